@@ -1,0 +1,3 @@
+//! The whilom command line.
+
+fn main() {}

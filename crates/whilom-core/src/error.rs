@@ -1,0 +1,212 @@
+//! Errors and warnings, and the places in users' text that they point at.
+
+use std::fmt;
+use std::ops::{Deref, DerefMut, Range};
+use std::sync::Arc;
+
+use crate::{Name, Validity, Value};
+
+/// The result of anything in whilom that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The kind of an [`Error`], the same on every surface.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ErrorCode {
+    /// The text is not in the language.
+    Syntax,
+    /// The request could mean two things.
+    Ambiguous,
+    /// Nothing binds a variable.
+    Unsafe,
+    /// A cycle passes through negation, an aggregate or a body's `from … to`.
+    Unstratified,
+    /// One name has two numbers of columns.
+    Arity,
+    /// A value has the wrong type.
+    Type,
+    /// Nothing declares, defines or stores a relation.
+    UnknownRelation,
+    /// Overflow, division by zero, or a result that is not finite.
+    Arithmetic,
+    /// A recursion through time does not end.
+    Unbounded,
+    /// A stated limit, the memory budget or the deadline was passed.
+    Limit,
+    /// The caller cancelled.
+    Cancelled,
+    /// A constraint refuses the commit.
+    Constraint,
+    /// The store is not in the state that the write needs.
+    Conflict,
+    /// Another writer holds the store.
+    Busy,
+    /// A file, option or parameter cannot be used.
+    Input,
+    /// The store is damaged, or is not a store.
+    Corrupt,
+    /// The operating system reported a failure.
+    Io,
+}
+
+impl ErrorCode {
+    /// The code as JSON spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Syntax => "syntax",
+            Self::Ambiguous => "ambiguous",
+            Self::Unsafe => "unsafe",
+            Self::Unstratified => "unstratified",
+            Self::Arity => "arity",
+            Self::Type => "type",
+            Self::UnknownRelation => "unknown_relation",
+            Self::Arithmetic => "arithmetic",
+            Self::Unbounded => "unbounded",
+            Self::Limit => "limit",
+            Self::Cancelled => "cancelled",
+            Self::Constraint => "constraint",
+            Self::Conflict => "conflict",
+            Self::Busy => "busy",
+            Self::Input => "input",
+            Self::Corrupt => "corrupt",
+            Self::Io => "io",
+        }
+    }
+}
+
+/// A script, goal or stored program.
+#[derive(Debug, PartialEq, Eq)]
+pub struct SourceText {
+    /// What messages call it, such as its path.
+    pub name: String,
+    /// All of it.
+    pub text: String,
+}
+
+/// A stretch of a [`SourceText`].
+#[derive(Clone, PartialEq, Eq)]
+pub struct Place {
+    /// The text.
+    pub source: Arc<SourceText>,
+    /// Byte offsets in it, on character boundaries.
+    pub range: Range<usize>,
+}
+
+impl Place {
+    /// What stands there.
+    pub fn text(&self) -> &str {
+        &self.source.text[self.range.clone()]
+    }
+
+    /// The line and the column, in characters, at which it starts; both count from 1.
+    pub fn line_and_column(&self) -> (usize, usize) {
+        let before = &self.source.text[..self.range.start];
+        (before.matches('\n').count() + 1, before.chars().rev().take_while(|&c| c != '\n').count() + 1)
+    }
+}
+
+impl fmt::Debug for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (line, column) = self.line_and_column();
+        write!(f, "{}:{line}:{column}", self.source.name)
+    }
+}
+
+/// Something that is allowed and is probably a mistake.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning {
+    /// The cause and the fix.
+    pub message: String,
+    /// Where, if it is about a text.
+    pub place: Option<Place>,
+}
+
+/// Whether a constraint refuses commits or only reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Severity {
+    /// A new violation refuses the commit.
+    Error,
+    /// A violation is reported.
+    Warn,
+}
+
+/// A binding that breaks a constraint.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Violation {
+    /// The constraint's name.
+    pub constraint: Name,
+    /// The constraint's severity.
+    pub severity: Severity,
+    /// The variables of its body.
+    pub columns: Vec<Name>,
+    /// Their values.
+    pub values: Vec<Value>,
+    /// The instants at which the binding offends.
+    pub valid: Validity,
+}
+
+/// Why a call failed. Read its fields, such as `error.code`, directly.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(Box<ErrorDetails>);
+
+/// The fields of an [`Error`], which are boxed to keep results small.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ErrorDetails {
+    /// The kind of failure.
+    pub code: ErrorCode,
+    /// The cause and the fix.
+    pub message: String,
+    /// Where, if it is about a script or goal.
+    pub place: Option<Place>,
+    /// The line and column, counted from 1, if it is about a data file.
+    pub cell: Option<(usize, usize)>,
+    /// The other errors found in the same pass.
+    pub more: Vec<Error>,
+    /// What a constraint refused.
+    pub violations: Vec<Violation>,
+}
+
+impl Error {
+    /// An error with no place.
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        let (message, more, violations) = (message.into(), Vec::new(), Vec::new());
+        Self(Box::new(ErrorDetails { code, message, place: None, cell: None, more, violations }))
+    }
+
+    /// Points the error at `place`, unless it has one.
+    #[must_use]
+    pub fn at(mut self, place: &Place) -> Self {
+        self.place.get_or_insert_with(|| place.clone());
+        self
+    }
+
+    /// The line and column of its place or cell.
+    pub fn line_and_column(&self) -> Option<(usize, usize)> {
+        self.place.as_ref().map(Place::line_and_column).or(self.cell)
+    }
+}
+
+impl Deref for Error {
+    type Target = ErrorDetails;
+
+    fn deref(&self) -> &ErrorDetails {
+        &self.0
+    }
+}
+
+impl DerefMut for Error {
+    fn deref_mut(&mut self) -> &mut ErrorDetails {
+        &mut self.0
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(place) = &self.place {
+            write!(f, "{place:?}: ")?;
+        }
+        write!(f, "{}: {}", self.code.name(), self.message)?;
+        self.more.iter().try_for_each(|error| write!(f, "\n{error}"))
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,24 @@
+//! What every part of whilom shares: values, instants, validity sets, rows of codes, errors and limits.
+//!
+//! This crate knows nothing of rules or storage, and never reads the clock.
+
+mod dictionary;
+mod error;
+mod function;
+mod guard;
+mod interval;
+pub mod parallel;
+mod rows;
+mod time;
+mod validity;
+mod value;
+
+pub use dictionary::{Code, Dictionary};
+pub use error::{Error, ErrorCode, ErrorDetails, Place, Result, Severity, SourceText, Violation, Warning};
+pub use function::{Comparison, Function, Predicate};
+pub use guard::{Cancel, Charge, Guard};
+pub use interval::{Interval, Shift};
+pub use rows::Rows;
+pub use time::{Duration, Time};
+pub use validity::Validity;
+pub use value::{Name, Type, Value};

@@ -1,0 +1,178 @@
+//! Rules that have passed the static checks: what the planner reads.
+
+use whilom_core::{Comparison, Duration, Function, Name, Place, Predicate, Value};
+
+/// A variable, as its position in [`Rule::variables`]. Locals of different scopes never share one.
+pub type Var = usize;
+
+/// Something that has a value once its variables do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Expr {
+    /// A variable.
+    Var(Var),
+    /// A constant.
+    Const(Value),
+    /// `$name`, without the `$`.
+    Param(Name),
+    /// `now`.
+    Now,
+    /// An operator or function, with the right number of arguments.
+    Apply(Function, Vec<Expr>),
+}
+
+/// A safe rule. A program's fact is one with no body. A goal is one with a single head that lists its columns.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    /// At least one.
+    pub heads: Vec<Head>,
+    /// What makes the heads hold.
+    pub body: Body,
+    /// The name of each variable; `_` for one that the checker made.
+    pub variables: Vec<Name>,
+    /// The whole rule.
+    pub place: Place,
+}
+
+/// One conclusion of a rule.
+#[derive(Clone, Debug)]
+pub struct Head {
+    /// The relation concluded.
+    pub relation: Name,
+    /// Over variables that the body binds.
+    pub arguments: Vec<Expr>,
+    /// When it holds.
+    pub time: HeadTime,
+}
+
+/// When a head holds, given the instants at which the body does.
+#[derive(Clone, Debug)]
+pub enum HeadTime {
+    /// At the same instants.
+    Same,
+    /// `from A to B`: at those of them in `[A, B)`.
+    Between(Option<Expr>, Option<Expr>),
+    /// `at T`: at that one of them.
+    At(Expr),
+    /// `always_past[a, b]` or `always_future[a, b]`.
+    Throughout(Direction, Window),
+}
+
+/// Which way an operator looks from the current instant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// `past`, `always_past`, `since`.
+    Past,
+    /// `future`, `always_future`, `until`.
+    Future,
+}
+
+/// An operator's closed window, with `0 <= near <= far`. Only `far` may be infinite.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Window {
+    /// The least distance.
+    pub near: Duration,
+    /// The greatest distance.
+    pub far: Duration,
+}
+
+/// A conjunction with its parentheses flattened, ordered so that each literal's `needs` are bound by earlier
+/// literals, or are among the `needs` of the literal that encloses it.
+pub type Body = Vec<Literal>;
+
+/// One conjunct.
+#[derive(Clone, Debug)]
+pub struct Literal {
+    /// What it says.
+    pub formula: Formula,
+    /// Sorted: the variables that must be bound before it. Empty if it can be evaluated alone.
+    ///
+    /// A `not` needs all that it shares, and an aggregate needs its group keys. A disjunction needs what only some
+    /// branches bind. `F since G` needs what only `F` mentions. `X = Y` needs the side that is bound first.
+    pub needs: Vec<Var>,
+    /// Sorted: its variables, less those local to a `not` or an aggregate in it. All are bound once it has run.
+    pub shares: Vec<Var>,
+    /// Its text.
+    pub place: Place,
+}
+
+/// What a literal says.
+#[derive(Clone, Debug)]
+pub enum Formula {
+    /// A tuple holds.
+    Atom(Atom),
+    /// A comparison. `=` binds a side that is a lone unbound variable.
+    Compare(Comparison, Expr, Expr),
+    /// A string test or one of Allen's relations.
+    Test(Predicate, Vec<Expr>),
+    /// `between(Lo, Hi, X)`, which binds `X` if it is a lone unbound variable. `_` there is a fresh variable.
+    Between(Expr, Expr, Expr),
+    /// `not F`.
+    Not(Body),
+    /// `F ; G ; …`.
+    Any(Vec<Body>),
+    /// `ever F`.
+    Ever(Body),
+    /// `past[a, b] F` or `future[a, b] F`.
+    Sometime(Direction, Window, Body),
+    /// `always_past[a, b] F` or `always_future[a, b] F`.
+    Throughout(Direction, Window, Body),
+    /// `held since[a, b] trigger` or `held until[a, b] trigger`. `held` may also need what `trigger` binds.
+    Bridge {
+        /// `Past` for `since`.
+        direction: Direction,
+        /// How far away the trigger may be.
+        window: Window,
+        /// What holds between the trigger and now.
+        held: Body,
+        /// What holds at the far end.
+        trigger: Body,
+    },
+    /// `result = count : { body }` and its kin. The group keys are the literal's `needs`.
+    Aggregate {
+        /// Which one.
+        function: Aggregation,
+        /// Bound, or compared if it is bound already.
+        result: Var,
+        /// `E`; `None` for `count`.
+        value: Option<Expr>,
+        /// Each `_` in a position that binds is a fresh variable here. The locals are what it shares beyond the keys.
+        body: Body,
+    },
+}
+
+/// An aggregate function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Aggregation {
+    Count,
+    Sum,
+    Min,
+    Max,
+    Mean,
+}
+
+/// A read of a relation.
+#[derive(Clone, Debug)]
+pub struct Atom {
+    /// The relation read.
+    pub relation: Name,
+    /// `None` is `_`. A lone variable is bound by the atom. Any other expression is compared with the column, and
+    /// may use variables that this same atom binds.
+    pub arguments: Vec<Option<Expr>>,
+    /// `as S`: only stored statements match, and this is matched with their id as an argument is (`as _` is
+    /// `Some(None)`).
+    pub statement: Option<Option<Expr>>,
+    /// The suffix.
+    pub time: AtomTime,
+}
+
+/// When an atom is read.
+#[derive(Clone, Debug)]
+pub enum AtomTime {
+    /// At the current instant.
+    Same,
+    /// `at T`.
+    At(Expr),
+    /// `from A to B`; `None` is `_` or a half left out.
+    Episode(Option<Var>, Option<Var>),
+}

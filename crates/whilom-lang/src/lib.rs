@@ -1,0 +1,3 @@
+//! The whilom language: text to checked program.
+
+pub mod checked;

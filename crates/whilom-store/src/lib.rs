@@ -1,0 +1,1 @@
+//! Whilom's statements over two clocks, in redb, SQLite or memory.

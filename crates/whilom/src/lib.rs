@@ -1,0 +1,1 @@
+//! A bitemporal Datalog engine in one redb or SQLite file.

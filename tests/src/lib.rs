@@ -1,0 +1,1 @@
+//! Tests of whilom as a whole.
