@@ -1,0 +1,74 @@
+//! What a caller says about a file, and what the store already knows of its relation.
+
+use std::path::Path;
+
+use whilom_core::{Name, Type};
+
+/// How to read a data file. The defaults read any file that has only one reading.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ImportOptions {
+    /// The kind of file. By default its extension says, or failing that its first character.
+    pub file_format: Option<FileFormat>,
+    /// The first row is data, and columns match by position.
+    pub no_header: bool,
+    /// The number of lines above the header, where the title cannot be told from the table.
+    pub skip_lines: Option<usize>,
+    /// The character between cells.
+    pub delimiter: Option<char>,
+    /// The decimal mark of numbers, `.` or `,`. The other may then group thousands.
+    pub decimal: Option<char>,
+    /// The encoding of a file that is neither UTF-8 nor marked, such as `windows-1252`.
+    pub encoding: Option<String>,
+    /// The column that holds each row's start, in place of `valid_from`.
+    pub valid_from: Option<String>,
+    /// The column that holds each row's end, in place of `valid_to`.
+    pub valid_to: Option<String>,
+    /// How times are written: a `strptime` pattern such as `%d/%m/%Y`, or `dmy`, `mdy`, `epoch-s` or `epoch-ms`.
+    pub time_format: Option<String>,
+    /// Leaves out rows with an empty cell that needs a value, with a warning, instead of failing.
+    pub skip_incomplete: bool,
+}
+
+/// A kind of data file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileFormat {
+    /// Cells between commas, semicolons, tabs or bars.
+    Csv,
+    /// Cells between tabs.
+    Tsv,
+    /// JSON objects, one a line or in one array.
+    Json,
+}
+
+impl FileFormat {
+    /// The format that a path's extension names, in either case.
+    pub fn of_path(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "csv" => Some(Self::Csv),
+            "tsv" => Some(Self::Tsv),
+            "jsonl" | "ndjson" | "json" => Some(Self::Json),
+            _ => None,
+        }
+    }
+}
+
+/// What is known of the relation that a file goes into.
+#[derive(Clone, Debug, Default)]
+pub struct Expected {
+    /// The relation's name, for messages.
+    pub relation: Name,
+    /// Its columns, or `None` if it is new.
+    pub columns: Option<Vec<ExpectedColumn>>,
+    /// Whether a declaration names the columns, so that headers must match them.
+    /// Otherwise headers match by name if they all do, and else by position.
+    pub declared: bool,
+}
+
+/// What is known of one column.
+#[derive(Clone, Debug, Default)]
+pub struct ExpectedColumn {
+    /// Its name, if it has one.
+    pub name: Option<Name>,
+    /// Its declared or stored type. `None` takes any, and the file decides.
+    pub kind: Option<Type>,
+}
