@@ -1,1 +1,50 @@
 //! A bitemporal Datalog engine in one redb or SQLite file.
+//!
+//! Every fact holds on a set of instants, rules derive what holds when, and every past state of the store can be read.
+//!
+//! ```
+//! use whilom::{Database, Options, Time};
+//!
+//! let db = Database::memory();
+//! db.execute(
+//!     "job(alice, acme) from 2020-01-01.
+//!      job(bob, acme) from 2021-03-01.
+//!      program org { colleague(A, B) :- job(A, C), job(B, C), A != B. }",
+//! )?;
+//! db.execute("retract job(alice, acme) from 2022-06-01.")?;
+//!
+//! // A goal is about now, unless it is asked otherwise.
+//! assert!(db.query("colleague(alice, Who)")?.is_empty());
+//!
+//! let answer = db.query_with("colleague($p, Who)", &Options::new().param("p", "alice").ever())?;
+//! let row = answer.row(0).unwrap();
+//! assert_eq!(row.get("Who"), Some("bob".into()));
+//! assert_eq!(row.intervals()[0].to, Time::parse("2022-06-01").unwrap());
+//!
+//! // Before the retraction, the store believed that they still were colleagues.
+//! assert_eq!(db.query_with("colleague(alice, Who)", &Options::new().as_of(1))?.len(), 1);
+//! # Ok::<(), whilom::Error>(())
+//! ```
+//!
+//! Each verb has a short form, and one ending in `_with` that takes [`Options`].
+
+mod answer;
+mod database;
+mod import;
+mod options;
+mod report;
+mod schema;
+mod transaction;
+
+pub use answer::{Answer, Explanation, Row, RowIter};
+pub use database::{Backend, Database, Prepared, Snapshot, format, graph, run, run_with};
+pub use import::{FileFormat, ImportOptions};
+pub use options::{AsOf, Options, When};
+pub use report::{Check, Ended, Outcome, ProgramChange, Replaced, Report};
+pub use schema::{Column, ConstraintSchema, LogEntry, ProgramSchema, RelationSchema, Schema};
+pub use transaction::{Fact, Term, Transaction};
+pub use whilom_core::{
+    Cancel, Duration, Error, ErrorCode, ErrorDetails, Interval, Name, Place, Result, Severity, SourceText, Time, Type,
+    Validity, Value, Violation, Warning,
+};
+pub use whilom_engine::{RuleProfile, StepProfile};

@@ -1,0 +1,141 @@
+//! What a goal returns.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use whilom_core::{Interval, Name, Time, Validity, Value, Warning};
+use whilom_engine::{RuleProfile, Table};
+
+/// The rows of one goal, sorted, each with the instants at which it holds.
+#[derive(Clone, Debug)]
+pub struct Answer {
+    /// The transaction that was read.
+    pub tx: u64,
+    /// The instant that the rows hold at, if the goal was about one.
+    pub at: Option<Time>,
+    /// The goal's variables.
+    pub columns: Vec<Name>,
+    /// How many rows the goal has, whatever `limit` and `count` leave to read.
+    pub tuples: usize,
+    /// How many maximal intervals those rows have.
+    pub intervals: usize,
+    /// Whether `limit` left rows out.
+    pub cut: bool,
+    /// Whether `count` was asked for, so that there are no rows to read.
+    pub counted: bool,
+    /// The text's warnings, where the call returns this answer alone; otherwise [`Outcome`](crate::Outcome) has them.
+    pub warnings: Vec<Warning>,
+    /// The work that was done, if `explain` was asked for.
+    pub explanation: Option<Explanation>,
+    pub(crate) table: Table,
+    /// How many of the table's rows are shown.
+    pub(crate) shown: usize,
+}
+
+impl Answer {
+    /// How many rows there are to read.
+    pub fn len(&self) -> usize {
+        self.shown
+    }
+
+    /// Whether there is no row to read.
+    pub fn is_empty(&self) -> bool {
+        self.shown == 0
+    }
+
+    /// The row at a position.
+    pub fn row(&self, position: usize) -> Option<Row<'_>> {
+        (position < self.shown).then_some(Row { answer: self, position })
+    }
+
+    /// The rows, in order. Each is a view of the answer's columns, and copies nothing.
+    pub fn rows(&self) -> RowIter<'_> {
+        RowIter { answer: self, positions: 0..self.shown }
+    }
+}
+
+impl<'a> IntoIterator for &'a Answer {
+    type Item = Row<'a>;
+    type IntoIter = RowIter<'a>;
+
+    fn into_iter(self) -> RowIter<'a> {
+        self.rows()
+    }
+}
+
+/// The rows of an [`Answer`].
+#[derive(Clone)]
+pub struct RowIter<'a> {
+    answer: &'a Answer,
+    positions: std::ops::Range<usize>,
+}
+
+impl<'a> Iterator for RowIter<'a> {
+    type Item = Row<'a>;
+
+    fn next(&mut self) -> Option<Row<'a>> {
+        self.nth(0)
+    }
+
+    fn nth(&mut self, skipped: usize) -> Option<Row<'a>> {
+        self.positions.nth(skipped).map(|position| Row { answer: self.answer, position })
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.positions.size_hint()
+    }
+}
+
+impl ExactSizeIterator for RowIter<'_> {}
+
+/// One row of an [`Answer`].
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    answer: &'a Answer,
+    position: usize,
+}
+
+impl<'a> Row<'a> {
+    /// The value of each column, lent where it can be.
+    pub fn cells(self) -> impl ExactSizeIterator<Item = Cow<'a, Value>> {
+        (0..self.answer.columns.len()).map(move |column| self.answer.table.value(self.position, column))
+    }
+
+    /// The value of each column.
+    pub fn values(self) -> Vec<Value> {
+        self.cells().map(Cow::into_owned).collect()
+    }
+
+    /// The value of the column with this name.
+    pub fn get(self, column: &str) -> Option<Value> {
+        let column = self.answer.columns.iter().position(|name| **name == *column)?;
+        Some(self.answer.table.value(self.position, column).into_owned())
+    }
+
+    /// The maximal intervals on which the row holds, within the time that was asked for.
+    pub fn intervals(self) -> &'a [Interval] {
+        self.answer.table.intervals(self.position)
+    }
+
+    /// The same instants as a set.
+    pub fn valid(self) -> Validity {
+        self.answer.table.validity(self.position)
+    }
+}
+
+impl fmt::Debug for Row<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Row").field("values", &self.values()).field("valid", &self.intervals()).finish()
+    }
+}
+
+/// How a goal was answered, in the user's own rule text.
+#[derive(Clone, Debug)]
+pub struct Explanation {
+    /// The goal's text.
+    pub goal: String,
+    /// How long the evaluation took.
+    pub time: std::time::Duration,
+    /// What each rule did, in the order in which they first ran.
+    pub rules: Vec<RuleProfile>,
+}

@@ -1,0 +1,171 @@
+//! The options of a call, with the names that every surface gives them.
+
+use std::collections::BTreeMap;
+
+use whilom_core::{Cancel, Interval, Name, Time, Value};
+
+/// Which state of the store a read sees.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum AsOf {
+    /// The latest transaction.
+    #[default]
+    Latest,
+    /// The state after this transaction; 0 is the empty store.
+    Tx(u64),
+    /// The last transaction at or before this instant.
+    Time(Time),
+}
+
+impl From<u64> for AsOf {
+    fn from(tx: u64) -> Self {
+        Self::Tx(tx)
+    }
+}
+
+impl From<Time> for AsOf {
+    fn from(time: Time) -> Self {
+        Self::Time(time)
+    }
+}
+
+/// The valid time that an answer shows. It changes what is shown, never what is true.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum When {
+    /// The rows that hold at the call's `now`.
+    Now,
+    /// The rows that hold at this instant.
+    At(Time),
+    /// The rows that hold somewhere in this interval, with their validity clipped to it.
+    During(Interval),
+    /// The whole timeline.
+    Ever,
+}
+
+/// How to run one call. Set the fields, or chain the methods of the same names.
+///
+/// ```
+/// let options = whilom::Options::new().param("p", "alice").as_of(7).ever().limit(10);
+/// assert_eq!(options.when, Some(whilom::When::Ever));
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The value of each `$name`, without the `$`.
+    pub params: BTreeMap<Name, Value>,
+    /// What messages call the text, such as its path.
+    pub script_name: Option<String>,
+
+    /// The state to read. A write cannot be given one.
+    pub as_of: AsOf,
+    /// The state whose rules to use, if not the one that is read.
+    pub rules_as_of: Option<AsOf>,
+    /// The valid time to show. By default `now` against a store, and the whole timeline in `run` and `check`.
+    pub when: Option<When>,
+    /// The most rows in an answer, violations in a check, or transactions in a log.
+    pub limit: Option<usize>,
+    /// Whether answers hold only their counts, and no rows.
+    pub count: bool,
+    /// Whether answers carry an [`Explanation`](crate::Explanation).
+    pub explain: bool,
+
+    /// The most threads to use. By default, one for each core.
+    pub threads: Option<usize>,
+    /// How long the call may take. By default, any time.
+    pub timeout: Option<std::time::Duration>,
+    /// The call's memory budget in bytes. By default, half of the machine's or the cgroup's memory.
+    pub memory: Option<usize>,
+    /// Stops the call from another thread, and shows its progress.
+    pub cancel: Option<Cancel>,
+    /// The rounds in which one tuple may grow before a recursion is `unbounded`. By default, 100,000.
+    pub max_growth: Option<u32>,
+    /// Whether to derive whole relations, ignoring bound arguments. It changes speed, and never an answer.
+    pub no_demand: bool,
+
+    /// Whether a write does everything and keeps nothing.
+    pub dry_run: bool,
+    /// Refuses a write as `conflict` unless the store is still at this transaction.
+    pub if_tx: Option<u64>,
+    /// Makes a write safe to retry: an id that has committed writes nothing and returns that report.
+    pub request_id: Option<String>,
+    /// What the log records beside the transaction, such as its author and reason.
+    pub meta: BTreeMap<String, String>,
+    /// Whether a new or changed constraint may be stored though the data breaks it.
+    pub allow_existing: bool,
+    /// Whether a new version of a program may lack or alter one of its constraints.
+    pub allow_drop: bool,
+}
+
+/// Writes a method for each field that sets it and returns the options.
+macro_rules! setters {
+    ($($(#[$doc:meta])* $method:ident($($argument:ident: $kind:ty),*) => $field:ident = $value:expr;)*) => {$(
+        $(#[$doc])*
+        #[must_use]
+        pub fn $method(mut self, $($argument: $kind),*) -> Self {
+            self.$field = $value;
+            self
+        }
+    )*};
+}
+
+impl Options {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Binds `$name`.
+    #[must_use]
+    pub fn param(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.params.insert(name.into(), value.into());
+        self
+    }
+
+    /// Records `key` and `value` with the transaction.
+    #[must_use]
+    pub fn meta(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        self.meta.insert(key.into(), value.into());
+        self
+    }
+
+    setters! {
+        /// Names the text in messages.
+        script_name(name: impl Into<String>) => script_name = Some(name.into());
+        /// Reads the state after a transaction, given by its number or by a time.
+        as_of(state: impl Into<AsOf>) => as_of = state.into();
+        /// Takes the rules from another transaction.
+        rules_as_of(state: impl Into<AsOf>) => rules_as_of = Some(state.into());
+        /// Shows the rows that hold at `time`.
+        at(time: Time) => when = Some(When::At(time));
+        /// Shows validity clipped to `[from, to)`.
+        during(from: Time, to: Time) => when = Some(When::During(Interval::new(from, to)));
+        /// Shows the whole timeline.
+        ever() => when = Some(When::Ever);
+        /// Keeps the first `rows` rows of each answer.
+        limit(rows: usize) => limit = Some(rows);
+        /// Counts rows instead of listing them.
+        count() => count = true;
+        /// Measures each step of each goal.
+        explain() => explain = true;
+        /// Uses at most this many threads.
+        threads(threads: usize) => threads = Some(threads);
+        /// Fails as `limit` after this long.
+        timeout(timeout: std::time::Duration) => timeout = Some(timeout);
+        /// Fails as `limit` beyond this many bytes.
+        memory(bytes: usize) => memory = Some(bytes);
+        /// Fails as `cancelled` once `cancel` says so.
+        cancel(cancel: &Cancel) => cancel = Some(cancel.clone());
+        /// Fails as `unbounded` once one tuple has grown in this many rounds.
+        max_growth(rounds: u32) => max_growth = Some(rounds);
+        /// Derives whole relations, ignoring bound arguments.
+        no_demand() => no_demand = true;
+        /// Does everything and keeps nothing.
+        dry_run() => dry_run = true;
+        /// Commits only if the store is still at `tx`.
+        if_tx(tx: u64) => if_tx = Some(tx);
+        /// Makes the write safe to retry.
+        request_id(id: impl Into<String>) => request_id = Some(id.into());
+        /// Stores new or changed constraints though the data breaks them.
+        allow_existing() => allow_existing = true;
+        /// Lets a new version of a program lack or alter a constraint.
+        allow_drop() => allow_drop = true;
+    }
+}

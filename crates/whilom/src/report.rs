@@ -1,0 +1,105 @@
+//! What a script or a write returns.
+
+use whilom_core::{Name, Time, Validity, Violation, Warning};
+
+use crate::Answer;
+
+/// What a script did and found.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// What was written, unless the script had no write.
+    pub report: Option<Report>,
+    /// One for each goal, in order.
+    pub answers: Vec<Answer>,
+    /// Every warning of the call, those of the report among them.
+    pub warnings: Vec<Warning>,
+}
+
+impl Outcome {
+    /// The transaction that was committed, if one was.
+    pub fn tx(&self) -> Option<u64> {
+        self.report.as_ref()?.tx
+    }
+}
+
+/// What one transaction changed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Report {
+    /// Its number; `None` for a dry run.
+    pub tx: Option<u64>,
+    /// Its instant.
+    pub time: Time,
+    /// How many statements are new.
+    pub asserted: u64,
+    /// How many statements lost validity, to a retraction or to another value of their key.
+    pub retracted: u64,
+    /// What is allowed and is probably a mistake, such as retracting a fact that a rule still derives.
+    pub warnings: Vec<Warning>,
+    /// The keyed facts that were given no end and stop at their key's next start, up to [`Report::MAX_LISTED`].
+    pub ended: Vec<Ended>,
+    /// What keyed facts took from other values of their key, up to [`Report::MAX_LISTED`].
+    pub replaced: Vec<Replaced>,
+    /// The id of each statement that the script named with `as`.
+    pub statements: Vec<(Name, u64)>,
+    /// The programs that were stored, changed or dropped.
+    pub programs: Vec<ProgramChange>,
+    /// New violations that refuse nothing: those of `warn` constraints, and those that `allow_existing` waived.
+    pub violations: Vec<Violation>,
+    /// Whether the request id had committed before, so that this is that transaction's report.
+    pub repeated: bool,
+}
+
+impl Report {
+    /// The most ends, replacements or violations that a report or a refusal lists.
+    pub const MAX_LISTED: usize = 100;
+}
+
+/// A keyed fact that stops where another statement of its key starts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ended {
+    /// The fact, as the language writes it.
+    pub fact: String,
+    /// Where it stops.
+    pub at: Time,
+}
+
+/// A statement that gave way to another value of its key.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Replaced {
+    /// Its id.
+    pub statement: u64,
+    /// Its fact, as the language writes it.
+    pub fact: String,
+    /// The instants that it lost.
+    pub lost: Validity,
+}
+
+/// How a stored program differs from its last version. Rules are given by their text, constraints by their name.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ProgramChange {
+    /// The program's name.
+    pub name: Name,
+    /// Whether the program is gone.
+    pub dropped: bool,
+    /// The rules that came.
+    pub rules_added: Vec<String>,
+    /// The rules that went.
+    pub rules_removed: Vec<String>,
+    /// The constraints that came. An altered one both went and came.
+    pub constraints_added: Vec<Name>,
+    /// The constraints that went.
+    pub constraints_removed: Vec<Name>,
+}
+
+/// The violations that hold in one state of the store.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Check {
+    /// The transaction that was read.
+    pub tx: u64,
+    /// By constraint, then by value.
+    pub violations: Vec<Violation>,
+    /// Whether `limit` left violations out.
+    pub cut: bool,
+    /// Whether an `error` constraint is violated, listed or not.
+    pub failed: bool,
+}
