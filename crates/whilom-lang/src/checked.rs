@@ -176,3 +176,20 @@ pub enum AtomTime {
     /// `from A to B`; `None` is `_` or a half left out.
     Episode(Option<Var>, Option<Var>),
 }
+
+impl Formula {
+    /// The bodies directly inside it; a bridge's trigger comes before what it holds.
+    pub fn bodies(&self) -> impl Iterator<Item = &Body> {
+        let (bodies, last) = match self {
+            Self::Atom(_) | Self::Compare(..) | Self::Test(..) | Self::Between(..) => (&[][..], None),
+            Self::Any(branches) => (&branches[..], None),
+            Self::Bridge { held, trigger, .. } => (std::slice::from_ref(trigger), Some(held)),
+            Self::Not(body)
+            | Self::Ever(body)
+            | Self::Sometime(_, _, body)
+            | Self::Throughout(_, _, body)
+            | Self::Aggregate { body, .. } => (&[][..], Some(body)),
+        };
+        bodies.iter().chain(last)
+    }
+}

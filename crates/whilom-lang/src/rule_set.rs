@@ -1,0 +1,123 @@
+//! Checked rules, found by the relation that they conclude.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use whilom_core::{Name, Result, SourceText};
+
+use crate::checked::Rule;
+use crate::{Constraint, Program};
+
+/// The stored programs, which share one namespace, and any local rules on top of them. Cheap to clone.
+#[derive(Clone, Debug, Default)]
+pub struct RuleSet {
+    stored: Arc<Stored>,
+    local: Option<Arc<Layer>>,
+}
+
+/// Programs by name.
+pub(crate) type Programs = BTreeMap<Name, Arc<Program>>;
+
+#[derive(Debug, Default)]
+struct Stored {
+    programs: Programs,
+    layer: Layer,
+    materialized: BTreeSet<Name>,
+}
+
+#[derive(Debug, Default)]
+struct Layer {
+    by_head: HashMap<Name, Vec<Arc<Rule>>>,
+    constraints: Vec<Arc<Constraint>>,
+}
+
+impl Layer {
+    fn new<'a>(rules: impl Iterator<Item = &'a Arc<Rule>>, constraints: Vec<Arc<Constraint>>) -> Self {
+        let mut by_head: HashMap<Name, Vec<Arc<Rule>>> = HashMap::default();
+        for rule in rules {
+            for head in &rule.heads {
+                let rules = by_head.entry(head.relation.clone()).or_default();
+                if !rules.last().is_some_and(|last| Arc::ptr_eq(last, rule)) {
+                    rules.push(rule.clone());
+                }
+            }
+        }
+        Self { by_head, constraints }
+    }
+}
+
+impl RuleSet {
+    /// Reads back stored programs, each a name and the text of [`Program::body`]. They were checked against their
+    /// store when they were written, so no schema is needed.
+    pub fn load(programs: impl IntoIterator<Item = (Name, Arc<SourceText>)>) -> Result<Self> {
+        let load = |(name, source): (Name, _)| Ok((name.clone(), crate::parsed::load_program(name, source)?));
+        Ok(Self::new(programs.into_iter().map(load).collect::<Result<_>>()?))
+    }
+
+    pub(crate) fn new(programs: Programs) -> Self {
+        let constraints = programs.values().flat_map(|program| &program.constraints).cloned().collect();
+        let layer = Layer::new(programs.values().flat_map(|program| &program.rules), constraints);
+        let materialized = programs.values().flat_map(|program| &program.materialized);
+        let materialized = materialized.map(|(name, _)| name.clone()).collect();
+        Self { stored: Arc::new(Stored { programs, layer, materialized }), local: None }
+    }
+
+    /// The same programs with these local rules and constraints.
+    pub(crate) fn with_local<'a>(
+        &self,
+        rules: impl Iterator<Item = &'a Arc<Rule>>,
+        constraints: Vec<Arc<Constraint>>,
+    ) -> Self {
+        let layer = Layer::new(rules, constraints);
+        let is_empty = layer.by_head.is_empty() && layer.constraints.is_empty();
+        Self { stored: self.stored.clone(), local: (!is_empty).then(|| Arc::new(layer)) }
+    }
+
+    fn layers(&self) -> impl Iterator<Item = &Layer> {
+        std::iter::once(&self.stored.layer).chain(self.local.as_deref())
+    }
+
+    /// The stored programs, by name.
+    pub fn programs(&self) -> &BTreeMap<Name, Arc<Program>> {
+        &self.stored.programs
+    }
+
+    /// The rules with a head on `relation`, each once: the stored ones, then the local ones.
+    pub fn rules<'a>(&'a self, relation: &str) -> impl Iterator<Item = &'a Arc<Rule>> + use<'a> {
+        let of = |layer: &'a Layer| layer.by_head.get(relation);
+        of(&self.stored.layer).into_iter().chain(self.local.as_deref().and_then(of)).flatten()
+    }
+
+    /// Whether any rule concludes `relation`.
+    pub fn defines(&self, relation: &str) -> bool {
+        self.layers().any(|layer| layer.by_head.contains_key(relation))
+    }
+
+    /// Whether a local rule concludes `relation`.
+    pub fn defines_locally(&self, relation: &str) -> bool {
+        self.local.as_ref().is_some_and(|layer| layer.by_head.contains_key(relation))
+    }
+
+    /// The number of columns that its rules give `relation`.
+    pub fn arity(&self, relation: &str) -> Option<usize> {
+        let head = self.rules(relation).next()?.heads.iter().find(|head| *head.relation == *relation)?;
+        Some(head.arguments.len())
+    }
+
+    /// Every relation that a rule concludes, sorted.
+    pub fn relations(&self) -> Vec<Name> {
+        let names: BTreeSet<_> = self.layers().flat_map(|layer| layer.by_head.keys()).collect();
+        names.into_iter().cloned().collect()
+    }
+
+    /// Every constraint: those of the programs in order of their names, then the local ones.
+    pub fn constraints(&self) -> impl Iterator<Item = &Arc<Constraint>> {
+        self.layers().flat_map(|layer| &layer.constraints)
+    }
+
+    /// The relations that a program materializes.
+    pub fn materialized(&self) -> &BTreeSet<Name> {
+        &self.stored.materialized
+    }
+}

@@ -1,0 +1,138 @@
+//! What the checker knows of the relations that exist before a text does.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use whilom_core::{Error, ErrorCode, Name, Result, Type};
+
+use crate::RuleSet;
+
+/// Everything that a text is checked against.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    /// The relations that are declared or stored.
+    pub schema: &'a dyn Schema,
+    /// The stored programs.
+    pub rules: &'a RuleSet,
+    /// False in `run`, where nothing outlives the script: there local rules need no goal and no `extend`, constraints
+    /// need no program, and an undeclared column takes any type.
+    pub against_store: bool,
+}
+
+/// The declarations and statements of a store. Rules and the `sys_` relations are not its concern.
+pub trait Schema {
+    /// The relation, if it is declared or has ever been stored, even by a transaction later than the one read.
+    fn relation(&self, name: &str) -> Option<Cow<'_, Relation>>;
+
+    /// Every name that [`Schema::relation`] knows. Asked for only to find a near name.
+    fn names(&self) -> Vec<Name>;
+
+    /// Whether the rules of a later transaction define a name that is otherwise unknown.
+    fn is_defined_later(&self, _name: &str) -> bool {
+        false
+    }
+}
+
+/// A schema that is a list; the empty one is that of an empty store.
+impl Schema for Vec<Relation> {
+    fn relation(&self, name: &str) -> Option<Cow<'_, Relation>> {
+        self.iter().find(|relation| *relation.name == *name).map(Cow::Borrowed)
+    }
+
+    fn names(&self) -> Vec<Name> {
+        self.iter().map(|relation| relation.name.clone()).collect()
+    }
+}
+
+/// The shape of a relation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Relation {
+    /// Its name.
+    pub name: Name,
+    /// Its columns.
+    pub columns: Vec<Column>,
+    /// The positions of its key's columns, as declared; empty if it has no key.
+    pub key: Vec<usize>,
+    /// Whether a declaration fixed the types, and not the first statement.
+    pub declared: bool,
+}
+
+/// One column of a [`Relation`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Column {
+    /// Its name, if a declaration or a file's header gave one.
+    pub name: Option<Name>,
+    /// Its type; `None` takes any.
+    pub kind: Option<Type>,
+}
+
+impl Relation {
+    /// An undeclared relation with these types.
+    pub fn undeclared(name: Name, kinds: impl IntoIterator<Item = Option<Type>>) -> Self {
+        let columns = kinds.into_iter().map(|kind| Column { name: None, kind }).collect();
+        Self { name, columns, key: Vec::new(), declared: false }
+    }
+
+    /// The read-only relation of this name, such as `sys_tx`.
+    pub fn system(name: &str) -> Option<&'static Self> {
+        name.starts_with("sys_").then(|| SYSTEM.iter().find(|relation| *relation.name == *name))?
+    }
+
+    /// A `type` error, with the fix, unless the column at `position` takes values of type `found`.
+    #[inline]
+    pub fn check_type(&self, position: usize, found: Type) -> Result<()> {
+        match self.columns.get(position).and_then(|column| column.kind) {
+            Some(expected) if expected != found => Err(self.wrong_type(position, expected, found)),
+            _ => Ok(()),
+        }
+    }
+
+    fn wrong_type(&self, position: usize, expected: Type, found: Type) -> Error {
+        let (name, column) = (&self.name, self.column_name(position));
+        let message = if self.declared {
+            format!("`{name}` declares `{column}` a {expected}, and this is a {found}: give it a {expected}")
+        } else {
+            let mut widened = self.clone();
+            widened.columns[position].kind = None;
+            format!(
+                "column {} of `{name}` has held a {expected} since its first statement, and this is a {found}: \
+                 give it a {expected}, or let it take any type with `{}`",
+                position + 1,
+                widened.declaration()
+            )
+        };
+        Error::new(ErrorCode::Type, message)
+    }
+
+    fn column_name(&self, position: usize) -> String {
+        self.columns[position].name.as_ref().map_or_else(|| format!("c{}", position + 1), Name::to_string)
+    }
+
+    /// The `relation` statement that declares this shape.
+    pub fn declaration(&self) -> String {
+        let column = |(position, column): (usize, &Column)| match column.kind {
+            Some(kind) => format!("{}: {kind}", self.column_name(position)),
+            None => self.column_name(position),
+        };
+        let columns: Vec<_> = self.columns.iter().enumerate().map(column).collect();
+        let key: Vec<_> = self.key.iter().map(|&position| self.column_name(position)).collect();
+        let key = if key.is_empty() { String::new() } else { format!(" key({})", key.join(", ")) };
+        format!("relation {}({}){key}.", self.name, columns.join(", "))
+    }
+}
+
+pub(crate) static SYSTEM: LazyLock<[Relation; 4]> = LazyLock::new(|| {
+    let relation = |name: &str, columns: &[(&str, Option<Type>)]| Relation {
+        name: name.into(),
+        columns: columns.iter().map(|&(name, kind)| Column { name: Some(name.into()), kind }).collect(),
+        key: Vec::new(),
+        declared: true,
+    };
+    let (number, string) = (Some(Type::Number), Some(Type::String));
+    [
+        relation("sys_tx", &[("tx", number), ("time", Some(Type::Time))]),
+        relation("sys_tx_meta", &[("tx", number), ("key", string), ("value", None)]),
+        relation("sys_statement", &[("id", Some(Type::Statement)), ("relation", string), ("added_tx", number)]),
+        relation("sys_program", &[("name", string), ("text", string)]),
+    ]
+});
