@@ -1,6 +1,17 @@
 //! The operators, functions and built-in tests of the language, on values.
 
-use crate::{Result, Value};
+mod arithmetic;
+mod comparison;
+mod convert;
+mod predicate;
+mod text;
+
+use std::ops::RangeInclusive;
+
+pub use comparison::Comparison;
+pub use predicate::{Allen, Predicate};
+
+use crate::{Error, ErrorCode, Result, Type, Value};
 
 /// An arithmetic operator or a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,45 +50,192 @@ pub enum Function {
     Weekday,
 }
 
+/// The most arguments of a function that takes any number.
+const MANY: usize = 64;
+
+/// Each function, in the order of the enum, with its name, its numbers of arguments and what they must be.
+const TABLE: [(Function, &str, RangeInclusive<usize>, &str); 31] = [
+    (Function::Add, "+", 2..=2, "two numbers, two durations, or a time and a duration (`concat` joins strings)"),
+    (Function::Subtract, "-", 2..=2, "two numbers, two times, two durations, or a time and a duration"),
+    (Function::Multiply, "*", 2..=2, "two numbers, or a duration and a number"),
+    (Function::Divide, "/", 2..=2, "two numbers, two durations, or a duration and a number"),
+    (Function::FloorDivide, "div", 2..=2, "two numbers or two finite durations"),
+    (Function::Modulo, "mod", 2..=2, "two numbers or two finite durations"),
+    (Function::Negate, "-", 1..=1, "a number or a duration"),
+    (Function::Abs, "abs", 1..=1, "a number or a duration"),
+    (Function::Round, "round", 1..=1, "a number"),
+    (Function::Floor, "floor", 1..=1, "a number"),
+    (Function::Ceil, "ceil", 1..=1, "a number"),
+    (Function::Sqrt, "sqrt", 1..=1, "a number"),
+    (Function::Pow, "pow", 2..=2, "two numbers"),
+    (Function::Min, "min", 2..=MANY, "values of one type"),
+    (Function::Max, "max", 2..=MANY, "values of one type"),
+    (Function::Concat, "concat", 1..=MANY, "strings (`string(X)` makes one of any value)"),
+    (Function::Length, "length", 1..=1, "a string"),
+    (Function::Lower, "lower", 1..=1, "a string"),
+    (Function::Upper, "upper", 1..=1, "a string"),
+    (Function::Trim, "trim", 1..=1, "a string"),
+    (Function::Substr, "substr", 2..=3, "a string, then a start and a length that are whole and not negative"),
+    (Function::Number, "number", 1..=1, "a number, or a string that spells one (`epoch_ms` converts a time)"),
+    (Function::String, "string", 1..=1, "any value"),
+    (Function::Time, "time", 1..=1, "epoch milliseconds, or a string in ISO 8601"),
+    (Function::Node, "node", 1..=MANY, "any values"),
+    (Function::EpochMs, "epoch_ms", 1..=1, "a time"),
+    (Function::Year, "year", 1..=1, "a time"),
+    (Function::Month, "month", 1..=1, "a time"),
+    (Function::Day, "day", 1..=1, "a time"),
+    (Function::Hour, "hour", 1..=1, "a time"),
+    (Function::Weekday, "weekday", 1..=1, "a time"),
+];
+
+/// Why a function has no result. It becomes an [`Error`] only off the hot path.
+#[derive(Clone, Copy)]
+enum Fault {
+    WrongType,
+    Overflow,
+    DivisionByZero,
+    NotFinite,
+    OffTimeline,
+    TooLong,
+}
+
+type Outcome<T = Value> = Result<T, Fault>;
+
 impl Function {
+    /// Every function that is called by name, which leaves out the operators.
+    pub fn named() -> impl Iterator<Item = Self> {
+        TABLE.iter().map(|entry| entry.0).filter(|function| !function.is_operator())
+    }
+
+    /// The function that is called by this name.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::named().find(|function| function.name() == name)
+    }
+
+    /// Its name or symbol.
+    pub fn name(self) -> &'static str {
+        TABLE[self as usize].1
+    }
+
+    /// Whether it is written before or between its operands.
+    pub fn is_operator(self) -> bool {
+        self as usize <= Self::Negate as usize
+    }
+
+    /// How many arguments it takes.
+    pub fn arity(self) -> RangeInclusive<usize> {
+        TABLE[self as usize].2.clone()
+    }
+
+    /// The type of its result, where that does not depend on the arguments.
+    pub fn result_type(self) -> Option<Type> {
+        use Function::*;
+        match self {
+            Add | Subtract | Multiply | Divide | Modulo | Negate | Abs | Min | Max => None,
+            FloorDivide | Round | Floor | Ceil | Sqrt | Pow | Length | Number => Some(Type::Number),
+            EpochMs | Year | Month | Day | Hour | Weekday => Some(Type::Number),
+            Concat | Lower | Upper | Trim | Substr | String => Some(Type::String),
+            Time => Some(Type::Time),
+            Node => Some(Type::Node),
+        }
+    }
+
     /// The result, or an `arithmetic`, `type` or `limit` error that names the values.
-    pub fn apply(self, _arguments: &[Value]) -> Result<Value> {
-        todo!()
+    #[inline]
+    pub fn apply(self, arguments: &[Value]) -> Result<Value> {
+        if let [Value::Int(a), Value::Int(b)] = arguments
+            && let Some(result) = self.on_integers(*a, *b)
+        {
+            return Ok(Value::Int(result));
+        }
+        self.apply_in_general(arguments).map_err(|fault| self.error(fault, arguments))
+    }
+
+    /// The result for two integers, if it is plainly an integer. `None` says only that [`Function::apply`] must decide.
+    #[inline]
+    pub fn on_integers(self, a: i64, b: i64) -> Option<i64> {
+        match self {
+            Self::Add => a.checked_add(b),
+            Self::Subtract => a.checked_sub(b),
+            Self::Multiply => a.checked_mul(b),
+            Self::Divide if a.checked_rem(b) == Some(0) => Some(a / b),
+            Self::FloorDivide if b > 0 => Some(a.div_euclid(b)),
+            Self::Modulo if b > 0 => Some(a.rem_euclid(b)),
+            Self::Min => Some(a.min(b)),
+            Self::Max => Some(a.max(b)),
+            _ => None,
+        }
+    }
+
+    fn apply_in_general(self, arguments: &[Value]) -> Outcome {
+        use Function::*;
+        match (self, arguments) {
+            (Add, [a, b]) => arithmetic::add(a, b),
+            (Subtract, [a, b]) => arithmetic::subtract(a, b),
+            (Multiply, [a, b]) => arithmetic::multiply(a, b),
+            (Divide, [a, b]) => arithmetic::divide(a, b),
+            (FloorDivide, [a, b]) => arithmetic::floor_divide(a, b),
+            (Modulo, [a, b]) => arithmetic::modulo(a, b),
+            (Negate, [a]) => arithmetic::negate(a),
+            (Abs, [a]) => arithmetic::abs(a),
+            (Round, [a]) => arithmetic::to_whole(a, f64::round),
+            (Floor, [a]) => arithmetic::to_whole(a, f64::floor),
+            (Ceil, [a]) => arithmetic::to_whole(a, f64::ceil),
+            (Sqrt, [a]) => arithmetic::sqrt(a),
+            (Pow, [a, b]) => arithmetic::pow(a, b),
+            (Min | Max, [first, rest @ ..]) if rest.iter().all(|other| other.kind() == first.kind()) => {
+                Ok(rest.iter().fold(first, if self == Min { Ord::min } else { Ord::max }).clone())
+            }
+            (Concat, _) => text::concat(arguments),
+            (Length, [Value::String(a)]) => Ok(Value::Int(a.chars().count() as i64)),
+            (Lower, [Value::String(a)]) => text::string(&a.to_lowercase()),
+            (Upper, [Value::String(a)]) => text::string(&a.to_uppercase()),
+            (Trim, [Value::String(a)]) => text::string(a.trim()),
+            (Substr, [Value::String(a), start]) => text::substr(a, start, &Value::Int(i64::MAX)),
+            (Substr, [Value::String(a), start, length]) => text::substr(a, start, length),
+            (Number, [a]) => convert::to_number(a),
+            (String, [a @ Value::String(_)]) => Ok(a.clone()),
+            (String, [a]) => text::string(&a.to_string()),
+            (Time, [a]) => convert::to_time(a),
+            (Node, _) => Ok(convert::node(arguments)),
+            (EpochMs | Year | Month | Day | Hour | Weekday, [Value::Time(a)]) => convert::part_of(*a, self),
+            _ => Err(Fault::WrongType),
+        }
+    }
+
+    #[cold]
+    fn error(self, fault: Fault, arguments: &[Value]) -> Error {
+        let name = self.name();
+        let call = match arguments {
+            [a, b] if self.is_operator() => format!("{} {name} {}", brief(a), brief(b)),
+            _ => call_text(name, arguments),
+        };
+        let (code, problem) = match fault {
+            Fault::WrongType => return wrong_types(&call, name, TABLE[self as usize].3, arguments),
+            Fault::Overflow => (ErrorCode::Arithmetic, "overflows 64 bits: guard it with a comparison"),
+            Fault::DivisionByZero => (ErrorCode::Arithmetic, "is a division by zero: guard it, as in `Y != 0`"),
+            Fault::NotFinite => (ErrorCode::Arithmetic, "has no finite result: guard it with a comparison"),
+            Fault::OffTimeline => (ErrorCode::Arithmetic, "overflows the years -9999 to 9999, where times lie"),
+            Fault::TooLong => (ErrorCode::Limit, "is longer than 16 MiB, the limit for one value"),
+        };
+        Error::new(code, format!("`{call}` {problem}"))
     }
 }
 
-/// A comparison of two values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
-pub enum Comparison {
-    Equal,
-    NotEqual,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
+#[cold]
+fn wrong_types(call: &str, name: &str, expected: &str, arguments: &[Value]) -> Error {
+    let found: Vec<_> = arguments.iter().map(|value| format!("a {}", value.kind())).collect();
+    Error::new(ErrorCode::Type, format!("`{call}` has {}, but `{name}` takes {expected}", found.join(" and ")))
 }
 
-impl Comparison {
-    /// Whether it holds, or a `type` error that names the values.
-    pub fn holds(self, _left: &Value, _right: &Value) -> Result<bool> {
-        todo!()
-    }
+fn call_text(name: &str, arguments: &[Value]) -> String {
+    format!("{name}({})", arguments.iter().map(brief).collect::<Vec<_>>().join(", "))
 }
 
-/// A built-in literal that binds nothing: a string test or one of Allen's relations.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
-pub enum Predicate {
-    Contains,
-    Starts,
-    Ends,
-    Matches,
-}
-
-impl Predicate {
-    /// Whether it holds, or an error that names the values.
-    pub fn holds(self, _arguments: &[Value]) -> Result<bool> {
-        todo!()
+/// A value for a message, with a long string cut.
+fn brief(value: &Value) -> String {
+    match value.as_str().and_then(|text| Some(&text[..text.char_indices().nth(60)?.0])) {
+        Some(start) => format!("{}…", Value::from(start)),
+        None => value.to_string(),
     }
 }

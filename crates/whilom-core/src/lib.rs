@@ -15,7 +15,7 @@ mod value;
 
 pub use dictionary::{Code, Dictionary};
 pub use error::{Error, ErrorCode, ErrorDetails, Place, Result, Severity, SourceText, Violation, Warning};
-pub use function::{Comparison, Function, Predicate};
+pub use function::{Allen, Comparison, Function, Predicate};
 pub use guard::{Cancel, Charge, Guard};
 pub use interval::{Interval, Shift};
 pub use rows::Rows;

@@ -1,0 +1,31 @@
+//! Functions that make strings.
+
+use super::{Fault, Outcome};
+use crate::Value;
+
+pub(super) fn string(text: &str) -> Outcome {
+    if text.len() > Value::MAX_BYTES { Err(Fault::TooLong) } else { Ok(text.into()) }
+}
+
+pub(super) fn concat(parts: &[Value]) -> Outcome {
+    let bytes = parts.iter().map(|part| part.as_str().map(str::len)).sum::<Option<usize>>().ok_or(Fault::WrongType)?;
+    if bytes > Value::MAX_BYTES {
+        return Err(Fault::TooLong);
+    }
+    let mut joined = String::with_capacity(bytes);
+    joined.extend(parts.iter().filter_map(Value::as_str));
+    Ok(joined.into())
+}
+
+/// Counts characters from 0, and stops at the end of the text.
+pub(super) fn substr(text: &str, start: &Value, length: &Value) -> Outcome {
+    let offset = |text: &str, characters: &Value| match characters {
+        Value::Int(count @ 0..) => {
+            let found = usize::try_from(*count).ok().and_then(|count| text.char_indices().nth(count));
+            Ok(found.map_or(text.len(), |(offset, _)| offset))
+        }
+        _ => Err(Fault::WrongType),
+    };
+    let rest = &text[offset(text, start)?..];
+    string(&rest[..offset(rest, length)?])
+}
