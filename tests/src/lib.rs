@@ -1,1 +1,7 @@
-//! Tests of whilom as a whole.
+//! Tests of whilom as a whole: an oracle, generators of programs and histories, and a comparison that shrinks.
+
+mod compare;
+pub mod generate;
+mod oracle;
+
+pub use compare::{Case, Mode, Place, Tally, View, seeds, verify};

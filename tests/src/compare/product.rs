@@ -1,0 +1,226 @@
+//! The only place where tests of the oracle meet whilom: text goes in, and rows come out.
+
+use std::fmt::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use whilom::{Answer, Backend, Database, ImportOptions, Interval, Options, Time, Violation};
+
+use super::View;
+use crate::oracle::instants::Instants;
+use crate::oracle::store::Permits;
+use crate::oracle::value::{NOW, Number, Tuple, Value};
+
+/// Where a case runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// Through `run`, which takes one transaction.
+    Run,
+    /// A store in memory.
+    Memory,
+    /// A redb file.
+    Redb,
+    /// A SQLite file.
+    Sqlite,
+}
+
+impl Place {
+    /// Each kind of store in turn.
+    pub fn store(turn: u64) -> Self {
+        [Self::Memory, Self::Redb, Self::Sqlite][(turn % 3) as usize]
+    }
+}
+
+/// Settings that must not change an answer.
+#[derive(Clone, Copy, Debug)]
+pub struct Mode {
+    /// Whether bound arguments narrow the evaluation.
+    pub demand: bool,
+    /// How many threads it may use.
+    pub threads: usize,
+}
+
+impl Mode {
+    /// Demand on and off, on one thread and several. The first two cover each setting once.
+    pub const ALL: [Self; 4] = [
+        Self { demand: true, threads: 1 },
+        Self { demand: false, threads: 4 },
+        Self { demand: true, threads: 4 },
+        Self { demand: false, threads: 1 },
+    ];
+}
+
+/// The options of a read.
+#[derive(Clone, Copy)]
+pub struct Read {
+    pub view: View,
+    pub mode: Mode,
+    pub as_of: Option<u64>,
+    pub rules_as_of: Option<u64>,
+}
+
+/// A row, with its intervals exactly as they were given.
+pub type Row = (Tuple, Vec<(i64, i64)>);
+
+pub struct Failure {
+    /// An error code, or `panic`.
+    pub code: &'static str,
+    pub message: String,
+    pub violations: Vec<(String, Row)>,
+}
+
+pub struct Product {
+    place: Place,
+    database: Option<Database>,
+    folder: Option<tempfile::TempDir>,
+    /// The scripts so far, as a user would run them.
+    scripts: String,
+    /// The last goal, as a user would ask it.
+    question: String,
+}
+
+fn attempt<T>(call: impl FnOnce() -> whilom::Result<T>) -> Result<T, Failure> {
+    let panicked = |_| Failure { code: "panic", message: "whilom panicked".into(), violations: Vec::new() };
+    catch_unwind(AssertUnwindSafe(call)).map_err(panicked)?.map_err(|error| Failure {
+        code: error.code.name(),
+        message: error.to_string(),
+        violations: error.violations.iter().map(violation).collect(),
+    })
+}
+
+impl Product {
+    pub fn new(place: Place) -> Self {
+        let folder =
+            matches!(place, Place::Redb | Place::Sqlite).then(|| tempfile::tempdir().expect("a scratch folder"));
+        let database = (place == Place::Memory).then(|| Database::memory().with_clock(|| Time(NOW)));
+        let mut product = Self { place, database, folder, scripts: String::new(), question: String::new() };
+        product.reopen();
+        product
+    }
+
+    pub fn is_store(&self) -> bool {
+        self.place != Place::Run
+    }
+
+    /// Closes the file, if there is one, and opens it again with nothing cached.
+    pub fn reopen(&mut self) {
+        if let Some(folder) = &self.folder {
+            self.database = None;
+            let backend = if self.place == Place::Redb { Backend::Redb } else { Backend::Sqlite };
+            let database = Database::open_or_create(folder.path().join("store"), backend).expect("the store opens");
+            self.database = Some(database.with_clock(|| Time(NOW)));
+        }
+    }
+
+    /// What has been run, in a form to paste.
+    pub fn transcript(&self) -> String {
+        format!("{}{}", self.scripts, self.question)
+    }
+
+    /// Commits a script and returns its number. For `run`, it only keeps the text to put before each goal.
+    pub fn execute(&mut self, script: &str, permits: Permits) -> Result<Option<u64>, Failure> {
+        self.question.clear();
+        let (mut options, mut flags) = options(script);
+        let Some(database) = &self.database else {
+            self.scripts += script;
+            return Ok(Some(1));
+        };
+        (options.allow_existing, options.allow_drop) = (permits.allow_existing, permits.allow_drop);
+        flags += if permits.allow_existing { " --allow-existing" } else { "" };
+        flags += if permits.allow_drop { " --allow-drop" } else { "" };
+        self.scripts += &format!("% whilom exec DB -{flags}\n{script}");
+        attempt(|| database.execute_with(script, &options)).map(|outcome| outcome.tx())
+    }
+
+    /// The columns and rows of the goal that ends `text`.
+    pub fn ask(&mut self, text: &str, read: Read) -> Result<(Vec<String>, Vec<Row>), Failure> {
+        let whole = if self.is_store() { text.to_owned() } else { format!("{}{text}", self.scripts) };
+        let (mut options, mut flags) = options(&whole);
+        read.apply(&mut options, &mut flags);
+        self.question = format!("% whilom {} -{flags}\n{text}", if self.is_store() { "query DB" } else { "run" });
+        let answer = attempt(|| match &self.database {
+            Some(database) => database.query_with(text, &options),
+            None => Ok(whilom::run_with(&whole, None, &ImportOptions::default(), &options)?.answers.remove(0)),
+        })?;
+        Ok((answer.columns.iter().map(ToString::to_string).collect(), rows(&answer)))
+    }
+
+    /// Every violation of the stored constraints.
+    pub fn check(&mut self) -> Result<Vec<(String, Row)>, Failure> {
+        self.question = "% whilom check DB\n".into();
+        let check = self.database.as_ref().map(|database| attempt(|| database.check(&Options::new()))).transpose()?;
+        Ok(check.iter().flat_map(|check| &check.violations).map(violation).collect())
+    }
+}
+
+/// What whilom makes of `node(…)`, whose digits the language leaves open.
+pub fn node(call: &str) -> Value {
+    let outcome = whilom::run(&format!("?- N = {call}.")).expect("a node of constants");
+    rows(&outcome.answers[0]).remove(0).0.remove(0)
+}
+
+/// Options that bind each parameter of `text`, and the same as flags.
+fn options(text: &str) -> (Options, String) {
+    let (mut options, mut flags) = (Options::new(), String::new());
+    // So that a wrong recursion ends as an error.
+    options.memory = Some(2 << 30);
+    for rest in text.split('$').skip(1) {
+        let name = rest.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
+        let (value, json) = match Value::parameter(name) {
+            Value::Number(Number::Whole(whole)) => (whole.into(), whole.to_string()),
+            time @ Value::Time(instant) => (Time(instant).into(), format!("{{\"time\": \"{time}Z\"}}")),
+            _ => (name[1..].into(), format!("\"{}\"", &name[1..])),
+        };
+        if options.params.insert(name.into(), value).is_none() {
+            _ = write!(flags, " --param '{name}={json}'");
+        }
+    }
+    (options, flags)
+}
+
+impl Read {
+    fn apply(self, options: &mut Options, flags: &mut String) {
+        let (when, flag) = match self.view {
+            View::Default => (None, String::new()),
+            View::Ever => (Some(whilom::When::Ever), " --ever".into()),
+            View::At(instant) => (Some(whilom::When::At(Time(instant))), format!(" --at {}", Value::Time(instant))),
+            View::During(from, to) => (
+                Some(whilom::When::During(Interval::new(Time(from), Time(to)))),
+                format!(" --from={} --to={}", Value::Time(from), Value::Time(to)),
+            ),
+        };
+        (options.when, options.threads, options.no_demand) = (when, Some(self.mode.threads), !self.mode.demand);
+        (options.as_of, options.rules_as_of) =
+            (self.as_of.map(Into::into).unwrap_or_default(), self.rules_as_of.map(Into::into));
+        *flags += &format!("{flag} --threads {}", self.mode.threads);
+        flags.extend(self.as_of.map(|tx| format!(" --as-of {tx}")));
+        flags.extend(self.rules_as_of.map(|tx| format!(" --rules-as-of {tx}")));
+        *flags += if self.mode.demand { "" } else { "   (with Options::no_demand)" };
+    }
+}
+
+fn rows(answer: &Answer) -> Vec<Row> {
+    let at = answer.at.map(|at| Instants::only(at.0).intervals());
+    let convert = |found: whilom::Row| {
+        let (tuple, intervals) = row(&found.values(), found.intervals());
+        (tuple, at.clone().unwrap_or(intervals))
+    };
+    answer.rows().map(convert).collect()
+}
+
+fn violation(violation: &Violation) -> (String, Row) {
+    (violation.constraint.to_string(), row(&violation.values, violation.valid.intervals()))
+}
+
+fn row(values: &[whilom::Value], intervals: &[Interval]) -> Row {
+    let value = |value: &whilom::Value| match value {
+        whilom::Value::Int(whole) => Value::whole(*whole),
+        whilom::Value::Float(float) => Value::Number(Number::Float(float.to_bits())),
+        whilom::Value::String(text) => Value::text(text),
+        whilom::Value::Bool(bool) => Value::Bool(*bool),
+        whilom::Value::Time(time) => Value::Time(time.0),
+        whilom::Value::Duration(duration) => Value::Duration(duration.0),
+        whilom::Value::Statement(id) => Value::Statement(*id),
+        whilom::Value::Node(_) => Value::Node(value.to_string().into()),
+    };
+    (values.iter().map(value).collect(), intervals.iter().map(|span| (span.from.0, span.to.0)).collect())
+}

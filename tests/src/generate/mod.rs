@@ -1,0 +1,93 @@
+//! Seeded generators of safe, stratified programs, and of histories of writes.
+//!
+//! They write text, and ask the oracle about it, so as to try again when a rule or a goal would give no rows.
+
+mod body;
+mod expression;
+mod history;
+mod program;
+mod schema;
+
+pub use history::history;
+pub use program::program;
+
+use fastrand::Rng;
+
+use schema::{Kind, Relation};
+
+/// The variables that are bound so far.
+type Scope = Vec<(String, Kind)>;
+
+struct Generator {
+    random: Rng,
+    relations: Vec<Relation>,
+    /// Whether some numbers are not whole.
+    fractions: bool,
+    /// Whether expressions that can fail may go unguarded.
+    hazards: bool,
+    /// Whether the text will be stored, and so may use no parameter and no `now`.
+    stored: bool,
+    /// The level of the relation being defined. Only lower ones may be read under `not`.
+    level: usize,
+    /// Whether the rule being written may read its own level.
+    recursive: bool,
+    /// Whether its next atom that can recurse must do so.
+    owes_recursion: bool,
+    /// How many variables have been named, outside braces and inside them.
+    named: [usize; 2],
+    in_braces: bool,
+    /// Each guard that no conjunction has taken yet, after the variable that it is about.
+    guards: Vec<(String, String)>,
+}
+
+impl Generator {
+    fn new(seed: u64) -> Self {
+        let mut random = Rng::with_seed(seed);
+        let (fractions, hazards) = (random.u8(..4) == 0, random.u8(..4) == 0);
+        Self {
+            random,
+            fractions,
+            hazards,
+            relations: Vec::new(),
+            stored: true,
+            level: 0,
+            recursive: false,
+            owes_recursion: false,
+            named: [0; 2],
+            in_braces: false,
+            guards: Vec::new(),
+        }
+    }
+
+    fn chance(&mut self, percent: u8) -> bool {
+        self.random.u8(..100) < percent
+    }
+
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.random.usize(..choices.len())].clone()
+    }
+
+    /// Gets ready for a rule or a goal that reads the levels below `level`.
+    fn begin(&mut self, level: usize, recursive: bool) {
+        (self.level, self.recursive, self.owes_recursion, self.named) = (level, recursive, recursive, [0; 2]);
+        self.guards.clear();
+    }
+
+    fn fresh_name(&mut self) -> String {
+        let inside = usize::from(self.in_braces);
+        self.named[inside] += 1;
+        let hidden = if self.chance(6) { "_" } else { "" };
+        format!("{hidden}{}{}", ["V", "L"][inside], self.named[inside])
+    }
+
+    fn fresh(&mut self, kind: Kind, scope: &mut Scope) -> String {
+        let name = self.fresh_name();
+        scope.push((name.clone(), kind));
+        name
+    }
+
+    fn variable(&mut self, kind: Kind, scope: &Scope) -> Option<String> {
+        let fitting: Vec<_> = scope.iter().filter(|variable| variable.1 == kind).collect();
+        self.random.choice(fitting).map(|variable| variable.0.clone())
+    }
+}

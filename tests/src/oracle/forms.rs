@@ -1,0 +1,96 @@
+//! Names the forms of the language that a rule uses, so that tests can count the ones they have reached.
+
+use std::collections::BTreeSet;
+
+use super::instants::Window;
+use super::syntax::{Atom, Expr, Formula, Rule, Suffix};
+use super::value::INF;
+
+pub type Forms = BTreeSet<String>;
+
+fn recursive_atoms(formula: &Formula, component: &BTreeSet<String>) -> usize {
+    formula.atoms().filter(|atom| atom.statement.is_none() && component.contains(&atom.relation)).count()
+}
+
+/// Whether `component` is read neither under `not`, nor in an aggregate, nor with `from … to`.
+pub fn is_stratified(body: &Formula, component: &BTreeSet<String>) -> bool {
+    let stratifies = |part: &&Formula| {
+        matches!(
+            part,
+            Formula::Not(_) | Formula::Aggregate { .. } | Formula::Atom(Atom { suffix: Suffix::Span(..), .. })
+        )
+    };
+    body.parts().into_iter().filter(stratifies).all(|part| recursive_atoms(part, component) == 0)
+}
+
+pub fn of_rule(rule: &Rule, component: &BTreeSet<String>) -> Forms {
+    let mut forms = of_body(&rule.body, component);
+    let recursive = recursive_atoms(&rule.body, component);
+    let mut note = |form: &str, present: bool| forms.extend(present.then(|| form.to_owned()));
+    note("several heads", rule.heads.len() > 1);
+    note("linear recursion", recursive == 1);
+    note("non-linear recursion", recursive > 1);
+    note("mutual recursion", recursive > 0 && component.len() > 1);
+    for head in &rule.heads {
+        note("head expression", head.atom.arguments.iter().any(|term| matches!(term, Expr::Apply(..))));
+        note("head at", matches!(head.atom.suffix, Suffix::At(_)));
+        note("head from … to", matches!(head.atom.suffix, Suffix::Span(..)));
+        note("head operator", head.throughout.is_some());
+        note("recursion through a head operator", head.throughout.is_some() && recursive > 0);
+    }
+    forms
+}
+
+pub fn of_body(body: &Formula, component: &BTreeSet<String>) -> Forms {
+    let mut forms = Forms::new();
+    for part in body.parts() {
+        let names = of_formula(part);
+        if recursive_atoms(part, component) > 0 {
+            forms.extend(names.first().map(|name| format!("recursion through {name}")));
+        }
+        forms.extend(names.into_iter().map(str::to_owned));
+    }
+    forms
+}
+
+fn of_formula(formula: &Formula) -> Vec<&str> {
+    let operator = |names: [&'static str; 2], window: &Window| {
+        let kind = match window.far {
+            0 => "zero window",
+            INF => "infinite window",
+            _ => "finite window",
+        };
+        vec![names[usize::from(window.sign > 0)], kind]
+    };
+    match formula {
+        Formula::Atom(atom) => of_atom(atom),
+        Formula::Test(name, _) if name.starts_with("allen") => vec!["allen"],
+        Formula::Test(name, _) if name.starts_with("str") => vec!["string test"],
+        Formula::Test(name, _) | Formula::Aggregate { function: name, .. } => vec![name],
+        Formula::Not(inner) if matches!(**inner, Formula::And(_)) => vec!["not (…)"],
+        Formula::Not(_) => vec!["not"],
+        Formula::Ever(_) => vec!["ever"],
+        Formula::Sometime(window, _) => operator(["past", "future"], window),
+        Formula::Throughout(window, _) => operator(["always_past", "always_future"], window),
+        Formula::Bridge(window, _) => operator(["since", "until"], window),
+        Formula::And(_) => Vec::new(),
+        Formula::Or(_) => vec![";"],
+    }
+}
+
+fn of_atom(atom: &Atom) -> Vec<&'static str> {
+    let has = |test: fn(&Expr) -> bool| atom.arguments.iter().any(test);
+    let vars = atom.vars();
+    let forms = [
+        ("at", matches!(atom.suffix, Suffix::At(_))),
+        ("from … to", matches!(atom.suffix, Suffix::Span(..))),
+        ("as", atom.statement.is_some()),
+        ("nullary atom", atom.arguments.is_empty()),
+        ("wide atom", atom.arguments.len() > 4),
+        ("_", has(|term| *term == Expr::Wild)),
+        ("parameter", has(|term| matches!(term, Expr::Param(_)))),
+        ("argument expression", has(|term| matches!(term, Expr::Apply(..)))),
+        ("repeated variable", vars.iter().collect::<BTreeSet<_>>().len() < vars.len()),
+    ];
+    forms.into_iter().filter(|form| form.1).map(|form| form.0).collect()
+}

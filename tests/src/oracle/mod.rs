@@ -1,0 +1,17 @@
+//! A second, naive implementation of the language and the store. Nothing in this module uses whilom.
+
+mod arithmetic;
+pub mod forms;
+pub mod instants;
+mod order;
+pub mod parse;
+mod print;
+mod solve;
+pub mod store;
+pub mod syntax;
+mod table;
+pub mod value;
+pub mod world;
+
+#[cfg(test)]
+mod tests;

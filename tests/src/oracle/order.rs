@@ -1,0 +1,128 @@
+//! Puts the literals of a body in an order in which each finds bound what it needs.
+
+use super::syntax::{Atom, Expr, Formula, Suffix, Var, Vars};
+
+/// The body in an order that can be run, and what it binds; `None` if it is unsafe.
+pub fn ordered(body: &Formula) -> Option<(Formula, Vars)> {
+    let mut bound = Vars::new();
+    let order = Order { scope: body.visible(), computed: computed(body) };
+    order.formula(body, &mut bound).map(|body| (body, bound))
+}
+
+/// The literals of a body in an order that can be run, starting with the one at `first`.
+pub fn ordered_from(literals: &[Formula], first: usize) -> Option<Vec<Formula>> {
+    let (body, mut rest, mut bound) = (Formula::And(literals.to_vec()), literals.to_vec(), Vars::new());
+    let order = Order { scope: body.visible(), computed: computed(&body) };
+    let first = order.formula(&rest.remove(first), &mut bound)?;
+    Some([vec![first], order.conjunction(&rest, &mut bound)?].concat())
+}
+
+/// The variables that something which can fail might bind.
+fn computed(formula: &Formula) -> Vars {
+    let result = |part: &Formula| match part {
+        Formula::Aggregate { result, .. } => Some(*result),
+        Formula::Test(name, sides) => match (name.as_str(), &sides[..]) {
+            ("=", [Expr::Var(var), Expr::Apply(..)] | [Expr::Apply(..), Expr::Var(var)]) => Some(*var),
+            ("between", [_, _, Expr::Var(var)]) => Some(*var),
+            _ => None,
+        },
+        _ => None,
+    };
+    formula.parts().into_iter().filter_map(result).collect()
+}
+
+struct Order {
+    /// The variables of this scope and of those around it.
+    scope: Vars,
+    computed: Vars,
+}
+
+impl Order {
+    /// Orders `formula` and adds what it binds to `bound`, or fails if it cannot run yet.
+    fn formula(&self, formula: &Formula, bound: &mut Vars) -> Option<Formula> {
+        let children = match formula {
+            Formula::Atom(atom) => bind_atom(atom, bound).map(|()| Vec::new())?,
+            Formula::Test(name, arguments) => bind_test(name, arguments, bound).map(|()| Vec::new())?,
+            Formula::Not(inner) => vec![self.enclosed(inner, &[], bound)?],
+            Formula::Aggregate { result, value, body, .. } => {
+                let body = self.enclosed(body, &value.iter().flat_map(Expr::vars).collect::<Vec<_>>(), bound)?;
+                bound.insert(*result);
+                vec![body]
+            }
+            Formula::Ever(inner) | Formula::Sometime(_, inner) | Formula::Throughout(_, inner) => {
+                vec![self.formula(inner, bound)?]
+            }
+            Formula::Bridge(_, sides) => {
+                let trigger = self.formula(&sides[1], bound)?;
+                vec![self.enclosed(&sides[0], &[], bound)?, trigger]
+            }
+            Formula::And(literals) => self.conjunction(literals, bound)?,
+            Formula::Or(branches) => {
+                let shared = formula.visible();
+                let branch = |branch| {
+                    let mut bound = bound.clone();
+                    self.formula(branch, &mut bound).filter(|_| shared.is_subset(&bound))
+                };
+                let branches = branches.iter().map(branch).collect::<Option<_>>()?;
+                bound.extend(shared);
+                branches
+            }
+        };
+        Some(formula.with_children(children))
+    }
+
+    /// A formula that binds nothing but its locals, and after which `wanted` is bound.
+    fn enclosed(&self, inner: &Formula, wanted: &[Var], bound: &Vars) -> Option<Formula> {
+        let mut shared = inner.vars().into_iter().chain(wanted.iter().copied()).filter(|var| self.scope.contains(var));
+        shared.all(|var| bound.contains(&var)).then_some(())?;
+        let order = Self { scope: &self.scope | &inner.visible(), computed: self.computed.clone() };
+        let mut bound = bound.clone();
+        order.formula(inner, &mut bound).filter(|_| wanted.iter().all(|var| bound.contains(var)))
+    }
+
+    /// Tests go first and cross products last. A literal that mentions a computed variable waits for it, so that it
+    /// counts as needing the result if that fails.
+    fn conjunction(&self, literals: &[Formula], bound: &mut Vars) -> Option<Vec<Formula>> {
+        let (mut left, mut ordered) = (literals.iter().collect::<Vec<_>>(), Vec::new());
+        while !left.is_empty() {
+            left.sort_by_cached_key(|literal| {
+                let (visible, own) = (literal.visible(), computed(literal));
+                let waits = visible.difference(bound).any(|var| self.computed.contains(var) && !own.contains(var));
+                (waits, !visible.is_subset(bound), visible.is_disjoint(bound))
+            });
+            let (position, literal, after) = left.iter().enumerate().find_map(|(position, literal)| {
+                let mut after = bound.clone();
+                self.formula(literal, &mut after).map(|literal| (position, literal, after))
+            })?;
+            left.remove(position);
+            ordered.push(literal);
+            *bound = after;
+        }
+        Some(ordered)
+    }
+}
+
+fn is_bound(expr: &Expr, bound: &Vars) -> bool {
+    expr.vars().iter().all(|var| bound.contains(var))
+}
+
+fn bind_lone<'a>(exprs: impl IntoIterator<Item = &'a Expr>, bound: &mut Vars) {
+    bound.extend(exprs.into_iter().filter(|expr| matches!(expr, Expr::Var(_))).flat_map(Expr::vars));
+}
+
+fn bind_atom(atom: &Atom, bound: &mut Vars) -> Option<()> {
+    if matches!(&atom.suffix, Suffix::At(time) if !is_bound(time, bound)) {
+        return None;
+    }
+    bind_lone(atom.arguments.iter().chain(&atom.statement), bound);
+    atom.arguments.iter().all(|argument| is_bound(argument, bound)).then(|| bind_lone(atom.suffix.expressions(), bound))
+}
+
+fn bind_test(name: &str, arguments: &[Expr], bound: &mut Vars) -> Option<()> {
+    match (name, arguments) {
+        ("=", [left, right]) if is_bound(left, bound) || is_bound(right, bound) => bind_lone(arguments, bound),
+        ("between", [low, high, each]) if is_bound(low, bound) && is_bound(high, bound) => bind_lone([each], bound),
+        _ => {}
+    }
+    arguments.iter().all(|argument| is_bound(argument, bound)).then_some(())
+}

@@ -1,0 +1,112 @@
+//! Values, in the order in which rows are sorted.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::rc::Rc;
+
+/// `inf`, as a time or a duration.
+pub const INF: i64 = i64::MAX;
+/// `-inf`, as a time or a duration.
+pub const NEG_INF: i64 = i64::MIN;
+/// What `now` is: an instant long after everything that a test's facts and rules name.
+pub const NOW: i64 = 3_000_000;
+
+pub type Tuple = Vec<Value>;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Value {
+    Number(Number),
+    Text(Rc<str>),
+    Bool(bool),
+    Time(i64),
+    Duration(i64),
+    Statement(u64),
+    /// The call that invents it, or the digits that whilom prints for it.
+    Node(Rc<str>),
+    /// What a failed expression leaves in a variable.
+    Failed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Number {
+    Whole(i64),
+    /// The bits of a finite float that is not a whole `i64`.
+    Float(u64),
+}
+
+impl Value {
+    pub fn whole(whole: i64) -> Self {
+        Self::Number(Number::Whole(whole))
+    }
+
+    /// The number that a finite float is.
+    pub fn float(float: f64) -> Self {
+        match i64::try_from(float as i128) {
+            Ok(whole) if float.fract() == 0.0 => Self::whole(whole),
+            _ => Self::Number(Number::Float(float.to_bits())),
+        }
+    }
+
+    pub fn text(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+
+    /// The value of `$name`, which the name spells: `$n2` is 2, `$t2` is `time(2)`, and `$sa` is `"a"`.
+    pub fn parameter(name: &str) -> Self {
+        match (&name[..1], name[1..].parse()) {
+            ("n", Ok(whole)) => Self::whole(whole),
+            ("t", Ok(instant)) => Self::Time(instant),
+            _ => Self::text(&name[1..]),
+        }
+    }
+}
+
+impl Number {
+    pub fn to_float(self) -> f64 {
+        match self {
+            Self::Whole(whole) => whole as f64,
+            Self::Float(bits) => f64::from_bits(bits),
+        }
+    }
+}
+
+impl Ord for Number {
+    fn cmp(&self, other: &Self) -> Ordering {
+        match (self, other) {
+            (Self::Whole(a), Self::Whole(b)) => a.cmp(b),
+            // The two kinds only tie as floats where the largest integers round up to 2^63.
+            _ => (self.to_float().total_cmp(&other.to_float()))
+                .then(matches!(self, Self::Float(_)).cmp(&matches!(other, Self::Float(_)))),
+        }
+    }
+}
+
+impl PartialOrd for Number {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// As the language writes it. Finite times lie within an hour of the epoch.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Number(Number::Whole(whole)) => write!(f, "{whole}"),
+            Self::Number(float) => write!(f, "{:?}", float.to_float()),
+            Self::Text(ref text) if matches!(&**text, "a" | "b" | "c") => f.write_str(text),
+            Self::Text(ref text) => write!(f, "\"{text}\""),
+            Self::Bool(bool) => write!(f, "{bool}"),
+            Self::Time(INF) | Self::Duration(INF) => f.write_str("inf"),
+            Self::Time(NEG_INF) | Self::Duration(NEG_INF) => f.write_str("-inf"),
+            Self::Time(instant) => {
+                let hour = if instant < 0 { "1969-12-31T23" } else { "1970-01-01T00" };
+                let millis = if instant < 0 { instant + 3_600_000 } else { instant };
+                write!(f, "{hour}:{:02}:{:02}.{:03}", millis / 60_000, millis / 1000 % 60, millis % 1000)
+            }
+            Self::Duration(millis) => write!(f, "{millis}ms"),
+            Self::Statement(id) => write!(f, "#{id}"),
+            Self::Node(ref name) => f.write_str(name),
+            Self::Failed => f.write_str("<failed>"),
+        }
+    }
+}
