@@ -32,13 +32,14 @@ mod answer;
 mod database;
 mod import;
 mod options;
+pub mod output;
 mod report;
 mod schema;
 mod transaction;
 
 pub use answer::{Answer, Explanation, Row, RowIter};
 pub use database::{Backend, Database, Prepared, Snapshot, format, graph, run, run_with};
-pub use import::{FileFormat, ImportOptions};
+pub use import::{FileFormat, ImportOptions, read_text};
 pub use options::{AsOf, Options, When};
 pub use report::{Check, Ended, Outcome, ProgramChange, Replaced, Report};
 pub use schema::{Column, ConstraintSchema, LogEntry, ProgramSchema, RelationSchema, Schema};

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use whilom_core::{Name, Type};
+use whilom_core::{Name, Result, Type};
+
+use super::input_error;
 
 /// How to read a data file. The defaults read any file that has only one reading.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,6 +29,18 @@ pub struct ImportOptions {
     pub time_format: Option<String>,
     /// Leaves out rows with an empty cell that needs a value, with a warning, instead of failing.
     pub skip_incomplete: bool,
+}
+
+impl ImportOptions {
+    pub(super) fn check(&self) -> Result<()> {
+        if self.delimiter.is_some_and(|c| !matches!(c, '\t' | ' '..='~') || c == '"' || c.is_alphanumeric()) {
+            return Err(input_error("--delimiter takes a tab, a space or an ASCII punctuation mark other than \""));
+        }
+        if self.decimal.is_some_and(|c| !matches!(c, '.' | ',')) {
+            return Err(input_error("--decimal takes . or ,"));
+        }
+        Ok(())
+    }
 }
 
 /// A kind of data file.

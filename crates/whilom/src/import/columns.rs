@@ -1,0 +1,269 @@
+//! Matches a file's header with the relation's columns and the two validity columns.
+
+use whilom_core::{Error, ErrorCode, Name, Result, Type};
+
+use super::{Expected, ExpectedColumn, ImportOptions, at_cell, input_error, quoted};
+
+const MAX_ARITY: usize = 64;
+const VALIDITY: [(&str, &str); 2] = [("valid_from", "--valid-from"), ("valid_to", "--valid-to")];
+
+/// A file's columns. A file with no rows at all has none.
+#[derive(Default)]
+pub(super) struct Header {
+    pub headings: Vec<Heading>,
+    pub line: usize,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(super) enum Heading {
+    Named(String),
+    Unnamed,
+    /// It has no name and nothing under it.
+    Margin,
+}
+
+/// What is done with the cells of one of the file's columns.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    /// They fill this column of the relation.
+    Data(usize),
+    Validity {
+        is_end: bool,
+    },
+    Ignored,
+    /// They must be empty.
+    Empty,
+}
+
+/// What decides a column's type.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Typing {
+    Fixed(Type),
+    /// Each cell has its own.
+    Any,
+    /// The cells decide on one for all.
+    Inferred,
+    /// It is declared without one, so JSON values keep theirs.
+    Free,
+}
+
+#[derive(Clone)]
+pub(super) struct Column {
+    pub name: Name,
+    /// Where it stands in the file, from 1; 0 for a validity column that the file lacks.
+    pub position: usize,
+    pub typing: Typing,
+}
+
+#[derive(Clone)]
+pub(super) struct Columns {
+    /// In the file's order.
+    pub roles: Vec<Role>,
+    /// The relation's columns in its order, then the starts and the ends.
+    pub all: Vec<Column>,
+}
+
+/// One of the file's columns.
+struct Found<'a> {
+    at: usize,
+    name: Option<&'a str>,
+    /// From a heading such as `wait:duration`.
+    typing: Option<Typing>,
+}
+
+impl Columns {
+    pub fn new(
+        header: &Header,
+        options: &ImportOptions,
+        expected: &Expected,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
+        let mut found: Vec<_> = header.headings.iter().enumerate().filter_map(Found::new).collect();
+        let mut roles = vec![Role::Empty; header.headings.len()];
+        found.iter().for_each(|column| roles[column.at] = Role::Ignored);
+        let matched = take_validity(&mut found, options, expected).and_then(|validity| {
+            let mut all = match &expected.columns {
+                None if header.headings.is_empty() => return Err(input_error("the file is empty, with no header")),
+                None => new_columns(&found)?,
+                Some(known) if header.headings.is_empty() => known_columns(known, None, expected),
+                Some(known) => known_columns(known, Some(&pair(&found, known, expected, warnings)?), expected),
+            };
+            all.extend(validity);
+            Ok(all)
+        });
+        let all = matched.map_err(|error| at_cell(header.line.max(1), 1, error))?;
+        let arity = all.len() - 2;
+        for (at, column) in all.iter().enumerate().filter(|(_, column)| column.position > 0) {
+            roles[column.position - 1] =
+                if at < arity { Role::Data(at) } else { Role::Validity { is_end: at > arity } };
+        }
+        Ok(Self { roles, all })
+    }
+
+    pub fn arity(&self) -> usize {
+        self.all.len() - 2
+    }
+
+    pub fn is_timed(&self) -> bool {
+        self.all[self.arity()..].iter().any(|column| column.position > 0)
+    }
+}
+
+impl<'a> Found<'a> {
+    fn new((at, heading): (usize, &'a Heading)) -> Option<Self> {
+        let (name, typing) = match heading {
+            Heading::Named(text) => split_heading(text),
+            Heading::Unnamed => return Some(Self { at, name: None, typing: None }),
+            Heading::Margin => return None,
+        };
+        Some(Self { at, name: Some(name), typing })
+    }
+
+    fn is(&self, name: &str) -> bool {
+        self.name.is_some_and(|own| same_name(own, name))
+    }
+
+    fn identifier(&self) -> String {
+        let lower = self.name.unwrap_or_default().to_lowercase();
+        let words: Vec<_> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        match words.join("_") {
+            name if name.is_empty() => format!("column_{}", self.at + 1),
+            name if name.starts_with(char::is_numeric) => format!("column_{name}"),
+            name => name,
+        }
+    }
+}
+
+fn split_heading(heading: &str) -> (&str, Option<Typing>) {
+    let typed = heading.rsplit_once(':').and_then(|(name, word)| match word.trim() {
+        "any" => Some((name, Some(Typing::Any))),
+        word => Type::ALL.into_iter().find(|kind| kind.name() == word).map(|kind| (name, Some(Typing::Fixed(kind)))),
+    });
+    typed.unwrap_or((heading, None))
+}
+
+/// Whether a heading and a name are the same but for case, spaces and punctuation.
+pub(super) fn same_name(heading: &str, name: &str) -> bool {
+    fn letters(text: &str) -> impl Iterator<Item = char> {
+        text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
+    }
+    letters(split_heading(heading).0).eq(letters(name))
+}
+
+/// Whether a heading with no type would be taken for the start or the end of the validity.
+pub(crate) fn is_validity_name(heading: &str) -> bool {
+    VALIDITY.iter().any(|(name, _)| same_name(heading, name))
+}
+
+fn take_validity(found: &mut Vec<Found>, options: &ImportOptions, expected: &Expected) -> Result<Vec<Column>> {
+    let declared = expected.columns.iter().flatten().filter(|_| expected.declared).filter_map(|c| c.name.as_deref());
+    let mut columns = Vec::new();
+    for ((usual, option), chosen) in VALIDITY.into_iter().zip([&options.valid_from, &options.valid_to]) {
+        let at = match chosen {
+            Some(chosen) => {
+                let by_number = || found.iter().position(|column| chosen.parse() == Ok(column.at + 1));
+                let missing = || input_error(format!("{option} {chosen} names none of the columns {}", list(&*found)));
+                Some(position_of(found, chosen)?.or_else(by_number).ok_or_else(missing)?)
+            }
+            None if declared.clone().any(|name| same_name(name, usual)) => None,
+            None => only(found, usual, |column| column.is(usual) && column.typing.is_none())?,
+        };
+        let taken = at.map(|at| found.remove(at));
+        let name = taken.as_ref().map_or(usual.into(), |column| column.identifier().into());
+        columns.push(Column { name, position: taken.map_or(0, |c| c.at + 1), typing: Typing::Fixed(Type::Time) });
+    }
+    Ok(columns)
+}
+
+fn position_of(found: &[Found], name: &str) -> Result<Option<usize>> {
+    match only(found, name, |column| column.name == Some(name))? {
+        None => only(found, name, |column| column.is(name)),
+        exact => Ok(exact),
+    }
+}
+
+fn only(found: &[Found], name: &str, fits: impl Fn(&Found) -> bool) -> Result<Option<usize>> {
+    let first = found.iter().position(&fits);
+    if first != found.iter().rposition(&fits) {
+        return Err(input_error(format!("two columns are named {name}; rename or remove one")));
+    }
+    Ok(first)
+}
+
+fn list<'a>(found: impl IntoIterator<Item = &'a Found<'a>>) -> String {
+    let name = |column: &Found| column.name.map_or((column.at + 1).to_string(), quoted);
+    found.into_iter().take(MAX_ARITY).map(name).collect::<Vec<_>>().join(", ")
+}
+
+fn new_columns(found: &[Found]) -> Result<Vec<Column>> {
+    if found.len() > MAX_ARITY {
+        let message = format!("a relation has at most {MAX_ARITY} columns; declare it with those that are needed");
+        return Err(Error::new(ErrorCode::Limit, message));
+    }
+    let mut columns: Vec<Column> = Vec::new();
+    for column in found {
+        let mut name = column.identifier();
+        while columns.iter().any(|other| *other.name == name) {
+            name = format!("{name}_{}", column.at + 1);
+        }
+        let typing = column.typing.unwrap_or(Typing::Inferred);
+        columns.push(Column { name: name.into(), position: column.at + 1, typing });
+    }
+    Ok(columns)
+}
+
+fn known_columns(known: &[ExpectedColumn], paired: Option<&[&Found]>, expected: &Expected) -> Vec<Column> {
+    let column = |(at, known): (usize, &ExpectedColumn)| {
+        let found = paired.map(|paired| paired[at]);
+        let name = || found.map_or(format!("column_{}", at + 1), Found::identifier).into();
+        let otherwise = if expected.declared { Typing::Free } else { Typing::Inferred };
+        let typing = known.kind.map(Typing::Fixed).or(found.and_then(|found| found.typing)).unwrap_or(otherwise);
+        Column { name: known.name.clone().unwrap_or_else(name), position: found.map_or(0, |f| f.at + 1), typing }
+    };
+    known.iter().enumerate().map(column).collect()
+}
+
+/// The file's column for each of the relation's.
+fn pair<'a>(
+    found: &'a [Found<'a>],
+    known: &[ExpectedColumn],
+    expected: &Expected,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<&'a Found<'a>>> {
+    let relation = &expected.relation;
+    let names: Vec<_> = known.iter().map(|column| column.name.as_deref().unwrap_or("_")).collect();
+    let signature = format!("{relation}({})", names.join(", "));
+    let mut by_name = Vec::new();
+    for column in known {
+        let at = column.name.as_deref().map(|name| position_of(found, name)).transpose();
+        let at = if expected.declared { at? } else { at.unwrap_or(None) };
+        by_name.push(at.flatten().filter(|&at| !by_name.contains(&Some(at))));
+    }
+    let missing = by_name.iter().position(Option::is_none);
+    if missing.is_none() && (expected.declared || found.len() == known.len()) {
+        let extra = found.iter().enumerate().filter(|&(at, _)| !by_name.contains(&Some(at))).map(|(_, found)| found);
+        if found.len() > known.len() {
+            let fix = "pass --valid-from or --valid-to if one gives the validity";
+            warnings.push(format!("left out {}, which {signature} has no column for; {fix}", list(extra)));
+        }
+        return Ok(by_name.iter().flatten().map(|&at| &found[at]).collect());
+    }
+    if let Some(missing) = missing.filter(|_| expected.declared && found.iter().any(|column| column.name.is_some())) {
+        return Err(input_error(format!(
+            "the header has no column {} for {signature}, only {}; rename one, or pass --no-header if there is none",
+            names[missing],
+            list(found)
+        )));
+    }
+    if found.len() != known.len() {
+        let (has, wanted) = (found.len(), known.len());
+        let fix = "--valid-from and --valid-to pick the validity columns, by name or number";
+        let message = format!("{signature} has {wanted} columns, and the file has {has}: {}; {fix}", list(found));
+        return Err(Error::new(ErrorCode::Arity, message));
+    }
+    if by_name.iter().enumerate().any(|(own, at)| at.is_some_and(|at| at != own)) {
+        let message = format!("only some of {} match {signature}, and in another order; rename the rest", list(found));
+        return Err(input_error(message));
+    }
+    Ok(found.iter().collect())
+}

@@ -1,0 +1,117 @@
+//! Rows of CSV and TSV.
+
+use std::io::Read;
+
+use whilom_core::{Dictionary, Result, Time};
+
+use super::batch::Builder;
+use super::cells::{self, After, Cells};
+use super::chunks::Chunks;
+use super::columns::{Columns, Role};
+use super::scan::{self, Dialect, Scanned, Syntax};
+use super::{Expected, ImportOptions, at_cell, dates, input_error, layout, quoted};
+
+pub(super) fn scan(
+    mut chunks: Chunks<impl Read + Send>,
+    start: &str,
+    options: &ImportOptions,
+    expected: &Expected,
+    warnings: &mut Vec<String>,
+) -> Result<Scanned> {
+    let layout = layout::find(start, options, expected, warnings)?;
+    let columns = Columns::new(&layout.header, options, expected, warnings)?;
+    chunks.skip(layout.first_byte);
+    let syntax = Delimited {
+        delimiter: layout.delimiter,
+        roles: &columns.roles,
+        is_timed: columns.is_timed(),
+        reads_times: options.time_format.is_none(),
+    };
+    scan::rows(chunks, layout.first_line, &columns, Dialect::Delimited(layout.delimiter), &syntax)
+}
+
+struct Delimited<'a> {
+    delimiter: u8,
+    roles: &'a [Role],
+    is_timed: bool,
+    /// Whether ISO times and epoch milliseconds can be read as they come.
+    reads_times: bool,
+}
+
+impl Syntax for Delimited<'_> {
+    fn whole_rows(&self, bytes: &[u8]) -> usize {
+        cells::whole_rows(bytes, self.delimiter)
+    }
+
+    fn parse(&self, text: &str, builder: &mut Builder) -> Result<()> {
+        let mut cells = Cells::new(text, self.delimiter);
+        while cells.find_row() {
+            builder.start_row(cells.line, self.is_timed);
+            let (line, mut position, mut after) = (cells.line, 0, After::Delimiter);
+            while after == After::Delimiter {
+                let role = self.roles.get(position).copied().unwrap_or(Role::Empty);
+                position += 1;
+                after = match self.cell(role, &mut cells, builder) {
+                    Ok(after) => after,
+                    Err(message) => return Err(at_cell(line, position, input_error(message))),
+                };
+            }
+            for role in self.roles.iter().skip(position) {
+                if let Role::Data(column) = *role {
+                    builder.push_text(column, "");
+                }
+            }
+        }
+        builder.batch.line_count = cells.line;
+        Ok(())
+    }
+}
+
+impl Delimited<'_> {
+    #[inline(always)]
+    fn cell(&self, role: Role, cells: &mut Cells, builder: &mut Builder) -> Result<After, String> {
+        match role {
+            Role::Data(column) => {
+                // Nine digits are always a small integer.
+                const _: () = assert!(Dictionary::FIRST_ENTRY > 999_999_999);
+                if let Some((number, after)) = cells.integer(1..=9) {
+                    builder.batch.columns[column].push(number as u32);
+                    return Ok(after);
+                }
+                let (text, after) = cells.next()?;
+                builder.push_text(column, &text);
+                Ok(after)
+            }
+            Role::Validity { is_end } => {
+                if self.reads_times
+                    && let Some((millis, after)) = cells.integer(dates::EPOCH_DIGITS)
+                {
+                    builder.set_time(is_end, Time(millis as i64));
+                    return Ok(after);
+                }
+                let (text, after) = cells.next()?;
+                match self.reads_times.then(|| dates::plain(&text)).flatten() {
+                    Some(time) => builder.set_time(is_end, time),
+                    None if text.is_empty() => {}
+                    None => builder.defer_time(is_end, &text),
+                }
+                Ok(after)
+            }
+            Role::Ignored => Ok(cells.next()?.1),
+            Role::Empty => match cells.next()? {
+                (text, after) if text.is_empty() => Ok(after),
+                (text, _) => Err(self.stray_cell(&text)),
+            },
+        }
+    }
+
+    #[cold]
+    fn stray_cell(&self, text: &str) -> String {
+        format!(
+            "{} stands under no column of the header; quote a cell that contains {:?}, \
+             or pass --delimiter or --skip-lines if the header was misread",
+            quoted(text),
+            char::from(self.delimiter)
+        )
+    }
+}

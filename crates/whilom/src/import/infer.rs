@@ -1,0 +1,169 @@
+//! Chooses one reading for each column, from its declaration, its cells and the rest of the file.
+
+use whilom_core::{Error, Guard, Result, Time, Type, Value};
+
+use super::columns::Typing;
+use super::dates::TimeFormat;
+use super::numbers::Decimal;
+use super::reading::{Cell, Reading, USUAL};
+use super::scan::{Dialect, Scanned};
+use super::{ImportOptions, input_error, quoted};
+
+const POINT: Reading = Reading::Number(Decimal::Point);
+const COMMA: Reading = Reading::Number(Decimal::Comma);
+const HINT_ROWS: usize = 200;
+
+/// What one column's cells allow.
+struct Evidence<'a> {
+    /// The readings that fit every cell, the likeliest first.
+    readings: Vec<Reading<'a>>,
+    /// A cell to which two of them give different values.
+    disputed: Option<&'a str>,
+    /// Whether some cell fits only one of a pair of spellings.
+    is_telling: bool,
+}
+
+/// A reading for each column, the validity's too.
+pub(super) fn readings<'a>(file: &'a Scanned, options: &'a ImportOptions, guard: &Guard) -> Result<Vec<Reading<'a>>> {
+    let format = options.time_format.as_deref().map(TimeFormat::named).transpose()?;
+    let weigh = |column| Evidence::of(file, column, candidates(file, column, options, format), guard);
+    let evidence = (0..file.columns.all.len()).map(weigh).collect::<Result<Vec<_>>>()?;
+    let shown: Vec<_> =
+        evidence.iter().filter(|e| e.is_telling && e.readings.len() == 1).map(|e| e.readings[0]).collect();
+    let choose = |(column, evidence): (usize, &Evidence<'a>)| {
+        let Some(disputed) = evidence.disputed.filter(|_| evidence.readings.len() > 1) else {
+            return Ok(evidence.readings.first().copied().unwrap_or(Reading::STRING));
+        };
+        // A file is written in one way throughout, so its other columns may settle this one.
+        let settled: Vec<_> = evidence.readings.iter().filter(|reading| shown.contains(reading)).collect();
+        match settled[..] {
+            [&COMMA] if !disputed.contains(',') => Err(ambiguity(file, column, disputed, COMMA)),
+            [&reading] => Ok(reading),
+            _ if evidence.readings[0] == POINT && !file.texts_of(column).any(|text| text.contains(',')) => Ok(POINT),
+            _ => Err(ambiguity(file, column, disputed, evidence.readings[0])),
+        }
+    };
+    evidence.iter().enumerate().map(choose).collect()
+}
+
+fn candidates<'a>(
+    file: &Scanned,
+    column: usize,
+    options: &ImportOptions,
+    format: Option<TimeFormat<'a>>,
+) -> Vec<Reading<'a>> {
+    let typing = file.columns.all[column].typing;
+    let has_comma = || file.texts_of(column).any(|text| text.contains(','));
+    let mut readings = match (options.decimal, file.dialect) {
+        (Some(','), Dialect::Delimited(_)) => vec![COMMA],
+        (Some(_), _) | (_, Dialect::Json) => vec![POINT],
+        _ if typing == Typing::Fixed(Type::Number) => vec![POINT, COMMA],
+        // Between commas, "1,5" and "1,234" are as likely lists as numbers.
+        (_, Dialect::Delimited(b',')) if has_comma() && !file.texts_of(column).any(|text| text.contains('.')) => vec![],
+        (_, Dialect::Delimited(b',')) => vec![POINT],
+        _ => vec![POINT, COMMA],
+    };
+    readings.extend(format.map_or(USUAL[3..].to_vec(), |format| vec![Reading::Time(format)]));
+    match typing {
+        Typing::Any => vec![Reading::Any],
+        Typing::Fixed(kind @ (Type::Number | Type::Time)) => {
+            readings.into_iter().filter(|r| r.kind() == Some(kind)).collect()
+        }
+        Typing::Fixed(kind) => vec![Reading::Plain(kind)],
+        Typing::Inferred | Typing::Free => {
+            readings.extend([Type::Bool, Type::Duration, Type::Statement, Type::Node].map(Reading::Plain));
+            readings
+        }
+    }
+}
+
+impl<'a> Evidence<'a> {
+    fn of(file: &'a Scanned, column: usize, readings: Vec<Reading<'a>>, guard: &Guard) -> Result<Self> {
+        let typing = file.columns.all[column].typing;
+        let is_fixed = matches!(typing, Typing::Fixed(_) | Typing::Any);
+        let mut evidence = Self { readings, disputed: None, is_telling: false };
+        let mut has_value = !is_fixed && file.has_small_integers(column);
+        if has_value {
+            evidence.readings.retain(|reading| matches!(reading, Reading::Number(_)));
+        }
+        for (count, raw) in file.texts_of(column).enumerate() {
+            if evidence.readings.len() <= usize::from(is_fixed) {
+                break;
+            }
+            if count % 4096 == 0 {
+                guard.check(0)?;
+            }
+            let cell = Cell::new(raw, file.dialect);
+            if !cell.is_empty() {
+                has_value |= evidence.weigh(raw, &cell, is_fixed);
+            }
+        }
+        let is_only_dots = evidence.readings == [COMMA] && !file.texts_of(column).any(|text| text.contains(','));
+        if !is_fixed && (!has_value || (is_only_dots && evidence.is_telling)) {
+            evidence.readings.clear();
+        }
+        if evidence.readings.is_empty() && typing == Typing::Free && file.dialect == Dialect::Json {
+            evidence.readings.push(Reading::Any);
+        }
+        Ok(evidence)
+    }
+
+    /// Drops the readings that a cell does not fit, and says whether the cell is more than the word `inf`.
+    fn weigh(&mut self, raw: &'a str, cell: &Cell, is_fixed: bool) -> bool {
+        let read = |reading: &Reading| if is_fixed { reading.value(cell) } else { reading.evident_value(cell) };
+        let values: smallvec::SmallVec<[_; 2]> = self.readings.iter().map(read).collect();
+        let first = values.iter().flatten().next();
+        // A cell that fits no reading of a fixed type is reported with its line later.
+        if first.is_none() && is_fixed {
+            return true;
+        }
+        if values.iter().flatten().any(|value| Some(value) != first) {
+            self.disputed.get_or_insert(raw);
+        }
+        let kind = first.map(Value::kind);
+        self.is_telling |= self.readings.iter().zip(&values).any(|(r, value)| value.is_none() && r.kind() == kind);
+        let mut fits = values.iter();
+        self.readings.retain(|_| fits.next().is_some_and(Option::is_some));
+        matches!(cell, Cell::Typed(_)) || !matches!(first, Some(Value::Time(Time::INF | Time::NEG_INF)))
+    }
+}
+
+fn ambiguity(file: &Scanned, column: usize, raw: &str, reading: Reading) -> Error {
+    let (cell, name) = (Cell::new(raw, file.dialect), &file.columns.all[column].name);
+    let fix = match reading {
+        Reading::Number(_) => "its mark may be decimal or group thousands; pass --decimal . or --decimal ,",
+        _ => "its day may come first or second; pass --time-format dmy or --time-format mdy",
+    };
+    let message = format!("{} in {name} can be read in two ways: {fix}", quoted(cell.text().unwrap_or(raw)));
+    let row = file.cells_of(column).position(|text| text.as_deref() == Some(raw));
+    file.at_row(row.unwrap_or(0), column, input_error(message))
+}
+
+/// Says why a column that looks like one of numbers, bools or times became one of strings.
+pub(super) fn near_miss(file: &Scanned, column: usize) -> Option<String> {
+    let cells = || {
+        let cells = file.cells_of(column).enumerate().filter_map(|(row, raw)| Some((row, raw?)));
+        cells.filter(|(_, raw)| !Cell::new(raw, file.dialect).is_empty())
+    };
+    let fits = |reading: Reading, raw: &str| match (reading, Cell::new(raw, file.dialect)) {
+        (Reading::Time(format), cell) => cell.text().and_then(|text| format.spelled(text)).is_some(),
+        (_, cell) => matches!(cell, Cell::Open(_)) && reading.value(&cell).is_some(),
+    };
+    let sample: Vec<_> = cells().take(HINT_ROWS).map(|(_, raw)| raw).collect();
+    let count = |reading: Reading| sample.iter().filter(|raw| fits(reading, raw)).count();
+    let (most, reading) = USUAL.iter().rev().map(|&reading| (count(reading), reading)).max_by_key(|pair| pair.0)?;
+    let (name, kind) =
+        (&file.columns.all[column].name, reading.kind().filter(|_| most > 0 && 2 * most >= sample.len())?);
+    let is_odd = |raw: &str| {
+        let cell = Cell::new(raw, file.dialect);
+        reading.evident_value(&cell).is_none() || (kind == Type::Number && raw.contains(','))
+    };
+    let odd = cells().find(|(_, raw)| !fits(reading, raw)).or_else(|| cells().find(|(_, raw)| is_odd(raw)));
+    // Codes with leading zeros, long ids and phone numbers are strings on purpose.
+    let (row, raw) = odd.filter(|(_, raw)| !raw.trim_start_matches('+').bytes().all(|byte| byte.is_ascii_digit()))?;
+    let fix = if kind == Type::Number && raw.contains(',') { "pass --decimal" } else { "correct the cell" };
+    let (line, text) = (file.batch.lines.of(row), quoted(Cell::new(&raw, file.dialect).text()?));
+    Some(format!(
+        "column {name} is read as strings, since line {line} has {text}; for a {kind}, {fix} or declare its type"
+    ))
+}

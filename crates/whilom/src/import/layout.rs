@@ -1,0 +1,204 @@
+//! Finds the delimiter and the header among the first lines of a file.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use whilom_core::Result;
+
+use super::cells::{After, Cells};
+use super::columns::{Header, Heading, is_validity_name, same_name};
+use super::reading::is_plain_text;
+use super::{Expected, FileFormat, ImportOptions, at_cell, input_error, quoted};
+
+const SAMPLE_ROWS: usize = 40;
+
+pub(super) struct Layout {
+    pub delimiter: u8,
+    pub header: Header,
+    /// Where the data starts.
+    pub first_byte: usize,
+    pub first_line: usize,
+}
+
+struct Row<'a> {
+    cells: Vec<Cow<'a, str>>,
+    /// The cells up to the last that is not empty.
+    width: usize,
+    /// Counted from 0.
+    line: usize,
+    follows_blank: bool,
+    /// The byte and the line after it.
+    end: (usize, usize),
+}
+
+/// The first rows as one delimiter splits them.
+struct Sample<'a> {
+    delimiter: u8,
+    rows: Vec<Row<'a>>,
+    /// Which row is the header, or the first of the data if there is none.
+    top: usize,
+    /// Whether that row has names that were looked for.
+    is_named: bool,
+    /// What stopped the sample short: the line, the cell and the cause.
+    fault: Option<(usize, usize, &'static str)>,
+}
+
+pub(super) fn find(
+    start: &str,
+    options: &ImportOptions,
+    expected: &Expected,
+    warnings: &mut Vec<String>,
+) -> Result<Layout> {
+    if start.trim_start().starts_with("```") && options.skip_lines.is_none() {
+        return Err(input_error("the file starts with a Markdown code fence; remove both ``` lines"));
+    }
+    // Excel reads, and some programs write, a first line that names the delimiter.
+    let named = match start.as_bytes() {
+        [b's', b'e', b'p', b'=', delimiter, b'\r' | b'\n', ..] if delimiter.is_ascii() => Some(*delimiter),
+        _ => None,
+    };
+    let skipped_lines = options.skip_lines.unwrap_or(named.is_some().into());
+    let skipped = length_of_lines(start, skipped_lines);
+    let usual = if options.file_format == Some(FileFormat::Tsv) { b"\t,;|" } else { b",;\t|" };
+    let given = options.delimiter.map(|c| c as u8).or(named);
+    let take = |delimiter| Sample::take(&start[skipped..], delimiter, options, expected);
+    let mut sample = take(given.unwrap_or(usual[0]));
+    let is_one_column = expected.columns.as_ref().is_some_and(|columns| columns.len() == 1) && options.no_header;
+    if given.is_none() && !is_one_column {
+        let others = usual[1..].iter().map(|&delimiter| take(delimiter)).filter(|other| other.width() > 1);
+        sample = others.fold(sample, |best, other| if other.merit() > best.merit() { other } else { best });
+    }
+    let first_line = skipped_lines + 1;
+    let Some(top) = sample.rows.get(sample.top) else {
+        if let Some((line, position, cause)) = sample.fault {
+            return Err(at_cell(first_line + line, position, input_error(cause)));
+        }
+        return Ok(Layout { delimiter: sample.delimiter, header: Header::default(), first_byte: skipped, first_line });
+    };
+    let line = first_line + top.line;
+    if sample.top > 0 {
+        let title = sample.rows[0].cells.iter().find(|cell| !cell.is_empty()).map(|cell| quoted(cell));
+        let title = title.unwrap_or_default();
+        warnings.push(format!("took line {line} for the header, and {title} for a title; --skip-lines overrides that"));
+    }
+    if !options.no_header && !sample.is_named && !top.cells.iter().any(|cell| is_plain_text(cell)) {
+        let message = format!("{} is no column name; pass --no-header if the file has none", quoted(&top.cells[0]));
+        return Err(at_cell(line, 1, input_error(message)));
+    }
+    let (byte, lines) = if options.no_header { (0, 0) } else { top.end };
+    let header = Header { headings: sample.headings(options.no_header, expected), line };
+    Ok(Layout { delimiter: sample.delimiter, header, first_byte: skipped + byte, first_line: first_line + lines })
+}
+
+fn length_of_lines(text: &str, lines: usize) -> usize {
+    let ends = memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).filter(|&at| !text[at..].starts_with("\r\n"));
+    std::iter::once(0).chain(ends.map(|at| at + 1)).nth(lines).unwrap_or(text.len())
+}
+
+impl<'a> Sample<'a> {
+    fn take(text: &'a str, delimiter: u8, options: &ImportOptions, expected: &Expected) -> Self {
+        let mut sample = Self { delimiter, rows: Vec::new(), top: 0, is_named: false, fault: None };
+        sample.fault = sample.read(Cells::new(text, delimiter)).err();
+        if options.no_header {
+            return sample;
+        }
+        let searched = if options.skip_lines.is_some() { 1 } else { SAMPLE_ROWS };
+        let rows = &sample.rows;
+        // Below a first row that fills every column, `valid_from` is only a value.
+        let may_head =
+            |at: usize| at == 0 || expected.declared || rows[at].follows_blank || rows[0].filled() < rows[at].width;
+        let named = (0..rows.len().min(searched)).find(|&at| may_head(at) && rows[at].has_names(options, expected));
+        sample.is_named = named.is_some();
+        sample.top = named.or_else(|| sample.row_below_title().filter(|&row| row < searched)).unwrap_or(0);
+        sample
+    }
+
+    fn read(&mut self, mut cells: Cells<'a>) -> Result<(), (usize, usize, &'static str)> {
+        let mut next_line = 0;
+        while self.rows.len() < SAMPLE_ROWS && cells.find_row() {
+            let (line, mut row, mut after) = (cells.line, Vec::new(), After::Delimiter);
+            while after == After::Delimiter {
+                let (cell, next) = cells.next().map_err(|cause| (line, row.len() + 1, cause))?;
+                // Spreadsheets have at most this many columns; a longer row is refused when it is read as data.
+                row.extend((row.len() <= 1 << 14).then_some(cell));
+                after = next;
+            }
+            let width = row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+            let end = (cells.at, cells.line);
+            self.rows.push(Row { cells: row, width, line, follows_blank: line > next_line, end });
+            next_line = cells.line;
+        }
+        Ok(())
+    }
+
+    /// The first row of names below rows that cannot be the header of it and of what follows.
+    fn row_below_title(&self) -> Option<usize> {
+        (1..self.rows.len()).find(|&at| {
+            let (above, row, below) = (&self.rows[..at], &self.rows[at], &self.rows[at + 1..]);
+            let is_typed = |column: usize| {
+                let mut cells = below.iter().filter_map(|row| row.cells.get(column)).filter(|cell| !cell.is_empty());
+                cells.next().is_some_and(|cell| !is_plain_text(cell)) && cells.all(|cell| !is_plain_text(cell))
+            };
+            let is_apart = row.follows_blank || (0..row.width).any(is_typed);
+            let is_title = |title: &Row| match title.filled() {
+                _ if title.cells[0].ends_with(':') => true,
+                1 => is_apart || title.cells.iter().any(|cell| cell.contains(' ')) || title.cells.len() > 1,
+                filled if title.width < row.width && row.follows_blank => filled > 0,
+                // A row of group names, each above the first of its columns.
+                filled => filled + 1 < title.cells.len().min(row.width + 1) && (0..row.width).any(is_typed),
+            };
+            let are_names = row.cells[..row.width].iter().all(|cell| is_plain_text(cell));
+            row.width > 1 && are_names && below.iter().all(|data| data.width <= row.width) && above.iter().all(is_title)
+        })
+    }
+
+    fn width(&self) -> usize {
+        self.rows.get(self.top).map_or(0, |row| row.cells.len())
+    }
+
+    /// Greater for the likelier delimiter.
+    fn merit(&self) -> impl Ord + use<> {
+        let (width, table) = (self.width(), &self.rows[self.top..]);
+        let fitting = table.iter().filter(|row| row.cells.len() == width).count();
+        let share = 100 * fitting / (table.len() + usize::from(self.fault.is_some())).max(1);
+        let is_digit = |c: char| c.is_ascii_digit();
+        let splits_number = |pair: &[Cow<str>]| pair[0].ends_with(is_digit) && pair[1].starts_with(is_digit);
+        let may_be_decimal = self.delimiter == b',' && table.iter().all(|row| row.cells.windows(2).all(splits_number));
+        (self.is_named, width > 1, share > 50, !may_be_decimal, Reverse(self.top), share, width)
+    }
+
+    fn headings(&self, no_header: bool, expected: &Expected) -> Vec<Heading> {
+        let table = &self.rows[self.top..];
+        if no_header {
+            let is_known = expected.columns.as_ref().is_some_and(|columns| columns.len() == table[0].cells.len());
+            let is_padded = !is_known && table.iter().all(|row| row.width < row.cells.len());
+            let width = table[0].cells.len() - usize::from(is_padded && table[0].width > 0);
+            return vec![Heading::Unnamed; width];
+        }
+        let is_used = |at: usize| table.iter().any(|row| row.cells.get(at).is_some_and(|cell| !cell.is_empty()));
+        let heading = |(at, cell): (usize, &Cow<str>)| match cell.trim() {
+            "" if is_used(at) => Heading::Unnamed,
+            "" => Heading::Margin,
+            name => Heading::Named(name.to_owned()),
+        };
+        table[0].cells[..table[0].width].iter().enumerate().map(heading).collect()
+    }
+}
+
+impl Row<'_> {
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+
+    /// Whether it names all of a declaration's columns, or a validity column beside others.
+    fn has_names(&self, options: &ImportOptions, expected: &Expected) -> bool {
+        let has = |name: &str| self.cells.iter().any(|cell| same_name(cell, name));
+        let declared = expected.columns.as_deref().filter(|columns| expected.declared && !columns.is_empty());
+        let is_validity = self.cells.iter().any(|cell| is_validity_name(cell))
+            || [&options.valid_from, &options.valid_to].into_iter().flatten().any(|name| has(name));
+        match declared {
+            Some(columns) => columns.iter().all(|column| column.name.as_deref().is_some_and(has)),
+            None => is_validity && self.width > 1 && self.cells[..self.width].iter().all(|cell| is_plain_text(cell)),
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! How a column's texts become values: the readings that its cells allow, and each cell under one of them.
+
+use std::borrow::Cow;
+
+use whilom_core::{Duration, Time, Type, Value};
+
+use super::dates::{self, TimeFormat};
+use super::escape::unescape;
+use super::numbers::{self, Decimal};
+use super::scan::Dialect;
+
+/// A cell with its file's syntax taken off.
+pub(super) enum Cell<'a> {
+    /// Text that may spell any type.
+    Open(&'a str),
+    /// A JSON string, which may spell a time, since JSON has none.
+    Quoted(Cow<'a, str>),
+    /// Escaped text, which is a string unless its column's type is fixed.
+    Literal(String),
+    /// A JSON object such as `{"duration": 500}`.
+    Typed(Value),
+    /// JSON's `null`, or a key that is not there.
+    Null,
+    /// A JSON array, or an object that is no value.
+    Nested,
+}
+
+impl<'a> Cell<'a> {
+    #[inline]
+    pub fn new(raw: &'a str, dialect: Dialect) -> Self {
+        match (dialect, raw.as_bytes().first()) {
+            (Dialect::Delimited(_), _) => unescape(raw),
+            (Dialect::Json, Some(b'"')) if !raw.contains('\\') => Self::Quoted(raw[1..raw.len() - 1].into()),
+            (Dialect::Json, Some(b'"')) => serde_json::from_str(raw).map_or(Self::Nested, Self::Quoted),
+            (Dialect::Json, Some(b'n')) => Self::Null,
+            (Dialect::Json, Some(b'{' | b'[')) => crate::output::value_from_text(raw).map_or(Self::Nested, Self::Typed),
+            (Dialect::Json, _) => Self::Open(raw),
+        }
+    }
+
+    #[inline]
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Open(text) => Some(text),
+            Self::Quoted(text) => Some(text),
+            Self::Literal(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Null) || self.text().is_some_and(str::is_empty)
+    }
+}
+
+/// One way to read a whole column.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reading<'a> {
+    Number(Decimal),
+    Time(TimeFormat<'a>),
+    /// Any other type, which has one spelling.
+    Plain(Type),
+    /// Each cell as the type that it spells.
+    Any,
+}
+
+impl Reading<'_> {
+    pub const STRING: Self = Self::Plain(Type::String);
+
+    pub fn kind(self) -> Option<Type> {
+        match self {
+            Self::Number(_) => Some(Type::Number),
+            Self::Time(_) => Some(Type::Time),
+            Self::Plain(kind) => Some(kind),
+            Self::Any => None,
+        }
+    }
+
+    /// The value of a cell in a column that is read this way.
+    pub fn value(self, cell: &Cell) -> Option<Value> {
+        match (self, cell) {
+            (_, Cell::Typed(value)) => self.kind().is_none_or(|kind| kind == value.kind()).then(|| value.clone()),
+            (Self::Any, Cell::Open(text)) => Some(spelled_value(text).unwrap_or_else(|| (**text).into())),
+            (Self::Any | Self::Plain(Type::String), _) => cell.text().map(Value::from),
+            (Self::Number(decimal), _) => numbers::nearest(cell.text()?.trim(), decimal),
+            (Self::Time(format), _) => format.read(cell.text()?.trim()).map(Value::Time),
+            (Self::Plain(kind), _) => plain_value(kind, cell.text()?.trim()),
+        }
+    }
+
+    /// The value of a cell, if the cell is a reason to read a column of no known type this way.
+    pub fn evident_value(self, cell: &Cell) -> Option<Value> {
+        match (self, cell) {
+            (_, Cell::Typed(_)) => self.value(cell),
+            (Self::Number(decimal), Cell::Open(text)) => numbers::exact(text, decimal),
+            (Self::Plain(Type::Bool), Cell::Open(text)) => plain_value(Type::Bool, text),
+            (Self::Time(format), Cell::Open(_) | Cell::Quoted(_)) => {
+                let text = cell.text()?;
+                format.spelled(text).filter(|_| !dates::is_finer_than_kept(text)).map(Value::Time)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The readings that a column of no known type may get without an option.
+pub(super) const USUAL: [Reading; 5] = [
+    Reading::Number(Decimal::Point),
+    Reading::Number(Decimal::Comma),
+    Reading::Plain(Type::Bool),
+    Reading::Time(TimeFormat::DayFirst),
+    Reading::Time(TimeFormat::MonthFirst),
+];
+
+/// Whether a column that holds `text` is one of strings, whatever else it holds.
+pub(crate) fn is_plain_text(text: &str) -> bool {
+    let cell = Cell::Open(text);
+    !text.is_empty() && USUAL.iter().all(|reading| reading.evident_value(&cell).is_none())
+}
+
+/// The value other than a string that `text` spells in a column of mixed types.
+pub(crate) fn spelled_value(text: &str) -> Option<Value> {
+    let number = || numbers::exact(text, Decimal::Point);
+    let others =
+        || [Type::Bool, Type::Duration, Type::Statement, Type::Node].iter().find_map(|&k| plain_value(k, text));
+    let endless = || text.strip_suffix("ms").and_then(|end| plain_value(Type::Duration, end)).filter(is_infinite);
+    number().or_else(|| Time::parse(text).map(Value::Time)).or_else(others).or_else(endless)
+}
+
+fn is_infinite(value: &Value) -> bool {
+    matches!(value, Value::Duration(duration) if !duration.is_finite())
+}
+
+fn plain_value(kind: Type, text: &str) -> Option<Value> {
+    match kind {
+        Type::Bool if text.eq_ignore_ascii_case("true") => Some(true.into()),
+        Type::Bool if text.eq_ignore_ascii_case("false") => Some(false.into()),
+        Type::Duration => duration(text).map(Value::Duration),
+        Type::Statement => text.strip_prefix('#')?.parse().ok().map(Value::Statement),
+        Type::Node => crate::output::node_from_text(text.strip_prefix("_:")?),
+        _ => None,
+    }
+}
+
+fn duration(text: &str) -> Option<Duration> {
+    if let Some(end) = Time::parse(text).filter(|time| !time.is_finite()) {
+        return Some(Duration(end.0));
+    }
+    let (count, unit) = text.split_at(text.find(char::is_alphabetic)?);
+    let (_, length) = Duration::UNITS.iter().find(|(name, _)| *name == unit)?;
+    let millis = match numbers::nearest(count.trim_end(), Decimal::Point)? {
+        Value::Int(count) => count.checked_mul(*length)?,
+        Value::Float(count) => (count * *length as f64).round() as i64,
+        _ => return None,
+    };
+    Some(Duration(millis)).filter(|duration| duration.is_finite())
+}

@@ -1,0 +1,221 @@
+//! Turns scanned rows into a table: each distinct text is read once, and the cells are recoded in place.
+
+use whilom_core::{Code, Dictionary, Error, ErrorCode, Guard, Interval, Result, Rows, Time, Type, Value, parallel};
+
+use super::batch::{Batch, SETTLED};
+use super::columns::Typing;
+use super::lines::Lines;
+use super::reading::{Cell, Reading};
+use super::scan::{Dialect, Scanned};
+use super::texts::Texts;
+use super::{ImportOptions, ImportedTable, infer, input_error, quoted};
+
+/// The code of a cell that has no value and needs one.
+const MISSING: Code = SETTLED - 1;
+/// The code of a cell that its column's reading does not fit.
+const UNREADABLE: Code = SETTLED - 2;
+/// Fewer rows are recoded sooner than a thread starts.
+const PARALLEL_ROWS: usize = 200_000;
+
+/// The codes that one column's cells will have.
+struct Recoding {
+    /// By thread, then by the number of a text.
+    texts: Vec<Vec<Code>>,
+    /// For small integers, unless they stay as they are.
+    integers: Option<hashbrown::HashMap<Code, Code, foldhash::fast::RandomState>>,
+}
+
+pub(super) fn table(
+    mut file: Scanned,
+    options: &ImportOptions,
+    dictionary: &mut Dictionary,
+    guard: &Guard,
+    warnings: &mut Vec<String>,
+) -> Result<ImportedTable> {
+    let _charge = guard.charge(file.batch.bytes() + file.texts.iter().flatten().map(Texts::bytes).sum::<usize>())?;
+    let (arity, readings) = (file.columns.arity(), infer::readings(&file, options, guard)?);
+    let (mut times, mut recodings) = (Dictionary::default(), Vec::new());
+    for (column, &reading) in readings.iter().enumerate() {
+        let dictionary = if column < arity { &mut *dictionary } else { &mut times };
+        recodings.push(Recoding::new(&file, column, reading, dictionary, guard)?);
+        if reading == Reading::STRING && matches!(file.columns.all[column].typing, Typing::Inferred | Typing::Free) {
+            warnings.extend(infer::near_miss(&file, column));
+        }
+    }
+    let refused = |code| code == UNREADABLE || (code == MISSING && !options.skip_incomplete);
+    let faults = recodings.iter().enumerate().filter_map(|(at, codes)| Some((codes.first(&file, at, refused)?, at)));
+    if let Some((row, column)) = faults.min() {
+        return Err(file.at_row(row, column, bad_cell(&file, row, column, readings[column])));
+    }
+    warnings.extend(totals_row(&file));
+    let types = readings[..arity].iter().map(|reading| reading.kind().filter(|_| file.batch.len > 0)).collect();
+    let threads = if file.batch.len < PARALLEL_ROWS { 1 } else { guard.threads };
+    let jobs = file.batch.columns.iter_mut().zip(&recodings).filter(|(_, recoding)| recoding.changes()).collect();
+    parallel::map(threads, jobs, |(codes, recoding)| {
+        recoding.apply(codes, &file.runs);
+        guard.check(0)
+    })?;
+    if recodings.iter().any(|recoding| recoding.has(|code| code == MISSING)) {
+        warnings.push(drop_incomplete(&mut file.batch));
+    }
+    let endless = settle_validity(&mut file, &times)?;
+    let Batch { len, mut columns, spans, lines, .. } = file.batch;
+    columns.truncate(arity);
+    let spans = spans.iter().any(|&span| span != Interval::ALWAYS).then_some(spans);
+    let names = file.columns.all[..arity].iter().map(|column| column.name.clone()).collect();
+    Ok(ImportedTable { names, types, rows: Rows { len, columns, spans }, endless, warnings: Vec::new(), lines })
+}
+
+impl Recoding {
+    fn new(
+        file: &Scanned,
+        column: usize,
+        reading: Reading,
+        dictionary: &mut Dictionary,
+        guard: &Guard,
+    ) -> Result<Self> {
+        let (mut charge, mut count) = (guard.no_charge(), 0_usize);
+        let mut encode = |raw: &str| {
+            count += 1;
+            if count.is_multiple_of(4096) {
+                charge.set(dictionary.bytes())?;
+                guard.check(0)?;
+            }
+            Ok(code_of(&Cell::new(raw, file.dialect), reading, dictionary))
+        };
+        let of_thread = |texts: &Vec<Texts>| texts[column].iter().map(&mut encode).collect::<Result<_>>();
+        let texts = file.texts.iter().map(of_thread).collect::<Result<_>>()?;
+        if matches!(reading, Reading::Number(_) | Reading::Any) || !file.has_small_integers(column) {
+            return Ok(Self { texts, integers: None });
+        }
+        let mut integers = hashbrown::HashMap::default();
+        for &integer in file.batch.columns[column].iter().filter(|&&code| code < Dictionary::FIRST_ENTRY) {
+            if let hashbrown::hash_map::Entry::Vacant(entry) = integers.entry(integer) {
+                entry.insert(encode(itoa::Buffer::new().format(integer))?);
+            }
+        }
+        Ok(Self { texts, integers: Some(integers) })
+    }
+
+    fn changes(&self) -> bool {
+        self.has(|_| true)
+    }
+
+    fn has(&self, wanted: impl Fn(Code) -> bool) -> bool {
+        self.texts.iter().flatten().chain(self.integers.iter().flat_map(|map| map.values())).any(|&code| wanted(code))
+    }
+
+    /// The first row that will have a wanted code.
+    fn first(&self, file: &Scanned, column: usize, wanted: impl Fn(Code) -> bool) -> Option<usize> {
+        let mut codes = self.has(&wanted).then(|| file.batch.columns[column].clone())?;
+        self.apply(&mut codes, &file.runs);
+        codes.into_iter().position(wanted)
+    }
+
+    fn apply(&self, mut codes: &mut [Code], runs: &[(usize, usize)]) {
+        for &(rows, thread) in runs {
+            let (run, rest) = codes.split_at_mut(rows.min(codes.len()));
+            let texts = &self.texts[thread][..];
+            for code in run {
+                *code = match (code.checked_sub(Dictionary::FIRST_ENTRY), &self.integers) {
+                    (Some(number), _) => texts.get(number as usize).copied().unwrap_or(SETTLED),
+                    (None, Some(integers)) => integers[&*code],
+                    (None, None) => *code,
+                };
+            }
+            codes = rest;
+        }
+    }
+}
+
+#[inline]
+fn code_of(cell: &Cell, reading: Reading, dictionary: &mut Dictionary) -> Code {
+    match cell.text() {
+        Some(text) if text.len() > Value::MAX_BYTES => UNREADABLE,
+        Some(text) if reading == Reading::STRING => dictionary.intern_str(text),
+        _ => match reading.value(cell) {
+            Some(value) => dictionary.intern(&value),
+            None if cell.is_empty() => MISSING,
+            None => UNREADABLE,
+        },
+    }
+}
+
+fn bad_cell(file: &Scanned, row: usize, column: usize, reading: Reading) -> Error {
+    let raw = file.cells_of(column).nth(row).flatten().unwrap_or_default();
+    let (cell, name) = (Cell::new(&raw, file.dialect), &file.columns.all[column].name);
+    let (text, kind) = (cell.text().unwrap_or(&raw), reading.kind().map_or("value", Type::name));
+    if cell.is_empty() {
+        let state = if file.dialect == Dialect::Json { "null, empty or missing" } else { "empty" };
+        let fix = "fill it in, or pass --skip-incomplete to leave out such rows";
+        return input_error(format!("{name} is {state}, and needs a {kind}; {fix}"));
+    }
+    if text.len() > Value::MAX_BYTES {
+        return Error::new(ErrorCode::Limit, format!("this {name} is longer than a value's limit of 16 MiB"));
+    }
+    if matches!(cell, Cell::Nested) {
+        return input_error(format!("{name} holds {}, which is no single value; flatten the rows", quoted(text)));
+    }
+    let (code, fix) = match reading {
+        Reading::Time(_) => (
+            ErrorCode::Input,
+            "write it as 2024-01-31, or pass --time-format with dmy, mdy, epoch-s, epoch-ms or a pattern such as %Y",
+        ),
+        Reading::Number(_) if text.contains([',', '.']) => (ErrorCode::Type, "correct it, or pass --decimal"),
+        Reading::Plain(Type::Bool) => (ErrorCode::Type, "write true or false"),
+        Reading::Plain(Type::Duration) => (ErrorCode::Type, "write it with a unit, as in 500ms, 15min or 3d"),
+        _ => (ErrorCode::Type, "correct it, or declare the column with another type"),
+    };
+    Error::new(code, format!("{} in {name} cannot be read as a {kind}; {fix}", quoted(text)))
+}
+
+/// Spreadsheets often end with a row of sums.
+fn totals_row(file: &Scanned) -> Option<String> {
+    let first = file.columns.all[..file.columns.arity()].iter().position(|column| column.position == 1)?;
+    let number = file.batch.columns[first].last()?.checked_sub(Dictionary::FIRST_ENTRY)?;
+    let &(_, thread) = file.runs.iter().rfind(|(rows, _)| *rows > 0)?;
+    let text = file.texts[thread][first].get(number);
+    let is_total =
+        ["total", "totals", "grand total"].iter().any(|w| text.trim_end_matches(':').eq_ignore_ascii_case(w));
+    let line = file.batch.lines.of(file.batch.len - 1);
+    is_total
+        .then(|| format!("line {line} starts with {text:?} and is imported as a row; remove it if it sums the others"))
+}
+
+fn drop_incomplete(batch: &mut Batch) -> String {
+    fn keep<T>(cells: &mut Vec<T>, is_kept: &[bool]) {
+        let mut is_kept = is_kept.iter();
+        cells.retain(|_| is_kept.next() == Some(&true));
+    }
+    let is_complete = |row| batch.columns.iter().all(|column| column.get(row) != Some(&MISSING));
+    let is_kept: Vec<_> = (0..batch.len).map(is_complete).collect();
+    let first = batch.lines.of(is_kept.iter().position(|&kept| !kept).unwrap_or(0));
+    let (old_lines, mut lines, mut len) = (&batch.lines, Lines::default(), 0);
+    for row in (0..batch.len).filter(|&row| is_kept[row]) {
+        lines.note(len, old_lines.of(row));
+        len += 1;
+    }
+    batch.columns.iter_mut().for_each(|column| keep(column, &is_kept));
+    keep(&mut batch.spans, &is_kept);
+    let dropped = std::mem::replace(&mut batch.len, len) - len;
+    batch.lines = lines;
+    format!("skipped {dropped} incomplete {}, the first on line {first}", if dropped == 1 { "row" } else { "rows" })
+}
+
+/// Moves the times that waited into the intervals, and returns the rows whose end is written as `inf`.
+fn settle_validity(file: &mut Scanned, times: &Dictionary) -> Result<Vec<usize>> {
+    let (arity, batch, mut endless) = (file.columns.arity(), &mut file.batch, Vec::new());
+    for is_end in [false, true] {
+        let waiting = batch.columns[arity + usize::from(is_end)].iter().zip(&mut batch.spans).enumerate();
+        for (row, (&code, span)) in waiting.filter(|(_, (code, _))| **code != SETTLED) {
+            if let Value::Time(time) = times.value(code) {
+                *(if is_end { &mut span.to } else { &mut span.from }) = time;
+                endless.extend((is_end && time == Time::INF).then_some(row));
+            }
+        }
+    }
+    let Some(row) = batch.spans.iter().position(|span| span.is_empty()) else { return Ok(endless) };
+    let (from, to) = (batch.spans[row].from.short(), batch.spans[row].to.short());
+    let error = input_error(format!("the row holds from {from} to {to}, which is never: it must end after it starts"));
+    Err(file.at_row(row, arity + usize::from(file.columns.all[arity + 1].position > 0), error))
+}

@@ -1,0 +1,177 @@
+//! The one pass over a file: threads take chunks in turn, and their batches are joined in the file's order.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use whilom_core::{Charge, Code, Dictionary, Error, ErrorCode, Result, parallel};
+
+use super::at_cell;
+use super::batch::{Batch, Builder, SETTLED};
+use super::chunks::{CHUNK_BYTES, Chunks, as_text};
+use super::columns::Columns;
+use super::texts::Texts;
+
+/// More threads only wait for the file, and each adds a table of texts to merge.
+const MAX_THREADS: usize = 8;
+/// Keeps the number of every text below the codes that mark other things.
+const MAX_ROWS: usize = 2_000_000_000;
+
+/// How rows are written.
+pub(super) trait Syntax: Sync {
+    /// How many of `bytes`, which start a row, are whole rows.
+    fn whole_rows(&self, bytes: &[u8]) -> usize;
+    /// Adds whole rows to an empty batch. An error's line counts from 0.
+    fn parse(&self, text: &str, builder: &mut Builder) -> Result<()>;
+}
+
+/// How cells are written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Dialect {
+    /// As text, between these delimiters.
+    Delimited(u8),
+    /// As JSON values.
+    Json,
+}
+
+/// All of a file's rows, before any column has a type.
+pub(super) struct Scanned {
+    pub columns: Columns,
+    pub dialect: Dialect,
+    pub batch: Batch,
+    /// The runs of rows in order: the length of each, and the thread whose texts it uses.
+    pub runs: Vec<(usize, usize)>,
+    /// By thread, then by column.
+    pub texts: Vec<Vec<Texts>>,
+}
+
+impl Scanned {
+    /// A column's texts, each at most once for each thread. Small integers are not among them.
+    pub fn texts_of(&self, column: usize) -> impl Iterator<Item = &str> {
+        self.texts.iter().flat_map(move |texts| texts[column].iter())
+    }
+
+    pub fn has_small_integers(&self, column: usize) -> bool {
+        let least = |codes: &[Code]| codes.iter().copied().fold(Code::MAX, Code::min);
+        self.batch.columns[column].chunks(4096).any(|codes| least(codes) < Dictionary::FIRST_ENTRY)
+    }
+
+    /// The text in each row of a column; `None` where a validity is settled. For messages, as it is slow.
+    pub fn cells_of(&self, column: usize) -> impl Iterator<Item = Option<Cow<'_, str>>> {
+        let threads = self.runs.iter().flat_map(|&(rows, thread)| std::iter::repeat_n(thread, rows));
+        self.batch.columns[column].iter().zip(threads).map(move |(&code, thread)| {
+            match code.checked_sub(Dictionary::FIRST_ENTRY) {
+                _ if code == SETTLED => None,
+                Some(number) => Some(self.texts[thread][column].get(number).into()),
+                None => Some(code.to_string().into()),
+            }
+        })
+    }
+
+    pub fn at_row(&self, row: usize, column: usize, error: Error) -> Error {
+        at_cell(self.batch.lines.of(row), self.columns.all[column].position, error)
+    }
+}
+
+/// Reads the rest of a file, which starts at `first_line`.
+pub(super) fn rows<R: Read + Send>(
+    chunks: Chunks<R>,
+    first_line: usize,
+    columns: &Columns,
+    dialect: Dialect,
+    syntax: &impl Syntax,
+) -> Result<Scanned> {
+    let guard = chunks.guard;
+    let threads = if chunks.is_small() { 1 } else { guard.threads.clamp(1, MAX_THREADS) };
+    let joined = Mutex::new(Joined {
+        all: Batch { line_count: first_line, ..Batch::new(columns.arity()) },
+        runs: Vec::new(),
+        early: BTreeMap::new(),
+        expected_chunks: chunks.size / CHUNK_BYTES + 1,
+        charge: guard.no_charge(),
+    });
+    let (source, has_failed) = (Mutex::new((chunks, 0)), AtomicBool::new(false));
+    let work = |thread: usize| {
+        let (mut builder, mut chunk, mut charge) = (Builder::new(columns.arity()), Vec::new(), guard.no_charge());
+        while !has_failed.load(Relaxed) {
+            let (read, turn) = {
+                let (chunks, taken) = &mut *lock(&source);
+                *taken += 1;
+                (chunks.next(&mut chunk, |bytes| syntax.whole_rows(bytes)), *taken - 1)
+            };
+            let parsed = read.and_then(|()| {
+                syntax.parse(as_text(&chunk)?, &mut builder)?;
+                charge.set(builder.texts.iter().map(Texts::bytes).sum())?;
+                guard.check(builder.batch.len)
+            });
+            has_failed.fetch_or(parsed.is_err(), Relaxed);
+            let added = lock(&joined).add(turn, thread, parsed.map(|()| &mut builder.batch));
+            added.inspect_err(|_| has_failed.store(true, Relaxed))?;
+            if chunk.is_empty() {
+                break;
+            }
+        }
+        builder.texts.iter_mut().for_each(Texts::close);
+        Ok(builder.texts)
+    };
+    let texts = parallel::map(threads, (0..threads).collect(), work)?;
+    let Joined { all, runs, .. } = joined.into_inner().unwrap_or_else(PoisonError::into_inner);
+    Ok(Scanned { columns: columns.clone(), dialect, batch: all, runs, texts })
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Turns an error's line within a chunk into its line in the file.
+pub(super) fn from_line(first_line: usize, mut error: Error) -> Error {
+    error.cell = error.cell.map(|(line, column)| (first_line + line, column));
+    error
+}
+
+struct Joined<'a> {
+    all: Batch,
+    /// One for each chunk that is in `all`.
+    runs: Vec<(usize, usize)>,
+    /// The batches that were ready before their turn, with their threads.
+    early: BTreeMap<usize, (usize, Result<Batch>)>,
+    expected_chunks: usize,
+    charge: Charge<'a>,
+}
+
+impl Joined<'_> {
+    /// Takes the rows out of a batch. Errors wait their turn too, so the one reported is the file's first.
+    fn add(&mut self, turn: usize, thread: usize, batch: Result<&mut Batch>) -> Result<()> {
+        if turn > self.runs.len() {
+            let taken = batch.map(|batch| std::mem::replace(batch, Batch::new(batch.columns.len() - 2)));
+            self.early.insert(turn, (thread, taken));
+            return Ok(());
+        }
+        self.append(thread, batch)?;
+        while let Some((thread, mut batch)) = self.early.remove(&self.runs.len()) {
+            self.append(thread, batch.as_mut().map_err(|error| error.clone()))?;
+        }
+        Ok(())
+    }
+
+    fn append(&mut self, thread: usize, batch: Result<&mut Batch>) -> Result<()> {
+        let batch = batch.map_err(|error| from_line(self.all.line_count, error))?;
+        if self.all.len + batch.len > MAX_ROWS {
+            return Err(Error::new(ErrorCode::Limit, "a file may have at most two billion rows; split it"));
+        }
+        self.charge.set(self.all.bytes() + batch.bytes())?;
+        if self.runs.is_empty() {
+            // Room that is never written costs nothing, and growing would copy. A refusal leaves it to grow.
+            let room = |cells: usize| cells.saturating_mul(self.expected_chunks);
+            for (own, first) in self.all.columns.iter_mut().zip(&batch.columns) {
+                own.try_reserve_exact(room(first.len() + first.len() / 8)).ok();
+            }
+            self.all.spans.try_reserve_exact(room(batch.spans.len() + batch.spans.len() / 8)).ok();
+        }
+        self.runs.push((batch.len, thread));
+        self.all.append(batch);
+        Ok(())
+    }
+}

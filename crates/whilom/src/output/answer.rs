@@ -1,0 +1,97 @@
+//! Answers as JSON.
+
+use std::io::{self, Write};
+
+use serde_json::json;
+
+use super::documents::names;
+use super::text::append_time;
+use super::value::{append_value, ends};
+use super::{Json, ToJson, to_line, write_each};
+use crate::{Answer, Row};
+
+/// Writes an answer as one line of JSON: its rows, or its counts if those were asked for.
+pub fn write_json(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
+    let head = to_line(&head(answer));
+    if answer.counted {
+        return writeln!(out, "{head}");
+    }
+    write!(out, "{}, \"rows\": [", head.strip_suffix('}').unwrap_or(&head))?;
+    write_each(out, answer.rows().enumerate(), |line, (position, row)| {
+        line.extend_from_slice(if position == 0 { b"" } else { b", " });
+        append_row(line, row, answer.at.is_none());
+    })?;
+    out.write_all(b"]}\n")
+}
+
+/// Writes each of an answer's rows as a line of JSON, or one line of its counts if those were asked for.
+pub fn write_json_lines(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
+    if answer.counted {
+        return write_json(out, answer);
+    }
+    write_each(out, answer.rows(), |line, row| {
+        append_row(line, row, answer.at.is_none());
+        line.push(b'\n');
+    })
+}
+
+/// The document that [`write_json`] writes, for callers that need a tree.
+impl ToJson for Answer {
+    fn to_json(&self) -> Json {
+        let mut line = Vec::new();
+        write_json(&mut line, self).ok().and_then(|()| serde_json::from_slice(&line).ok()).unwrap_or_default()
+    }
+}
+
+/// All of an answer but its rows.
+fn head(answer: &Answer) -> Json {
+    let mut head = json!({"tx": answer.tx});
+    if let Some(at) = answer.at {
+        head["at"] = at.to_string().into();
+    }
+    if answer.cut && !answer.counted {
+        head["truncated"] = true.into();
+    }
+    if answer.counted || answer.cut {
+        head["tuples"] = answer.tuples.into();
+        head["intervals"] = answer.intervals.into();
+    }
+    if let Some(explanation) = &answer.explanation {
+        head["explain"] = explanation.to_json();
+    }
+    if !answer.counted {
+        head["columns"] = names(&answer.columns);
+    }
+    head
+}
+
+#[inline]
+fn append_row(line: &mut Vec<u8>, row: Row, with_validity: bool) {
+    line.extend_from_slice(b"{\"values\": [");
+    for (column, value) in row.cells().enumerate() {
+        if column > 0 {
+            line.extend_from_slice(b", ");
+        }
+        append_value(line, &value);
+    }
+    if with_validity {
+        line.extend_from_slice(b"], \"valid\": [");
+        for (position, &span) in row.intervals().iter().enumerate() {
+            let [from, to] = ends(span);
+            line.extend_from_slice(if position == 0 { b"[" } else { b", [" });
+            append_end(line, from);
+            line.extend_from_slice(b", ");
+            append_end(line, to);
+            line.push(b']');
+        }
+    }
+    line.extend_from_slice(b"]}");
+}
+
+#[inline]
+fn append_end(line: &mut Vec<u8>, end: Option<whilom_core::Time>) {
+    let Some(time) = end else { return line.extend_from_slice(b"null") };
+    line.push(b'"');
+    append_time(line, time);
+    line.push(b'"');
+}

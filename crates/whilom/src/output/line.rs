@@ -1,0 +1,45 @@
+//! JSON on one line, with a space after each separator and no character that a terminal would obey.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::ser::{Formatter, Serializer};
+
+use super::Json;
+
+/// A document as one line, without the line's end.
+pub fn to_line(document: &Json) -> String {
+    let mut line = Vec::new();
+    append(&mut line, document);
+    String::from_utf8_lossy(&line).into_owned()
+}
+
+pub(super) fn append(line: &mut Vec<u8>, document: &(impl Serialize + ?Sized)) {
+    let written = document.serialize(&mut Serializer::with_formatter(line, Spaced));
+    debug_assert!(written.is_ok(), "a vector takes any bytes");
+}
+
+struct Spaced;
+
+impl Formatter for Spaced {
+    fn begin_array_value<W: ?Sized + Write>(&mut self, out: &mut W, is_first: bool) -> io::Result<()> {
+        out.write_all(if is_first { b"" } else { b", " })
+    }
+
+    fn begin_object_key<W: ?Sized + Write>(&mut self, out: &mut W, is_first: bool) -> io::Result<()> {
+        self.begin_array_value(out, is_first)
+    }
+
+    fn begin_object_value<W: ?Sized + Write>(&mut self, out: &mut W) -> io::Result<()> {
+        out.write_all(b": ")
+    }
+
+    /// JSON itself escapes only the control characters below the space.
+    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
+        if !text.bytes().any(|byte| byte == 0x7f || byte == 0xc2) {
+            return out.write_all(text.as_bytes());
+        }
+        text.chars()
+            .try_for_each(|c| if c.is_control() { write!(out, "\\u{:04x}", u32::from(c)) } else { write!(out, "{c}") })
+    }
+}

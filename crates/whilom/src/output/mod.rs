@@ -1,0 +1,49 @@
+//! Results as JSON and as CSV, the same on every surface.
+//!
+//! Rows stream to a writer. Everything else is small, and becomes a [`Json`] tree that [`to_line`] prints.
+//!
+//! ```
+//! let outcome = whilom::run("job(alice, acme) from 2020-01-01. ?- job(alice, C).")?;
+//! let mut csv = Vec::new();
+//! whilom::output::write_csv(&mut csv, &outcome.answers[0]).unwrap();
+//! assert_eq!(csv, b"C,valid_from,valid_to\nacme,2020-01-01T00:00:00Z,\n");
+//! # Ok::<(), whilom::Error>(())
+//! ```
+
+mod answer;
+mod csv;
+mod documents;
+mod line;
+#[cfg(test)]
+mod tests;
+mod text;
+mod value;
+
+use std::io::{self, Write};
+
+pub use answer::{write_json, write_json_lines};
+pub use csv::{write_csv, write_csv_records};
+pub use documents::ToJson;
+pub use line::to_line;
+/// A JSON document.
+pub use serde_json::Value as Json;
+pub use text::{append_text, is_mistakable};
+pub(crate) use value::node_from_text;
+pub use value::{value_from_json, value_from_text, value_to_json};
+
+/// Writes what `append` makes of each item, in blocks, so that `out` needs no buffer of its own.
+pub fn write_each<T>(
+    out: &mut dyn Write,
+    items: impl Iterator<Item = T>,
+    mut append: impl FnMut(&mut Vec<u8>, T),
+) -> io::Result<()> {
+    let mut block = Vec::new();
+    for item in items {
+        append(&mut block, item);
+        if block.len() >= 60 << 10 {
+            out.write_all(&block)?;
+            block.clear();
+        }
+    }
+    out.write_all(&block)
+}
