@@ -1,0 +1,303 @@
+//! Sets of codes: the last level of a relation. A join step is often one union of two of them.
+
+use whilom_core::Code;
+
+use super::{NONE, bounds};
+
+/// A set as one bit a code, over the words that it uses.
+#[derive(Clone, Default)]
+pub(crate) struct Bitmap {
+    words: Box<[u64]>,
+    first_word: u32,
+    len: u32,
+}
+
+impl Bitmap {
+    /// An empty bitmap with room for the codes `low..=high`.
+    pub fn covering(low: Code, high: Code) -> Self {
+        Self { words: vec![0; words_between(low, high)].into(), first_word: low / 64, len: 0 }
+    }
+
+    #[inline]
+    pub fn contains(&self, code: Code) -> bool {
+        self.words
+            .get((code / 64).wrapping_sub(self.first_word) as usize)
+            .is_some_and(|word| word >> (code % 64) & 1 == 1)
+    }
+
+    /// Whether the code is new, or `None` if there is no room for it.
+    #[inline]
+    pub fn insert(&mut self, code: Code) -> Option<bool> {
+        let word = self.words.get_mut((code / 64).wrapping_sub(self.first_word) as usize)?;
+        let is_new = *word >> (code % 64) & 1 == 0;
+        *word |= 1 << (code % 64);
+        self.len += u32::from(is_new);
+        Some(is_new)
+    }
+
+    /// Empties a bitmap that holds just these codes, at a cost that follows them and not its size.
+    pub fn clear(&mut self, codes: &[Code]) {
+        codes.iter().for_each(|code| self.words[(code / 64 - self.first_word) as usize] = 0);
+        self.len = 0;
+    }
+
+    fn range(&self) -> (Code, Code) {
+        (self.first_word * 64, (self.first_word + (self.words.len() as u32 - 1)) * 64 + 63)
+    }
+
+    /// Adds `other`, for which there must be room, and lists the codes that were new.
+    #[inline]
+    fn absorb(&mut self, other: &Self, new: &mut Vec<Code>) {
+        let own = &mut self.words[(other.first_word - self.first_word) as usize..][..other.words.len()];
+        // Most unions bring nothing, and this test has no branch to mispredict.
+        if own.iter().zip(&other.words).fold(0, |any, (own, more)| any | more & !own) == 0 {
+            return;
+        }
+        let before = new.len();
+        for ((own, more), word) in own.iter_mut().zip(&other.words).zip(other.first_word..) {
+            push_bits(more & !*own, word, new);
+            *own |= more;
+        }
+        self.len += (new.len() - before) as u32;
+    }
+}
+
+#[inline]
+fn push_bits(mut bits: u64, word: u32, codes: &mut Vec<Code>) {
+    codes.extend((0..bits.count_ones()).map(|_| {
+        let code = word * 64 + bits.trailing_zeros();
+        bits &= bits - 1;
+        code
+    }));
+}
+
+pub(crate) fn words_between(low: Code, high: Code) -> usize {
+    (high / 64 - low / 64) as usize + 1
+}
+
+const FEW: usize = 7;
+/// A set becomes a bitmap when that takes at most this many words a code.
+const WORDS_A_CODE: usize = 2;
+
+/// A set that grows, in whichever form suits its size and density.
+#[derive(Clone)]
+pub(crate) enum CodeSet {
+    /// The codes, then [`NONE`]s.
+    Few([Code; FEW]),
+    /// Open addressing, at most half full, with [`NONE`] in the free slots.
+    Hashed {
+        slots: Box<[Code]>,
+        len: u32,
+    },
+    Dense(Bitmap),
+}
+
+impl Default for CodeSet {
+    fn default() -> Self {
+        Self::Few([NONE; FEW])
+    }
+}
+
+/// Where `code` is in `slots`, or else the free slot for it.
+#[inline]
+fn slot_of(slots: &[Code], code: Code) -> usize {
+    let mut slot = (u64::from(code).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize;
+    loop {
+        slot &= slots.len() - 1;
+        if slots[slot] == code || slots[slot] == NONE {
+            return slot;
+        }
+        slot += 1;
+    }
+}
+
+impl CodeSet {
+    pub fn view(&self) -> Set<'_> {
+        match self {
+            Self::Few(codes) => Set::Few(&codes[..codes.iter().filter(|&&code| code != NONE).count()]),
+            Self::Hashed { slots, len } => Set::Hashed(slots, *len as usize),
+            Self::Dense(bitmap) => Set::Dense(bitmap),
+        }
+    }
+
+    /// Whether the code is new. Adds to `bytes` what the set allocates, less what it frees.
+    #[inline]
+    pub fn insert(&mut self, code: Code, bytes: &mut usize) -> bool {
+        self.insert_in_place(code).unwrap_or_else(|| {
+            self.make_room((code, code), 1, bytes);
+            self.insert_in_place(code) == Some(true)
+        })
+    }
+
+    /// Adds `other`, and lists the codes that were new.
+    #[inline]
+    pub fn absorb(&mut self, other: Set, new: &mut Vec<Code>, bytes: &mut usize) {
+        if let Some(more) = other.bitmap() {
+            let (low, high) = more.range();
+            let has_room = |own: &Bitmap| own.range().0 <= low && high <= own.range().1;
+            let lacks_room = match self {
+                Self::Dense(own) => !has_room(own),
+                // A large hashed set is sparse, and rebuilding it for each small bitmap would be quadratic.
+                _ => self.view().len() <= other.len(),
+            };
+            if lacks_room {
+                self.make_room((low, high), other.len(), bytes);
+            }
+            if let Self::Dense(own) = self {
+                return own.absorb(more, new);
+            }
+        }
+        match (&mut *self, other) {
+            (Self::Dense(own), Set::Sorted(codes @ &[low, .., high], _))
+                if own.range().0 <= low && high <= own.range().1 =>
+            {
+                new.extend(codes.iter().filter(|&&code| own.insert(code) == Some(true)));
+            }
+            _ => {
+                let start = new.len();
+                other.list(new);
+                retain_from(new, start, |code| self.insert(code, bytes));
+            }
+        }
+    }
+
+    #[inline]
+    fn insert_in_place(&mut self, code: Code) -> Option<bool> {
+        match self {
+            Self::Few(codes) => {
+                if codes.iter().fold(false, |found, &own| found | (own == code)) {
+                    return Some(false);
+                }
+                let len = codes.iter().filter(|&&own| own != NONE).count();
+                *codes.get_mut(len)? = code;
+                Some(true)
+            }
+            Self::Hashed { slots, len } => {
+                let slot = slot_of(slots, code);
+                if slots[slot] == code {
+                    return Some(false);
+                }
+                (2 * (*len as usize) < slots.len()).then(|| {
+                    slots[slot] = code;
+                    *len += 1;
+                    true
+                })
+            }
+            Self::Dense(bitmap) => bitmap.insert(code),
+        }
+    }
+
+    fn heap_bytes(&self) -> usize {
+        match self {
+            Self::Few(_) => 0,
+            Self::Hashed { slots, .. } => size_of_val(&slots[..]),
+            Self::Dense(bitmap) => size_of_val(&bitmap.words[..]),
+        }
+    }
+
+    /// Rebuilds the set with room for `more` codes in `range`. Room grows by a share, so rebuilds are few.
+    #[cold]
+    fn make_room(&mut self, range: (Code, Code), more: usize, bytes: &mut usize) {
+        let old = std::mem::take(self);
+        let len = old.view().len() + more;
+        let mut listed = Vec::new();
+        let codes = match &old {
+            Self::Few(codes) if codes[FEW - 1] != NONE => &codes[..],
+            _ => {
+                listed.reserve(len);
+                old.view().list(&mut listed);
+                &listed
+            }
+        };
+        let (low, high) = bounds([codes, &[range.0, range.1]]);
+        *self = if words_between(low, high) <= WORDS_A_CODE * len {
+            let slack = if matches!(old, Self::Dense(_)) { (high - low) / 4 } else { 0 };
+            let low = if low == range.0 { low.saturating_sub(slack) } else { low };
+            let high = if high == range.1 { high.saturating_add(slack) } else { high };
+            // The old room is kept, or growth at alternate ends would rebuild each time.
+            let (old_low, old_high) = old.view().bitmap().map_or((low, high), Bitmap::range);
+            Self::Dense(Bitmap::covering(low.min(old_low), high.max(old_high)))
+        } else {
+            Self::Hashed { slots: vec![NONE; (3 * len).next_power_of_two()].into(), len: 0 }
+        };
+        for &code in codes {
+            self.insert_in_place(code);
+        }
+        *bytes = *bytes + self.heap_bytes() - old.heap_bytes();
+    }
+}
+
+/// A set to read, from an index or a [`CodeSet`].
+#[derive(Clone, Copy)]
+pub(crate) enum Set<'a> {
+    /// Ascending codes, perhaps with a bitmap of the same.
+    Sorted(&'a [Code], Option<&'a Bitmap>),
+    Few(&'a [Code]),
+    Hashed(&'a [Code], usize),
+    Dense(&'a Bitmap),
+}
+
+impl<'a> Set<'a> {
+    #[inline]
+    pub fn len(self) -> usize {
+        match self {
+            Self::Sorted(codes, _) | Self::Few(codes) => codes.len(),
+            Self::Hashed(_, len) => len,
+            Self::Dense(bitmap) => bitmap.len as usize,
+        }
+    }
+
+    #[inline]
+    pub fn bitmap(self) -> Option<&'a Bitmap> {
+        match self {
+            Self::Sorted(_, bitmap) => bitmap,
+            Self::Dense(bitmap) => Some(bitmap),
+            Self::Few(_) | Self::Hashed(..) => None,
+        }
+    }
+
+    /// Appends its codes, in no stated order.
+    #[inline]
+    pub fn list(self, out: &mut Vec<Code>) {
+        match self {
+            Self::Sorted(codes, _) | Self::Few(codes) => out.extend_from_slice(codes),
+            Self::Hashed(slots, _) => push_where(slots, out, |code| code != NONE),
+            Self::Dense(bitmap) => {
+                bitmap.words.iter().zip(bitmap.first_word..).for_each(|(&bits, at)| push_bits(bits, at, out))
+            }
+        }
+    }
+
+    /// Appends those of `candidates` that it holds.
+    #[inline]
+    pub fn filter(self, candidates: &[Code], out: &mut Vec<Code>) {
+        match self {
+            Self::Sorted(_, Some(bitmap)) | Self::Dense(bitmap) => {
+                push_where(candidates, out, |code| bitmap.contains(code))
+            }
+            Self::Sorted(codes, None) => push_where(candidates, out, |code| codes.binary_search(&code).is_ok()),
+            Self::Few(codes) => push_where(candidates, out, |code| codes.contains(&code)),
+            Self::Hashed(slots, _) => push_where(candidates, out, |code| slots[slot_of(slots, code)] == code),
+        }
+    }
+}
+
+/// A filter with no branch on the outcome, which is as often unpredictable as not.
+#[inline]
+fn push_where(codes: &[Code], out: &mut Vec<Code>, keep: impl Fn(Code) -> bool) {
+    let start = out.len();
+    out.extend_from_slice(codes);
+    retain_from(out, start, keep);
+}
+
+#[inline]
+fn retain_from(codes: &mut Vec<Code>, start: usize, mut keep: impl FnMut(Code) -> bool) {
+    let tail = &mut codes[start..];
+    let mut kept = 0;
+    for at in 0..tail.len() {
+        let code = tail[at];
+        tail[kept] = code;
+        kept += usize::from(keep(code));
+    }
+    codes.truncate(start + kept);
+}

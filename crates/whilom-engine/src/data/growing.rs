@@ -1,0 +1,162 @@
+//! Relations that grow from round to round of a recursion.
+
+use smallvec::SmallVec;
+use whilom_core::{Code, Interval, Rows};
+
+use super::code_set::{CodeSet, Set};
+use super::index::Shape;
+use super::key_table::{KeyTable, for_each_run};
+use super::sort::select;
+use super::timeline::Timeline;
+
+/// Timeless tuples, as a set of last codes for each key.
+#[derive(Default)]
+pub(crate) struct SetsByKey {
+    pub keys: KeyTable,
+    pub sets: Vec<CodeSet>,
+    /// What the sets have allocated.
+    pub set_bytes: usize,
+}
+
+impl SetsByKey {
+    /// The position in `sets` for a row's key, which is added if it is new.
+    #[inline]
+    pub fn group(&mut self, keys: &[&[Code]], row: usize) -> u32 {
+        let group = self.keys.insert(keys, row);
+        if group as usize == self.sets.len() {
+            self.sets.push(CodeSet::default());
+        }
+        group
+    }
+
+    pub fn set(&self, group: u32) -> Set<'_> {
+        self.sets.get(group as usize).map_or(Set::Few(&[]), CodeSet::view)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.keys.bytes() + self.sets.capacity() * size_of::<CodeSet>() + self.set_bytes
+    }
+}
+
+/// Numbered tuples, each with its validity.
+#[derive(Default)]
+pub(crate) struct TimedTuples {
+    numbers: KeyTable,
+    pub columns: Vec<Vec<Code>>,
+    timelines: Vec<Timeline>,
+    /// How many insertions brought something, which bounds the intervals held.
+    insertions: usize,
+}
+
+impl TimedTuples {
+    pub fn len(&self) -> usize {
+        self.timelines.len()
+    }
+
+    /// The number of a row's tuple, which is added with no validity if it is new.
+    #[inline]
+    pub fn number(&mut self, tuple: &[&[Code]], row: usize) -> u32 {
+        let number = self.numbers.insert(tuple, row);
+        if number as usize == self.len() {
+            self.columns.resize(tuple.len(), Vec::new());
+            self.columns.iter_mut().zip(tuple).for_each(|(own, column)| own.push(column[row]));
+            self.timelines.push(Timeline::default());
+        }
+        number
+    }
+
+    /// As [`Timeline::insert`].
+    #[inline]
+    pub fn insert(&mut self, number: u32, span: Interval, gained: &mut Vec<Interval>) -> Option<Interval> {
+        self.timelines[number as usize].insert(span, gained).inspect(|_| self.insertions += 1)
+    }
+
+    /// Visits, in order, a tuple's maximal intervals that overlap `span`.
+    #[inline]
+    pub fn overlapping(&self, number: u32, span: Interval, visit: impl FnMut(Interval)) {
+        self.timelines[number as usize].overlapping(span, visit);
+    }
+
+    pub fn to_rows(&self, arity: usize) -> Rows {
+        let (mut numbers, mut spans) = (Vec::with_capacity(self.insertions), Vec::with_capacity(self.insertions));
+        for number in 0..self.len() as u32 {
+            self.overlapping(number, Interval::ALWAYS, |span| spans.push(span));
+            numbers.resize(spans.len(), number);
+        }
+        let mut columns: Vec<Vec<Code>> = self.columns.iter().map(|c| super::gather(c, &numbers).collect()).collect();
+        columns.resize(arity, Vec::new());
+        Rows { len: spans.len(), columns, spans: Some(spans) }
+    }
+
+    pub fn bytes(&self) -> usize {
+        let tuple = size_of::<Timeline>() + self.columns.len() * size_of::<Code>();
+        self.numbers.bytes() + self.timelines.capacity() * tuple + (self.insertions.saturating_sub(self.len())) * 32
+    }
+}
+
+/// An index that takes each round's delta.
+pub(crate) struct GrowingIndex {
+    pub shape: Shape,
+    pub entries: Entries,
+}
+
+pub(crate) enum Entries {
+    /// For one timeless value.
+    Sets(SetsByKey),
+    /// For any other shape: the numbers of each key's tuples.
+    Lists { keys: KeyTable, lists: Vec<SmallVec<[u32; 4]>>, tuples: TimedTuples },
+}
+
+impl GrowingIndex {
+    pub fn new(shape: Shape) -> Self {
+        let entries = match (shape.values.len(), shape.timed) {
+            (1, false) => Entries::Sets(SetsByKey::default()),
+            _ => Entries::Lists { keys: KeyTable::default(), lists: Vec::new(), tuples: TimedTuples::default() },
+        };
+        Self { shape, entries }
+    }
+
+    pub fn add(&mut self, rows: &Rows) {
+        let key = select(rows, &self.shape.keys);
+        match &mut self.entries {
+            Entries::Sets(by_key) => {
+                let groups = for_each_run(&key, rows.len, |row| by_key.group(&key, row));
+                for (group, &code) in groups.into_iter().zip(&rows.columns[self.shape.values[0]]) {
+                    by_key.sets[group as usize].insert(code, &mut by_key.set_bytes);
+                }
+            }
+            Entries::Lists { keys, lists, tuples } => {
+                let (tuple, mut gained) = (select(rows, &self.shape.columns()), Vec::new());
+                for row in 0..rows.len {
+                    let (known, number) = (tuples.len(), tuples.number(&tuple, row));
+                    if tuples.len() > known {
+                        let group = keys.insert(&key, row) as usize;
+                        lists.resize(keys.len(), SmallVec::new());
+                        lists[group].push(number);
+                    }
+                    gained.clear();
+                    tuples.insert(
+                        number,
+                        if self.shape.timed { rows.span(row) } else { Interval::ALWAYS },
+                        &mut gained,
+                    );
+                }
+            }
+        }
+    }
+
+    pub fn keys(&self) -> &KeyTable {
+        match &self.entries {
+            Entries::Sets(SetsByKey { keys, .. }) | Entries::Lists { keys, .. } => keys,
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        match &self.entries {
+            Entries::Sets(by_key) => by_key.bytes(),
+            Entries::Lists { keys, lists, tuples } => {
+                keys.bytes() + 24 * lists.capacity() + 4 * tuples.len() + tuples.bytes()
+            }
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! An index on finished rows: for each key, one run of rows.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use smallvec::SmallVec;
+use whilom_core::{Code, Interval, Rows};
+
+use super::code_set::{Bitmap, Set, words_between};
+use super::key_table::KeyTable;
+use super::overlap::{LatestEnds, SHORT_RUN};
+use super::sort::compare;
+use super::{Columns, NONE, bounds};
+
+/// What a join wants of a relation. Columns in neither list are projected away.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Shape {
+    /// The columns that it has values for, ascending.
+    pub keys: SmallVec<[usize; 4]>,
+    /// The columns that it wants values of.
+    pub values: SmallVec<[usize; 4]>,
+    /// Whether it wants validity.
+    pub timed: bool,
+}
+
+impl Shape {
+    /// The keys, then the values.
+    pub fn columns(&self) -> SmallVec<[usize; 4]> {
+        self.keys.iter().chain(&self.values).copied().collect()
+    }
+}
+
+#[derive(Clone)]
+enum Directory {
+    /// The key is one code, and its group is its distance from this one.
+    Direct(Code),
+    Hashed(KeyTable),
+}
+
+/// Groups of distinct, coalesced rows. A group is sorted by its values, but a long timed one by start.
+#[derive(Clone)]
+pub(crate) struct Index {
+    directory: Directory,
+    /// Group `g` is the rows `starts[g]..starts[g + 1]`.
+    starts: Vec<u32>,
+    /// How many groups have rows, or were asked for.
+    keys: usize,
+    /// The values are its last columns. The columns before them may be there or not.
+    rows: Arc<Rows>,
+    width: usize,
+    latest_ends: LatestEnds,
+    /// Made when first wanted. An index that grows does without.
+    bitmaps: OnceLock<Bitmaps>,
+}
+
+/// The dense groups of an index with one timeless value, and the range of all its values.
+#[derive(Clone, Default)]
+pub(crate) struct Bitmaps {
+    /// For each group a position in `dense`, or [`NONE`]. Empty if no group is dense.
+    of_group: Vec<u32>,
+    dense: Vec<Bitmap>,
+    pub range: Option<(Code, Code)>,
+}
+
+/// A shorter set is as quick to search as a bitmap is to reach.
+const BITMAP_FROM: usize = 16;
+
+impl Index {
+    /// Indexes normalized rows by their first `key_width` columns.
+    pub fn new(mut rows: Arc<Rows>, key_width: usize) -> Self {
+        let keys: Columns = rows.columns[..key_width].iter().map(|column| &column[..]).collect();
+        let (directory, starts, count) = match keys[..] {
+            [key @ &[low, .., high]] if ((high - low) as usize) < 8 * key.len() => direct(key, low, high),
+            _ => hashed(&keys, rows.len),
+        };
+        drop(keys);
+        let width = rows.columns.len() - key_width;
+        if let Some(own) = Arc::get_mut(&mut rows) {
+            own.columns.drain(..key_width);
+        }
+        let (latest_ends, bitmaps) = Default::default();
+        let mut index = Self { directory, starts, keys: count, rows, width, latest_ends, bitmaps };
+        index.order_by_start(0);
+        index
+    }
+
+    /// An index with no keys yet, to [`Index::extend`].
+    pub fn empty(width: usize) -> Self {
+        let (directory, rows) = (Directory::Hashed(KeyTable::default()), Arc::new(Rows::new(width, false)));
+        let bitmaps = OnceLock::from(Bitmaps::default());
+        Self { directory, starts: vec![0], keys: 0, rows, width, latest_ends: LatestEnds::default(), bitmaps }
+    }
+
+    /// Adds a group for each of `keys`, from the rows of `found` that start with it. Both are normalized, and
+    /// the keys are new.
+    pub fn extend(&mut self, keys: &Rows, found: &Rows) {
+        let Directory::Hashed(table) = &mut self.directory else { unreachable!("only an empty index is extended") };
+        let key_columns: Columns = keys.columns.iter().map(|column| &column[..]).collect();
+        let (rows, first_group, mut row) = (Arc::make_mut(&mut self.rows), self.starts.len() - 1, 0);
+        for key in 0..keys.len {
+            table.insert(&key_columns, key);
+            while row < found.len {
+                match found.tuple(row).take(key_columns.len()).cmp(keys.tuple(key)) {
+                    std::cmp::Ordering::Less => {}
+                    std::cmp::Ordering::Equal => rows.push(found.tuple(row).skip(key_columns.len()), found.span(row)),
+                    std::cmp::Ordering::Greater => break,
+                }
+                row += 1;
+            }
+            self.starts.push(rows.len as u32);
+        }
+        self.keys += keys.len;
+        self.order_by_start(first_group);
+    }
+
+    /// Sorts the long groups from `first_group` on by start, so that a search for an interval can skip.
+    fn order_by_start(&mut self, first_group: usize) {
+        let mut has_long_group = false;
+        for group in first_group..self.starts.len() - 1 {
+            let run = self.run(group as u32);
+            let Some(spans) = &self.rows.spans else { return };
+            has_long_group |= run.len() > SHORT_RUN;
+            if run.len() <= SHORT_RUN || spans[run.clone()].is_sorted_by_key(|span| span.from) {
+                continue;
+            }
+            let mut order: Vec<(Interval, usize)> = spans[run.clone()].iter().copied().zip(run.clone()).collect();
+            order.sort_unstable_by_key(|(span, _)| span.from);
+            let rows = Arc::make_mut(&mut self.rows);
+            rows.spans_mut()[run.clone()].iter_mut().zip(&order).for_each(|(slot, (span, _))| *slot = *span);
+            for column in rows.columns.iter_mut().rev().take(self.width) {
+                let codes: Vec<Code> = order.iter().map(|&(_, row)| column[row]).collect();
+                column[run.clone()].copy_from_slice(&codes);
+            }
+        }
+        if let Some(spans) = self.rows.spans.as_ref().filter(|_| has_long_group) {
+            self.latest_ends.catch_up(spans);
+        }
+    }
+
+    /// The group of each row's key, or [`NONE`]. A group may be empty.
+    pub fn groups(&self, keys: &[&[Code]], len: usize) -> Vec<u32> {
+        match &self.directory {
+            Directory::Hashed(table) => table.find_all(keys, len),
+            Directory::Direct(low) => {
+                let count = self.starts.len() as u32 - 1;
+                keys[0].iter().map(|key| key.wrapping_sub(*low)).map(|g| if g < count { g } else { NONE }).collect()
+            }
+        }
+    }
+
+    /// A group's rows.
+    #[inline]
+    pub fn run(&self, group: u32) -> Range<usize> {
+        match self.starts.get(group as usize..group as usize + 2) {
+            Some(ends) => ends[0] as usize..ends[1] as usize,
+            None => 0..0,
+        }
+    }
+
+    /// Visits the rows of `run` that hold at some instant of `span`, with their intervals.
+    #[inline]
+    pub fn overlapping(&self, run: Range<usize>, span: Interval, mut visit: impl FnMut(usize, Interval)) {
+        match &self.rows.spans {
+            Some(spans) => self.latest_ends.search(spans, run, span, |row| visit(row, spans[row])),
+            None => run.filter(|_| !span.is_empty()).for_each(|row| visit(row, Interval::ALWAYS)),
+        }
+    }
+
+    pub fn values(&self) -> &[Vec<Code>] {
+        &self.rows.columns[self.rows.columns.len() - self.width..]
+    }
+
+    pub fn is_timed(&self) -> bool {
+        self.rows.spans.is_some()
+    }
+
+    /// The mean size of a group.
+    pub fn fan_out(&self) -> f64 {
+        self.rows.len as f64 / self.keys.max(1) as f64
+    }
+
+    /// What it holds beyond rows that it shares with a relation.
+    pub fn bytes(&self) -> usize {
+        let table = if let Directory::Hashed(table) = &self.directory { table.bytes() } else { 0 };
+        table + 4 * self.starts.len() + if Arc::strong_count(&self.rows) == 1 { self.rows.bytes() } else { 0 }
+    }
+
+    /// For an index with one timeless value.
+    pub fn bitmaps(&self) -> &Bitmaps {
+        self.bitmaps.get_or_init(|| {
+            let values = &self.values()[0][..];
+            let mut bitmaps = Bitmaps { range: Some(bounds([values])), ..Bitmaps::default() };
+            for group in 0..self.starts.len() - 1 {
+                let codes @ &[low, .., high] = &values[self.run(group as u32)] else { continue };
+                if codes.len() >= BITMAP_FROM && words_between(low, high) <= codes.len() {
+                    let mut bitmap = Bitmap::covering(low, high);
+                    codes.iter().for_each(|&code| _ = bitmap.insert(code));
+                    bitmaps.of_group.resize(self.starts.len(), NONE);
+                    bitmaps.of_group[group] = bitmaps.dense.len() as u32;
+                    bitmaps.dense.push(bitmap);
+                }
+            }
+            bitmaps
+        })
+    }
+
+    /// The values of each group, for an index with one timeless value.
+    pub fn sets(&self, groups: &[u32]) -> Vec<Set<'_>> {
+        let (values, bitmaps) = (&self.values()[0], self.bitmaps());
+        // The runs are read first, in a loop with no branch, so that their cache misses overlap.
+        let runs: Vec<Range<usize>> = groups.iter().map(|&group| self.run(group)).collect();
+        let set = |(run, &group): (Range<usize>, &u32)| {
+            let at = if run.len() >= BITMAP_FROM { bitmaps.of_group.get(group as usize) } else { None };
+            Set::Sorted(&values[run], at.and_then(|&at| bitmaps.dense.get(at as usize)))
+        };
+        runs.into_iter().zip(groups).map(set).collect()
+    }
+}
+
+fn direct(key: &[Code], low: Code, high: Code) -> (Directory, Vec<u32>, usize) {
+    let mut starts = vec![0; (high - low) as usize + 2];
+    key.iter().zip(1..).for_each(|(code, end)| starts[(code - low) as usize + 1] = end);
+    let (mut end, mut count) = (0, 0);
+    for start in &mut starts {
+        count += usize::from(*start > 0);
+        end = end.max(*start);
+        *start = end;
+    }
+    (Directory::Direct(low), starts, count)
+}
+
+fn hashed(keys: &[&[Code]], len: usize) -> (Directory, Vec<u32>, usize) {
+    let is_first = |&row: &u32| row == 0 || compare(keys, row as usize - 1, row as usize).is_ne();
+    let mut starts: Vec<u32> = (0..len as u32).filter(is_first).collect();
+    let mut table = KeyTable::with_capacity(starts.len());
+    starts.iter().for_each(|&row| _ = table.insert(keys, row as usize));
+    let count = starts.len();
+    starts.push(len as u32);
+    (Directory::Hashed(table), starts, count)
+}

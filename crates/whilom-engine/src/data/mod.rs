@@ -1,0 +1,36 @@
+//! The structures that hold tuples. None of them knows of rules.
+
+pub(crate) mod code_set;
+pub(crate) mod growing;
+pub(crate) mod index;
+pub(crate) mod key_table;
+mod overlap;
+pub(crate) mod relation;
+pub(crate) mod seen;
+pub(crate) mod sort;
+mod timeline;
+
+#[cfg(test)]
+mod tests;
+
+use whilom_core::Code;
+
+/// Stands for a group that does not exist. No code and no position has this value.
+pub(crate) const NONE: u32 = u32::MAX;
+
+/// Some columns of a batch, borrowed.
+pub(crate) type Columns<'a> = smallvec::SmallVec<[&'a [Code]; 4]>;
+
+/// The entries of `column` at `rows`.
+#[inline]
+pub(crate) fn gather<T: Copy>(column: &[T], rows: &[u32]) -> impl Iterator<Item = T> {
+    rows.iter().map(|&row| column[row as usize])
+}
+
+/// The least and the greatest code.
+pub(crate) fn bounds<'a>(columns: impl IntoIterator<Item = &'a [Code]>) -> (Code, Code) {
+    let widen =
+        |range, column: &[Code]| column.iter().fold(range, |(low, high): (Code, Code), &c| (low.min(c), high.max(c)));
+    let (low, high) = columns.into_iter().fold((Code::MAX, 0), widen);
+    (low.min(high), high)
+}

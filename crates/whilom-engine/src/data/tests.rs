@@ -1,0 +1,148 @@
+//! Each structure against a model made of standard collections.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use whilom_core::{Code, Guard, Interval, Rows, Time, Validity};
+
+use super::code_set::{CodeSet, Set};
+use super::index::Index;
+use super::key_table::mix;
+use super::sort::{is_normal, normalize};
+use super::timeline::Timeline;
+
+struct Random(u64);
+
+impl Random {
+    fn below(&mut self, bound: u32) -> u32 {
+        self.0 += 1;
+        (mix(mix(self.0)) % u64::from(bound)) as u32
+    }
+
+    fn span(&mut self, timeline: u32, longest: u32) -> Interval {
+        let from = i64::from(self.below(timeline));
+        Interval::new(Time(from), Time(from + 1 + i64::from(self.below(longest))))
+    }
+
+    fn rows(&mut self, len: usize, domains: &[u32], timeline: Option<u32>) -> Rows {
+        let mut rows = Rows::new(domains.len(), timeline.is_some());
+        for _ in 0..len {
+            // Multiplying spreads a few values over many bits.
+            let tuple =
+                Vec::from_iter(domains.iter().map(|&domain| self.below(domain.min(300)) * (domain / 300).max(1)));
+            rows.push(tuple, timeline.map_or(Interval::ALWAYS, |timeline| self.span(timeline, 9)));
+        }
+        rows
+    }
+}
+
+fn model(rows: &Rows, columns: &[usize]) -> Vec<(Vec<Code>, Interval)> {
+    let mut tuples: BTreeMap<Vec<Code>, Vec<Interval>> = BTreeMap::new();
+    for row in 0..rows.len {
+        tuples.entry(columns.iter().map(|&c| rows.columns[c][row]).collect()).or_default().push(rows.span(row));
+    }
+    let coalesced = tuples.into_iter().map(|(tuple, spans)| (tuple, Validity::from_iter(spans).intervals().to_vec()));
+    coalesced.flat_map(|(tuple, spans)| spans.into_iter().map(move |span| (tuple.clone(), span))).collect()
+}
+
+fn listed(set: Set) -> Vec<Code> {
+    let mut codes = Vec::new();
+    set.list(&mut codes);
+    codes.sort_unstable();
+    codes
+}
+
+#[test]
+fn normalizing_sorts_dedupes_and_coalesces_at_every_size_and_width() {
+    let (mut random, guard, wide) = (Random(1), Guard { threads: 2, ..Guard::default() }, u32::MAX - 1);
+    let shapes: [&[u32]; 7] = [&[], &[1], &[9], &[300, 70_000], &[wide, wide], &[1, wide, wide], &[wide, 3, wide, 2]];
+    for domains in shapes {
+        for (len, timeline) in
+            [(0, None), (50, None), (50, Some(40)), (900, Some(900)), (40_000, None), (40_000, Some(99))]
+        {
+            let rows = random.rows(len, domains, timeline);
+            let columns = Vec::from_iter((0..domains.len()).rev());
+            let chunks = [rows.slice(0..len / 3), rows.slice(len / 3..len)];
+            let normal = normalize(&chunks, &columns, true, &guard).unwrap();
+            let got = Vec::from_iter((0..normal.len).map(|row| (normal.tuple(row).collect(), normal.span(row))));
+            assert_eq!(got, model(&rows, &columns), "{domains:?} {len} {timeline:?}");
+            assert!(is_normal(&normal, &Vec::from_iter(0..domains.len())));
+            assert_eq!(is_normal(&rows, &columns), len == 0);
+        }
+    }
+}
+
+#[test]
+fn an_index_finds_exactly_the_rows_that_overlap() {
+    let mut random = Random(2);
+    for domains in [&[20, 50][..], &[3_000_000, 4], &[2, 3], &[4, 3, 2, 30]] {
+        let (all, width) = (Vec::from_iter(0..domains.len()), domains.len() - 1);
+        let mut rows = random.rows(6000, domains, Some(30_000));
+        rows.spans_mut()[0].to = Time::INF;
+        let normal = normalize(&[&rows], &all, true, &Guard::default()).unwrap();
+        let keys = normalize(&[&rows], &all[..width], false, &Guard::default()).unwrap();
+        let mut grown = Index::empty(1);
+        [0..keys.len / 2, keys.len / 2..keys.len].into_iter().for_each(|part| grown.extend(&keys.slice(part), &normal));
+        let (expected, mut matches) = (model(&rows, &all), 0);
+        for index in [Index::new(Arc::new(normal), width), grown] {
+            let probes = random.rows(200, &domains[..width], None);
+            let groups = index.groups(&Vec::from_iter(probes.columns.iter().map(|column| &column[..])), probes.len);
+            for (probe, group) in groups.into_iter().enumerate() {
+                let (key, span, mut got) =
+                    (Vec::from_iter(probes.tuple(probe)), random.span(30_000, 3000), BTreeSet::new());
+                index
+                    .overlapping(index.run(group), span, |row, own| assert!(got.insert((index.values()[0][row], own))));
+                let wanted = expected.iter().filter(|(tuple, own)| tuple[..width] == key && own.overlaps(span));
+                assert_eq!(got, wanted.map(|(tuple, own)| (tuple[width], *own)).collect());
+                matches += got.len();
+            }
+        }
+        assert!(matches > 200);
+    }
+}
+
+#[test]
+fn a_code_set_reports_what_is_new_in_every_form() {
+    let (mut random, mut forms) = (Random(3), BTreeSet::new());
+    for _ in 0..200 {
+        let (mut set, mut expected, mut bytes) = (CodeSet::default(), BTreeSet::new(), 0);
+        for _ in 0..8 {
+            let base =
+                [0, 700, 5000, 1 << 31, u32::MAX - 2_000_000][random.below(3) as usize * random.below(3) as usize];
+            let (count, spread) =
+                ([1, 4, 90][random.below(3) as usize], [30, 900, 1_000_000][random.below(3) as usize]);
+            let codes = BTreeSet::from_iter((0..count).map(|_| base + random.below(spread)));
+            let (sorted, mut other, mut new) = (Vec::from_iter(codes.clone()), CodeSet::default(), Vec::new());
+            codes.iter().for_each(|&code| assert!(other.insert(code, &mut bytes) && !other.insert(code, &mut bytes)));
+            let mut known = Vec::new();
+            set.view().filter(&sorted, &mut known);
+            assert_eq!(known, Vec::from_iter(&codes & &expected));
+            set.absorb(
+                if random.below(2) == 0 { other.view() } else { Set::Sorted(&sorted, None) },
+                &mut new,
+                &mut bytes,
+            );
+            assert_eq!(listed(Set::Few(&new)), Vec::from_iter(&codes - &expected));
+            expected.extend(codes);
+            assert_eq!((listed(set.view()), set.view().len()), (Vec::from_iter(expected.clone()), expected.len()));
+            forms.insert([matches!(set, CodeSet::Few(_)), matches!(set, CodeSet::Dense(_))]);
+        }
+    }
+    assert_eq!(forms.len(), 3);
+}
+
+#[test]
+fn a_timeline_reports_the_instants_gained() {
+    let (mut random, mut timeline, mut expected) = (Random(4), Timeline::default(), Validity::default());
+    for _ in 0..3000 {
+        let (span, mut gained) = (random.span(9000, 8), Vec::new());
+        let maximal = timeline.insert(span, &mut gained);
+        assert_eq!(gained, Validity::from(span).subtract(&expected).intervals());
+        expected = expected.union(&span.into());
+        assert_eq!(maximal, (!gained.is_empty()).then(|| expected.overlapping(span)[0]));
+        let (asked, mut found) = (random.span(9000, 50), Vec::new());
+        timeline.overlapping(asked, |own| found.push(own));
+        assert_eq!(found, expected.overlapping(asked));
+    }
+    assert!(matches!(timeline, Timeline::Long(_)));
+}

@@ -1,0 +1,284 @@
+//! The one fixpoint loop, and its splitting by a column that the recursion passes through.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use whilom_core::{Code, Error, ErrorCode, Result, Rows, parallel};
+use whilom_plan::{Condition, Group, Member, Role, Rule, Target, Task, Timing};
+
+use crate::context::{Context, is_timed};
+use crate::data::relation::Relation;
+use crate::data::seen::{Admission, Seen};
+use crate::data::sort::normalize;
+use crate::join::BATCH;
+use crate::loader::Loader;
+use crate::scope::{Growing, MemberState, Scope};
+use crate::variant::{Derived, Variant};
+
+/// From this many seed rows, a recursion that can be split is.
+const SPLIT_FROM: usize = 64;
+/// The most seed rows in one part, so that what it derives tends to stay in cache.
+const PART_ROWS: usize = 512;
+/// A recursion that computes new values may run this many times `max_growth` rounds beyond the size of its input.
+const INVENTION_ROUNDS: usize = 30;
+
+/// The rows of each member of a group.
+type Chunks = Vec<Vec<Arc<Rows>>>;
+
+/// Derives every member of a task. Fails with `allowance` at zero if its recursions derive more rows than that.
+pub(crate) fn run<'a>(
+    context: &Context<'a>,
+    loader: &mut Loader<'a, '_>,
+    task: &Task,
+    mut seed: Option<Arc<Relation<'a>>>,
+    allowance: &AtomicUsize,
+) -> Result<Vec<Arc<Relation<'a>>>> {
+    let members = task.members.iter().map(|_| MemberState::Waiting).collect();
+    let mut scope = Scope { context, loader: Some(loader), members, key_columns: &task.key_columns, allowance };
+    for group in &task.groups {
+        let mut starts = Vec::with_capacity(group.members.len());
+        for &member in &group.members {
+            let mut derived = Vec::from_iter(seed.take_if(|_| member == Task::SEED).map(Derived::Same));
+            for rule in task.members[member].rules.iter().filter(|rule| !reads_group(rule, group)) {
+                derived.push(Variant::once(rule, &mut scope)?);
+            }
+            starts.push(derived);
+        }
+        if group.recursive {
+            let starts = starts.into_iter().map(|all| all.into_iter().flat_map(Derived::chunks).collect()).collect();
+            for (&member, chunks) in
+                group.members.iter().zip(Recursion::new(task, group, &scope).solve(&mut scope, starts)?)
+            {
+                scope.members[member] =
+                    MemberState::Done(Relation::new(task.members[member].arity, chunks, context.guard)?);
+            }
+        } else if let Some(derived) = starts.pop() {
+            let member = group.members[0];
+            scope.members[member] =
+                MemberState::Done(Derived::union(derived, task.members[member].arity, context.guard)?);
+        }
+    }
+    (0..task.members.len()).map(|member| scope.load(Target::Member(member))).collect()
+}
+
+fn reads_group(rule: &Rule, group: &Group) -> bool {
+    rule.atoms().any(|atom| group.position(atom.target).is_some())
+}
+
+/// What stays the same through the rounds and the parts of a recursive group.
+struct Recursion<'t> {
+    group: &'t Group,
+    members: Vec<&'t Member>,
+    /// The rules that read the group, each with its head's position in the group.
+    rules: Vec<(usize, &'t Rule)>,
+    timed: bool,
+    moves_in_time: bool,
+    /// Whether some rule reads more of a member than its delta.
+    reads_history: bool,
+}
+
+impl<'t> Recursion<'t> {
+    fn new(task: &'t Task, group: &'t Group, scope: &Scope) -> Self {
+        let members: Vec<&Member> = group.members.iter().map(|&member| &task.members[member]).collect();
+        let all =
+            || members.iter().enumerate().flat_map(|(at, member)| member.rules.iter().map(move |rule| (at, rule)));
+        let rules: Vec<_> = all().filter(|(_, rule)| reads_group(rule, group)).collect();
+        let reads_history = rules.iter().any(|(_, rule)| {
+            let mut joins = recursive_joins(rule, group);
+            joins.next().is_some_and(|(.., timing)| timing != Timing::Same) || joins.next().is_some()
+        });
+        Self {
+            timed: all().any(|(_, rule)| is_timed(rule, |target| scope.size_and_timing(target).1)),
+            moves_in_time: rules.iter().any(|(_, rule)| rule.shift.is_some()),
+            reads_history,
+            group,
+            members,
+            rules,
+        }
+    }
+
+    fn solve(&self, scope: &mut Scope, starts: Chunks) -> Result<Chunks> {
+        let seeds: usize = starts.iter().flatten().map(|rows| rows.len).sum();
+        if let Some(columns) = self.group.partition.as_ref().filter(|_| seeds >= SPLIT_FROM)
+            && self.load_inputs(scope, seeds)?
+        {
+            return self.solve_in_parts(scope, starts, columns);
+        }
+        self.iterate(scope, &starts, scope.context.guard.threads)
+    }
+
+    /// Whether all that the rules read is now at hand, as it must be for worker threads.
+    fn load_inputs(&self, scope: &mut Scope, seeds: usize) -> Result<bool> {
+        for atom in self.rules.iter().flat_map(|(_, rule)| rule.atoms()) {
+            let is_guarded = scope.unloaded(atom.target).is_some_and(|id| scope.context.plan.relations[id].guarded);
+            if is_guarded || !scope.load_for(atom.target, seeds)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn solve_in_parts<'a>(&self, scope: &Scope<'_, 'a, '_>, starts: Chunks, columns: &[usize]) -> Result<Chunks> {
+        let Scope { context, key_columns, allowance, .. } = *scope;
+        let mut sorted = Vec::new();
+        for ((member, chunks), &column) in self.members.iter().zip(starts).zip(columns) {
+            let order = Vec::from_iter([column].into_iter().chain((0..member.arity).filter(|&other| other != column)));
+            let mut rows = normalize(&chunks, &order, true, context.guard)?;
+            rows.columns[..=column].rotate_left(1);
+            sorted.push(rows);
+        }
+        let keys: Vec<&[Code]> = sorted.iter().zip(columns).map(|(rows, &column)| &rows.columns[column][..]).collect();
+        let done: Vec<_> =
+            (0..scope.members.len()).map(|member| scope.finished(Target::Member(member)).cloned()).collect();
+        let solve = |(low, high): (Code, Code)| {
+            let range =
+                |key: &[Code]| key.partition_point(|&code| code < low)..key.partition_point(|&code| code < high);
+            let starts =
+                Vec::from_iter(sorted.iter().zip(&keys).map(|(rows, key)| vec![Arc::new(rows.slice(range(key)))]));
+            let members =
+                done.iter().map(|done| done.clone().map_or(MemberState::Waiting, MemberState::Done)).collect();
+            let part =
+                self.iterate(&mut Scope { context, loader: None, members, key_columns, allowance }, &starts, 1)?;
+            let charge = context.guard.charge(part.iter().flatten().map(|rows| rows.bytes()).sum())?;
+            Ok((part, charge))
+        };
+        // The first part has one value and runs alone: it builds the indexes with every thread, and soon shows a
+        // recursion that never ends.
+        let mut ranges = parts(&keys, context.guard.threads);
+        let first = solve(ranges.remove(0))?;
+        let mut all: Chunks = vec![Vec::new(); self.members.len()];
+        for (part, _) in [first].into_iter().chain(parallel::map(context.guard.threads, ranges, solve)?) {
+            all.iter_mut().zip(part).for_each(|(own, chunks)| own.extend(chunks));
+        }
+        Ok(all)
+    }
+
+    /// Semi-naive rounds: each runs every rule once for each of its recursive atoms that has a delta.
+    fn iterate(&self, scope: &mut Scope, starts: &[Vec<Arc<Rows>>], threads: usize) -> Result<Chunks> {
+        let mut seen: Vec<Seen> = (0..self.members.len()).map(|at| self.open(scope, at, threads)).collect();
+        let mut readers: Vec<Vec<(usize, Variant)>> = self.members.iter().map(|_| Vec::new()).collect();
+        for &(head, rule) in &self.rules {
+            for (literal, input, _) in recursive_joins(rule, self.group) {
+                readers[input].push((head, Variant::for_delta(rule, literal, threads)));
+            }
+        }
+        let mut deltas: Vec<(usize, Rows)> = Vec::new();
+        for (at, chunks) in starts.iter().enumerate() {
+            deltas.push((at, admit_all(&mut seen[at], chunks)?));
+        }
+        let mut round = 0;
+        while self.record(scope, &mut deltas)? {
+            round += 1;
+            self.check_invention(scope, round)?;
+            let delta = std::mem::take(&mut deltas);
+            let _held = scope.context.guard.charge(delta.iter().map(|(_, rows)| rows.bytes()).sum())?;
+            for chunks in delta.chunk_by(|a, b| a.0 == b.0) {
+                let rows: smallvec::SmallVec<[&Rows; 4]> = chunks.iter().map(|(_, rows)| rows).collect();
+                for (head, variant) in &mut readers[chunks[0].0] {
+                    seen[*head].rules.round = round as u32;
+                    deltas.extend(variant.round(scope, &rows, &mut seen[*head])?.into_iter().map(|rows| (*head, rows)));
+                }
+            }
+        }
+        Ok((0..self.members.len()).map(|at| self.close(scope, at, &seen[at])).collect())
+    }
+
+    fn open<'a>(&self, scope: &mut Scope<'_, 'a, '_>, at: usize, threads: usize) -> Seen<'a> {
+        let (member, context) = (self.members[at], scope.context);
+        let timed = self.timed && member.rules.iter().any(|rule| rule.role == Role::Conclude);
+        let history = (!timed || self.reads_history).then(Vec::new);
+        let growing = Growing { timed, len: 0, history, indexes: Vec::new(), charge: context.guard.no_charge() };
+        scope.members[self.group.members[at]] = MemberState::Growing(Box::new(growing));
+        let passed_through = self.group.partition.as_ref().map(|columns| columns[at]).filter(|_| member.arity > 1);
+        let set_column = (0..member.arity).rfind(|&column| Some(column) != passed_through);
+        let max_growth = self.moves_in_time.then_some(context.settings.max_growth);
+        let rules =
+            Admission { timed, whole: member.whole, max_growth, ..Admission::timeless(member.arity, set_column) };
+        Seen::new(rules, threads, context.guard)
+    }
+
+    /// Adds a round's deltas to their members, and sorts them by member. Returns whether there are any.
+    fn record(&self, scope: &mut Scope, deltas: &mut Vec<(usize, Rows)>) -> Result<bool> {
+        deltas.retain(|(_, rows)| rows.len > 0);
+        deltas.sort_by_key(|&(at, _)| at);
+        let derived: usize = deltas.iter().map(|(_, rows)| rows.len).sum();
+        if scope.allowance.load(Relaxed) != usize::MAX
+            && scope.allowance.update(Relaxed, Relaxed, |left| left.saturating_sub(derived)) <= derived
+        {
+            return Err(Error::new(ErrorCode::Limit, "the task used up its allowance"));
+        }
+        for (at, rows) in deltas.iter() {
+            if let MemberState::Growing(growing) = &mut scope.members[self.group.members[*at]] {
+                growing.add(rows)?;
+            }
+        }
+        Ok(derived > 0)
+    }
+
+    /// Counting upward takes a round for each few bytes, so it would run for hours before memory stopped it.
+    fn check_invention(&self, scope: &Scope, round: usize) -> Result<()> {
+        let spare = INVENTION_ROUNDS * scope.context.settings.max_growth as usize;
+        if round < spare || !round.is_multiple_of(1024) {
+            return Ok(());
+        }
+        let outside = self
+            .rules
+            .iter()
+            .flat_map(|(_, rule)| rule.atoms())
+            .filter(|atom| self.group.position(atom.target).is_none());
+        let input: usize = outside.map(|atom| scope.size_and_timing(atom.target).0).fold(0, usize::saturating_add);
+        let invents = |rule: &Rule| rule.body.iter().any(|literal| literal.condition.invents());
+        match self.rules.iter().find(|(_, rule)| round - spare > input && invents(rule)) {
+            None => Ok(()),
+            Some((_, rule)) => {
+                let message = format!(
+                    "this recursion still makes new values after {round} rounds; \
+                     bound them with a comparison, or raise --max-growth"
+                );
+                Err(Error::new(ErrorCode::Limit, message).at(&rule.place))
+            }
+        }
+    }
+
+    fn close(&self, scope: &mut Scope, at: usize, seen: &Seen) -> Vec<Arc<Rows>> {
+        match std::mem::replace(&mut scope.members[self.group.members[at]], MemberState::Waiting) {
+            MemberState::Growing(growing) if !growing.timed => {
+                growing.history.into_iter().flatten().map(Arc::new).collect()
+            }
+            _ => seen.timed_rows().map(Arc::new).collect(),
+        }
+    }
+}
+
+/// Each join with the group: its position in the body, its member's position in the group, and its timing.
+fn recursive_joins(rule: &Rule, group: &Group) -> impl Iterator<Item = (usize, usize, Timing)> {
+    rule.body.iter().enumerate().filter_map(|(at, literal)| match &literal.condition {
+        Condition::Join(atom, timing) => Some((at, group.position(atom.target)?, *timing)),
+        _ => None,
+    })
+}
+
+fn admit_all(seen: &mut Seen, chunks: &[Arc<Rows>]) -> Result<Rows> {
+    let mut fresh = Rows::new(seen.rules.arity, false);
+    for rows in chunks {
+        for start in (0..rows.len).step_by(BATCH) {
+            let range = start..rows.len.min(start + BATCH);
+            let tuple = Vec::from_iter(rows.columns.iter().map(|column| &column[range.clone()]));
+            let spans = rows.spans.as_ref().map(|spans| &spans[range.clone()]);
+            seen.rules.admit(&mut seen.shards, &tuple, spans, range.len(), &mut fresh)?;
+        }
+    }
+    Ok(fresh)
+}
+
+/// Half-open ranges of codes that cover the sorted `keys`, with about equally many rows each; the first has one code.
+fn parts(keys: &[&[Code]], threads: usize) -> Vec<(Code, Code)> {
+    let mut all = keys.concat();
+    all.sort();
+    let step = (all.len() / (8 * threads)).clamp(1, PART_ROWS);
+    let mut cuts = Vec::from_iter(all.iter().copied().step_by(step).chain([all[0] + 1, Code::MAX]));
+    cuts.sort_unstable();
+    cuts.dedup();
+    cuts.windows(2).map(|pair| (pair[0], pair[1])).collect()
+}

@@ -1,0 +1,93 @@
+//! The kernel for cyclic bodies: binds one variable to the values that several relations share.
+
+use smallvec::SmallVec;
+use whilom_core::{Code, Result, Rows};
+
+use super::{Lookup, Matches, Pipeline, with_columns};
+use crate::data::code_set::{Bitmap, Set, words_between};
+use crate::order::Probe;
+
+/// A search of a sorted run costs about as much as this many tests of a bit.
+const SEARCH_COST: usize = 12;
+/// The most words in a bitmap of marks.
+const MOST_MARK_WORDS: usize = 1 << 19;
+
+/// A bitmap over all the values of one index, in which one of its sets is marked while row after row meets it.
+pub(super) struct Marks {
+    step: usize,
+    side: usize,
+    bitmap: Bitmap,
+}
+
+impl Pipeline<'_, '_> {
+    pub(super) fn intersect(&mut self, at: usize, batch: &Rows, probes: &[Probe]) -> Result<()> {
+        let lookups = &self.shared.lookups[at];
+        let find = |(probe, lookup): (&Probe, &Lookup)| {
+            with_columns(batch, &probe.keys, |keys| lookup.groups(keys, batch.len))
+        };
+        let groups: Vec<Vec<u32>> = probes.iter().zip(lookups).map(find).collect();
+        let sides: Vec<Vec<Set>> =
+            lookups.iter().zip(&groups).filter_map(|(lookup, groups)| lookup.sets(groups)).collect();
+        let repeats = |side: &usize| groups[*side].windows(2).filter(|pair| pair[0] == pair[1]).count();
+        let steady = (0..sides.len()).max_by_key(repeats).unwrap_or(0);
+        let mut marks = self.take_marks(at, steady, batch.len);
+        let (mut matches, mut scratch) = (Matches::new(1, false, batch.len), Default::default());
+        let mut start = 0;
+        for run in groups[steady].chunk_by(|a, b| a == b) {
+            let marked = match (sides[steady][start], &mut marks) {
+                (Set::Sorted(codes, None), Some(bitmap))
+                    if run.len() > 1 && codes.len() <= 8 * SEARCH_COST * run.len() =>
+                {
+                    codes.iter().for_each(|&code| _ = bitmap.insert(code));
+                    Some(codes)
+                }
+                _ => None,
+            };
+            for row in start..start + run.len() {
+                let mut sets: SmallVec<[Set; 4]> = sides.iter().map(|side| side[row]).collect();
+                if let Some(codes) = marked {
+                    sets[steady] = Set::Sorted(codes, marks.as_ref());
+                }
+                self.spend(common(&mut sets, &mut scratch, &mut matches.added[0]))?;
+                matches.parents.resize(matches.added[0].len(), row as u32);
+                self.emit_if_full(at, batch, &mut matches)?;
+            }
+            marked.zip(marks.as_mut()).into_iter().for_each(|(codes, bitmap)| bitmap.clear(codes));
+            start += run.len();
+        }
+        self.marks.extend(marks.map(|bitmap| Marks { step: at, side: steady, bitmap }));
+        self.emit(at, batch, &mut matches)
+    }
+
+    fn take_marks(&mut self, step: usize, side: usize, rows: usize) -> Option<Bitmap> {
+        if let Some(at) = self.marks.iter().position(|marks| (marks.step, marks.side) == (step, side)) {
+            return Some(self.marks.swap_remove(at).bitmap);
+        }
+        let (low, high) = self.shared.lookups[step][side].index().ok()?.bitmaps().range?;
+        (words_between(low, high) <= MOST_MARK_WORDS.min(256 * rows)).then(|| Bitmap::covering(low, high))
+    }
+}
+
+/// Appends the codes that all `sets` hold, starting from the one that costs least. Returns the work done.
+#[inline]
+fn common(sets: &mut [Set], [candidates, passed]: &mut [Vec<Code>; 2], out: &mut Vec<Code>) -> usize {
+    // Starting from a set with no bitmap saves searching it.
+    let cost = |set: &Set| set.len() * if set.bitmap().is_some() { SEARCH_COST } else { 1 };
+    let first = (0..sets.len()).min_by_key(|&side| cost(&sets[side])).unwrap_or(0);
+    sets.swap(0, first);
+    match *sets {
+        [Set::Sorted(codes, _), other] => other.filter(codes, out),
+        [first, ref middle @ .., last] => {
+            candidates.clear();
+            first.list(candidates);
+            for set in middle {
+                passed.clear();
+                set.filter(candidates, passed);
+                std::mem::swap(candidates, passed);
+            }
+            last.filter(candidates, out);
+        }
+        _ => {}
+    }
+    sets[0].len()
+}

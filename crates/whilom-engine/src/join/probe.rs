@@ -1,0 +1,101 @@
+//! The kernels that look each row up in one relation: join and subtract.
+
+use whilom_core::{Interval, Result, Rows, Time, Value};
+
+use super::{BATCH, Lookup, Matches, Pipeline, column, positions, with_columns};
+use crate::data::gather;
+use crate::data::index::Index;
+use crate::order::{Probe, When};
+
+impl Pipeline<'_, '_> {
+    pub(super) fn join(&mut self, at: usize, batch: &Rows, probe: &Probe, when: When) -> Result<()> {
+        let lookup = &self.shared.lookups[at][0];
+        let groups = with_columns(batch, &probe.keys, |keys| lookup.groups(keys, batch.len));
+        if self.takes_sets(at)
+            && let Some(sets) = lookup.sets(&groups)
+        {
+            return self.conclude_sets(at, batch, &sets);
+        }
+        match (lookup.index(), when) {
+            (Ok(index), When::Same) if !index.is_timed() => self.join_timeless(at, batch, index, &groups),
+            _ => self.join_in_time(at, batch, lookup, &groups, when),
+        }
+    }
+
+    /// In three loops with few branches, so that the cache misses of different rows overlap.
+    fn join_timeless(&mut self, at: usize, batch: &Rows, index: &Index, groups: &[u32]) -> Result<()> {
+        let runs: Vec<_> = groups.iter().map(|&group| index.run(group)).collect();
+        let room = runs.iter().map(ExactSizeIterator::len).sum::<usize>().min(2 * BATCH);
+        let (mut matches, mut rows) = (Matches::new(index.values().len(), false, room), Vec::with_capacity(room));
+        let flush = |pipeline: &mut Self, matches: &mut Matches, rows: &mut Vec<u32>| {
+            matches.added.iter_mut().zip(index.values()).for_each(|(own, column)| own.extend(gather(column, rows)));
+            rows.clear();
+            pipeline.emit(at, batch, matches)
+        };
+        for (parent, run) in runs.into_iter().enumerate() {
+            for row in run {
+                matches.parents.push(parent as u32);
+                rows.push(row as u32);
+                if rows.len() == 2 * BATCH {
+                    flush(self, &mut matches, &mut rows)?;
+                }
+            }
+        }
+        flush(self, &mut matches, &mut rows)
+    }
+
+    fn join_in_time(&mut self, at: usize, batch: &Rows, lookup: &Lookup, groups: &[u32], when: When) -> Result<()> {
+        let instants = if let When::At(time) = when { Some(self.instants(&column(batch, time))) } else { None };
+        let width = lookup.width();
+        let ends = if let When::Episode(from, to) = when { usize::from(from) + usize::from(to) } else { 0 };
+        let mut matches = Matches::new(width + ends, instants.is_none() && lookup.is_timed(), batch.len);
+        let mut matched = Vec::with_capacity(batch.len);
+        for (row, &group) in groups.iter().enumerate() {
+            let span = instants.as_ref().map_or_else(|| self.span(batch, row), |instants| instants[row]);
+            self.spend(lookup.rows(group, span, &mut matches.added[..width], &mut matched))?;
+            if let Some(spans) = &mut matches.spans {
+                spans.extend(matched[spans.len()..].iter().map(|own| own.intersect(span)));
+            }
+            matches.parents.resize(matched.len(), row as u32);
+            if matched.len() >= BATCH || row + 1 == groups.len() {
+                self.add_ends(&mut matches.added[width..], &matched, when)?;
+                matched.clear();
+                self.emit(at, batch, &mut matches)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn instants(&self, times: &[u32]) -> Vec<Interval> {
+        let values = self.shared.context.values();
+        let time = |&code: &u32| if let Some(Value::Time(time)) = values.entry(code) { *time } else { Time::INF };
+        times.iter().map(time).map(Interval::instant).collect()
+    }
+
+    fn add_ends(&self, columns: &mut [Vec<u32>], episodes: &[Interval], when: When) -> Result<()> {
+        let When::Episode(from, to) = when else { return Ok(()) };
+        let sides = [(from, false), (to, true)].into_iter().filter(|side| side.0);
+        for (column, (_, is_end)) in columns.iter_mut().zip(sides) {
+            let end =
+                |span: &Interval| Value::Time(if is_end { span.on_timeline().to } else { span.on_timeline().from });
+            *column = self.shared.context.intern_all(episodes.iter().map(end))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn subtract(&mut self, at: usize, batch: &Rows, probe: &Probe) -> Result<()> {
+        let lookup = &self.shared.lookups[at][0];
+        let groups = with_columns(batch, &probe.keys, |keys| lookup.groups(keys, batch.len));
+        if let Some(index) = lookup.index().ok().filter(|index| !index.is_timed()) {
+            return self.keep(at, batch, positions(batch.len, |row| index.run(groups[row]).is_empty()));
+        }
+        let (mut matches, mut taken) = (Matches::new(0, true, batch.len), Vec::new());
+        for (row, &group) in groups.iter().enumerate() {
+            let span = self.span(batch, row);
+            self.spend(lookup.rows(group, span, &mut [], &mut taken))?;
+            span.gaps(taken.drain(..)).for_each(|gap| matches.push(row, gap));
+            self.emit_if_full(at, batch, &mut matches)?;
+        }
+        self.emit(at, batch, &mut matches)
+    }
+}

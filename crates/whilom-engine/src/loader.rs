@@ -1,0 +1,220 @@
+//! Brings in relations when a rule first needs them: whole, or just for the keys that a join has bound.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use whilom_core::{Charge, ErrorCode, Interval, Result, Rows};
+use whilom_plan::{Definition, RelationId, Task};
+
+use crate::context::Context;
+use crate::data::NONE;
+use crate::data::index::{Index, Shape};
+use crate::data::relation::{Relation, sorted};
+use crate::data::sort::{normalize, select};
+use crate::{Source, aggregate, fixpoint};
+
+/// Probing the source for one key costs about as much as scanning and indexing this many rows.
+const ROWS_A_PROBE: usize = 12;
+/// A derived relation is worked out in full once it is asked for a key for every this many of its rows…
+const ROWS_A_DEMAND: usize = 4;
+/// …and for at least this many keys, since rules may derive far more than they read.
+const FEWEST_KEYS_FOR_FULL: usize = 64;
+/// Up to this many keys, a walk from each costs little more than any other way could.
+const FEW_KEYS: usize = 8;
+
+pub(crate) struct Loader<'a, 'l> {
+    source: &'l mut dyn Source,
+    /// For each relation that was asked for keys, the answers so far.
+    answers: foldhash::HashMap<RelationId, Vec<Answers<'a>>>,
+    /// How many requests are under way, each inside the last.
+    depth: usize,
+}
+
+struct Answers<'a> {
+    shape: Shape,
+    /// Has a group for each key that was asked, even an empty one.
+    index: Arc<Index>,
+    keys: usize,
+    charge: Charge<'a>,
+}
+
+impl<'a, 'l> Loader<'a, 'l> {
+    pub fn new(source: &'l mut dyn Source) -> Self {
+        Self { source, answers: foldhash::HashMap::default(), depth: 0 }
+    }
+
+    /// All of a relation that needs no keys.
+    pub fn load(&mut self, context: &Context<'a>, id: RelationId) -> Result<Arc<Relation<'a>>> {
+        if let Some(loaded) = context.loaded[id].get() {
+            return Ok(loaded.clone());
+        }
+        let relation = &context.plan.relations[id];
+        let window = context.window(relation.reach);
+        let rows = match &relation.definition {
+            Definition::Stored(stored) => context.intern(|dictionary| self.source.scan(stored, window, dictionary))?,
+            Definition::Facts(facts) => Arc::new(context.intern(|dictionary| {
+                let mut rows = Rows::new(relation.arity, false);
+                for (values, span) in facts.iter().filter(|(_, span)| !span.is_empty()) {
+                    rows.push(values.iter().map(|value| dictionary.intern(value)), *span);
+                }
+                Ok(rows)
+            })?),
+            Definition::Aggregate { .. } => {
+                Arc::new(self.nested(|loader| aggregate::rows(context, loader, id, &Rows::unit()))?)
+            }
+            Definition::Rules(_) => return self.derive_stratum(context, id),
+        };
+        let loaded = Relation::normalized(relation.arity, vec![within(rows, window)], context.guard)?;
+        Ok(self.keep(context, id, loaded))
+    }
+
+    /// Whether all of a relation costs less than `keys` more keys of it.
+    pub fn prefers_load(&self, context: &Context<'a>, id: RelationId, keys: usize) -> bool {
+        let (relation, estimate) = (&context.plan.relations[id], context.estimates[id]);
+        let keys =
+            keys.saturating_add(self.answers.get(&id).map_or(0, |all| all.iter().map(|answers| answers.keys).sum()));
+        match relation.definition {
+            _ if !relation.needs.is_empty() || (relation.guarded && context.cautious.load(Relaxed)) => false,
+            _ if !estimate.indexed || !context.settings.demand => true,
+            Definition::Stored(_) => keys > 1 && keys.saturating_mul(ROWS_A_PROBE) > estimate.rows,
+            _ => keys >= FEWEST_KEYS_FOR_FULL && keys.saturating_mul(ROWS_A_DEMAND) > estimate.rows,
+        }
+    }
+
+    /// An index of the given shape with at least the groups of `keys`, which are normalized.
+    pub fn fetch(
+        &mut self,
+        context: &Context<'a>,
+        id: RelationId,
+        shape: &Shape,
+        mut keys: Rows,
+    ) -> Result<Arc<Index>> {
+        if shape.keys.is_empty() || context.loaded[id].get().is_some() {
+            return self.load(context, id)?.index(shape);
+        }
+        if let Some(known) = self.answers.get(&id).and_then(|all| all.iter().find(|answers| answers.shape == *shape)) {
+            let groups = known.index.groups(&select(&keys, &Vec::from_iter(0..shape.keys.len())), keys.len);
+            keys = keys.select(&Vec::from_iter((0..keys.len as u32).filter(|&row| groups[row as usize] == NONE)));
+            if keys.len == 0 {
+                return Ok(known.index.clone());
+            }
+        }
+        let found = match self.prefers_load(context, id, keys.len) {
+            true => None,
+            false => self.nested(|loader| loader.rows_for(context, id, &shape.keys, &keys))?,
+        };
+        let Some(found) = found else { return self.load(context, id)?.index(shape) };
+        let window = context.window(context.plan.relations[id].reach);
+        let found: Vec<_> = found.into_iter().map(|rows| within(rows, window)).collect();
+        let found = sorted(&found, &shape.columns(), shape.timed, context.guard)?;
+        let all = self.answers.entry(id).or_default();
+        let at = all.iter().position(|answers| answers.shape == *shape).unwrap_or_else(|| {
+            let (index, charge) = (Arc::new(Index::empty(shape.values.len())), context.guard.no_charge());
+            all.push(Answers { shape: shape.clone(), index, keys: 0, charge });
+            all.len() - 1
+        });
+        let answers = &mut all[at];
+        Arc::make_mut(&mut answers.index).extend(&keys, &found);
+        answers.keys += keys.len;
+        answers.charge.set(answers.index.bytes())?;
+        Ok(answers.index.clone())
+    }
+
+    /// At least the rows with one of `keys` in `columns`; or `None` if that would cost as much as all of them.
+    fn rows_for(
+        &mut self,
+        context: &Context<'a>,
+        id: RelationId,
+        columns: &[usize],
+        keys: &Rows,
+    ) -> Result<Option<Vec<Arc<Rows>>>> {
+        let relation = &context.plan.relations[id];
+        let rows = match &relation.definition {
+            Definition::Stored(stored) => {
+                let window = context.window(relation.reach);
+                context.intern(|dictionary| self.source.probe(stored, columns, keys, window, dictionary))?
+            }
+            Definition::Aggregate { .. } => {
+                aggregate::rows(context, self, id, &normalize(&[keys], &relation.needs, false, context.guard)?)?
+            }
+            Definition::Rules(_) => return self.race(context, id, columns, keys),
+            Definition::Facts(_) => return Ok(None),
+        };
+        Ok(Some(vec![Arc::new(rows)]))
+    }
+
+    /// Runs the plan's ways to derive a relation for some keys in turn, each with an allowance of rows that grows,
+    /// until one ends. Which way is short depends on the data: up a tree or down it, one walk or many.
+    fn race(
+        &mut self,
+        context: &Context<'a>,
+        id: RelationId,
+        columns: &[usize],
+        keys: &Rows,
+    ) -> Result<Option<Vec<Arc<Rows>>>> {
+        let tasks = context.plan.for_keys(id, columns);
+        let seed = Relation::new(columns.len(), vec![Arc::new(keys.clone())], context.guard)?;
+        let mut runners = std::collections::VecDeque::from_iter(tasks.iter());
+        let mut allowed = match keys.len {
+            _ if columns.len() == context.plan.relations[id].arity => 64 * keys.len,
+            ..=FEW_KEYS => usize::MAX,
+            _ => context.estimates[id].rows.saturating_add(64 * keys.len),
+        };
+        while let Some(task) = runners.pop_front() {
+            let allowance = AtomicUsize::new(if runners.is_empty() { usize::MAX } else { allowed });
+            match fixpoint::run(context, self, task, Some(seed.clone()), &allowance) {
+                Ok(members) => return Ok(Some(members[Task::ANSWER].chunks.clone())),
+                Err(_) if allowance.into_inner() == 0 => runners.push_back(task),
+                Err(error) if task.speculative && matches!(error.code, ErrorCode::Type | ErrorCode::Arithmetic) => {}
+                Err(error) => return Err(error),
+            }
+            allowed = allowed.saturating_mul(2);
+        }
+        Ok(None)
+    }
+
+    fn derive_stratum(&mut self, context: &Context<'a>, wanted: RelationId) -> Result<Arc<Relation<'a>>> {
+        let (plan, allowance) = (context.plan, AtomicUsize::new(usize::MAX));
+        let (stratum, window) = (plan.relations[wanted].stratum, context.window(plan.relations[wanted].reach));
+        let members = self.nested(|loader| fixpoint::run(context, loader, plan.in_full(stratum), None, &allowance))?;
+        for (&id, mut member) in plan.strata[stratum].iter().zip(members) {
+            if member.timed && window.is_instant() {
+                let chunks = member.chunks.iter().map(|chunk| within(chunk.clone(), window)).collect();
+                member = Relation::new(plan.relations[id].arity, chunks, context.guard)?;
+            }
+            self.keep(context, id, member);
+        }
+        self.load(context, wanted)
+    }
+
+    fn keep(&mut self, context: &Context<'a>, id: RelationId, relation: Arc<Relation<'a>>) -> Arc<Relation<'a>> {
+        self.answers.remove(&id);
+        context.loaded[id].get_or_init(|| relation).clone()
+    }
+
+    /// Requests nest as deep as the rules are stratified, so the stack grows on the heap when it must.
+    fn nested<T>(&mut self, request: impl FnOnce(&mut Self) -> T) -> T {
+        self.depth += 1;
+        // Finding the stack's end costs more than a small goal does.
+        let result =
+            if self.depth > 8 { stacker::maybe_grow(1 << 20, 8 << 20, || request(self)) } else { request(self) };
+        self.depth -= 1;
+        result
+    }
+}
+
+/// The rows that hold somewhere in `window`, and without their intervals if that is one instant.
+pub(crate) fn within(rows: Arc<Rows>, window: Interval) -> Arc<Rows> {
+    let Some(spans) = rows.spans.as_ref().filter(|_| window != Interval::ALWAYS) else { return rows };
+    let mut rows = match spans.iter().all(|span| span.overlaps(window)) {
+        true => rows,
+        false => Arc::new(
+            rows.select(&Vec::from_iter((0..rows.len as u32).filter(|&row| spans[row as usize].overlaps(window)))),
+        ),
+    };
+    if window.is_instant() {
+        Arc::make_mut(&mut rows).spans = None;
+    }
+    rows
+}

@@ -1,0 +1,117 @@
+//! Which literal to run next: filters first, then the join that is likely to yield the fewest rows.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use whilom_core::Value;
+use whilom_plan::{Atom, Condition, Expr, Rule, Term, Timing, Var};
+
+use super::Progress;
+use crate::scope::Scope;
+
+/// The kinds of literal, in the order in which to run them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    CompareCodes,
+    Compute,
+    FilterAtHand,
+    /// Ordered among themselves by their fan-out.
+    Join,
+    /// A value that only the head uses, and would be carried through every join.
+    Result,
+    /// A range whose variable a join can bind, so that it becomes a mere test.
+    UnknownRange,
+    Guarded,
+}
+
+/// The next literal, and about how many rows it yields for each that it gets.
+pub(super) fn next(rule: &Rule, progress: &Progress, scope: &Scope) -> Option<(usize, f64)> {
+    let ranked: Vec<(Rank, usize)> =
+        progress.pending.iter().filter_map(|&l| Some((rank(rule, l, progress, scope)?, l))).collect();
+    let best = ranked.iter().min()?.0;
+    let candidates = ranked.iter().filter(|(rank, _)| *rank == best);
+    let has_choice = best == Rank::Join && candidates.clone().count() > 1;
+    let costed =
+        candidates.map(|&(_, literal)| (literal, fan_out(&rule.body[literal].condition, progress, scope, has_choice)));
+    costed.min_by(|a, b| a.1.total_cmp(&b.1))
+}
+
+/// The join whose relation should be read from end to end as the rule's first rows, if there is one.
+pub(crate) fn first_scan(
+    rule: &Rule,
+    progress: &mut Progress,
+    scope: &mut Scope,
+) -> whilom_core::Result<Option<usize>> {
+    progress.settle_aliases(rule);
+    let Some((literal, _)) = next(rule, progress, scope) else { return Ok(None) };
+    let Condition::Join(atom, Timing::Same) = &rule.body[literal].condition else { return Ok(None) };
+    let has_key = atom.terms.iter().any(|term| term.is_bound(&progress.bound));
+    Ok((!has_key || scope.load_for(atom.target, 1)?).then_some(literal))
+}
+
+fn rank(rule: &Rule, literal: usize, progress: &Progress, scope: &Scope) -> Option<Rank> {
+    let condition = Some(&rule.body[literal].condition).filter(|condition| progress.is_ready(condition))?;
+    if let Some(atom) = condition.atom() {
+        let is_guarded = |id: usize| scope.context.plan.relations[id].guarded && scope.context.cautious.load(Relaxed);
+        return Some(match scope.unloaded(atom.target) {
+            Some(id) if is_guarded(id) => Rank::Guarded,
+            None if wanted(atom, progress).next().is_none() => Rank::FilterAtHand,
+            _ => Rank::Join,
+        });
+    }
+    match (condition, condition.assignment(&progress.bound)) {
+        (_, Some((var, _))) if progress.is_episode_end(rule, var) => None,
+        (_, Some((var, _))) => {
+            let in_head = progress.head.iter().filter(|&&term| term == Term::Var(var)).count();
+            Some(if progress.uses(var) as usize > in_head + 1 { Rank::Compute } else { Rank::Result })
+        }
+        (&Condition::Between(ref low, ref high, var), _) if !progress.bound[var] => {
+            let binds = |&other: &usize| matches!(&rule.body[other].condition, Condition::Join(atom, _) if atom.terms.contains(&Term::Var(var)));
+            let can_wait = range_size(low, high, progress, scope).is_none() && progress.pending.iter().any(binds);
+            Some(if can_wait { Rank::UnknownRange } else { Rank::Join })
+        }
+        _ => Some(if condition.can_fail() { Rank::Compute } else { Rank::CompareCodes }),
+    }
+}
+
+/// The columns of `atom` whose variables it would bind and something else uses.
+pub(super) fn wanted(atom: &Atom, progress: &Progress) -> impl Iterator<Item = (usize, Var)> {
+    let vars = atom.terms.iter().enumerate().filter_map(|(column, term)| Some((column, term.var()?)));
+    vars.filter(|&(_, var)| !progress.bound[var] && progress.uses(var) > 1)
+}
+
+/// Counts distinct values only where there is a choice to make.
+fn fan_out(condition: &Condition, progress: &Progress, scope: &Scope, has_choice: bool) -> f64 {
+    let atom = match condition {
+        Condition::Join(atom, _) => atom,
+        Condition::Between(low, high, var) if !progress.bound[*var] => {
+            return range_size(low, high, progress, scope).unwrap_or(100.0);
+        }
+        _ => return 1.0,
+    };
+    let rows = scope.size_and_timing(atom.target).0 as f64;
+    let keys = (0..atom.terms.len()).filter(|&column| atom.terms[column].is_bound(&progress.bound));
+    if keys.clone().next().is_none()
+        && (scope.unloaded(atom.target).is_some() || wanted(atom, progress).next().is_some())
+    {
+        return rows;
+    } else if wanted(atom, progress).next().is_none() {
+        return 0.5;
+    }
+    match scope.finished(atom.target).filter(|_| has_choice) {
+        Some(relation) => keys.fold(rows, |rows, column| rows / relation.distinct(column)).max(rows.min(1.0)),
+        // A first column tends to name the subject, and so to select more than another does.
+        None => keys.fold(rows, |rows, column| rows.powf(if column == 0 { 0.25 } else { 0.5 })),
+    }
+}
+
+fn range_size(low: &Expr, high: &Expr, progress: &Progress, scope: &Scope) -> Option<f64> {
+    let integer = |end: &Expr| {
+        let Term::Constant(at) = progress.resolve(end.term()?) else { return None };
+        if let Value::Int(int) = scope.context.values().value(scope.context.constants[at]) {
+            Some(int as f64)
+        } else {
+            None
+        }
+    };
+    Some((integer(high)? - integer(low)? + 1.0).max(0.0))
+}

@@ -1,0 +1,176 @@
+//! A goal's answer: first as codes, then in the order of its values.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use whilom_core::{Code, Dictionary, Guard, Interval, Result, Rows, Validity, Value};
+
+use crate::data::relation::sorted;
+use crate::data::sort::{compare, select};
+use crate::join::{map_spans, positions};
+use crate::{RuleProfile, Settings};
+
+/// A goal's tuples, in no order and as codes of the evaluation's dictionary.
+pub struct Outcome {
+    /// What each rule did, in the order in which they first ran, if it was asked for.
+    pub profile: Vec<RuleProfile>,
+    arity: usize,
+    /// Distinct and coalesced. With intervals there is one chunk, in which a tuple's rows stand together.
+    chunks: Vec<Arc<Rows>>,
+    /// When a row with no interval holds.
+    window: Interval,
+}
+
+impl Outcome {
+    pub(crate) fn new(
+        arity: usize,
+        mut chunks: Vec<Arc<Rows>>,
+        profile: Vec<RuleProfile>,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let window = settings.window;
+        chunks.retain(|chunk| chunk.len > 0 && !window.is_empty());
+        if chunks.iter().any(|chunk| chunk.spans.is_some()) {
+            let shown = |span: Interval| span.intersect(window).on_timeline();
+            for chunk in
+                chunks.iter_mut().filter(|chunk| (0..chunk.len).any(|row| shown(chunk.span(row)) != chunk.span(row)))
+            {
+                *chunk = Arc::new(map_spans(chunk, shown));
+            }
+            chunks = vec![sorted(&chunks, &Vec::from_iter(0..arity), true, settings.guard)?];
+        }
+        Ok(Self { profile, arity, chunks, window })
+    }
+
+    /// How many tuples there are, and how many maximal intervals.
+    pub fn count(&self) -> (usize, usize) {
+        let tuples = |chunk: &Arc<Rows>| if chunk.spans.is_some() { tuple_starts(chunk).len() } else { chunk.len };
+        (self.chunks.iter().map(tuples).sum(), self.chunks.iter().map(|chunk| chunk.len).sum())
+    }
+
+    /// All the rows, each with the instants asked for at which it holds.
+    pub fn rows(&self) -> Rows {
+        let mut rows = Rows::new(self.arity, false);
+        self.chunks.iter().for_each(|chunk| rows.append(chunk));
+        if rows.spans.is_none() && self.window != Interval::ALWAYS {
+            rows.spans = Some(vec![self.window; rows.len]);
+        }
+        rows
+    }
+
+    /// The tuples in the order of their values, needing no dictionary.
+    pub fn sorted(&self, dictionary: &Dictionary, guard: &Guard) -> Result<Table> {
+        let (ranking, columns) = (Ranking::new(&self.chunks, dictionary), Vec::from_iter(0..self.arity));
+        let rows = match &ranking {
+            None => sorted(&self.chunks, &columns, true, guard)?,
+            Some(ranking) => {
+                let _copy = guard.charge(self.chunks.iter().map(|chunk| chunk.bytes()).sum())?;
+                let ranked = |chunk: &Arc<Rows>| {
+                    let columns =
+                        chunk.columns.iter().map(|column| column.iter().map(|&code| ranking.rank(code)).collect());
+                    Arc::new(Rows { len: chunk.len, columns: columns.collect(), spans: chunk.spans.clone() })
+                };
+                sorted(&Vec::from_iter(self.chunks.iter().map(ranked)), &columns, true, guard)?
+            }
+        };
+        let starts = rows.spans.is_some().then(|| tuple_starts(&rows));
+        Ok(Table { rows, starts, values: ranking.map(|ranking| ranking.values), window: Some(self.window) })
+    }
+}
+
+/// The first row of each tuple, in rows that are sorted.
+fn tuple_starts(rows: &Rows) -> Vec<u32> {
+    let columns = select(rows, &Vec::from_iter(0..rows.columns.len()));
+    positions(rows.len, |row| row == 0 || compare(&columns, row - 1, row).is_ne())
+}
+
+/// The distinct values of an answer in order, and the position of each code among them.
+struct Ranking {
+    values: Vec<Value>,
+    /// By position in the dictionary.
+    entry_ranks: Vec<Code>,
+    small_ranks: foldhash::HashMap<Code, Code>,
+}
+
+impl Ranking {
+    /// `None` if all values are small integers, whose codes are in order already.
+    fn new(chunks: &[Arc<Rows>], dictionary: &Dictionary) -> Option<Self> {
+        let codes = || chunks.iter().flat_map(|chunk| &chunk.columns).flatten().copied();
+        let last_entry = codes().max()?.checked_sub(Dictionary::FIRST_ENTRY)?;
+        let mut ranking =
+            Self { values: Vec::new(), entry_ranks: vec![0; last_entry as usize + 1], small_ranks: Default::default() };
+        let mut distinct: Vec<(Value, Code)> = Vec::new();
+        for code in codes() {
+            if std::mem::replace(ranking.slot(code), 1) == 0 {
+                distinct.push((dictionary.value(code), code));
+            }
+        }
+        distinct.sort_unstable();
+        for (rank, (value, code)) in (0..).zip(distinct) {
+            *ranking.slot(code) = rank;
+            ranking.values.push(value);
+        }
+        Some(ranking)
+    }
+
+    #[inline]
+    fn slot(&mut self, code: Code) -> &mut Code {
+        match code.checked_sub(Dictionary::FIRST_ENTRY) {
+            Some(at) => &mut self.entry_ranks[at as usize],
+            None => self.small_ranks.entry(code).or_default(),
+        }
+    }
+
+    #[inline]
+    fn rank(&self, code: Code) -> Code {
+        code.checked_sub(Dictionary::FIRST_ENTRY)
+            .map_or_else(|| self.small_ranks[&code], |at| self.entry_ranks[at as usize])
+    }
+}
+
+/// Sorted tuples with their validity, held as columns.
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    rows: Arc<Rows>,
+    /// Where rows have intervals, the first row of each tuple.
+    starts: Option<Vec<u32>>,
+    /// What the numbers in `rows` stand for, unless they are the integers themselves.
+    values: Option<Vec<Value>>,
+    /// When a row with no interval holds.
+    window: Option<Interval>,
+}
+
+impl Table {
+    /// How many tuples there are.
+    pub fn len(&self) -> usize {
+        self.starts.as_ref().map_or(self.rows.len, Vec::len)
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// One cell. Strings are lent, not copied.
+    #[inline]
+    pub fn value(&self, tuple: usize, column: usize) -> Cow<'_, Value> {
+        let code = self.rows.columns[column][self.starts.as_ref().map_or(tuple, |starts| starts[tuple] as usize)];
+        self.values.as_ref().map_or(Cow::Owned(code.into()), |values| Cow::Borrowed(&values[code as usize]))
+    }
+
+    /// A tuple's maximal intervals, in order.
+    #[inline]
+    pub fn intervals(&self, tuple: usize) -> &[Interval] {
+        match (&self.starts, &self.rows.spans) {
+            (Some(starts), Some(spans)) => {
+                &spans[starts[tuple] as usize..starts.get(tuple + 1).map_or(spans.len(), |&end| end as usize)]
+            }
+            _ => self.window.as_slice(),
+        }
+    }
+
+    /// A tuple's validity.
+    pub fn validity(&self, tuple: usize) -> Validity {
+        self.intervals(tuple).iter().copied().collect()
+    }
+}

@@ -1,0 +1,169 @@
+//! What each rule did, for `explain`.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use whilom_core::Place;
+use whilom_plan::{Role, Rule};
+
+use crate::context::abridged;
+use crate::join::Yield;
+use crate::order::{Action, Stage, Use};
+use crate::scope::Read;
+
+/// The work done for one of the user's rules in one way of running it.
+#[derive(Clone, Debug)]
+pub struct RuleProfile {
+    /// The rule.
+    pub rule: Place,
+    /// How it was run, in words, such as "in full" or "for each new reports(P, B)".
+    pub how: String,
+    /// How many times it ran.
+    pub runs: u64,
+    /// Its steps in the order in which they ran.
+    pub steps: Vec<StepProfile>,
+}
+
+/// The work done in one step, over all runs.
+#[derive(Clone, Debug)]
+pub struct StepProfile {
+    /// One word: scan, probe, join, intersect, subtract, filter, compute, distinct, aggregate or conclude.
+    pub action: &'static str,
+    /// The user's text for it.
+    pub text: String,
+    /// The rows that came out.
+    pub rows: u64,
+    /// The time spent in it, summed over threads. A probe's includes deriving what it asks for.
+    pub time: Duration,
+}
+
+/// Where the first rows of a run come from.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Origin {
+    /// The one row with no columns.
+    Unit,
+    /// The relation of this literal.
+    Scan(usize),
+    /// What the relation of this literal gained in the last round.
+    Delta(usize),
+    /// The rows at which a step failed.
+    Failures,
+}
+
+/// The address of a rule, and where it starts.
+type Key = (usize, Origin);
+
+/// The entries so far, and where each is.
+#[derive(Default)]
+pub(crate) struct Profile(Mutex<(Vec<RuleProfile>, foldhash::HashMap<Key, usize>)>);
+
+impl Profile {
+    /// Adds one run of a stage, which is the `at`th of its rule.
+    pub fn record(
+        &self,
+        rule: &Rule,
+        origin: Origin,
+        key_columns: &[usize],
+        (at, stage): (usize, &Stage),
+        yields: &[Yield],
+        fetching: Duration,
+    ) {
+        if origin == Origin::Failures {
+            return;
+        }
+        let entered = |step: usize| yields.iter().map(|yielded| yielded.tally[step].0).sum();
+        let from =
+            |step: usize| yields.iter().filter_map(|yielded| yielded.tally.get(step)).map(|t| t.1).sum::<Duration>();
+        let mut steps = Vec::new();
+        if let (0, Origin::Scan(literal) | Origin::Delta(literal)) = (at, origin) {
+            steps.push(StepProfile {
+                action: "scan",
+                text: text_of(rule, &[literal]),
+                rows: entered(0),
+                time: Duration::ZERO,
+            });
+        }
+        for (at, step) in stage.steps.iter().enumerate() {
+            let action = word_for(&step.action);
+            let time = from(at).saturating_sub(from(at + 1)) + if at == 0 { fetching } else { Duration::ZERO };
+            steps.push(StepProfile { action, text: text_of(rule, &step.literals), rows: entered(at + 1), time });
+        }
+        if stage.next.is_none() || stage.repeats {
+            let (action, text) = match &stage.next {
+                None => ("conclude", String::new()),
+                Some(_) => ("distinct", format!("after {}", steps.last().map_or("", |step| &step.text))),
+            };
+            let rows = yields.iter().map(|yielded| yielded.rows.len as u64).sum();
+            steps.push(StepProfile { action, text, rows, time: from(stage.steps.len()) });
+        }
+        let how = || how(rule, origin, key_columns);
+        self.add((std::ptr::from_ref(rule).addr(), origin), &rule.place, how, at == 0, steps);
+    }
+
+    pub fn record_aggregate(&self, place: &Place, rule: &Place, rows: usize, time: Duration) {
+        let step = StepProfile { action: "aggregate", text: abridged(place), rows: rows as u64, time };
+        self.add((std::ptr::from_ref(place).addr(), Origin::Unit), rule, || "for each group".into(), true, vec![step]);
+    }
+
+    pub fn finish(&self) -> Vec<RuleProfile> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner).0)
+    }
+
+    fn add(&self, key: Key, rule: &Place, how: impl FnOnce() -> String, is_new_run: bool, steps: Vec<StepProfile>) {
+        let (entries, positions) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let at = *positions.entry(key).or_insert_with(|| {
+            entries.push(RuleProfile { rule: rule.clone(), how: how(), runs: 0, steps: Vec::new() });
+            entries.len() - 1
+        });
+        let entry = &mut entries[at];
+        entry.runs += u64::from(is_new_run);
+        let mut searched = 0;
+        for step in steps {
+            let is_same = |known: &StepProfile| (known.action, &known.text) == (step.action, &step.text);
+            match entry.steps[searched..].iter().position(is_same).map(|found| searched + found) {
+                Some(at) => {
+                    entry.steps[at].rows += step.rows;
+                    entry.steps[at].time += step.time;
+                    searched = at + 1;
+                }
+                None => {
+                    entry.steps.push(step);
+                    searched = entry.steps.len();
+                }
+            }
+        }
+    }
+}
+
+fn word_for(action: &Action) -> &'static str {
+    match action {
+        Action::Join(probe, _) if matches!(probe.read, Read::Fetched(..)) && !probe.keys.is_empty() => "probe",
+        Action::Join(..) => "join",
+        Action::Intersect(_) => "intersect",
+        Action::Subtract(_) => "subtract",
+        Action::Compute(Use::Assign | Use::Count, _) => "compute",
+        Action::Match(..) | Action::Compute(..) => "filter",
+    }
+}
+
+fn text_of(rule: &Rule, literals: &[usize]) -> String {
+    let text = |&literal: &usize| match abridged(&rule.body[literal].place) {
+        hidden if hidden.is_empty() => "(the rows passed in)".to_string(),
+        text => text,
+    };
+    literals.iter().map(text).collect::<Vec<_>>().join(", ")
+}
+
+fn how(rule: &Rule, origin: Origin, key_columns: &[usize]) -> String {
+    let columns = Vec::from_iter(key_columns.iter().map(|column| (column + 1).to_string())).join(", ");
+    let mut words = vec![match key_columns.len() {
+        _ if rule.role == Role::Demand => "to find what to ask for".to_string(),
+        0 => "in full".to_string(),
+        1 => format!("for given values of column {columns}"),
+        _ => format!("for given values of columns {columns}"),
+    }];
+    if let Origin::Delta(literal) = origin {
+        words.push(format!("from what is new in {}", text_of(rule, &[literal])));
+    }
+    words.join(", ")
+}

@@ -1,0 +1,37 @@
+//! The one way in which stored rows reach the engine.
+
+use std::sync::Arc;
+
+use whilom_core::{Dictionary, Interval, Result, Rows};
+use whilom_plan::Stored;
+
+/// Where stored relations come from. Rows may repeat, overlap and come in any order; intervals come whole, and
+/// those that miss `window` may be left out. An unknown relation is empty.
+pub trait Source {
+    /// What is known without reading rows.
+    fn describe(&mut self, relation: &Stored) -> Result<Description>;
+
+    /// Every row.
+    fn scan(&mut self, relation: &Stored, window: Interval, dictionary: &mut Dictionary) -> Result<Arc<Rows>>;
+
+    /// At least the rows whose `columns` (ascending, not empty) equal one of the distinct `keys`, with all columns.
+    fn probe(
+        &mut self,
+        relation: &Stored,
+        columns: &[usize],
+        keys: &Rows,
+        window: Interval,
+        dictionary: &mut Dictionary,
+    ) -> Result<Rows>;
+}
+
+/// What a source knows of a relation without reading it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Description {
+    /// About how many rows it has. A guide to cost, never to emptiness.
+    pub rows: usize,
+    /// False only if every row holds always.
+    pub timed: bool,
+    /// Whether a probe can be cheaper than a scan. If not, [`Source::probe`] is never called.
+    pub indexed: bool,
+}

@@ -1,0 +1,335 @@
+//! Runs one rule, stage by stage: once over finished relations, or each round from one atom's delta.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use smallvec::SmallVec;
+use whilom_core::{ErrorCode, Guard, Interval, Result, Rows, parallel};
+use whilom_plan::{Condition, Role, Rule, Target, Timing};
+
+use crate::context::in_rule;
+use crate::data::index::Index;
+use crate::data::relation::Relation;
+use crate::data::seen::{Admission, Seen};
+use crate::data::sort::normalize;
+use crate::join::{Entry, Filter, Lookup, Pipeline, Shared, Yield, column, error_of};
+use crate::order::{Operand, Probe, Progress, Stage, first_scan, plan_stage};
+use crate::profile::Origin;
+use crate::scope::{Read, Scope};
+
+/// From about this many rows through a stage, more threads repay their start.
+const THREADS_FROM: f64 = 40_000.0;
+
+/// What a rule concluded.
+pub(crate) enum Derived<'a> {
+    /// Just what one relation holds.
+    Same(Arc<Relation<'a>>),
+    /// Rows, and whether they may repeat or touch.
+    Rows(Vec<Rows>, bool),
+}
+
+impl<'a> Derived<'a> {
+    pub fn chunks(self) -> Vec<Arc<Rows>> {
+        match self {
+            Self::Same(relation) => relation.chunks.clone(),
+            Self::Rows(chunks, _) => chunks.into_iter().map(Arc::new).collect(),
+        }
+    }
+
+    pub fn union(mut all: Vec<Self>, arity: usize, guard: &'a Guard) -> Result<Arc<Relation<'a>>> {
+        all.retain(|derived| !matches!(derived, Self::Rows(chunks, _) if chunks.is_empty()));
+        match &all[..] {
+            [Self::Same(relation)] => Ok(relation.clone()),
+            [] | [Self::Rows(_, false)] => Relation::new(arity, all.pop().map_or(Vec::new(), Self::chunks), guard),
+            _ => Relation::normalized(arity, all.into_iter().flat_map(Self::chunks).collect(), guard),
+        }
+    }
+}
+
+/// A rule and where it starts, with the stages planned so far.
+pub(crate) struct Variant<'t, 'a> {
+    rule: &'t Rule,
+    origin: Origin,
+    threads: usize,
+    /// Each stage, and what it has yielded in all rounds where it drops repeats that way. A binding that has gone
+    /// on once need not again: what later atoms gain is met by the variants that start from them.
+    stages: Vec<(Stage, Option<Seen<'a>>)>,
+    /// A summary of the sizes that the stages were planned for.
+    planned_for: u32,
+    /// Whether the last error came from reading a relation, before any row was concluded.
+    failed_reading: bool,
+}
+
+impl<'t, 'a> Variant<'t, 'a> {
+    fn new(rule: &'t Rule, origin: Origin, threads: usize) -> Self {
+        Self { rule, origin, threads, stages: Vec::new(), planned_for: 0, failed_reading: false }
+    }
+
+    pub fn for_delta(rule: &'t Rule, literal: usize, threads: usize) -> Self {
+        Self::new(rule, Origin::Delta(literal), threads)
+    }
+
+    /// Runs a rule that reads nothing that is still growing.
+    pub fn once(rule: &'t Rule, scope: &mut Scope<'_, 'a, '_>) -> Result<Derived<'a>> {
+        Self::new(rule, Origin::Unit, scope.context.guard.threads).with_caution(scope, |variant, scope| {
+            let mut progress = Progress::start(rule);
+            (variant.origin, variant.failed_reading) = (Origin::Unit, true);
+            let scanned =
+                first_scan(rule, &mut progress, scope)?.and_then(|at| Some((at, rule.body[at].condition.atom()?)));
+            let Some((literal, atom)) = scanned else { return variant.run(scope, &[&Rows::unit()], || progress, None) };
+            let relation = scope.load(atom.target)?;
+            let is_copy =
+                rule.body.len() == 1 && atom.terms == rule.head && atom.terms.iter().all(|term| term.var().is_some());
+            if is_copy
+                && !scope.context.settings.profile
+                && (!relation.timed || (rule.shift, rule.role) == (None, Role::Conclude))
+            {
+                return Ok(Derived::Same(relation));
+            }
+            variant.origin = Origin::Scan(literal);
+            progress.scan(rule, literal, relation.timed);
+            variant.run(scope, &Vec::from_iter(relation.chunks.iter().map(|chunk| &**chunk)), || progress, None)
+        })
+    }
+
+    /// Runs one round, and returns the conclusions that are new to `head`.
+    pub fn round(&mut self, scope: &mut Scope<'_, 'a, '_>, delta: &[&Rows], head: &mut Seen<'a>) -> Result<Vec<Rows>> {
+        let (rule, Origin::Delta(literal)) = (self.rule, self.origin) else { return Ok(Vec::new()) };
+        let others =
+            rule.body.iter().enumerate().filter(|&(at, _)| at != literal).filter_map(|(_, l)| l.condition.atom());
+        let sizes =
+            others.filter_map(|atom| scope.growing(atom.target)).map(|growing| (growing.len + 1).ilog2() / 2).sum();
+        if std::mem::replace(&mut self.planned_for, sizes) != sizes {
+            self.stages.clear();
+        }
+        let drops_time = self.drops_time();
+        let start = || {
+            let mut progress = Progress::start(rule);
+            progress.scan(rule, literal, delta[0].spans.is_some() && !drops_time);
+            progress.repeats = drops_time;
+            progress
+        };
+        match self.with_caution(scope, |variant, scope| variant.run(scope, delta, start, Some(head)))? {
+            Derived::Rows(fresh, _) => Ok(fresh),
+            Derived::Same(_) => unreachable!("a run always makes its own rows"),
+        }
+    }
+
+    /// Parts of a body that can fail are first tried wherever they are cheapest. If one does fail there, the rule
+    /// runs again with them last, since an error counts only for a binding that the other literals admit.
+    fn with_caution<'s, 'l, T>(
+        &mut self,
+        scope: &mut Scope<'s, 'a, 'l>,
+        mut attempt: impl FnMut(&mut Self, &mut Scope<'s, 'a, 'l>) -> Result<T>,
+    ) -> Result<T> {
+        let context = scope.context;
+        let may_retry = !self.stages.is_empty() || !context.cautious.load(Relaxed);
+        let is_guarded = |target| matches!(target, Target::Relation(id) if context.plan.relations[id].guarded);
+        match attempt(self, scope) {
+            Err(error)
+                if may_retry
+                    && self.failed_reading
+                    && matches!(error.code, ErrorCode::Type | ErrorCode::Arithmetic)
+                    && self.rule.atoms().any(|atom| is_guarded(atom.target)) =>
+            {
+                context.cautious.store(true, Relaxed);
+                self.stages.clear();
+                attempt(self, scope)
+            }
+            result => result,
+        }
+    }
+
+    /// A delta of an atom with `at` only says which tuples to look at again.
+    fn drops_time(&self) -> bool {
+        matches!(self.origin, Origin::Delta(at) if matches!(self.rule.body[at].condition, Condition::Join(_, Timing::At(_))))
+    }
+
+    fn run(
+        &mut self,
+        scope: &mut Scope<'_, 'a, '_>,
+        input: &[&Rows],
+        start: impl FnOnce() -> Progress,
+        mut head: Option<&mut Seen<'a>>,
+    ) -> Result<Derived<'a>> {
+        let guard = scope.context.guard;
+        let (mut start, mut gathered, mut held) = (Some(start), Vec::new(), guard.no_charge());
+        for at in 0.. {
+            let borrowed: SmallVec<[&Rows; 4]> = gathered.iter().collect();
+            let input = if at == 0 { input } else { &borrowed[..] };
+            let len = input.iter().map(|rows| rows.len).sum();
+            if len == 0 {
+                break;
+            }
+            self.failed_reading = true;
+            if at == self.stages.len() {
+                let progress = self
+                    .stages
+                    .last()
+                    .map_or_else(|| start.take().map(|start| start()), |(stage, _)| stage.next.clone());
+                let Some(progress) = progress else { break };
+                let stage = plan_stage(self.rule, progress, len, head.as_ref().map(|head| head.rules), scope)?;
+                let seen = own_filter(&stage, head.is_some()).map(|rules| Seen::new(rules, self.threads, guard));
+                self.stages.push((stage, seen));
+            }
+            let is_last = self.stages[at].0.next.is_none();
+            let rows = self.run_stage(scope, at, input, head.as_deref_mut().filter(|_| is_last))?;
+            drop(borrowed);
+            let (stage, seen) = &mut self.stages[at];
+            let repeats = stage.repeats && seen.is_none();
+            seen.take_if(|_| head.is_none());
+            if is_last {
+                return Ok(Derived::Rows(rows, repeats));
+            }
+            gathered = if repeats {
+                vec![normalize(&rows, &Vec::from_iter(0..stage.output.len()), true, guard)?]
+            } else {
+                rows
+            };
+            held.set(gathered.iter().map(Rows::bytes).sum())?;
+        }
+        Ok(Derived::Rows(Vec::new(), false))
+    }
+
+    fn run_stage(
+        &mut self,
+        scope: &mut Scope<'_, 'a, '_>,
+        at: usize,
+        input: &[&Rows],
+        head: Option<&mut Seen<'a>>,
+    ) -> Result<Vec<Rows>> {
+        let (context, rule, window) = (scope.context, self.rule, scope.context.window(self.rule.reach));
+        let entry = match at {
+            0 if self.drops_time() => Entry::Dropped,
+            0 if window != Interval::ALWAYS => Entry::Clipped,
+            _ => Entry::AsTheyAre,
+        };
+        let (stage, own) = &mut self.stages[at];
+        let began = context.settings.profile.then(|| (context.guard.elapsed)());
+        let fetched = fetch(scope, stage, input)?;
+        let fetching = began.map(|began| (context.guard.elapsed)().saturating_sub(began));
+        self.failed_reading = false;
+        let lookup = |probe| lookup(probe, fetched.as_ref(), scope);
+        let lookups: Vec<_> =
+            stage.steps.iter().map(|step| step.action.probes().iter().map(lookup).collect()).collect();
+        let shared = Shared { context, rule, stage, lookups: &lookups, window, entry };
+        let yields = run_on_threads(shared, input, head.or(own.as_mut()), self.threads)?;
+        drop(lookups);
+        drop(fetched);
+        if let Some(fetching) = fetching {
+            context.profile.record(rule, self.origin, scope.key_columns, (at, stage), &yields, fetching);
+        }
+        let mut rows = Vec::with_capacity(yields.len());
+        for yielded in yields {
+            for (step, failed) in yielded.failures {
+                self.raise_if_unguarded(scope, (at, step), failed)?;
+            }
+            rows.extend(Some(yielded.rows).filter(|rows| rows.len > 0));
+        }
+        Ok(rows)
+    }
+
+    /// Runs the rest of the rule on rows that failed at a step, and raises the error of one that gets through.
+    fn raise_if_unguarded(
+        &self,
+        scope: &mut Scope<'_, 'a, '_>,
+        (stage, step): (usize, usize),
+        mut failed: Rows,
+    ) -> Result<()> {
+        let step = &self.stages[stage].0.steps[step];
+        let Some(before) = &step.before else { return Ok(()) };
+        failed.columns.push((0..failed.len as u32).collect());
+        let unshifted = Rule { shift: None, ..self.rule.clone() };
+        let start = || before.after_failure(self.rule, step.literals[0]);
+        let mut rest = Variant::new(&unshifted, Origin::Failures, self.threads);
+        let passed = rest.with_caution(scope, |rest, scope| rest.run(scope, &[&failed], start, None))?.chunks();
+        let first = passed.iter().flat_map(|rows| &rows.columns[0]).min();
+        match first.and_then(|&row| error_of(step, &failed, row as usize, &scope.context.values())) {
+            Some(error) => Err(in_rule(error, &self.rule.body[step.literals[0]].place, &self.rule.place)),
+            None => Ok(()),
+        }
+    }
+}
+
+/// How a stage should drop its repeats as they come, where that beats sorting them afterwards.
+fn own_filter(stage: &Stage, is_recursive: bool) -> Option<Admission> {
+    let pays = if is_recursive { stage.next.is_some() } else { stage.set_column.is_some() };
+    let set_column = stage.set_column.or(stage.output.len().checked_sub(1));
+    (stage.repeats && !stage.timed && pays).then(|| Admission::timeless(stage.output.len(), set_column))
+}
+
+/// Asks the relation that a stage starts with, if it is not loaded, for the keys in `input`.
+fn fetch(scope: &mut Scope, stage: &Stage, input: &[&Rows]) -> Result<Option<Arc<Index>>> {
+    let mut probes = stage.steps.iter().flat_map(|step| step.action.probes());
+    let Some(Probe { read: Read::Fetched(id, shape), keys }) = probes.next() else { return Ok(None) };
+    if let Some(relation) = scope.finished(Target::Relation(*id)) {
+        return relation.index(shape).map(Some);
+    }
+    let keys_of = |rows: &&Rows| {
+        let columns = keys.iter().map(|&key: &Operand| column(rows, key).into_owned()).collect();
+        Rows { len: rows.len, columns, spans: None }
+    };
+    let keys = match input {
+        [only] if only.len == 1 => keys_of(only),
+        _ => normalize(
+            &Vec::from_iter(input.iter().map(keys_of)),
+            &Vec::from_iter(0..keys.len()),
+            false,
+            scope.context.guard,
+        )?,
+    };
+    scope.fetch(*id, shape, keys).map(Some)
+}
+
+fn lookup<'p>(probe: &'p Probe, fetched: Option<&'p Arc<Index>>, scope: &'p Scope) -> Lookup<'p> {
+    match &probe.read {
+        Read::Fixed(index) => Some(Lookup::Fixed(index)),
+        Read::Fetched(..) => fetched.map(|index| Lookup::Fixed(index)),
+        Read::Growing(member, at) => {
+            scope.growing(Target::Member(*member)).map(|growing| Lookup::Growing(&growing.indexes[*at]))
+        }
+    }
+    .unwrap_or_else(|| unreachable!("a stage fetches only for its first probe, and ends before its members do"))
+}
+
+/// With a filter, each thread takes the rows that its shard owns. Without one, each takes pieces of the input.
+fn run_on_threads<'a>(
+    shared: Shared<'_, 'a>,
+    input: &[&Rows],
+    seen: Option<&mut Seen<'a>>,
+    threads: usize,
+) -> Result<Vec<Yield<'a>>> {
+    let len: usize = input.iter().map(|rows| rows.len).sum();
+    let is_large = threads > 1 && len as f64 * shared.stage.fan_out >= THREADS_FROM;
+    let run_all = |filter: Option<Filter<'_, 'a>>| {
+        let mut pipeline = Pipeline::new(shared, filter);
+        input.iter().try_for_each(|rows| pipeline.feed(rows, 0..rows.len))?;
+        pipeline.finish()
+    };
+    match seen {
+        Some(Seen { rules, shards })
+            if is_large && rules.shard_column().is_some_and(|c| shared.stage.origins[c].is_some()) =>
+        {
+            let count = shards.len();
+            let filters = shards.chunks_mut(1).enumerate().map(|(at, shards)| Filter {
+                rules: *rules,
+                shards,
+                owned: Some((at, count)),
+            });
+            parallel::map(threads, filters.collect(), |filter| run_all(Some(filter)))
+        }
+        None if is_large && len > 1 => {
+            let size = len.div_ceil(8 * threads);
+            let pieces = input
+                .iter()
+                .flat_map(|&rows| (0..rows.len).step_by(size).map(move |at| (rows, at..rows.len.min(at + size))));
+            parallel::map(threads, pieces.collect(), |(rows, range): (&Rows, Range<usize>)| {
+                let mut pipeline = Pipeline::new(shared, None);
+                pipeline.feed(rows, range)?;
+                pipeline.finish()
+            })
+        }
+        _ => Ok(vec![run_all(seen.map(|Seen { rules, shards }| Filter { rules: *rules, shards, owned: None }))?]),
+    }
+}

@@ -1,0 +1,45 @@
+//! Makes a transitive rule linear, so that it splits by column and a bound goal costs its answer.
+
+use crate::rule::terms_of;
+use crate::{Condition, Definition, Relation, RelationId, Rule, Target, Term, Timing};
+
+/// Where `p(X, Z) :- p(X, Y), p(Y, Z)` is a rule, `p` is the closure of the union `base` of its other rules:
+/// `p(X, Y) :- base(X, Y)` and `p(X, Z) :- p(X, Y), base(Y, Z)`.
+pub(crate) fn make_linear(relations: &mut Vec<Relation>) {
+    for id in 0..relations.len() {
+        let (base, arity) = (Target::Relation(relations.len()), relations[id].arity);
+        let Definition::Rules(rules) = &mut relations[id].definition else { continue };
+        let found = rules.iter().enumerate().find_map(|(at, rule)| Some((at, second_link(rule, id)?)));
+        let Some((at, second)) = found else { continue };
+        let mut step = rules.remove(at);
+        if let Some(atom) = step.body[second].condition.atom_mut() {
+            atom.target = base;
+        }
+        let mut start = Rule::empty(arity, &step.place);
+        start.head = terms_of(&Vec::from_iter(0..arity));
+        start.join_hidden(base, start.head.clone());
+        let others = std::mem::replace(rules, vec![start, step]);
+        relations.push(Relation::new(arity, Definition::Rules(others)));
+    }
+}
+
+/// The position of `p(Y, Z)` in a transitive rule. Further columns must be the same variable throughout.
+fn second_link(rule: &Rule, id: RelationId) -> Option<usize> {
+    let link = |at: usize| match &rule.body[at].condition {
+        Condition::Join(atom, Timing::Same) if atom.target == Target::Relation(id) => Some(&atom.terms),
+        _ => None,
+    };
+    if rule.body.len() != 2 || rule.shift.is_some() {
+        return None;
+    }
+    let (links, head) = ([link(0)?, link(1)?], &rule.head);
+    let moving: Vec<usize> = (0..head.len()).filter(|&c| links.iter().any(|link| link[c] != head[c])).collect();
+    let &[from, to] = &moving[..] else { return None };
+    let is_var = |term: &Term| term.var().is_some();
+    (0..2).find(|&second| {
+        let (first, second) = (links[1 - second], links[second]);
+        first.iter().chain(second).all(is_var)
+            && (first[from], first[to], second[to]) == (head[from], second[from], head[to])
+            && head[from] != head[to]
+    })
+}

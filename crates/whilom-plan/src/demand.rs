@@ -1,0 +1,123 @@
+//! Demand within one stratum: magic sets.
+//!
+//! Demand passes between strata as the engine runs, one finished request at a time, so it cannot break
+//! stratification.
+
+use crate::rule::pick;
+use crate::{Atom, Condition, Literal, Member, Plan, RelationId, Role, Rule, Target, Task, Term, Timing, factor};
+
+/// Past this many patterns of bound columns for each relation of a stratum, the rewrite costs more than it saves.
+const MOST_PATTERNS: usize = 8;
+
+/// The ways to derive `relation` for keys in `columns`. The last one is not speculative.
+pub(crate) fn tasks(plan: &Plan, relation: RelationId, columns: &[usize]) -> Vec<Task> {
+    let magic = Magic::rewrite(plan, relation, columns);
+    // Keys that the recursion only passes through are already its cheapest start.
+    let asks_for_more = |task: &Task| {
+        task.members.len() > 2 || task.groups.iter().any(|group| group.recursive && group.members.contains(&Task::SEED))
+    };
+    let factored = magic.as_ref().is_none_or(asks_for_more).then(|| factor::rewrite(plan, relation, columns));
+    let mut tasks = Vec::from_iter(factored.flatten());
+    tasks.extend(magic);
+    tasks
+}
+
+/// Members come in pairs: the keys asked of a pattern, then the tuples that have them.
+struct Magic<'a> {
+    plan: &'a Plan,
+    patterns: Vec<(RelationId, Vec<usize>)>,
+    members: Vec<Member>,
+}
+
+impl<'a> Magic<'a> {
+    fn rewrite(plan: &'a Plan, relation: RelationId, columns: &[usize]) -> Option<Task> {
+        let mut magic = Self { plan, patterns: Vec::new(), members: Vec::new() };
+        magic.pattern(relation, columns.to_vec());
+        let most = MOST_PATTERNS * plan.strata[plan.relations[relation].stratum].len();
+        let mut next = 0;
+        while let Some((id, bound)) = magic.patterns.get(next).cloned() {
+            if next >= most || (id == relation && bound.is_empty() && next > 0) {
+                return None;
+            }
+            for rule in plan.relations[id].rules() {
+                let rule = magic.guarded(id, rule, next, &bound);
+                magic.members[2 * next + 1].rules.push(rule);
+            }
+            next += 1;
+        }
+        Some(Task::new(magic.members, columns.to_vec()))
+    }
+
+    /// A pattern that binds `columns` or, if there is one already, only some of them.
+    fn pattern(&mut self, relation: RelationId, columns: Vec<usize>) -> usize {
+        let serves =
+            |(id, known): &(RelationId, Vec<usize>)| *id == relation && known.iter().all(|c| columns.contains(c));
+        self.patterns.iter().position(serves).unwrap_or_else(|| {
+            self.members
+                .extend([columns.len(), self.plan.relations[relation].arity].map(|n| Member::new(n, Vec::new())));
+            self.patterns.push((relation, columns));
+            self.patterns.len() - 1
+        })
+    }
+
+    /// The rule restricted to the keys asked of it. Adds the rules that pass those keys on to its recursive atoms.
+    fn guarded(&mut self, head: RelationId, original: &Rule, pattern: usize, columns: &[usize]) -> Rule {
+        let mut rule = original.clone();
+        rule.join_hidden(Target::Member(2 * pattern), pick(&original.head, columns));
+        let mut prefix = rule.body[original.body.len()..].to_vec();
+        let mut bound = vec![false; rule.variables];
+        prefix.iter().for_each(|literal| literal.condition.each_var(|var| bound[var] = true));
+        let mut pending: Vec<usize> = (0..original.body.len()).collect();
+        let plan = self.plan;
+        let input_of = |at: usize| plan.recursive_input(head, original.body[at].condition.atom()?.target);
+        while let Some(recursive) = pending.iter().position(|&at| input_of(at).is_some()) {
+            let passes_keys = |&at: &usize| input_of(at).is_some() && has_bound_variable(&original.body[at], &bound);
+            let binds_keys = |&at: &usize| input_of(at).is_none() && self.can_bind(&original.body[at], &bound);
+            let is_equality = |at: &usize| original.body[*at].condition.atom().is_none() && binds_keys(at);
+            let next = pending.iter().position(is_equality).or_else(|| pending.iter().position(passes_keys));
+            let at = pending.remove(next.or_else(|| pending.iter().position(binds_keys)).unwrap_or(recursive));
+            if let Some(input) = input_of(at) {
+                self.ask(input, &mut rule, at, &prefix, &bound);
+            }
+            let mut literal = rule.body[at].clone();
+            match &mut literal.condition {
+                Condition::Join(_, Timing::At(_)) => continue,
+                Condition::Join(atom, timing) => (*timing, atom.needs) = (Timing::Same, Vec::new()),
+                _ => {}
+            }
+            literal.condition.each_var(|var| bound[var] = true);
+            prefix.push(literal);
+        }
+        rule
+    }
+
+    /// Whether a literal binds more variables from the bound ones. Arithmetic is left out: keys that it invents
+    /// might never end where the rules themselves do.
+    fn can_bind(&self, literal: &Literal, bound: &[bool]) -> bool {
+        match &literal.condition {
+            Condition::Join(
+                Atom { target: Target::Relation(id), needs, .. },
+                Timing::Same | Timing::Episode { .. },
+            ) => needs.is_empty() && !self.plan.relations[*id].guarded && has_bound_variable(literal, bound),
+            condition => !condition.can_fail() && condition.assignment(bound).is_some(),
+        }
+    }
+
+    /// Points the recursive atom at `at` to the pattern of its bound columns, and derives that pattern's keys.
+    fn ask(&mut self, input: RelationId, rule: &mut Rule, at: usize, prefix: &[Literal], bound: &[bool]) {
+        let Some(atom) = rule.body[at].condition.atom_mut() else { return };
+        let pattern = self.pattern(input, (0..atom.terms.len()).filter(|&c| atom.terms[c].is_bound(bound)).collect());
+        atom.target = Target::Member(2 * pattern + 1);
+        let keys = Atom::new(Target::Member(2 * pattern), pick(&atom.terms, &self.patterns[pattern].1));
+        if !prefix.iter().any(|literal| literal.condition.atom() == Some(&keys)) {
+            let asked =
+                Rule { head: keys.terms, body: prefix.to_vec(), shift: None, role: Role::Demand, ..rule.clone() };
+            self.members[2 * pattern].rules.push(asked);
+        }
+    }
+}
+
+fn has_bound_variable(literal: &Literal, bound: &[bool]) -> bool {
+    let terms = literal.condition.atom().map_or(&[][..], |atom| &atom.terms);
+    terms.iter().any(|&term| matches!(term, Term::Var(var) if bound[var]))
+}
