@@ -193,3 +193,30 @@ impl Formula {
         bodies.iter().chain(last)
     }
 }
+
+impl Expr {
+    /// The variable, if it is a lone one.
+    pub fn as_var(&self) -> Option<Var> {
+        if let Self::Var(var) = self { Some(*var) } else { None }
+    }
+
+    /// Calls `visit` on each variable, constant, parameter and `now` in it, left to right.
+    pub fn for_each_leaf(&self, visit: &mut impl FnMut(&Self)) {
+        match self {
+            Self::Apply(_, arguments) => arguments.iter().for_each(|argument| argument.for_each_leaf(visit)),
+            leaf => visit(leaf),
+        }
+    }
+}
+
+impl HeadTime {
+    /// The times that it names.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let ends = match self {
+            Self::Between(from, to) => [from.as_ref(), to.as_ref()],
+            Self::At(instant) => [Some(instant), None],
+            Self::Same | Self::Throughout(..) => [None, None],
+        };
+        ends.into_iter().flatten()
+    }
+}

@@ -11,6 +11,8 @@ const MOST: usize = 50;
 pub(crate) struct Diagnostics {
     errors: Vec<Error>,
     warnings: Vec<Warning>,
+    /// Whether warnings are dropped, as they are for programs that an earlier script stored.
+    pub is_quiet: bool,
 }
 
 impl Diagnostics {
@@ -21,6 +23,10 @@ impl Diagnostics {
 
     pub fn has_errors(&self) -> bool {
         !self.errors.is_empty()
+    }
+
+    pub fn has_room_for_warnings(&self) -> bool {
+        !self.is_quiet && self.warnings.len() < MOST
     }
 
     pub fn push(&mut self, error: Error) {
@@ -44,7 +50,7 @@ impl Diagnostics {
         let message = message.into();
         let start = |warning: &Warning| warning.place.as_ref().map(|place| place.range.start);
         let repeats = |seen: &Warning| start(seen) == Some(place.range.start) && seen.message == message;
-        if self.warnings.len() < MOST && !self.warnings.iter().any(repeats) {
+        if self.has_room_for_warnings() && !self.warnings.iter().any(repeats) {
             self.warnings.push(Warning { message, place: Some(place.clone()) });
         }
     }

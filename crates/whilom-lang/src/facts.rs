@@ -72,6 +72,17 @@ impl Facts {
         &self.relations
     }
 
+    /// The first fact of each relation.
+    pub(crate) fn first_uses(&self) -> impl Iterator<Item = Fact<'_>> {
+        let mut seen = 0;
+        let is_first = move |fact: &Fact<'_>| {
+            let is_first = fact.relation_index == seen;
+            seen += usize::from(is_first);
+            is_first
+        };
+        self.iter().filter(is_first).take(self.relations.len())
+    }
+
     /// The facts, in the script's order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Fact<'_>> {
         let mut rest = &self.values[..];

@@ -43,6 +43,14 @@ pub enum Timing {
 }
 
 impl Timing {
+    pub(crate) fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let (first, second) = match self {
+            Self::Between(from, to) => (from.as_ref(), to.as_ref()),
+            Self::At(instant) => (Some(instant), None),
+        };
+        first.into_iter().chain(second)
+    }
+
     /// The ends that it names, or an error if one is no time or no instant lies between them.
     pub fn evaluate(&self, environment: Environment<'_>) -> Result<Ends> {
         let time = |expr: &Expr| match expr.evaluate(environment)? {

@@ -1,23 +1,46 @@
 //! The whilom language: text to checked program.
-#![allow(dead_code)]
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use whilom_core::SourceText;
+//! use whilom_lang::{Context, RuleSet, parse_script};
+//!
+//! let text = "edge(1, 2). path(X, Y) :- edge(X, Y). ?- path(1, To).".into();
+//! let parsed = parse_script(Arc::new(SourceText { name: "example".into(), text }));
+//! let script = parsed.check(Context { schema: &Vec::new(), rules: &RuleSet::default(), against_store: false })?;
+//! assert_eq!(&*script.goals[0].columns[0], "To");
+//! # Ok::<(), whilom_core::Error>(())
+//! ```
 
+mod check;
 pub mod checked;
 mod diagnostics;
+mod dot;
 mod facts;
+mod format;
 mod graph;
 mod ground;
+pub mod limits;
+mod lower;
+mod names;
 mod parameters;
 mod parsed;
+mod render;
 mod rule_set;
 mod schema;
 mod script;
 mod span;
+mod syntax;
 
 pub use facts::{Fact, Facts};
+pub use format::format;
 pub use graph::{Dependency, Read};
 pub use ground::{Ends, Environment, Timing};
+pub use names::{are_near_twins, check_relation_name, is_bare_word};
 pub use parameters::Parameters;
-pub use parsed::*;
+pub use parsed::{Parsed, parse_definition, parse_erasure, parse_query, parse_script};
+pub use render::{render_error, render_warning};
 pub use rule_set::RuleSet;
 pub use schema::{Column, Context, Relation, Schema};
 pub use script::{Assertion, Constraint, Derivation, Goal, Match, Pattern, Program, Script, Target, Write};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use whilom_core::{Name, Result, SourceText};
 
 use crate::checked::Rule;
@@ -29,13 +29,17 @@ struct Stored {
 #[derive(Debug, Default)]
 struct Layer {
     by_head: HashMap<Name, Vec<Arc<Rule>>>,
+    /// The heads of the rules that have a body.
+    derived: HashSet<Name>,
     constraints: Vec<Arc<Constraint>>,
 }
 
 impl Layer {
     fn new<'a>(rules: impl Iterator<Item = &'a Arc<Rule>>, constraints: Vec<Arc<Constraint>>) -> Self {
         let mut by_head: HashMap<Name, Vec<Arc<Rule>>> = HashMap::default();
+        let mut derived = HashSet::default();
         for rule in rules {
+            derived.extend(rule.heads.iter().filter(|_| !rule.body.is_empty()).map(|head| head.relation.clone()));
             for head in &rule.heads {
                 let rules = by_head.entry(head.relation.clone()).or_default();
                 if !rules.last().is_some_and(|last| Arc::ptr_eq(last, rule)) {
@@ -43,7 +47,7 @@ impl Layer {
                 }
             }
         }
-        Self { by_head, constraints }
+        Self { by_head, derived, constraints }
     }
 }
 
@@ -51,7 +55,7 @@ impl RuleSet {
     /// Reads back stored programs, each a name and the text of [`Program::body`]. They were checked against their
     /// store when they were written, so no schema is needed.
     pub fn load(programs: impl IntoIterator<Item = (Name, Arc<SourceText>)>) -> Result<Self> {
-        let load = |(name, source): (Name, _)| Ok((name.clone(), crate::parsed::load_program(name, source)?));
+        let load = |(name, source): (Name, _)| Ok((name.clone(), crate::parsed::load_program(&name, source)?));
         Ok(Self::new(programs.into_iter().map(load).collect::<Result<_>>()?))
     }
 
@@ -74,6 +78,20 @@ impl RuleSet {
         Self { stored: self.stored.clone(), local: (!is_empty).then(|| Arc::new(layer)) }
     }
 
+    /// Without the local rules.
+    pub(crate) fn stored(&self) -> Self {
+        Self { stored: self.stored.clone(), local: None }
+    }
+
+    pub(crate) fn has_programs_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.stored, &other.stored)
+    }
+
+    /// Whether a local rule with a body concludes `relation`.
+    pub(crate) fn derives_locally(&self, relation: &str) -> bool {
+        self.local.as_ref().is_some_and(|layer| layer.derived.contains(relation))
+    }
+
     fn layers(&self) -> impl Iterator<Item = &Layer> {
         std::iter::once(&self.stored.layer).chain(self.local.as_deref())
     }
@@ -92,6 +110,11 @@ impl RuleSet {
     /// Whether any rule concludes `relation`.
     pub fn defines(&self, relation: &str) -> bool {
         self.layers().any(|layer| layer.by_head.contains_key(relation))
+    }
+
+    /// Whether there is any local rule or constraint.
+    pub fn has_local(&self) -> bool {
+        self.local.is_some()
     }
 
     /// Whether a local rule concludes `relation`.

@@ -17,6 +17,10 @@ impl Span {
         Self { start: start as u32, end: end as u32 }
     }
 
+    pub fn of(place: &Place) -> Self {
+        Self::new(place.range.start, place.range.end)
+    }
+
     /// From the start of this to the end of `last`.
     pub fn to(self, last: Self) -> Self {
         Self { start: self.start, end: last.end }

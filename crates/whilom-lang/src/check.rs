@@ -1,0 +1,150 @@
+//! The checks that need to know what exists: names, arities, types, keys and strata.
+
+mod catalog;
+mod rules;
+mod writes;
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use whilom_core::{ErrorCode, Name, Place, Result};
+
+use self::catalog::Catalog;
+use crate::diagnostics::Diagnostics;
+use crate::parsed::{LocalRule, Parsed};
+use crate::{Context, Parameters, RuleSet, Script, Write};
+
+struct Checker<'a> {
+    catalog: Catalog<'a>,
+    diagnostics: Diagnostics,
+    parameters: Parameters,
+}
+
+pub(crate) fn check(parsed: Parsed, context: Context<'_>) -> Result<Script> {
+    let Parsed { mut writes, goals, rules: local, constraints, materialized, doubtful, mut diagnostics } = parsed;
+    if diagnostics.is_full() {
+        diagnostics.outcome()?;
+    }
+    let stored = writes::apply_programs(&mut writes, context.rules, &doubtful, &mut diagnostics);
+    let rules = stored.with_local(local.iter().map(|local| &local.rule), constraints.clone());
+    let catalog = Catalog::new(context, &stored, &rules, &doubtful);
+    let mut checker = Checker { catalog, diagnostics, parameters: Parameters::default() };
+
+    writes.iter().for_each(|write| checker.write(write));
+    checker.catalog.finish_writes();
+    checker.programs(&writes, &stored);
+    checker.local_rules(&local, !goals.is_empty());
+    for constraint in &constraints {
+        checker.refuse_unstored("constraint", &constraint.rule.place);
+        checker.body(&constraint.rule, &rules);
+    }
+    for (name, place) in &materialized {
+        checker.refuse_unstored("`materialize`", place);
+        checker.materialized(name, place, &rules);
+    }
+    if !constraints.is_empty() {
+        checker.constraint_names(&rules);
+    }
+    goals.iter().for_each(|goal| checker.body(&goal.rule, &rules));
+
+    let Checker { diagnostics, parameters, .. } = checker;
+    Ok(Script { warnings: diagnostics.finish()?, writes, goals, stored, rules, parameters })
+}
+
+impl Checker<'_> {
+    /// Checks the stored programs as the script leaves them, if it changes them or anything that they rely on.
+    fn programs(&mut self, writes: &[Write], stored: &RuleSet) {
+        if !writes.iter().any(|write| matches!(write, Write::Declare(..) | Write::Define(_) | Write::Drop(..))) {
+            return;
+        }
+        // In `run` nothing is kept, so a program may as well read the local rules.
+        let visible = if self.catalog.context.against_store { stored } else { self.catalog.rules };
+        for (name, program) in stored.programs() {
+            let is_old = self.catalog.context.rules.programs().get(name).is_some_and(|old| Arc::ptr_eq(old, program));
+            self.diagnostics.is_quiet = is_old;
+            for rule in &program.rules {
+                self.rule(rule, visible);
+            }
+            program.constraints.iter().for_each(|constraint| self.body(&constraint.rule, visible));
+            program.materialized.iter().for_each(|(name, place)| self.materialized(name, place, visible));
+        }
+        self.diagnostics.is_quiet = false;
+        self.constraint_names(stored);
+        stored.check_strata(&stored.relations(), &mut self.diagnostics);
+    }
+
+    fn local_rules(&mut self, local: &[LocalRule], has_goal: bool) {
+        let rules = self.catalog.rules;
+        if let Some(first) = local.first().filter(|_| !has_goal && self.catalog.doubtful.is_empty()) {
+            self.refuse_unstored("rule", &first.rule.place);
+        }
+        for LocalRule { rule, extends } in local {
+            if self.catalog.context.against_store {
+                rule.heads.iter().for_each(|head| self.local_head(&head.relation, *extends, &rule.place));
+            }
+            self.rule(rule, rules);
+        }
+        let with_bodies = local.iter().filter(|local| !local.rule.body.is_empty());
+        if with_bodies.clone().next().is_some() {
+            let heads = with_bodies.flat_map(|local| &local.rule.heads).map(|head| &head.relation);
+            rules.check_strata(heads, &mut self.diagnostics);
+        }
+    }
+
+    fn local_head(&mut self, name: &Name, extends: bool, place: &Place) {
+        let is_known = self.catalog.relation(name).is_some() || self.catalog.stored.defines(name);
+        if is_known && !extends {
+            let message = format!(
+                "the store already knows `{name}`, and this would add to it for these goals only: start it with \
+                 `extend` if that is meant, or choose another name; `exec` stores facts, and `program NAME {{ … }}` rules"
+            );
+            self.diagnostics.error(ErrorCode::Ambiguous, place, message);
+        } else if extends && !is_known && self.diagnostics.has_room_for_warnings() {
+            let hint = self.catalog.suggestion(name, self.catalog.stored).unwrap_or_else(|| "remove `extend`".into());
+            self.diagnostics.warn(place, format!("the store knows no `{name}` to extend: {hint}"));
+        }
+    }
+
+    fn refuse_unstored(&mut self, what: &str, place: &Place) {
+        if self.catalog.context.against_store {
+            let or_ask = if what == "rule" { ", or add a goal, `?- …`, that uses it" } else { "" };
+            let message = format!(
+                "a {what} outside a program is not stored: put it in `program NAME {{ … }}` or store it with \
+                 `define`{or_ask}"
+            );
+            self.diagnostics.error(ErrorCode::Ambiguous, place, message);
+        }
+    }
+
+    fn materialized(&mut self, name: &Name, place: &Place, visible: &RuleSet) {
+        if visible.defines(name) {
+            return;
+        }
+        match self.catalog.relation(name) {
+            Some(_) => {
+                self.diagnostics.warn(place, format!("`{name}` has no rules, so there is nothing to materialize"))
+            }
+            None => self.unknown(name, place, visible),
+        }
+    }
+
+    fn constraint_names(&mut self, rules: &RuleSet) {
+        // The script's own come last, so that the error points into it.
+        let mut constraints: Vec<_> = rules.constraints().collect();
+        let old: HashSet<_> = self.catalog.context.rules.constraints().map(Arc::as_ptr).collect();
+        constraints.sort_by_key(|constraint| !old.contains(&Arc::as_ptr(constraint)));
+        let mut seen = HashSet::default();
+        for constraint in constraints.into_iter().filter(|constraint| !seen.insert(&constraint.name)) {
+            let name = &constraint.name;
+            let message =
+                format!("another constraint is named `{name}`, and all programs share one namespace: rename one");
+            self.diagnostics.error(ErrorCode::Ambiguous, &constraint.rule.place, message);
+        }
+    }
+
+    fn unknown(&mut self, name: &Name, place: &Place, visible: &RuleSet) {
+        if !self.diagnostics.is_full() && !self.catalog.doubtful.contains(name) {
+            self.diagnostics.error(ErrorCode::UnknownRelation, place, self.catalog.why_unknown(name, visible));
+        }
+    }
+}

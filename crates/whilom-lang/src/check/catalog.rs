@@ -1,0 +1,138 @@
+//! What is known of each name at a point in a script.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::ops::Deref;
+use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
+use whilom_core::{Name, Predicate};
+
+use crate::schema::SYSTEM;
+use crate::{Context, Relation, RuleSet, names};
+
+/// How many names one script may compare in search of near twins, which would otherwise take quadratic time.
+const TWIN_COMPARISONS: usize = 20_000;
+
+pub(super) struct Catalog<'a> {
+    pub context: Context<'a>,
+    /// The stored programs as the script leaves them.
+    pub stored: &'a RuleSet,
+    /// Those, with the local rules.
+    pub rules: &'a RuleSet,
+    pub doubtful: &'a HashSet<Name>,
+    /// What the writes so far have declared or created.
+    written: HashMap<Name, Rc<Relation>>,
+    is_writing: bool,
+    /// The names from before the script.
+    old_names: OnceCell<Vec<Name>>,
+    comparisons: usize,
+}
+
+/// A relation that borrows nothing from the catalog, so that the catalog can change meanwhile.
+#[derive(Clone)]
+pub(super) enum Shape<'a> {
+    Old(Cow<'a, Relation>),
+    Written(Rc<Relation>),
+}
+
+impl Deref for Shape<'_> {
+    type Target = Relation;
+
+    fn deref(&self) -> &Relation {
+        match self {
+            Self::Old(relation) => relation,
+            Self::Written(relation) => relation,
+        }
+    }
+}
+
+impl<'a> Catalog<'a> {
+    pub fn new(context: Context<'a>, stored: &'a RuleSet, rules: &'a RuleSet, doubtful: &'a HashSet<Name>) -> Self {
+        let (written, old_names) = Default::default();
+        Self { context, stored, rules, doubtful, written, is_writing: true, old_names, comparisons: 0 }
+    }
+
+    pub fn finish_writes(&mut self) {
+        self.is_writing = false;
+    }
+
+    /// The relation, if it is declared or has statements.
+    pub fn relation(&self, name: &str) -> Option<Shape<'a>> {
+        if let Some(relation) = self.written.get(name) {
+            return Some(Shape::Written(relation.clone()));
+        }
+        Relation::system(name).map(Cow::Borrowed).or_else(|| self.context.schema.relation(name)).map(Shape::Old)
+    }
+
+    pub fn insert(&mut self, relation: Relation) -> Shape<'a> {
+        let relation = Rc::new(relation);
+        self.written.insert(relation.name.clone(), relation.clone());
+        Shape::Written(relation)
+    }
+
+    /// Whether the types of a relation's columns bind its writes.
+    pub fn fixes_types(&self, relation: &Relation) -> bool {
+        relation.declared || self.context.against_store
+    }
+
+    /// Whether every tuple has those types. Rules may add others to a relation that is not declared.
+    pub fn has_fixed_types(&self, relation: &Relation) -> bool {
+        let name = &relation.name;
+        let is_derived = || self.stored.defines(name) || self.rules.derives_locally(name);
+        relation.declared || (self.context.against_store && !is_derived())
+    }
+
+    fn names(&self) -> impl Iterator<Item = &Name> {
+        let old = self.old_names.get_or_init(|| [self.context.schema.names(), self.stored.relations()].concat());
+        old.iter().chain(self.written.keys())
+    }
+
+    /// A known name that a new one is probably a slip for.
+    pub fn near_twin(&mut self, name: &str) -> Option<Name> {
+        if self.comparisons >= TWIN_COMPARISONS || self.stored.defines(name) {
+            return None;
+        }
+        self.comparisons += self.names().count();
+        self.names().filter(|known| names::are_near_twins(name, known)).min().cloned()
+    }
+
+    pub fn suggestion(&self, name: &str, visible: &RuleSet) -> Option<String> {
+        let defined = visible.relations();
+        let known = self.names().chain(&defined).chain(SYSTEM.iter().map(|relation| &relation.name));
+        let built_in = Predicate::all().map(Predicate::name).chain(["between"]).filter(|_| name.len() > 5);
+        let near = names::nearest(name, known.map(|name| &**name).chain(built_in.map(|name| name as &str)))?;
+        Some(format!("did you mean `{near}`?"))
+    }
+
+    pub fn why_unknown(&self, name: &str, visible: &RuleSet) -> String {
+        if self.rules.defines_locally(name) {
+            return format!(
+                "`{name}` has only local rules, which serve goals alone: put them in `program NAME {{ … }}`"
+            );
+        }
+        if self.is_writing && self.stored.defines(name) {
+            return format!(
+                "`{name}` is defined only later in the script, whose writes apply in order: move this down"
+            );
+        }
+        if self.context.rules.defines(name) {
+            return format!(
+                "this script removes the only rules for `{name}`, and this still reads it: change both, or neither"
+            );
+        }
+        if self.context.schema.is_defined_later(name) {
+            return format!(
+                "only the rules of a later transaction define `{name}`: add `--rules-as-of latest` to use today's \
+                 rules on these facts"
+            );
+        }
+        let fix = self.suggestion(name, visible).unwrap_or_else(|| match name {
+            "true" | "false" => "a fact needs no body, and `1 = 2` never holds".into(),
+            _ if Predicate::from_name(&format!("str_{name}")).is_some() => format!("did you mean `str_{name}`?"),
+            _ => format!("check the name, or declare it with `relation {name}(…).` if it may be empty"),
+        });
+        let so_far = if self.is_writing { " before this write" } else { "" };
+        format!("nothing{so_far} declares, defines or has stored `{name}`: {fix}")
+    }
+}

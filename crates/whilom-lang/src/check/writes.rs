@@ -1,0 +1,179 @@
+//! Checks a script's writes, each against what the earlier ones leave.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use whilom_core::{ErrorCode, Name, Place, Type, Value};
+
+use super::Checker;
+use super::catalog::Shape;
+use super::rules::type_of;
+use crate::checked::Expr;
+use crate::diagnostics::Diagnostics;
+use crate::{Assertion, Derivation, Facts, Match, Pattern, Relation, RuleSet, Write, names};
+
+/// The stored programs after the writes. Gives each derivation those of its own point in the script.
+pub(super) fn apply_programs(
+    writes: &mut [Write],
+    before: &RuleSet,
+    doubtful: &HashSet<Name>,
+    diagnostics: &mut Diagnostics,
+) -> RuleSet {
+    let mut rules = before.stored();
+    // The programs, while they differ from those of `rules`.
+    let mut changed = None;
+    for write in writes {
+        match write {
+            Write::Define(program) => {
+                changed.get_or_insert_with(|| rules.programs().clone()).insert(program.name.clone(), program.clone());
+            }
+            Write::Drop(name, place) => {
+                let programs = changed.get_or_insert_with(|| rules.programs().clone());
+                if programs.remove(name).is_none() && !doubtful.contains(name) && !diagnostics.is_full() {
+                    let fix = names::nearest(name, programs.keys())
+                        .map_or("`?- sys_program(Name, _).` lists them".into(), |near| {
+                            format!("did you mean `{near}`?")
+                        });
+                    diagnostics.error(ErrorCode::Input, place, format!("there is no program `{name}`: {fix}"));
+                }
+            }
+            Write::Derive(derivation) => {
+                if let Some(programs) = changed.take() {
+                    rules = RuleSet::new(programs);
+                }
+                derivation.rules = rules.clone();
+            }
+            _ => {}
+        }
+    }
+    changed.map_or(rules, RuleSet::new)
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn write(&mut self, write: &Write) {
+        match write {
+            Write::Declare(relation, place) => self.declaration(relation, place),
+            Write::Facts(facts) => self.facts(facts),
+            Write::Assert(assertion) => self.assertion(assertion),
+            Write::Retract(pattern) => self.pattern(pattern),
+            Write::RetractStatement { id, timing, place } => {
+                self.expect(id, Type::Statement, place);
+                timing.expressions().for_each(|end| self.expect(end, Type::Time, place));
+            }
+            Write::Derive(derivation) => self.derivation(derivation),
+            Write::Define(_) | Write::Drop(..) => {}
+        }
+    }
+
+    fn declaration(&mut self, relation: &Relation, place: &Place) {
+        let (name, arity) = (&relation.name, relation.columns.len());
+        let agrees = match self.catalog.relation(name) {
+            Some(old) => self.arity(name, old.columns.len(), arity, place),
+            None => self.agrees_with_earlier_rules(name, arity, place),
+        };
+        if agrees {
+            self.catalog.insert(relation.clone());
+        }
+    }
+
+    /// Whether a write agrees on the arity with the rules that came before it. Later ones are blamed themselves.
+    fn agrees_with_earlier_rules(&mut self, name: &str, arity: usize, place: &Place) -> bool {
+        let rules = self.catalog.rules;
+        let is_later =
+            |other: &Place| Arc::ptr_eq(&other.source, &place.source) && other.range.start > place.range.start;
+        let is_first = rules.rules(name).next().is_none_or(|rule| is_later(&rule.place));
+        is_first || rules.arity(name).is_none_or(|expected| self.arity(name, expected, arity, place))
+    }
+
+    /// The relation that an assertion goes to, which it creates if need be.
+    fn target(
+        &mut self,
+        name: &Name,
+        kinds: impl ExactSizeIterator<Item = Option<Type>>,
+        place: &Place,
+    ) -> Option<Shape<'a>> {
+        if let Some(relation) = self.catalog.relation(name) {
+            return self.arity(name, relation.columns.len(), kinds.len(), place).then_some(relation);
+        }
+        if !self.agrees_with_earlier_rules(name, kinds.len(), place) {
+            return None;
+        }
+        if let Some(twin) = self.catalog.near_twin(name) {
+            let message = format!(
+                "this creates the relation `{name}`, and `{twin}` exists: correct the name, or declare \
+                 `relation {name}(…).` first if both are meant"
+            );
+            self.diagnostics.warn(place, message);
+        }
+        Some(self.catalog.insert(Relation::undeclared(name.clone(), kinds)))
+    }
+
+    fn facts(&mut self, facts: &Facts) {
+        let mut shapes: Vec<Option<Shape<'a>>> = vec![None; facts.relations().len()];
+        for fact in facts.iter() {
+            let shape = &mut shapes[fact.relation_index];
+            if shape.as_ref().is_none_or(|relation| relation.columns.len() != fact.values.len()) {
+                *shape = self.target(fact.relation, fact.values.iter().map(|value| Some(value.kind())), &fact.place());
+            }
+            if let Some(relation) = shape.as_deref().filter(|relation| self.catalog.fixes_types(relation)) {
+                for (position, kind) in fact.values.iter().map(Value::kind).enumerate() {
+                    if let Err(error) = relation.check_type(position, kind) {
+                        self.diagnostics.push(error.at(&fact.place()));
+                    }
+                }
+            }
+            if self.diagnostics.is_full() {
+                return;
+            }
+        }
+    }
+
+    fn assertion(&mut self, Assertion { relation, arguments, timing, place, .. }: &Assertion) {
+        let relation = self.target(relation, arguments.iter().map(type_of), place);
+        self.written_columns(relation, arguments.iter().enumerate(), place);
+        timing.expressions().for_each(|end| self.expect(end, Type::Time, place));
+    }
+
+    fn written_columns<'e>(
+        &mut self,
+        relation: Option<Shape<'a>>,
+        columns: impl Iterator<Item = (usize, &'e Expr)>,
+        place: &Place,
+    ) {
+        let typed = relation.as_deref().filter(|relation| self.catalog.fixes_types(relation));
+        columns.for_each(|(position, expr)| self.column(typed, position, expr, place));
+    }
+
+    fn pattern(&mut self, Pattern { relation, columns, timing, place }: &Pattern) {
+        let relation = self.existing(relation, columns.len(), place, self.catalog.stored);
+        let values = columns.iter().enumerate().filter_map(|(position, column)| match column {
+            Match::Value(expr) => Some((position, expr)),
+            Match::Any | Match::SameAs(_) => None,
+        });
+        self.written_columns(relation, values, place);
+        timing.expressions().for_each(|end| self.expect(end, Type::Time, place));
+    }
+
+    fn derivation(&mut self, Derivation { retracts, targets, rules }: &Derivation) {
+        let Some(first) = targets.first() else { return };
+        self.body(&first.goal, rules);
+        // The programs may be in a state that the script passes through and does not leave.
+        if !rules.has_programs_of(self.catalog.stored) && !rules.has_programs_of(self.catalog.context.rules) {
+            self.passing_programs(&first.goal, rules);
+        }
+        for target in targets {
+            let (head, place) = (&target.goal.heads[0], &target.goal.place);
+            let relation = if *retracts {
+                self.existing(&head.relation, target.given.len(), place, rules)
+            } else {
+                self.target(&head.relation, head.arguments.iter().map(type_of), place)
+            };
+            let positions = (0..target.given.len()).filter(|position| target.given[*position]);
+            if let Some(relation) = relation.as_deref().filter(|relation| relation.declared) {
+                self.head_variables(&target.goal, relation, positions.clone().zip(&head.arguments));
+            }
+            self.written_columns(relation, positions.zip(&head.arguments), place);
+            head.time.expressions().for_each(|end| self.expect(end, Type::Time, place));
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Syntax tree to checked form, with the checks that need no store: scope and safety.
+
+mod body;
+mod order;
+mod rule;
+mod statement;
+mod variables;
+mod write;
+
+pub(crate) use statement::Lowering;

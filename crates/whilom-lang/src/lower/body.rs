@@ -1,0 +1,236 @@
+//! Formulas to literals. Each gets its `shares`, and the `needs` that it has in any order.
+
+use whilom_core::{Comparison, ErrorCode, Predicate};
+
+use super::rule::RuleBuilder;
+use super::variables::{has, minus, set, variables_in};
+use crate::checked::{Aggregation, Atom, AtomTime, Body, Direction, Expr, Formula, Literal, Var, Window};
+use crate::span::Span;
+use crate::syntax::tree::{self, FormulaKind, Operator, Suffix, Term, TermKind};
+
+/// What becomes of a `_`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Blank {
+    Projected,
+    /// Projected, in a side of `;` or `since`, where a variable would have to be bound on the other side as well.
+    OneSided,
+    /// A local of the aggregate around it.
+    Counted,
+}
+
+/// The variables that a body's literals share with what is around it.
+pub(super) fn shared_by(body: &[Literal]) -> Vec<Var> {
+    set(body.iter().flat_map(|literal| &literal.shares).copied())
+}
+
+impl RuleBuilder<'_> {
+    pub(super) fn body(&mut self, formula: &tree::Formula<'_>, blank: Blank) -> Body {
+        let mut body = Vec::with_capacity(1);
+        self.flatten(formula, blank, &mut body);
+        body
+    }
+
+    fn flatten(&mut self, formula: &tree::Formula<'_>, blank: Blank, body: &mut Body) {
+        let span = formula.span;
+        match &*formula.kind {
+            FormulaKind::All(parts) => parts.iter().for_each(|part| self.flatten(part, blank, body)),
+            FormulaKind::Atom(atom) => self.atom(atom, blank, span, body),
+            FormulaKind::Compare(comparison, left, right) => self.compare(*comparison, left, right, span, body),
+            FormulaKind::Test(predicate, arguments) => self.test(*predicate, arguments, span, body),
+            FormulaKind::Between(arguments) => self.between(arguments, blank, span, body),
+            FormulaKind::Any(branches) => self.any(branches, span, body),
+            FormulaKind::Prefix(operator, operand) => {
+                let inner = self.body(operand, if *operator == Operator::Not { Blank::Projected } else { blank });
+                self.prefix(*operator, inner, is_group(operand), span, body);
+            }
+            FormulaKind::Bridge { direction, window, held, trigger } => {
+                let sides = [self.body(held, Blank::OneSided), self.body(trigger, blank)];
+                self.bridge(*direction, *window, sides, span, body);
+            }
+            FormulaKind::Aggregate { function, result, value, body: inner } => {
+                let inner = self.body(inner, Blank::Counted);
+                self.aggregate(*function, result, value.as_ref(), inner, span, body);
+            }
+        }
+    }
+
+    fn literal(&self, formula: Formula, needs: Vec<Var>, shares: Vec<Var>, span: Span) -> Literal {
+        Literal { formula, needs, shares, place: self.place(span) }
+    }
+
+    fn atom(&mut self, atom: &tree::Atom<'_>, blank: Blank, span: Span, body: &mut Body) {
+        let mut argument = |term: &Term<'_>| match term.kind {
+            TermKind::Anonymous => (blank == Blank::Counted).then(|| Expr::Var(self.variables.fresh(term.span))),
+            _ => Some(self.expr(term)),
+        };
+        let arguments = atom.arguments.iter().map(&mut argument).collect();
+        let statement = atom.statement.as_ref().map(argument);
+        let mut end = |term: &Option<Term<'_>>| {
+            let binds = |term: &&Term<'_>| blank == Blank::Counted || !matches!(term.kind, TermKind::Anonymous);
+            term.as_ref().filter(binds).map(|term| self.variable(term))
+        };
+        let time = match &atom.suffix {
+            Suffix::Between(None, None) => AtomTime::Same,
+            Suffix::Between(from, to) => AtomTime::Episode(end(from), end(to)),
+            Suffix::At(instant) => AtomTime::At(self.expr(instant)),
+        };
+        self.note_words(&atom.arguments);
+        let atom = Atom { relation: atom.relation.into(), arguments, statement, time };
+        let (needs, shares) = atom_variables(&atom);
+        body.push(self.literal(Formula::Atom(atom), needs, shares, span));
+    }
+
+    fn compare(&mut self, comparison: Comparison, left: &Term<'_>, right: &Term<'_>, span: Span, body: &mut Body) {
+        let (left, right) = (self.expr(left), self.expr(right));
+        let shares = variables_in([&left, &right]);
+        let needs = match (comparison, &left, &right) {
+            // Which of them is bound first is found with the order.
+            (Comparison::Equal, Expr::Var(a), Expr::Var(b)) if a != b => Vec::new(),
+            (Comparison::Equal, Expr::Var(_), other) | (Comparison::Equal, other, Expr::Var(_)) => {
+                variables_in([other])
+            }
+            _ => shares.clone(),
+        };
+        body.push(self.literal(Formula::Compare(comparison, left, right), needs, shares, span));
+    }
+
+    fn test(&mut self, predicate: Predicate, terms: &[Term<'_>], span: Span, body: &mut Body) {
+        let arguments: Vec<_> = terms.iter().map(|term| self.expr(term)).collect();
+        if let (Predicate::Matches, [_, Expr::Const(pattern)]) = (predicate, &arguments[..]) {
+            let place = self.place(terms[1].span);
+            self.diagnostics.take(predicate.holds(&["".into(), pattern.clone()]), &place);
+        }
+        let shares = variables_in(&arguments);
+        body.push(self.literal(Formula::Test(predicate, arguments), shares.clone(), shares, span));
+    }
+
+    fn between(&mut self, [low, high, each]: &[Term<'_>; 3], blank: Blank, span: Span, body: &mut Body) {
+        let is_blank = matches!(each.kind, TermKind::Anonymous);
+        let (low, high) = (self.expr(low), self.expr(high));
+        let each = if is_blank { Expr::Var(self.variables.fresh(each.span)) } else { self.expr(each) };
+        let shares = variables_in([&low, &high, &each]);
+        let needs = if each.as_var().is_some() { variables_in([&low, &high]) } else { shares.clone() };
+        let mut literal = self.literal(Formula::Between(low, high, each), needs, shares, span);
+        if is_blank && blank == Blank::OneSided {
+            // `not not` gives the fresh variable a scope of its own.
+            literal = self.negation(vec![self.negation(vec![literal], true, span)], true, span);
+        }
+        body.push(literal);
+    }
+
+    fn any(&mut self, branches: &[tree::Formula<'_>], span: Span, body: &mut Body) {
+        let mut bodies = Vec::new();
+        for branch in branches {
+            bodies.push(self.body(branch, Blank::OneSided));
+        }
+        let each: Vec<_> = bodies.iter().map(|branch| shared_by(branch)).collect();
+        let shares = set(each.iter().flatten().copied());
+        let needs = shares.iter().copied().filter(|var| !each.iter().all(|branch| has(branch, *var))).collect();
+        body.push(self.literal(Formula::Any(bodies), needs, shares, span));
+    }
+
+    fn prefix(&mut self, operator: Operator, inner: Body, is_group: bool, span: Span, body: &mut Body) {
+        let shares = shared_by(&inner);
+        let formula = match operator {
+            Operator::Not => return body.push(self.negation(inner, is_group, span)),
+            Operator::Ever => Formula::Ever(inner),
+            Operator::Sometime(direction, window) => Formula::Sometime(direction, window, inner),
+            Operator::Throughout(direction, window) => Formula::Throughout(direction, window, inner),
+        };
+        body.push(self.literal(formula, Vec::new(), shares, span));
+    }
+
+    /// Only `not (…)` has named locals: the `Y` of `not p(X, Y)` is as likely a slip as a way to say `_`.
+    pub(super) fn negation(&self, inner: Body, is_group: bool, span: Span) -> Literal {
+        let mut shares = shared_by(&inner);
+        shares.retain(|var| {
+            let variable = &self.variables.all[*var];
+            !(variable.occurs_only_in(span) && (is_group || variable.is_hidden()))
+        });
+        self.literal(Formula::Not(inner), shares.clone(), shares, span)
+    }
+
+    fn bridge(&self, direction: Direction, window: Window, [held, trigger]: [Body; 2], span: Span, body: &mut Body) {
+        let bound = shared_by(&trigger);
+        let needs: Vec<_> = minus(&shared_by(&held), &bound).collect();
+        let shares = set(needs.iter().copied().chain(bound));
+        body.push(self.literal(Formula::Bridge { direction, window, held, trigger }, needs, shares, span));
+    }
+
+    fn aggregate(
+        &mut self,
+        function: Aggregation,
+        result: &Term<'_>,
+        value: Option<&Term<'_>>,
+        inner: Body,
+        span: Span,
+        body: &mut Body,
+    ) {
+        let inside = Span { start: result.span.end, end: span.end };
+        let (result, value) = (self.variable(result), value.map(|term| self.expr(term)));
+        let mut keys = shared_by(&inner);
+        for var in minus(&variables_in(&value), &keys).collect::<Vec<_>>() {
+            let variable = &self.variables.all[var];
+            if variable.occurs_only_in(inside) {
+                let message = format!("nothing in the braces binds `{}`: use it in an atom there", variable.name);
+                self.error(ErrorCode::Unsafe, variable.first, message);
+            }
+            keys.push(var);
+        }
+        let keys = set(keys.into_iter().filter(|var| !self.variables.all[*var].occurs_only_in(inside)));
+        if !matches!(function, Aggregation::Min | Aggregation::Max) {
+            self.warn_of_merged_repeats(&inner);
+        }
+        let shares = set(keys.iter().copied().chain([result]));
+        body.push(self.literal(Formula::Aggregate { function, result, value, body: inner }, keys, shares, span));
+    }
+
+    fn warn_of_merged_repeats(&mut self, body: &[Literal]) {
+        for Literal { formula, place, .. } in body {
+            if let Formula::Ever(inner) | Formula::Sometime(_, _, inner) = formula {
+                if tells_repeats_apart(inner) == Some(false) {
+                    let message = "equal tuples at different times are one tuple here, so they count once: to count \
+                                   each, add `as S` (each statement) or `from A` (each episode) to the atom";
+                    self.diagnostics.warn(place, message);
+                }
+            } else if !matches!(formula, Formula::Not(_) | Formula::Aggregate { .. }) {
+                formula.bodies().for_each(|inner| self.warn_of_merged_repeats(inner));
+            }
+        }
+    }
+}
+
+/// The `needs` and `shares` of an atom.
+pub(super) fn atom_variables(atom: &Atom) -> (Vec<Var>, Vec<Var>) {
+    let matched = || atom.arguments.iter().chain(&atom.statement).flatten();
+    let (instant, ends) = match &atom.time {
+        AtomTime::Same => (None, [None, None]),
+        AtomTime::At(instant) => (Some(instant), [None, None]),
+        AtomTime::Episode(from, to) => (None, [*from, *to]),
+    };
+    let bound = set(matched().filter_map(Expr::as_var).chain(ends.into_iter().flatten()));
+    let computed = variables_in(matched().filter(|expr| expr.as_var().is_none()));
+    let needs = set(minus(&computed, &bound).chain(variables_in(instant)));
+    let shares = if needs.is_empty() { bound } else { set(needs.iter().copied().chain(bound)) };
+    (needs, shares)
+}
+
+fn is_group(mut formula: &tree::Formula<'_>) -> bool {
+    while let FormulaKind::Prefix(_, operand) = &*formula.kind {
+        formula = operand;
+    }
+    !matches!(
+        *formula.kind,
+        FormulaKind::Atom(_) | FormulaKind::Compare(..) | FormulaKind::Test(..) | FormulaKind::Between(_)
+    )
+}
+
+/// Whether some atom that binds has `as S` or `from A`; `None` if no atom binds.
+fn tells_repeats_apart(body: &[Literal]) -> Option<bool> {
+    let of = |literal: &Literal| match &literal.formula {
+        Formula::Atom(atom) => Some(atom.statement.is_some() || matches!(atom.time, AtomTime::Episode(..))),
+        Formula::Not(_) | Formula::Aggregate { .. } => None,
+        other => other.bodies().map(|inner| tells_repeats_apart(inner)).max().flatten(),
+    };
+    body.iter().map(of).max().flatten()
+}

@@ -1,0 +1,219 @@
+//! Orders a body so that each literal's variables are bound before it needs them.
+//!
+//! Each nested body keeps its progress between attempts, and is tried again only when more of its variables are bound,
+//! so deep nesting takes polynomial time. Its first attempt has none bound, so it needs nothing if it can run alone.
+
+use whilom_core::Comparison;
+
+use super::body::{atom_variables, shared_by};
+use super::variables::{Variables, grow, has, minus, set};
+use crate::checked::{Body, Expr, Formula, Literal, Var};
+use crate::span::Span;
+
+/// A variable that a literal needs and nothing binds.
+pub(super) struct Unbound {
+    pub var: Var,
+    pub need: Need,
+    /// The literal.
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Need {
+    Head,
+    Expression,
+    Instant,
+    Negation,
+    GroupKey,
+    Branch,
+    Held,
+    /// Literals bind it, but each waits for another.
+    Circular,
+}
+
+/// Orders a rule's body, and completes each literal's `needs`. If that fails, says which variables are the cause.
+pub(super) fn order(body: &mut Body, variables: &mut Variables) -> Vec<Unbound> {
+    if body.iter().all(|literal| literal.needs.is_empty() && matches!(literal.formula, Formula::Atom(_))) {
+        return Vec::new();
+    }
+    let mut progress = Progress::default();
+    if progress.advance(body, &[]) {
+        return Vec::new();
+    }
+    split_waiting_atoms(body, progress.done, variables);
+    if progress.run(body) {
+        return Vec::new();
+    }
+    progress.causes(body)
+}
+
+#[derive(Default)]
+struct Progress {
+    is_started: bool,
+    /// How many literals at the start of the body are in their final order.
+    done: usize,
+    bound: Vec<Var>,
+    /// For each literal, the progress of the bodies in it.
+    inner: Vec<Vec<Progress>>,
+}
+
+impl Progress {
+    /// Whether the whole body can run once `outside` is bound.
+    fn advance(&mut self, body: &mut Body, outside: &[Var]) -> bool {
+        if !std::mem::replace(&mut self.is_started, true) {
+            self.run(body);
+        }
+        self.done == body.len() || (grow(&mut self.bound, outside.iter().copied()) && self.run(body))
+    }
+
+    fn run(&mut self, body: &mut Body) -> bool {
+        self.inner.resize_with(body.len(), Vec::new);
+        let mut candidate = self.done;
+        while candidate < body.len() {
+            if self.try_literal(body, candidate) {
+                grow(&mut self.bound, body[candidate].shares.iter().copied());
+                body[self.done..=candidate].rotate_right(1);
+                self.inner[self.done..=candidate].rotate_right(1);
+                self.done += 1;
+                candidate = self.done;
+            } else {
+                candidate += 1;
+            }
+        }
+        self.done == body.len()
+    }
+
+    /// Whether the literal can run next, in which case its `needs` are final.
+    fn try_literal(&mut self, body: &mut Body, position: usize) -> bool {
+        let (earlier, rest) = body.split_at_mut(position);
+        let literal = &mut rest[0];
+        if minus(&literal.needs, &self.bound).next().is_some() {
+            return false;
+        }
+        if is_alias(literal) {
+            let binder = |var: &Var| earlier[..self.done].iter().position(|earlier| has(&earlier.shares, *var));
+            literal
+                .needs
+                .extend(literal.shares.iter().copied().filter(|var| has(&self.bound, *var)).min_by_key(binder));
+            return !literal.needs.is_empty();
+        }
+        let inner = &mut self.inner[position];
+        inner.resize_with(literal.formula.bodies().count(), Self::default);
+        if inner.is_empty() {
+            return true;
+        }
+        let is_bridge = matches!(literal.formula, Formula::Bridge { .. });
+        let mut outside: Vec<_> = literal.shares.iter().copied().filter(|var| has(&self.bound, *var)).collect();
+        // What a bridge's trigger binds is there for the side that it holds.
+        let mut from_trigger = Vec::new();
+        let mut needs = Vec::new();
+        for (body, progress) in bodies_mut(&mut literal.formula).zip(inner) {
+            if !progress.advance(body, &outside) {
+                return false;
+            }
+            needs.extend(minus(&needs_of(body), &from_trigger));
+            if is_bridge {
+                from_trigger = shared_by(body);
+                grow(&mut outside, from_trigger.iter().copied());
+            }
+        }
+        grow(&mut literal.needs, needs);
+        true
+    }
+
+    /// Of the variables that literals wait for, those that no waiting literal would bind.
+    fn causes(&self, body: &[Literal]) -> Vec<Unbound> {
+        let (mut causes, mut offered) = (Vec::new(), Vec::new());
+        let mut aliased = Vec::new();
+        for (literal, inner) in body.iter().zip(&self.inner).skip(self.done) {
+            let unbound = self.waits_for(literal, inner);
+            if is_alias(literal) {
+                aliased.extend(unbound);
+            } else {
+                offered.extend(minus(&literal.shares, &set(unbound.iter().map(|unbound| unbound.var))));
+                causes.extend(unbound);
+            }
+        }
+        let offered = set(offered);
+        let is_root = |unbound: &Unbound| !has(&offered, unbound.var);
+        if !causes.iter().any(is_root) {
+            causes.extend(aliased);
+        }
+        if causes.iter().any(is_root) {
+            causes.retain(is_root);
+        } else {
+            causes.truncate(1);
+            causes.iter_mut().for_each(|unbound| unbound.need = Need::Circular);
+        }
+        causes
+    }
+
+    fn waits_for(&self, literal: &Literal, inner: &[Self]) -> Vec<Unbound> {
+        let need = match &literal.formula {
+            Formula::Atom(_) => Need::Instant,
+            Formula::Not(_) => Need::Negation,
+            Formula::Aggregate { .. } => Need::GroupKey,
+            Formula::Any(_) => Need::Branch,
+            Formula::Bridge { .. } => Need::Held,
+            _ => Need::Expression,
+        };
+        let span = Span::of(&literal.place);
+        let needs = if is_alias(literal) { &literal.shares } else { &literal.needs };
+        let mut unbound: Vec<_> = minus(needs, &self.bound).map(|var| Unbound { var, need, span }).collect();
+        if unbound.is_empty() {
+            for (body, progress) in literal.formula.bodies().zip(inner) {
+                unbound.extend(progress.causes(body));
+            }
+        }
+        unbound
+    }
+}
+
+/// Whether it is `X = Y` and has yet to learn which side comes first.
+fn is_alias(literal: &Literal) -> bool {
+    literal.needs.is_empty()
+        && matches!(literal.formula, Formula::Compare(Comparison::Equal, Expr::Var(_), Expr::Var(_)))
+}
+
+/// What an ordered body needs from outside.
+fn needs_of(body: &[Literal]) -> Vec<Var> {
+    let (mut needs, mut bound) = (Vec::new(), Vec::new());
+    for literal in body {
+        needs.extend(minus(&literal.needs, &bound));
+        grow(&mut bound, literal.shares.iter().copied());
+    }
+    needs
+}
+
+/// In the order of [`Formula::bodies`].
+fn bodies_mut(formula: &mut Formula) -> impl Iterator<Item = &mut Body> {
+    let (bodies, last) = match formula {
+        Formula::Atom(_) | Formula::Compare(..) | Formula::Test(..) | Formula::Between(..) => (&mut [][..], None),
+        Formula::Any(branches) => (&mut branches[..], None),
+        Formula::Bridge { held, trigger, .. } => (std::slice::from_mut(trigger), Some(held)),
+        Formula::Not(body)
+        | Formula::Ever(body)
+        | Formula::Sometime(_, _, body)
+        | Formula::Throughout(_, _, body)
+        | Formula::Aggregate { body, .. } => (&mut [][..], Some(body)),
+    };
+    bodies.iter_mut().chain(last)
+}
+
+/// `p(X, Y + 1), q(Y, X + 1)` has no order as it stands, but `p(X, V), V = Y + 1, …` has.
+fn split_waiting_atoms(body: &mut Body, done: usize, variables: &mut Variables) {
+    let mut equalities = Vec::new();
+    for literal in &mut body[done..] {
+        let Formula::Atom(atom) = &mut literal.formula else { continue };
+        for argument in atom.arguments.iter_mut().flatten().filter(|argument| matches!(argument, Expr::Apply(..))) {
+            let column = variables.fresh(Span::of(&literal.place));
+            let computed = std::mem::replace(argument, Expr::Var(column));
+            let needs = super::variables::variables_in([&computed]);
+            let shares = set(needs.iter().copied().chain([column]));
+            let formula = Formula::Compare(Comparison::Equal, Expr::Var(column), computed);
+            equalities.push(Literal { formula, needs, shares, place: literal.place.clone() });
+        }
+        (literal.needs, literal.shares) = atom_variables(atom);
+    }
+    body.extend(equalities);
+}

@@ -1,0 +1,236 @@
+//! Sorts a text's statements into writes, programs, local rules and goals.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use whilom_core::{Error, ErrorCode, Name, Place, Result, SourceText, Value};
+
+use super::rule::{RuleBuilder, Setting};
+use crate::parsed::{LocalRule, Parsed};
+use crate::span::Span;
+use crate::syntax::tree::{Formula, Head, Mentions, Statement, TermKind, Verb};
+use crate::syntax::{Parser, Reading};
+use crate::{Program, Write, names};
+
+pub(crate) struct Lowering<'a> {
+    pub(super) source: &'a Arc<SourceText>,
+    reading: Reading,
+    pub(super) parsed: Parsed,
+    /// The program that is open.
+    program: Option<Program>,
+    /// Whether the whole text is that program's body, so that no `}` closes it.
+    is_definition: bool,
+    /// How many programs that were refused are open.
+    refused_programs: usize,
+    /// The variables that `as S` has bound.
+    pub(super) statements: HashSet<Name>,
+    /// The values of the fact in hand; kept for its capacity.
+    pub(super) values: Vec<Value>,
+}
+
+impl<'a> Lowering<'a> {
+    /// Reads a whole text, as the body of a program if `definition` names one.
+    pub fn read(source: &'a Arc<SourceText>, reading: Reading, definition: Option<Name>) -> Parsed {
+        let mut lowering = Self {
+            source,
+            reading,
+            parsed: Parsed::default(),
+            is_definition: definition.is_some(),
+            program: definition.map(|name| new_program(name, Span::default().place(source))),
+            refused_programs: 0,
+            statements: HashSet::default(),
+            values: Vec::new(),
+        };
+        match Parser::new(source, reading) {
+            Ok(parser) => lowering.read_all(parser),
+            Err(error) => lowering.parsed.diagnostics.push(error),
+        }
+        lowering.parsed
+    }
+
+    fn read_all(&mut self, mut parser: Parser<'a>) {
+        while let Some(statement) = parser.next_statement() {
+            let span = parser.span();
+            if let Err(error) = statement.and_then(|statement| self.statement(statement, &parser.mentions, span)) {
+                self.parsed.diagnostics.push(error.at(&span.place(self.source)));
+                self.parsed.doubtful.extend(parser.identifiers().map(Name::from));
+                if parser.opens_program() && self.program.is_none() && self.reading == Reading::Script {
+                    self.program = Some(new_program("_".into(), span.place(self.source)));
+                } else if parser.opens_program() {
+                    self.refused_programs += 1;
+                }
+            }
+            if self.parsed.diagnostics.is_full() {
+                return;
+            }
+        }
+        self.finish();
+    }
+
+    fn finish(&mut self) {
+        let end = self.source.text.len();
+        if let Some(program) = self.program.as_ref().filter(|_| !self.is_definition) {
+            let opening = Span::new(program.body.range.start - 1, program.body.range.start);
+            self.error(ErrorCode::Syntax, opening, "this program never ends: close it with `}`");
+        }
+        self.close_program(end);
+        let message = match self.reading {
+            _ if self.parsed.diagnostics.has_errors() => return,
+            Reading::Query if self.parsed.goals.is_empty() => {
+                "there is no goal: end the query with one, as in `?- job(P, C).`"
+            }
+            Reading::Erasure if self.parsed.writes.len() != 1 => "`erase` takes one pattern, as in `job(alice, _)`",
+            _ => return,
+        };
+        self.error(ErrorCode::Syntax, Span::new(end, end), message);
+    }
+
+    fn error(&mut self, code: ErrorCode, span: Span, message: impl Into<String>) {
+        self.parsed.diagnostics.error(code, &span.place(self.source), message);
+    }
+
+    pub(super) fn builder<'b>(&'b mut self, mentions: &'b Mentions<'b>, is_write: bool) -> RuleBuilder<'b> {
+        let setting = match self.program {
+            Some(_) => Setting::Program,
+            None if is_write => Setting::Write(&self.statements),
+            None => Setting::Local,
+        };
+        RuleBuilder::new(self.source, mentions, setting, &mut self.parsed.diagnostics)
+    }
+
+    /// Why a statement cannot stand where it does.
+    fn misplacement(&self, statement: &Statement<'_>) -> Option<&'static str> {
+        use Statement::*;
+        let in_program = self.program.is_some();
+        Some(match (statement, self.reading) {
+            (CloseProgram, _) if self.refused_programs > 0 => return None,
+            (CloseProgram, _) if !in_program || self.is_definition => "this `}` closes no program: remove it",
+            (Clause(Verb::Retract, heads, None), Reading::Erasure) if heads[0].atom.suffix.is_absent() => return None,
+            (RetractId(_, suffix), Reading::Erasure) if suffix.is_absent() => return None,
+            (_, Reading::Erasure) => {
+                "`erase` takes a pattern with no time and no body: `retract` ends a fact at a time"
+            }
+            (Goal(_), Reading::Query) if !self.parsed.goals.is_empty() => {
+                "a query has one goal: join the two with `,`, or ask twice"
+            }
+            (Goal(_) | Clause(Verb::None | Verb::Extend, ..), Reading::Query) => return None,
+            (Constraint(_), Reading::Query) => {
+                "a constraint does nothing in a query: store it in `program NAME { … }`, or ask its body as the goal"
+            }
+            (_, Reading::Query) => "a query never writes: run this with `exec`, or suppose a fact with `extend`",
+            _ if !in_program => return None,
+            (OpenProgram(_), _) if self.is_definition => {
+                "this text is already the body of a program: remove `program NAME {` and its `}`, or run it with `exec`"
+            }
+            (OpenProgram(_) | DropProgram(_), _) => "programs do not nest: close the one before with `}`",
+            (Goal(_), _) => "a program is stored, and holds no goal: ask the goal outside it",
+            (Clause(Verb::Extend, ..), _) => "a program's rules add to a relation as they are: remove `extend`",
+            (Clause(Verb::Assert | Verb::Retract, ..) | RetractId(..), _) => {
+                "a program holds no writes: move this outside it, or for a fact that comes and goes with the program, \
+                 leave out the verb"
+            }
+            _ => return None,
+        })
+    }
+
+    fn statement(&mut self, statement: Statement<'_>, mentions: &Mentions<'_>, span: Span) -> Result<()> {
+        if let Some(message) = self.misplacement(&statement) {
+            return Err(Error::new(ErrorCode::Syntax, message));
+        }
+        let source = self.source;
+        match statement {
+            Statement::Clause(verb, heads, body) => self.clause(verb, &heads, body.as_ref(), mentions, span)?,
+            Statement::Declaration(relation) => {
+                names::check_writable(&relation.name)?;
+                self.parsed.writes.push(Write::Declare(relation, span.place(source)));
+            }
+            Statement::RetractId(id, suffix) => self.retract_statement(&id, &suffix, mentions, span),
+            Statement::Constraint(constraint) => {
+                let constraint = Arc::new(self.builder(mentions, false).constraint(constraint, span));
+                self.program
+                    .as_mut()
+                    .map_or(&mut self.parsed.constraints, |open| &mut open.constraints)
+                    .push(constraint);
+            }
+            Statement::Materialize(relations) => {
+                let list = self.program.as_mut().map_or(&mut self.parsed.materialized, |open| &mut open.materialized);
+                list.extend(relations.into_iter().map(|(name, span)| (name.into(), span.place(source))));
+            }
+            Statement::Goal(body) => {
+                let goal = self.builder(mentions, false).goal(&body, span);
+                self.parsed.goals.push(goal);
+            }
+            Statement::OpenProgram(name) => self.program = Some(new_program(name.into(), span.place(source))),
+            Statement::CloseProgram if self.refused_programs > 0 => self.refused_programs -= 1,
+            Statement::CloseProgram => self.close_program(span.start as usize),
+            Statement::DropProgram(name) => self.parsed.writes.push(Write::Drop(name.into(), span.place(source))),
+        }
+        Ok(())
+    }
+
+    fn close_program(&mut self, end: usize) {
+        if let Some(mut program) = self.program.take() {
+            program.body.range.end = end;
+            if program.body.range.len() > Value::MAX_BYTES {
+                let message =
+                    "this program is longer than 16 MiB, the limit for one value: assert its facts outside it";
+                self.parsed.diagnostics.error(ErrorCode::Limit, &program.body, message);
+            }
+            self.parsed.writes.push(Write::Define(Arc::new(program)));
+        }
+    }
+
+    fn clause(
+        &mut self,
+        verb: Verb,
+        heads: &[Head<'_>],
+        body: Option<&Formula<'_>>,
+        mentions: &Mentions<'_>,
+        span: Span,
+    ) -> Result<()> {
+        let is_script = self.program.is_none() && self.reading == Reading::Script;
+        let is_assertion = body.is_none() && (verb == Verb::Assert || (verb == Verb::None && is_script));
+        for head in heads {
+            names::check_writable(head.atom.relation)?;
+            self.check_head_form(head, is_assertion, body.is_none() && (is_assertion || verb == Verb::Retract));
+        }
+        match (verb, body) {
+            _ if is_assertion => heads.iter().for_each(|head| self.assert(head, mentions)),
+            (Verb::Retract, None) => heads.iter().for_each(|head| self.retract(head, mentions)),
+            (Verb::Assert | Verb::Retract, _) => self.derive(verb == Verb::Retract, heads, body, mentions, span),
+            (Verb::None | Verb::Extend, _) => {
+                for head in heads.iter().filter(|_| body.is_none()) {
+                    self.constant_ends(&head.atom.suffix, head.span);
+                }
+                let rule = Arc::new(self.builder(mentions, false).rule(heads, body, false, span));
+                match &mut self.program {
+                    Some(program) => program.rules.push(rule),
+                    None => self.parsed.rules.push(LocalRule { rule, extends: verb == Verb::Extend }),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check_head_form(&mut self, head: &Head<'_>, is_assertion: bool, is_plain_write: bool) {
+        if head.throughout.is_some() && is_plain_write {
+            self.error(ErrorCode::Syntax, head.span, "a write takes no operator: give its time with `from T to T`");
+        }
+        let Some(id) = &head.atom.statement else { return };
+        let message = match id.kind {
+            TermKind::Variable(_) | TermKind::Anonymous if is_assertion => return,
+            _ if is_assertion => "the store chooses a statement's id: write a variable, as in `as S`",
+            _ => {
+                "only a fact that a script asserts has an id to name with `as`: in a rule, put `as S` on an atom of \
+                  the body, and to retract one statement, write `retract #42.`"
+            }
+        };
+        self.error(ErrorCode::Syntax, id.span, message);
+    }
+}
+
+/// An empty program whose body starts where `opening` ends.
+fn new_program(name: Name, opening: Place) -> Program {
+    let body = Place { range: opening.range.end..opening.range.end, ..opening };
+    Program { name, body, rules: Vec::new(), constraints: Vec::new(), materialized: Vec::new() }
+}

@@ -1,0 +1,62 @@
+//! Errors and warnings for a terminal, with the line that each points at.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use whilom_core::{Error, Place, Warning};
+
+/// How many characters of a line are shown before the place, of it, and after it.
+const CONTEXT: usize = 70;
+
+/// An error and those that came with it, each with the line that it points at, for a terminal.
+pub fn render_error(error: &Error, color: bool) -> String {
+    let one =
+        |error: &Error| render(Level::ERROR, Some(error.code.name()), &error.message, error.place.as_ref(), color);
+    std::iter::once(error).chain(&error.more).map(one).collect::<Vec<_>>().join("\n\n")
+}
+
+/// A warning with the line that it points at, for a terminal.
+pub fn render_warning(warning: &Warning, color: bool) -> String {
+    render(Level::WARNING, None, &warning.message, warning.place.as_ref(), color)
+}
+
+fn render(level: Level<'_>, code: Option<&str>, message: &str, place: Option<&Place>, color: bool) -> String {
+    let mut title = level.primary_title(message.lines().map(inert).collect::<Vec<_>>().join("\n"));
+    if let Some(code) = code {
+        title = title.id(code);
+    }
+    let mut group = Group::with_title(title);
+    if let Some(place) = place {
+        let (line, column) = place.line_and_column();
+        let [before, marked, after] = surroundings(place);
+        let annotation = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
+        // The library would count the column in the cut line, so the origin is given apart.
+        let origin = annotate_snippets::Origin::path(inert(&place.source.name)).line(line).char_column(column);
+        let snippet = Snippet::source([before, marked, after].concat()).line_start(line).annotation(annotation);
+        group = group.element(origin).element(snippet);
+    }
+    let renderer = if color { Renderer::styled() } else { Renderer::plain() };
+    renderer.term_width(4 * CONTEXT).render(&[group])
+}
+
+/// The place's first line in three parts, each cut to a length that a terminal can show.
+fn surroundings(place: &Place) -> [String; 3] {
+    let (text, start) = (&place.source.text, place.range.start);
+    let in_line = |c: &char| *c != '\n' && *c != '\r';
+    let cut = |characters: &mut dyn Iterator<Item = char>| {
+        let mut kept: Vec<_> = characters.take_while(in_line).filter(|c| *c != '\u{feff}').take(CONTEXT + 1).collect();
+        kept.iter_mut().skip(CONTEXT).for_each(|c| *c = '…');
+        kept
+    };
+    let mut before = cut(&mut text[..start].chars().rev());
+    before.reverse();
+    let marked = cut(&mut place.text().chars());
+    let is_whole = marked.len() == place.text().chars().take(CONTEXT + 2).count() && marked.len() <= CONTEXT;
+    let after = if is_whole { cut(&mut text[place.range.end..].chars()) } else { Vec::new() };
+    [before, marked, after].map(|part| inert(&String::from_iter(part)))
+}
+
+/// With nothing that a terminal would act on, or that reorders the line.
+fn inert(text: &str) -> String {
+    let acts =
+        |c: char| (c.is_control() && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.replace(acts, "\u{fffd}")
+}

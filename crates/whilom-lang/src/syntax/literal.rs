@@ -1,0 +1,143 @@
+//! The value of a literal token.
+
+use whilom_core::{Duration, Error, ErrorCode, Result, Time, Value};
+
+use super::lexer::Kind;
+use crate::diagnostics::excerpt;
+
+/// `negative` takes in a `-` before it, without which the least integer and the years before 0 could not be written.
+pub(super) fn value(kind: Kind, text: &str, negative: bool) -> Result<Value> {
+    match kind {
+        Kind::String => string(&text[1..text.len() - 1]),
+        Kind::Date => date(text, negative),
+        Kind::StatementId => text[1..].parse().map(Value::Statement).map_err(|_| {
+            refuse(text, "is not a statement's id, which is `#` and a number, as in `#42`: quote it if it is text")
+        }),
+        Kind::Node => match u128::from_str_radix(&text[2..], 16) {
+            Ok(bits) if text.len() == 34 => Ok(Value::Node(bits.to_be_bytes())),
+            _ => Err(refuse(text, "is not a node, which has 32 hexadecimal digits: make one with `node(…)`")),
+        },
+        _ => quantity(text, negative),
+    }
+}
+
+#[cold]
+fn refuse(text: &str, problem: &str) -> Error {
+    Error::new(ErrorCode::Syntax, format!("`{}` {problem}", excerpt(text)))
+}
+
+fn date(text: &str, negative: bool) -> Result<Value> {
+    let time = if negative { Time::parse(&format!("-{text}")) } else { Time::parse(text) };
+    time.map(Value::Time).ok_or_else(|| {
+        let problem = "is no date: write a real one as 2024-03-01 or 2024-03-01T09:30, quote it if it is text, or put \
+                       spaces around the `-` if it is a subtraction";
+        refuse(text, problem)
+    })
+}
+
+fn quantity(text: &str, negative: bool) -> Result<Value> {
+    let digits_from = |start: usize| start + text[start..].bytes().take_while(u8::is_ascii_digit).count();
+    let whole = digits_from(0);
+    if whole > 1 && text.starts_with('0') {
+        return Err(refuse(text, "has a leading zero, which a number would lose: quote it, or drop the zero"));
+    }
+    if whole == text.len() {
+        let magnitude = text.parse::<u64>().ok().map(i128::from);
+        let int = magnitude.and_then(|magnitude| i64::try_from(if negative { -magnitude } else { magnitude }).ok());
+        let problem = "does not fit a 64-bit integer: quote it if it is an id, or add `.0` for the nearest float";
+        return int.map(Value::Int).ok_or_else(|| refuse(text, problem));
+    }
+    if let Ok(float) = text.parse::<f64>() {
+        // Through a float, `9007199254740993.0` would not be the integer that it spells.
+        let is_whole =
+            text[whole..].strip_prefix('.').is_some_and(|fraction| fraction.bytes().all(|digit| digit == b'0'));
+        let exact = is_whole.then(|| quantity(&text[..whole], negative).ok()).flatten();
+        let number = exact.or_else(|| Value::number(if negative { -float } else { float }));
+        return number.ok_or_else(|| refuse(text, "is too large for a number: quote it if it is text"));
+    }
+    let end = if text[whole..].starts_with('.') { digits_from(whole + 1) } else { whole };
+    let fraction = text[whole..end].trim_start_matches('.');
+    let length = duration(text, &text[..whole], fraction, unit(text, &text[end..])?, negative)?;
+    Ok(Value::Duration(length))
+}
+
+fn unit(text: &str, unit: &str) -> Result<i64> {
+    if let Some((_, millis)) = Duration::UNITS.iter().find(|(name, _)| *name == unit) {
+        return Ok(*millis);
+    }
+    let problem = match unit {
+        "m" | "M" => "could be minutes or months: write `min` for minutes, or days, as in `30d`",
+        "mo" | "mon" | "month" | "months" | "y" | "yr" | "yrs" | "year" | "years" => {
+            "has no fixed length, as months and years vary: count days, as in `30d` or `365d`"
+        }
+        _ if unit.starts_with('_') => "has a `_`: write the number without separators, or quote it",
+        _ => {
+            "has no known unit: a duration has one of `ms`, `s`, `min`, `h`, `d` and `w`, as in `90min` or \
+              `1h + 30min`; quote it if it is text"
+        }
+    };
+    Err(refuse(text, problem))
+}
+
+/// Exact, and floored to a millisecond.
+fn duration(text: &str, whole: &str, fraction: &str, unit: i64, negative: bool) -> Result<Duration> {
+    let fraction = &fraction[..fraction.len().min(18)];
+    let scale = 10_i128.pow(fraction.len() as u32);
+    let millis = whole.parse::<i64>().ok().and_then(|whole| {
+        let scaled = (i128::from(whole) * scale + fraction.parse().unwrap_or(0)).checked_mul(unit.into())?;
+        i64::try_from(if negative { -scaled } else { scaled }.div_euclid(scale)).ok()
+    });
+    let length = millis.map(Duration).filter(|length| length.is_finite());
+    length.ok_or_else(|| refuse(text, "is too long for a duration: in a window, write `inf`"))
+}
+
+fn string(quoted: &str) -> Result<Value> {
+    let unescaped = quoted.contains('\\').then(|| unescape(quoted)).transpose()?;
+    within_limit(unescaped.as_deref().unwrap_or(quoted)).map(Value::from)
+}
+
+pub(super) fn within_limit(text: &str) -> Result<&str> {
+    if text.len() > Value::MAX_BYTES {
+        let message = "this string is longer than 16 MiB, the limit for one value: store its path, or its parts";
+        return Err(Error::new(ErrorCode::Limit, message));
+    }
+    Ok(text)
+}
+
+fn unescape(mut rest: &str) -> Result<String> {
+    let mut text = String::with_capacity(rest.len());
+    while let Some(backslash) = rest.find('\\') {
+        text.push_str(&rest[..backslash]);
+        rest = &rest[backslash..];
+        let (character, length) = escape(rest)?;
+        text.push(character);
+        rest = &rest[length..];
+    }
+    Ok(text + rest)
+}
+
+/// The character that the escape at the start of `text` stands for, and the escape's length.
+fn escape(text: &str) -> Result<(char, usize)> {
+    let start = |characters| text.chars().take(characters).collect::<String>();
+    let character = match text.as_bytes().get(1) {
+        Some(same @ (b'"' | b'\'' | b'\\' | b'/')) => char::from(*same),
+        Some(b'b') => '\u{8}',
+        Some(b'f') => '\u{c}',
+        Some(b'n') => '\n',
+        Some(b'r') => '\r',
+        Some(b't') => '\t',
+        Some(b'u') => {
+            let units = [0, 6].into_iter().map_while(|offset| code_unit(text.get(offset..offset + 6)?));
+            let decoded = char::decode_utf16(units).next().and_then(|decoded| decoded.ok());
+            let problem = "is no character: `\\u` takes four hexadecimal digits, and a surrogate needs its pair";
+            return decoded.map(|c| (c, 6 * c.len_utf16())).ok_or_else(|| refuse(&start(6), problem));
+        }
+        _ => return Err(refuse(&start(2), "is not one of JSON's escapes: write `\\\\` for a backslash")),
+    };
+    Ok((character, 2))
+}
+
+fn code_unit(escape: &str) -> Option<u16> {
+    let digits = escape.strip_prefix("\\u").filter(|digits| !digits.starts_with('+'))?;
+    u16::from_str_radix(digits, 16).ok()
+}

@@ -1,0 +1,212 @@
+//! Parses one statement.
+
+use whilom_core::{Result, Severity, Type};
+
+use super::lexer::{Kind, Token};
+use super::tree::{Constraint, Head, Operator, Statement, Verb};
+use super::{Parser, Reading, literal};
+use crate::diagnostics::excerpt;
+use crate::{Column, Relation, limits, names};
+
+impl<'a> Parser<'a> {
+    pub(super) fn statement(&mut self) -> Result<Statement<'a>> {
+        if self.eat(Kind::CloseBrace) {
+            return Ok(Statement::CloseProgram);
+        }
+        let keyword = self.keyword();
+        self.position += usize::from(keyword.is_some());
+        let statement = match keyword {
+            _ if self.reading == Reading::Erasure => self.retraction()?,
+            Some("program") => {
+                let (name, _) = self.identifier("the program's name")?;
+                self.expect(Kind::OpenBrace, "`{`, after a name of letters, digits and `_`")?;
+                return Ok(Statement::OpenProgram(name));
+            }
+            Some("drop") => {
+                if !self.eat_word("program") {
+                    return Err(self.unexpected("`program`, as in `drop program NAME.` (`retract` removes facts)"));
+                }
+                Statement::DropProgram(self.identifier("the program's name")?.0)
+            }
+            Some("relation") => self.declaration()?,
+            Some("constraint") => self.constraint()?,
+            Some("materialize") => self.materialize()?,
+            Some("retract") => self.retraction()?,
+            Some("assert") => self.clause(Verb::Assert)?,
+            Some(_) => self.clause(Verb::Extend)?,
+            None if self.eat(Kind::Ask) || self.is_bare_goal() => {
+                self.has_goal = true;
+                Statement::Goal(self.body()?)
+            }
+            None => self.clause(Verb::None)?,
+        };
+        let may_lack_dot = self.reading != Reading::Script && self.is_last();
+        if !(self.eat(Kind::Dot) || may_lack_dot) || self.kind() != Kind::End {
+            return Err(self.unfinished());
+        }
+        Ok(statement)
+    }
+
+    /// The word that starts the statement, unless it is a relation's name, as in `program(chess).`
+    fn keyword(&self) -> Option<&'a str> {
+        let word = Some(self.word()).filter(|word| names::STATEMENT_KEYWORDS.contains(word))?;
+        let is_suffix = matches!(self.word_at(1), "from" | "to" | "at" | "as")
+            && !matches!(self.kind_at(2), Kind::OpenParen | Kind::OpenBrace | Kind::Dot | Kind::Colon | Kind::If);
+        let is_name = is_suffix
+            || matches!(self.kind_at(1), Kind::OpenParen | Kind::Dot | Kind::Comma | Kind::Semicolon | Kind::End)
+            || matches!(self.kind_at(1), Kind::Compare(_))
+            || matches!(self.word_at(1), "since" | "until")
+            || (self.kind_at(1) == Kind::If && word != "constraint");
+        (!is_name).then_some(word)
+    }
+
+    fn is_bare_goal(&self) -> bool {
+        let is_rule = || self.tokens.iter().any(|token| token.kind == Kind::If);
+        self.reading == Reading::Query && self.is_last() && !self.has_goal && !is_rule()
+    }
+
+    fn retraction(&mut self) -> Result<Statement<'a>> {
+        match self.kind() {
+            Kind::StatementId | Kind::Parameter | Kind::Variable
+                if self.kind_at(self.position + 1) != Kind::OpenParen =>
+            {
+                Ok(Statement::RetractId(self.leaf()?, self.suffix()?))
+            }
+            _ => self.clause(Verb::Retract),
+        }
+    }
+
+    fn clause(&mut self, verb: Verb) -> Result<Statement<'a>> {
+        let mut heads = vec![self.head()?];
+        while self.eat(Kind::Comma) {
+            if heads.len() == limits::LITERALS {
+                return Err(self.past_limit("more than 256 heads, the limit: end each fact with a `.`"));
+            }
+            heads.push(self.head()?);
+        }
+        let body = self.eat(Kind::If).then(|| self.body()).transpose()?;
+        Ok(Statement::Clause(verb, heads, body))
+    }
+
+    fn head(&mut self) -> Result<Head<'a>> {
+        const ONE_TIME: &str = "a head takes one time suffix or operator: put the other in a rule of its own";
+        let start = self.token().span;
+        let throughout = match self.prefix_operator()? {
+            None => None,
+            Some((Operator::Throughout(direction, window), _)) => Some((direction, window)),
+            Some((operator, span)) => return Err(self.operator_in_head(operator, span)),
+        };
+        if let Some((_, span)) = self.prefix_operator()? {
+            return Err(self.refuse(span, ONE_TIME));
+        }
+        if !self.at_identifier(self.position) {
+            return Err(self.unexpected("a fact, a rule, or `?-` and a goal"));
+        }
+        let mut atom = self.name_and_arguments()?;
+        atom.statement = self.statement_id()?;
+        atom.suffix = self.suffix()?;
+        if atom.statement.is_none() {
+            atom.statement = self.statement_id()?;
+        }
+        if throughout.is_some() && !atom.suffix.is_absent() {
+            return Err(self.refuse(self.since(start), ONE_TIME));
+        }
+        Ok(Head { atom, throughout, span: self.since(start) })
+    }
+
+    fn declaration(&mut self) -> Result<Statement<'a>> {
+        let name = self.relation_name()?.into();
+        let start = self.token().span;
+        let columns = if self.eat(Kind::OpenParen) { self.list(Self::column)? } else { Vec::new() };
+        let repeats =
+            |(position, column): &(usize, &Column)| columns[..*position].iter().any(|c| c.name == column.name);
+        if let Some((_, Column { name: Some(twice), .. })) = columns.iter().enumerate().find(repeats) {
+            return Err(self.refuse(self.since(start), format!("two columns are named `{twice}`: rename one")));
+        }
+        let key = if self.eat_word("key") { self.key(&columns)? } else { Vec::new() };
+        Ok(Statement::Declaration(Relation { name, columns, key, declared: true }))
+    }
+
+    fn column(&mut self) -> Result<Column> {
+        let name = Some(self.identifier("a column's name")?.0.into());
+        if !self.eat(Kind::Colon) {
+            return Ok(Column { name, kind: None });
+        }
+        let (word, span) = self.identifier("a type")?;
+        let kind = Type::ALL.into_iter().find(|kind| kind.name() == word).ok_or_else(|| self.unknown_type(span))?;
+        Ok(Column { name, kind: Some(kind) })
+    }
+
+    fn key(&mut self, columns: &[Column]) -> Result<Vec<usize>> {
+        self.expect(Kind::OpenParen, "`(`, as in `key(person)`")?;
+        if self.kind() == Kind::CloseParen {
+            return Err(self.unexpected("a column's name, since a key has at least one"));
+        }
+        let mut key = Vec::new();
+        for (name, span) in self.list(|parser| parser.identifier("a column's name"))? {
+            let problem = match columns.iter().position(|column| column.name.as_deref() == Some(name)) {
+                Some(position) if !key.contains(&position) => {
+                    key.push(position);
+                    continue;
+                }
+                Some(_) => "is in the key twice: name it once",
+                None => "is not one of the relation's columns: a key names some of those",
+            };
+            return Err(self.refuse(span, format!("`{}` {problem}", excerpt(name))));
+        }
+        Ok(key)
+    }
+
+    fn materialize(&mut self) -> Result<Statement<'a>> {
+        let mut relations = Vec::new();
+        while relations.is_empty() || self.eat(Kind::Comma) {
+            relations.push(self.identifier("a relation's name")?);
+        }
+        if matches!(self.kind(), Kind::OpenParen | Kind::Slash) {
+            return Err(self.unexpected("`.`, since `materialize` takes only the name"));
+        }
+        Ok(Statement::Materialize(relations))
+    }
+
+    fn constraint(&mut self) -> Result<Statement<'a>> {
+        const FORMS: &str = "`constraint NAME :- Body.` says that the body never holds, and `constraint NAME: Body => \
+                             Consequent.` that the consequent holds whenever the body, which may be empty, does";
+        let (name, name_span) = self.identifier("a name for the constraint")?;
+        let severity = if self.eat_word("warn") { Severity::Warn } else { Severity::Error };
+        if severity == Severity::Error {
+            self.eat_word("error");
+        }
+        let first = self.position;
+        let is_denial = self.eat(Kind::If);
+        if !is_denial {
+            self.expect(Kind::Colon, "`:-` or `:`, after the name and any `warn` or `error`")?;
+        }
+        let body = (self.kind() != Kind::Implies).then(|| self.body()).transpose()?;
+        let consequent = self.eat(Kind::Implies).then(|| self.body()).transpose()?;
+        if is_denial == consequent.is_some() && self.kind() == Kind::Dot {
+            return Err(self.refuse(name_span, format!("this constraint mixes the two forms: {FORMS}")));
+        }
+        let warn = if severity == Severity::Warn { " warn" } else { "" };
+        let mut text = format!("constraint {name}{warn}");
+        for token in &self.tokens[first..self.position] {
+            text.push(' ');
+            text.push_str(&self.standard_spelling(*token));
+        }
+        Ok(Statement::Constraint(Constraint { name, severity, body, consequent, text }))
+    }
+
+    fn standard_spelling(&self, Token { kind, span }: Token) -> String {
+        let text = self.text(span);
+        match kind {
+            Kind::Not => "not".into(),
+            Kind::Compare(comparison) => comparison.name().into(),
+            Kind::String | Kind::Quantity | Kind::Date => match literal::value(kind, text, false) {
+                Ok(value) => {
+                    value.as_str().filter(|text| names::is_bare_word(text)).map_or(value.to_string(), Into::into)
+                }
+                Err(_) => text.into(),
+            },
+            _ => text.into(),
+        }
+    }
+}

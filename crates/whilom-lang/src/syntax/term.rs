@@ -1,0 +1,128 @@
+//! Parses expressions.
+
+use whilom_core::{Error, ErrorCode, Function, Result, Time, Value};
+
+use super::lexer::{Kind, Token};
+use super::tree::{Mention, Term, TermKind};
+use super::{Parser, literal};
+use crate::span::Span;
+
+impl<'a> Parser<'a> {
+    pub(super) fn term(&mut self) -> Result<Term<'a>> {
+        self.operation(0)
+    }
+
+    /// The binary operator at `position`, and how tightly it binds.
+    pub(super) fn operator_at(&self, position: usize) -> Option<(Function, u8)> {
+        match self.kind_at(position) {
+            Kind::Plus => Some((Function::Add, 1)),
+            Kind::Minus => Some((Function::Subtract, 1)),
+            Kind::Star => Some((Function::Multiply, 2)),
+            Kind::Slash => Some((Function::Divide, 2)),
+            Kind::Word if self.is_word(position, "div") => Some((Function::FloorDivide, 2)),
+            Kind::Word if self.is_word(position, "mod") => Some((Function::Modulo, 2)),
+            _ => None,
+        }
+    }
+
+    /// An expression whose operators all bind more tightly than `floor`.
+    fn operation(&mut self, floor: u8) -> Result<Term<'a>> {
+        let mut left = self.operand()?;
+        while let Some((function, strength)) = self.operator_at(self.position).filter(|found| found.1 > floor) {
+            self.advance();
+            let (start, right) = (left.span, self.operation(strength)?);
+            left = self.apply(function, vec![left, right], start)?;
+        }
+        Ok(left)
+    }
+
+    fn operand(&mut self) -> Result<Term<'a>> {
+        let next = self.kind_at(self.position + 1);
+        let nested = match self.kind() {
+            Kind::OpenParen => Self::parenthesized,
+            Kind::Minus if !self.at_signed_literal() => Self::negation,
+            Kind::Word | Kind::Variable if next == Kind::OpenParen => Self::call,
+            _ => return self.leaf(),
+        };
+        self.descend()?;
+        let term = nested(self);
+        self.depth -= 1;
+        term
+    }
+
+    fn at_signed_literal(&self) -> bool {
+        matches!(self.kind_at(self.position + 1), Kind::Quantity | Kind::Date) || self.is_word(self.position + 1, "inf")
+    }
+
+    fn parenthesized(&mut self) -> Result<Term<'a>> {
+        let start = self.advance().span;
+        let term = self.term()?;
+        self.expect(Kind::CloseParen, "an operator or `)`")?;
+        Ok(Term { span: self.since(start), ..term })
+    }
+
+    fn negation(&mut self) -> Result<Term<'a>> {
+        let start = self.advance().span;
+        let operand = self.operand()?;
+        self.apply(Function::Negate, vec![operand], start)
+    }
+
+    fn call(&mut self) -> Result<Term<'a>> {
+        let name = self.advance().span;
+        let function = Function::from_name(self.text(name)).ok_or_else(|| self.unknown_function(name))?;
+        self.advance();
+        let arguments = self.list(Self::term)?;
+        if !function.arity().contains(&arguments.len()) {
+            return Err(self.wrong_argument_count(function, arguments.len(), name));
+        }
+        self.apply(function, arguments, name)
+    }
+
+    #[cold]
+    fn wrong_argument_count(&self, function: Function, found: usize, name: Span) -> Error {
+        let wanted = match (function, function.arity().into_inner()) {
+            (Function::Min | Function::Max, _) if found == 1 => return self.aggregate_as_call(name),
+            (_, (least, most)) if least == most => format!("{least}"),
+            (_, (least, most)) if least + 1 == most => format!("{least} or {most}"),
+            (_, (least, _)) => format!("at least {least}"),
+        };
+        let message = format!("`{}` takes {wanted} argument(s), and has {found} here", function.name());
+        self.error(ErrorCode::Arity, self.since(name), message)
+    }
+
+    fn apply(&self, function: Function, arguments: Vec<Term<'a>>, start: Span) -> Result<Term<'a>> {
+        // `1 + 1 + …` deepens the tree with no parenthesis.
+        let height = arguments.iter().map(|argument| argument.height).max().unwrap_or(0) + 1;
+        self.check_nesting(self.literal_depth + height as usize)?;
+        Ok(Term { kind: TermKind::Apply(function, arguments), span: self.since(start), height })
+    }
+
+    /// A term with no other inside it.
+    pub(super) fn leaf(&mut self) -> Result<Term<'a>> {
+        let start = self.token().span;
+        let negative = self.kind() == Kind::Minus && self.at_signed_literal() && self.eat(Kind::Minus);
+        let Token { kind, span } = self.token();
+        let text = self.text(span);
+        let placed = |error: Error| error.at(&start.to(span).place(self.source));
+        let kind = match kind {
+            Kind::Word => match text {
+                "true" | "false" => TermKind::Const(Value::Bool(text == "true")),
+                "inf" => TermKind::Const(Value::Time(if negative { Time::NEG_INF } else { Time::INF })),
+                "now" => TermKind::Now,
+                _ => TermKind::Word(literal::within_limit(text).map_err(placed)?),
+            },
+            Kind::Variable if text == "_" => TermKind::Anonymous,
+            Kind::Variable => {
+                self.mentions.all.push(Mention { name: text, span, aggregate: self.aggregate });
+                TermKind::Variable(self.mentions.all.len() - 1)
+            }
+            Kind::Parameter => TermKind::Parameter(&text[1..]),
+            Kind::Quantity | Kind::Date | Kind::String | Kind::StatementId | Kind::Node => {
+                TermKind::Const(literal::value(kind, text, negative).map_err(placed)?)
+            }
+            _ => return Err(self.unexpected("a value or a variable")),
+        };
+        self.advance();
+        Ok(Term { kind, span: start.to(span), height: 0 })
+    }
+}
