@@ -213,10 +213,13 @@ pub struct Replaced {
 
 /// How a bulk assert reads its rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Load {
+pub enum Load<'a> {
     /// Each row is a statement. In a keyed relation a row with no end stops at its key's next start, among the rows
     /// and the live statements. Rows with no column of intervals name no time, so they can be `ambiguous`.
-    Import,
+    Import {
+        /// The positions, ascending, of the rows whose end was written as `inf`, and which therefore do not stop.
+        endless: &'a [usize],
+    },
     /// The rows of one tuple make one statement, which is never `ambiguous` or shortened.
     Exact,
 }

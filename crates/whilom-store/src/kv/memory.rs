@@ -1,0 +1,77 @@
+//! Blocks in memory.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use whilom_core::Result;
+
+use super::{Batch, Kv, KvRead, KvWrite, lock};
+
+const SHELF: usize = 128;
+
+type Shelf = [Option<Arc<Vec<u8>>>; SHELF];
+
+/// Blocks by number, in shelves, so that a commit copies only the shelves that it changes.
+#[derive(Clone, Default)]
+struct Blocks(Vec<Arc<Shelf>>);
+
+impl Blocks {
+    fn apply(&mut self, batch: Batch) {
+        for (key, block) in batch {
+            let (shelf, place) = (key as usize / SHELF, key as usize % SHELF);
+            if shelf >= self.0.len() {
+                self.0.resize(shelf + 1, Arc::new([const { None }; SHELF]));
+            }
+            Arc::make_mut(&mut self.0[shelf])[place] = block.map(Arc::new);
+        }
+    }
+}
+
+impl KvRead for Arc<Blocks> {
+    fn get(&self, key: u64) -> Result<Option<Vec<u8>>> {
+        Ok(self.0.get(key as usize / SHELF).and_then(|shelf| shelf[key as usize % SHELF].as_deref().cloned()))
+    }
+}
+
+struct Shared {
+    blocks: Mutex<Arc<Blocks>>,
+    has_writer: AtomicBool,
+}
+
+/// The memory backend.
+pub struct Memory(Arc<Shared>);
+
+impl Memory {
+    /// A map that holds `first`.
+    pub fn new(first: Batch) -> Self {
+        let mut blocks = Blocks::default();
+        blocks.apply(first);
+        Self(Arc::new(Shared { blocks: Mutex::new(Arc::new(blocks)), has_writer: AtomicBool::new(false) }))
+    }
+}
+
+impl Kv for Memory {
+    fn read(&self) -> Result<Box<dyn KvRead>> {
+        Ok(Box::new(lock(&self.0.blocks).clone()))
+    }
+
+    fn try_write(&self) -> Result<Option<Box<dyn KvWrite>>> {
+        let is_taken = self.0.has_writer.swap(true, Ordering::Acquire);
+        Ok((!is_taken).then(|| Box::new(Turn(self.0.clone())) as _))
+    }
+}
+
+struct Turn(Arc<Shared>);
+
+impl KvWrite for Turn {
+    fn commit(self: Box<Self>, batch: Batch) -> Result<()> {
+        Arc::make_mut(&mut lock(&self.0.blocks)).apply(batch);
+        Ok(())
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        self.0.has_writer.store(false, Ordering::Release);
+    }
+}

@@ -1,0 +1,156 @@
+//! Blocks in an SQLite file.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rusqlite::{Connection, OpenFlags, OptionalExtension};
+use whilom_core::{Error, ErrorCode, Result};
+
+use super::{Batch, Kv, KvRead, KvWrite, lock};
+use crate::bytes::damaged;
+
+/// How long a read waits while another connection recovers or removes the write-ahead log.
+const READ_WAIT: Duration = Duration::from_secs(30);
+
+/// A writer's own snapshot can keep SQLite from emptying its log after a commit, so every so many writers do it first.
+const WRITERS_PER_CHECKPOINT: u32 = 64;
+
+/// The SQLite backend: a pool of connections, one for each open snapshot or writer.
+pub struct Sqlite {
+    path: PathBuf,
+    idle: Mutex<Vec<Connection>>,
+    writers: AtomicU32,
+    /// Dropped after the connections.
+    _claim: Box<dyn Send + Sync>,
+}
+
+impl Sqlite {
+    /// The first bytes of every SQLite file.
+    pub const MAGIC: &[u8] = b"SQLite format 3\0";
+
+    /// What a store has at offset 68 of its header.
+    pub const APPLICATION_ID: [u8; 4] = *b"WHLM";
+
+    /// Turns an empty file into one that holds `first`.
+    pub fn initialize(path: &Path, first: Batch) -> Result<()> {
+        let connection = connect(path)?;
+        let id = i32::from_be_bytes(Self::APPLICATION_ID);
+        let schema = format!(
+            "PRAGMA page_size = 4096; BEGIN; PRAGMA application_id = {id};
+             CREATE TABLE block(id INTEGER PRIMARY KEY, data BLOB NOT NULL)"
+        );
+        connection.execute_batch(&schema).map_err(failure)?;
+        write(&connection, first).map_err(failure)?;
+        connection.execute_batch("PRAGMA journal_mode = WAL").map_err(failure)?;
+        connection.close().map_err(|(_, error)| failure(error))
+    }
+
+    /// The store at an absolute path, which is opened at its first use. `claim` is kept until it is closed.
+    pub fn open(path: &Path, claim: Box<dyn Send + Sync>) -> Arc<Self> {
+        Arc::new(Self { path: path.into(), idle: Mutex::default(), writers: AtomicU32::new(1), _claim: claim })
+    }
+
+    fn lease(self: &Arc<Self>) -> Result<Lease> {
+        let idle = lock(&self.idle).pop();
+        Ok(Lease { connection: Mutex::new(Some(idle.map_or_else(|| connect(&self.path), Ok)?)), pool: self.clone() })
+    }
+}
+
+fn connect(path: &Path) -> Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(path, flags).map_err(failure)?;
+    connection.busy_timeout(READ_WAIT).map_err(failure)?;
+    let settings = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 8388608";
+    connection.execute_batch(settings).map_err(failure)?;
+    Ok(connection)
+}
+
+fn run(connection: &Connection, sql: &str) -> rusqlite::Result<()> {
+    connection.prepare_cached(sql)?.execute([]).map(drop)
+}
+
+impl Kv for Arc<Sqlite> {
+    /// The snapshot begins with its first `get`, which the caller makes at once.
+    fn read(&self) -> Result<Box<dyn KvRead>> {
+        let lease = self.lease()?;
+        lease.with(|connection| run(connection, "BEGIN"))?;
+        Ok(Box::new(lease))
+    }
+
+    fn try_write(&self) -> Result<Option<Box<dyn KvWrite>>> {
+        let lease = self.lease()?;
+        let begun = lease.with(|connection| {
+            if self.writers.fetch_add(1, Ordering::Relaxed).is_multiple_of(WRITERS_PER_CHECKPOINT) {
+                connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?;
+            }
+            connection.busy_timeout(Duration::ZERO)?;
+            let begun = run(connection, "BEGIN IMMEDIATE");
+            connection.busy_timeout(READ_WAIT).and(begun)
+        });
+        match begun {
+            Err(error) if error.code == ErrorCode::Busy => Ok(None),
+            begun => begun.map(|()| Some(Box::new(lease) as _)),
+        }
+    }
+}
+
+/// A connection inside a transaction, which goes back to the pool when dropped.
+struct Lease {
+    connection: Mutex<Option<Connection>>,
+    pool: Arc<Sqlite>,
+}
+
+impl Lease {
+    fn with<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        lock(&self.connection).as_ref().ok_or(rusqlite::Error::InvalidQuery).and_then(work).map_err(failure)
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let connection = lock(&self.connection).take();
+        let ended = connection.filter(|connection| connection.is_autocommit() || run(connection, "ROLLBACK").is_ok());
+        lock(&self.pool.idle).extend(ended);
+    }
+}
+
+impl KvRead for Lease {
+    fn get(&self, key: u64) -> Result<Option<Vec<u8>>> {
+        self.with(|connection| {
+            let mut select = connection.prepare_cached("SELECT data FROM block WHERE id = ?")?;
+            select.query_row([key as i64], |row| row.get(0)).optional()
+        })
+    }
+}
+
+impl KvWrite for Lease {
+    fn commit(self: Box<Self>, batch: Batch) -> Result<()> {
+        self.with(|connection| write(connection, batch))
+    }
+}
+
+fn write(connection: &Connection, batch: Batch) -> rusqlite::Result<()> {
+    let mut put = connection.prepare_cached("INSERT INTO block VALUES (?1, ?2) ON CONFLICT DO UPDATE SET data = ?2")?;
+    for (key, block) in batch {
+        match block {
+            Some(block) => put.execute((key as i64, block))?,
+            None => connection.prepare_cached("DELETE FROM block WHERE id = ?")?.execute([key as i64])?,
+        };
+    }
+    run(connection, "COMMIT")
+}
+
+fn failure(error: rusqlite::Error) -> Error {
+    use rusqlite::ErrorCode::*;
+    match error.sqlite_error_code() {
+        Some(DatabaseBusy | DatabaseLocked | FileLockingProtocolFailed) => {
+            Error::new(ErrorCode::Busy, "another program holds the store's file; try again when it has finished")
+        }
+        Some(
+            SystemIoFailure | DiskFull | CannotOpen | ReadOnly | PermissionDenied | OutOfMemory | NoLargeFileSupport,
+        ) => Error::new(ErrorCode::Io, format!("cannot use the store's file: {error}")),
+        _ => damaged(error.to_string().escape_debug()),
+    }
+}

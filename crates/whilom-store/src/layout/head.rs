@@ -1,0 +1,83 @@
+//! Block 0, which says what the store is and where its tree is.
+
+use whilom_core::{Error, ErrorCode, Result, Time};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::Tx;
+use crate::bytes::{Put, Reader, damaged};
+use crate::kv::Batch;
+use crate::tree::Root;
+
+const MAGIC: &[u8] = b"whilom";
+
+/// The version of the format that this code reads and writes.
+const FORMAT: u64 = 1;
+
+/// The state after the latest transaction.
+#[derive(Clone, Copy, Debug)]
+pub struct Head {
+    pub tx: Tx,
+    pub time: Time,
+    /// The last transaction that changed a relation's shape or a program.
+    pub shape_tx: Tx,
+    /// The greatest statement id that was ever given.
+    pub last_statement: u64,
+    /// The greatest table number that was ever given.
+    pub last_table: u64,
+    pub root: Root,
+}
+
+impl Head {
+    /// The block that holds it.
+    pub const BLOCK: u64 = 0;
+
+    /// All the blocks of an empty store.
+    pub fn first_batch() -> Batch {
+        let root = Root::default();
+        let head = Self { tx: 0, time: Time::NEG_INF, shape_tx: 0, last_statement: 0, last_table: 0, root };
+        vec![(Self::BLOCK, Some(head.encode()))]
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        let Self { tx, time, shape_tx, last_statement, last_table, root } = *self;
+        let mut out = MAGIC.to_vec();
+        let fields = [FORMAT, tx, time.0 as u64, shape_tx, last_statement, last_table];
+        fields.into_iter().chain([root.id, root.checksum, root.last_id]).for_each(|field| out.fixed(field));
+        out.fixed(xxh3_64(&out));
+        out
+    }
+
+    /// Every format starts with the magic and its number and ends with the checksum, so a newer one is told from damage.
+    pub fn decode(block: &[u8]) -> Result<Self> {
+        let checked = block.split_last_chunk().filter(|(body, sum)| xxh3_64(body) == u64::from_be_bytes(**sum));
+        let body = checked.and_then(|(body, _)| body.strip_prefix(MAGIC));
+        let mut body = Reader(body.ok_or_else(|| damaged("its head fails its checksum"))?);
+        let mut field = || body.fixed();
+        let format = field()?;
+        if format != FORMAT {
+            let message = format!("the store has format {format}, newer than this whilom's {FORMAT}; upgrade whilom");
+            return Err(Error::new(ErrorCode::Input, message));
+        }
+        Ok(Self {
+            tx: field()?,
+            time: Time(field()? as i64),
+            shape_tx: field()?,
+            last_statement: field()?,
+            last_table: field()?,
+            root: Root { id: field()?, checksum: field()?, last_id: field()? },
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_newer_format_is_refused_by_name() {
+        let mut block = MAGIC.to_vec();
+        block.fixed(2);
+        block.fixed(xxh3_64(&block));
+        assert!(Head::decode(&block).unwrap_err().message.contains("format 2, newer"));
+    }
+}

@@ -1,0 +1,140 @@
+//! What the tree's keys and values mean. `lat.md/store.md` gives the format byte by byte.
+
+pub mod cell;
+mod head;
+mod pages;
+mod records;
+pub mod stamp;
+
+pub use self::head::Head;
+pub use self::pages::{Pages, Versions};
+pub use self::records::{BeliefShape, LogRecord, Shape, Version};
+use crate::Tx;
+use crate::bytes::{Bytes, Put};
+use crate::tree::{Op, Pending};
+
+/// The first byte of a key. The numbers are part of the format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Transactions by number.
+    Log = 1,
+    /// Their reports, in chunks.
+    Report = 2,
+    /// Transactions by request id.
+    Request = 3,
+    /// The catalog, by name and transaction.
+    Shape = 4,
+    /// Each table's relation.
+    TableName = 5,
+    /// The relations that have beliefs.
+    BeliefShape = 6,
+    /// Long strings by digest, in chunks.
+    Text = 7,
+    /// Every version of every statement, by id; or a wide relation's beliefs, by serial number.
+    Version = 8,
+    /// The ids that each transaction wrote in a table.
+    Changed = 9,
+    /// A table's live versions, led by one column.
+    Live = 10,
+    /// Its replaced versions, by one column and the transactions in which they were live.
+    Past = 11,
+    /// Its live intervals, by key and valid time.
+    Timeline = 12,
+}
+
+/// A range of keys that share a prefix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Space {
+    pub kind: Kind,
+    /// 0 for a range that belongs to the whole store.
+    pub table: u64,
+    pub column: u8,
+}
+
+/// Four chunks of this size fill a leaf, even if they do not compress.
+const CHUNK_BYTES: usize = 960;
+
+impl Kind {
+    /// The range of this kind that belongs to a table.
+    pub fn of(self, table: u64, column: usize) -> Space {
+        Space { kind: self, table, column: column as u8 }
+    }
+
+    /// The range of this kind that belongs to the whole store.
+    pub fn space(self) -> Space {
+        self.of(0, 0)
+    }
+}
+
+impl Space {
+    /// A number that sorts as the prefix does.
+    #[inline]
+    fn range(self) -> u64 {
+        (self.kind as u64) << 56 | self.table << 8 | u64::from(self.column)
+    }
+
+    #[inline]
+    fn put(self, out: &mut impl Put) {
+        out.byte(self.kind as u8);
+        out.counted(0, self.table);
+        out.byte(self.column);
+    }
+
+    /// The prefix, followed by `stem`.
+    #[inline]
+    pub fn key(self, stem: &[u8]) -> Bytes {
+        let mut key = Bytes::new();
+        self.put(&mut key);
+        key.bytes(stem);
+        key
+    }
+
+    /// Changes the entry whose key is the prefix, then what `stem` appends, then `number`.
+    #[inline]
+    pub fn write(
+        self,
+        pending: &mut Pending,
+        op: Op,
+        stem: impl FnOnce(&mut Vec<u8>),
+        number: u64,
+        value: impl FnOnce(&mut Vec<u8>),
+    ) {
+        let key = |out: &mut Vec<u8>| {
+            self.put(out);
+            stem(out);
+            out.fixed(number);
+        };
+        pending.push(self.range(), op, key, |out| {
+            if op != Op::Delete {
+                value(out);
+            }
+        });
+    }
+
+    /// Stores bytes of any length under a stem that has none yet.
+    pub fn write_chunks(self, pending: &mut Pending, stem: &[u8], bytes: &[u8]) {
+        for (chunk, number) in bytes.chunks(CHUNK_BYTES).zip(0..) {
+            self.write(pending, Op::Insert, |out| out.bytes(stem), number, |out| out.bytes(chunk));
+        }
+    }
+}
+
+/// A number as a stem that sorts as it does.
+#[inline]
+pub fn stem(number: u64) -> Bytes {
+    let mut stem = Bytes::new();
+    stem.counted(0, number);
+    stem
+}
+
+/// Turns a transaction into the number that ends a key, so that the newest comes first; and back again.
+#[inline]
+pub fn newest_first(tx: Tx) -> u64 {
+    !tx
+}
+
+/// The number that ends a key.
+#[inline]
+pub fn number_of(key: &[u8]) -> u64 {
+    key.last_chunk().map_or(0, |number| u64::from_be_bytes(*number))
+}

@@ -1,0 +1,187 @@
+//! The values of the entries that are not indexes.
+
+use std::sync::Arc;
+
+use whilom_core::{Name, Result, Time, Type, Validity};
+
+use super::{cell, stamp};
+use crate::bytes::{Bytes, Put, Reader, damaged, unzigzag, utf8, zigzag};
+use crate::table::Table;
+use crate::{Beliefs, Column, MAX_ARITY, Relation, Tx};
+
+/// The types in the order of their stored numbers, which start at 1.
+const TYPES: [Type; 7] =
+    [Type::Number, Type::String, Type::Bool, Type::Time, Type::Duration, Type::Statement, Type::Node];
+
+const DECLARED: u8 = 1;
+const KEYED: u8 = 2;
+const HAS_STORED: u8 = 4;
+
+fn read_arity(bytes: &mut Reader) -> Result<usize> {
+    Some(bytes.size()?).filter(|arity| *arity <= MAX_ARITY).ok_or_else(|| damaged("a relation is too wide"))
+}
+
+/// A relation's entry in the catalog, as of one transaction.
+#[derive(Clone, Debug)]
+pub struct Shape {
+    pub relation: Arc<Relation>,
+    /// The number of its indexes, which changes only with its arity.
+    pub table: u64,
+    /// The transaction that gave it that number.
+    pub table_tx: Tx,
+    /// The last transaction that replaced or ended one of its statements.
+    pub retired_tx: Tx,
+    /// Whether it has had a statement, and so has its inferred types.
+    pub has_stored: bool,
+}
+
+impl Shape {
+    pub fn table(&self) -> Table<'_> {
+        let (arity, key) = (self.relation.arity(), self.relation.key.as_deref());
+        Table { number: self.table, arity, key, retired_tx: self.retired_tx, holds_beliefs: false }
+    }
+
+    /// The counts come last, so that one transaction's entry shares most of its bytes with the next one's.
+    pub fn put(&self, out: &mut Vec<u8>) {
+        let Relation { columns, declared, key, first_tx, statements, timed, .. } = &*self.relation;
+        out.byte(
+            u8::from(*declared) * DECLARED + u8::from(key.is_some()) * KEYED + u8::from(self.has_stored) * HAS_STORED,
+        );
+        out.varint(columns.len() as u64);
+        for Column { name, kind } in columns {
+            out.byte(TYPES.iter().position(|known| Some(*known) == *kind).map_or(0, |at| at as u8 + 1));
+            out.byte(u8::from(name.is_some()));
+            name.iter().for_each(|name| out.sized(name.as_bytes()));
+        }
+        out.varint(key.iter().flatten().fold(0, |bits, column| bits | 1 << column));
+        for number in [self.table, self.table_tx, *first_tx, self.retired_tx, *timed, *statements] {
+            out.varint(number);
+        }
+    }
+
+    pub fn read(name: Name, mut bytes: Reader) -> Result<Self> {
+        let (flags, arity) = (bytes.byte()?, read_arity(&mut bytes)?);
+        let column = |_| {
+            let kind = TYPES.get(usize::from(bytes.byte()?).wrapping_sub(1)).copied();
+            let name = if bytes.byte()? == 0 { None } else { Some(utf8(bytes.sized()?)?.into()) };
+            Ok(Column { name, kind })
+        };
+        let columns = (0..arity).map(column).collect::<Result<_>>()?;
+        let mut number = || bytes.varint();
+        let key_bits = number()?;
+        let key = (flags & KEYED != 0).then(|| (0..arity).filter(|column| key_bits >> column & 1 == 1).collect());
+        let (table, table_tx, first_tx, retired_tx) = (number()?, number()?, number()?, number()?);
+        let (timed, statements, declared) = (number()?, number()?, flags & DECLARED != 0);
+        let relation = Arc::new(Relation { name, columns, declared, key, first_tx, statements, timed });
+        Ok(Self { relation, table, table_tx, retired_tx, has_stored: flags & HAS_STORED != 0 })
+    }
+}
+
+/// Where a relation's beliefs are.
+#[derive(Clone, Debug)]
+pub struct BeliefShape {
+    pub beliefs: Beliefs,
+    pub table: u64,
+    /// The greatest serial number given to a row. Only a wide relation's rows have them.
+    pub last_serial: u64,
+}
+
+impl BeliefShape {
+    pub fn table(&self) -> Table<'static> {
+        Table { number: self.table, arity: self.beliefs.arity, key: None, retired_tx: 0, holds_beliefs: true }
+    }
+
+    pub fn put(&self, out: &mut Vec<u8>) {
+        let Beliefs { arity, rows, timed, .. } = self.beliefs;
+        [arity as u64, self.table, self.last_serial, timed, rows].into_iter().for_each(|number| out.varint(number));
+    }
+
+    pub fn read(name: Name, mut bytes: Reader) -> Result<Self> {
+        let (arity, table, last_serial) = (read_arity(&mut bytes)?, bytes.varint()?, bytes.varint()?);
+        Ok(Self { beliefs: Beliefs { name, arity, timed: bytes.varint()?, rows: bytes.varint()? }, table, last_serial })
+    }
+}
+
+/// One version of a statement, with its values still as cells.
+#[derive(Clone, Debug)]
+pub struct Version {
+    pub id: u64,
+    pub table: u64,
+    pub tuple: Bytes,
+    pub valid: Validity,
+    pub added: Tx,
+    pub since: Tx,
+}
+
+impl Version {
+    #[inline]
+    pub fn put(&self, out: &mut Vec<u8>, arity: usize) {
+        out.varint(self.table);
+        out.varint(self.since - self.added);
+        out.varint(arity as u64);
+        self.put_fact(out);
+    }
+
+    /// Appends the tuple and the validity.
+    #[inline]
+    pub fn put_fact(&self, out: &mut Vec<u8>) {
+        out.bytes(&self.tuple);
+        stamp::put(out, stamp::hull(self.valid.intervals()));
+        stamp::put_steps(out, self.valid.intervals());
+    }
+
+    /// An empty value marks the end of a statement.
+    pub fn read(id: u64, since: Tx, mut bytes: Reader) -> Result<Option<Self>> {
+        if bytes.0.is_empty() {
+            return Ok(None);
+        }
+        let (table, added, arity) = (bytes.varint()?, since.wrapping_sub(bytes.varint()?), read_arity(&mut bytes)?);
+        let (tuple, rest) = cell::split(bytes.0, arity)?;
+        let valid = stamp::Spans::read(Reader(rest))?.validity()?;
+        Ok(Some(Self { id, table, tuple: Bytes::from_slice(tuple), valid, added, since }))
+    }
+
+    pub fn arity(&self) -> usize {
+        cell::each(&self.tuple).count()
+    }
+
+    /// Whether the two say the same.
+    pub fn says(&self, other: &Self) -> bool {
+        self.tuple == other.tuple && self.valid == other.valid
+    }
+}
+
+/// A transaction's entry in the log, with its values still as cells.
+#[derive(Clone, Debug)]
+pub struct LogRecord {
+    pub time: Time,
+    /// The last transaction up to this one that changed a relation's shape or a program.
+    pub shape_tx: Tx,
+    /// One cell or none.
+    pub request_id: Bytes,
+    /// A key and a value in turn.
+    pub meta: Bytes,
+    /// The tables whose statements it wrote.
+    pub tables: Vec<u64>,
+}
+
+impl LogRecord {
+    /// The first byte of an ordinary transaction's entry. 1 is kept for an erasure's.
+    const ORDINARY: u8 = 0;
+
+    pub fn put(&self, out: &mut Vec<u8>) {
+        out.byte(Self::ORDINARY);
+        out.varint(self.shape_tx);
+        out.counted(0, zigzag(self.time.0));
+        out.sized(&self.request_id);
+        out.sized(&self.meta);
+        self.tables.iter().for_each(|table| out.varint(*table));
+    }
+
+    pub fn read(mut bytes: Reader) -> Result<Self> {
+        let (_, shape_tx, time) = (bytes.byte()?, bytes.varint()?, Time(unzigzag(bytes.counted()?)));
+        let (request_id, meta) = (bytes.sized()?.into(), bytes.sized()?.into());
+        let tables = std::iter::from_fn(|| (!bytes.0.is_empty()).then(|| bytes.varint())).collect::<Result<_>>()?;
+        Ok(Self { time, shape_tx, request_id, meta, tables })
+    }
+}

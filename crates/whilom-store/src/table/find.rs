@@ -1,0 +1,233 @@
+//! Finding a table's rows by the values of some columns.
+
+use smallvec::SmallVec;
+use whilom_core::{Interval, Result, Time};
+
+use super::Table;
+use crate::Tx;
+use crate::bytes::{Bytes, Put, Reader};
+use crate::layout::stamp::{self, Spans, Stamped, Stretch};
+use crate::layout::{Kind, Pages, Space, Versions, cell};
+use crate::tree::Cursor;
+
+/// A version that was found, or one of its intervals.
+pub struct Hit<'a> {
+    pub id: u64,
+    /// The tuple's cells, in two runs.
+    pub tuple: [&'a [u8]; 2],
+    pub spans: Spans<'a>,
+}
+
+impl Hit<'_> {
+    #[inline]
+    pub fn cells(&self) -> impl Iterator<Item = &[u8]> + Clone {
+        cell::each(self.tuple[0]).chain(cell::each(self.tuple[1]))
+    }
+
+    /// Whether it holds at some instant of `window`.
+    pub fn meets(&self, window: Interval) -> Result<bool> {
+        let mut meets = false;
+        self.spans.each(|span| meets |= span.overlaps(window))?;
+        Ok(meets)
+    }
+
+    pub fn joined(&self) -> Bytes {
+        let mut tuple = Bytes::from_slice(self.tuple[0]);
+        tuple.bytes(self.tuple[1]);
+        tuple
+    }
+}
+
+/// Finds the rows for one key after another, most quickly when the keys ascend.
+pub struct Finder<'a> {
+    pages: Pages<'a>,
+    table: Table<'a>,
+    /// The bound columns, ascending.
+    columns: &'a [usize],
+    tx: Tx,
+    cursors: Cursors<'a>,
+    versions: Option<Box<Versions<'a>>>,
+}
+
+struct Cursors<'a>(SmallVec<[(Space, Cursor<'a>); 1]>);
+
+impl<'a> Cursors<'a> {
+    fn get(&mut self, pages: Pages<'a>, space: Space) -> &mut Cursor<'a> {
+        let at = self.0.iter().position(|(known, _)| *known == space).unwrap_or_else(|| {
+            self.0.push((space, pages.cursor(space)));
+            self.0.len() - 1
+        });
+        &mut self.0[at].1
+    }
+}
+
+/// The entries of one index that start with some of a key's cells.
+struct Path {
+    space: Space,
+    prefix: Bytes,
+    space_len: usize,
+    /// How many of the key's cells the prefix has.
+    bound: usize,
+}
+
+impl Path {
+    fn new<'c>(space: Space, cells: impl Iterator<Item = &'c [u8]>) -> Self {
+        let mut prefix = space.key(&[]);
+        let space_len = prefix.len();
+        let bound = cells.map(|cell| prefix.bytes(cell)).count();
+        Self { space, prefix, space_len, bound }
+    }
+}
+
+impl<'a> Finder<'a> {
+    /// A finder of the versions that were live in `tx`.
+    pub fn new(pages: Pages<'a>, table: Table<'a>, columns: &'a [usize], tx: Tx) -> Self {
+        Self { pages, table, columns, tx, cursors: Cursors(SmallVec::new()), versions: None }
+    }
+
+    /// Visits the versions whose bound columns have the cells of `key`. Those that miss `window` may be left out, and
+    /// with a narrow window a version may come as one hit for each interval.
+    pub fn find(&mut self, key: &[u8], window: Interval, mut visit: impl FnMut(&Hit) -> Result<()>) -> Result<()> {
+        let key: SmallVec<[_; 4]> = cell::each(key).collect();
+        let timeline = self.table.key.filter(|own| {
+            window != Interval::ALWAYS
+                && self.columns.len() < self.table.arity
+                && own.iter().all(|column| self.columns.contains(column))
+        });
+        let live = match timeline {
+            Some(own) => self.path(Kind::Timeline.of(self.table.number, 0), own.iter().copied(), &key),
+            None => self.best_path(Kind::Live, &key)?,
+        };
+        self.follow(&live, &key, window, &mut visit)?;
+        if self.tx < self.table.retired_tx {
+            let past = self.best_path(Kind::Past, &key)?;
+            self.follow(&past, &key, Interval::instant(Time(self.tx as i64)), &mut visit)?;
+        }
+        Ok(())
+    }
+
+    /// The path through an index that is ordered by `order`, as far as those columns are bound.
+    fn path(&self, space: Space, order: impl Iterator<Item = usize>, key: &[&[u8]]) -> Path {
+        Path::new(space, order.map_while(|column| key.get(self.columns.binary_search(&column).ok()?).copied()))
+    }
+
+    /// How many cells an index's keys have.
+    fn key_cells(&self, space: Space) -> usize {
+        match space.kind {
+            Kind::Timeline => self.table.key.map_or(0, <[usize]>::len),
+            Kind::Live if self.table.holds_rows(space.column.into()) => self.table.arity,
+            _ => self.table.arity.min(1),
+        }
+    }
+
+    /// The index that is led by all the bound columns or, failing that, the one with the fewest entries for the key.
+    fn best_path(&mut self, kind: Kind, key: &[&[u8]]) -> Result<Path> {
+        let mut paths = Vec::new();
+        for &column in if self.columns.is_empty() { &[0] } else { self.columns } {
+            let space = kind.of(self.table.number, column);
+            let order = (column..self.table.arity).chain(0..column).take(self.key_cells(space));
+            let path = self.path(space, order, key);
+            if path.bound == key.len() {
+                return Ok(path);
+            }
+            paths.push(path);
+        }
+        let mut limit = 8;
+        loop {
+            for (at, path) in paths.iter().enumerate() {
+                if self.is_shorter(path, limit)? {
+                    return Ok(paths.swap_remove(at));
+                }
+            }
+            limit *= 4;
+        }
+    }
+
+    fn is_shorter(&mut self, path: &Path, limit: u64) -> Result<bool> {
+        let cursor = self.cursors.get(self.pages, path.space);
+        cursor.seek(&path.prefix)?;
+        for _ in 0..limit {
+            if cursor.next(&path.prefix)?.is_none() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn follow(
+        &mut self,
+        path: &Path,
+        key: &[&[u8]],
+        window: Interval,
+        visit: &mut impl FnMut(&Hit) -> Result<()>,
+    ) -> Result<()> {
+        let stretch = Stretch { prefix: &path.prefix, space_len: path.space_len, cells: self.key_cells(path.space) };
+        let Self { pages, table, columns, tx, ref mut cursors, ref mut versions } = *self;
+        let mut visit = |hit: &Hit| {
+            let bound = || hit.cells().enumerate().filter(|(column, _)| columns.contains(column)).map(|(_, cell)| cell);
+            if path.bound == key.len() || bound().eq(key.iter().copied()) { visit(hit) } else { Ok(()) }
+        };
+        stretch.visit(cursors.get(pages, path.space), window, |mut entry| {
+            if !is_live(path.space.kind, &mut entry, tx)? {
+                return Ok(());
+            }
+            if table.holds_rows(path.space.column.into()) {
+                return visit(&row(table, path.space, entry)?);
+            }
+            let versions = versions.get_or_insert_with(|| Box::new(pages.versions(table.versions_table())));
+            let (version, mut steps) = (versions.indexed(entry.number, tx)?, Bytes::new());
+            stamp::put_steps(&mut steps, version.valid.intervals());
+            let spans = Spans { from: stamp::hull(version.valid.intervals()).from, steps: &steps };
+            visit(&Hit { id: version.id, tuple: [&version.tuple, &[]], spans })
+        })
+    }
+
+    /// The first start after `time` of a live interval with this key, in a table that has a timeline.
+    pub fn next_start(&mut self, key: &[u8], time: Time) -> Result<Option<Time>> {
+        let space = Kind::Timeline.of(self.table.number, 0);
+        stamp::next_start(self.cursors.get(self.pages, space), &space.key(key), time)
+    }
+
+    /// The least id of the live statements with exactly this tuple and these intervals.
+    pub fn twin(&mut self, tuple: &[u8], spans: &[Interval]) -> Result<Option<u64>> {
+        let space = Kind::Live.of(self.table.number, 0);
+        let (mut prefix, mut steps) = (space.key(tuple), Bytes::new());
+        stamp::put(&mut prefix, stamp::hull(spans));
+        stamp::put_steps(&mut steps, spans);
+        let cursor = self.cursors.get(self.pages, space);
+        cursor.seek(&prefix)?;
+        while let Some((key, value)) = cursor.next(&prefix)? {
+            let mut value = Reader(value);
+            value.varint()?;
+            if value.0 == &steps[..] {
+                return Reader(&key[prefix.len()..]).fixed().map(Some);
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Reads the first field of an index entry, and tells from it whether the version was live in `tx`.
+#[inline]
+fn is_live(kind: Kind, entry: &mut Stamped, tx: Tx) -> Result<bool> {
+    let field = entry.value.varint()?;
+    Ok(if kind == Kind::Past {
+        tx.checked_sub(entry.start.0 as Tx).is_some_and(|age| age < field)
+    } else {
+        field <= tx
+    })
+}
+
+/// The row in an entry of an index that holds rows, whose first field has been read.
+#[inline]
+fn row<'e>(table: Table, space: Space, entry: Stamped<'e>) -> Result<Hit<'e>> {
+    let Stamped { cells, start: from, number: id, value } = entry;
+    if space.kind == Kind::Live {
+        let column = usize::from(space.column);
+        let (onward, before) = if column == 0 { (&[][..], cells) } else { cell::split(cells, table.arity - column)? };
+        return Ok(Hit { id, tuple: [before, onward], spans: Spans { from, steps: value.0 } });
+    }
+    let (tuple, rest) = cell::split(value.0, table.arity)?;
+    let spans = if space.kind == Kind::Past { Spans::read(Reader(rest))? } else { Spans { from, steps: rest } };
+    Ok(Hit { id, tuple: [tuple, &[]], spans })
+}

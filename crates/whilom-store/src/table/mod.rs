@@ -1,0 +1,118 @@
+//! The indexes of one relation's statements or beliefs, and keeping them.
+
+mod find;
+
+use whilom_core::{Interval, Time};
+
+pub use self::find::{Finder, Hit};
+use crate::Tx;
+use crate::bytes::Put;
+use crate::layout::{Kind, Version, cell, newest_first, stamp};
+use crate::tree::{Op, Pending};
+
+/// Up to this arity each column's index holds whole rows. Past it only the first does, or the file would grow with
+/// the square of the arity.
+const MAX_NARROW_ARITY: usize = 4;
+
+/// One relation's indexes.
+#[derive(Clone, Copy, Debug)]
+pub struct Table<'a> {
+    pub number: u64,
+    pub arity: usize,
+    /// The columns by which it has a timeline.
+    pub key: Option<&'a [usize]>,
+    /// As of this transaction or later, no replaced version is needed.
+    pub retired_tx: Tx,
+    pub holds_beliefs: bool,
+}
+
+impl Table<'_> {
+    /// Whether some of its indexes hold only ids.
+    pub fn is_wide(self) -> bool {
+        self.arity > MAX_NARROW_ARITY
+    }
+
+    fn holds_rows(self, column: usize) -> bool {
+        column == 0 || !self.is_wide()
+    }
+
+    /// The table under whose number its versions are kept. Statements share one range of ids.
+    fn versions_table(self) -> u64 {
+        if self.holds_beliefs { self.number } else { 0 }
+    }
+
+    /// Calls `visit` with each index's column, and the tuple split before that column.
+    #[inline]
+    fn each_index(self, tuple: &[u8], mut visit: impl FnMut(usize, &[u8], &[u8], &[u8])) {
+        let (mut start, mut cells) = (0, cell::each(tuple));
+        for column in 0..self.arity.max(1) {
+            let cell = cells.next().unwrap_or_default();
+            visit(column, &tuple[..start], cell, &tuple[start..]);
+            start += cell.len();
+        }
+    }
+
+    /// Inserts a version into the live indexes, or deletes it from them.
+    #[inline]
+    pub fn index_live(self, pending: &mut Pending, op: Op, version: &Version) {
+        let spans = version.valid.intervals();
+        self.each_index(&version.tuple, |column, before, cell, onward| {
+            let holds_rows = self.holds_rows(column);
+            let stem = |out: &mut Vec<u8>| {
+                out.bytes(if holds_rows { onward } else { cell });
+                out.bytes(if holds_rows { before } else { &[] });
+                stamp::put(out, stamp::hull(spans));
+            };
+            Kind::Live.of(self.number, column).write(pending, op, stem, version.id, |out| {
+                out.varint(version.since);
+                stamp::put_steps(out, if holds_rows { spans } else { &[] });
+            });
+        });
+        self.index_timeline(pending, op, version);
+    }
+
+    /// The same for the timeline alone, if there is one.
+    #[inline]
+    pub fn index_timeline(self, pending: &mut Pending, op: Op, version: &Version) {
+        let Some(key) = self.key else { return };
+        for &span in version.valid.intervals() {
+            let stem = |out: &mut Vec<u8>| {
+                cell::put_columns(out, &version.tuple, key);
+                stamp::put(out, span);
+            };
+            Kind::Timeline.of(self.number, 0).write(pending, op, stem, version.id, |out| {
+                out.varint(version.since);
+                out.bytes(&version.tuple);
+                stamp::put_steps(out, &[span]);
+            });
+        }
+    }
+
+    /// Inserts a version that was live up to but not in `until` into the indexes of the past.
+    pub fn index_past(self, pending: &mut Pending, version: &Version, until: Tx) {
+        self.each_index(&version.tuple, |column, _, cell, _| {
+            let stem = |out: &mut Vec<u8>| {
+                out.bytes(cell);
+                stamp::put(out, Interval::new(Time(version.since as i64), Time(until as i64)));
+            };
+            Kind::Past.of(self.number, column).write(pending, Op::Insert, stem, version.id, |out| {
+                out.varint(until - version.since);
+                if self.holds_rows(column) {
+                    version.put_fact(out);
+                }
+            });
+        });
+    }
+
+    /// Changes a version's own record. One with no validity ends its statement.
+    #[inline]
+    pub fn record(self, pending: &mut Pending, op: Op, version: &Version) {
+        let (space, number) = (Kind::Version.of(self.versions_table(), 0), newest_first(version.since));
+        let value = |out: &mut Vec<u8>| {
+            if !version.valid.is_empty() {
+                version.put(out, self.arity);
+            }
+        };
+        space.write(pending, op, |out| out.counted(0, version.id), number, value);
+    }
+}

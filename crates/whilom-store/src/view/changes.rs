@@ -1,0 +1,190 @@
+//! What changed between an earlier transaction and a view's.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use whilom_core::{Dictionary, Guard, Name, Result, Rows};
+
+use super::{System, View};
+use crate::bytes::Reader;
+use crate::codes::{Gatherer, pace};
+use crate::layout::{Kind, Version, stem};
+use crate::{Change, ChangedRows, Part, Read, Tx};
+
+/// Which side of a change.
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Came,
+    Went,
+}
+
+impl View {
+    /// The relations whose statements were written after `since`, in order of name. Of the `sys_` relations only
+    /// `sys_program` is listed: the others may change with every transaction.
+    pub fn changed_relations(&self, since: Tx, guard: &Guard) -> Result<Vec<Name>> {
+        self.table_names(self.written_tables(since, guard)?)
+    }
+
+    /// The transactions after `since` that wrote statements of a relation, ascending.
+    pub fn changing_transactions(&self, relation: &str, since: Tx, guard: &Guard) -> Result<Vec<Tx>> {
+        if System::computed(relation).is_some() {
+            return Ok((since..self.tx).map(|tx| tx + 1).collect());
+        }
+        let mut all = Vec::new();
+        for table in self.tables_since(relation, since)? {
+            self.each_written_run(table, since, guard, |tx, _| all.push(tx))?;
+        }
+        all.sort_unstable();
+        all.dedup();
+        Ok(all)
+    }
+
+    /// How a relation's statements differ from those as of `since`, in order of id.
+    pub fn changes(&self, relation: &str, since: Tx, guard: &Guard) -> Result<Vec<Change>> {
+        let (name, mut changes) = (relation.into(), Vec::new());
+        let ids = self.written_ids(self.tables_since(relation, since)?, since, guard)?;
+        let _charge = guard.charge(ids.len() * size_of::<Change>())?;
+        self.each_change(&ids, since, guard, |before, after| {
+            let decode = |version: Option<Version>| version.map(|version| self.decode(&name, version)).transpose();
+            changes.push(Change { before: decode(before)?, after: decode(after)? });
+            Ok(())
+        })?;
+        Ok(changes)
+    }
+
+    /// The same as rows, for the `sys_` relations too. Beliefs have no history, so none come or go.
+    pub fn changed_rows(
+        &self,
+        read: Read,
+        since: Tx,
+        dictionary: &mut Dictionary,
+        guard: &Guard,
+    ) -> Result<ChangedRows> {
+        let system = System::computed(read.relation);
+        let ids = match system {
+            Some(System::Statement) => self.all_written_ids(since, guard)?,
+            None if read.part != Part::Beliefs => {
+                self.written_ids(self.tables_since(read.relation, since)?, since, guard)?
+            }
+            _ => Vec::new(),
+        };
+        let mut side = |side| -> Result<Rows> {
+            let mut out = Gatherer::new(self.pages(), read, dictionary, guard);
+            match system {
+                Some(system) if system.answers(read) => self.system_side(system, side, &ids, since, &mut out, guard)?,
+                Some(_) => {}
+                None => self.each_change(&ids, since, guard, |before, after| {
+                    let version = if side == Side::Came { after } else { before };
+                    let version = version.filter(|version| version.arity() == read.own_arity());
+                    version.map_or(Ok(()), |version| out.version(&version))
+                })?,
+            }
+            Ok(out.finish())
+        };
+        Ok(ChangedRows { came: side(Side::Came)?, went: side(Side::Went)? })
+    }
+
+    fn system_side(
+        &self,
+        system: System,
+        side: Side,
+        ids: &[u64],
+        since: Tx,
+        out: &mut Gatherer,
+        guard: &Guard,
+    ) -> Result<()> {
+        if system != System::Statement {
+            let first = if side == Side::Came { since.saturating_add(1) } else { Tx::MAX };
+            return self.log_rows(system, first..=Tx::MAX, guard, &mut |row| out.values(row));
+        }
+        // A new version of a statement leaves its row as it was.
+        let mut moved = Vec::new();
+        self.each_change(ids, since, guard, |before, after| {
+            let (this, other) = if side == Side::Came { (after, before) } else { (before, after) };
+            moved.extend(this.filter(|_| other.is_none()).map(|version| version.id));
+            Ok(())
+        })?;
+        let tx = if side == Side::Came { self.tx } else { since.min(self.tx) };
+        self.as_of(tx)?.statement_rows(moved, guard, &mut |row| out.values(row))
+    }
+
+    /// Visits the versions before and after, of those of some statements that differ.
+    fn each_change(
+        &self,
+        ids: &[u64],
+        since: Tx,
+        guard: &Guard,
+        mut visit: impl FnMut(Option<Version>, Option<Version>) -> Result<()>,
+    ) -> Result<()> {
+        let mut versions = self.pages().versions(0);
+        for (count, &id) in ids.iter().enumerate() {
+            pace(guard, count)?;
+            let after = versions.get(id, self.tx)?;
+            let is_new = after.as_ref().is_some_and(|after| after.added > since);
+            let before = if is_new { None } else { versions.get(id, since)? };
+            match (&before, &after) {
+                (None, None) => {}
+                (Some(before), Some(after)) if before.says(after) => {}
+                _ => visit(before, after)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// The tables that have held a relation's statements after `since`: one, unless its arity changed.
+    fn tables_since(&self, relation: &str, since: Tx) -> Result<Vec<u64>> {
+        let (mut tables, mut shape) = (Vec::new(), self.layout(relation)?);
+        while let Some(known) = shape {
+            tables.push(known.table);
+            shape = if known.table_tx > since { self.pages().shape(relation, known.table_tx - 1)? } else { None };
+        }
+        Ok(tables)
+    }
+
+    fn written_tables(&self, since: Tx, guard: &Guard) -> Result<BTreeSet<u64>> {
+        let mut tables = BTreeSet::new();
+        self.each_log_record(since.saturating_add(1)..=self.tx, guard, |_, record| {
+            tables.extend(record.tables);
+            Ok(())
+        })?;
+        Ok(tables)
+    }
+
+    /// The statements of any relation that were written after `since`, ascending.
+    pub(super) fn all_written_ids(&self, since: Tx, guard: &Guard) -> Result<Vec<u64>> {
+        self.written_ids(self.written_tables(since, guard)?, since, guard)
+    }
+
+    fn written_ids(&self, tables: impl IntoIterator<Item = u64>, since: Tx, guard: &Guard) -> Result<Vec<u64>> {
+        let mut ids = Vec::new();
+        tables
+            .into_iter()
+            .try_for_each(|table| self.each_written_run(table, since, guard, |_, run| ids.extend(run)))?;
+        ids.sort_unstable();
+        ids.dedup();
+        Ok(ids)
+    }
+
+    fn each_written_run(
+        &self,
+        table: u64,
+        since: Tx,
+        guard: &Guard,
+        mut visit: impl FnMut(Tx, Range<u64>),
+    ) -> Result<()> {
+        let space = Kind::Changed.of(table, 0);
+        let (prefix, mut cursor) = (space.key(&[]), self.pages().cursor(space));
+        cursor.seek(&space.key(&stem(since.saturating_add(1))))?;
+        for count in 0.. {
+            pace(guard, count)?;
+            let Some((key, _)) = cursor.next(&prefix)? else { break };
+            let mut key = Reader(&key[prefix.len()..]);
+            let (tx, length, first) = (key.counted()?, key.counted()?, key.fixed()?);
+            if tx > self.tx {
+                break;
+            }
+            visit(tx, first..first.saturating_add(length));
+        }
+        Ok(())
+    }
+}

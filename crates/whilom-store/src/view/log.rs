@@ -1,0 +1,105 @@
+//! Transactions by number, by time and by request id.
+
+use std::ops::RangeInclusive;
+
+use whilom_core::{Error, ErrorCode, Guard, Name, Result, Time, Value};
+
+use super::View;
+use crate::bytes::{Reader, damaged};
+use crate::codes::pace;
+use crate::layout::{Kind, LogRecord, cell, stem};
+use crate::{Transaction, Tx};
+
+impl View {
+    /// The instant of the transaction that it sees; `-inf` for transaction 0.
+    pub fn time(&self) -> Result<Time> {
+        self.time_of(self.tx)
+    }
+
+    fn time_of(&self, tx: Tx) -> Result<Time> {
+        match tx {
+            0 => Ok(Time::NEG_INF),
+            _ if tx == self.latest() => Ok(self.latest.head.time),
+            _ => Ok(self.pages().log_record(tx)?.time),
+        }
+    }
+
+    /// The last transaction at or before `time`. A time before transaction 1 is an error that names `--at`.
+    pub fn tx_at(&self, time: Time) -> Result<Tx> {
+        let (mut at_or_before, mut after) = (0, self.latest() + 1);
+        while after - at_or_before > 1 {
+            let middle = at_or_before.midpoint(after);
+            *if self.time_of(middle)? <= time { &mut at_or_before } else { &mut after } = middle;
+        }
+        if at_or_before > 0 {
+            return Ok(at_or_before);
+        }
+        let first = match self.latest() {
+            0 => "it has no transaction yet".into(),
+            _ => format!("its first transaction was at {}", self.time_of(1)?),
+        };
+        let time = time.short();
+        let message = format!(
+            "the store knew nothing as of {time}: {first}. --as-of asks what the store believed then; \
+             to ask what held in the world then, use --at {time}"
+        );
+        Err(Error::new(ErrorCode::Input, message))
+    }
+
+    /// The entries of the log with these numbers, up to this view's.
+    pub fn log(&self, range: RangeInclusive<Tx>, guard: &Guard) -> Result<Vec<Transaction>> {
+        let mut log = Vec::new();
+        self.each_log_record(range, guard, |tx, record| self.transaction(tx, record).map(|entry| log.push(entry)))?;
+        Ok(log)
+    }
+
+    /// The transaction that committed with this request id.
+    pub fn request(&self, request_id: &str) -> Result<Option<Transaction>> {
+        let tx = self.pages().first(Kind::Request.space(), &cell::of_text(request_id), 0, |tx, _| Ok(tx))?;
+        tx.filter(|tx| *tx <= self.tx).map(|tx| self.transaction(tx, self.pages().log_record(tx)?)).transpose()
+    }
+
+    pub(super) fn each_log_record(
+        &self,
+        range: RangeInclusive<Tx>,
+        guard: &Guard,
+        mut visit: impl FnMut(Tx, LogRecord) -> Result<()>,
+    ) -> Result<()> {
+        let (space, first) = (Kind::Log.space(), 1.max(*range.start()));
+        let (prefix, mut cursor) = (space.key(&[]), self.pages().cursor(space));
+        cursor.seek(&space.key(&first.to_be_bytes()))?;
+        for (count, tx) in (first..=self.tx.min(*range.end())).enumerate() {
+            pace(guard, count)?;
+            let (_, record) = cursor.next(&prefix)?.ok_or_else(|| damaged("a transaction is missing"))?;
+            visit(tx, LogRecord::read(Reader(record))?)?;
+        }
+        Ok(())
+    }
+
+    fn transaction(&self, tx: Tx, record: LogRecord) -> Result<Transaction> {
+        let pages = self.pages();
+        let request_id = cell::each(&record.request_id).next().map(|cell| pages.text(cell)).transpose()?;
+        Ok(Transaction {
+            tx,
+            time: record.time,
+            meta: self.meta(&record)?,
+            request_id: request_id.map(|id| id.to_string()),
+            report: pages.chunks(Kind::Report.space(), &stem(tx))?,
+            relations: self.table_names(record.tables)?,
+        })
+    }
+
+    pub(super) fn meta(&self, record: &LogRecord) -> Result<Vec<(Name, Value)>> {
+        let cells: Vec<_> = cell::each(&record.meta).collect();
+        let pair = |[key, value]: &[&[u8]; 2]| Ok((self.pages().text(key)?, self.pages().value(value)?));
+        cells.as_chunks().0.iter().map(pair).collect()
+    }
+
+    /// The relations of some tables, in order of name.
+    pub(super) fn table_names(&self, tables: impl IntoIterator<Item = u64>) -> Result<Vec<Name>> {
+        let mut names = tables.into_iter().map(|table| self.pages().table_name(table)).collect::<Result<Vec<_>>>()?;
+        names.sort();
+        names.dedup();
+        Ok(names)
+    }
+}

@@ -1,0 +1,184 @@
+//! The store as of one transaction: its catalog and its statements.
+
+mod changes;
+mod log;
+mod rows;
+mod system;
+
+use std::sync::{Arc, Mutex};
+
+use foldhash::HashMap;
+use whilom_core::{Error, ErrorCode, Guard, Interval, Name, Result};
+
+pub(crate) use self::system::{PROGRAMS, System};
+use crate::bytes::Put;
+use crate::kv::lock;
+use crate::layout::{BeliefShape, Head, Kind, Pages, Shape, Version, cell};
+use crate::tree::Tree;
+use crate::{Beliefs, Program, Relation, Statement, Term, Tx, pattern};
+
+/// A head, and what has been read under it.
+pub(crate) struct Latest {
+    pub head: Head,
+    /// Whether it is an open writer's.
+    is_open: bool,
+    shapes: Mutex<HashMap<Name, Shape>>,
+}
+
+impl Latest {
+    pub fn new(head: Head, is_open: bool) -> Self {
+        Self { head, is_open, shapes: Mutex::default() }
+    }
+}
+
+/// The store as of one transaction. It is cheap to clone, and threads may share it.
+#[derive(Clone)]
+pub struct View {
+    pub(crate) tree: Tree,
+    pub(crate) latest: Arc<Latest>,
+    tx: Tx,
+}
+
+impl View {
+    pub(crate) fn new(tree: Tree, latest: Arc<Latest>) -> Self {
+        Self { tree, tx: latest.head.tx, latest }
+    }
+
+    fn pages(&self) -> Pages<'_> {
+        Pages { tree: &self.tree, pending: None }
+    }
+
+    /// The transaction that it sees.
+    pub fn tx(&self) -> Tx {
+        self.tx
+    }
+
+    /// The latest transaction of its snapshot.
+    pub fn latest(&self) -> Tx {
+        self.latest.head.tx
+    }
+
+    /// The same snapshot as of any transaction up to the latest.
+    pub fn as_of(&self, tx: Tx) -> Result<Self> {
+        let latest = self.latest();
+        if tx > latest {
+            let message = format!("there is no transaction {tx} yet; the latest is {latest}");
+            return Err(Error::new(ErrorCode::Input, message));
+        }
+        Ok(Self { tx, ..self.clone() })
+    }
+
+    /// The last transaction that changed a relation's shape or a program, so a key for cached plans.
+    /// `None` while an open writer has such a change.
+    pub fn shape_version(&self) -> Result<Option<Tx>> {
+        let head = &self.latest.head;
+        Ok(match self.tx {
+            tx if tx >= head.shape_tx => Some(head.shape_tx).filter(|tx| !self.latest.is_open || *tx < head.tx),
+            0 => Some(0),
+            tx => Some(self.pages().log_record(tx)?.shape_tx),
+        })
+    }
+
+    pub(crate) fn latest_shape(&self, name: &str) -> Result<Option<Shape>> {
+        if let Some(shape) = lock(&self.latest.shapes).get(name) {
+            return Ok(Some(shape.clone()));
+        }
+        let shape = self.pages().shape(name, self.latest())?;
+        Ok(shape.inspect(|shape| drop(lock(&self.latest.shapes).insert(shape.relation.name.clone(), shape.clone()))))
+    }
+
+    /// The shape that says how the indexes with this view's rows are laid out today.
+    fn layout(&self, name: &str) -> Result<Option<Shape>> {
+        let Some(latest) = self.latest_shape(name)? else { return Ok(None) };
+        if self.tx >= latest.table_tx {
+            return Ok(Some(latest));
+        }
+        // A table is given up only when it has no live statement, so all its rows are in its past.
+        Ok(self.pages().shape(name, self.tx)?.map(|shape| Shape { retired_tx: Tx::MAX, ..shape }))
+    }
+
+    /// What the catalog says of one relation. It knows the four `sys_` relations too; of those but `sys_program`, the
+    /// number of statements is an upper bound or a guess.
+    pub fn relation(&self, name: &str) -> Result<Option<Arc<Relation>>> {
+        let shape =
+            if self.tx == self.latest() { self.latest_shape(name)? } else { self.pages().shape(name, self.tx)? };
+        let system = || System::named(name).map(|system| Arc::new(system.relation(&self.latest.head)));
+        Ok(shape.map(|shape| shape.relation).or_else(system))
+    }
+
+    /// Every relation but the `sys_` ones, in order of name.
+    pub fn relations(&self) -> Result<Vec<Arc<Relation>>> {
+        let names = self.names(Kind::Shape)?.into_iter().filter(|name| **name != *PROGRAMS);
+        names.filter_map(|name| self.relation(&name).transpose()).collect()
+    }
+
+    /// The names that have entries of some kind, in order.
+    fn names(&self, kind: Kind) -> Result<Vec<Name>> {
+        let (prefix, mut cursor, mut names) = (kind.space().key(&[]), self.pages().cursor(kind.space()), Vec::new());
+        cursor.seek(&prefix)?;
+        while let Some((key, _)) = cursor.next(&prefix)? {
+            let (name, _) = cell::split(&key[prefix.len()..], 1)?;
+            names.push(self.pages().text(name)?);
+            let mut past_name = kind.space().key(name);
+            past_name.bytes(&[0xFF; 9]);
+            cursor.seek(&past_name)?;
+        }
+        names.sort();
+        Ok(names)
+    }
+
+    /// Every stored program, in order of name.
+    pub fn programs(&self) -> Result<Vec<Program>> {
+        let program = |version: Version| {
+            let (name, text) = cell::split(&version.tuple, 1)?;
+            let (name, text) = (self.pages().text(name)?, self.pages().text(text)?);
+            Ok(Program { id: version.id, name, text, since: version.since })
+        };
+        let versions = self.matching(PROGRAMS, &[Term::Any, Term::Any], &Guard::default())?;
+        let mut programs = versions.into_iter().map(program).collect::<Result<Vec<_>>>()?;
+        programs.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(programs)
+    }
+
+    fn belief_shape(&self, name: &str) -> Result<Option<BeliefShape>> {
+        if self.tx == self.latest() { self.pages().belief_shape(name) } else { Ok(None) }
+    }
+
+    /// The beliefs kept for one relation. A view of an earlier transaction than the latest has none.
+    pub fn beliefs(&self, name: &str) -> Result<Option<Beliefs>> {
+        Ok(self.belief_shape(name)?.map(|shape| shape.beliefs))
+    }
+
+    /// Every relation with beliefs, in order of name.
+    pub fn all_beliefs(&self) -> Result<Vec<Beliefs>> {
+        self.names(Kind::BeliefShape)?.iter().filter_map(|name| self.beliefs(name).transpose()).collect()
+    }
+
+    /// A statement, if it is live.
+    pub fn statement(&self, id: u64) -> Result<Option<Statement>> {
+        let version = self.pages().versions(0).get(id, self.tx)?;
+        version.map(|version| self.decode(&self.pages().table_name(version.table)?, version)).transpose()
+    }
+
+    /// The live statements that match a pattern, in order of id.
+    pub fn statements(&self, relation: &str, pattern: &[Term], guard: &Guard) -> Result<Vec<Statement>> {
+        let name = relation.into();
+        self.matching(relation, pattern, guard)?.into_iter().map(|version| self.decode(&name, version)).collect()
+    }
+
+    fn matching(&self, relation: &str, pattern: &[Term], guard: &Guard) -> Result<Vec<Version>> {
+        let matching = |shape| pattern::matching(self.pages(), &shape, pattern, Interval::ALWAYS, self.tx, guard);
+        self.layout(relation)?.map_or(Ok(Vec::new()), matching)
+    }
+
+    fn decode(&self, relation: &Name, version: Version) -> Result<Statement> {
+        let Version { id, tuple, valid, added, since, .. } = version;
+        Ok(Statement { id, relation: relation.clone(), values: self.pages().values(&tuple)?, valid, added, since })
+    }
+}
+
+impl std::fmt::Debug for View {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("View").field("tx", &self.tx).field("latest", &self.latest()).finish()
+    }
+}

@@ -1,0 +1,155 @@
+//! The `sys_` relations. `sys_program` is stored as any other is; the rest are read off the log and the statements.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use foldhash::{HashMap, HashSet};
+use whilom_core::{Guard, Name, Result, Type, Value};
+
+use super::View;
+use crate::bytes::Reader;
+use crate::codes::{Gatherer, pace};
+use crate::layout::{Head, Kind, Version, cell, newest_first};
+use crate::tree::Entries;
+use crate::{Column, Part, Read, Relation, Tx};
+
+/// The relation whose statements are the stored programs.
+pub const PROGRAMS: &str = "sys_program";
+
+/// A read-only relation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum System {
+    Tx,
+    TxMeta,
+    Statement,
+    Program,
+}
+
+/// Takes a row of a `sys_` relation.
+type Visit<'a> = &'a mut dyn FnMut(&[Value]) -> Result<()>;
+
+impl System {
+    const NAMES: [&str; 4] = ["sys_tx", "sys_tx_meta", "sys_statement", PROGRAMS];
+
+    pub fn named(name: &str) -> Option<Self> {
+        let at = Self::NAMES.iter().position(|known| *known == name)?;
+        Some([Self::Tx, Self::TxMeta, Self::Statement, Self::Program][at])
+    }
+
+    /// The relation with this name, if it has no statements of its own.
+    pub(super) fn computed(name: &str) -> Option<Self> {
+        Self::named(name).filter(|system| *system != Self::Program)
+    }
+
+    fn columns(self) -> &'static [(&'static str, Option<Type>)] {
+        const NUMBER: Option<Type> = Some(Type::Number);
+        const STRING: Option<Type> = Some(Type::String);
+        match self {
+            Self::Tx => &[("tx", NUMBER), ("time", Some(Type::Time))],
+            Self::TxMeta => &[("tx", NUMBER), ("key", STRING), ("value", None)],
+            Self::Statement => &[("statement", Some(Type::Statement)), ("relation", STRING), ("added_tx", NUMBER)],
+            Self::Program => &[("name", STRING), ("text", STRING)],
+        }
+    }
+
+    /// Its entry in the catalog, before any program is stored.
+    pub fn relation(self, head: &Head) -> Relation {
+        let columns = self.columns().iter().map(|&(name, kind)| Column { name: Some(name.into()), kind }).collect();
+        let statements = [head.tx, head.tx, head.last_statement, 0][self as usize];
+        let name = Self::NAMES[self as usize].into();
+        Relation { name, columns, declared: true, key: None, first_tx: 0, statements, timed: 0 }
+    }
+
+    /// Whether a read can find any of its rows, which are not statements and have no ids.
+    pub(super) fn answers(self, read: Read) -> bool {
+        read.part == Part::Tuples && read.arity == self.columns().len() && !read.window.is_empty()
+    }
+}
+
+impl View {
+    pub(super) fn probe_system(
+        &self,
+        system: System,
+        read: Read,
+        columns: &[usize],
+        keys: &Entries,
+        out: &mut Gatherer,
+        guard: &Guard,
+    ) -> Result<()> {
+        if !system.answers(read) {
+            return Ok(());
+        }
+        let keys: HashSet<_> = keys.iter().map(|entry| entry.key()).collect();
+        let visit = &mut |row: &[Value]| {
+            let is_wanted = keys.contains(&cell::of_values(columns.iter().filter_map(|&at| row.get(at)))[..]);
+            if is_wanted { out.values(row) } else { out.tick() }
+        };
+        // The transactions or ids in one cell of the keys.
+        let numbers = |at: usize| -> BTreeSet<u64> {
+            let number = |key: &&[u8]| match cell::read(cell::each(key).nth(at)?) {
+                Ok(cell::Held::Value(Value::Int(tx))) => u64::try_from(tx).ok(),
+                Ok(cell::Held::Value(Value::Statement(id))) => Some(id),
+                _ => None,
+            };
+            keys.iter().filter_map(number).collect()
+        };
+        match (system, columns) {
+            (System::Statement, [0, ..]) => self.statement_rows(numbers(0), guard, visit),
+            (System::Statement, [.., 2]) => {
+                let mut ids = BTreeSet::new();
+                for tx in numbers(columns.len() - 1).into_iter().filter(|tx| (1..=self.tx).contains(tx)) {
+                    ids.extend(self.as_of(tx)?.all_written_ids(tx - 1, guard)?);
+                }
+                self.statement_rows(ids, guard, visit)
+            }
+            (System::Statement, _) => self.all_statement_rows(guard, visit),
+            (_, [0, ..]) => numbers(0).into_iter().try_for_each(|tx| self.log_rows(system, tx..=tx, guard, visit)),
+            _ => self.log_rows(system, 1..=self.tx, guard, visit),
+        }
+    }
+
+    /// The rows of `sys_tx` or `sys_tx_meta` for some transactions.
+    pub(super) fn log_rows(
+        &self,
+        system: System,
+        range: RangeInclusive<Tx>,
+        guard: &Guard,
+        visit: Visit,
+    ) -> Result<()> {
+        self.each_log_record(range, guard, |tx, record| {
+            let tx = Value::Int(tx as i64);
+            if system == System::Tx {
+                return visit(&[tx, record.time.into()]);
+            }
+            self.meta(&record)?.into_iter().try_for_each(|(key, value)| visit(&[tx.clone(), Value::String(key), value]))
+        })
+    }
+
+    /// The rows of `sys_statement` for those of some ids that are live.
+    pub(super) fn statement_rows(&self, ids: impl IntoIterator<Item = u64>, guard: &Guard, visit: Visit) -> Result<()> {
+        let (mut versions, mut names) = (self.pages().versions(0), HashMap::default());
+        for (count, id) in ids.into_iter().enumerate() {
+            pace(guard, count)?;
+            versions.get(id, self.tx)?.map_or(Ok(()), |version| self.statement_row(&version, &mut names, visit))?;
+        }
+        Ok(())
+    }
+
+    fn all_statement_rows(&self, guard: &Guard, visit: Visit) -> Result<()> {
+        let (mut last, mut names) = (0, HashMap::default());
+        self.pages().each(Kind::Version.space(), &[], |stem, number, bytes| {
+            let (id, since) = (Reader(stem).counted()?, newest_first(number));
+            if since > self.tx || std::mem::replace(&mut last, id) == id {
+                return Ok(());
+            }
+            pace(guard, id as usize)?;
+            Version::read(id, since, bytes)?.map_or(Ok(()), |version| self.statement_row(&version, &mut names, visit))
+        })
+    }
+
+    fn statement_row(&self, version: &Version, names: &mut HashMap<u64, Name>, visit: Visit) -> Result<()> {
+        let name = names.get(&version.table).cloned().map_or_else(|| self.pages().table_name(version.table), Ok)?;
+        names.entry(version.table).or_insert_with(|| name.clone());
+        visit(&[Value::Statement(version.id), Value::String(name), Value::Int(version.added as i64)])
+    }
+}

@@ -1,0 +1,224 @@
+//! The catalog as a writer changes it.
+
+use std::sync::Arc;
+
+use whilom_core::{Error, ErrorCode, Interval, Name, Result, Type};
+
+use super::{Draft, Writer, keyed};
+use crate::bytes::Put;
+use crate::layout::{Kind, Shape, Version, cell};
+use crate::tree::{Entries, Op};
+use crate::view::System;
+use crate::{Column, MAX_ARITY, Relation, Term, pattern};
+
+/// Fails as `limit` if no relation can have this many columns.
+pub(super) fn check_width(name: &str, arity: usize) -> Result<()> {
+    if arity <= MAX_ARITY {
+        return Ok(());
+    }
+    let message = format!("{name} has {arity} columns, past the limit of {MAX_ARITY}; split it into several relations");
+    Err(Error::new(ErrorCode::Limit, message))
+}
+
+/// Fails if `name` is one of the `sys_` relations.
+pub(super) fn check_writable(name: &str) -> Result<()> {
+    let fix = match System::named(name) {
+        None => return Ok(()),
+        Some(System::Program) => "write `program NAME { … }` or `drop program NAME.`",
+        Some(_) => "use another name",
+    };
+    Err(Error::new(ErrorCode::Input, format!("{name} is read-only; {fix}")))
+}
+
+impl Writer<'_> {
+    /// What the catalog says of one relation, with the writes so far.
+    pub fn relation(&mut self, name: &str) -> Result<Option<Relation>> {
+        let own = self.place(name)?.map(|place| Relation::clone(&self.drafts[place].shape.relation));
+        Ok(own.or_else(|| System::named(name).map(|system| system.relation(&self.head))))
+    }
+
+    /// Declares a relation, unless live statements contradict that. Returns whether anything changed.
+    pub fn declare(&mut self, name: &str, columns: &[Column], key: Option<&[usize]>) -> Result<bool> {
+        self.attempt(|writer| {
+            check_writable(name)?;
+            let key = key.map(|key| sorted_key(name, key, columns.len())).transpose()?;
+            let place = match writer.place(name)? {
+                Some(place) if writer.drafts[place].shape.relation.arity() == columns.len() => place,
+                Some(place) if writer.drafts[place].shape.relation.statements > 0 => {
+                    return writer.drafts[place].shape.relation.check_arity(columns.len()).map(|()| false);
+                }
+                _ => writer.new_table(name, columns.len())?,
+            };
+            let old = writer.drafts[place].shape.clone();
+            let new = Relation { columns: columns.to_vec(), declared: true, key, ..Relation::clone(&old.relation) };
+            if new == *old.relation {
+                return Ok(false);
+            }
+            writer.reindex(&old, &Shape { relation: Arc::new(new.clone()), ..old.clone() })?;
+            *writer.reshape(place) = new;
+            Ok(true)
+        })
+    }
+
+    /// Makes a relation known, and names its columns if they have no names, as a file's header does.
+    pub fn name_columns(&mut self, name: &str, columns: &[Name]) -> Result<()> {
+        self.attempt(|writer| {
+            let place = writer.place_to_assert(name, columns.len())?;
+            if writer.drafts[place].shape.relation.columns.iter().any(|column| column.name.is_none()) {
+                for (column, name) in writer.reshape(place).columns.iter_mut().zip(columns) {
+                    column.name.get_or_insert_with(|| name.clone());
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// A relation's place among the drafts, if the store knows it.
+    pub(super) fn place(&mut self, name: &str) -> Result<Option<usize>> {
+        if let Some(place) = self.places.get(name) {
+            return Ok(Some(*place));
+        }
+        Ok(self.before.latest_shape(name)?.map(|shape| self.add_draft(shape)))
+    }
+
+    fn add_draft(&mut self, shape: Shape) -> usize {
+        self.places.insert(shape.relation.name.clone(), self.drafts.len());
+        self.drafts.push(Draft { shape, is_changed: false, written: Vec::new() });
+        self.drafts.len() - 1
+    }
+
+    /// The place of a relation that facts with this arity may be asserted into, which is made if it is new.
+    pub(super) fn place_to_assert(&mut self, name: &str, arity: usize) -> Result<usize> {
+        check_writable(name)?;
+        let place = self.place(name)?.map_or_else(|| self.new_table(name, arity), Ok)?;
+        self.drafts[place].shape.relation.check_arity(arity).map(|()| place)
+    }
+
+    /// The place of a relation that facts with this arity may be retracted from.
+    pub(super) fn place_to_retract(&mut self, name: &str, arity: usize) -> Result<usize> {
+        check_writable(name)?;
+        let unknown = || {
+            let message = format!(
+                "nothing declares {name} or has ever stored it, so there is nothing to retract; check the name"
+            );
+            Error::new(ErrorCode::UnknownRelation, message)
+        };
+        let place = self.place(name)?.ok_or_else(unknown)?;
+        self.drafts[place].shape.relation.check_arity(arity).map(|()| place)
+    }
+
+    /// Gives a relation an empty table, as it is new or has a new arity.
+    pub(super) fn new_table(&mut self, name: &str, arity: usize) -> Result<usize> {
+        check_width(name, arity)?;
+        let (tx, mut first_tx) = (self.head.tx, self.head.tx);
+        if let Some(old) = self.place(name)? {
+            self.write_draft(old);
+            first_tx = self.drafts[old].shape.relation.first_tx;
+        }
+        self.head.last_table += 1;
+        let (table, cell) = (self.head.last_table, self.keep(&[name.into()])?);
+        Kind::TableName.space().write(
+            &mut self.pending,
+            Op::Insert,
+            |out| out.counted(0, table),
+            0,
+            |out| out.bytes(&cell),
+        );
+        let relation = Arc::new(Relation::undeclared(name, arity, first_tx));
+        let shape = Shape { relation, table, table_tx: tx, retired_tx: 0, has_stored: false };
+        let place = self.add_draft(shape);
+        self.reshape(place);
+        Ok(place)
+    }
+
+    /// A relation whose shape is about to change.
+    pub(super) fn reshape(&mut self, place: usize) -> &mut Relation {
+        self.head.shape_tx = self.head.tx;
+        self.drafts[place].relation_mut()
+    }
+
+    /// Whether a relation's next statement gives it its types.
+    pub(super) fn awaits_types(&self, shape: &Shape) -> bool {
+        self.infers_types && !shape.has_stored && !shape.relation.declared
+    }
+
+    /// Notes that a relation is getting a statement with these types.
+    #[inline]
+    pub(super) fn note_first_statement(&mut self, place: usize, kinds: impl Iterator<Item = Type>) {
+        if self.awaits_types(&self.drafts[place].shape) {
+            self.reshape(place).columns.iter_mut().zip(kinds).for_each(|(column, kind)| column.kind = Some(kind));
+        }
+        self.drafts[place].shape.has_stored = true;
+    }
+
+    /// Checks the live statements against a new declaration, and builds the timeline for its key.
+    fn reindex(&mut self, old: &Shape, new: &Shape) -> Result<()> {
+        let mut kinds = old.relation.columns.iter().zip(&new.relation.columns);
+        let is_stricter = kinds.any(|(old, new)| new.kind.is_some() && new.kind != old.kind);
+        let is_rekeyed = old.relation.key != new.relation.key;
+        if old.relation.statements == 0 || !(is_stricter || is_rekeyed) {
+            return Ok(());
+        }
+        let all = vec![Term::Any; old.relation.arity()];
+        let live = pattern::matching(self.pages(), old, &all, Interval::ALWAYS, self.head.tx, self.guard)?;
+        live.iter().try_for_each(|version| self.check_types(&new.relation, version))?;
+        if is_rekeyed {
+            self.check_key(&new.relation, &live)?;
+            for version in &live {
+                old.table().index_timeline(&mut self.pending, Op::Delete, version);
+            }
+            for version in &live {
+                new.table().index_timeline(&mut self.pending, Op::Insert, version);
+                self.step()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_types(&self, new: &Relation, version: &Version) -> Result<()> {
+        for (column, found) in cell::each(&version.tuple).map(cell::kind).enumerate() {
+            if let Some(kind) = new.columns[column].kind.filter(|kind| *kind != found) {
+                let (name, label, statement) = (&new.name, new.label(column), self.cite(new, version)?);
+                let message = format!(
+                    "column {label} of {name} cannot be declared a {kind}: {statement} has a {found} there; \
+                     retract that first, or leave the column without a type"
+                );
+                return Err(Error::new(ErrorCode::Type, message));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_key(&self, new: &Relation, live: &[Version]) -> Result<()> {
+        let Some(key) = &new.key else { return Ok(()) };
+        let mut keys = Entries::default();
+        live.iter().for_each(|version| keys.push(Op::Put, |out| cell::put_columns(out, &version.tuple, key), |_| {}));
+        for (_, group) in keys.groups(&keys.order()) {
+            let mut spans: Vec<_> =
+                group.iter().flat_map(|&at| live[at].valid.intervals().iter().map(move |span| (*span, at))).collect();
+            spans.sort_unstable();
+            if let Some((rows, shared)) = keyed::first_clash(&spans, |at| &live[at].tuple) {
+                let (first, second) = (self.cite(new, &live[rows[0]])?, self.cite(new, &live[rows[1]])?);
+                let (name, when) = (&new.name, keyed::words_for(shared));
+                let message = format!(
+                    "{name} cannot be given this key: {first} and {second} have the same key and both hold {when}; \
+                     retract one of them first"
+                );
+                return Err(Error::new(ErrorCode::Conflict, message));
+            }
+        }
+        Ok(())
+    }
+
+    /// A statement as a message shows it.
+    pub(super) fn cite(&self, relation: &Relation, version: &Version) -> Result<String> {
+        Ok(format!("#{} {}", version.id, relation.fact(&self.pages().values(&version.tuple)?)))
+    }
+}
+
+fn sorted_key(name: &str, key: &[usize], arity: usize) -> Result<Vec<usize>> {
+    if key.iter().any(|column| *column >= arity) {
+        return Err(Error::new(ErrorCode::Arity, format!("the key of {name} names a column that it does not have")));
+    }
+    Ok((0..arity).filter(|column| key.contains(column)).collect())
+}

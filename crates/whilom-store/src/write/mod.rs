@@ -1,0 +1,238 @@
+//! The open transaction.
+
+mod beliefs;
+mod bulk;
+mod declare;
+mod keyed;
+mod statements;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use whilom_core::{Charge, Error, ErrorCode, Guard, Name, Result, Time, Value};
+
+use crate::bytes::{Bytes, Put};
+use crate::codes::is_due;
+use crate::kv::KvWrite;
+use crate::layout::{Head, Kind, LogRecord, Pages, Shape, cell, newest_first, stem};
+use crate::tree::{Op, Pending, Tree};
+use crate::view::Latest;
+use crate::{Relation, Tx, View};
+
+/// Past this many bytes, or a quarter of the memory budget, pending changes are packed into the tree.
+const MAX_PENDING_BYTES: usize = 256 << 20;
+
+/// The open transaction. Dropping it keeps nothing.
+///
+/// A write that is refused changes nothing. One that is stopped part way, by a limit, a cancellation or a bad file,
+/// makes every later call fail in the same way.
+pub struct Writer<'g> {
+    before: View,
+    /// The head as it will be, but for its root.
+    head: Head,
+    tree: Tree,
+    pending: Pending,
+    /// The relations that it has looked at, and their places in `drafts`.
+    places: HashMap<Name, usize>,
+    drafts: Vec<Draft>,
+    written_tables: BTreeSet<u64>,
+    meta: Vec<(Name, Value)>,
+    request_id: Option<String>,
+    infers_types: bool,
+    steps: usize,
+    stopped: Option<Error>,
+    guard: &'g Guard,
+    charge: Charge<'g>,
+    turn: Box<dyn KvWrite>,
+}
+
+/// A relation as the writer has it.
+struct Draft {
+    shape: Shape,
+    /// Whether the tree has an older shape than this.
+    is_changed: bool,
+    /// The ids written since the tree last had them.
+    written: Vec<u64>,
+}
+
+impl Draft {
+    fn relation_mut(&mut self) -> &mut Relation {
+        self.is_changed = true;
+        Arc::make_mut(&mut self.shape.relation)
+    }
+}
+
+impl<'g> Writer<'g> {
+    pub(crate) fn new(turn: Box<dyn KvWrite>, before: View, clock: Time, guard: &'g Guard) -> Self {
+        let last = before.latest.head;
+        Self {
+            head: Head { tx: last.tx + 1, time: clock.max(last.time), ..last },
+            tree: before.tree.clone(),
+            before,
+            pending: Pending::default(),
+            places: HashMap::default(),
+            drafts: Vec::new(),
+            written_tables: BTreeSet::new(),
+            meta: Vec::new(),
+            request_id: None,
+            infers_types: true,
+            steps: 0,
+            stopped: None,
+            guard,
+            charge: guard.no_charge(),
+            turn,
+        }
+    }
+
+    /// The number that it will have.
+    pub fn tx(&self) -> Tx {
+        self.head.tx
+    }
+
+    /// Its instant.
+    pub fn time(&self) -> Time {
+        self.head.time
+    }
+
+    /// The store before it.
+    pub fn before(&self) -> &View {
+        &self.before
+    }
+
+    /// Sets its metadata and its request id, which the caller has looked for with [`View::request`].
+    pub fn describe(&mut self, meta: Vec<(Name, Value)>, request_id: Option<String>) {
+        (self.meta, self.request_id) = (meta, request_id);
+    }
+
+    /// Whether undeclared relations keep the types of their first statement. They do unless this turns it off.
+    pub fn infer_types(&mut self, infer: bool) {
+        self.infers_types = infer;
+    }
+
+    /// The store with the writes so far. Later writes do not change the view.
+    pub fn view(&mut self) -> Result<View> {
+        self.attempt(|writer| {
+            writer.write_records()?;
+            writer.flush()?;
+            Ok(View::new(writer.tree.clone(), Arc::new(Latest::new(writer.head, true))))
+        })
+    }
+
+    /// Makes the transaction durable, with `report` in its entry of the log.
+    pub fn commit(mut self, report: &[u8]) -> Result<Tx> {
+        self.attempt(|writer| {
+            writer.write_records()?;
+            if let Some(id) = writer.request_id.as_deref().map(cell::of_text) {
+                Kind::Request.space().write(
+                    &mut writer.pending,
+                    Op::Insert,
+                    |out| out.bytes(&id),
+                    writer.head.tx,
+                    |_| {},
+                );
+            }
+            Kind::Report.space().write_chunks(&mut writer.pending, &stem(writer.head.tx), report);
+            writer.flush()?;
+            writer.guard.check(0)
+        })?;
+        let Self { before, head, tree, pending, turn, .. } = self;
+        // A snapshot that is open during the commit keeps the backend from using its space again.
+        drop(before);
+        let mut batch: Vec<_> = pending.freed.into_iter().map(|id| (id, None)).collect();
+        let head = Head { root: tree.save(&mut batch), ..head };
+        batch.push((Head::BLOCK, Some(head.encode())));
+        batch.sort_unstable_by_key(|(id, _)| *id);
+        turn.commit(batch).map(|()| head.tx)
+    }
+
+    /// Runs one write, and remembers if it stopped part way.
+    fn attempt<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        use ErrorCode::{Cancelled, Corrupt, Io, Limit};
+        self.stopped.clone().map_or(Ok(()), Err)?;
+        write(self).inspect_err(|error| {
+            self.stopped = matches!(error.code, Limit | Cancelled | Corrupt | Io).then(|| error.clone());
+        })
+    }
+
+    fn pages(&self) -> Pages<'_> {
+        Pages { tree: &self.tree, pending: Some(&self.pending) }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.pending.flush(&mut self.tree, self.guard)?;
+        self.charge.set(self.pending.packed_bytes)
+    }
+
+    /// Counts one step of a write, and keeps the writer within its limits.
+    #[inline]
+    fn step(&mut self) -> Result<()> {
+        self.steps += 1;
+        if is_due(self.steps) { self.keep_within_limits(4096) } else { Ok(()) }
+    }
+
+    fn keep_within_limits(&mut self, rows: usize) -> Result<()> {
+        self.guard.check(rows)?;
+        if self.pending.footprint() > MAX_PENDING_BYTES.min(self.guard.memory / 4) {
+            self.flush()?;
+        }
+        self.charge.set(self.pending.footprint() + self.pending.packed_bytes)
+    }
+
+    /// Writes the catalog, the ids that changed and the entry of the log, as they stand.
+    fn write_records(&mut self) -> Result<()> {
+        (0..self.drafts.len()).for_each(|place| self.write_draft(place));
+        let meta: Vec<_> =
+            self.meta.iter().flat_map(|(key, value)| [Value::String(key.clone()), value.clone()]).collect();
+        let request_id = self.request_id.as_deref().map(Value::from);
+        let record = LogRecord {
+            time: self.head.time,
+            shape_tx: self.head.shape_tx,
+            request_id: self.keep(request_id.as_slice())?,
+            meta: self.keep(&meta)?,
+            tables: self.written_tables.iter().copied().collect(),
+        };
+        Kind::Log.space().write(&mut self.pending, Op::Put, |_| {}, self.head.tx, |out| record.put(out));
+        Ok(())
+    }
+
+    fn write_draft(&mut self, place: usize) {
+        let (Draft { shape, is_changed, written }, tx) = (&mut self.drafts[place], self.head.tx);
+        if std::mem::take(is_changed) {
+            let name = |out: &mut Vec<u8>| out.bytes(&cell::of_text(&shape.relation.name));
+            Kind::Shape.space().write(&mut self.pending, Op::Put, name, newest_first(tx), |out| shape.put(out));
+        }
+        let mut ids = std::mem::take(written);
+        ids.sort_unstable();
+        ids.dedup();
+        for run in ids.chunk_by(|a, b| a + 1 == *b) {
+            let stem = |out: &mut Vec<u8>| [tx, run.len() as u64].into_iter().for_each(|number| out.counted(0, number));
+            Kind::Changed.of(shape.table, 0).write(&mut self.pending, Op::Put, stem, run[0], |_| {});
+            self.written_tables.insert(shape.table);
+        }
+    }
+
+    /// The cells of some values, whose long strings are now in the store.
+    fn keep(&mut self, values: &[Value]) -> Result<Bytes> {
+        let cells = cell::of_values(values);
+        self.keep_texts(values, &cells).map(|()| cells)
+    }
+
+    fn keep_texts(&mut self, values: &[Value], cells: &[u8]) -> Result<()> {
+        for (value, cell) in values.iter().zip(cell::each(cells)) {
+            value.as_str().filter(|text| cell::is_long(text)).map_or(Ok(()), |text| self.keep_text(cell, text))?;
+        }
+        Ok(())
+    }
+
+    fn keep_text(&mut self, cell: &[u8], text: &str) -> Result<()> {
+        if text.len() > Value::MAX_BYTES {
+            let message = format!("a value of {} bytes is past the limit of 16 MiB; split it up", text.len());
+            return Err(Error::new(ErrorCode::Limit, message));
+        }
+        if self.pages().first(Kind::Text.space(), cell, 0, |_, _| Ok(()))?.is_none() {
+            Kind::Text.space().write_chunks(&mut self.pending, cell, text.as_bytes());
+        }
+        self.keep_within_limits(0)
+    }
+}

@@ -1,0 +1,222 @@
+//! Asserting and retracting one fact or pattern, and storing programs.
+
+use whilom_core::{Error, ErrorCode, Interval, Result, Time, Validity, Value};
+
+use super::Writer;
+use super::declare::check_writable;
+use super::keyed::{Losses, find_rivals, words_for};
+use crate::bytes::{Bytes, damaged};
+use crate::layout::{Version, cell, stamp};
+use crate::table::Finder;
+use crate::tree::Op;
+use crate::view::{PROGRAMS, System};
+use crate::{Asserted, Replaced, Term, When, pattern};
+
+/// Fails if no instant lies in `span`.
+pub(super) fn check_span(span: Interval) -> Result<Interval> {
+    if !span.is_empty() {
+        return Ok(span);
+    }
+    let (from, to, fault) =
+        (span.from.short(), span.to.short(), if span.from == span.to { "empty" } else { "reversed" });
+    let message = format!(
+        "the interval from {from} to {to} is {fault}; its end must come after its start, and `at` names one instant"
+    );
+    Err(Error::new(ErrorCode::Input, message))
+}
+
+impl Writer<'_> {
+    /// Asserts a fact.
+    pub fn assert(&mut self, relation: &str, values: &[Value], when: When) -> Result<Asserted> {
+        self.attempt(|writer| {
+            let span = check_span(when.interval())?;
+            let place = writer.place_to_assert(relation, values.len())?;
+            let relation = &writer.drafts[place].shape.relation;
+            values.iter().enumerate().try_for_each(|(column, value)| relation.check(column, value))?;
+            let tuple = cell::of_values(values);
+            let (span, twin, losses) = writer.survey(place, &tuple, span, when)?;
+            let ended = (span.to != when.interval().to).then_some(span.to);
+            if let Some(id) = twin {
+                return writer.step().map(|()| Asserted { id, is_new: false, ended, replaced: Vec::new() });
+            }
+            let replaced =
+                losses.iter().map(|(&id, lost)| writer.replaced(place, id, lost, when)).collect::<Result<_>>()?;
+            writer.keep_texts(values, &tuple)?;
+            writer.apply_losses(place, &losses)?;
+            writer.note_first_statement(place, values.iter().map(Value::kind));
+            Ok(Asserted { id: writer.add(place, tuple, span.into())?, is_new: true, ended, replaced })
+        })
+    }
+
+    /// The interval that an assert will have, the statement that already says it, and what others would lose to it.
+    fn survey(
+        &self,
+        place: usize,
+        tuple: &[u8],
+        mut span: Interval,
+        when: When,
+    ) -> Result<(Interval, Option<u64>, Losses)> {
+        let (table, mut key, mut losses) = (self.drafts[place].shape.table(), Bytes::new(), Losses::new());
+        let mut finder = Finder::new(self.pages(), table, table.key.unwrap_or_default(), self.head.tx);
+        if let Some(columns) = table.key {
+            cell::put_columns(&mut key, tuple, columns);
+            if let When { from: Some(from), to: None } = when {
+                span.to = finder.next_start(&key, from)?.unwrap_or(Time::INF);
+            }
+        }
+        let twin = finder.twin(tuple, &[span])?;
+        if table.key.is_some() && twin.is_none() {
+            find_rivals(&mut finder, &key, tuple, span, &mut losses)?;
+        }
+        Ok((span, twin, losses))
+    }
+
+    fn replaced(&self, place: usize, id: u64, lost: &Validity, when: When) -> Result<Replaced> {
+        let version = self.pages().versions(0).indexed(id, self.head.tx)?;
+        self.check_not_dated(place, &version, when)?;
+        Ok(Replaced { id, values: self.pages().values(&version.tuple)?, lost: version.valid.intersect(lost) })
+    }
+
+    /// A write that names no time may take validity only from a statement that holds always.
+    pub(super) fn check_not_dated(&self, place: usize, version: &Version, when: When) -> Result<()> {
+        if when != When::UNNAMED || version.valid.is_always() {
+            return Ok(());
+        }
+        let statement = self.cite(&self.drafts[place].shape.relation, version)?;
+        let dates = words_for(stamp::hull(&version.valid.intervals()[..1]));
+        let message = format!(
+            "this write names no time, but would take validity from a dated statement, {statement} {dates}; \
+             add `from now` if it changed, or `from -inf to inf` if it was never true"
+        );
+        Err(Error::new(ErrorCode::Ambiguous, message))
+    }
+
+    /// Subtracts an interval from the statements that match a pattern, and returns how many lost validity.
+    pub fn retract(&mut self, relation: &str, pattern: &[Term], when: When) -> Result<usize> {
+        self.attempt(|writer| {
+            let span = check_span(when.interval())?;
+            let place = writer.place_to_retract(relation, pattern.len())?;
+            let shape = &writer.drafts[place].shape;
+            for (column, term) in pattern.iter().enumerate() {
+                if let Term::Value(value) = term {
+                    shape.relation.check(column, value)?;
+                }
+            }
+            let matched = pattern::matching(writer.pages(), shape, pattern, span, writer.head.tx, writer.guard)?;
+            matched.iter().try_for_each(|version| writer.check_not_dated(place, version, when))?;
+            let count = matched.len();
+            matched.into_iter().try_for_each(|version| writer.subtract(place, version, &span.into()))?;
+            writer.step().map(|()| count)
+        })
+    }
+
+    /// Subtracts an interval from one statement, and returns whether it lost validity.
+    pub fn retract_id(&mut self, id: u64, when: When) -> Result<bool> {
+        self.attempt(|writer| {
+            let span = check_span(when.interval())?;
+            if !(1..=writer.head.last_statement).contains(&id) {
+                let message = format!("there has never been a statement #{id}; a goal with `as S` gives the ids");
+                return Err(Error::new(ErrorCode::Input, message));
+            }
+            let Some(version) = writer.pages().versions(0).get(id, writer.head.tx)? else { return Ok(false) };
+            let name = writer.pages().table_name(version.table)?;
+            check_writable(&name)?;
+            let place = writer.place(&name)?.ok_or_else(|| damaged("a statement has no relation"))?;
+            let is_touched = !version.valid.overlapping(span).is_empty();
+            if is_touched {
+                writer.subtract(place, version, &span.into())?;
+            }
+            Ok(is_touched)
+        })
+    }
+
+    /// Stores a program or a new version of it. Returns whether anything changed.
+    pub fn put_program(&mut self, name: &str, text: &str) -> Result<bool> {
+        self.attempt(|writer| {
+            let tuple = writer.keep(&[name.into(), text.into()])?;
+            match writer.program(name)? {
+                Some((_, old)) if old.tuple == tuple => return Ok(false),
+                Some((place, old)) => writer.supersede(place, old, tuple, Validity::always())?,
+                None => {
+                    let place = writer.place(PROGRAMS)?.map_or_else(|| writer.new_program_table(), Ok)?;
+                    writer.add(place, tuple, Validity::always())?;
+                }
+            }
+            writer.head.shape_tx = writer.head.tx;
+            Ok(true)
+        })
+    }
+
+    /// Drops a program. Returns whether there was one.
+    pub fn drop_program(&mut self, name: &str) -> Result<bool> {
+        self.attempt(|writer| {
+            let Some((place, old)) = writer.program(name)? else { return Ok(false) };
+            writer.head.shape_tx = writer.head.tx;
+            writer.subtract(place, old, &Validity::always()).map(|()| true)
+        })
+    }
+
+    fn new_program_table(&mut self) -> Result<usize> {
+        let relation = System::Program.relation(&self.head);
+        let place = self.new_table(PROGRAMS, relation.arity())?;
+        *self.reshape(place) = relation;
+        Ok(place)
+    }
+
+    fn program(&mut self, name: &str) -> Result<Option<(usize, Version)>> {
+        let Some(place) = self.place(PROGRAMS)? else { return Ok(None) };
+        let (shape, pattern) = (&self.drafts[place].shape, [Term::Value(name.into()), Term::Any]);
+        let mut found = pattern::matching(self.pages(), shape, &pattern, Interval::ALWAYS, self.head.tx, self.guard)?;
+        Ok(found.pop().map(|version| (place, version)))
+    }
+
+    /// Makes a new statement.
+    #[inline]
+    pub(super) fn add(&mut self, place: usize, tuple: Bytes, valid: Validity) -> Result<u64> {
+        self.head.last_statement += 1;
+        let (id, table, tx) = (self.head.last_statement, self.drafts[place].shape.table, self.head.tx);
+        self.enter(place, Op::Insert, &Version { id, table, tuple, valid, added: tx, since: tx });
+        self.step().map(|()| id)
+    }
+
+    /// Takes instants from a live statement.
+    pub(super) fn subtract(&mut self, place: usize, old: Version, lost: &Validity) -> Result<()> {
+        let (tuple, valid) = (old.tuple.clone(), old.valid.subtract(lost));
+        self.supersede(place, old, tuple, valid)
+    }
+
+    /// Puts a new version in the place of a live one. With no validity, the statement ends.
+    fn supersede(&mut self, place: usize, old: Version, tuple: Bytes, valid: Validity) -> Result<()> {
+        let (draft, tx) = (&mut self.drafts[place], self.head.tx);
+        let relation = draft.relation_mut();
+        relation.statements -= 1;
+        relation.timed -= u64::from(!old.valid.is_always());
+        draft.shape.table().index_live(&mut self.pending, Op::Delete, &old);
+        // No transaction ever saw a version that this one made.
+        if old.since < tx {
+            draft.shape.table().index_past(&mut self.pending, &old, tx);
+            draft.shape.retired_tx = tx;
+        }
+        let op = match (old.since < tx, old.added == tx && valid.is_empty()) {
+            (true, _) => Op::Insert,
+            (false, true) => Op::Delete,
+            (false, false) => Op::Put,
+        };
+        self.enter(place, op, &Version { tuple, valid, since: tx, ..old });
+        self.step()
+    }
+
+    /// Records a version, and indexes and counts it if it is live.
+    #[inline]
+    fn enter(&mut self, place: usize, op: Op, version: &Version) {
+        let draft = &mut self.drafts[place];
+        draft.written.push(version.id);
+        draft.shape.table().record(&mut self.pending, op, version);
+        if !version.valid.is_empty() {
+            draft.shape.table().index_live(&mut self.pending, Op::Insert, version);
+            let relation = draft.relation_mut();
+            relation.statements += 1;
+            relation.timed += u64::from(!version.valid.is_always());
+        }
+    }
+}
