@@ -125,6 +125,11 @@ impl<'a> Context<'a> {
         if self.is_recursive(stratum[0]) {
             total.rows = total.rows.saturating_mul(RECURSION_GROWTH);
         }
+        if let whilom_plan::Relation { is_change: true, definition: Definition::Rules(_), .. } =
+            self.plan.relations[stratum[0]]
+        {
+            total.rows = 1;
+        }
         // At one instant there is no time to carry.
         total.timed &= !self.window(self.plan.relations[stratum[0]].reach).is_instant();
         stratum.iter().for_each(|&id| self.estimates[id] = total);

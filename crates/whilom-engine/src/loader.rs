@@ -12,6 +12,7 @@ use crate::data::NONE;
 use crate::data::index::{Index, Shape};
 use crate::data::relation::{Relation, sorted};
 use crate::data::sort::{normalize, select};
+use crate::join::positions;
 use crate::{Source, aggregate, fixpoint};
 
 /// Probing the source for one key costs about as much as scanning and indexing this many rows.
@@ -37,6 +38,15 @@ struct Answers<'a> {
     index: Arc<Index>,
     keys: usize,
     charge: Charge<'a>,
+}
+
+/// How a task for some keys ended.
+enum Attempt {
+    Found(Vec<Arc<Rows>>),
+    /// It used up its allowance.
+    TooLong,
+    /// It failed on a binding that the rules as written might never make.
+    Misled,
 }
 
 impl<'a, 'l> Loader<'a, 'l> {
@@ -93,18 +103,52 @@ impl<'a, 'l> Loader<'a, 'l> {
         if shape.keys.is_empty() || context.loaded[id].get().is_some() {
             return self.load(context, id)?.index(shape);
         }
-        if let Some(known) = self.answers.get(&id).and_then(|all| all.iter().find(|answers| answers.shape == *shape)) {
-            let groups = known.index.groups(&select(&keys, &Vec::from_iter(0..shape.keys.len())), keys.len);
-            keys = keys.select(&Vec::from_iter((0..keys.len as u32).filter(|&row| groups[row as usize] == NONE)));
-            if keys.len == 0 {
-                return Ok(known.index.clone());
-            }
+        if let Some(known) = self.drop_answered(id, shape, &mut keys).filter(|_| keys.len == 0) {
+            return Ok(known.index.clone());
         }
         let found = match self.prefers_load(context, id, keys.len) {
             true => None,
             false => self.nested(|loader| loader.rows_for(context, id, &shape.keys, &keys))?,
         };
-        let Some(found) = found else { return self.load(context, id)?.index(shape) };
+        match found {
+            Some(found) => self.remember(context, id, shape, &keys, found),
+            None => self.load(context, id)?.index(shape),
+        }
+    }
+
+    /// Answers `keys` ahead of a [`Loader::fetch`], if the rules can within `allowed` rows. Returns whether they could.
+    pub fn try_ahead(
+        &mut self,
+        context: &Context<'a>,
+        id: RelationId,
+        shape: &Shape,
+        mut keys: Rows,
+        allowed: usize,
+    ) -> Result<bool> {
+        self.drop_answered(id, shape, &mut keys);
+        for task in context.plan.for_keys(id, &shape.keys).iter() {
+            if let Attempt::Found(found) = self.nested(|loader| loader.attempt(context, task, &keys, allowed))? {
+                return self.remember(context, id, shape, &keys, found).map(|_| true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn drop_answered(&self, id: RelationId, shape: &Shape, keys: &mut Rows) -> Option<&Answers<'a>> {
+        let known = self.answers.get(&id)?.iter().find(|answers| answers.shape == *shape)?;
+        let groups = known.index.groups(&select(keys, &Vec::from_iter(0..shape.keys.len())), keys.len);
+        *keys = keys.select(&positions(keys.len, |row| groups[row] == NONE));
+        Some(known)
+    }
+
+    fn remember(
+        &mut self,
+        context: &Context<'a>,
+        id: RelationId,
+        shape: &Shape,
+        keys: &Rows,
+        found: Vec<Arc<Rows>>,
+    ) -> Result<Arc<Index>> {
         let window = context.window(context.plan.relations[id].reach);
         let found: Vec<_> = found.into_iter().map(|rows| within(rows, window)).collect();
         let found = sorted(&found, &shape.columns(), shape.timed, context.guard)?;
@@ -115,7 +159,7 @@ impl<'a, 'l> Loader<'a, 'l> {
             all.len() - 1
         });
         let answers = &mut all[at];
-        Arc::make_mut(&mut answers.index).extend(&keys, &found);
+        Arc::make_mut(&mut answers.index).extend(keys, &found);
         answers.keys += keys.len;
         answers.charge.set(answers.index.bytes())?;
         Ok(answers.index.clone())
@@ -154,7 +198,6 @@ impl<'a, 'l> Loader<'a, 'l> {
         keys: &Rows,
     ) -> Result<Option<Vec<Arc<Rows>>>> {
         let tasks = context.plan.for_keys(id, columns);
-        let seed = Relation::new(columns.len(), vec![Arc::new(keys.clone())], context.guard)?;
         let mut runners = std::collections::VecDeque::from_iter(tasks.iter());
         let mut allowed = match keys.len {
             _ if columns.len() == context.plan.relations[id].arity => 64 * keys.len,
@@ -162,16 +205,27 @@ impl<'a, 'l> Loader<'a, 'l> {
             _ => context.estimates[id].rows.saturating_add(64 * keys.len),
         };
         while let Some(task) = runners.pop_front() {
-            let allowance = AtomicUsize::new(if runners.is_empty() { usize::MAX } else { allowed });
-            match fixpoint::run(context, self, task, Some(seed.clone()), &allowance) {
-                Ok(members) => return Ok(Some(members[Task::ANSWER].chunks.clone())),
-                Err(_) if allowance.into_inner() == 0 => runners.push_back(task),
-                Err(error) if task.speculative && matches!(error.code, ErrorCode::Type | ErrorCode::Arithmetic) => {}
-                Err(error) => return Err(error),
+            match self.attempt(context, task, keys, if runners.is_empty() { usize::MAX } else { allowed })? {
+                Attempt::Found(rows) => return Ok(Some(rows)),
+                Attempt::TooLong => runners.push_back(task),
+                Attempt::Misled => {}
             }
             allowed = allowed.saturating_mul(2);
         }
         Ok(None)
+    }
+
+    fn attempt(&mut self, context: &Context<'a>, task: &Task, keys: &Rows, allowed: usize) -> Result<Attempt> {
+        let seed = Relation::new(keys.columns.len(), vec![Arc::new(keys.clone())], context.guard)?;
+        let allowance = AtomicUsize::new(allowed);
+        match fixpoint::run(context, self, task, Some(seed), &allowance) {
+            Ok(members) => Ok(Attempt::Found(members[Task::ANSWER].chunks.clone())),
+            Err(_) if allowance.into_inner() == 0 => Ok(Attempt::TooLong),
+            Err(error) if task.speculative && matches!(error.code, ErrorCode::Type | ErrorCode::Arithmetic) => {
+                Ok(Attempt::Misled)
+            }
+            Err(error) => Err(error),
+        }
     }
 
     fn derive_stratum(&mut self, context: &Context<'a>, wanted: RelationId) -> Result<Arc<Relation<'a>>> {
@@ -209,9 +263,7 @@ pub(crate) fn within(rows: Arc<Rows>, window: Interval) -> Arc<Rows> {
     let Some(spans) = rows.spans.as_ref().filter(|_| window != Interval::ALWAYS) else { return rows };
     let mut rows = match spans.iter().all(|span| span.overlaps(window)) {
         true => rows,
-        false => Arc::new(
-            rows.select(&Vec::from_iter((0..rows.len as u32).filter(|&row| spans[row as usize].overlaps(window)))),
-        ),
+        false => Arc::new(rows.select(&positions(rows.len, |row| spans[row].overlaps(window)))),
     };
     if window.is_instant() {
         Arc::make_mut(&mut rows).spans = None;

@@ -13,8 +13,8 @@ use crate::data::index::Index;
 use crate::data::relation::Relation;
 use crate::data::seen::{Admission, Seen};
 use crate::data::sort::normalize;
-use crate::join::{Entry, Filter, Lookup, Pipeline, Shared, Yield, column, error_of};
-use crate::order::{Operand, Probe, Progress, Stage, first_scan, plan_stage};
+use crate::join::{Entry, Filter, Lookup, Pipeline, Shared, Yield, distinct_keys, error_of};
+use crate::order::{Probe, Progress, Stage, first_scan, plan_stage};
 use crate::profile::Origin;
 use crate::scope::{Read, Scope};
 
@@ -158,8 +158,7 @@ impl<'t, 'a> Variant<'t, 'a> {
         for at in 0.. {
             let borrowed: SmallVec<[&Rows; 4]> = gathered.iter().collect();
             let input = if at == 0 { input } else { &borrowed[..] };
-            let len = input.iter().map(|rows| rows.len).sum();
-            if len == 0 {
+            if input.iter().all(|rows| rows.len == 0) {
                 break;
             }
             self.failed_reading = true;
@@ -169,7 +168,7 @@ impl<'t, 'a> Variant<'t, 'a> {
                     .last()
                     .map_or_else(|| start.take().map(|start| start()), |(stage, _)| stage.next.clone());
                 let Some(progress) = progress else { break };
-                let stage = plan_stage(self.rule, progress, len, head.as_ref().map(|head| head.rules), scope)?;
+                let stage = plan_stage(self.rule, progress, input, head.as_ref().map(|head| head.rules), scope)?;
                 let seen = own_filter(&stage, head.is_some()).map(|rules| Seen::new(rules, self.threads, guard));
                 self.stages.push((stage, seen));
             }
@@ -266,20 +265,7 @@ fn fetch(scope: &mut Scope, stage: &Stage, input: &[&Rows]) -> Result<Option<Arc
     if let Some(relation) = scope.finished(Target::Relation(*id)) {
         return relation.index(shape).map(Some);
     }
-    let keys_of = |rows: &&Rows| {
-        let columns = keys.iter().map(|&key: &Operand| column(rows, key).into_owned()).collect();
-        Rows { len: rows.len, columns, spans: None }
-    };
-    let keys = match input {
-        [only] if only.len == 1 => keys_of(only),
-        _ => normalize(
-            &Vec::from_iter(input.iter().map(keys_of)),
-            &Vec::from_iter(0..keys.len()),
-            false,
-            scope.context.guard,
-        )?,
-    };
-    scope.fetch(*id, shape, keys).map(Some)
+    scope.fetch(*id, shape, distinct_keys(input, keys, scope.context.guard)?).map(Some)
 }
 
 fn lookup<'p>(probe: &'p Probe, fetched: Option<&'p Arc<Index>>, scope: &'p Scope) -> Lookup<'p> {

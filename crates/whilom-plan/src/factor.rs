@@ -59,7 +59,7 @@ pub(crate) fn rewrite(plan: &Plan, relation: RelationId, columns: &[usize]) -> O
     is_recursive.then(|| Task { speculative, ..Task::new(members, columns.to_vec()) })
 }
 
-fn others(arity: usize, columns: &[usize]) -> Vec<usize> {
+pub(crate) fn others(arity: usize, columns: &[usize]) -> Vec<usize> {
     (0..arity).filter(|column| !columns.contains(column)).collect()
 }
 
@@ -88,7 +88,7 @@ fn take_recursive_atom(plan: &Plan, head: RelationId, rule: &mut Rule) -> Option
 }
 
 /// The columns of `atom` that hold the `carried` variables, if those are distinct and the body reads none of them.
-fn carried_columns(rule: &Rule, carried: &[Term], atom: &Atom) -> Option<Vec<usize>> {
+pub(crate) fn carried_columns(rule: &Rule, carried: &[Term], atom: &Atom) -> Option<Vec<usize>> {
     let mut is_used = vec![false; rule.variables];
     rule.body.iter().for_each(|literal| literal.condition.each_var(|var| is_used[var] = true));
     let column = |term: &Term| {
@@ -99,7 +99,7 @@ fn carried_columns(rule: &Rule, carried: &[Term], atom: &Atom) -> Option<Vec<usi
 }
 
 /// Whether every literal can run, and the head holds only values that some relation does.
-fn is_finite_and_safe(rule: &Rule) -> bool {
+pub(crate) fn is_finite_and_safe(rule: &Rule) -> bool {
     let binds_known_values = |condition: &Condition| match condition {
         Condition::Join(atom, _) => atom.needs.is_empty(),
         _ => !condition.can_fail(),

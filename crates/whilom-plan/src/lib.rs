@@ -3,6 +3,7 @@
 //! A [`Plan`] is a graph of [`Relation`]s. The engine asks it for a [`Task`] that derives one of them, either in
 //! full or for the keys that a join has bound.
 
+mod change;
 mod closure;
 mod demand;
 mod factor;
@@ -15,7 +16,8 @@ mod task;
 
 use std::sync::Arc;
 
-pub use plan::{Constant, Definition, Plan, Relation, RelationId, Stored};
+pub use change::{Change, Sought};
+pub use plan::{Constant, Definition, Plan, Relation, RelationId, Stored, Version};
 pub use reach::Reach;
 pub use rule::{Atom, Condition, Expr, Literal, Role, Rule, Target, Term, Timing, Var};
 pub use task::{Group, Member, Task};

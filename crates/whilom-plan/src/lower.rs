@@ -9,10 +9,11 @@ use whilom_lang::checked::{self, AtomTime, Direction, Formula, HeadTime, Window}
 use crate::rule::terms_of;
 use crate::task::components;
 use crate::{
-    Atom, Condition, Constant, Definition, Expr, Relation, RelationId, Rule, Rulebook, Stored, Target, Term, Timing,
+    Atom, Condition, Constant, Definition, Expr, Plan, Relation, RelationId, Rule, Rulebook, Stored, Target, Term,
+    Timing, Version, closure,
 };
 
-/// A relation of the user's that the goals reach.
+/// A relation of the user's that the goal reaches.
 struct Named {
     name: Name,
     arity: usize,
@@ -34,8 +35,8 @@ pub(crate) struct Lowering {
 }
 
 impl Lowering {
-    /// Lowers every rule that `goals` reach.
-    pub fn new(rulebook: &dyn Rulebook, goals: &[&checked::Rule]) -> Self {
+    /// Lowers every rule that `goal` reaches.
+    pub fn new(rulebook: &dyn Rulebook, goal: &checked::Rule) -> Self {
         let mut lowering = Self {
             relations: Vec::new(),
             named: Vec::new(),
@@ -45,7 +46,7 @@ impl Lowering {
             parameters: Vec::new(),
             component: None,
         };
-        lowering.discover(rulebook, goals);
+        lowering.discover(rulebook, goal);
         for id in 0..lowering.named.len() {
             lowering.component = Some(lowering.named[id].component);
             lowering.relations[id].definition = lowering.define(id, rulebook.is_stored(&lowering.named[id].name));
@@ -60,10 +61,16 @@ impl Lowering {
         self.add(Relation::new(rule.head.len(), Definition::Rules(vec![rule])))
     }
 
-    pub fn finish(self) -> (Vec<Relation>, Vec<Constant>, Vec<Name>) {
+    pub fn into_plan(mut self, goal: RelationId) -> Plan {
+        closure::make_linear(&mut self.relations);
         let mut constants: Vec<_> = self.constants.into_iter().collect();
         constants.sort_unstable_by_key(|&(_, at)| at);
-        (self.relations, constants.into_iter().map(|(constant, _)| constant).collect(), self.parameters)
+        Plan::assemble(
+            self.relations,
+            goal,
+            constants.into_iter().map(|(constant, _)| constant).collect(),
+            self.parameters,
+        )
     }
 
     pub fn add(&mut self, relation: Relation) -> RelationId {
@@ -80,10 +87,8 @@ impl Lowering {
         found
     }
 
-    fn discover(&mut self, rulebook: &dyn Rulebook, goals: &[&checked::Rule]) {
-        for goal in goals {
-            each_derived_atom(&goal.body, &mut |atom| _ = self.name(rulebook, atom));
-        }
+    fn discover(&mut self, rulebook: &dyn Rulebook, goal: &checked::Rule) {
+        each_derived_atom(&goal.body, &mut |atom| _ = self.name(rulebook, atom));
         let (mut edges, mut id) = (Vec::new(), 0);
         while let Some(named) = self.named.get(id) {
             for rule in named.rules.clone() {
@@ -99,8 +104,9 @@ impl Lowering {
     fn name(&mut self, rulebook: &dyn Rulebook, atom: &checked::Atom) -> RelationId {
         *self.ids.entry(atom.relation.clone()).or_insert_with(|| {
             let (name, arity) = (atom.relation.clone(), atom.arguments.len());
+            self.relations
+                .push(Relation { name: Some(name.clone()), ..Relation::new(arity, Definition::Rules(Vec::new())) });
             self.named.push(Named { rules: rulebook.rules(&name), name, arity, component: 0 });
-            self.relations.push(Relation::new(arity, Definition::Rules(Vec::new())));
             self.named.len() - 1
         })
     }
@@ -119,8 +125,12 @@ impl Lowering {
                 }
             }
         }
-        let mut lists =
-            Vec::from_iter(is_stored.then_some(Definition::Stored(Stored { name, arity, with_ids: false })));
+        let mut lists = Vec::from_iter(is_stored.then_some(Definition::Stored(Stored {
+            name,
+            arity,
+            with_ids: false,
+            version: Version::Current,
+        })));
         lists.extend((!facts.is_empty()).then_some(Definition::Facts(facts)));
         if rules.is_empty() && lists.len() <= 1 {
             return lists.pop().unwrap_or(Definition::Rules(rules));
@@ -184,7 +194,12 @@ impl Lowering {
         let id = match atom.statement {
             None => self.ids[&atom.relation],
             Some(_) => *self.statements.entry(atom.relation.clone()).or_insert_with(|| {
-                let stored = Stored { name: atom.relation.clone(), arity: terms.len(), with_ids: true };
+                let stored = Stored {
+                    name: atom.relation.clone(),
+                    arity: terms.len(),
+                    with_ids: true,
+                    version: Version::Current,
+                };
                 self.relations.push(Relation::new(terms.len(), Definition::Stored(stored)));
                 self.relations.len() - 1
             }),

@@ -8,7 +8,7 @@ use whilom_lang::checked;
 
 use crate::lower::Lowering;
 use crate::task::components;
-use crate::{Aggregation, Member, Reach, Rule, Rulebook, Target, Task, closure, demand, reach};
+use crate::{Aggregation, Member, Reach, Rule, Rulebook, Target, Task, demand, reach};
 
 /// A position in [`Plan::relations`].
 pub type RelationId = usize;
@@ -22,6 +22,23 @@ pub struct Stored {
     pub arity: usize,
     /// Whether each statement is its own tuple, with its id as one more column at the end.
     pub with_ids: bool,
+    /// Which of its rows. Only a plan for a change reads any but the current ones.
+    pub version: Version,
+}
+
+/// Which rows of a stored relation to read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Version {
+    /// Those of the state asked about, which is the one after a change.
+    Current,
+    /// Those of the state before the change.
+    Before,
+    /// Some of the current ones, among them all that did not hold before.
+    Gained,
+    /// Some of the earlier ones, among them all that no longer hold.
+    Lost,
+    /// What the rules concluded before the change, as the store has kept it.
+    Believed,
 }
 
 /// A value that is fixed for one evaluation.
@@ -60,6 +77,8 @@ pub enum Definition {
 /// A relation of the user's, or one that stands for part of a body.
 #[derive(Debug)]
 pub struct Relation {
+    /// The user's name for it, if it has one.
+    pub name: Option<Name>,
     /// How many columns it has.
     pub arity: usize,
     /// Where its tuples come from.
@@ -68,6 +87,8 @@ pub struct Relation {
     pub needs: Vec<usize>,
     /// Whether it stands for part of a body and can fail, so that the rest of that body must filter first.
     pub guarded: bool,
+    /// Whether it holds what a change may have touched, and so is where to start.
+    pub is_change: bool,
     /// How far beyond the instants asked for it must be right.
     pub reach: Reach,
     /// Its position in [`Plan::strata`].
@@ -76,7 +97,18 @@ pub struct Relation {
 
 impl Relation {
     pub(crate) fn new(arity: usize, definition: Definition) -> Self {
-        Self { arity, definition, needs: Vec::new(), guarded: false, reach: Reach::NONE, stratum: 0 }
+        let is_change =
+            matches!(definition, Definition::Stored(Stored { version: Version::Gained | Version::Lost, .. }));
+        Self {
+            name: None,
+            arity,
+            definition,
+            needs: Vec::new(),
+            guarded: false,
+            is_change,
+            reach: Reach::NONE,
+            stratum: 0,
+        }
     }
 
     /// Its rules, if it has any.
@@ -107,7 +139,7 @@ pub struct Plan {
     pub strata: Vec<Vec<RelationId>>,
     /// What [`Term::Constant`](crate::Term::Constant) refers to.
     pub constants: Vec<Constant>,
-    parameters: Vec<Name>,
+    pub(crate) parameters: Vec<Name>,
     full_tasks: Vec<OnceLock<Task>>,
     keyed_tasks: Vec<Mutex<TasksByColumns>>,
 }
@@ -117,14 +149,17 @@ type TasksByColumns = HashMap<Vec<usize>, Arc<[Task]>>;
 impl Plan {
     /// Plans a goal, whose one head gives the columns and may have a time suffix. The head's name is not read.
     pub fn new(goal: &checked::Rule, rulebook: &dyn Rulebook) -> Self {
-        let mut lowering = Lowering::new(rulebook, &[goal]);
+        let mut lowering = Lowering::new(rulebook, goal);
         let goal = lowering.goal(goal);
-        Self::from_lowering(lowering, goal)
+        lowering.into_plan(goal)
     }
 
-    pub(crate) fn from_lowering(lowering: Lowering, goal: RelationId) -> Self {
-        let (mut relations, constants, parameters) = lowering.finish();
-        closure::make_linear(&mut relations);
+    pub(crate) fn assemble(
+        mut relations: Vec<Relation>,
+        goal: RelationId,
+        constants: Vec<Constant>,
+        parameters: Vec<Name>,
+    ) -> Self {
         let edges = relations.iter().enumerate().flat_map(|(id, relation)| relation.inputs().map(move |to| (id, to)));
         let strata = components(relations.len(), edges);
         for (at, stratum) in strata.iter().enumerate() {

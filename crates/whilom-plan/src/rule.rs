@@ -32,6 +32,12 @@ impl Term {
             Self::Any => false,
         }
     }
+
+    fn rename(&mut self, offset: usize) {
+        if let Self::Var(var) = self {
+            *var += offset;
+        }
+    }
 }
 
 /// A term, or a function of expressions.
@@ -54,6 +60,13 @@ impl Expr {
         match self {
             Self::Term(term) => term.is_bound(bound),
             Self::Apply(_, arguments) => arguments.iter().all(|argument| argument.is_bound(bound)),
+        }
+    }
+
+    fn rename(&mut self, offset: usize) {
+        match self {
+            Self::Term(term) => term.rename(offset),
+            Self::Apply(_, arguments) => arguments.iter_mut().for_each(|argument| argument.rename(offset)),
         }
     }
 
@@ -157,6 +170,25 @@ impl Condition {
                 visit(*var);
             }
             Self::From(time) | Self::To(time) | Self::At(time) => time.each_var(&mut visit),
+        }
+    }
+
+    fn rename(&mut self, offset: usize) {
+        if let Some(atom) = self.atom_mut() {
+            atom.terms.iter_mut().for_each(|term| term.rename(offset));
+            atom.needs.iter_mut().for_each(|var| *var += offset);
+        }
+        match self {
+            Self::Join(_, Timing::Same) | Self::Subtract(_) => {}
+            Self::Join(_, Timing::At(time)) => time.rename(offset),
+            Self::Join(_, Timing::Episode { from, to, .. }) => from.iter_mut().chain(to).for_each(|var| *var += offset),
+            Self::Compare(_, left, right) => [left, right].into_iter().for_each(|side| side.rename(offset)),
+            Self::Test(_, arguments) => arguments.iter_mut().for_each(|argument| argument.rename(offset)),
+            Self::Between(low, high, var) => {
+                [low, high].into_iter().for_each(|end| end.rename(offset));
+                *var += offset;
+            }
+            Self::From(time) | Self::To(time) | Self::At(time) => time.rename(offset),
         }
     }
 
@@ -280,8 +312,23 @@ impl Rule {
 
     /// Adds a join that no text of the user's stands for.
     pub(crate) fn join_hidden(&mut self, target: Target, terms: Vec<Term>) {
-        let place = Place { source: self.place.source.clone(), range: self.place.range.start..self.place.range.start };
-        self.join(Atom::new(target, terms), Timing::Same, &place);
+        self.join(Atom::new(target, terms), Timing::Same, &self.nowhere());
+    }
+
+    pub(crate) fn require_hidden(&mut self, condition: Condition) {
+        self.require(condition, &self.nowhere());
+    }
+
+    fn nowhere(&self) -> Place {
+        Place { source: self.place.source.clone(), range: self.place.range.start..self.place.range.start }
+    }
+
+    /// The same rule with `offset` added to each variable.
+    pub(crate) fn renamed(&self, offset: usize) -> Self {
+        let mut rule = Self { variables: self.variables + offset, ..self.clone() };
+        rule.head.iter_mut().for_each(|term| term.rename(offset));
+        rule.body.iter_mut().for_each(|literal| literal.condition.rename(offset));
+        rule
     }
 }
 

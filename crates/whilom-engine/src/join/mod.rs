@@ -10,7 +10,7 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use smallvec::SmallVec;
-use whilom_core::{Charge, Code, Interval, Result, Rows};
+use whilom_core::{Charge, Code, Guard, Interval, Result, Rows};
 use whilom_plan::Rule;
 
 pub(crate) use compute::error_of;
@@ -19,6 +19,7 @@ pub(crate) use lookup::Lookup;
 use crate::context::Context;
 use crate::data::gather;
 use crate::data::seen::{Admission, Shard, shard_of};
+use crate::data::sort::normalize;
 use crate::order::{Action, Operand, Stage};
 
 /// How many rows pass from step to step at once: enough to hide the cost of interpreting, few enough for the cache.
@@ -228,10 +229,23 @@ impl Matches {
 }
 
 /// An operand's code in each row.
-pub(crate) fn column(batch: &Rows, operand: Operand) -> Cow<'_, [Code]> {
+fn column(batch: &Rows, operand: Operand) -> Cow<'_, [Code]> {
     match operand {
         Operand::Column(column) => Cow::Borrowed(&batch.columns[column]),
         Operand::Code(code) => Cow::Owned(vec![code; batch.len]),
+    }
+}
+
+/// The distinct values of `keys` in `input`, sorted.
+pub(crate) fn distinct_keys(input: &[&Rows], keys: &[Operand], guard: &Guard) -> Result<Rows> {
+    let keys_of = |rows: &&Rows| Rows {
+        len: rows.len,
+        columns: keys.iter().map(|&key| column(rows, key).into_owned()).collect(),
+        spans: None,
+    };
+    match input {
+        [only] if only.len == 1 => Ok(keys_of(only)),
+        _ => normalize(&Vec::from_iter(input.iter().map(keys_of)), &Vec::from_iter(0..keys.len()), false, guard),
     }
 }
 

@@ -2,10 +2,13 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use whilom_core::Value;
+use smallvec::SmallVec;
+use whilom_core::{Result, Rows, Value};
 use whilom_plan::{Atom, Condition, Expr, Rule, Term, Timing, Var};
 
-use super::Progress;
+use super::{Operands, Progress};
+use crate::data::index::Shape;
+use crate::join::distinct_keys;
 use crate::scope::Scope;
 
 /// The kinds of literal, in the order in which to run them.
@@ -36,16 +39,51 @@ pub(super) fn next(rule: &Rule, progress: &Progress, scope: &Scope) -> Option<(u
 }
 
 /// The join whose relation should be read from end to end as the rule's first rows, if there is one.
-pub(crate) fn first_scan(
-    rule: &Rule,
-    progress: &mut Progress,
-    scope: &mut Scope,
-) -> whilom_core::Result<Option<usize>> {
+pub(crate) fn first_scan(rule: &Rule, progress: &mut Progress, scope: &mut Scope) -> Result<Option<usize>> {
     progress.settle_aliases(rule);
     let Some((literal, _)) = next(rule, progress, scope) else { return Ok(None) };
     let Condition::Join(atom, Timing::Same) = &rule.body[literal].condition else { return Ok(None) };
     let has_key = atom.terms.iter().any(|term| term.is_bound(&progress.bound));
     Ok((!has_key || scope.load_for(atom.target, 1)?).then_some(literal))
+}
+
+/// Where `chosen` asks a recursion for the keys in `input` and another join could too, no estimate tells which
+/// answer is the smaller. So each is tried within an allowance that grows, and the first to end is taken.
+pub(super) fn shortest_walk(
+    rule: &Rule,
+    chosen: usize,
+    progress: &Progress,
+    input: &[&Rows],
+    scope: &mut Scope,
+) -> Result<usize> {
+    let context = scope.context;
+    let walk = |literal: usize| {
+        let Condition::Join(atom, Timing::Same) = &rule.body[literal].condition else { return None };
+        let id = scope
+            .unloaded(atom.target)
+            .filter(|&id| context.is_recursive(id) && progress.is_ready(&rule.body[literal].condition))?;
+        let keys: SmallVec<_> = (0..atom.terms.len()).filter(|&c| atom.terms[c].is_bound(&progress.bound)).collect();
+        let operands = Operands::from_iter(keys.iter().map(|&c| progress.operand(atom.terms[c], &context.constants)));
+        let shape = Shape { keys, values: wanted(atom, progress).map(|(column, _)| column).collect(), timed: true };
+        (!shape.keys.is_empty() && !context.plan.relations[id].guarded).then_some((literal, id, shape, operands))
+    };
+    let Some(first) = (progress.pending.len() > 1 && context.settings.demand).then(|| walk(chosen)).flatten() else {
+        return Ok(chosen);
+    };
+    let most = context.estimates[first.1].rows;
+    let walks = Vec::from_iter(
+        [first].into_iter().chain(progress.pending.iter().filter(|&&l| l != chosen).filter_map(|&l| walk(l))),
+    );
+    let mut allowed = 64 * input.iter().map(|rows| rows.len).sum::<usize>();
+    while let Some(loader) = scope.loader.as_mut().filter(|_| walks.len() > 1 && allowed < most) {
+        for (literal, id, shape, operands) in &walks {
+            if loader.try_ahead(context, *id, shape, distinct_keys(input, operands, context.guard)?, allowed)? {
+                return Ok(*literal);
+            }
+        }
+        allowed = allowed.saturating_mul(4);
+    }
+    Ok(chosen)
 }
 
 fn rank(rule: &Rule, literal: usize, progress: &Progress, scope: &Scope) -> Option<Rank> {

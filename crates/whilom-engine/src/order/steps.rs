@@ -1,10 +1,10 @@
 //! Plans one stage: makes a step of each literal chosen, until the rows must be gathered.
 
 use smallvec::{SmallVec, smallvec};
-use whilom_core::{Comparison, Result};
+use whilom_core::{Comparison, Result, Rows};
 use whilom_plan::{Atom, Condition, Expr, Role, Rule, Term, Timing, Var};
 
-use super::choose::{next, wanted};
+use super::choose::{next, shortest_walk, wanted};
 use super::{Action, Calculation, Operand, Probe, Progress, Stage, Step, Use, When};
 use crate::data::index::Shape;
 use crate::data::seen::Admission;
@@ -15,14 +15,15 @@ const MOST_STEPS: usize = 24;
 /// From this mean size, adding a group as one set beats adding its rows.
 const SETS_FROM: f64 = 4.0;
 
-/// Plans from `progress` on, for `rows` rows. In a recursion, `head` says how its conclusions are filed.
+/// Plans from `progress` on, for the rows of `input`. In a recursion, `head` says how its conclusions are filed.
 pub(crate) fn plan_stage(
     rule: &Rule,
     progress: Progress,
-    rows: usize,
+    input: &[&Rows],
     head: Option<Admission>,
     scope: &mut Scope,
 ) -> Result<Stage> {
+    let rows: usize = input.iter().map(|rows| rows.len).sum();
     let (steps, layouts) = (Vec::new(), SmallVec::new());
     let mut planner = Planner { rule, progress, scope, steps, layouts, rows: rows as f64, fan_out: 1.0, set_var: None };
     planner.match_constants();
@@ -41,6 +42,11 @@ pub(crate) fn plan_stage(
         }
         // Rows that come from a single one are gathered, so that the next stage can share them among threads.
         must_gather = expands && planner.progress.layout.is_empty();
+        let literal = if fetches && expands {
+            shortest_walk(rule, literal, &planner.progress, input, planner.scope)?
+        } else {
+            literal
+        };
         planner.add(literal, fan_out)?;
     }
 }
