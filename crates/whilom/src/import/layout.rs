@@ -65,8 +65,10 @@ pub(super) fn find(
     let mut sample = take(given.unwrap_or(usual[0]));
     let is_one_column = expected.columns.as_ref().is_some_and(|columns| columns.len() == 1) && options.no_header;
     if given.is_none() && !is_one_column {
-        let others = usual[1..].iter().map(|&delimiter| take(delimiter)).filter(|other| other.width() > 1);
-        sample = others.fold(sample, |best, other| if other.merit() > best.merit() { other } else { best });
+        let others = usual[1..].iter().map(|&delimiter| take(delimiter));
+        let (split, whole): (Vec<_>, Vec<_>) = others.partition(|other| other.width() > 1);
+        sample = split.into_iter().fold(sample, |best, other| if other.merit() > best.merit() { other } else { best });
+        warnings.extend(whole.iter().filter(|_| sample.width() == 1).find_map(Sample::possible_title));
     }
     let first_line = skipped_lines + 1;
     let Some(top) = sample.rows.get(sample.top) else {
@@ -149,6 +151,16 @@ impl<'a> Sample<'a> {
             };
             let are_names = row.cells[..row.width].iter().all(|cell| is_plain_text(cell));
             row.width > 1 && are_names && below.iter().all(|data| data.width <= row.width) && above.iter().all(is_title)
+        })
+    }
+
+    /// Warns of a first line with one cell, where every other has the same greater number.
+    fn possible_title(&self) -> Option<String> {
+        let [first, second, rest @ ..] = &self.rows[..] else { return None };
+        let is_table = second.width > 1 && !rest.is_empty() && rest.iter().all(|row| row.width == second.width);
+        let (name, delimiter) = (quoted(&first.cells[0]), char::from(self.delimiter));
+        is_table.then(|| {
+            format!("read one column, whose cells all hold {delimiter:?}; if {name} is a title, pass --skip-lines 1")
         })
     }
 

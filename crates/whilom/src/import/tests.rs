@@ -202,6 +202,7 @@ fn incomplete_rows_can_be_skipped() {
 fn a_stray_cell_that_makes_a_column_text_draws_a_warning() {
     assert!(import("a\n1\nn/a\n3\n").unwrap().warnings().contains("line 3 has \"n/a\""));
     assert!(import("a,b\nx,1\nTotal,1\n").unwrap().warnings().contains("line 3 starts with \"Total\""));
+    assert!(import("Jobs\nwho;where\nal;acme\n").unwrap().warnings().contains("--skip-lines 1"));
     assert_eq!(import("zip\n10001\n02134\n").unwrap().warnings(), "");
 }
 

@@ -1,0 +1,51 @@
+use std::io::Write;
+use std::path::PathBuf;
+
+use crate::arguments::{Format, Params, Script, Shown, Writing};
+use crate::failure::Done;
+use crate::print::{self, Origin};
+use crate::session::Session;
+
+/// Run a script against a store as one transaction, then answer its goals
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  whilom exec hr.whilom changes.dl --meta author=alice
+  whilom exec hr.whilom -e 'retract job(alice, acme) from 2022-06-01.'
+  whilom exec hr.whilom -e 'job($p, acme) from now. ?- job(P, acme).' --param p='\"bob\"' --dry-run")]
+pub struct Exec {
+    /// The store, which is created if there is none
+    db: PathBuf,
+    #[command(flatten)]
+    script: Script,
+    #[command(flatten)]
+    params: Params,
+    #[command(flatten)]
+    writing: Writing,
+    #[command(flatten)]
+    shown: Shown,
+}
+
+impl Exec {
+    pub fn run(self, session: &mut Session) -> Done {
+        let mut options = session.options();
+        let script = self.script.read(&mut options)?;
+        self.params.apply(&mut options);
+        self.shown.apply(&mut options);
+        let db = self.writing.open(&self.db, &mut options)?;
+        let outcome = session.work(|| db.execute_with(&script, &options))?;
+        session.warn(&outcome.warnings);
+        match &outcome.report {
+            // A CSV holds one table, and the answer is that.
+            Some(report) if session.format == Format::Csv && !outcome.answers.is_empty() => {
+                session.note(print::report_text(report))
+            }
+            Some(report) => print::report(session, report)?,
+            None => {}
+        }
+        if session.format == Format::Table && outcome.report.is_some() && !outcome.answers.is_empty() {
+            writeln!(session.out)?;
+        }
+        print::answers(session, &outcome.answers, Origin::store(&options))
+    }
+}

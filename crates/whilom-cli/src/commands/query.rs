@@ -1,0 +1,50 @@
+use std::path::PathBuf;
+
+use whilom::Database;
+
+use super::subject::read_goal;
+use crate::arguments::{Params, Shown, State};
+use crate::failure::Done;
+use crate::print::{self, Origin};
+use crate::session::Session;
+
+/// Answer a goal from a store, about now unless asked otherwise
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  whilom query hr.whilom 'job(alice, C)'
+  whilom query hr.whilom 'job(P, acme)' --at 2021-06-01 --as-of 3
+  whilom query hr.whilom 'job(P, C)' --ever --format csv > job.csv
+  whilom query hr.whilom 'left(P) :- past job(P, _), not job(P, _). ?- left(P).'")]
+pub struct Query {
+    /// The store
+    db: PathBuf,
+    /// A goal with any local rules before it, or - for standard input
+    #[arg(required_unless_present = "inline")]
+    text: Option<String>,
+    /// The same, for a text that starts with -
+    #[arg(short = 'e', value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "text")]
+    inline: Option<String>,
+    #[command(flatten)]
+    params: Params,
+    #[command(flatten)]
+    state: State,
+    #[command(flatten)]
+    shown: Shown,
+}
+
+impl Query {
+    pub fn run(self, session: &mut Session) -> Done {
+        let mut options = session.options();
+        let text = read_goal(self.text.or(self.inline).unwrap_or_default(), &mut options)?;
+        self.params.apply(&mut options);
+        self.state.apply(&mut options);
+        self.shown.apply(&mut options);
+        let db = Database::open(&self.db)?;
+        let answers = std::mem::ManuallyDrop::new([session.work(|| db.query_with(&text, &options))?]);
+        // A slow reader of the output does not keep the store open.
+        drop(db);
+        session.warn(&answers[0].warnings);
+        print::answers(session, &answers[..], Origin::store(&options))
+    }
+}

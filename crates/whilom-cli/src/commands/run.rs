@@ -1,0 +1,46 @@
+use std::path::PathBuf;
+
+use crate::arguments::{Files, Params, Script, Shown};
+use crate::failure::Done;
+use crate::print::{self, Origin};
+use crate::session::Session;
+
+/// Run a script in memory, and answer its goals over the whole timeline
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  whilom run examples/org-chart.dl
+  whilom run rules.dl --facts data/ --at 2024-06-01
+  whilom run -e 'edge(1, 2). ?- edge($n, Y).' --param n=1 --format json")]
+pub struct Run {
+    #[command(flatten)]
+    script: Script,
+    /// Load each NAME.csv, .tsv or .jsonl in this folder as the relation NAME
+    #[arg(long, value_name = "DIR")]
+    facts: Option<PathBuf>,
+    #[command(flatten)]
+    params: Params,
+    #[command(flatten)]
+    shown: Shown,
+    #[command(flatten)]
+    files: Files,
+}
+
+impl Run {
+    pub fn run(self, session: &mut Session) -> Done {
+        let mut options = session.options();
+        let script = self.script.read(&mut options)?;
+        self.params.apply(&mut options);
+        self.shown.apply(&mut options);
+        let outcome =
+            session.work(|| whilom::run_with(&script, self.facts.as_deref(), &self.files.into(), &options))?;
+        // The process ends next, which frees a large answer sooner than dropping it does.
+        let outcome = std::mem::ManuallyDrop::new(outcome);
+        session.warn(&outcome.warnings);
+        print::violations_aside(outcome.report.as_ref().map_or(&[], |report| &report.violations));
+        if outcome.answers.is_empty() {
+            session.note("note: the script has no goal; ask one with a line such as `?- job(P, C).`");
+        }
+        print::answers(session, &outcome.answers, Origin::Script)
+    }
+}

@@ -1,0 +1,74 @@
+use std::io::Write;
+use std::path::PathBuf;
+
+use whilom::output::{ToJson, to_line};
+use whilom::{Column, Database, RelationSchema, Value};
+
+use crate::arguments::{Format, State};
+use crate::failure::Done;
+use crate::print::{self, Records, counted, printable};
+use crate::session::Session;
+
+/// List a store's relations, with their counts, and its programs
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  whilom schema hr.whilom
+  whilom schema hr.whilom --as-of 3 --format json")]
+pub struct Schema {
+    /// The store
+    db: PathBuf,
+    #[command(flatten)]
+    state: State,
+}
+
+impl Schema {
+    pub fn run(self, session: &mut Session) -> Done {
+        let mut options = session.options();
+        self.state.apply(&mut options);
+        let schema = Database::open(&self.db)?.schema(&options)?;
+        let headings = &["relation", "columns", "statements", "rules", "notes"];
+        let (records, out) =
+            (Records { headings, rows: schema.relations.iter().map(record).collect() }, &mut session.out);
+        match session.format {
+            Format::Json => writeln!(out, "{}", to_line(&schema.to_json()))?,
+            Format::Jsonl => print::write_lines(out, &schema.relations)?,
+            Format::Csv => records.write_csv(out)?,
+            Format::Table => {
+                records.write_table(out)?;
+                writeln!(out, "({} in transaction {})", counted(schema.relations.len() as u64, "relation"), schema.tx)?;
+                schema.programs.iter().try_for_each(|program| write_program(out, &program.name, &program.text))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn record(relation: &RelationSchema) -> Vec<Value> {
+    let column = |column: &Column| match (&column.name, column.kind) {
+        (Some(name), Some(kind)) => format!("{name}: {kind}"),
+        (Some(name), None) => name.to_string(),
+        (None, kind) => kind.map_or("_", |kind| kind.name()).to_owned(),
+    };
+    let columns: Vec<_> = relation.columns.iter().map(column).collect();
+    let key = relation.key.as_ref().map(|key| {
+        let names: Vec<_> = key.iter().filter_map(|&at| relation.columns[at].name.as_deref()).collect();
+        format!("key({})", names.join(", "))
+    });
+    let notes =
+        [relation.declared.then_some("declared"), key.as_deref(), relation.materialized.then_some("materialized")];
+    let notes = notes.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let [statements, rules] = [relation.statements, relation.rules as u64].map(print::count);
+    vec![(*relation.name).into(), columns.join(", ").into(), statements, rules, notes.into()]
+}
+
+fn write_program(out: &mut dyn Write, name: &str, text: &str) -> std::io::Result<()> {
+    let lines = text.trim_start_matches(['\r', '\n']).trim_end().lines();
+    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let shared = lines.clone().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
+    writeln!(out, "\nprogram {name} {{")?;
+    for line in lines {
+        writeln!(out, "{}", format!("  {}", printable(&line[shared.min(indent(line))..])).trim_end())?;
+    }
+    writeln!(out, "}}")
+}

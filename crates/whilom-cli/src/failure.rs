@@ -1,0 +1,90 @@
+//! How a command ends: its last words and its exit status.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use whilom::output::{ToJson, to_line};
+use whilom::{Error, ErrorCode};
+
+use crate::arguments::Format;
+use crate::print;
+use crate::session::Session;
+
+const ERROR: u8 = 1;
+const USAGE: u8 = 2;
+const VIOLATED: u8 = 3;
+
+/// Why a command does not end with status 0.
+pub enum Failure {
+    Error(Error),
+    /// The arguments parse, and do not fit together.
+    Usage(String),
+    /// The output could not be written.
+    Output(io::Error),
+    /// The violations are printed already.
+    Violated,
+    /// `fmt --check` has named the scripts already.
+    Unformatted,
+}
+
+pub type Done<T = ()> = Result<T, Failure>;
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        error.downcast().map_or_else(Self::Output, Self::Error)
+    }
+}
+
+pub fn finish(result: Done, session: &mut Session) -> ExitCode {
+    let flushed = session.out.flush().map_err(Failure::from);
+    let (error, status) = match result.and(flushed) {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
+        Err(Failure::Output(error)) => {
+            session.note(format_args!("error[io]: cannot write the output: {error}"));
+            return ERROR.into();
+        }
+        Err(Failure::Violated) => return VIOLATED.into(),
+        Err(Failure::Unformatted) => return ERROR.into(),
+        Err(Failure::Usage(message)) => (Error::new(ErrorCode::Input, message), USAGE),
+        Err(Failure::Error(error)) if error.code == ErrorCode::Constraint => (error, VIOLATED),
+        Err(Failure::Error(error)) => (error, ERROR),
+    };
+    if matches!(session.format, Format::Json | Format::Jsonl) {
+        print_json(&error, session.out.get_ref().is_mid_line());
+    } else {
+        session.note(whilom::render_error(&error, session.has_color).trim_end());
+        print::violations_aside(&error.violations);
+    }
+    status.into()
+}
+
+/// Prints help, or a mistake in the arguments.
+pub fn usage(error: &clap::Error) -> ExitCode {
+    error.print().ok();
+    if !error.use_stderr() {
+        return ExitCode::SUCCESS;
+    }
+    let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    let is_json = |pair: &[String]| {
+        pair[1].starts_with("--format=json") || (pair[0] == "--format" && pair[1].starts_with("json"))
+    };
+    if words.windows(2).any(is_json) {
+        let text = error.render().to_string();
+        let cause: Vec<_> =
+            text.trim_start_matches("error: ").lines().take_while(|line| !line.is_empty()).map(str::trim).collect();
+        print_json(&Error::new(ErrorCode::Input, cause.join(" ")), false);
+    }
+    USAGE.into()
+}
+
+fn print_json(error: &Error, is_mid_line: bool) {
+    let line_end = if is_mid_line { "\n" } else { "" };
+    writeln!(io::stdout(), "{line_end}{}", to_line(&error.to_json())).ok();
+}

@@ -1,0 +1,87 @@
+//! Answers.
+
+use std::io::{self, Write};
+
+use whilom::{Answer, Interval, Options, output};
+
+use super::table;
+use super::words::{append_validity, append_value, counted, one_line};
+use crate::arguments::Format;
+use crate::failure::Done;
+use crate::session::Session;
+
+/// Where answers come from, which decides what their footers say.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Script,
+    Store,
+    /// A store, with no time asked for.
+    StoreNow,
+}
+
+impl Origin {
+    pub fn store(options: &Options) -> Self {
+        if options.when.is_some() { Self::Store } else { Self::StoreNow }
+    }
+}
+
+pub fn answers(session: &mut Session, answers: &[Answer], origin: Origin) -> Done {
+    for (position, answer) in answers.iter().enumerate() {
+        let out = &mut session.out;
+        if position > 0 && matches!(session.format, Format::Table | Format::Csv) {
+            writeln!(out)?;
+        }
+        match session.format {
+            Format::Json => output::write_json(out, answer)?,
+            Format::Jsonl => output::write_json_lines(out, answer)?,
+            Format::Csv => output::write_csv(out, answer)?,
+            Format::Table => {
+                if answers.len() > 1 {
+                    let goal = answer.goal.trim_start_matches("?-").trim().trim_end_matches('.');
+                    writeln!(out, "?- {}.", one_line(goal))?;
+                }
+                write_table(out, answer)?;
+                writeln!(out, "({})", footer(answer, origin))?;
+            }
+        }
+        if answer.cut && !answer.counted && session.format != Format::Table {
+            session.out.flush()?;
+            session.note(format_args!("note: {}", size(answer)));
+        }
+    }
+    Ok(())
+}
+
+fn write_table(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
+    let is_bare = answer.columns.is_empty();
+    if is_bare && !answer.counted && (answer.at.is_some() || answer.tuples == 0) {
+        return writeln!(out, "{}", if answer.tuples > 0 { "yes" } else { "no" });
+    }
+    let is_timed = answer.at.is_none() && (is_bare || answer.rows().any(|row| row.intervals() != [Interval::ALWAYS]));
+    let headings: Vec<_> = answer.columns.iter().map(|name| &**name).chain(is_timed.then_some("valid")).collect();
+    table::write(out, &headings, answer.rows(), |row, line| {
+        row.cells().for_each(|value| line.cell(|cell| append_value(cell, &value)));
+        if is_timed {
+            line.cell(|cell| append_validity(cell, row.intervals()));
+        }
+    })
+}
+
+fn size(answer: &Answer) -> String {
+    let rows = counted(answer.tuples as u64, "row");
+    match (answer.counted, answer.cut) {
+        (true, _) if answer.at.is_none() => format!("{rows}, {}", counted(answer.intervals as u64, "interval")),
+        (false, true) => format!("the first {} of {rows}, cut by --limit", answer.len()),
+        _ => rows,
+    }
+}
+
+fn footer(answer: &Answer, origin: Origin) -> String {
+    let at = answer.at.map(|time| format!(" at {}", time.short())).unwrap_or_default();
+    let (size, tx) = (size(answer), answer.tx);
+    match origin {
+        Origin::Script => format!("{size}{at}"),
+        Origin::Store => format!("{size}{at}, as of transaction {tx}"),
+        Origin::StoreNow => format!("{size}{at}, as of transaction {tx}; --ever shows all time"),
+    }
+}

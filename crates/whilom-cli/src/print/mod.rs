@@ -1,0 +1,71 @@
+//! Results in the four formats.
+
+mod answer;
+mod report;
+mod table;
+mod words;
+
+use std::io::{self, Write};
+
+use whilom::Value;
+use whilom::output::{self, Json, ToJson, to_line};
+
+use crate::arguments::Format;
+use crate::failure::Done;
+use crate::session::Session;
+pub use answer::{Origin, answers};
+pub use report::{report, report_text, violation_records, violations_aside};
+pub use words::{counted, one_line, printable};
+
+/// A small table that is not an answer.
+pub struct Records<'a> {
+    pub headings: &'a [&'a str],
+    pub rows: Vec<Vec<Value>>,
+}
+
+impl Records<'_> {
+    pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        output::write_csv_records(out, self.headings, &self.rows)
+    }
+
+    /// Writes nothing if there are no rows.
+    pub fn write_table(&self, out: &mut dyn Write) -> io::Result<()> {
+        table::write(out, self.headings, self.rows.iter(), |row, line| {
+            for value in row {
+                line.cell(|cell| match value.as_str() {
+                    Some(text) => cell.extend_from_slice(printable(text).as_bytes()),
+                    None => output::append_text(cell, value),
+                });
+            }
+        })
+    }
+}
+
+/// A count as a cell.
+pub fn count(count: u64) -> Value {
+    Value::Int(i64::try_from(count).unwrap_or(i64::MAX))
+}
+
+/// Prints a result that is one document, one record or one sentence.
+pub fn single(session: &mut Session, document: &Json, record: &Records, sentence: &str) -> Done {
+    match session.format {
+        Format::Json | Format::Jsonl => writeln!(session.out, "{}", to_line(document))?,
+        Format::Csv => record.write_csv(&mut session.out)?,
+        Format::Table => writeln!(session.out, "{sentence}")?,
+    }
+    Ok(())
+}
+
+/// Prints a whole text, which JSON holds under `key`.
+pub fn text(session: &mut Session, key: &str, text: &str) -> Done {
+    match session.format {
+        Format::Json | Format::Jsonl => writeln!(session.out, "{}", to_line(&serde_json::json!({key: text})))?,
+        Format::Csv => Records { headings: &[key], rows: vec![vec![text.into()]] }.write_csv(&mut session.out)?,
+        Format::Table => session.out.write_all(text.as_bytes())?,
+    }
+    Ok(())
+}
+
+pub fn write_lines(out: &mut dyn Write, items: &[impl ToJson]) -> io::Result<()> {
+    items.iter().try_for_each(|item| writeln!(out, "{}", to_line(&item.to_json())))
+}

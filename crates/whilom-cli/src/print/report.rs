@@ -1,0 +1,68 @@
+//! What a write did, and what constraints found.
+
+use whilom::output::ToJson;
+use whilom::{ProgramChange, Report, Value, Violation};
+
+use super::words::{counted, one_line, printable, validity};
+use super::{Records, count, single};
+use crate::arguments::Format;
+use crate::failure::Done;
+use crate::session::Session;
+
+pub fn report(session: &mut Session, report: &Report) -> Done {
+    if report.repeated {
+        session.note("note: this request id has committed before, so nothing was written now");
+    }
+    if !matches!(session.format, Format::Json | Format::Jsonl) && !report.violations.is_empty() {
+        session.note("warning: these violations are new, and refuse nothing");
+        violations_aside(&report.violations);
+    }
+    let row =
+        vec![report.tx.map_or("".into(), count), report.time.into(), count(report.asserted), count(report.retracted)];
+    let record = Records { headings: &["tx", "time", "asserted", "retracted"], rows: vec![row] };
+    single(session, &report.to_json(), &record, &report_text(report))
+}
+
+pub fn report_text(report: &Report) -> String {
+    let what = report.tx.map_or("dry run, nothing kept".into(), |tx| format!("transaction {tx}"));
+    let mut lines = vec![format!("{what}: {} asserted, {} retracted", report.asserted, report.retracted)];
+    lines.extend(report.statements.iter().map(|(name, id)| format!("  {name} is #{id}")));
+    lines.extend(report.ended.iter().map(|e| format!("  {} ends at {}, its key's next start", e.fact, e.at.short())));
+    let lost = |old: &whilom::Replaced| {
+        format!("  replaced {} (#{}) {}", old.fact, old.statement, validity(old.lost.intervals()))
+    };
+    lines.extend(report.replaced.iter().map(lost));
+    lines.extend(report.programs.iter().flat_map(program_lines));
+    lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
+}
+
+fn program_lines(change: &ProgramChange) -> Vec<String> {
+    let name = &change.name;
+    let [rules, constraints] = [(change.rules_added.len(), "rule"), (change.constraints_added.len(), "constraint")]
+        .map(|(count, noun)| counted(count as u64, noun));
+    let mut lines = vec![if change.dropped {
+        format!("  program {name} is dropped")
+    } else {
+        format!("  program {name} gains {rules} and {constraints}")
+    }];
+    lines.extend(change.rules_removed.iter().map(|rule| format!("    - {}", one_line(rule))));
+    lines.extend(change.constraints_removed.iter().map(|name| format!("    - constraint {name}")));
+    lines.extend(change.rules_added.iter().map(|rule| format!("    + {}", one_line(rule))));
+    lines.extend(change.constraints_added.iter().map(|name| format!("    + constraint {name}")));
+    lines
+}
+
+pub fn violation_records(violations: &[Violation]) -> Records<'static> {
+    let record = |violation: &Violation| {
+        let pairs = violation.columns.iter().zip(&violation.values);
+        let binding = pairs.map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ");
+        let (severity, valid) = (violation.severity.to_json(), validity(violation.valid.intervals()));
+        [&violation.constraint, severity.as_str().unwrap_or_default(), &binding, &valid].map(Value::from).into()
+    };
+    Records { headings: &["constraint", "severity", "binding", "valid"], rows: violations.iter().map(record).collect() }
+}
+
+/// Lists violations on stderr.
+pub fn violations_aside(violations: &[Violation]) {
+    violation_records(violations).write_table(&mut std::io::stderr()).ok();
+}
