@@ -5,3 +5,8 @@ pub mod generate;
 mod oracle;
 
 pub use compare::{Case, Mode, Place, Tally, View, seeds, verify};
+
+/// The examples of the Rust API's manual, as documentation tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/rust.md")]
+struct RustManual;

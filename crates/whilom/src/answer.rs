@@ -9,7 +9,9 @@ use whilom_engine::{RuleProfile, Table};
 /// The rows of one goal, sorted, each with the instants at which it holds.
 #[derive(Clone, Debug)]
 pub struct Answer {
-    /// The transaction that was read.
+    /// The goal's text.
+    pub goal: String,
+    /// The transaction that was read. After the writes of a dry run, it is the one that they were applied to.
     pub tx: u64,
     /// The instant that the rows hold at, if the goal was about one.
     pub at: Option<Time>,

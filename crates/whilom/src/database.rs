@@ -1,11 +1,21 @@
 //! The handle on a store, and its verbs.
-#![allow(unused_variables)]
 
+use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
-use crate::*;
+use whilom_core::{Result, Time};
+use whilom_lang::{parse_definition, parse_script};
+use whilom_store::Store;
 
-/// The kind of file that holds a store.
+use crate::cache::Cache;
+use crate::snapshot::Reading;
+use crate::{Answer, AsOf, ImportOptions, Options, Outcome, Prepared, Report, Snapshot, Transaction};
+
+/// What messages call a script that has no other name.
+pub(crate) const SCRIPT: &str = "script";
+
+/// The kind of file that holds a store. Both give the same answers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Backend {
     /// One redb file.
@@ -15,60 +25,120 @@ pub enum Backend {
     Sqlite,
 }
 
-/// A store. Clones share it, and any thread may use one.
+impl From<Backend> for whilom_store::Backend {
+    fn from(backend: Backend) -> Self {
+        match backend {
+            Backend::Redb => Self::Redb,
+            Backend::Sqlite => Self::Sqlite,
+        }
+    }
+}
+
+/// A store. Clones share it, any thread may use one, and other processes may open the same file.
 #[derive(Clone)]
-pub struct Database;
+pub struct Database(Arc<Shared>);
+
+struct Shared {
+    store: Store,
+    cache: Arc<Cache>,
+    clock: Box<dyn Fn() -> Time + Send + Sync>,
+}
 
 impl Database {
     /// Creates a store, and fails if the file exists.
     pub fn create(path: impl AsRef<Path>, backend: Backend) -> Result<Self> {
-        todo!()
-    }
-    /// Opens a store of either backend, and never creates one.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        todo!()
-    }
-    /// Opens a store, or creates one of `backend` where there is none.
-    pub fn open_or_create(path: impl AsRef<Path>, backend: Backend) -> Result<Self> {
-        todo!()
-    }
-    /// An empty store that lasts as long as its handles.
-    pub fn memory() -> Self {
-        todo!()
-    }
-    /// The same store, read and written by another clock than the system's.
-    pub fn with_clock(self, clock: impl Fn() -> Time + Send + Sync + 'static) -> Self {
-        todo!()
+        Store::create(path.as_ref(), backend.into()).map(Self::new)
     }
 
-    /// Runs a script as one transaction, then answers its goals.
-    pub fn execute(&self, script: &str) -> Result<Outcome> {
-        todo!()
+    /// Opens a store of either backend, and never creates one.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Store::open(path.as_ref()).map(Self::new)
     }
+
+    /// Opens a store of either backend, or creates one of `backend` where there is none.
+    pub fn open_or_create(path: impl AsRef<Path>, backend: Backend) -> Result<Self> {
+        Store::open_or_create(path.as_ref(), backend.into()).map(Self::new)
+    }
+
+    /// An empty store that lasts as long as its handles.
+    pub fn memory() -> Self {
+        Self::new(Store::memory())
+    }
+
+    fn new(store: Store) -> Self {
+        let clock = Box::new(|| Time(jiff::Timestamp::now().as_millisecond()));
+        Self(Arc::new(Shared { store, cache: Arc::default(), clock }))
+    }
+
+    /// A handle on the same store that takes the time from `clock`.
+    ///
+    /// ```
+    /// let noon = whilom::Time::parse("2024-03-01T12:00").unwrap();
+    /// let db = whilom::Database::memory().with_clock(move || noon);
+    /// assert_eq!(db.execute("open(door) from now.")?.report.unwrap().time, noon);
+    /// # Ok::<(), whilom::Error>(())
+    /// ```
+    #[must_use]
+    pub fn with_clock(self, clock: impl Fn() -> Time + Send + Sync + 'static) -> Self {
+        let clock = Box::new(move || clock().clamp(Time::FIRST, Time::LAST));
+        Self(Arc::new(Shared { store: self.0.store.clone(), cache: self.0.cache.clone(), clock }))
+    }
+
+    /// The kind of its file; `None` in memory.
+    pub fn backend(&self) -> Option<Backend> {
+        [Backend::Redb, Backend::Sqlite].into_iter().find(|&backend| self.0.store.backend() == backend.into())
+    }
+
+    /// Runs a script as one transaction, then answers its goals. After any error the store is as it was.
+    ///
+    /// ```
+    /// let db = whilom::Database::memory();
+    /// let outcome = db.execute("likes(alice, tea). ?- likes(Who, tea).")?;
+    /// assert_eq!((outcome.tx(), outcome.answers[0].len()), (Some(1), 1));
+    /// # Ok::<(), whilom::Error>(())
+    /// ```
+    pub fn execute(&self, script: &str) -> Result<Outcome> {
+        self.execute_with(script, &Options::new())
+    }
+
     /// [`Database::execute`], with options.
     pub fn execute_with(&self, script: &str, options: &Options) -> Result<Outcome> {
-        todo!()
+        let guard = options.guard()?;
+        let parsed = parse_script(options.source(script, SCRIPT));
+        if parsed.has_writes() {
+            self.write_script(parsed, options, &guard).map(Outcome::from)
+        } else {
+            self.read_script(parsed, options, &guard)
+        }
     }
+
     /// Stores `text` as `program name { … }`.
     pub fn define(&self, name: &str, text: &str) -> Result<Report> {
-        todo!()
+        self.define_with(name, text, &Options::new())
     }
+
     /// [`Database::define`], with options.
     pub fn define_with(&self, name: &str, text: &str, options: &Options) -> Result<Report> {
-        todo!()
+        let guard = options.guard()?;
+        let parsed = parse_definition(name, options.source(text, &format!("program {name}")));
+        Ok(self.write_script(parsed, options, &guard)?.report)
     }
+
     /// Applies typed writes as one transaction.
     pub fn commit(&self, writes: &Transaction) -> Result<Report> {
-        todo!()
+        self.commit_with(writes, &Options::new())
     }
+
     /// [`Database::commit`], with options.
     pub fn commit_with(&self, writes: &Transaction, options: &Options) -> Result<Report> {
-        todo!()
+        self.write(options, |writing| writing.apply_steps(writes))
     }
+
     /// Imports data files as one transaction, each into the relation named by its stem.
     pub fn import(&self, files: &[impl AsRef<Path>]) -> Result<Report> {
-        todo!()
+        self.import_with(files, None, &ImportOptions::default(), &Options::new())
     }
+
     /// [`Database::import`], into `relation` if one is given, and with options.
     pub fn import_with(
         &self,
@@ -77,96 +147,56 @@ impl Database {
         import: &ImportOptions,
         options: &Options,
     ) -> Result<Report> {
-        todo!()
+        let files = crate::files::by_relation(files.iter().map(AsRef::as_ref), relation)?;
+        self.write(options, |writing| files.iter().try_for_each(|(name, paths)| writing.import(name, paths, import)))
     }
 
-    /// Answers one goal, with any local rules before it.
+    /// Answers one goal, with any local rules before it, about now. Never writes.
     pub fn query(&self, text: &str) -> Result<Answer> {
-        todo!()
+        self.query_with(text, &Options::new())
     }
+
     /// [`Database::query`], with options.
     pub fn query_with(&self, text: &str, options: &Options) -> Result<Answer> {
-        todo!()
+        let (guard, reading) = (options.guard()?, self.reading(options)?);
+        self.find_query(&reading, text, options)?.answer(&reading, options, &guard)
     }
-    /// Answers every goal of a text that may hold several, from one state.
-    pub fn query_all(&self, text: &str, options: &Options) -> Result<Outcome> {
-        todo!()
+
+    /// Answers a query with its counts and its [`Explanation`](crate::Explanation), in place of its rows.
+    pub fn explain(&self, text: &str, options: &Options) -> Result<Answer> {
+        self.query_with(text, &options.clone().explain().count())
     }
-    /// Checks and plans a goal, to be answered many times.
+
+    /// Checks and plans a query, to be answered many times.
     pub fn prepare(&self, text: &str) -> Result<Prepared> {
-        todo!()
+        Prepared::new(self, text)
     }
+
     /// Holds one state of the store, so that several reads agree.
     pub fn snapshot(&self, as_of: impl Into<AsOf>) -> Result<Snapshot> {
-        todo!()
+        Ok(Snapshot { database: self.clone(), reading: self.reading(&Options::new().as_of(as_of))? })
     }
-    /// Answers each goal with its counts and its [`Explanation`].
-    pub fn explain(&self, text: &str, options: &Options) -> Result<Outcome> {
-        todo!()
+
+    /// The states that the options ask to read.
+    pub(crate) fn reading(&self, options: &Options) -> Result<Reading> {
+        Reading::new(self.0.store.snapshot()?, options.as_of, &self.0.clock)?.with_rules(options.rules_as_of)
     }
-    /// Every violation of the stored constraints.
-    pub fn check(&self, options: &Options) -> Result<Check> {
-        todo!()
+
+    pub(crate) fn store(&self) -> &Store {
+        &self.0.store
     }
-    /// The transactions up to `as_of`, oldest first; with `limit`, the newest ones.
-    pub fn log(&self, options: &Options) -> Result<Vec<LogEntry>> {
-        todo!()
+
+    pub(crate) fn cache(&self) -> &Cache {
+        &self.0.cache
     }
-    /// The relations, programs and constraints.
-    pub fn schema(&self, options: &Options) -> Result<Schema> {
-        todo!()
-    }
-    /// The dependency graph, as DOT, of the stored rules and those of `text`, which may be empty.
-    pub fn graph(&self, text: &str, options: &Options) -> Result<String> {
-        todo!()
+
+    pub(crate) fn clock(&self) -> &dyn Fn() -> Time {
+        &self.0.clock
     }
 }
 
-/// One state of a store, which later commits do not change.
-pub struct Snapshot;
-
-impl Snapshot {
-    /// The transaction that it reads.
-    pub fn tx(&self) -> u64 {
-        todo!()
+impl fmt::Debug for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Database").field("backend", &self.0.store.backend()).finish_non_exhaustive()
     }
-    /// As [`Database::query`].
-    pub fn query(&self, text: &str) -> Result<Answer> {
-        todo!()
-    }
-    /// As [`Database::query_with`].
-    pub fn query_with(&self, text: &str, options: &Options) -> Result<Answer> {
-        todo!()
-    }
-}
-
-/// A goal that is ready to be answered from the store's state at each call.
-pub struct Prepared;
-
-impl Prepared {
-    /// Answers the goal with these values for its parameters.
-    pub fn query(&self, params: &[(&str, Value)]) -> Result<Answer> {
-        todo!()
-    }
-    /// Answers the goal, with options.
-    pub fn query_with(&self, options: &Options) -> Result<Answer> {
-        todo!()
-    }
-}
-
-/// Runs a script in memory, and answers its goals over the whole timeline.
-pub fn run(script: &str) -> Result<Outcome> {
-    todo!()
-}
-/// [`run`], after loading each data file in the folder `facts` as the relation named by its stem.
-pub fn run_with(script: &str, facts: Option<&Path>, import: &ImportOptions, options: &Options) -> Result<Outcome> {
-    todo!()
-}
-/// The dependency graph of a script, as DOT.
-pub fn graph(script: &str, options: &Options) -> Result<String> {
-    todo!()
-}
-/// A script in the standard layout, with its comments. Of the options, only `script_name` is read.
-pub fn format(script: &str, options: &Options) -> Result<String> {
-    todo!()
 }

@@ -29,16 +29,34 @@
 //! Each verb has a short form, and one ending in `_with` that takes [`Options`].
 
 mod answer;
+mod cache;
+mod call;
+mod catalog;
+mod constraints;
 mod database;
+mod execute;
+mod files;
 mod import;
+mod inspect;
+mod limits;
 mod options;
 pub mod output;
+mod query;
 mod report;
+mod run;
 mod schema;
+mod shape;
+mod snapshot;
+mod state;
 mod transaction;
+mod wording;
+mod write;
 
 pub use answer::{Answer, Explanation, Row, RowIter};
-pub use database::{Backend, Database, Prepared, Snapshot, format, graph, run, run_with};
+pub use database::{Backend, Database};
+pub use query::Prepared;
+pub use run::{format, graph, run, run_with};
+pub use snapshot::Snapshot;
 pub use import::{FileFormat, ImportOptions, read_text};
 pub use options::{AsOf, Options, When};
 pub use report::{Check, Ended, Outcome, ProgramChange, Replaced, Report};
@@ -49,3 +67,4 @@ pub use whilom_core::{
     Validity, Value, Violation, Warning,
 };
 pub use whilom_engine::{RuleProfile, StepProfile};
+pub use whilom_lang::{render_error, render_warning};

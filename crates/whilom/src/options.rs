@@ -1,8 +1,9 @@
 //! The options of a call, with the names that every surface gives them.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use whilom_core::{Cancel, Interval, Name, Time, Value};
+use whilom_core::{Cancel, Interval, Name, SourceText, Time, Value};
 
 /// Which state of the store a read sees.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -88,6 +89,8 @@ pub struct Options {
     pub request_id: Option<String>,
     /// What the log records beside the transaction, such as its author and reason.
     pub meta: BTreeMap<String, String>,
+    /// How long to wait for another writer before failing as `busy`. By default, 30 seconds.
+    pub wait: Option<std::time::Duration>,
     /// Whether a new or changed constraint may be stored though the data breaks it.
     pub allow_existing: bool,
     /// Whether a new version of a program may lack or alter one of its constraints.
@@ -110,6 +113,16 @@ impl Options {
     /// The defaults.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// A text under the name that messages give it, which is `default` unless the options have one.
+    pub(crate) fn source(&self, text: &str, default: &str) -> Arc<SourceText> {
+        Arc::new(SourceText { name: self.script_name.as_deref().unwrap_or(default).to_owned(), text: text.to_owned() })
+    }
+
+    /// Whether they ask for another state than the latest.
+    pub(crate) fn asks_for_the_past(&self) -> bool {
+        self.as_of != AsOf::Latest || self.rules_as_of.is_some_and(|state| state != AsOf::Latest)
     }
 
     /// Binds `$name`.
@@ -163,6 +176,8 @@ impl Options {
         if_tx(tx: u64) => if_tx = Some(tx);
         /// Makes the write safe to retry.
         request_id(id: impl Into<String>) => request_id = Some(id.into());
+        /// Waits this long for another writer.
+        wait(wait: std::time::Duration) => wait = Some(wait);
         /// Stores new or changed constraints though the data breaks them.
         allow_existing() => allow_existing = true;
         /// Lets a new version of a program lack or alter a constraint.

@@ -52,6 +52,23 @@ pub struct Report {
 impl Report {
     /// The most ends, replacements or violations that a report or a refusal lists.
     pub const MAX_LISTED: usize = 100;
+
+    /// The report of a transaction that has changed nothing yet.
+    pub(crate) fn new(tx: Option<u64>, time: Time) -> Self {
+        Self {
+            tx,
+            time,
+            asserted: 0,
+            retracted: 0,
+            warnings: Vec::new(),
+            ended: Vec::new(),
+            replaced: Vec::new(),
+            statements: Vec::new(),
+            programs: Vec::new(),
+            violations: Vec::new(),
+            repeated: false,
+        }
+    }
 }
 
 /// A keyed fact that stops where another statement of its key starts.

@@ -1,0 +1,138 @@
+//! What the evaluations of one call share, and the way from a plan to an answer.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use whilom_core::{Dictionary, Error, ErrorCode, Guard, Interval, Name, Result, Time, Value};
+use whilom_engine::{Outcome, Settings, Table};
+use whilom_lang::checked::{Expr, Rule};
+use whilom_lang::{Ends, Environment, Goal, Parameters, Timing};
+use whilom_plan::Plan;
+
+use crate::limits::{MAX_GROWTH, checked_time, checked_value};
+use crate::state::State;
+use crate::{Answer, Explanation, Options, When};
+
+/// One call, from its options to its answers.
+pub(crate) struct Call<'a> {
+    pub options: &'a Options,
+    pub guard: &'a Guard,
+    pub now: Time,
+    pub dictionary: Dictionary,
+    /// The parameters that the call binds itself, whose names start with `#`.
+    pub bound: BTreeMap<Name, Value>,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(options: &'a Options, guard: &'a Guard, now: Time) -> Self {
+        Self { options, guard, now, dictionary: Dictionary::default(), bound: BTreeMap::new() }
+    }
+
+    /// Fails unless the caller has bound each parameter to a value that fits where it stands.
+    pub fn check_parameters(&self, parameters: &Parameters) -> Result<()> {
+        for (name, value) in &self.options.params {
+            checked_value(value).map_err(|error| Error::new(error.code, format!("`${name}`: {}", error.message)))?;
+        }
+        parameters.check(|name| self.options.params.get(name).map(Value::kind))
+    }
+
+    fn parameter(&self, name: &str) -> Option<Value> {
+        self.bound.get(name).cloned().or_else(|| checked_value(self.options.params.get(name)?).ok())
+    }
+
+    /// The value of an expression in which no variable occurs.
+    pub fn value(&self, expression: &Expr) -> Result<Value> {
+        expression.evaluate(Environment { parameter: &|name| self.parameter(name), now: self.now })
+    }
+
+    /// The ends that a write names.
+    pub fn ends(&self, timing: &Timing) -> Result<Ends> {
+        timing.evaluate(Environment { parameter: &|name| self.parameter(name), now: self.now })
+    }
+
+    fn evaluate(&mut self, mut state: State, plan: &Plan, arguments: &[Expr], window: Interval) -> Result<Outcome> {
+        let parameters: Vec<_> = arguments.iter().map(|argument| self.value(argument)).collect::<Result<_>>()?;
+        let settings = Settings {
+            parameters: &parameters,
+            now: self.now,
+            window,
+            demand: !self.options.no_demand,
+            max_growth: self.options.max_growth.unwrap_or(MAX_GROWTH),
+            profile: self.options.explain,
+            guard: self.guard,
+        };
+        whilom_engine::evaluate(plan, &mut state, &mut self.dictionary, &settings)
+    }
+
+    /// All that a rule concludes within `window`, whatever the options show of answers.
+    pub fn derive(&mut self, state: State, rule: &Rule, window: Interval) -> Result<Table> {
+        self.run_plan(state, &state.plan(rule), window)
+    }
+
+    /// The same for a rule that is planned already.
+    pub fn run_plan(&mut self, state: State, plan: &Plan, window: Interval) -> Result<Table> {
+        self.evaluate(state, plan, &own_arguments(plan), window)?.sorted(&self.dictionary, self.guard)
+    }
+
+    /// Plans and answers each goal.
+    pub fn answer_all(&mut self, state: State, goals: &[Goal], tx: u64, default: When) -> Result<Vec<Answer>> {
+        let answer = |goal: &Goal| {
+            let plan = state.plan(&goal.rule);
+            let question = Question { goal, plan: &plan, arguments: &own_arguments(&plan) };
+            self.answer(state, question, tx, default)
+        };
+        goals.iter().map(answer).collect()
+    }
+
+    /// Answers a goal as the options ask, about the time `default` if they name none.
+    pub fn answer(&mut self, state: State, question: Question, tx: u64, default: When) -> Result<Answer> {
+        let (window, at) = self.window(default)?;
+        let started = self.options.explain.then(Instant::now);
+        let mut outcome = self.evaluate(state, question.plan, question.arguments, window)?;
+        let goal = question.goal.rule.place.text().to_owned();
+        let explanation = started.map(|started| Explanation {
+            goal: goal.clone(),
+            time: started.elapsed(),
+            rules: std::mem::take(&mut outcome.profile),
+        });
+        let (tuples, intervals) = outcome.count();
+        let counted = self.options.count;
+        let shown = if counted { 0 } else { tuples.min(self.options.limit.unwrap_or(usize::MAX)) };
+        let table = if shown == 0 { Table::default() } else { outcome.sorted(&self.dictionary, self.guard)? };
+        let (columns, cut, warnings) = (question.goal.columns.clone(), !counted && shown < tuples, Vec::new());
+        Ok(Answer { goal, tx, at, columns, tuples, intervals, cut, counted, warnings, explanation, table, shown })
+    }
+
+    /// The instants to show, and the instant if the goal is about one.
+    pub fn window(&self, default: When) -> Result<(Interval, Option<Time>)> {
+        match self.options.when.unwrap_or(default) {
+            When::Ever => Ok((Interval::ALWAYS, None)),
+            When::Now => Ok((Interval::instant(self.now), Some(self.now))),
+            When::At(time) => Ok((Ends::at(checked_time(time)?)?.interval(), Some(time))),
+            When::During(span) if span.is_empty() => {
+                let message = format!("no instant lies in {span:?}: make --to later than --from, or ask with --at");
+                Err(Error::new(ErrorCode::Input, message))
+            }
+            When::During(span) => Ok((Interval::new(checked_time(span.from)?, checked_time(span.to)?), None)),
+        }
+    }
+}
+
+/// A goal with a plan that answers it.
+#[derive(Clone, Copy)]
+pub(crate) struct Question<'a> {
+    pub goal: &'a Goal,
+    pub plan: &'a Plan,
+    /// What gives each of the plan's parameters its value.
+    pub arguments: &'a [Expr],
+}
+
+/// The arguments of a plan whose parameters are those of its text.
+pub(crate) fn own_arguments(plan: &Plan) -> Vec<Expr> {
+    plan.parameters().iter().cloned().map(Expr::Param).collect()
+}
+
+/// Whether an evaluation failed because of the rules and the data, and would fail again with any budget.
+pub(crate) fn is_evaluation_error(error: &Error) -> bool {
+    matches!(error.code, ErrorCode::Type | ErrorCode::Arithmetic | ErrorCode::Unbounded)
+}

@@ -1,0 +1,132 @@
+//! Which data files make up a relation, and their rows taken together.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use whilom_core::{Error, ErrorCode, Name, Result, Rows, Warning};
+
+use crate::call::Call;
+use crate::import::{Expected, ExpectedColumn, ImportedTable, read_file};
+use crate::{FileFormat, ImportOptions};
+
+/// The files of each relation, which is `relation` or else a file's stem.
+pub(crate) fn by_relation<'a>(
+    paths: impl Iterator<Item = &'a Path>,
+    relation: Option<&str>,
+) -> Result<BTreeMap<Name, Vec<PathBuf>>> {
+    let mut files = BTreeMap::<_, Vec<_>>::new();
+    for path in paths {
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let name = relation.unwrap_or(&stem);
+        whilom_lang::check_relation_name(name).map_err(|error| match relation {
+            Some(_) => Error::new(ErrorCode::Input, error.message.clone()),
+            None => {
+                let fix = "rename the file, or import it with --relation NAME";
+                Error::new(ErrorCode::Input, format!("{} names no relation ({}): {fix}", path.display(), error.message))
+            }
+        })?;
+        files.entry(name.into()).or_default().push(path.to_owned());
+    }
+    Ok(files)
+}
+
+/// The data files in a folder, in order of name and without the hidden ones.
+pub(crate) fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
+    let failure = |error: std::io::Error| {
+        let code = match error.kind() {
+            std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory => ErrorCode::Input,
+            _ => ErrorCode::Io,
+        };
+        Error::new(
+            code,
+            format!("cannot list the folder {}: {error}; give --facts a folder of data files", folder.display()),
+        )
+    };
+    let mut paths = Vec::new();
+    for entry in std::fs::read_dir(folder).map_err(failure)? {
+        let entry = entry.map_err(failure)?;
+        let (path, is_hidden) = (entry.path(), entry.file_name().as_encoded_bytes().starts_with(b"."));
+        // A `.json` file beside the facts is more often settings or an expected answer than a relation.
+        let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+        if FileFormat::of_path(&path).is_some() && !is_json && !is_hidden && !path.is_dir() {
+            paths.push(path);
+        }
+    }
+    paths.sort();
+    Ok(paths)
+}
+
+/// The rows of all the files of one relation. Rows have no order, so neither have files.
+#[derive(Default)]
+pub(crate) struct Gathered {
+    pub names: Vec<Name>,
+    pub rows: Rows,
+    /// Sorted: the rows whose end is written as `inf`.
+    pub endless: Vec<usize>,
+    pub warnings: Vec<Warning>,
+    /// Each file with the position of its first row, and its table less the rows.
+    files: Vec<(PathBuf, usize, ImportedTable)>,
+}
+
+impl Gathered {
+    /// Reads each file. The first gives the later ones their columns, and with `same_types` their types.
+    pub fn read(
+        paths: &[PathBuf],
+        options: &ImportOptions,
+        mut expected: Expected,
+        same_types: bool,
+        call: &mut Call,
+    ) -> Result<Self> {
+        let mut gathered = Self::default();
+        let mut charge = call.guard.no_charge();
+        for path in paths {
+            charge.set(gathered.rows.bytes())?;
+            let table = read_file(path, options, &expected, &mut call.dictionary, call.guard)?;
+            if !expected.declared && !table.names.is_empty() {
+                let named = |name: &Name| ExpectedColumn { name: Some(name.clone()), kind: None };
+                let columns = expected.columns.get_or_insert_with(|| table.names.iter().map(named).collect());
+                for (column, &kind) in columns.iter_mut().zip(&table.types).filter(|_| same_types) {
+                    column.kind = column.kind.or(kind);
+                }
+            }
+            gathered.add(path, table);
+        }
+        Ok(gathered)
+    }
+
+    fn add(&mut self, path: &Path, mut table: ImportedTable) {
+        let (start, rows) = (self.rows.len, std::mem::take(&mut table.rows));
+        if self.is_blank() {
+            (self.names, self.rows) = (table.names.clone(), rows);
+        } else if rows.len > 0 {
+            self.rows.append(&rows);
+        }
+        self.endless.extend(table.endless.drain(..).map(|row| start + row));
+        self.warnings.append(&mut table.warnings);
+        self.files.push((path.to_owned(), start, table));
+    }
+
+    /// Whether the files held nothing at all, not even a header that says how many columns there are.
+    pub fn is_blank(&self) -> bool {
+        self.names.is_empty() && self.rows.len == 0
+    }
+
+    /// Names the files and lines of the `rows` that an error is about.
+    pub fn locate(&self, mut error: Error, rows: &[usize]) -> Error {
+        let line = |&row: &usize| {
+            let (path, start, table) = self.files.iter().rfind(|(_, start, _)| *start <= row)?;
+            Some((path.display(), table.line(row - start), path))
+        };
+        let lines: Vec<_> = rows.iter().filter_map(line).collect();
+        let whose = match (&lines[..], &self.files[..]) {
+            ([(file, first, a), (_, second, b)], _) if a == b => format!("{file}, lines {first} and {second}"),
+            ([(a, first, _), (b, second, _)], _) => format!("{a}, line {first} and {b}, line {second}"),
+            ([(file, line, _), ..], _) => format!("{file}, line {line}"),
+            ([], [(path, ..)]) => path.display().to_string(),
+            _ => return error,
+        };
+        error.message.insert_str(0, &format!("{whose}: "));
+        error.cell = lines.last().map(|(_, line, _)| (*line, 1));
+        error
+    }
+}

@@ -1,0 +1,95 @@
+//! Reads that are about the store itself: its log, schema, violations and dependency graph.
+
+use std::collections::BTreeMap;
+
+use whilom_core::{Name, Result, Value};
+use whilom_lang::{RuleSet, parse_query};
+use whilom_store::{Relation, Transaction};
+
+use crate::call::Call;
+use crate::query::QUERY;
+use crate::state::{NO_TABLES, State};
+use crate::write::receipt;
+use crate::{
+    Check, Column, ConstraintSchema, Database, LogEntry, Options, ProgramSchema, RelationSchema, Schema, constraints,
+};
+
+impl Database {
+    /// Every violation of the stored constraints, `warn` ones too, over the whole timeline unless it is narrowed.
+    pub fn check(&self, options: &Options) -> Result<Check> {
+        let (guard, reading) = (options.guard()?, self.reading(options)?);
+        let rules = self.cache().rules(reading.rules_view())?;
+        let state = State { view: reading.view(), rules: &rules, tables: &NO_TABLES, guard: &guard };
+        constraints::check(&mut Call::new(options, &guard, reading.now), state)
+    }
+
+    /// The transactions up to `as_of`, oldest first; with `limit`, only the newest ones.
+    pub fn log(&self, options: &Options) -> Result<Vec<LogEntry>> {
+        let (guard, reading) = (options.guard()?, self.reading(options)?);
+        let last = reading.view().tx();
+        let skipped = options.limit.map_or(0, |limit| last.saturating_sub(limit as u64));
+        reading.view().log(skipped + 1..=last, &guard)?.into_iter().map(log_entry).collect()
+    }
+
+    /// The relations, programs and constraints.
+    pub fn schema(&self, options: &Options) -> Result<Schema> {
+        let reading = self.reading(options)?;
+        let rules = self.cache().rules(reading.rules_view())?;
+        let stored = reading.view().relations()?;
+        let mut relations: BTreeMap<_, _> = rules.relations().into_iter().map(|name| (name, None)).collect();
+        relations.extend(stored.iter().map(|relation| (relation.name.clone(), Some(&**relation))));
+        let relations = relations.into_iter().map(|(name, stored)| relation_schema(name, stored, &rules)).collect();
+        let mut schema = Schema { tx: reading.view().tx(), relations, programs: Vec::new(), constraints: Vec::new() };
+        for (name, program) in rules.programs() {
+            schema.programs.push(ProgramSchema { name: name.clone(), text: program.body.text().to_owned() });
+            schema.constraints.extend(program.constraints.iter().map(|constraint| ConstraintSchema {
+                name: constraint.name.clone(),
+                severity: constraint.severity,
+                program: name.clone(),
+                text: constraint.text.clone(),
+            }));
+        }
+        schema.constraints.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(schema)
+    }
+
+    /// The dependency graph, as DOT, of the stored rules and of the query `text`, which may be empty.
+    pub fn graph(&self, text: &str, options: &Options) -> Result<String> {
+        let reading = self.reading(options)?;
+        let rules = self.cache().rules(reading.rules_view())?;
+        if text.trim().is_empty() {
+            return Ok(rules.dot(&[]));
+        }
+        let script = reading.check(parse_query(options.source(text, QUERY)), &rules)?;
+        Ok(script.rules.dot(&script.goals))
+    }
+}
+
+fn log_entry(transaction: Transaction) -> Result<LogEntry> {
+    let report = receipt::read(&transaction)?;
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    Ok(LogEntry {
+        tx: transaction.tx,
+        time: transaction.time,
+        asserted: report.asserted,
+        retracted: report.retracted,
+        meta: transaction.meta.iter().map(|(key, value)| (key.to_string(), text(value))).collect(),
+        request_id: transaction.request_id,
+    })
+}
+
+fn relation_schema(name: Name, stored: Option<&Relation>, rules: &RuleSet) -> RelationSchema {
+    let columns = match stored {
+        Some(stored) => stored.columns.iter().map(|c| Column { name: c.name.clone(), kind: c.kind }).collect(),
+        None => vec![Column::default(); rules.arity(&name).unwrap_or(0)],
+    };
+    RelationSchema {
+        columns,
+        key: stored.and_then(|stored| stored.key.clone()),
+        declared: stored.is_some_and(|stored| stored.declared),
+        statements: stored.map_or(0, |stored| stored.statements),
+        rules: rules.rules(&name).count(),
+        materialized: rules.materialized().contains(&name),
+        name,
+    }
+}

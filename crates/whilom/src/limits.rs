@@ -1,0 +1,79 @@
+//! The limits of a call, and their defaults.
+
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
+use whilom_core::{Error, ErrorCode, Guard, Result, Time, Value};
+
+use crate::Options;
+
+/// The rounds in which one tuple may grow before a recursion is `unbounded`.
+pub(crate) const MAX_GROWTH: u32 = 100_000;
+
+/// How long a writer waits for its turn.
+const WAIT: Duration = Duration::from_secs(30);
+
+// Asking the system costs more than a small goal does, so each is asked once.
+static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+static HALF_OF_MEMORY: LazyLock<usize> =
+    LazyLock::new(|| total_memory().and_then(|bytes| usize::try_from(bytes / 2).ok()).unwrap_or(usize::MAX));
+
+/// The memory of this process's cgroup, which is never more than the machine's; or the machine's.
+fn total_memory() -> Option<u64> {
+    let (mut system, pid) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    let nothing = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, nothing);
+    if let Some(cgroup) = system.process(pid).and_then(|process| process.cgroup_limits()) {
+        return Some(cgroup.total_memory);
+    }
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    Some(system.total_memory()).filter(|&bytes| bytes > 0)
+}
+
+impl Options {
+    /// Starts a call's deadline and its budget.
+    pub(crate) fn guard(&self) -> Result<Guard> {
+        let threads = self.threads.unwrap_or_else(|| *CORES);
+        if threads == 0 {
+            return Err(Error::new(ErrorCode::Input, "a call needs a thread: give --threads 1 or more"));
+        }
+        let memory = self.memory.unwrap_or_else(|| *HALF_OF_MEMORY);
+        let mut guard =
+            Guard { threads, memory, timeout: self.timeout, cancel: self.cancel.clone(), ..Guard::default() };
+        if self.timeout.is_some() {
+            let start = Instant::now();
+            guard.elapsed = Box::new(move || start.elapsed());
+        }
+        guard.check(0)?;
+        Ok(guard)
+    }
+
+    /// How long to wait for another writer.
+    pub(crate) fn patience(&self) -> Duration {
+        self.wait.unwrap_or(WAIT)
+    }
+}
+
+/// A caller's value as the language would have read it. [`Value`]'s variants are public, so they can hold more.
+pub(crate) fn checked_value(value: &Value) -> Result<Value> {
+    match value {
+        Value::Float(float) => Value::number(*float)
+            .ok_or_else(|| Error::new(ErrorCode::Input, format!("{float} is not a value: numbers are finite"))),
+        Value::String(text) if text.len() > Value::MAX_BYTES => {
+            let message = format!("a string of {} bytes is over the limit of 16 MiB a value: split it", text.len());
+            Err(Error::new(ErrorCode::Limit, message))
+        }
+        Value::Time(time) => checked_time(*time).map(Value::Time),
+        _ => Ok(value.clone()),
+    }
+}
+
+/// A caller's time, unless it is finite and off the timeline.
+pub(crate) fn checked_time(time: Time) -> Result<Time> {
+    if time.is_finite() && Time::from_millis(time.0).is_none() {
+        let message = format!("the time {} lies outside the years -9999 to 9999: count in milliseconds", time.0);
+        return Err(Error::new(ErrorCode::Input, message));
+    }
+    Ok(time)
+}

@@ -1,0 +1,126 @@
+//! Goals against a store: from text to plan, and from plan to answer.
+
+use std::sync::{Arc, PoisonError, RwLock};
+
+use whilom_core::{Error, ErrorCode, Guard, Result, Value, Warning};
+use whilom_lang::checked::Expr;
+use whilom_lang::{Goal, Parameters, RuleSet, parse_query};
+use whilom_plan::Plan;
+
+use crate::cache::{Plans, Version};
+use crate::call::{Call, Question, own_arguments};
+use crate::shape::{self, Shape};
+use crate::snapshot::Reading;
+use crate::state::{NO_TABLES, State};
+use crate::{Answer, Database, Options, When};
+
+/// A goal that is checked and planned for one version of the store's relations and programs.
+pub(crate) struct Query {
+    version: Version,
+    goal: Goal,
+    rules: RuleSet,
+    parameters: Parameters,
+    warnings: Vec<Warning>,
+    plan: Arc<Plan>,
+    /// What gives each of the plan's parameters its value.
+    arguments: Vec<Expr>,
+}
+
+impl Query {
+    fn new(text: &str, reading: &Reading, version: Version, plans: &Plans, options: &Options) -> Result<Self> {
+        let mut script = reading.check(parse_query(options.source(text, QUERY)), &plans.rules)?;
+        let goal = script.goals.pop().ok_or_else(|| Error::new(ErrorCode::Syntax, "a query needs a goal: `?- …`"))?;
+        let state = State { view: reading.view(), rules: &script.rules, tables: &NO_TABLES, guard: &Guard::default() };
+        // A shared plan knows no local rules, and would be explained in another goal's words.
+        let is_shared = !options.explain && !script.rules.has_local();
+        let (plan, arguments) = if let Some((shape, constants)) = is_shared.then(|| Shape::of(&goal.rule)).flatten() {
+            let plan = plans.by_shape.get(&shape).unwrap_or_else(|| {
+                let plan = Arc::new(state.plan(&shape::generalize(&goal.rule)));
+                plans.by_shape.insert(shape, plan.clone(), text.len());
+                plan
+            });
+            let arguments = shape::arguments(plan.parameters(), &constants);
+            (plan, arguments)
+        } else {
+            let plan = state.plan(&goal.rule);
+            let arguments = own_arguments(&plan);
+            (Arc::new(plan), arguments)
+        };
+        let (rules, parameters, warnings) = (script.rules, script.parameters, script.warnings);
+        Ok(Self { version, goal, rules, parameters, warnings, plan, arguments })
+    }
+
+    /// Whether it was made as a call with these options would make it.
+    fn serves(&self, options: &Options) -> bool {
+        !options.explain && self.goal.rule.place.source.name == options.script_name.as_deref().unwrap_or(QUERY)
+    }
+
+    pub fn answer(&self, reading: &Reading, options: &Options, guard: &Guard) -> Result<Answer> {
+        let mut call = Call::new(options, guard, reading.now);
+        call.check_parameters(&self.parameters)?;
+        let state = State { view: reading.view(), rules: &self.rules, tables: &NO_TABLES, guard };
+        let question = Question { goal: &self.goal, plan: &self.plan, arguments: &self.arguments };
+        let answer = call.answer(state, question, reading.view().tx(), When::Now)?;
+        Ok(Answer { warnings: self.warnings.clone(), ..answer })
+    }
+}
+
+/// What messages call a query that has no other name.
+pub(crate) const QUERY: &str = "query";
+
+impl Database {
+    /// The planned form of a text, which is made only if none is kept.
+    pub(crate) fn find_query(&self, reading: &Reading, text: &str, options: &Options) -> Result<Arc<Query>> {
+        let version = reading.version()?;
+        let plans = self.cache().plans(version, reading.rules_view())?;
+        if let Some(query) = plans.by_text.get(text).filter(|query| query.serves(options)) {
+            return Ok(query);
+        }
+        let query = Arc::new(Query::new(text, reading, version, &plans, options)?);
+        plans.by_text.insert(text.into(), query.clone(), text.len());
+        Ok(query)
+    }
+}
+
+/// A goal that is ready to be answered from the store's state at each call. It follows changes to the rules.
+///
+/// ```
+/// let db = whilom::Database::memory();
+/// db.execute("job(alice, acme). job(bob, globex).")?;
+/// let employer = db.prepare("job($p, C)")?;
+/// let answer = employer.query(&[("p", "bob".into())])?;
+/// assert_eq!(answer.row(0).unwrap().values(), ["globex".into()]);
+/// # Ok::<(), whilom::Error>(())
+/// ```
+pub struct Prepared {
+    database: Database,
+    text: Box<str>,
+    /// The form that the last call used.
+    query: RwLock<Arc<Query>>,
+}
+
+impl Prepared {
+    pub(crate) fn new(database: &Database, text: &str) -> Result<Self> {
+        let options = Options::new();
+        let query = database.find_query(&database.reading(&options)?, text, &options)?;
+        Ok(Self { database: database.clone(), text: text.into(), query: RwLock::new(query) })
+    }
+
+    /// Answers the goal with these values for its parameters.
+    pub fn query(&self, params: &[(&str, Value)]) -> Result<Answer> {
+        self.query_with(
+            &params.iter().fold(Options::new(), |options, (name, value)| options.param(name, value.clone())),
+        )
+    }
+
+    /// Answers the goal, with options.
+    pub fn query_with(&self, options: &Options) -> Result<Answer> {
+        let (guard, reading) = (options.guard()?, self.database.reading(options)?);
+        let mut query = self.query.read().unwrap_or_else(PoisonError::into_inner).clone();
+        if query.version != reading.version()? || !query.serves(options) {
+            query = self.database.find_query(&reading, &self.text, options)?;
+            *self.query.write().unwrap_or_else(PoisonError::into_inner) = query.clone();
+        }
+        query.answer(&reading, options, &guard)
+    }
+}

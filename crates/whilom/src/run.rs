@@ -1,0 +1,199 @@
+//! Scripts on their own, with no store that outlives them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use whilom_core::{Dictionary, Error, ErrorCode, Name, Result, Rows};
+use whilom_lang::checked::Rule;
+use whilom_lang::{Context, Parsed, Relation, RuleSet, Script, Write, parse_script};
+
+use crate::database::SCRIPT;
+use crate::files::{self, Gathered};
+use crate::import::{Expected, ExpectedColumn};
+use crate::write::Writing;
+use crate::{Database, ImportOptions, Options, Outcome, When};
+
+/// Runs a script in memory, checks its constraints, and answers its goals over the whole timeline.
+///
+/// Its rules need no program, and an undeclared column may mix types.
+///
+/// ```
+/// let outcome = whilom::run("edge(1, 2). edge(2, 3). path(A, B) :- edge(A, B) ; path(A, C), edge(C, B). ?- path(1, X).")?;
+/// assert_eq!(outcome.answers[0].len(), 2);
+/// # Ok::<(), whilom::Error>(())
+/// ```
+pub fn run(script: &str) -> Result<Outcome> {
+    run_with(script, None, &ImportOptions::default(), &Options::new())
+}
+
+/// [`run`], after loading each `NAME.csv`, `.tsv` or `.jsonl` of the folder `facts` as the relation `NAME`.
+pub fn run_with(script: &str, facts: Option<&Path>, import: &ImportOptions, options: &Options) -> Result<Outcome> {
+    if options.asks_for_the_past() {
+        let message = "a script that runs in memory has no earlier transaction: for a valid time, use --at";
+        return Err(Error::new(ErrorCode::Input, message));
+    }
+    let guard = options.guard()?;
+    let parsed = parse_script(options.source(script, SCRIPT));
+    let database = Database::memory();
+    let mut writer = database.store().writer(database.clock(), options.patience(), &guard)?;
+    writer.infer_types(false);
+    let mut writing = Writing::new(writer, RuleSet::default(), options, &guard);
+
+    let (files, schema) = match facts {
+        Some(folder) => read_folder(folder, &parsed, import, &mut writing)?,
+        None => Default::default(),
+    };
+    let mut script = check_alone(parsed, &schema)?;
+    // Nothing outlives the script, so its local rules and constraints count as stored.
+    script.stored = script.rules.clone();
+    let tx = u64::from(!files.is_empty() || !script.writes.is_empty());
+    load(&mut writing, files, &script)?;
+    writing.apply_script(&script)?;
+    script.writes = Vec::new();
+
+    let _charge = guard.charge(writing.tables.values().map(|rows| rows.bytes()).sum())?;
+    writing.finish()?;
+    let answers = writing.answer(&script, tx, When::Ever)?;
+    discard(std::mem::take(&mut writing.call.dictionary));
+    Ok(Outcome { report: None, answers, warnings: writing.report.warnings })
+}
+
+/// Frees a large dictionary on a thread of its own, since that takes a step for each string and nobody waits for it.
+fn discard(dictionary: Dictionary) {
+    if dictionary.entries().len() > 50_000 {
+        // A thread that cannot start drops its closure here.
+        drop(std::thread::Builder::new().spawn(move || drop(dictionary)));
+    }
+}
+
+/// The dependency graph of a script, as DOT. A relation that it only reads is drawn as an input.
+pub fn graph(script: &str, options: &Options) -> Result<String> {
+    let parsed = parse_script(options.source(script, SCRIPT));
+    let inputs = parsed.relations().into_iter().filter(|relation| !relation.declared).collect();
+    let script = check_alone(parsed, &inputs)?;
+    Ok(script.rules.dot(&script.goals))
+}
+
+/// A script in the standard layout, with its comments. Of the options, only `script_name` is read.
+pub fn format(script: &str, options: &Options) -> Result<String> {
+    whilom_lang::format(options.source(script, SCRIPT))
+}
+
+fn check_alone(parsed: Parsed, schema: &Vec<Relation>) -> Result<Script> {
+    parsed.check(Context { schema, rules: &RuleSet::default(), against_store: false })
+}
+
+/// The relations of a folder, with the declaration that the script has for each.
+type Files = BTreeMap<Name, (Gathered, Option<Relation>)>;
+
+/// Reads the files as the script declares them, and gives the shapes to check the script against.
+fn read_folder(
+    folder: &Path,
+    parsed: &Parsed,
+    import: &ImportOptions,
+    writing: &mut Writing,
+) -> Result<(Files, Vec<Relation>)> {
+    // A misspelt script fails at once, not after the load.
+    parsed.errors()?;
+    let mentioned: BTreeMap<_, _> = parsed.relations().into_iter().map(|shape| (shape.name.clone(), shape)).collect();
+    let (mut files, mut schema) = (Files::new(), Vec::new());
+    for (name, paths) in files::by_relation(files::in_folder(folder)?.iter().map(AsRef::as_ref), None)? {
+        let declaration = mentioned.get(&name).filter(|shape| shape.declared);
+        let column = |column: &whilom_lang::Column| ExpectedColumn { name: column.name.clone(), kind: column.kind };
+        let columns = declaration.map(|shape| shape.columns.iter().map(column).collect());
+        let expected = Expected { relation: name.clone(), columns, declared: declaration.is_some() };
+        let mut gathered = Gathered::read(&paths, import, expected, false, &mut writing.call)?;
+        writing.report.warnings.append(&mut gathered.warnings);
+        if gathered.is_blank() {
+            schema.extend(mentioned.get(&name).cloned());
+        } else {
+            schema.push(Relation::undeclared(name.clone(), vec![None; gathered.names.len()]));
+            files.insert(name, (gathered, declaration.cloned()));
+        }
+    }
+    Ok((files, schema))
+}
+
+/// Puts each file where the script needs it, and makes a table for each relation whose facts need no statements.
+fn load(writing: &mut Writing, files: Files, script: &Script) -> Result<()> {
+    let needs = Needs::of(script);
+    for (name, (gathered, declaration)) in files {
+        if needs.statements_of(&name) {
+            declaration.map_or(Ok(()), |declaration| writing.declare(&declaration))?;
+            writing.load(&name, &gathered)?;
+        } else {
+            writing.tables.insert(name, Arc::new(gathered.rows));
+        }
+    }
+    // Where ids show, facts take the ids that they would take in a store.
+    for write in script.writes.iter().filter(|_| !needs.ids) {
+        let Write::Facts(facts) = write else { continue };
+        let mut seen = vec![false; facts.relations().len()];
+        for fact in facts.iter().filter(|fact| !std::mem::replace(&mut seen[fact.relation_index], true)) {
+            if !needs.statements_of(fact.relation) && !writing.tables.contains_key(fact.relation) {
+                writing.tables.insert(fact.relation.clone(), Arc::new(Rows::new(fact.values.len(), false)));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// What a script needs of the store. The rest of its facts go straight to the engine.
+#[derive(Default)]
+struct Needs<'a> {
+    /// The relations that must be statements.
+    statements: HashSet<&'a str>,
+    /// Whether it can reach any statement, whatever the relation.
+    everything: bool,
+    /// Whether it can see a statement's id.
+    ids: bool,
+}
+
+impl<'a> Needs<'a> {
+    fn of(script: &'a Script) -> Self {
+        let mut needs = Self::default();
+        let mut asserted = HashSet::default();
+        for write in &script.writes {
+            match write {
+                Write::Facts(facts) => asserted.extend(facts.relations()),
+                // The store enforces keys, and holds a late declaration against the facts before it.
+                Write::Declare(relation, _) if !relation.key.is_empty() || asserted.contains(&relation.name) => {
+                    needs.statements.insert(&relation.name);
+                }
+                Write::Assert(assertion) => {
+                    needs.statements.insert(&assertion.relation);
+                    needs.ids |= assertion.binds.is_some();
+                }
+                Write::Retract(pattern) => needs.statements.extend([&*pattern.relation]),
+                Write::RetractStatement { .. } => (needs.everything, needs.ids) = (true, true),
+                Write::Derive(derivation) => derivation.targets.iter().for_each(|target| {
+                    needs.statements.extend(target.goal.heads.iter().map(|head| &*head.relation));
+                    needs.read_by(&target.goal);
+                }),
+                Write::Define(program) => program.rules.iter().for_each(|rule| needs.read_by(rule)),
+                Write::Declare(..) | Write::Drop(..) => {}
+            }
+        }
+        let rules = &script.rules;
+        rules.relations().iter().flat_map(|relation| rules.rules(relation)).for_each(|rule| needs.read_by(rule));
+        rules.constraints().for_each(|constraint| needs.read_by(&constraint.rule));
+        script.goals.iter().for_each(|goal| needs.read_by(&goal.rule));
+        needs
+    }
+
+    fn read_by(&mut self, rule: &'a Rule) {
+        for atom in rule.reads().iter().map(|read| read.atom) {
+            if atom.statement.is_some() {
+                self.statements.insert(&atom.relation);
+            }
+            self.everything |= &*atom.relation == "sys_statement";
+            self.ids |= self.everything || atom.statement.is_some();
+        }
+    }
+
+    fn statements_of(&self, relation: &str) -> bool {
+        self.everything || self.statements.contains(relation)
+    }
+}

@@ -1,0 +1,81 @@
+//! What one evaluation reads: statements, rules and attached tables.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use whilom_core::{Dictionary, Guard, Interval, Name, Result, Rows};
+use whilom_engine::{Description, Source};
+use whilom_lang::RuleSet;
+use whilom_lang::checked::Rule;
+use whilom_plan::{Plan, Rulebook, Stored};
+use whilom_store::{Part, Read, View};
+
+/// Relations that go straight to the engine, as codes of the call's dictionary. They have no statements.
+pub(crate) type Tables = BTreeMap<Name, Arc<Rows>>;
+
+/// No tables.
+pub(crate) static NO_TABLES: Tables = Tables::new();
+
+/// One state of the store under one set of rules.
+#[derive(Clone, Copy)]
+pub(crate) struct State<'a> {
+    pub view: &'a View,
+    pub rules: &'a RuleSet,
+    /// A table hides the store's relation of the same name.
+    pub tables: &'a Tables,
+    pub guard: &'a Guard,
+}
+
+impl State<'_> {
+    pub fn plan(&self, goal: &Rule) -> Plan {
+        Plan::new(goal, self)
+    }
+
+    fn table(&self, relation: &Stored) -> Option<&Arc<Rows>> {
+        self.tables.get(&relation.name).filter(|_| !relation.with_ids)
+    }
+}
+
+impl Rulebook for State<'_> {
+    fn rules(&self, relation: &str) -> Vec<Arc<Rule>> {
+        self.rules.rules(relation).cloned().collect()
+    }
+
+    fn is_stored(&self, relation: &str) -> bool {
+        // A catalog that cannot be read fails the evaluation, which reads it again.
+        self.tables.contains_key(relation) || !matches!(self.view.relation(relation), Ok(None))
+    }
+}
+
+impl Source for State<'_> {
+    fn describe(&mut self, relation: &Stored) -> Result<Description> {
+        if let Some(rows) = self.table(relation) {
+            return Ok(Description { rows: rows.len, timed: rows.spans.is_some(), indexed: false });
+        }
+        let (rows, timed) = self.view.relation(&relation.name)?.map_or((0, 0), |found| (found.statements, found.timed));
+        Ok(Description { rows: usize::try_from(rows).unwrap_or(usize::MAX), timed: timed > 0, indexed: true })
+    }
+
+    fn scan(&mut self, relation: &Stored, window: Interval, dictionary: &mut Dictionary) -> Result<Arc<Rows>> {
+        match self.table(relation) {
+            Some(rows) => Ok(rows.clone()),
+            None => self.view.scan(read(relation, window), dictionary, self.guard).map(Arc::new),
+        }
+    }
+
+    fn probe(
+        &mut self,
+        relation: &Stored,
+        columns: &[usize],
+        keys: &Rows,
+        window: Interval,
+        dictionary: &mut Dictionary,
+    ) -> Result<Rows> {
+        self.view.probe(read(relation, window), columns, keys, dictionary, self.guard)
+    }
+}
+
+fn read(relation: &Stored, window: Interval) -> Read<'_> {
+    let part = if relation.with_ids { Part::WithIds } else { Part::Tuples };
+    Read { relation: &relation.name, arity: relation.arity, part, window }
+}

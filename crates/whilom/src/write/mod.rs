@@ -1,0 +1,181 @@
+//! An open transaction: its writes, and the report that they make.
+
+mod derived;
+mod load;
+mod programs;
+pub(crate) mod receipt;
+mod script;
+mod steps;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use whilom_core::{Guard, Name, Result, SourceText, Value};
+use whilom_lang::{Ends, Parsed, Program, Relation, RuleSet, Script, parse_script};
+use whilom_store::{Column, Term, Writer};
+
+use crate::call::Call;
+use crate::catalog::Catalog;
+use crate::state::{NO_TABLES, State, Tables};
+use crate::{Answer, Ended, Options, Outcome, Replaced, Report, When, constraints, wording};
+use derived::Patterns;
+
+/// A transaction's report, and the answers to its script's goals.
+pub(crate) struct Written {
+    pub report: Report,
+    pub answers: Vec<Answer>,
+}
+
+impl From<Written> for Outcome {
+    fn from(Written { report, answers }: Written) -> Self {
+        Self { warnings: report.warnings.clone(), report: Some(report), answers }
+    }
+}
+
+/// The open transaction. Dropping it keeps nothing.
+pub(crate) struct Writing<'a> {
+    pub writer: Writer<'a>,
+    pub call: Call<'a>,
+    /// In `run`, the relations whose facts need not become statements.
+    pub tables: Tables,
+    pub report: Report,
+    rules_before: RuleSet,
+    /// The stored programs once the text that is being applied has been.
+    rules: RuleSet,
+    /// The stored programs at this point of that text.
+    programs: BTreeMap<Name, Arc<Program>>,
+    /// What was retracted from relations that have rules.
+    retracted: Patterns,
+}
+
+impl<'a> Writing<'a> {
+    pub fn new(writer: Writer<'a>, rules: RuleSet, options: &'a Options, guard: &'a Guard) -> Self {
+        Self {
+            call: Call::new(options, guard, writer.time()),
+            tables: Tables::new(),
+            report: Report::new(None, writer.time()),
+            programs: rules.programs().clone(),
+            rules_before: rules.clone(),
+            rules,
+            retracted: Patterns::default(),
+            writer,
+        }
+    }
+
+    /// The number that it will have.
+    pub fn tx(&self) -> u64 {
+        self.writer.tx()
+    }
+
+    /// Checks a text against the store with the writes so far.
+    pub fn check(&mut self, parsed: Parsed) -> Result<Script> {
+        Catalog::new(&self.writer.view()?, &self.rules, None).check(parsed)
+    }
+
+    /// Checks a text that stands in for a write that has none, so that every way of writing meets the same checks.
+    fn check_stand_in(&mut self, text: String) -> Result<Script> {
+        let source = Arc::new(SourceText { name: String::new(), text });
+        let mut script = self.check(parse_script(source)).map_err(|mut error| {
+            (error.place, error.more) = (None, Vec::new());
+            error
+        })?;
+        script.warnings.iter_mut().for_each(|warning| warning.place = None);
+        Ok(script)
+    }
+
+    /// Makes the checks of a script's `assert` or `retract` for a relation of which the store has no such shape.
+    fn check_target(&mut self, retracts: bool, relation: &str, arity: usize) -> Result<()> {
+        whilom_lang::check_relation_name(relation)?;
+        if self.writer.relation(relation)?.is_none_or(|known| known.arity() != arity) {
+            let (verb, argument) = if retracts { ("retract", "_") } else { ("assert", "$value") };
+            let script = self.check_stand_in(format!("{verb} {relation}({}).", vec![argument; arity].join(", ")))?;
+            self.report.warnings.extend(script.warnings);
+        }
+        Ok(())
+    }
+
+    pub fn declare(&mut self, relation: &Relation) -> Result<()> {
+        let column = |column: &whilom_lang::Column| Column { name: column.name.clone(), kind: column.kind };
+        let columns: Vec<_> = relation.columns.iter().map(column).collect();
+        let mut key = relation.key.clone();
+        key.sort_unstable();
+        self.writer.declare(&relation.name, &columns, (!key.is_empty()).then_some(&key)).map(drop)
+    }
+
+    /// Returns the statement's id.
+    fn assert(&mut self, relation: &str, values: &[Value], ends: Ends) -> Result<u64> {
+        let asserted = self.writer.assert(relation, values, when(ends))?;
+        let report = &mut self.report;
+        report.asserted += u64::from(asserted.is_new);
+        report.retracted += asserted.replaced.len() as u64;
+        if let Some(at) = asserted.ended.filter(|_| report.ended.len() < Report::MAX_LISTED) {
+            report.ended.push(Ended { fact: wording::fact(relation, values), at });
+        }
+        for old in asserted.replaced.into_iter().take(Report::MAX_LISTED - report.replaced.len()) {
+            let fact = wording::fact(relation, &old.values);
+            report.replaced.push(Replaced { statement: old.id, fact, lost: old.lost });
+        }
+        Ok(asserted.id)
+    }
+
+    fn retract(&mut self, relation: &Name, pattern: &[Term], ends: Ends) -> Result<()> {
+        // A relation that only rules know has no statement to lose.
+        if self.writer.relation(relation)?.is_some() {
+            self.report.retracted += self.writer.retract(relation, pattern, when(ends))? as u64;
+        }
+        if self.rules.defines(relation) {
+            self.retracted.add(relation, pattern, ends.interval(), &mut self.call.dictionary);
+        }
+        Ok(())
+    }
+
+    fn retract_statement(&mut self, id: u64, ends: Ends) -> Result<()> {
+        if !self.rules.programs().is_empty()
+            && let Some(statement) = self.writer.view()?.statement(id)?
+            && self.rules.defines(&statement.relation)
+        {
+            let pattern: Vec<_> = statement.values.into_iter().map(Term::Value).collect();
+            for span in statement.valid.intersect(&ends.interval().into()).intervals() {
+                self.retracted.add(&statement.relation, &pattern, *span, &mut self.call.dictionary);
+            }
+        }
+        self.report.retracted += u64::from(self.writer.retract_id(id, when(ends))?);
+        Ok(())
+    }
+
+    /// Checks the constraints against the writes, and completes the report.
+    pub fn finish(&mut self) -> Result<()> {
+        if self.rules.constraints().next().is_some() {
+            let (view, guard) = (self.writer.view()?, self.call.guard);
+            let before = State { view: self.writer.before(), rules: &self.rules_before, tables: &NO_TABLES, guard };
+            let after = State { view: &view, rules: &self.rules, tables: &self.tables, guard };
+            constraints::enforce(&mut self.call, before, after, &mut self.report)?;
+        }
+        self.warn_of_what_is_still_derived()
+    }
+
+    /// Answers a script's goals from the store with the writes, naming `tx` as what they read.
+    pub fn answer(&mut self, script: &Script, tx: u64, default: When) -> Result<Vec<Answer>> {
+        if script.goals.is_empty() {
+            return Ok(Vec::new());
+        }
+        let view =
+            if tx == 0 && !self.call.options.dry_run { self.writer.before().clone() } else { self.writer.view()? };
+        let state = State { view: &view, rules: &script.rules, tables: &self.tables, guard: self.call.guard };
+        self.call.answer_all(state, &script.goals, tx, default)
+    }
+
+    /// Makes the writes durable, unless this is a dry run.
+    pub fn commit(self) -> Result<Report> {
+        let Self { writer, call, mut report, .. } = self;
+        call.guard.check(0)?;
+        if !call.options.dry_run {
+            report.tx = Some(writer.commit(&receipt::write(&report, call.options.request_id.is_some()))?);
+        }
+        Ok(report)
+    }
+}
+
+fn when(ends: Ends) -> whilom_store::When {
+    whilom_store::When { from: ends.from, to: ends.to }
+}

@@ -1,0 +1,132 @@
+//! A report as the log keeps it, so that a retried request gets the same one back.
+//!
+//! Only a transaction with a request id keeps more than its counts, because the rest quotes values.
+
+use std::sync::Arc;
+
+use serde_json::{Value as Json, json};
+use whilom_core::{
+    Error, ErrorCode, Interval, Name, Place, Result, Severity, SourceText, Time, Validity, Violation, Warning,
+};
+use whilom_store::Transaction;
+
+use crate::output::{value_from_json, value_to_json};
+use crate::{Ended, ProgramChange, Replaced, Report};
+
+/// The most characters kept of the text that a warning points at.
+const MOST_CHARACTERS: usize = 200;
+
+/// The bytes to commit with a transaction.
+pub(crate) fn write(report: &Report, in_full: bool) -> Vec<u8> {
+    let mut fields = vec![json!(report.asserted), json!(report.retracted)];
+    if in_full {
+        fields.extend([
+            each(&report.warnings, |warning| json!([warning.message, warning.place.as_ref().map(write_place)])),
+            each(&report.ended, |ended| json!([ended.fact, ended.at.0])),
+            each(&report.replaced, |old| json!([old.statement, old.fact, write_validity(&old.lost)])),
+            each(&report.statements, |(name, id)| json!([**name, id])),
+            each(&report.programs, write_program),
+            each(&report.violations, write_violation),
+        ]);
+    }
+    Json::Array(fields).to_string().into_bytes()
+}
+
+fn each<T>(items: &[T], write: impl Fn(&T) -> Json) -> Json {
+    items.iter().map(write).collect()
+}
+
+fn write_names(names: &[Name]) -> Json {
+    each(names, |name| json!(**name))
+}
+
+fn write_validity(valid: &Validity) -> Json {
+    each(valid.intervals(), |span| json!([span.from.0, span.to.0]))
+}
+
+fn write_place(place: &Place) -> Json {
+    let (line, column) = place.line_and_column();
+    json!([place.source.name, line, column, place.text().chars().take(MOST_CHARACTERS).collect::<String>()])
+}
+
+fn write_program(change: &ProgramChange) -> Json {
+    let (added, removed) = (write_names(&change.constraints_added), write_names(&change.constraints_removed));
+    json!([*change.name, change.dropped, change.rules_added, change.rules_removed, added, removed])
+}
+
+fn write_violation(violation: &Violation) -> Json {
+    let (columns, values) = (write_names(&violation.columns), each(&violation.values, value_to_json));
+    let warns = violation.severity == Severity::Warn;
+    json!([*violation.constraint, warns, columns, values, write_validity(&violation.valid)])
+}
+
+/// The report of a committed transaction. What the log does not hold of it is empty.
+pub(crate) fn read(transaction: &Transaction) -> Result<Report> {
+    let blank = Report { repeated: true, ..Report::new(Some(transaction.tx), transaction.time) };
+    if transaction.report.is_empty() {
+        return Ok(blank);
+    }
+    serde_json::from_slice(&transaction.report).ok().and_then(|json| read_report(&json, blank)).ok_or_else(|| {
+        let message = format!("the report of transaction {} cannot be read: restore a backup", transaction.tx);
+        Error::new(ErrorCode::Corrupt, message)
+    })
+}
+
+fn read_report(json: &Json, blank: Report) -> Option<Report> {
+    Some(Report {
+        asserted: json[0].as_u64()?,
+        retracted: json[1].as_u64()?,
+        warnings: list(&json[2], |json| Some(Warning { message: text(&json[0])?, place: read_place(&json[1]) }))?,
+        ended: list(&json[3], |json| Some(Ended { fact: text(&json[0])?, at: Time(json[1].as_i64()?) }))?,
+        replaced: list(&json[4], |json| {
+            Some(Replaced { statement: json[0].as_u64()?, fact: text(&json[1])?, lost: read_validity(&json[2])? })
+        })?,
+        statements: list(&json[5], |json| Some((text(&json[0])?, json[1].as_u64()?)))?,
+        programs: list(&json[6], read_program)?,
+        violations: list(&json[7], read_violation)?,
+        ..blank
+    })
+}
+
+fn list<T>(json: &Json, read: impl Fn(&Json) -> Option<T>) -> Option<Vec<T>> {
+    json.as_array().into_iter().flatten().map(read).collect()
+}
+
+fn text<T: for<'a> From<&'a str>>(json: &Json) -> Option<T> {
+    json.as_str().map(T::from)
+}
+
+fn read_validity(json: &Json) -> Option<Validity> {
+    let spans = list(json, |span| Some(Interval::new(Time(span[0].as_i64()?), Time(span[1].as_i64()?))))?;
+    Some(spans.into_iter().collect())
+}
+
+/// A place with the same line, column and text, in a script that is otherwise blank.
+fn read_place(json: &Json) -> Option<Place> {
+    let before = |json: &Json| usize::try_from(json.as_u64()?).ok()?.checked_sub(1);
+    let mut text = "\n".repeat(before(&json[1])?) + &" ".repeat(before(&json[2])?);
+    let start = text.len();
+    text += json[3].as_str()?;
+    Some(Place { range: start..text.len(), source: Arc::new(SourceText { name: json[0].as_str()?.into(), text }) })
+}
+
+fn read_program(json: &Json) -> Option<ProgramChange> {
+    Some(ProgramChange {
+        name: text(&json[0])?,
+        dropped: json[1].as_bool()?,
+        rules_added: list(&json[2], text)?,
+        rules_removed: list(&json[3], text)?,
+        constraints_added: list(&json[4], text)?,
+        constraints_removed: list(&json[5], text)?,
+    })
+}
+
+fn read_violation(json: &Json) -> Option<Violation> {
+    Some(Violation {
+        constraint: text(&json[0])?,
+        severity: if json[1].as_bool()? { Severity::Warn } else { Severity::Error },
+        columns: list(&json[2], text)?,
+        values: list(&json[3], |value| value_from_json(value).ok())?,
+        valid: read_validity(&json[4])?,
+    })
+}

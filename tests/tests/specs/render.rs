@@ -1,0 +1,100 @@
+//! Results as the short lines that transcripts expect.
+
+use whilom::{Answer, Check, Error, Interval, LogEntry, Outcome, Report, Schema, Value, Violation, Warning};
+
+pub fn outcome(outcome: &Outcome, header: bool) -> Vec<String> {
+    let answers: Vec<_> = outcome.answers.iter().map(|found| answer(found, header)).collect();
+    let report = outcome.report.as_ref().map(report).unwrap_or_default();
+    [warnings(&outcome.warnings), report, answers.join(&"--".to_owned())].concat()
+}
+
+pub fn lone_answer(found: &Answer, header: bool) -> Vec<String> {
+    [warnings(&found.warnings), answer(found, header)].concat()
+}
+
+pub fn lone_report(written: &Report) -> Vec<String> {
+    [warnings(&written.warnings), report(written)].concat()
+}
+
+pub fn error(error: &Error) -> Vec<String> {
+    let errors = std::iter::once(error).chain(&error.more);
+    let lines = errors.map(|error| format!("error {}: {}", error.code.name(), error.message));
+    lines.chain(error.violations.iter().map(violation)).collect()
+}
+
+pub fn check(check: &Check) -> Vec<String> {
+    let verdict = if check.failed { "failed" } else { "passed" };
+    std::iter::once(verdict.to_owned()).chain(check.violations.iter().map(violation)).collect()
+}
+
+pub fn log_entry(entry: &LogEntry) -> String {
+    let line = format!("{} {} +{} -{}", entry.tx, entry.time.short(), entry.asserted, entry.retracted);
+    entry.meta.iter().fold(line, |line, (key, value)| format!("{line} {key}={value}"))
+}
+
+pub fn schema(schema: &Schema) -> Vec<String> {
+    let relations = schema.relations.iter().map(|relation| {
+        let types: Vec<_> =
+            relation.columns.iter().map(|column| column.kind.map_or("any", |kind| kind.name())).collect();
+        let materialized = if relation.materialized { ", materialized" } else { "" };
+        let (name, statements, rules) = (&relation.name, relation.statements, relation.rules);
+        format!("{name}({}): {statements} statements, {rules} rules{materialized}", types.join(", "))
+    });
+    relations.chain(schema.programs.iter().map(|program| format!("program {}", program.name))).collect()
+}
+
+pub fn explanation(answer: &Answer) -> Vec<String> {
+    let explanation = answer.explanation.as_ref().unwrap();
+    let rules: Vec<_> = explanation.rules.iter().map(|rule| rule.rule.text()).collect();
+    vec![format!("{}: {} rows", explanation.goal, answer.tuples), rules.join(" ")]
+}
+
+fn warnings(warnings: &[Warning]) -> Vec<String> {
+    warnings.iter().map(|warning| format!("warning: {}", warning.message)).collect()
+}
+
+fn answer(answer: &Answer, header: bool) -> Vec<String> {
+    let at = answer.at.map(|time| format!(" at {}", time.short())).unwrap_or_default();
+    let mut lines = Vec::from_iter(header.then(|| format!("tx {}{at}: {}", answer.tx, answer.columns.join(", "))));
+    let shown = |spans| if answer.at.is_some() { String::new() } else { intervals(spans) };
+    lines.extend(answer.rows().map(|row| values(&row.values()) + &shown(row.intervals())));
+    lines.extend(answer.cut.then(|| format!("cut from {} rows", answer.tuples)));
+    lines.extend(answer.counted.then(|| format!("{} tuples, {} intervals", answer.tuples, answer.intervals)));
+    lines.extend((answer.tuples == 0).then(|| "no rows".to_owned()));
+    lines
+}
+
+fn report(report: &Report) -> Vec<String> {
+    let tx = report.tx.map_or("dry run".to_owned(), |tx| format!("tx {tx}"));
+    let mut lines = vec![format!("{tx}: +{} -{}", report.asserted, report.retracted)];
+    lines.extend(report.ended.iter().map(|ended| format!("ended {} at {}", ended.fact, ended.at.short())));
+    for old in &report.replaced {
+        lines.push(format!("replaced #{} {}{}", old.statement, old.fact, intervals(old.lost.intervals())));
+    }
+    lines.extend(report.statements.iter().map(|(name, id)| format!("{name} = #{id}")));
+    for change in &report.programs {
+        let mut line =
+            format!("program {}: +{} -{} rules", change.name, change.rules_added.len(), change.rules_removed.len());
+        line.extend(change.constraints_added.iter().map(|name| format!(" +{name}")));
+        line.extend(change.constraints_removed.iter().map(|name| format!(" -{name}")));
+        lines.push(line);
+    }
+    lines.extend(report.violations.iter().map(violation));
+    lines
+}
+
+fn violation(violation: &Violation) -> String {
+    format!("{}: {}{}", violation.constraint, values(&violation.values), intervals(violation.valid.intervals()))
+}
+
+/// Words go unquoted, and the row of a goal with no columns is `yes`.
+fn values(values: &[Value]) -> String {
+    let word =
+        |value: &Value| value.as_str().filter(|text| text.bytes().all(|c| c.is_ascii_lowercase())).map(str::to_owned);
+    let cells: Vec<_> = values.iter().map(|value| word(value).unwrap_or_else(|| value.to_string())).collect();
+    if cells.is_empty() { "yes".to_owned() } else { cells.join(", ") }
+}
+
+fn intervals(spans: &[Interval]) -> String {
+    spans.iter().filter(|&&span| span != Interval::ALWAYS).map(|span| format!(" {span:?}")).collect()
+}

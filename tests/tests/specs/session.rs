@@ -1,0 +1,177 @@
+//! Plays a transcript's steps against one store.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tempfile::TempDir;
+use whilom::{AsOf, Backend, Cancel, Database, ImportOptions, Options, Outcome, Result, Time};
+
+use super::render;
+use super::transcript::Step;
+
+pub struct Session {
+    /// Holds the store's file and the data files.
+    folder: TempDir,
+    database: Database,
+    now: Time,
+    demand: bool,
+}
+
+/// What a step's command says.
+#[derive(Default)]
+struct Command<'a> {
+    words: Vec<&'a str>,
+    options: Options,
+    relation: Option<&'a str>,
+    facts: bool,
+    header: bool,
+    quiet: bool,
+    /// Cancels the call once it has handled this many rows.
+    cancel_after: Option<u64>,
+}
+
+impl Session {
+    /// With no backend, the store is in memory and demand is off.
+    pub fn new(backend: Option<Backend>) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let create = |backend| Database::create(folder.path().join("store"), backend).unwrap();
+        let database = backend.map_or_else(Database::memory, create);
+        Self { folder, database, now: time("2025-01-01"), demand: backend.is_some() }
+    }
+
+    /// What the step prints.
+    pub fn play(&mut self, step: &Step) -> Vec<String> {
+        let mut command = Command::parse(&step.command);
+        command.options.no_demand = !self.demand;
+        let cancel = Cancel::default();
+        command.options.cancel = Some(cancel.clone());
+        let printed = std::thread::scope(|scope| {
+            if let Some(rows) = command.cancel_after {
+                let cancel = &cancel;
+                scope.spawn(move || cancel_after(cancel, rows));
+            }
+            let printed = self.call(&command, &step.text);
+            cancel.cancel();
+            printed
+        });
+        match printed {
+            Ok(_) if command.quiet => Vec::new(),
+            Ok(lines) => lines,
+            Err(error) => render::error(&error),
+        }
+    }
+
+    fn call(&mut self, command: &Command, text: &str) -> Result<Vec<String>> {
+        let (now, options, import) = (self.now, &command.options, &ImportOptions::default());
+        let db = || self.database.clone().with_clock(move || now);
+        let show = |outcome: Outcome| render::outcome(&outcome, command.header);
+        Ok(match command.words[..] {
+            ["run"] => show(whilom::run_with(text, command.facts.then(|| self.folder.path()), import, options)?),
+            ["exec"] => show(db().execute_with(text, options)?),
+            ["query"] => render::lone_answer(&db().query_with(text, options)?, command.header),
+            ["define", name] => render::lone_report(&db().define_with(name, text, options)?),
+            ["import", ref files @ ..] => {
+                let files: Vec<_> = files.iter().map(|file| self.path(file)).collect();
+                render::lone_report(&db().import_with(&files, command.relation, import, options)?)
+            }
+            ["check"] => render::check(&db().check(options)?),
+            ["log"] => db().log(options)?.iter().map(render::log_entry).collect(),
+            ["schema"] => render::schema(&db().schema(options)?),
+            ["explain"] => render::explanation(&db().explain(text, options)?),
+            ["graph"] => vec![whilom::graph(text, options)?],
+            ["fmt"] => vec![whilom::format(text, options)?.trim_end().to_owned()],
+            _ => {
+                self.arrange(&command.words, text);
+                Vec::new()
+            }
+        })
+    }
+
+    fn arrange(&mut self, words: &[&str], text: &str) {
+        match *words {
+            ["file", name] => std::fs::write(self.path(name), text).unwrap(),
+            ["clock", now] => self.now = time(now),
+            ["demand"] => self.demand = true,
+            ["reopen"] if self.database.backend().is_none() => {}
+            ["reopen"] => {
+                self.database = Database::memory();
+                self.database = Database::open(self.path("store")).unwrap();
+            }
+            _ => panic!("no such step: {words:?}"),
+        }
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+}
+
+fn cancel_after(cancel: &Cancel, rows: u64) {
+    while cancel.rows_handled() < rows && !cancel.is_cancelled() {
+        std::thread::yield_now();
+    }
+    cancel.cancel();
+}
+
+impl<'a> Command<'a> {
+    fn parse(line: &'a str) -> Self {
+        let (mut command, mut words) = (Self::default(), line.split(' '));
+        while let Some(word) = words.next() {
+            let mut value = || words.next().expect("the option takes a value");
+            match word {
+                "--facts" => command.facts = true,
+                "--header" => command.header = true,
+                "--quiet" => command.quiet = true,
+                "--relation" => command.relation = Some(value()),
+                "--cancel-after" => command.cancel_after = Some(number(value())),
+                _ if word.starts_with("--") => command.options = with_option(command.options, word, value),
+                _ => command.words.push(word),
+            }
+        }
+        command
+    }
+}
+
+fn with_option<'a>(options: Options, name: &str, mut value: impl FnMut() -> &'a str) -> Options {
+    match name {
+        "--param" => {
+            let (name, json) = value().split_once('=').unwrap();
+            options.param(name, whilom::output::value_from_text(json).unwrap())
+        }
+        "--meta" => {
+            let (key, text) = value().split_once('=').unwrap();
+            options.meta(key, text)
+        }
+        "--from" => {
+            let [from, _, to] = [value(), value(), value()];
+            options.during(time(from), time(to))
+        }
+        "--at" => options.at(time(value())),
+        "--ever" => options.ever(),
+        "--as-of" => options.as_of(as_of(value())),
+        "--rules-as-of" => options.rules_as_of(as_of(value())),
+        "--limit" => options.limit(number(value())),
+        "--count" => options.count(),
+        "--memory" => options.memory(number(value())),
+        "--timeout" => options.timeout(Duration::from_millis(number(value()))),
+        "--max-growth" => options.max_growth(number(value())),
+        "--dry-run" => options.dry_run(),
+        "--if-tx" => options.if_tx(number(value())),
+        "--request-id" => options.request_id(value()),
+        "--allow-existing" => options.allow_existing(),
+        "--allow-drop" => options.allow_drop(),
+        _ => panic!("no such option: {name}"),
+    }
+}
+
+pub fn time(text: &str) -> Time {
+    Time::parse(text).unwrap()
+}
+
+fn number<T: std::str::FromStr<Err: std::fmt::Debug>>(text: &str) -> T {
+    text.parse().unwrap()
+}
+
+fn as_of(text: &str) -> AsOf {
+    if text == "latest" { AsOf::Latest } else { text.parse().map_or_else(|_| AsOf::Time(time(text)), AsOf::Tx) }
+}
