@@ -60,7 +60,8 @@ pub fn finish(result: Done, session: &mut Session) -> ExitCode {
         print_json(&error, session.out.get_ref().is_mid_line());
     } else {
         session.note(whilom::render_error(&error, session.has_color).trim_end());
-        print::violations_aside(&error.violations);
+        // The message itself names the first.
+        print::violations_aside(if error.violations.len() > 1 { &error.violations } else { &[] });
     }
     status.into()
 }

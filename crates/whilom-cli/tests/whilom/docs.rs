@@ -47,7 +47,7 @@ fn check_page(page: &Path) -> (usize, Vec<String>) {
         match example.expected.clone() {
             None if has_succeeded => {}
             Some(expected) if fits(&lines[expected.clone()].concat(), &printed) => {}
-            Some(expected) if is_blessing() => {
+            Some(expected) if is_blessing(page) => {
                 blessed += &(lines[copied..expected.start].concat() + &printed);
                 copied = expected.end;
             }

@@ -19,7 +19,7 @@ fn every_example_prints_what_is_expected() {
         let ran = command.assert().success().stderr("");
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/whilom/expected");
         let expected = folder.join(script.file_name().unwrap()).with_extension("txt");
-        if is_blessing() {
+        if is_blessing(&script) {
             std::fs::write(&expected, &ran.get_output().stdout).unwrap();
         }
         ran.stdout(std::fs::read_to_string(&expected).unwrap());

@@ -1,6 +1,7 @@
 //! The `whilom` command, run as users run it.
 //!
-//! `WHILOM_BLESS=1 cargo test -p whilom-cli` rewrites the expected output of the examples and the docs.
+//! `WHILOM_BLESS=1 cargo test -p whilom-cli` rewrites the expected output of the examples and the docs;
+//! `WHILOM_BLESS=cli.md,org-chart.dl` rewrites it for those files only.
 
 mod commands;
 #[cfg(unix)]
@@ -20,8 +21,8 @@ fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
-fn is_blessing() -> bool {
-    std::env::var_os("WHILOM_BLESS").is_some()
+fn is_blessing(file: &Path) -> bool {
+    std::env::var("WHILOM_BLESS").is_ok_and(|names| names == "1" || names.split(',').any(|name| file.ends_with(name)))
 }
 
 fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
