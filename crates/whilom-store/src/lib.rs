@@ -34,6 +34,8 @@ mod pattern;
 mod relation;
 mod store;
 mod table;
+#[cfg(all(test, feature = "redb", feature = "sqlite"))]
+mod tests;
 mod tree;
 mod types;
 mod view;

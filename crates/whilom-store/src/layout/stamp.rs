@@ -11,8 +11,8 @@ use crate::tree::Cursor;
 
 const DAY: i64 = 86_400_000;
 
-/// Starts within this many days of 1970 take three bytes for the day, which covers the years that have names.
-const NEAR_DAYS: i64 = 4_400_000;
+/// A start on one of these days from 1970, which cover the years -9999 to 9999, takes three bytes for its day.
+const NEAR_DAYS: std::ops::Range<i64> = -4_400_000..3_000_000;
 
 /// The first three bytes of a near start lie between those of the two kinds of far one.
 const NEAR_BASE: i64 = 0x01_0000;
@@ -44,11 +44,11 @@ pub fn put(out: &mut impl Put, span: Interval) {
 #[inline]
 fn put_start(out: &mut impl Put, start: Time) {
     let (day, millis) = (start.0.div_euclid(DAY), start.0.rem_euclid(DAY) as u32);
-    if day.abs() >= NEAR_DAYS {
+    if !NEAR_DAYS.contains(&day) {
         out.byte(if day < 0 { FAR_PAST } else { FAR_FUTURE });
         return out.fixed(start.0 as u64);
     }
-    out.bytes(&((NEAR_BASE + 2 * (day + NEAR_DAYS) + i64::from(millis > 0)) as u32).to_be_bytes()[1..]);
+    out.bytes(&((NEAR_BASE + 2 * (day - NEAR_DAYS.start) + i64::from(millis > 0)) as u32).to_be_bytes()[1..]);
     if millis > 0 {
         out.bytes(&millis.to_be_bytes());
     }
@@ -64,7 +64,7 @@ pub fn read(bytes: &mut Reader) -> Result<(u8, Time)> {
         _ => {
             let halves = big_endian(bytes.bytes(3)?) as i64 - NEAR_BASE;
             let millis = if halves % 2 == 1 { big_endian(bytes.bytes(4)?) as i64 } else { 0 };
-            (halves / 2 - NEAR_DAYS) * DAY + millis
+            (halves / 2 + NEAR_DAYS.start) * DAY + millis
         }
     };
     Ok((level, Time(start)))
@@ -227,8 +227,8 @@ mod tests {
 
     #[test]
     fn starts_sort_and_every_pair_of_ends_is_read_back() {
-        let edge = NEAR_DAYS * DAY;
-        let ends = [i64::MIN, i64::MIN + 2, -edge, -edge + DAY, Time::FIRST.0, -1, 0, 1, 1000, DAY, Time::LAST.0];
+        let (low, edge) = (NEAR_DAYS.start * DAY, NEAR_DAYS.end * DAY);
+        let ends = [i64::MIN, i64::MIN + 2, low - 1, low, Time::FIRST.0, -1, 0, 1, 1000, DAY, Time::LAST.0];
         let ends: Vec<_> = ends.into_iter().chain([edge - 1, edge, i64::MAX - 2, i64::MAX]).map(Time).collect();
         assert!(ends.is_sorted() && ends.iter().map(|&end| key_at(&[], 1, end)).is_sorted_by(|a, b| a < b));
         for (at, &from) in ends.iter().enumerate() {

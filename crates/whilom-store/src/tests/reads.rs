@@ -1,0 +1,88 @@
+//! Every kind of read of one view, against the model.
+
+use std::collections::BTreeSet;
+
+use whilom_core::{Dictionary, Guard, Interval, Value};
+
+use super::model::{Model, Row};
+use super::{Dice, RELATIONS, decode, encode, sorted, window};
+use crate::{Change, Part, Read, Statement, View};
+
+pub fn check(view: &View, history: &[Model], dice: &mut Dice) {
+    let (model, earlier) = (&history[view.tx() as usize], &history[dice.rng.usize(..=view.tx() as usize)]);
+    for (relation, arity) in RELATIONS {
+        let entry = view.relation(relation).unwrap().map(|r| (r.key.clone(), r.statements as usize, r.timed as usize));
+        let (count, timed) = (model.of(relation).count(), model.of(relation).filter(|s| !s.valid.is_always()).count());
+        assert_eq!(entry, model.keys.get(relation).map(|key| (key.clone(), count, timed)));
+
+        let read = Read { relation, arity, part: Part::Tuples, window: window(dice) };
+        check_rows(view, read, model.rows(relation), dice);
+        let with_ids = Read { arity: arity + 1, part: Part::WithIds, ..read };
+        check_rows(view, with_ids, rows_with_ids(model.of(relation)), dice);
+        check_changes(view, Read { window: Interval::ALWAYS, ..with_ids }, earlier, model, dice);
+
+        let beliefs = model.beliefs.get(relation).filter(|_| view.tx() == view.latest());
+        let rows =
+            beliefs.into_iter().flatten().flat_map(|(t, valid)| valid.intervals().iter().map(|s| (t.clone(), *s)));
+        let rows: Vec<_> = rows.collect();
+        assert_eq!(view.beliefs(relation).unwrap().map(|kept| kept.rows as usize), beliefs.map(|_| rows.len()));
+        check_rows(view, Read { part: Part::Beliefs, ..read }, rows, dice);
+    }
+    for id in (0..20).map(|_| dice.rng.u64(..=model.last_id + 1)) {
+        assert_eq!(view.statement(id).unwrap().as_ref(), model.live.get(&id));
+    }
+    check_sys_statement(view, earlier, model, dice);
+}
+
+fn rows_with_ids<'a>(statements: impl Iterator<Item = &'a Statement>) -> Vec<Row> {
+    let values = |s: &Statement| [&s.values[..], &[Value::Statement(s.id)]].concat();
+    sorted(statements.flat_map(|s| s.valid.intervals().iter().map(move |span| (values(s), *span))))
+}
+
+/// Checks a scan and some probes of a relation with these rows.
+fn check_rows(view: &View, read: Read, mut rows: Vec<Row>, dice: &mut Dice) {
+    let (mut dictionary, guard) = (Dictionary::default(), Guard::default());
+    rows.retain(|(_, span)| span.overlaps(read.window));
+    rows.sort();
+    assert_eq!(decode(&view.scan(read, &mut dictionary, &guard).unwrap(), &dictionary), rows, "{read:?}");
+    for _ in 0..2 {
+        let columns = dice.columns(read.arity);
+        let key_of = |values: &[Value]| (columns.iter().map(|&at| values[at].clone()).collect(), Interval::ALWAYS);
+        let mut keys = vec![key_of(&dice.tuple(read.arity))];
+        keys.extend((0..3).filter_map(|_| dice.rng.choice(&rows)).map(|(values, _)| key_of(values)));
+        let found = view.probe(read, &columns, &encode(&keys, columns.len(), &mut dictionary), &mut dictionary, &guard);
+        let expected: Vec<_> = rows.iter().filter(|(values, _)| keys.contains(&key_of(values))).cloned().collect();
+        dice.note("probe of the past", view.tx() < view.latest() && !expected.is_empty());
+        assert_eq!(decode(&found.unwrap(), &dictionary), expected, "{read:?} by {columns:?}");
+    }
+}
+
+fn check_changes(view: &View, read: Read, earlier: &Model, model: &Model, dice: &mut Dice) {
+    let (mut dictionary, guard) = (Dictionary::default(), Guard::default());
+    let ids: BTreeSet<_> = earlier.of(read.relation).chain(model.of(read.relation)).map(|s| s.id).collect();
+    let change = |id| Change { before: earlier.live.get(id).cloned(), after: model.live.get(id).cloned() };
+    let changes: Vec<_> = ids.iter().map(change).filter(|change| change.before != change.after).collect();
+    dice.note("new version", changes.iter().any(|change| change.before.is_some() && change.after.is_some()));
+    assert_eq!(view.changes(read.relation, earlier.tx, &guard).unwrap(), changes);
+
+    let rows = view.changed_rows(read, earlier.tx, &mut dictionary, &guard).unwrap();
+    assert_eq!(decode(&rows.came, &dictionary), rows_with_ids(changes.iter().flat_map(|change| &change.after)));
+    assert_eq!(decode(&rows.went, &dictionary), rows_with_ids(changes.iter().flat_map(|change| &change.before)));
+
+    let is_listed = view.changed_relations(earlier.tx, &guard).unwrap().contains(&read.relation.into());
+    let transactions = view.changing_transactions(read.relation, earlier.tx, &guard).unwrap();
+    assert_eq!(is_listed, !transactions.is_empty());
+    assert!(is_listed || changes.is_empty());
+    assert!(changes.iter().flat_map(|change| &change.after).all(|after| transactions.contains(&after.since)));
+}
+
+fn check_sys_statement(view: &View, earlier: &Model, model: &Model, dice: &mut Dice) {
+    let row = |s: &Statement| vec![Value::Statement(s.id), Value::String(s.relation.clone()), (s.added as i64).into()];
+    let rows = |model: &Model| model.live.values().map(|s| (row(s), Interval::ALWAYS)).collect::<BTreeSet<_>>();
+    let read = Read { relation: "sys_statement", arity: 3, part: Part::Tuples, window: Interval::ALWAYS };
+    check_rows(view, read, sorted(rows(model)), dice);
+    let mut dictionary = Dictionary::default();
+    let changed = view.changed_rows(read, earlier.tx, &mut dictionary, &Guard::default()).unwrap();
+    assert_eq!(decode(&changed.came, &dictionary), sorted(&rows(model) - &rows(earlier)));
+    assert_eq!(decode(&changed.went, &dictionary), sorted(&rows(earlier) - &rows(model)));
+}
