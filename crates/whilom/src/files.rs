@@ -82,7 +82,7 @@ impl Gathered {
         for path in paths {
             charge.set(gathered.rows.bytes())?;
             let table = read_file(path, options, &expected, &mut call.dictionary, call.guard)?;
-            if !expected.declared && !table.names.is_empty() {
+            if !expected.declared {
                 let named = |name: &Name| ExpectedColumn { name: Some(name.clone()), kind: None };
                 let columns = expected.columns.get_or_insert_with(|| table.names.iter().map(named).collect());
                 for (column, &kind) in columns.iter_mut().zip(&table.types).filter(|_| same_types) {
@@ -96,19 +96,14 @@ impl Gathered {
 
     fn add(&mut self, path: &Path, mut table: ImportedTable) {
         let (start, rows) = (self.rows.len, std::mem::take(&mut table.rows));
-        if self.is_blank() {
+        if self.files.is_empty() {
             (self.names, self.rows) = (table.names.clone(), rows);
-        } else if rows.len > 0 {
+        } else {
             self.rows.append(&rows);
         }
         self.endless.extend(table.endless.drain(..).map(|row| start + row));
         self.warnings.append(&mut table.warnings);
         self.files.push((path.to_owned(), start, table));
-    }
-
-    /// Whether the files held nothing at all, not even a header that says how many columns there are.
-    pub fn is_blank(&self) -> bool {
-        self.names.is_empty() && self.rows.len == 0
     }
 
     /// Names the files and lines of the `rows` that an error is about.

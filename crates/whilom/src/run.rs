@@ -48,14 +48,13 @@ pub fn run_with(script: &str, facts: Option<&Path>, import: &ImportOptions, opti
     let mut script = check_alone(parsed, &schema)?;
     // Nothing outlives the script, so its local rules and constraints count as stored.
     script.stored = script.rules.clone();
-    let tx = u64::from(!files.is_empty() || !script.writes.is_empty());
     load(&mut writing, files, &script)?;
     writing.apply_script(&script)?;
     script.writes = Vec::new();
 
     let _charge = guard.charge(writing.tables.values().map(|rows| rows.bytes()).sum())?;
     writing.finish()?;
-    let answers = writing.answer(&script, tx, When::Ever)?;
+    let answers = writing.answer(&script, writing.tx(), When::Ever)?;
     discard(std::mem::take(&mut writing.call.dictionary));
     Ok(Outcome { report: None, answers, warnings: writing.report.warnings })
 }
@@ -99,19 +98,21 @@ fn read_folder(
     parsed.errors()?;
     let mentioned: BTreeMap<_, _> = parsed.relations().into_iter().map(|shape| (shape.name.clone(), shape)).collect();
     let (mut files, mut schema) = (Files::new(), Vec::new());
-    for (name, paths) in files::by_relation(files::in_folder(folder)?.iter().map(AsRef::as_ref), None)? {
+    for (name, mut paths) in files::by_relation(files::in_folder(folder)?.iter().map(AsRef::as_ref), None)? {
+        // An empty file has no header to say how many columns there are, so the script does.
+        paths.retain(|path| !path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0));
+        if paths.is_empty() {
+            schema.extend(mentioned.get(&name).cloned());
+            continue;
+        }
         let declaration = mentioned.get(&name).filter(|shape| shape.declared);
         let column = |column: &whilom_lang::Column| ExpectedColumn { name: column.name.clone(), kind: column.kind };
         let columns = declaration.map(|shape| shape.columns.iter().map(column).collect());
         let expected = Expected { relation: name.clone(), columns, declared: declaration.is_some() };
         let mut gathered = Gathered::read(&paths, import, expected, false, &mut writing.call)?;
         writing.report.warnings.append(&mut gathered.warnings);
-        if gathered.is_blank() {
-            schema.extend(mentioned.get(&name).cloned());
-        } else {
-            schema.push(Relation::undeclared(name.clone(), vec![None; gathered.names.len()]));
-            files.insert(name, (gathered, declaration.cloned()));
-        }
+        schema.push(Relation::undeclared(name.clone(), vec![None; gathered.names.len()]));
+        files.insert(name, (gathered, declaration.cloned()));
     }
     Ok((files, schema))
 }

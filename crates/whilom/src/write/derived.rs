@@ -54,24 +54,27 @@ impl Patterns {
 impl Writing<'_> {
     pub(super) fn write_derived(&mut self, derivation: &Derivation) -> Result<()> {
         let view = self.writer.view()?;
+        self.check_constants(&view, &derivation.rules, derivation.targets.iter().map(|target| &target.goal))?;
         let state = State { view: &view, rules: &derivation.rules, tables: &self.tables, guard: self.call.guard };
         let derive = |target: &Target| self.call.derive(state, &target.goal, Interval::ALWAYS);
         let tables: Vec<_> = derivation.targets.iter().map(derive).collect::<Result<_>>()?;
-        for (target, table) in derivation.targets.iter().zip(tables) {
-            let Some(Head { relation, arguments, .. }) = target.goal.heads.first() else { continue };
+        // Heads on one relation are asserted together, so that their rows can conflict on a key.
+        let mut asserted = BTreeMap::<_, (Rows, _)>::new();
+        for (Target { given, goal }, table) in derivation.targets.iter().zip(tables) {
+            let Some(Head { relation, arguments, .. }) = goal.heads.first() else { continue };
             let rows = self.rows_of(&table, arguments.len())?;
-            let written = match derivation.retracts {
-                true => self.retract_rows(relation, &target.given, rows, &derivation.rules),
-                false => self.assert_rows(relation, &rows),
-            };
-            written.map_err(|error| error.at(&target.goal.place))?;
+            if derivation.retracts {
+                self.retract_rows(relation, given, rows, &derivation.rules).map_err(|error| error.at(&goal.place))?;
+            } else if let Some((earlier, _)) = asserted.get_mut(relation) {
+                earlier.append(&rows);
+            } else {
+                asserted.insert(relation, (rows, &goal.place));
+            }
         }
-        Ok(())
-    }
-
-    fn assert_rows(&mut self, relation: &str, rows: &Rows) -> Result<()> {
-        let loaded = self.writer.assert_rows(relation, rows, &self.call.dictionary, Load::Exact)?;
-        self.count(loaded);
+        for (relation, (rows, place)) in asserted {
+            let loaded = self.writer.assert_rows(relation, &rows, &self.call.dictionary, Load::Exact);
+            self.count(loaded.map_err(|failure| failure.error.at(place))?);
+        }
         Ok(())
     }
 

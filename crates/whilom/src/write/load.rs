@@ -20,9 +20,6 @@ impl Writing<'_> {
             Expected { relation: relation.clone(), columns, declared: known.is_some_and(|known| known.declared) };
         let mut gathered = Gathered::read(paths, options, expected, true, &mut self.call)?;
         self.report.warnings.append(&mut gathered.warnings);
-        if gathered.is_blank() {
-            return Ok(());
-        }
         self.check_target(false, relation, gathered.names.len()).map_err(|error| gathered.locate(error, &[]))?;
         self.load(relation, &gathered)
     }

@@ -6,13 +6,14 @@ mod programs;
 pub(crate) mod receipt;
 mod script;
 mod steps;
+mod types;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use whilom_core::{Guard, Name, Result, SourceText, Value};
 use whilom_lang::{Ends, Parsed, Program, Relation, RuleSet, Script, parse_script};
-use whilom_store::{Column, Term, Writer};
+use whilom_store::{Column, Statement, Term, Writer};
 
 use crate::call::Call;
 use crate::catalog::Catalog;
@@ -130,7 +131,9 @@ impl<'a> Writing<'a> {
     }
 
     fn retract_statement(&mut self, id: u64, ends: Ends) -> Result<()> {
-        if !self.rules.programs().is_empty()
+        // A view of the writes so far is dear, and the state before them shows when none is needed.
+        let has_no_rules = |statement: Statement| !self.rules.defines(&statement.relation);
+        if !self.writer.before().statement(id)?.is_some_and(has_no_rules)
             && let Some(statement) = self.writer.view()?.statement(id)?
             && self.rules.defines(&statement.relation)
         {
@@ -145,8 +148,12 @@ impl<'a> Writing<'a> {
 
     /// Checks the constraints against the writes, and completes the report.
     pub fn finish(&mut self) -> Result<()> {
+        if self.rules.programs().is_empty() && !self.rules.has_local() {
+            return Ok(());
+        }
+        let (view, guard) = (self.writer.view()?, self.call.guard);
+        self.check_constants(&view, &self.rules, std::iter::empty())?;
         if self.rules.constraints().next().is_some() {
-            let (view, guard) = (self.writer.view()?, self.call.guard);
             let before = State { view: self.writer.before(), rules: &self.rules_before, tables: &NO_TABLES, guard };
             let after = State { view: &view, rules: &self.rules, tables: &self.tables, guard };
             constraints::enforce(&mut self.call, before, after, &mut self.report)?;
@@ -159,8 +166,8 @@ impl<'a> Writing<'a> {
         if script.goals.is_empty() {
             return Ok(Vec::new());
         }
-        let view =
-            if tx == 0 && !self.call.options.dry_run { self.writer.before().clone() } else { self.writer.view()? };
+        let view = self.writer.view()?;
+        self.check_constants(&view, &script.rules, script.goals.iter().map(|goal| &goal.rule))?;
         let state = State { view: &view, rules: &script.rules, tables: &self.tables, guard: self.call.guard };
         self.call.answer_all(state, &script.goals, tx, default)
     }
