@@ -39,9 +39,9 @@ pub struct Global {
 }
 
 #[derive(Args)]
-#[group(required = true, multiple = false)]
 pub struct Script {
     /// The script's path, or - for standard input
+    #[arg(required_unless_present = "inline", conflicts_with = "inline")]
     script: Option<PathBuf>,
     /// The script itself
     #[arg(short = 'e', value_name = "TEXT", allow_hyphen_values = true)]

@@ -50,6 +50,7 @@ impl Explain {
             }
         };
         session.warn(&warnings);
+        print::note_if_no_goal(session, &answers);
         let explained = answers.iter().filter_map(|answer| Some((answer, answer.explanation.as_ref()?)));
         match session.format {
             Format::Json | Format::Jsonl => {
@@ -93,7 +94,8 @@ fn write_plan(out: &mut dyn Write, answer: &Answer, explanation: &Explanation) -
     for rule in &explanation.rules {
         writeln!(out, "\n{}\n  {}, {}", one_line(rule.rule.text()), one_line(&rule.how), counted(rule.runs, "run"))?;
         for StepProfile { action, text, rows, time } in &rule.steps {
-            writeln!(out, "  {rows:>11} rows {:>10.3} ms  {action:9} {}", milliseconds(*time), one_line(text))?;
+            let line = format!("  {rows:>11} rows {:>10.3} ms  {action:9} {}", milliseconds(*time), one_line(text));
+            writeln!(out, "{}", line.trim_end())?;
         }
     }
     Ok(())

@@ -20,21 +20,21 @@ pub struct Log {
     db: PathBuf,
     /// Show only the last N
     #[arg(long, value_name = "N")]
-    limit: Option<usize>,
+    limit: Option<std::num::NonZeroUsize>,
     #[command(flatten)]
     state: State,
 }
 
 impl Log {
     pub fn run(self, session: &mut Session) -> Done {
-        let mut options = whilom::Options { limit: self.limit, ..session.options() };
+        let mut options = whilom::Options { limit: self.limit.map(usize::from), ..session.options() };
         self.state.apply(&mut options);
         let db = Database::open(&self.db)?;
         let entries = session.work(|| db.log(&options))?;
         let (shown, tx) = (entries.len() as u64, entries.last().map_or(0, |entry| entry.tx));
         let mut summary = counted(tx, "transaction");
         if shown < tx {
-            summary = format!("the last {shown} of {summary}, cut by --limit");
+            summary = format!("--limit cut it to the last {shown} of {summary}");
             if session.format != Format::Table {
                 session.note(format_args!("note: {summary}"));
             }

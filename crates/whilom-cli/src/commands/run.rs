@@ -38,9 +38,7 @@ impl Run {
         let outcome = std::mem::ManuallyDrop::new(outcome);
         session.warn(&outcome.warnings);
         print::violations_aside(outcome.report.as_ref().map_or(&[], |report| &report.violations));
-        if outcome.answers.is_empty() {
-            session.note("note: the script has no goal; ask one with a line such as `?- job(P, C).`");
-        }
+        print::note_if_no_goal(session, &outcome.answers);
         print::answers(session, &outcome.answers, Origin::Script)
     }
 }

@@ -25,6 +25,13 @@ impl Origin {
     }
 }
 
+/// Says that a script asked nothing, where that is all that it could have been run for.
+pub fn note_if_no_goal(session: &Session, answers: &[Answer]) {
+    if answers.is_empty() {
+        session.note("note: the script has no goal; ask one with a line such as `?- job(P, C).`");
+    }
+}
+
 pub fn answers(session: &mut Session, answers: &[Answer], origin: Origin) -> Done {
     for (position, answer) in answers.iter().enumerate() {
         let out = &mut session.out;
@@ -71,7 +78,7 @@ fn size(answer: &Answer) -> String {
     let rows = counted(answer.tuples as u64, "row");
     match (answer.counted, answer.cut) {
         (true, _) if answer.at.is_none() => format!("{rows}, {}", counted(answer.intervals as u64, "interval")),
-        (false, true) => format!("the first {} of {rows}, cut by --limit", answer.len()),
+        (false, true) => format!("--limit cut it to the first {} of {rows}", answer.len()),
         _ => rows,
     }
 }

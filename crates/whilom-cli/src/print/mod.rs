@@ -13,7 +13,7 @@ use whilom::output::{self, Json, ToJson, to_line};
 use crate::arguments::Format;
 use crate::failure::Done;
 use crate::session::Session;
-pub use answer::{Origin, answers};
+pub use answer::{Origin, answers, note_if_no_goal};
 pub use report::{report, report_text, violation_records, violations_aside};
 pub use words::{counted, one_line, printable};
 

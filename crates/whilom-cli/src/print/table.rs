@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 /// The columns are as wide as this many rows, spread over the table, need.
 const MEASURED_ROWS: usize = 10_000;
 /// A wider cell pushes the rest of its own row along, and no other.
-const MAX_WIDTH: usize = 60;
+const MAX_WIDTH: usize = 100;
 const GAP: usize = 2;
 
 /// The row that is being written.

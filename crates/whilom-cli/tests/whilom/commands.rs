@@ -171,7 +171,7 @@ fn an_error_shows_its_line() {
 #[test]
 fn a_limit_says_that_it_cut() {
     let (folder, command) = (Folder::new(), "run -e '?- between(1, 5, X).' --limit 2");
-    assert!(folder.run(0, command).out.ends_with("(the first 2 of 5 rows, cut by --limit)\n"));
+    assert!(folder.run(0, command).out.ends_with("(--limit cut it to the first 2 of 5 rows)\n"));
     assert!(folder.run(0, &format!("{command} --format csv")).err.contains("the first 2 of 5 rows"));
     assert_eq!(folder.json(0, command)[0]["truncated"], true);
 }

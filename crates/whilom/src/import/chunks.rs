@@ -9,6 +9,7 @@ use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use whilom_core::{Error, ErrorCode, Guard, Result};
 
 use super::lines::{count_line_ends, whole_lines};
+use super::scan::from_line;
 use super::{at_cell, in_file, input_error};
 
 /// Small enough to be parsed from the cache that reading it filled.
@@ -102,12 +103,13 @@ impl<'a, R: Read> Chunks<'a, R> {
     }
 
     /// The first lines, which stay to be read.
-    pub fn peek(&mut self) -> Result<String> {
+    pub fn peek(&mut self, may_be_json: bool) -> Result<String> {
         let mut start = Vec::new();
-        let length = self.fill(&mut start, |text| {
-            let whole = whole_lines(text);
-            if count_line_ends(&text[..whole]) > 1 { whole } else { whole_objects_or_none(text) }
-        })?;
+        let first_rows = |text: &[u8]| match text.trim_ascii_start().first() {
+            Some(b'[' | b'{') if may_be_json => super::json::whole_objects(text),
+            _ => Some(whole_lines(text)).filter(|&whole| count_line_ends(&text[..whole]) > 1).unwrap_or(0),
+        };
+        let length = self.fill(&mut start, first_rows).map_err(|error| from_line(1, error))?;
         self.rest = start;
         let start = &self.rest[..length];
         if start.starts_with(b"PK\x03\x04") || start.starts_with(b"\xd0\xcf\x11\xe0") || start.starts_with(b"\x1f\x8b")
@@ -117,10 +119,7 @@ impl<'a, R: Read> Chunks<'a, R> {
         if start.iter().take(4).any(|&byte| byte == 0) {
             return Err(input_error("the file starts with NUL bytes; if it is UTF-16, pass --encoding utf-16le or be"));
         }
-        match as_text(start) {
-            Ok(text) => Ok(text.to_owned()),
-            Err(error) => Err(super::scan::from_line(1, error)),
-        }
+        as_text(start).map(str::to_owned).map_err(|error| from_line(1, error))
     }
 
     /// Whether the file is known to fit in one chunk.
@@ -182,9 +181,4 @@ impl<'a, R: Read> Chunks<'a, R> {
         chunk.truncate(filled);
         Ok(filled)
     }
-}
-
-/// JSON may have all of its rows on one line.
-fn whole_objects_or_none(text: &[u8]) -> usize {
-    if matches!(text.trim_ascii_start().first(), Some(b'[' | b'{')) { super::json::whole_objects(text) } else { 0 }
 }

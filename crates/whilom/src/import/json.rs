@@ -36,8 +36,13 @@ pub(super) fn scan(
             _ => break,
         };
         is_one_a_line &= line == objects.line;
+        let earlier = keys.len();
         for (Key(key), _) in object.0 {
-            if keys.len() < MAX_KEYS && !keys.iter().any(|known| same_name(&key, known)) {
+            // Rows may spell one key in two ways, but two keys of one row are two columns.
+            let is_known = |keys: &[String]| {
+                keys.iter().any(|known| *known == key) || keys[..earlier].iter().any(|known| same_name(&key, known))
+            };
+            if keys.len() < MAX_KEYS && !is_known(&keys) {
                 keys.push(key.into_owned());
             }
         }

@@ -87,7 +87,7 @@ fn read(
     options.check()?;
     let mut chunks = Chunks::new(file, size, options.encoding.as_deref(), guard)?;
     let mut warnings = Vec::new();
-    let start = chunks.peek()?;
+    let start = chunks.peek(matches!(options.file_format, None | Some(FileFormat::Json)))?;
     let is_json = match options.file_format {
         Some(format) => format == FileFormat::Json,
         None => start.trim_start().starts_with(['{', '[']),

@@ -1,3 +1,4 @@
+use proptest::prelude::*;
 use whilom_core::{Interval, Time, Value};
 
 use super::*;
@@ -227,6 +228,35 @@ fn a_large_file_keeps_its_order_and_its_lines() {
         assert_eq!(imported.table.line(39_999), last_line);
     }
     assert_refused(import(format!("{csv}1,2,,4\n{csv}1,2,,,5\n")), (40_002 + 5715, 4), "under no column");
+}
+
+#[test]
+fn a_first_row_may_be_longer_than_a_chunk() {
+    let long = "x\n".repeat(chunks::CHUNK_BYTES);
+    let array = format!("[\n{{\n\"a\": {long:?},\n\"A\": 1}}]");
+    for text in [array, format!("a,b\n\"{long}\",1\n")] {
+        assert!(import(text).unwrap().rows[0].0 == [long.as_str().into(), 1.into()]);
+    }
+}
+
+#[test]
+fn any_bytes_give_a_table_or_an_error() {
+    let pieces =
+        "a|b|1|007|1,5|.|-|é|,|,|;|\t| |\n|\n|\n|\r|\"|'|{|}|[|]|:|\"a\":|valid_to|:time|inf|3/4/2024|9:5|sep=|\0";
+    let pieces = prop::collection::vec(prop::sample::select(pieces.split('|').collect::<Vec<_>>()), 0..24);
+    let tables = std::cell::Cell::new(0);
+    let result = crate::output::tests::runner(5000).run(&(pieces, any::<[bool; 3]>()), |(pieces, flags)| {
+        let [no_header, skip_incomplete, is_known] = flags;
+        let options = ImportOptions { no_header, skip_incomplete, ..ImportOptions::default() };
+        let expected = if is_known { Expected { declared: false, ..pay() } } else { Expected::default() };
+        if let Ok(Imported { table, .. }) = import_with(pieces.concat(), &options, &expected) {
+            prop_assert!(table.rows.columns.iter().all(|column| column.len() == table.rows.len));
+            tables.set(tables.get() + usize::from(table.rows.len > 1));
+        }
+        Ok(())
+    });
+    result.unwrap();
+    assert!(tables.get() > 100);
 }
 
 #[test]

@@ -15,7 +15,7 @@ mod csv;
 mod documents;
 mod line;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod text;
 mod value;
 

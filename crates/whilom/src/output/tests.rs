@@ -93,7 +93,7 @@ fn validities() -> impl Strategy<Value = Validity> {
     validity.prop_map(|valid| if valid.is_empty() { Validity::always() } else { valid })
 }
 
-fn runner(cases: u32) -> TestRunner {
+pub(crate) fn runner(cases: u32) -> TestRunner {
     let config = Config { cases, failure_persistence: None, ..Config::default() };
     TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha))
 }
