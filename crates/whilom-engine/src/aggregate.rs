@@ -3,18 +3,21 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use fsum::FSum;
 use whilom_core::{Code, Dictionary, Duration, Error, ErrorCode, Interval, Result, Rows, Time, Value, parallel};
 use whilom_plan::{Aggregation, Definition, RelationId};
-use xsum::{Xsum, XsumSmall};
 
-use crate::context::{Context, in_rule};
+use crate::context::Context;
 use crate::data::gather;
 use crate::data::index::{Index, Shape};
 use crate::data::sort::select;
+use crate::failure::Failure;
 use crate::loader::Loader;
 
 /// From this many rows, groups are shared among threads.
 const THREADS_FROM: usize = 1 << 15;
+const HUGE: f64 = 1e288;
+const SCALE: f64 = (1u128 << 64) as f64;
 
 /// The aggregate `id` of each group in `keys`, which are normalized.
 pub(crate) fn rows<'a>(
@@ -24,7 +27,7 @@ pub(crate) fn rows<'a>(
     keys: &Rows,
 ) -> Result<Rows> {
     let relation = &context.plan.relations[id];
-    let Definition::Aggregate { function, input, place, rule } = &relation.definition else {
+    let Definition::Aggregate { function, input, place, rule, site } = &relation.definition else {
         unreachable!("only an aggregate is swept")
     };
     let width = keys.columns.len();
@@ -50,9 +53,16 @@ pub(crate) fn rows<'a>(
         };
         let (mut results, mut charge) = (Vec::new(), context.guard.no_charge());
         for key in range {
-            sweep
-                .group(groups[key], |value, span| results.push((key as u32, value, span)))
-                .map_err(|e| in_rule(e, place, rule))?;
+            let mut failed = Vec::new();
+            sweep.group(groups[key], |result, span| match result {
+                Ok(value) => results.extend(value.map(|value| (key as u32, value, span))),
+                Err(error) => failed.push(Failure {
+                    values: keys.tuple(key).map(|code| Some(values.value(code))).collect(),
+                    span,
+                    error,
+                }),
+            });
+            context.failures.note(*site, [place, rule], failed, context.guard)?;
             charge.set(results.len() * size_of::<(u32, Value, Interval)>())?;
             context.guard.check(sweep.ends.len())?;
         }
@@ -84,7 +94,7 @@ struct Sweep<'s> {
 
 impl Sweep<'_> {
     /// Reports the group's aggregate for each stretch of the window in which its rows stay the same.
-    fn group(&mut self, group: u32, mut report: impl FnMut(Value, Interval)) -> Result<()> {
+    fn group(&mut self, group: u32, mut report: impl FnMut(Result<Option<Value>>, Interval)) {
         let Self { function, index, values, window, ref mut ends } = *self;
         let column = index.values().last().filter(|_| function != Aggregation::Count);
         let mut state = State::default();
@@ -98,13 +108,12 @@ impl Sweep<'_> {
         let mut since = window.from;
         for &(time, comes, code) in ends.iter() {
             if time > since {
-                state.result(function)?.into_iter().for_each(|value| report(value, Interval::new(since, time)));
+                report(state.result(function), Interval::new(since, time));
                 since = time;
             }
-            state.change(function, values.value(code), comes)?;
+            state.change(function, values.value(code), comes);
         }
-        state.result(function)?.into_iter().for_each(|value| report(value, Interval::new(since, window.to)));
-        Ok(())
+        report(state.result(function), Interval::new(since, window.to));
     }
 }
 
@@ -112,32 +121,31 @@ impl Sweep<'_> {
 #[derive(Default)]
 struct State {
     count: i64,
-    /// For `min` and `max`: each value, and how often it occurs.
+    /// How often each value occurs: all of them for `min` and `max`, else those that cannot be added.
     ordered: BTreeMap<Value, usize>,
     /// The exact sum of the integers, or of the durations' milliseconds.
     whole: i128,
     /// The exact sum of the other numbers, and how many there are.
-    floats: Option<Box<XsumSmall>>,
+    floats: FSum,
     float_count: i64,
+    /// The floats from [`HUGE`] up, over [`SCALE`], so that no order of them overflows on the way to a sum that fits.
+    huge: FSum,
     /// How many values are durations, and how many of those are `inf` and `-inf`.
     durations: [i64; 3],
 }
 
 impl State {
     #[inline]
-    fn change(&mut self, function: Aggregation, value: Value, comes: bool) -> Result<()> {
+    fn change(&mut self, function: Aggregation, value: Value, comes: bool) {
         let sign = if comes { 1 } else { -1 };
         self.count += sign;
         match (function, value) {
             (Aggregation::Count, _) => {}
-            (Aggregation::Min | Aggregation::Max, value) if comes => *self.ordered.entry(value).or_default() += 1,
-            (Aggregation::Min | Aggregation::Max, value) => match self.ordered.get_mut(&value) {
-                Some(count @ 2..) => *count -= 1,
-                _ => drop(self.ordered.remove(&value)),
-            },
+            (Aggregation::Min | Aggregation::Max, value) => self.tally(value, comes),
             (_, Value::Int(int)) => self.whole += i128::from(int) * i128::from(sign),
             (_, Value::Float(float)) => {
-                self.floats.get_or_insert_default().add(float * sign as f64);
+                let (sum, scale) = if float.abs() < HUGE { (&mut self.floats, 1.0) } else { (&mut self.huge, SCALE) };
+                sum.add(float / scale * sign as f64);
                 self.float_count += sign;
             }
             (_, Value::Duration(duration)) => {
@@ -148,20 +156,29 @@ impl State {
                     Duration(millis) => self.whole += i128::from(millis) * i128::from(sign),
                 }
             }
-            (_, other) => {
-                let name = if function == Aggregation::Sum { "sum" } else { "mean" };
-                let message = format!("`{name}` takes numbers or durations, not the {} {other}", other.kind());
-                return Err(Error::new(ErrorCode::Type, message));
-            }
+            (_, other) => self.tally(other, comes),
         }
-        Ok(())
+    }
+
+    fn tally(&mut self, value: Value, comes: bool) {
+        match self.ordered.get_mut(&value) {
+            None => drop(self.ordered.insert(value, 1)),
+            Some(count) if comes => *count += 1,
+            Some(count @ 2..) => *count -= 1,
+            Some(_) => drop(self.ordered.remove(&value)),
+        }
     }
 
     #[inline]
-    fn result(&mut self, function: Aggregation) -> Result<Option<Value>> {
+    fn result(&self, function: Aggregation) -> Result<Option<Value>> {
         match function {
             Aggregation::Count => Ok(Some(Value::Int(self.count))),
             Aggregation::Min | Aggregation::Max => self.extreme(function == Aggregation::Max),
+            Aggregation::Sum | Aggregation::Mean if let Some(other) = self.ordered.keys().next() => {
+                let name = if function == Aggregation::Sum { "sum" } else { "mean" };
+                let message = format!("`{name}` takes numbers or durations, not the {} {other}", other.kind());
+                Err(Error::new(ErrorCode::Type, message))
+            }
             Aggregation::Mean if self.count == 0 => Ok(None),
             Aggregation::Mean => self.total(self.count).map(Some),
             Aggregation::Sum => self.total(1).map(Some),
@@ -177,7 +194,7 @@ impl State {
     }
 
     /// The sum over `divisor`.
-    fn total(&mut self, divisor: i64) -> Result<Value> {
+    fn total(&self, divisor: i64) -> Result<Value> {
         let out_of_range = |what: &str| Error::new(ErrorCode::Arithmetic, format!("the sum {what}"));
         let (quotient, is_exact) = (self.whole.div_euclid(divisor.into()), self.whole % i128::from(divisor) == 0);
         let integer =
@@ -196,14 +213,16 @@ impl State {
         }
     }
 
-    /// The integers join the exact sum in pieces that floats hold exactly, and leave it again.
-    fn rounded_sum(&mut self) -> f64 {
-        let Some(floats) = &mut self.floats else { return self.whole as f64 };
+    /// The integers and the huge floats join the exact sum in pieces that floats hold exactly.
+    fn rounded_sum(&self) -> f64 {
+        let (mut sum, mut huge) = (self.floats.clone(), self.huge.clone());
         let pieces =
             [self.whole >> 96 << 96, (self.whole >> 48 & 0xffff_ffff_ffff) << 48, self.whole & 0xffff_ffff_ffff];
-        pieces.iter().for_each(|&piece| floats.add(piece as f64));
-        let sum = floats.sum();
-        pieces.iter().for_each(|&piece| floats.add(-(piece as f64)));
-        sum
+        sum.add_all(pieces.map(|piece| piece as f64));
+        while huge.value() != 0.0 {
+            sum.add(huge.value() * SCALE);
+            huge -= huge.value();
+        }
+        sum.value()
     }
 }

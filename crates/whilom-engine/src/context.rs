@@ -1,12 +1,12 @@
 //! What all threads of one evaluation share.
 
-use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard};
 
 use whilom_core::{Charge, Code, Dictionary, Error, ErrorCode, Guard, Interval, Place, Result, Value};
 use whilom_plan::{Condition, Constant, Definition, Plan, Reach, RelationId, Rule, Target, Term};
 
 use crate::data::relation::Relation;
+use crate::failure::Failures;
 use crate::profile::Profile;
 use crate::{Description, Settings, Source};
 
@@ -23,9 +23,7 @@ pub(crate) struct Context<'a> {
     pub estimates: Vec<Description>,
     /// Each relation that has been read or derived in full.
     pub loaded: Vec<OnceLock<Arc<Relation<'a>>>>,
-    /// Set once a part of a body has failed ahead of literals that might have guarded it. From then on such parts
-    /// run last, and only for the values that are left.
-    pub cautious: AtomicBool,
+    pub failures: &'a Failures,
     pub profile: Profile,
     dictionary: RwLock<(&'a mut Dictionary, Charge<'a>)>,
 }
@@ -46,6 +44,7 @@ impl<'a> Context<'a> {
         plan: &'a Plan,
         source: &mut dyn Source,
         dictionary: &'a mut Dictionary,
+        failures: &'a Failures,
         settings: &'a Settings<'a>,
     ) -> Result<Self> {
         let code = |constant: &Constant| match constant {
@@ -67,7 +66,7 @@ impl<'a> Context<'a> {
             constants: plan.constants.iter().map(code).collect::<Result<_>>()?,
             estimates: vec![Description::default(); plan.relations.len()],
             loaded: plan.relations.iter().map(|_| OnceLock::new()).collect(),
-            cautious: AtomicBool::new(false),
+            failures,
             profile: Profile::default(),
             dictionary: RwLock::new((dictionary, settings.guard.no_charge())),
         };
@@ -162,12 +161,6 @@ pub(crate) fn is_timed(rule: &Rule, reads_timed: impl Fn(Target) -> bool) -> boo
     let cuts_time =
         |condition: &Condition| matches!(condition, Condition::From(_) | Condition::To(_) | Condition::At(_));
     rule.body.iter().any(|literal| cuts_time(&literal.condition)) || rule.atoms().any(|atom| reads_timed(atom.target))
-}
-
-/// Points an error at the literal that met it, and names the rule.
-pub(crate) fn in_rule(mut error: Error, literal: &Place, rule: &Place) -> Error {
-    error.message = format!("{} (in `{}`)", error.message, abridged(rule));
-    error.at(literal)
 }
 
 /// A text on one short line.

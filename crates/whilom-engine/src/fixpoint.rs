@@ -111,8 +111,7 @@ impl<'t> Recursion<'t> {
     /// Whether all that the rules read is now at hand, as it must be for worker threads.
     fn load_inputs(&self, scope: &mut Scope, seeds: usize) -> Result<bool> {
         for atom in self.rules.iter().flat_map(|(_, rule)| rule.atoms()) {
-            let is_guarded = scope.unloaded(atom.target).is_some_and(|id| scope.context.plan.relations[id].guarded);
-            if is_guarded || !scope.load_for(atom.target, seeds)? {
+            if !scope.load_for(atom.target, seeds)? {
                 return Ok(false);
             }
         }

@@ -5,6 +5,7 @@
 mod aggregate;
 mod context;
 mod data;
+mod failure;
 mod fixpoint;
 mod join;
 mod loader;
@@ -19,6 +20,7 @@ use whilom_core::{Dictionary, Guard, Interval, Result, Time, Value};
 use whilom_plan::Plan;
 
 use context::Context;
+use failure::Failures;
 use loader::Loader;
 pub use outcome::{Outcome, Table};
 pub use profile::{RuleProfile, StepProfile};
@@ -50,9 +52,11 @@ pub fn evaluate(
     settings: &Settings,
 ) -> Result<Outcome> {
     settings.guard.check(0)?;
-    let context = Context::new(plan, source, dictionary, settings)?;
-    let goal = Loader::new(source).load(&context, plan.goal)?;
-    let (chunks, profile) = (goal.chunks.clone(), context.profile.finish());
-    drop((goal, context));
+    let failures = Failures::default();
+    let (chunks, profile) = {
+        let context = Context::new(plan, source, dictionary, &failures, settings)?;
+        (Loader::new(source).load(&context, plan.goal)?.chunks.clone(), context.profile.finish())
+    };
+    failures.raise(plan, source, dictionary, settings)?;
     Outcome::new(plan.relations[plan.goal].arity, chunks, profile, settings)
 }

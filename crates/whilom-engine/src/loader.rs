@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 
-use whilom_core::{Charge, ErrorCode, Interval, Result, Rows};
+use whilom_core::{Charge, Interval, Result, Rows};
 use whilom_plan::{Definition, RelationId, Task};
 
 use crate::context::Context;
@@ -38,15 +37,6 @@ struct Answers<'a> {
     index: Arc<Index>,
     keys: usize,
     charge: Charge<'a>,
-}
-
-/// How a task for some keys ended.
-enum Attempt {
-    Found(Vec<Arc<Rows>>),
-    /// It used up its allowance.
-    TooLong,
-    /// It failed on a binding that the rules as written might never make.
-    Misled,
 }
 
 impl<'a, 'l> Loader<'a, 'l> {
@@ -85,7 +75,7 @@ impl<'a, 'l> Loader<'a, 'l> {
         let keys =
             keys.saturating_add(self.answers.get(&id).map_or(0, |all| all.iter().map(|answers| answers.keys).sum()));
         match relation.definition {
-            _ if !relation.needs.is_empty() || (relation.guarded && context.cautious.load(Relaxed)) => false,
+            _ if !relation.needs.is_empty() => false,
             _ if !estimate.indexed || !context.settings.demand => true,
             Definition::Stored(_) => keys > 1 && keys.saturating_mul(ROWS_A_PROBE) > estimate.rows,
             _ => keys >= FEWEST_KEYS_FOR_FULL && keys.saturating_mul(ROWS_A_DEMAND) > estimate.rows,
@@ -127,7 +117,7 @@ impl<'a, 'l> Loader<'a, 'l> {
     ) -> Result<bool> {
         self.drop_answered(id, shape, &mut keys);
         for task in context.plan.for_keys(id, &shape.keys).iter() {
-            if let Attempt::Found(found) = self.nested(|loader| loader.attempt(context, task, &keys, allowed))? {
+            if let Some(found) = self.nested(|loader| loader.attempt(context, task, &keys, allowed))? {
                 return self.remember(context, id, shape, &keys, found).map(|_| true);
             }
         }
@@ -206,24 +196,27 @@ impl<'a, 'l> Loader<'a, 'l> {
         };
         while let Some(task) = runners.pop_front() {
             match self.attempt(context, task, keys, if runners.is_empty() { usize::MAX } else { allowed })? {
-                Attempt::Found(rows) => return Ok(Some(rows)),
-                Attempt::TooLong => runners.push_back(task),
-                Attempt::Misled => {}
+                Some(rows) => return Ok(Some(rows)),
+                None => runners.push_back(task),
             }
             allowed = allowed.saturating_mul(2);
         }
         Ok(None)
     }
 
-    fn attempt(&mut self, context: &Context<'a>, task: &Task, keys: &Rows, allowed: usize) -> Result<Attempt> {
+    /// The task's answer for `keys`, unless it takes more than `allowed` rows.
+    fn attempt(
+        &mut self,
+        context: &Context<'a>,
+        task: &Task,
+        keys: &Rows,
+        allowed: usize,
+    ) -> Result<Option<Vec<Arc<Rows>>>> {
         let seed = Relation::new(keys.columns.len(), vec![Arc::new(keys.clone())], context.guard)?;
         let allowance = AtomicUsize::new(allowed);
         match fixpoint::run(context, self, task, Some(seed), &allowance) {
-            Ok(members) => Ok(Attempt::Found(members[Task::ANSWER].chunks.clone())),
-            Err(_) if allowance.into_inner() == 0 => Ok(Attempt::TooLong),
-            Err(error) if task.speculative && matches!(error.code, ErrorCode::Type | ErrorCode::Arithmetic) => {
-                Ok(Attempt::Misled)
-            }
+            Ok(members) => Ok(Some(members[Task::ANSWER].chunks.clone())),
+            Err(_) if allowance.into_inner() == 0 => Ok(None),
             Err(error) => Err(error),
         }
     }

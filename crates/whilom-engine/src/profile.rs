@@ -46,8 +46,6 @@ pub(crate) enum Origin {
     Scan(usize),
     /// What the relation of this literal gained in the last round.
     Delta(usize),
-    /// The rows at which a step failed.
-    Failures,
 }
 
 /// The address of a rule, and where it starts.
@@ -68,9 +66,6 @@ impl Profile {
         yields: &[Yield],
         fetching: Duration,
     ) {
-        if origin == Origin::Failures {
-            return;
-        }
         let entered = |step: usize| yields.iter().map(|yielded| yielded.tally[step].0).sum();
         let from =
             |step: usize| yields.iter().filter_map(|yielded| yielded.tally.get(step)).map(|t| t.1).sum::<Duration>();

@@ -2,18 +2,16 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
-use whilom_core::{ErrorCode, Guard, Interval, Result, Rows, parallel};
+use whilom_core::{Guard, Interval, Result, Rows, parallel};
 use whilom_plan::{Condition, Role, Rule, Target, Timing};
 
-use crate::context::in_rule;
 use crate::data::index::Index;
 use crate::data::relation::Relation;
 use crate::data::seen::{Admission, Seen};
 use crate::data::sort::normalize;
-use crate::join::{Entry, Filter, Lookup, Pipeline, Shared, Yield, distinct_keys, error_of};
+use crate::join::{Entry, Filter, Lookup, Pipeline, Shared, Yield, distinct_keys};
 use crate::order::{Probe, Progress, Stage, first_scan, plan_stage};
 use crate::profile::Origin;
 use crate::scope::{Read, Scope};
@@ -57,13 +55,11 @@ pub(crate) struct Variant<'t, 'a> {
     stages: Vec<(Stage, Option<Seen<'a>>)>,
     /// A summary of the sizes that the stages were planned for.
     planned_for: u32,
-    /// Whether the last error came from reading a relation, before any row was concluded.
-    failed_reading: bool,
 }
 
 impl<'t, 'a> Variant<'t, 'a> {
     fn new(rule: &'t Rule, origin: Origin, threads: usize) -> Self {
-        Self { rule, origin, threads, stages: Vec::new(), planned_for: 0, failed_reading: false }
+        Self { rule, origin, threads, stages: Vec::new(), planned_for: 0 }
     }
 
     pub fn for_delta(rule: &'t Rule, literal: usize, threads: usize) -> Self {
@@ -72,25 +68,23 @@ impl<'t, 'a> Variant<'t, 'a> {
 
     /// Runs a rule that reads nothing that is still growing.
     pub fn once(rule: &'t Rule, scope: &mut Scope<'_, 'a, '_>) -> Result<Derived<'a>> {
-        Self::new(rule, Origin::Unit, scope.context.guard.threads).with_caution(scope, |variant, scope| {
-            let mut progress = Progress::start(rule);
-            (variant.origin, variant.failed_reading) = (Origin::Unit, true);
-            let scanned =
-                first_scan(rule, &mut progress, scope)?.and_then(|at| Some((at, rule.body[at].condition.atom()?)));
-            let Some((literal, atom)) = scanned else { return variant.run(scope, &[&Rows::unit()], || progress, None) };
-            let relation = scope.load(atom.target)?;
-            let is_copy =
-                rule.body.len() == 1 && atom.terms == rule.head && atom.terms.iter().all(|term| term.var().is_some());
-            if is_copy
-                && !scope.context.settings.profile
-                && (!relation.timed || (rule.shift, rule.role) == (None, Role::Conclude))
-            {
-                return Ok(Derived::Same(relation));
-            }
-            variant.origin = Origin::Scan(literal);
-            progress.scan(rule, literal, relation.timed);
-            variant.run(scope, &Vec::from_iter(relation.chunks.iter().map(|chunk| &**chunk)), || progress, None)
-        })
+        let mut variant = Self::new(rule, Origin::Unit, scope.context.guard.threads);
+        let mut progress = Progress::start(rule);
+        let scanned =
+            first_scan(rule, &mut progress, scope)?.and_then(|at| Some((at, rule.body[at].condition.atom()?)));
+        let Some((literal, atom)) = scanned else { return variant.run(scope, &[&Rows::unit()], || progress, None) };
+        let relation = scope.load(atom.target)?;
+        let is_copy =
+            rule.body.len() == 1 && atom.terms == rule.head && atom.terms.iter().all(|term| term.var().is_some());
+        if is_copy
+            && !scope.context.settings.profile
+            && (!relation.timed || (rule.shift, rule.role) == (None, Role::Conclude))
+        {
+            return Ok(Derived::Same(relation));
+        }
+        variant.origin = Origin::Scan(literal);
+        progress.scan(rule, literal, relation.timed);
+        variant.run(scope, &Vec::from_iter(relation.chunks.iter().map(|chunk| &**chunk)), || progress, None)
     }
 
     /// Runs one round, and returns the conclusions that are new to `head`.
@@ -110,34 +104,9 @@ impl<'t, 'a> Variant<'t, 'a> {
             progress.repeats = drops_time;
             progress
         };
-        match self.with_caution(scope, |variant, scope| variant.run(scope, delta, start, Some(head)))? {
+        match self.run(scope, delta, start, Some(head))? {
             Derived::Rows(fresh, _) => Ok(fresh),
             Derived::Same(_) => unreachable!("a run always makes its own rows"),
-        }
-    }
-
-    /// Parts of a body that can fail are first tried wherever they are cheapest. If one does fail there, the rule
-    /// runs again with them last, since an error counts only for a binding that the other literals admit.
-    fn with_caution<'s, 'l, T>(
-        &mut self,
-        scope: &mut Scope<'s, 'a, 'l>,
-        mut attempt: impl FnMut(&mut Self, &mut Scope<'s, 'a, 'l>) -> Result<T>,
-    ) -> Result<T> {
-        let context = scope.context;
-        let may_retry = !self.stages.is_empty() || !context.cautious.load(Relaxed);
-        let is_guarded = |target| matches!(target, Target::Relation(id) if context.plan.relations[id].guarded);
-        match attempt(self, scope) {
-            Err(error)
-                if may_retry
-                    && self.failed_reading
-                    && matches!(error.code, ErrorCode::Type | ErrorCode::Arithmetic)
-                    && self.rule.atoms().any(|atom| is_guarded(atom.target)) =>
-            {
-                context.cautious.store(true, Relaxed);
-                self.stages.clear();
-                attempt(self, scope)
-            }
-            result => result,
         }
     }
 
@@ -161,7 +130,6 @@ impl<'t, 'a> Variant<'t, 'a> {
             if input.iter().all(|rows| rows.len == 0) {
                 break;
             }
-            self.failed_reading = true;
             if at == self.stages.len() {
                 let progress = self
                     .stages
@@ -208,46 +176,15 @@ impl<'t, 'a> Variant<'t, 'a> {
         let began = context.settings.profile.then(|| (context.guard.elapsed)());
         let fetched = fetch(scope, stage, input)?;
         let fetching = began.map(|began| (context.guard.elapsed)().saturating_sub(began));
-        self.failed_reading = false;
         let lookup = |probe| lookup(probe, fetched.as_ref(), scope);
         let lookups: Vec<_> =
             stage.steps.iter().map(|step| step.action.probes().iter().map(lookup).collect()).collect();
         let shared = Shared { context, rule, stage, lookups: &lookups, window, entry };
         let yields = run_on_threads(shared, input, head.or(own.as_mut()), self.threads)?;
-        drop(lookups);
-        drop(fetched);
         if let Some(fetching) = fetching {
             context.profile.record(rule, self.origin, scope.key_columns, (at, stage), &yields, fetching);
         }
-        let mut rows = Vec::with_capacity(yields.len());
-        for yielded in yields {
-            for (step, failed) in yielded.failures {
-                self.raise_if_unguarded(scope, (at, step), failed)?;
-            }
-            rows.extend(Some(yielded.rows).filter(|rows| rows.len > 0));
-        }
-        Ok(rows)
-    }
-
-    /// Runs the rest of the rule on rows that failed at a step, and raises the error of one that gets through.
-    fn raise_if_unguarded(
-        &self,
-        scope: &mut Scope<'_, 'a, '_>,
-        (stage, step): (usize, usize),
-        mut failed: Rows,
-    ) -> Result<()> {
-        let step = &self.stages[stage].0.steps[step];
-        let Some(before) = &step.before else { return Ok(()) };
-        failed.columns.push((0..failed.len as u32).collect());
-        let unshifted = Rule { shift: None, ..self.rule.clone() };
-        let start = || before.after_failure(self.rule, step.literals[0]);
-        let mut rest = Variant::new(&unshifted, Origin::Failures, self.threads);
-        let passed = rest.with_caution(scope, |rest, scope| rest.run(scope, &[&failed], start, None))?.chunks();
-        let first = passed.iter().flat_map(|rows| &rows.columns[0]).min();
-        match first.and_then(|&row| error_of(step, &failed, row as usize, &scope.context.values())) {
-            Some(error) => Err(in_rule(error, &self.rule.body[step.literals[0]].place, &self.rule.place)),
-            None => Ok(()),
-        }
+        Ok(yields.into_iter().map(|yielded| yielded.rows).filter(|rows| rows.len > 0).collect())
     }
 }
 

@@ -9,7 +9,7 @@ use crate::{Atom, Condition, Literal, Member, Plan, RelationId, Role, Rule, Targ
 /// Past this many patterns of bound columns for each relation of a stratum, the rewrite costs more than it saves.
 const MOST_PATTERNS: usize = 8;
 
-/// The ways to derive `relation` for keys in `columns`. The last one is not speculative.
+/// The ways to derive `relation` for keys in `columns`.
 pub(crate) fn tasks(plan: &Plan, relation: RelationId, columns: &[usize]) -> Vec<Task> {
     let magic = Magic::rewrite(plan, relation, columns);
     // Keys that the recursion only passes through are already its cheapest start.
@@ -40,7 +40,7 @@ impl<'a> Magic<'a> {
                 return None;
             }
             for rule in plan.relations[id].rules() {
-                let rule = magic.guarded(id, rule, next, &bound);
+                let rule = magic.restricted(id, rule, next, &bound);
                 magic.members[2 * next + 1].rules.push(rule);
             }
             next += 1;
@@ -61,7 +61,7 @@ impl<'a> Magic<'a> {
     }
 
     /// The rule restricted to the keys asked of it. Adds the rules that pass those keys on to its recursive atoms.
-    fn guarded(&mut self, head: RelationId, original: &Rule, pattern: usize, columns: &[usize]) -> Rule {
+    fn restricted(&mut self, head: RelationId, original: &Rule, pattern: usize, columns: &[usize]) -> Rule {
         let mut rule = original.clone();
         rule.join_hidden(Target::Member(2 * pattern), pick(&original.head, columns));
         let mut prefix = rule.body[original.body.len()..].to_vec();
@@ -72,7 +72,7 @@ impl<'a> Magic<'a> {
         let input_of = |at: usize| plan.recursive_input(head, original.body[at].condition.atom()?.target);
         while let Some(recursive) = pending.iter().position(|&at| input_of(at).is_some()) {
             let passes_keys = |&at: &usize| input_of(at).is_some() && has_bound_variable(&original.body[at], &bound);
-            let binds_keys = |&at: &usize| input_of(at).is_none() && self.can_bind(&original.body[at], &bound);
+            let binds_keys = |&at: &usize| input_of(at).is_none() && can_bind(&original.body[at], &bound);
             let is_equality = |at: &usize| original.body[*at].condition.atom().is_none() && binds_keys(at);
             let next = pending.iter().position(is_equality).or_else(|| pending.iter().position(passes_keys));
             let at = pending.remove(next.or_else(|| pending.iter().position(binds_keys)).unwrap_or(recursive));
@@ -89,18 +89,6 @@ impl<'a> Magic<'a> {
             prefix.push(literal);
         }
         rule
-    }
-
-    /// Whether a literal binds more variables from the bound ones. Arithmetic is left out: keys that it invents
-    /// might never end where the rules themselves do.
-    fn can_bind(&self, literal: &Literal, bound: &[bool]) -> bool {
-        match &literal.condition {
-            Condition::Join(
-                Atom { target: Target::Relation(id), needs, .. },
-                Timing::Same | Timing::Episode { .. },
-            ) => needs.is_empty() && !self.plan.relations[*id].guarded && has_bound_variable(literal, bound),
-            condition => !condition.can_fail() && condition.assignment(bound).is_some(),
-        }
     }
 
     /// Points the recursive atom at `at` to the pattern of its bound columns, and derives that pattern's keys.
@@ -120,4 +108,15 @@ impl<'a> Magic<'a> {
 fn has_bound_variable(literal: &Literal, bound: &[bool]) -> bool {
     let terms = literal.condition.atom().map_or(&[][..], |atom| &atom.terms);
     terms.iter().any(|&term| matches!(term, Term::Var(var) if bound[var]))
+}
+
+/// Whether a literal binds more variables from the bound ones. Arithmetic is left out: keys that it invents
+/// might never end where the rules themselves do.
+fn can_bind(literal: &Literal, bound: &[bool]) -> bool {
+    match &literal.condition {
+        Condition::Join(Atom { needs, .. }, Timing::Same | Timing::Episode { .. }) => {
+            needs.is_empty() && has_bound_variable(literal, bound)
+        }
+        condition => !condition.can_fail() && condition.assignment(bound).is_some(),
+    }
 }

@@ -51,12 +51,7 @@ pub(crate) fn rewrite(plan: &Plan, relation: RelationId, columns: &[usize]) -> O
             is_recursive = true;
         }
     }
-    let can_fail = |rule: &Rule| {
-        let is_guarded = |atom: &Atom| matches!(atom.target, Target::Relation(id) if plan.relations[id].guarded);
-        rule.body.iter().any(|literal| literal.condition.can_fail()) || rule.atoms().any(is_guarded)
-    };
-    let speculative = members[2..].iter().flat_map(|walk| &walk.rules).any(can_fail);
-    is_recursive.then(|| Task { speculative, ..Task::new(members, columns.to_vec()) })
+    is_recursive.then(|| Task::new(members, columns.to_vec()))
 }
 
 pub(crate) fn others(arity: usize, columns: &[usize]) -> Vec<usize> {

@@ -7,6 +7,7 @@ mod change;
 mod closure;
 mod demand;
 mod factor;
+mod failure;
 mod lower;
 mod operators;
 mod plan;
@@ -17,6 +18,7 @@ mod task;
 use std::sync::Arc;
 
 pub use change::{Change, Sought};
+pub use failure::Site;
 pub use plan::{Constant, Definition, Plan, Relation, RelationId, Stored, Version};
 pub use reach::Reach;
 pub use rule::{Atom, Condition, Expr, Literal, Role, Rule, Target, Term, Timing, Var};

@@ -10,7 +10,7 @@ use crate::rule::terms_of;
 use crate::task::components;
 use crate::{
     Atom, Condition, Constant, Definition, Expr, Plan, Relation, RelationId, Rule, Rulebook, Stored, Target, Term,
-    Timing, Version, closure,
+    Timing, Version, closure, failure,
 };
 
 /// A relation of the user's that the goal reaches.
@@ -63,6 +63,7 @@ impl Lowering {
 
     pub fn into_plan(mut self, goal: RelationId) -> Plan {
         closure::make_linear(&mut self.relations);
+        failure::mark_sites(&mut self.relations, 0);
         let mut constants: Vec<_> = self.constants.into_iter().collect();
         constants.sort_unstable_by_key(|&(_, at)| at);
         Plan::assemble(
@@ -209,7 +210,7 @@ impl Lowering {
             AtomTime::At(time) => Timing::At(self.term(time, rule, place)),
             AtomTime::Episode(from, to) => {
                 let [from, to] = [from, to].map(|end| end.map(|var| rule.alias(Expr::Term(Term::Var(var)), place)));
-                Timing::Episode { from, to, exact: true }
+                Timing::Episode { from, to, bridge: None }
             }
         };
         rule.join(Atom::new(Target::Relation(id), terms), timing, place);

@@ -88,7 +88,7 @@ impl Lowering {
         let mut rules = Vec::from_iter((window.near == Duration::ZERO).then(|| triggered.clone()));
         if window.far > Duration::ZERO {
             let end = triggered.fresh();
-            let episodes = self.episodes(direction, held, end, &triggered, place);
+            let episodes = self.episodes((direction, window), held, end, &triggered, place);
             triggered.join(episodes, Timing::Same, place);
             triggered.shift = Some(sometime(direction, Window { near: window.near.max(Duration(1)), ..window }));
             let mut cut = Rule { variables: triggered.variables, ..whole.start.clone() };
@@ -103,7 +103,7 @@ impl Lowering {
     /// The episodes of `held`, each moved one millisecond in `direction`, with its other end in the column `end`.
     fn episodes(
         &mut self,
-        direction: Direction,
+        (direction, window): (Direction, Window),
         held: &[checked::Literal],
         end: Var,
         outer: &Rule,
@@ -117,7 +117,7 @@ impl Lowering {
             Direction::Future => (read_end, None, Duration(1)),
         };
         rule.shift = Some(Shift::Spread(step, step));
-        rule.join(self.conjunction(held, &part, false), Timing::Episode { from, to, exact: false }, place);
+        rule.join(self.conjunction(held, &part, false), Timing::Episode { from, to, bridge: Some(window.far) }, place);
         self.complete(&part.with_column(end), vec![rule])
     }
 
@@ -140,10 +140,10 @@ impl Lowering {
         let value = value.map(|value| self.term(value, &mut rule, place));
         part.columns.extend(value.map(|term| rule.alias(Expr::Term(term), place)));
         let Target::Relation(input) = self.complete(&part, vec![rule]).target else { return };
-        let definition = Definition::Aggregate { function, input, place: place.clone(), rule: outer.place.clone() };
-        let guarded = function != Aggregation::Count || self.relations[input].guarded;
+        let definition =
+            Definition::Aggregate { function, input, place: place.clone(), rule: outer.place.clone(), site: None };
         let relation =
-            Relation { needs: (0..keys.len()).collect(), guarded, ..Relation::new(keys.len() + 1, definition) };
+            Relation { needs: (0..keys.len()).collect(), is_part: true, ..Relation::new(keys.len() + 1, definition) };
         let terms = terms_of(&[&keys[..], &[outer.alias(Expr::Term(Term::Var(result)), place)]].concat());
         outer.join(
             Atom { target: Target::Relation(self.add(relation)), terms, needs: keys.clone() },
@@ -190,12 +190,9 @@ impl Lowering {
     fn complete(&mut self, part: &Part, mut rules: Vec<Rule>) -> Atom {
         let terms = terms_of(&part.columns);
         rules.iter_mut().for_each(|rule| rule.head.clone_from(&terms));
-        let is_guarded = |atom: &Atom| matches!(atom.target, Target::Relation(id) if self.relations[id].guarded);
-        let can_fail = |rule: &Rule| rule.body.iter().any(|l| l.condition.can_fail()) || rule.atoms().any(is_guarded);
-        let guarded = rules.iter().any(can_fail);
         let is_listed = !part.start.body.is_empty();
         let needs = (0..terms.len()).filter(|&c| !is_listed && part.needs.contains(&part.columns[c])).collect();
-        let id = self.add(Relation { needs, guarded, ..Relation::new(terms.len(), Definition::Rules(rules)) });
+        let id = self.add(Relation { needs, is_part: true, ..Relation::new(terms.len(), Definition::Rules(rules)) });
         Atom { target: Target::Relation(id), terms, needs: part.needs.clone() }
     }
 }

@@ -8,7 +8,7 @@ use whilom_lang::checked;
 
 use crate::lower::Lowering;
 use crate::task::components;
-use crate::{Aggregation, Member, Reach, Rule, Rulebook, Target, Task, demand, reach};
+use crate::{Aggregation, Member, Reach, Rule, Rulebook, Site, Target, Task, demand, reach};
 
 /// A position in [`Plan::relations`].
 pub type RelationId = usize;
@@ -53,7 +53,7 @@ pub enum Constant {
 }
 
 /// Where a relation's tuples come from.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Definition {
     /// The source.
     Stored(Stored),
@@ -71,11 +71,13 @@ pub enum Definition {
         place: Place,
         /// The rule that it stands in.
         rule: Place,
+        /// Where to note its failures, if they matter.
+        site: Option<Site>,
     },
 }
 
 /// A relation of the user's, or one that stands for part of a body.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Relation {
     /// The user's name for it, if it has one.
     pub name: Option<Name>,
@@ -85,8 +87,8 @@ pub struct Relation {
     pub definition: Definition,
     /// The columns without which it cannot be derived, ascending.
     pub needs: Vec<usize>,
-    /// Whether it stands for part of a body and can fail, so that the rest of that body must filter first.
-    pub guarded: bool,
+    /// Whether it stands for part of a body.
+    pub is_part: bool,
     /// Whether it holds what a change may have touched, and so is where to start.
     pub is_change: bool,
     /// How far beyond the instants asked for it must be right.
@@ -104,7 +106,7 @@ impl Relation {
             arity,
             definition,
             needs: Vec::new(),
-            guarded: false,
+            is_part: false,
             is_change,
             reach: Reach::NONE,
             stratum: 0,
@@ -140,6 +142,8 @@ pub struct Plan {
     /// What [`Term::Constant`](crate::Term::Constant) refers to.
     pub constants: Vec<Constant>,
     pub(crate) parameters: Vec<Name>,
+    /// For a plan of a change, the relations of the plain plan, which sites refer to.
+    pub(crate) plain: Option<Vec<Relation>>,
     full_tasks: Vec<OnceLock<Task>>,
     keyed_tasks: Vec<Mutex<TasksByColumns>>,
 }
@@ -168,7 +172,7 @@ impl Plan {
         reach::assign(&mut relations, &strata);
         let full_tasks = strata.iter().map(|_| OnceLock::new()).collect();
         let keyed_tasks = relations.iter().map(|_| Mutex::default()).collect();
-        Self { relations, goal, strata, constants, parameters, full_tasks, keyed_tasks }
+        Self { relations, goal, strata, constants, parameters, plain: None, full_tasks, keyed_tasks }
     }
 
     /// The parameters that it reads.

@@ -74,7 +74,7 @@ fn reads(rule: &Rule, head: Reach) -> impl Iterator<Item = (RelationId, Reach)> 
     rule.body.iter().filter_map(move |literal| {
         let Target::Relation(input) = literal.condition.atom()?.target else { return None };
         match literal.condition {
-            Condition::Join(_, Timing::At(_) | Timing::Episode { exact: true, .. }) => Some((input, Reach::ALL)),
+            Condition::Join(_, Timing::At(_) | Timing::Episode { bridge: None, .. }) => Some((input, Reach::ALL)),
             _ => Some((input, head.through(rule.shift))),
         }
     })

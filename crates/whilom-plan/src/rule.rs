@@ -1,8 +1,8 @@
 //! The core form of a rule: joins, subtractions and computations, then one shift in time.
 
-use whilom_core::{Comparison, Function, Place, Predicate, Shift};
+use whilom_core::{Comparison, Duration, Function, Place, Predicate, Shift};
 
-use crate::{Reach, RelationId};
+use crate::{Reach, RelationId, Site};
 
 /// A variable of one rule.
 pub type Var = usize;
@@ -118,8 +118,9 @@ pub enum Timing {
         from: Option<Var>,
         /// The end.
         to: Option<Var>,
-        /// Whether the ends must be right when they lie outside the instants asked for.
-        exact: bool,
+        /// For the episodes of a `since` or `until`, the far end of its window. Only the other kind needs ends that
+        /// are right outside the instants asked for.
+        bridge: Option<Duration>,
     },
 }
 
@@ -241,6 +242,8 @@ pub struct Literal {
     pub condition: Condition,
     /// Its text.
     pub place: Place,
+    /// Where to note its failures, if they matter.
+    pub site: Option<Site>,
 }
 
 /// Why a rule exists.
@@ -248,8 +251,7 @@ pub struct Literal {
 pub enum Role {
     /// It concludes tuples with their validity.
     Conclude,
-    /// It lists the keys that another rule will ask about. They hold always, and a binding that fails is left out,
-    /// since the rule that asks meets the same failure.
+    /// It lists the keys that another rule will ask about. They hold always.
     Demand,
 }
 
@@ -289,7 +291,7 @@ impl Rule {
     }
 
     pub(crate) fn require(&mut self, condition: Condition, place: &Place) {
-        self.body.push(Literal { condition, place: place.clone() });
+        self.body.push(Literal { condition, place: place.clone(), site: None });
     }
 
     /// A new variable that equals `value`.

@@ -15,8 +15,6 @@ pub struct Task {
     pub groups: Vec<Group>,
     /// The columns that the keys are for, ascending; none for a task in full.
     pub key_columns: Vec<usize>,
-    /// Whether it tries bindings that the rules as written would not, so that its errors prove nothing.
-    pub speculative: bool,
 }
 
 /// A relation that lives for one run of a task.
@@ -64,7 +62,7 @@ impl Task {
         });
         let components = components(members.len(), edges);
         let groups = components.into_iter().map(|group| Group::new(&mut members, group)).collect();
-        Self { members, groups, key_columns, speculative: false }
+        Self { members, groups, key_columns }
     }
 }
 

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 use whilom_core::{Code, Dictionary, Error, ErrorCode, Interval, Result, Rows, Time, Value};
-use whilom_plan::Role;
 
 use super::{BATCH, Matches, Pipeline, column, positions};
-use crate::order::{Action, Calculation, Operand, Step, Use};
+use crate::failure::Failure;
+use crate::order::{Calculation, Operand, Use};
 
 /// What a computation makes of one row.
 enum Verdict {
@@ -34,7 +34,7 @@ impl Pipeline<'_, '_> {
                 return self.keep(at, batch, positions(batch.len, holds));
             }
         }
-        let context = self.shared.context;
+        let (context, rule, step) = (self.shared.context, self.shared.rule, &self.shared.stage.steps[at]);
         let clips = matches!(purpose, Use::From | Use::To | Use::At);
         let mut matches = Matches::new(usize::from(matches!(purpose, Use::Assign | Use::Count)), clips, batch.len);
         let (mut added, mut ranges, mut failed) = (Vec::new(), Vec::new(), Vec::new());
@@ -56,12 +56,21 @@ impl Pipeline<'_, '_> {
                     matches.push(row, span.intersect(self.span(batch, row)))
                 }
                 Ok(Verdict::Clip(_)) => {}
-                Err(error) if error.code == ErrorCode::Limit => return Err(error.at(&self.shared.rule.place)),
-                Err(_) => failed.push(row as u32),
+                Err(error) if error.code == ErrorCode::Limit => return Err(error.at(&rule.place)),
+                Err(error) => {
+                    let value =
+                        |operand: &Option<Operand>| operand.map(|operand| values.value(operand.code(batch, row)));
+                    failed.push(Failure {
+                        values: step.variables.iter().map(value).collect(),
+                        span: Interval::ALWAYS,
+                        error,
+                    });
+                }
             }
         }
         drop((values, text));
-        self.set_aside(at, batch, &failed)?;
+        let literal = &rule.body[step.literals[0]];
+        context.failures.note(literal.site, [&literal.place, &rule.place], failed, context.guard)?;
         for (row, low, high) in ranges {
             for int in low..=high {
                 matches.parents.push(row as u32);
@@ -89,24 +98,6 @@ impl Pipeline<'_, '_> {
         values.clear();
         codes
     }
-
-    /// A failure is an error only if the rest of the rule holds, which is asked once the stage has run.
-    fn set_aside(&mut self, at: usize, batch: &Rows, failed: &[u32]) -> Result<()> {
-        if failed.is_empty() || self.shared.rule.role == Role::Demand {
-            return Ok(());
-        }
-        match self.out.failures.iter_mut().find(|(step, _)| *step == at) {
-            Some((_, rows)) => rows.append(&batch.select(failed)),
-            None => self.out.failures.push((at, batch.select(failed))),
-        }
-        self.out.settle()
-    }
-}
-
-/// The error that `step` meets in one of its input rows.
-pub(crate) fn error_of(step: &Step, rows: &Rows, row: usize, values: &Dictionary) -> Option<Error> {
-    let Action::Compute(purpose, calculations) = &step.action else { return None };
-    judge(*purpose, calculations, rows, row, values).err()
 }
 
 #[inline]
@@ -139,8 +130,7 @@ fn judge(purpose: Use, calculations: &[Calculation], rows: &Rows, row: usize, va
 #[inline]
 fn calculate<'v>(calculation: &Calculation, rows: &Rows, row: usize, values: &'v Dictionary) -> Result<Cow<'v, Value>> {
     let code = match calculation {
-        Calculation::Operand(Operand::Code(code)) => *code,
-        Calculation::Operand(Operand::Column(column)) => rows.columns[*column][row],
+        Calculation::Operand(operand) => operand.code(rows, row),
         Calculation::Apply(function, inner) => {
             return function.apply(&arguments(inner, rows, row, values)?).map(Cow::Owned);
         }

@@ -37,7 +37,7 @@ impl Pipeline<'_, '_> {
             *rows = normalize(&[&*rows], &Vec::from_iter(0..stage.output.len()), true, self.shared.context.guard)?;
             self.compact_at = self.compact_at.max(3 * rows.len);
         }
-        self.out.settle()
+        self.out.charge.set(rows.bytes())
     }
 
     /// Whether step `at` is the last, and only supplies the column that the filter keeps in sets.
@@ -65,11 +65,5 @@ impl Pipeline<'_, '_> {
         }
         let spent = |work, rows: &Rows| charge.set(rows.bytes()).and_then(|()| guard.check(work));
         with_columns(batch, &operands, |tuple| filter.rules.admit_sets(filter.shards, tuple, sets, rows, spent))
-    }
-}
-
-impl Yield<'_> {
-    pub(super) fn settle(&mut self) -> Result<()> {
-        self.charge.set(self.rows.bytes() + self.failures.iter().map(|(_, rows)| rows.bytes()).sum::<usize>())
     }
 }

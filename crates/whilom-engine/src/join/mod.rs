@@ -13,7 +13,6 @@ use smallvec::SmallVec;
 use whilom_core::{Charge, Code, Guard, Interval, Result, Rows};
 use whilom_plan::Rule;
 
-pub(crate) use compute::error_of;
 pub(crate) use lookup::Lookup;
 
 use crate::context::Context;
@@ -59,8 +58,6 @@ pub(crate) struct Filter<'p, 'a> {
 /// What one thread's run of a stage leaves.
 pub(crate) struct Yield<'a> {
     pub rows: Rows,
-    /// The input rows at which steps failed, by step.
-    pub failures: Vec<(usize, Rows)>,
     /// If a profile is wanted: for each step and the end, the rows that entered and the time from there on.
     pub tally: Vec<(u64, Duration)>,
     charge: Charge<'a>,
@@ -93,12 +90,7 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         let owned = filter.as_ref().filter(|filter| filter.owned.is_some());
         let ownership = owned.and_then(|filter| stage.origins[filter.rules.shard_column()?]);
         let tally = vec![Default::default(); if context.settings.profile { stage.steps.len() + 1 } else { 0 }];
-        let out = Yield {
-            rows: Rows::new(stage.output.len(), false),
-            failures: Vec::new(),
-            tally,
-            charge: context.guard.no_charge(),
-        };
+        let out = Yield { rows: Rows::new(stage.output.len(), false), tally, charge: context.guard.no_charge() };
         Self { shared, filter, ownership, out, compact_at: 1 << 22, unchecked_work: 0, marks: Vec::new() }
     }
 

@@ -1,7 +1,5 @@
 //! Which literal to run next: filters first, then the join that is likely to yield the fewest rows.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use smallvec::SmallVec;
 use whilom_core::{Result, Rows, Value};
 use whilom_plan::{Atom, Condition, Expr, Rule, Term, Timing, Var};
@@ -23,7 +21,6 @@ enum Rank {
     Result,
     /// A range whose variable a join can bind, so that it becomes a mere test.
     UnknownRange,
-    Guarded,
 }
 
 /// The next literal, and about how many rows it yields for each that it gets.
@@ -65,7 +62,7 @@ pub(super) fn shortest_walk(
         let keys: SmallVec<_> = (0..atom.terms.len()).filter(|&c| atom.terms[c].is_bound(&progress.bound)).collect();
         let operands = Operands::from_iter(keys.iter().map(|&c| progress.operand(atom.terms[c], &context.constants)));
         let shape = Shape { keys, values: wanted(atom, progress).map(|(column, _)| column).collect(), timed: true };
-        (!shape.keys.is_empty() && !context.plan.relations[id].guarded).then_some((literal, id, shape, operands))
+        (!shape.keys.is_empty()).then_some((literal, id, shape, operands))
     };
     let Some(first) = (progress.pending.len() > 1 && context.settings.demand).then(|| walk(chosen)).flatten() else {
         return Ok(chosen);
@@ -89,9 +86,7 @@ pub(super) fn shortest_walk(
 fn rank(rule: &Rule, literal: usize, progress: &Progress, scope: &Scope) -> Option<Rank> {
     let condition = Some(&rule.body[literal].condition).filter(|condition| progress.is_ready(condition))?;
     if let Some(atom) = condition.atom() {
-        let is_guarded = |id: usize| scope.context.plan.relations[id].guarded && scope.context.cautious.load(Relaxed);
         return Some(match scope.unloaded(atom.target) {
-            Some(id) if is_guarded(id) => Rank::Guarded,
             None if wanted(atom, progress).next().is_none() => Rank::FilterAtHand,
             _ => Rank::Join,
         });

@@ -8,7 +8,7 @@ mod progress;
 mod steps;
 
 use smallvec::SmallVec;
-use whilom_core::{Code, Comparison, Function, Predicate};
+use whilom_core::{Code, Comparison, Function, Predicate, Rows};
 
 pub(crate) use choose::first_scan;
 pub(crate) use progress::Progress;
@@ -22,6 +22,16 @@ pub(crate) enum Operand {
     /// A column of its input.
     Column(usize),
     Code(Code),
+}
+
+impl Operand {
+    #[inline]
+    pub fn code(self, rows: &Rows, row: usize) -> Code {
+        match self {
+            Self::Column(column) => rows.columns[column][row],
+            Self::Code(code) => code,
+        }
+    }
 }
 
 pub(crate) type Operands = SmallVec<[Operand; 4]>;
@@ -82,8 +92,8 @@ pub(crate) struct Step {
     pub keep: SmallVec<[usize; 6]>,
     /// The literals that it works on, as positions in the rule's body.
     pub literals: SmallVec<[usize; 2]>,
-    /// The state before it, if it can fail.
-    pub before: Option<Box<Progress>>,
+    /// If it can fail, where its input has each variable of its literal that is bound.
+    pub variables: SmallVec<[Option<Operand>; 3]>,
 }
 
 pub(crate) struct Stage {

@@ -35,12 +35,13 @@ impl Progress {
             head: rule.head[..].into(),
             bound: smallvec::smallvec![false; rule.variables],
             aliases: (0..rule.variables).map(Term::Var).collect(),
-            uses: SmallVec::new(),
+            uses: smallvec::smallvec![0; rule.variables],
             layout: SmallVec::new(),
             timed: false,
             repeats: false,
         };
-        progress.count_uses(rule);
+        rule.body.iter().for_each(|literal| literal.condition.each_var(|var| progress.uses[var] += 1));
+        rule.head.iter().filter_map(|term| term.var()).for_each(|var| progress.uses[var] += 1);
         progress
     }
 
@@ -60,23 +61,6 @@ impl Progress {
         if *timing == Timing::Same {
             self.complete(rule, literal);
         }
-    }
-
-    /// The state in which to ask whether rows that failed at `literal` satisfy all that does not need its result.
-    /// The rows get one more column, which is all that the head keeps.
-    pub fn after_failure(&self, rule: &Rule, literal: usize) -> Self {
-        let mut rest = self.clone();
-        let (mut reachable, mut waiting) = (self.bound.clone(), std::mem::take(&mut rest.pending));
-        waiting.retain(|other| *other != literal);
-        while let Some(at) = waiting.iter().position(|&other| rule.body[other].condition.is_ready(&reachable)) {
-            rule.body[waiting[at]].condition.each_var(|var| reachable[var] = true);
-            rest.pending.push(waiting.remove(at));
-        }
-        let row_number = rest.fresh();
-        rest.bind(row_number);
-        rest.head = smallvec::smallvec![Term::Var(row_number)];
-        rest.count_uses(rule);
-        rest
     }
 
     /// Settles each `=` that only gives a term another name.
@@ -174,13 +158,5 @@ impl Progress {
         self.bound.push(false);
         self.uses.push(0);
         self.bound.len() - 1
-    }
-
-    fn count_uses(&mut self, rule: &Rule) {
-        let mut uses: SmallVec<[u32; 16]> = smallvec::smallvec![0; self.bound.len()];
-        let mut count = |var: Var| self.aliases[var].var().into_iter().for_each(|var| uses[var] += 1);
-        self.pending.iter().for_each(|&literal| rule.body[literal].condition.each_var(&mut count));
-        self.head.iter().filter_map(|term| term.var()).for_each(count);
-        self.uses = uses;
     }
 }

@@ -73,7 +73,7 @@ impl Planner<'_, '_, '_, '_> {
                 action,
                 keep: self.progress.matched(var),
                 literals: smallvec![literal],
-                before: None,
+                variables: SmallVec::new(),
             });
         }
     }
@@ -141,9 +141,9 @@ impl Planner<'_, '_, '_, '_> {
             Timing::Same => When::Same,
             Timing::At(time) => {
                 let action = Action::Compute(Use::Time, vec![Calculation::Operand(self.operand(time))]);
-                let (keep, before) = ((0..self.progress.layout.len()).collect(), Some(Box::new(self.progress.clone())));
+                let (keep, variables) = ((0..self.progress.layout.len()).collect(), self.variables(literal));
                 self.layouts.push(self.progress.layout.clone());
-                self.steps.push(Step { action, keep, literals: smallvec![literal], before });
+                self.steps.push(Step { action, keep, literals: smallvec![literal], variables });
                 When::At(self.operand(time))
             }
             Timing::Episode { from, to, .. } => {
@@ -200,7 +200,7 @@ impl Planner<'_, '_, '_, '_> {
             }
         }
         let (keep, literals) = (self.progress.drop_unused(), sides.iter().map(|side| side.0).collect());
-        self.steps.push(Step { action: Action::Intersect(probes), keep, literals, before: None });
+        self.steps.push(Step { action: Action::Intersect(probes), keep, literals, variables: SmallVec::new() });
         self.progress.bind(var);
         self.set_var = None;
         Ok(())
@@ -214,9 +214,16 @@ impl Planner<'_, '_, '_, '_> {
         binds: &[Var],
     ) {
         let calculations = expressions.into_iter().map(|expr| self.calculation(expr)).collect();
-        let before = Some(Box::new(self.progress.clone()));
+        let variables = self.variables(literal);
         self.progress.timed |= matches!(purpose, Use::From | Use::To | Use::At);
-        self.push(Action::Compute(purpose, calculations), literal, binds).before = before;
+        self.push(Action::Compute(purpose, calculations), literal, binds).variables = variables;
+    }
+
+    fn variables(&self, literal: usize) -> SmallVec<[Option<Operand>; 3]> {
+        let mut operands = SmallVec::new();
+        let operand = |var: Var| self.progress.bound[var].then(|| self.operand(Term::Var(var)));
+        self.rule.body[literal].condition.each_var(|var| operands.push(operand(var)));
+        operands
     }
 
     fn push(&mut self, action: Action, literal: usize, binds: &[Var]) -> &mut Step {
@@ -225,7 +232,7 @@ impl Planner<'_, '_, '_, '_> {
         let keep = self.progress.drop_unused();
         binds.iter().for_each(|&var| self.progress.bind(var));
         self.set_var = None;
-        self.steps.push_mut(Step { action, keep, literals: smallvec![literal], before: None })
+        self.steps.push_mut(Step { action, keep, literals: smallvec![literal], variables: SmallVec::new() })
     }
 
     fn probe(&mut self, atom: &Atom, values: SmallVec<[usize; 4]>, timed: bool) -> Result<Probe> {

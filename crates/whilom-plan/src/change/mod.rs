@@ -12,7 +12,8 @@ use whilom_lang::checked;
 use crate::lower::Lowering;
 use crate::rule::terms_of;
 use crate::{
-    Atom, Condition, Constant, Definition, Plan, Relation, RelationId, Rule, Rulebook, Stored, Target, Term, Version,
+    Atom, Condition, Constant, Definition, Plan, Relation, RelationId, Rule, Rulebook, Site, Stored, Target, Term,
+    Version,
 };
 use seeds::Seed;
 
@@ -61,6 +62,7 @@ impl Plan {
         let mut lowering = Lowering::new(rulebook, goal);
         let goal_id = lowering.goal(goal);
         let Self { relations, strata, mut constants, parameters, .. } = lowering.into_plan(goal_id);
+        let plain = Some(relations.clone());
         let (before, seeds) = ((0..relations.len()).collect(), relations.iter().map(|_| Default::default()).collect());
         let mut rewrite = Rewrite { before, seeds, relations, change, sought, place: &goal.place };
         strata.iter().for_each(|stratum| rewrite.stratum(stratum));
@@ -80,7 +82,9 @@ impl Plan {
         }
         let arity = rules.first()?.head.len();
         let difference = rewrite.add(Relation::new(arity, Definition::Rules(rules)));
-        Some(Self::assemble(rewrite.relations, difference, constants, parameters))
+        let mut plan = Self::assemble(rewrite.relations, difference, constants, parameters);
+        plan.plain = plain;
+        Some(plan)
     }
 }
 
@@ -117,6 +121,9 @@ impl Rewrite<'_> {
             if let Target::Relation(id) = atom.target {
                 atom.target = Target::Relation(self.in_state(id, sign));
             }
+        }
+        if sign == Sign::Loss {
+            rule.body.iter_mut().for_each(|literal| literal.site = literal.site.map(Site::before_change));
         }
         rule
     }
@@ -161,21 +168,18 @@ impl Rewrite<'_> {
                     with_ids: false,
                     version: Version::Believed,
                 }),
-                (Definition::Aggregate { function, input, place, rule }, _) => Definition::Aggregate {
+                (Definition::Aggregate { function, input, place, rule, site }, _) => Definition::Aggregate {
                     function: *function,
                     input: self.before[*input],
                     place: place.clone(),
                     rule: rule.clone(),
+                    site: site.map(Site::before_change),
                 },
                 _ => Definition::Rules(
                     relation.rules().iter().map(|rule| self.rule_in_state(rule, Sign::Loss)).collect(),
                 ),
             };
-            self.add(Relation {
-                needs: relation.needs.clone(),
-                guarded: relation.guarded,
-                ..Relation::new(relation.arity, definition)
-            });
+            self.add(Relation { needs: relation.needs.clone(), ..Relation::new(relation.arity, definition) });
         }
     }
 

@@ -80,10 +80,7 @@ impl Rewrite<'_> {
     fn steps_of(&self, id: RelationId, rules: &[Rule]) -> Option<(Vec<usize>, Vec<Rule>)> {
         let (mut found, mut steps) = (None, Vec::new());
         for rule in rules {
-            let is_guarded =
-                |atom: &Atom| matches!(atom.target, Target::Relation(input) if self.relations[input].guarded);
-            let can_fail = rule.body.iter().any(|literal| literal.condition.can_fail()) || rule.atoms().any(is_guarded);
-            if can_fail || rule.shift.is_some() || rule.role == Role::Demand {
+            if rule.shift.is_some() || rule.role == Role::Demand {
                 return None;
             }
             let mut step = rule.clone();

@@ -59,9 +59,8 @@ impl Rewrite<'_> {
         }
         let first = self.relations.len();
         for &id in stratum {
-            let Relation { arity, guarded, .. } = self.relations[id];
-            let delta =
-                self.add(Relation { guarded, is_change: true, ..Relation::new(arity, Definition::Rules(Vec::new())) });
+            let arity = self.relations[id].arity;
+            let delta = self.add(Relation { is_change: true, ..Relation::new(arity, Definition::Rules(Vec::new())) });
             self.seeds[id][sign as usize] = vec![Seed::of_relation(delta, arity, self.place)];
         }
         for (&id, delta) in stratum.iter().zip(first..) {
@@ -78,7 +77,7 @@ impl Rewrite<'_> {
         let matters = move |&own: &Sign| match condition {
             Condition::Subtract(_) => own != sign,
             // An episode that grows or shrinks has other ends, so one binding goes and another comes.
-            Condition::Join(_, Timing::Episode { exact: true, .. }) => true,
+            Condition::Join(_, Timing::Episode { bridge: None, .. }) => true,
             _ => own == sign,
         };
         id.into_iter()
@@ -124,7 +123,7 @@ impl Rewrite<'_> {
             Condition::Join(atom, Timing::Same | Timing::Episode { .. }) => {
                 let Target::Relation(id) = atom.target else { return false };
                 let is_tied = atom.terms.iter().any(|term| term.var().is_some() && term.is_bound(bound));
-                self.relations[id].is_change || (is_tied && atom.needs.is_empty() && !self.relations[id].guarded)
+                self.relations[id].is_change || (is_tied && atom.needs.is_empty())
             }
             Condition::Compare(..) => !condition.can_fail() && condition.is_ready(bound),
             _ => false,
