@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use whilom_tests::{Case, Mode, Place, Tally, View, verify};
+use whilom_tests::{Case, Mode, Place, View, verify};
 
 /// Every way for `relation(N)` to hold over `cells` instants, of which the first and last stand for open ends.
 /// Bit `t` of `N` says whether it holds at `t`. Each instant is a fact of its own, which whilom has to coalesce.
@@ -33,8 +33,7 @@ fn holds_as_defined(case: &mut Case, goals: impl IntoIterator<Item = String>) {
         case.ask(&goal, View::Ever).ask(&goal, View::At(t)).ask(&goal, View::During(5 - t, 7 - t));
         asked += 1;
     }
-    let mut tally = Tally::default();
-    verify("an operator", case, Place::Memory, &Mode::ALL[..1], &mut tally);
+    let tally = verify(0..1, |_| (case.clone(), Place::Memory, &Mode::ALL[..1]));
     assert_eq!(tally.count("goal with rows") + tally.count("goal without rows"), 3 * asked, "{tally:#?}");
     assert!(tally.count("goal with rows") >= 2 * asked, "{tally:#?}");
 }

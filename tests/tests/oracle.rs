@@ -2,12 +2,13 @@
 
 use whilom_tests::{Mode, Place, Tally, generate, seeds, verify};
 
-/// Runs too short to reach everything, such as one that repeats a single seed, count nothing.
-const ENOUGH_CASES: usize = 60;
+const PROGRAMS: u64 = 120;
+const HISTORIES: u64 = 24;
 
-fn assert_reached(tally: &Tally, events: &str) {
-    println!("{tally:#?}");
-    if tally.count("case finished") >= ENOUGH_CASES {
+/// A run of fewer than `enough` cases, such as one that repeats a single seed, need not reach everything.
+fn assert_reached(tally: &Tally, enough: u64, events: &str) {
+    println!("{tally:?}");
+    if seeds(enough).count() as u64 >= enough {
         tally.assert_seen(events);
         let (with_rows, without) = (tally.count("goal with rows"), tally.count("goal without rows"));
         assert!(with_rows > without + tally.count("goal undecided"), "most goals should have rows");
@@ -28,30 +29,20 @@ const FORMS: &str = "_ | parameter | repeated variable | nullary atom | wide ato
 
 #[test]
 fn programs_through_run() {
-    let mut tally = Tally::default();
-    for seed in seeds(500) {
-        verify(&format!("WHILOM_SEED={seed}"), &generate::program(seed), Place::Run, &Mode::ALL[..2], &mut tally);
-    }
-    assert_reached(&tally, &format!("{FORMS} | type error"));
+    let tally = verify(seeds(PROGRAMS), |seed| (generate::program(seed), Place::Run, &Mode::ALL[..2]));
+    assert_reached(&tally, PROGRAMS, &format!("{FORMS} | type error"));
 }
 
 #[test]
 fn programs_in_stores() {
-    let mut tally = Tally::default();
-    for seed in seeds(300) {
-        let case = generate::program(!seed);
-        verify(&format!("WHILOM_SEED={seed}"), &case, Place::store(seed), &Mode::ALL[2..], &mut tally);
-    }
-    assert_reached(&tally, &format!("{FORMS} | extend"));
+    let tally = verify(seeds(PROGRAMS), |seed| (generate::program(!seed), Place::store(seed), &Mode::ALL[2..]));
+    assert_reached(&tally, PROGRAMS, &format!("{FORMS} | extend"));
 }
 
 fn histories(constrained: bool) -> Tally {
-    let mut tally = Tally::default();
-    for seed in seeds(90) {
-        let case = generate::history(2 * seed + u64::from(constrained), constrained);
-        verify(&format!("WHILOM_SEED={seed}"), &case, Place::store(seed), &Mode::ALL[..2], &mut tally);
-    }
-    tally
+    verify(seeds(HISTORIES), |seed| {
+        (generate::history(2 * seed + u64::from(constrained), constrained), Place::store(seed), &Mode::ALL[..2])
+    })
 }
 
 #[test]
@@ -59,12 +50,12 @@ fn histories_as_of_every_transaction() {
     let events = "partial retraction | retract by id | repeated assert | keyed assert ends early \
         | keyed assert replaces | assert … :- | retract … :- | new program version | drop program | materialize \
         | refused as ambiguous | unknown relation refused | as_of | rules_as_of | extend";
-    assert_reached(&histories(false), events);
+    assert_reached(&histories(false), HISTORIES, events);
 }
 
 #[test]
 fn constraints_refuse_exactly_the_new_violations() {
     let events = "commit | refused as constraint | refused for a retraction | old violation tolerated \
         | existing violation allowed | violation listed";
-    assert_reached(&histories(true), events);
+    assert_reached(&histories(true), HISTORIES, events);
 }

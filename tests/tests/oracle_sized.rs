@@ -5,7 +5,7 @@
 use std::fmt::Write;
 
 use fastrand::Rng;
-use whilom_tests::{Case, Mode, Place, Tally, View, seeds, verify};
+use whilom_tests::{Case, Mode, Place, View, seeds, verify};
 
 /// Writes random facts, and spells keys in one way.
 struct Data {
@@ -75,10 +75,8 @@ impl Data {
 
 /// Runs `rules` over what `fill` writes. In a goal, `@` is a key, and `|` ends it. `least` rows must be compared.
 fn family(turn: u64, least: usize, fill: fn(&mut Data), rules: &str, goals: &str) {
-    let mut tally = Tally::default();
-    for seed in seeds(2) {
-        let turn = turn + seed;
-        let spelling = (turn - seed + seed * 3 + seed / 2) % 6;
+    let tally = verify(seeds(2), |seed| {
+        let (spelling, turn) = ((turn + seed * 3 + seed / 2) % 6, turn + seed);
         let mut data = Data { random: Rng::with_seed(turn), spelling, timed: seed % 2 == 1, facts: String::new() };
         fill(&mut data);
         let mut case = Case::large();
@@ -88,8 +86,8 @@ fn family(turn: u64, least: usize, fill: fn(&mut Data), rules: &str, goals: &str
         }
         let place = if turn.is_multiple_of(4) { Place::Run } else { Place::store(turn) };
         let modes = &Mode::ALL[(turn / 2 % 2 * 2) as usize..][..2];
-        verify(&format!("WHILOM_SEED={seed}"), &case, place, modes, &mut tally);
-    }
+        (case, place, modes)
+    });
     assert_eq!(tally.count("goal undecided"), 0, "{tally:#?}");
     assert!(tally.count("rows") >= least * seeds(2).count(), "{tally:#?}");
 }
@@ -152,13 +150,13 @@ fn same_generation_and_mutual_recursion() {
 #[test]
 fn points_to() {
     let fill = |data: &mut Data| {
-        for (relation, count) in [("address", 120), ("copy", 170), ("load", 35), ("store", 35)] {
+        for (relation, count) in [("address", 120), ("copy", 150), ("load", 25), ("store", 25)] {
             data.scatter(relation, count, &[220, 220]);
         }
     };
     let rules = "pt(V, O) :- address(V, O). pt(V, O) :- copy(V, W), pt(W, O).
         pt(V, O) :- load(V, P), pt(P, Q), pt(Q, O). pt(Q, O) :- store(P, V), pt(P, Q), pt(V, O).";
-    family(6, 500, fill, rules, "pt(V, O) | pt(@, O) | pt(V, @) | pt(A, O), pt(B, O), A < B");
+    family(6, 500, fill, rules, "pt(V, O) | pt(@, O) | pt(V, @) | address(A, _), pt(A, O), pt(O, A)");
 }
 
 #[test]

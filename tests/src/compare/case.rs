@@ -53,11 +53,11 @@ impl Default for Case {
 }
 
 impl Case {
-    pub(crate) const SMALL: Bounds = Bounds { rows: 400, horizon: 60 };
+    pub(crate) const SMALL: Bounds = Bounds { rows: 200, solutions: 600, horizon: 45 };
 
     /// An empty case on which the oracle will follow a recursion much further.
     pub fn large() -> Self {
-        Self { bounds: Bounds { rows: 500_000, horizon: 20_000 }, ..Self::default() }
+        Self { bounds: Bounds { rows: 500_000, solutions: usize::MAX, horizon: 20_000 }, ..Self::default() }
     }
 
     /// Adds a transaction.

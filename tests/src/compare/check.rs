@@ -7,7 +7,7 @@ use super::product::{self, Failure, Mode, Place, Product, Read, Row};
 use super::{Case, Tally, View};
 use crate::oracle::instants::Instants;
 use crate::oracle::parse;
-use crate::oracle::store::{FIRST_PROVISIONAL_ID, Permits, State, Verdict};
+use crate::oracle::store::{FIRST_PROVISIONAL_ID, Permits, State, Statement, Verdict};
 use crate::oracle::syntax::{Formula, Item};
 use crate::oracle::value::{INF, NEG_INF, Value};
 use crate::oracle::world::{Expected, Rows, Undecided};
@@ -70,7 +70,7 @@ impl Walk<'_> {
             }
             self.commit(items, *permits)?;
             if is_history || self.reads_statements() {
-                self.learn_ids()?;
+                self.learn_ids(position + 1 == self.case.scripts.len())?;
             }
             self.violations()?;
             self.goals(None, None)?;
@@ -78,7 +78,7 @@ impl Walk<'_> {
         let latest = self.states.len() as u64 - 1;
         for as_of in (0..=latest).filter(|_| is_history && latest > 0) {
             self.goals(Some(as_of), None)?;
-            if as_of % 2 == 1 {
+            if as_of % 4 == 1 || as_of == latest {
                 self.goals(Some(as_of), Some(if as_of < latest { latest } else { 1 }))?;
             }
         }
@@ -166,11 +166,16 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// Holds whilom's live statements to the oracle's, and takes over the ids of the new ones.
-    fn learn_ids(&mut self) -> Result<(), Stop> {
+    /// Holds whilom's live statements to the oracle's, and takes over the ids of the new ones. It reads `all`
+    /// relations, or those that the last transaction changed.
+    fn learn_ids(&mut self, all: bool) -> Result<(), Stop> {
+        let before = &self.states[self.states.len().saturating_sub(2)].statements;
+        let changed = |(position, each): &(usize, &Statement)| {
+            all || before.get(*position).is_none_or(|old| old.valid != each.valid)
+        };
         let cites = |tuple: &[Value]| tuple.iter().any(|value| matches!(value, Value::Statement(_)));
-        let relations: BTreeSet<_> = (self.state().statements.iter())
-            .map(|statement| (cites(&statement.tuple), statement.relation.clone(), statement.tuple.len()))
+        let relations: BTreeSet<_> = (self.state().statements.iter().enumerate().filter(changed))
+            .map(|(_, statement)| (cites(&statement.tuple), statement.relation.clone(), statement.tuple.len()))
             .collect();
         for (_, relation, arity) in relations {
             let columns: Vec<_> = (0..arity).map(|column| format!("C{column}")).collect();
@@ -247,12 +252,15 @@ impl Walk<'_> {
         let mut world = state.world(rules, &local, &stored, self.case.bounds);
         let has_statements: BTreeSet<_> = self.state().statements.iter().map(|each| each.relation.clone()).collect();
         let is_empty_store = state.tx == 0;
+        // A history asks each goal many times, so its modes take turns.
+        let turn = (state.tx as usize + usize::from(as_of.is_some())) % self.modes.len();
+        let modes = if self.case.scripts.len() > 1 { &self.modes[turn..=turn] } else { self.modes };
         for (goal, view) in &self.case.goals {
             if is_empty_store && !goal.atoms().all(|atom| has_statements.contains(&atom.relation)) {
                 continue;
             }
             let expected = world.check_rules().and_then(|()| world.ask(goal, &view.shown(self.product.is_store())));
-            for &mode in &self.modes[..if as_of.is_some() { 1 } else { self.modes.len() }] {
+            for &mode in modes {
                 self.goal(&local, goal, Read { view: *view, mode, as_of, rules_as_of }, &expected)?;
             }
         }

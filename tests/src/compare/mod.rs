@@ -33,7 +33,7 @@ impl Tally {
     #[track_caller]
     pub fn assert_seen(&self, events: &str) {
         let missing: Vec<_> = events.split('|').map(str::trim).filter(|event| self.count(event) == 0).collect();
-        assert!(missing.is_empty(), "no case reached {missing:?}; {self:#?}");
+        assert!(missing.is_empty(), "no case reached {missing:?}; {self:?}");
     }
 }
 
@@ -45,17 +45,27 @@ pub fn seeds(default: u64) -> Range<u64> {
     first..first + setting("WHILOM_CASES").unwrap_or(default)
 }
 
-/// Panics with a small script that shows the difference, unless whilom does what the oracle expects in every mode.
+/// How many differences of one kind are shrunk and shown.
+const SHOWN_OF_A_KIND: usize = 4;
+
+/// Runs the case of each seed in its place and modes. Unless whilom always does what the oracle expects, it panics
+/// with small scripts that show the differences. It goes on after one, so that a common fault hides no other.
 #[track_caller]
-pub fn verify(title: &str, case: &Case, place: Place, modes: &[Mode], tally: &mut Tally) {
-    if let Err(mismatch) = check::check(case, place, modes, tally) {
+pub fn verify<'a>(seeds: Range<u64>, mut trial: impl FnMut(u64) -> (Case, Place, &'a [Mode])) -> Tally {
+    let (mut tally, mut failed, mut shown) = (Tally::default(), BTreeMap::<_, Vec<_>>::new(), String::new());
+    for seed in seeds {
+        let (case, place, modes) = trial(seed);
+        let Err(mismatch) = check::check(&case, place, modes, &mut tally) else { continue };
         let (kind, modes) = (mismatch.kind.clone(), [mismatch.mode]);
-        let recheck = |case: &Case| {
-            check::check(case, place, &modes, &mut Tally::default()).err().filter(|again| again.kind == kind)
-        };
-        panic!(
-            "whilom and the oracle differ on {title} ({place:?})\n\n{}",
-            shrink::shrink(case.clone(), mismatch, recheck)
-        );
+        let alike = failed.entry(kind.clone()).or_default();
+        alike.push(seed);
+        if alike.len() <= SHOWN_OF_A_KIND {
+            let recheck = |case: &Case| {
+                check::check(case, place, &modes, &mut Tally::default()).err().filter(|again| again.kind == kind)
+            };
+            shown += &format!("\n% WHILOM_SEED={seed}, {place:?}\n{}\n", shrink::shrink(case, mismatch, recheck));
+        }
     }
+    assert!(failed.is_empty(), "whilom and the oracle differ on these seeds: {failed:?}\n{shown}");
+    tally
 }

@@ -162,7 +162,7 @@ pub fn node(call: &str) -> Value {
 fn options(text: &str) -> (Options, String) {
     let (mut options, mut flags) = (Options::new(), String::new());
     // So that a wrong recursion ends as an error.
-    options.memory = Some(2 << 30);
+    (options.memory, options.timeout) = (Some(2 << 30), Some(std::time::Duration::from_secs(120)));
     for rest in text.split('$').skip(1) {
         let name = rest.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
         let (value, json) = match Value::parameter(name) {

@@ -172,7 +172,7 @@ impl Generator {
         }
     }
 
-    fn assignment(&mut self, scope: &mut Scope) -> String {
+    pub(super) fn assignment(&mut self, scope: &mut Scope) -> String {
         let kind = self.random.choice(&*scope).map_or(Kind::Number, |variable| variable.1);
         let value = if self.chance(80) { self.result(kind, scope) } else { self.term(kind, scope) };
         let name = self.fresh(kind, scope);

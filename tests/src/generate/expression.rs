@@ -50,7 +50,7 @@ impl Generator {
         use Kind::{Duration, Mixed, Node, Number, String, Time};
         let shapes: &[(&str, &[Kind])] = match kind {
             Number if self.chance(25) => return self.quotient(scope),
-            Number if self.hazards && self.chance(12) => &[
+            Number if self.hazards && self.chance(25) => &[
                 ("@ * 4611686018427387904", &[Number]),
                 ("9223372036854775806 + @", &[Number]),
                 ("sqrt(@ - 1)", &[Number]),

@@ -47,7 +47,22 @@ impl History {
         verdict.state.map(|state| self.state = state).is_some()
     }
 
+    /// A lone retraction that a constraint refuses, if a few tries find one. Chance alone seldom does.
+    fn offending_retraction(&mut self) -> Option<String> {
+        let writes: Vec<_> = (0..12).map(|_| self.write(0)).collect();
+        writes.into_iter().filter(|write| write.starts_with("retract")).find(|write| {
+            let verdict = self.state.execute(&parse::script(write), Permits::default(), Case::SMALL);
+            verdict.is_ok_and(|verdict| !verdict.violations.is_empty())
+        })
+    }
+
     fn transaction(&mut self, constrained: bool) {
+        if !self.constraints.is_empty()
+            && self.generator.chance(25)
+            && let Some(retraction) = self.offending_retraction()
+        {
+            self.commit(&retraction);
+        }
         let before = (self.levels.clone(), self.constraints.clone());
         let mut lines: Vec<_> = (0..self.generator.pick(&[1, 1, 2, 3, 4])).map(|line| self.write(line)).collect();
         let program = match self.generator.random.u8(..100) {

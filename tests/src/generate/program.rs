@@ -262,6 +262,9 @@ impl Generator {
             let arguments: Vec<_> = relation.columns.iter().map(argument).collect();
             literals.push(relation.atom(&arguments));
         }
+        if self.chance(if self.hazards { 40 } else { 10 }) {
+            literals.push(if self.chance(50) { self.test(&scope) } else { self.assignment(&mut scope) });
+        }
         self.conjunction(literals, &scope, &[])
     }
 }

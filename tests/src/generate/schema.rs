@@ -48,6 +48,7 @@ impl Relation {
 impl Generator {
     pub(super) fn kind(&mut self) -> Kind {
         match self.random.u8(..100) {
+            0..20 if self.hazards => Kind::Mixed,
             0..60 => Kind::Number,
             60..76 => Kind::String,
             76..86 => Kind::Time,

@@ -45,7 +45,7 @@ pub fn of_body(body: &Formula, component: &BTreeSet<String>) -> Forms {
     let mut forms = Forms::new();
     for part in body.parts() {
         let names = of_formula(part);
-        if recursive_atoms(part, component) > 0 {
+        if recursive_atoms(part, component) > 0 && !matches!(part, Formula::Atom(Atom { suffix: Suffix::None, .. })) {
             forms.extend(names.first().map(|name| format!("recursion through {name}")));
         }
         forms.extend(names.into_iter().map(str::to_owned));

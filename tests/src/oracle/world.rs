@@ -30,6 +30,8 @@ pub enum Undecided {
 pub struct Bounds {
     /// The most rows in one relation.
     pub rows: usize,
+    /// The most solutions of one body in one round.
+    pub solutions: usize,
     /// The furthest from the epoch that a finite end may lie.
     pub horizon: i64,
 }
@@ -225,6 +227,9 @@ impl World {
             for prepared in &rules {
                 let solver = self.solver(forgiving);
                 let solutions = prepared.solutions(&solver, changed.as_ref(), component);
+                if solutions.len() > self.bounds.solutions {
+                    return Err(Undecided::Endless);
+                }
                 let mut concluded = Vec::new();
                 for (solution, head) in
                     solutions.iter().flat_map(|each| std::iter::repeat(each).zip(&prepared.rule.heads))
