@@ -37,7 +37,6 @@ impl Run {
         // The process ends next, which frees a large answer sooner than dropping it does.
         let outcome = std::mem::ManuallyDrop::new(outcome);
         session.warn(&outcome.warnings);
-        print::violations_aside(outcome.report.as_ref().map_or(&[], |report| &report.violations));
         print::note_if_no_goal(session, &outcome.answers);
         print::answers(session, &outcome.answers, Origin::Script)
     }

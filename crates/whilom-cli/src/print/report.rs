@@ -5,17 +5,12 @@ use whilom::{ProgramChange, Report, Value, Violation};
 
 use super::words::{counted, one_line, printable, validity};
 use super::{Records, count, single};
-use crate::arguments::Format;
 use crate::failure::Done;
 use crate::session::Session;
 
 pub fn report(session: &mut Session, report: &Report) -> Done {
     if report.repeated {
         session.note("note: this request id has committed before, so nothing was written now");
-    }
-    if !matches!(session.format, Format::Json | Format::Jsonl) && !report.violations.is_empty() {
-        session.note("warning: these violations are new, and refuse nothing");
-        violations_aside(&report.violations);
     }
     let row =
         vec![report.tx.map_or("".into(), count), report.time.into(), count(report.asserted), count(report.retracted)];

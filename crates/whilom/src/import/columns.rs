@@ -83,7 +83,9 @@ impl Columns {
         found.iter().for_each(|column| roles[column.at] = Role::Ignored);
         let matched = take_validity(&mut found, options, expected).and_then(|validity| {
             let mut all = match &expected.columns {
-                None if header.headings.is_empty() => return Err(input_error("the file is empty, with no header")),
+                None if header.headings.is_empty() => {
+                    return Err(input_error("the file is empty; declare its relation to load it with no rows"));
+                }
                 None => new_columns(&found)?,
                 Some(known) if header.headings.is_empty() => known_columns(known, None, expected),
                 Some(known) => known_columns(known, Some(&pair(&found, known, expected, warnings)?), expected),

@@ -78,6 +78,9 @@ pub(super) fn plain(text: &str) -> Option<Time> {
 
 /// Whether a time is written more finely than a millisecond.
 pub(super) fn is_finer_than_kept(text: &str) -> bool {
+    if text.len() < "1/1/2024 0:00:00.0001".len() {
+        return false;
+    }
     let fraction = text.split_once(':').and_then(|(_, clock)| clock.split_once('.')).map_or("", |(_, rest)| rest);
     fraction.bytes().take_while(u8::is_ascii_digit).skip(3).any(|digit| digit != b'0')
 }

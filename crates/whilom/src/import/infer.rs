@@ -1,6 +1,6 @@
 //! Chooses one reading for each column, from its declaration, its cells and the rest of the file.
 
-use whilom_core::{Error, Guard, Result, Time, Type, Value};
+use whilom_core::{Error, Guard, Result, Time, Type, Value, parallel};
 
 use super::columns::Typing;
 use super::dates::TimeFormat;
@@ -27,7 +27,7 @@ struct Evidence<'a> {
 pub(super) fn readings<'a>(file: &'a Scanned, options: &'a ImportOptions, guard: &Guard) -> Result<Vec<Reading<'a>>> {
     let format = options.time_format.as_deref().map(TimeFormat::named).transpose()?;
     let weigh = |column| Evidence::of(file, column, candidates(file, column, options, format), guard);
-    let evidence = (0..file.columns.all.len()).map(weigh).collect::<Result<Vec<_>>>()?;
+    let evidence = parallel::map(file.threads(guard), (0..file.columns.all.len()).collect(), weigh)?;
     let shown: Vec<_> =
         evidence.iter().filter(|e| e.is_telling && e.readings.len() == 1).map(|e| e.readings[0]).collect();
     let choose = |(column, evidence): (usize, &Evidence<'a>)| {

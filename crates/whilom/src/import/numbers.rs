@@ -13,20 +13,23 @@ pub(super) enum Decimal {
 
 /// The number that `text` spells, if it does and nothing of it is lost: no leading zero, plus sign or digit.
 pub(super) fn exact(text: &str, decimal: Decimal) -> Option<Value> {
+    if let (Some(b'1'..=b'9'), Ok(integer)) = (text.bytes().next(), text.parse()) {
+        return Some(Value::Int(integer));
+    }
     let plain = plain_form(text, decimal)?;
     if matches!(plain.trim_start_matches('-').as_bytes(), [b'+', ..] | [b'0', b'0'..=b'9', ..] | [.., b'.']) {
         return None;
     }
-    parse(&plain).filter(|_| is_integer(&plain) || keeps_digits(&plain))
+    parse(&plain).filter(|value| is_integer(&plain) || keeps_digits(&plain, value))
 }
 
 /// The number that `text` spells, rounded to the nearest float if it is no integer.
 pub(super) fn nearest(text: &str, decimal: Decimal) -> Option<Value> {
-    parse(&plain_form(text, decimal)?)
+    text.parse().ok().map(Value::Int).or_else(|| parse(&plain_form(text, decimal)?))
 }
 
 fn is_integer(plain: &str) -> bool {
-    !plain.contains(['.', 'e', 'E'])
+    !plain.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E'))
 }
 
 fn parse(plain: &str) -> Option<Value> {
@@ -34,13 +37,17 @@ fn parse(plain: &str) -> Option<Value> {
 }
 
 /// Whether the nearest float prints with the same significant digits.
-fn keeps_digits(plain: &str) -> bool {
+fn keeps_digits(plain: &str, value: &Value) -> bool {
     let significant = |text: &str| {
         let digits: String =
             text.chars().take_while(|c| !matches!(c, 'e' | 'E')).filter(char::is_ascii_digit).collect();
         digits.trim_matches('0').to_owned()
     };
     if plain.len() <= 16 && !plain.contains(['e', 'E']) {
+        return true;
+    }
+    // Most long floats were printed by a program, in the shortest form that reads back.
+    if matches!(value, Value::Float(float) if zmij::Buffer::new().format(*float) == plain) {
         return true;
     }
     let (written, float) = (significant(plain), plain.parse::<f64>().unwrap_or_default());

@@ -14,8 +14,6 @@ use super::{ImportOptions, ImportedTable, infer, input_error, quoted};
 const MISSING: Code = SETTLED - 1;
 /// The code of a cell that its column's reading does not fit.
 const UNREADABLE: Code = SETTLED - 2;
-/// Fewer rows are recoded sooner than a thread starts.
-const PARALLEL_ROWS: usize = 200_000;
 
 /// The codes that one column's cells will have.
 struct Recoding {
@@ -49,7 +47,7 @@ pub(super) fn table(
     }
     warnings.extend(totals_row(&file));
     let types = readings[..arity].iter().map(|reading| reading.kind().filter(|_| file.batch.len > 0)).collect();
-    let threads = if file.batch.len < PARALLEL_ROWS { 1 } else { guard.threads };
+    let threads = file.threads(guard);
     let jobs = file.batch.columns.iter_mut().zip(&recodings).filter(|(_, recoding)| recoding.changes()).collect();
     parallel::map(threads, jobs, |(codes, recoding)| {
         recoding.apply(codes, &file.runs);

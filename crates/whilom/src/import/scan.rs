@@ -6,7 +6,7 @@ use std::io::Read;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use whilom_core::{Charge, Code, Dictionary, Error, ErrorCode, Result, parallel};
+use whilom_core::{Charge, Code, Dictionary, Error, ErrorCode, Guard, Result, parallel};
 
 use super::at_cell;
 use super::batch::{Batch, Builder, SETTLED};
@@ -16,6 +16,8 @@ use super::texts::Texts;
 
 /// More threads only wait for the file, and each adds a table of texts to merge.
 const MAX_THREADS: usize = 8;
+/// Fewer rows are dealt with sooner than a thread starts.
+const PARALLEL_ROWS: usize = 100_000;
 /// Keeps the number of every text below the codes that mark other things.
 const MAX_ROWS: usize = 2_000_000_000;
 
@@ -51,6 +53,11 @@ impl Scanned {
     /// A column's texts, each at most once for each thread. Small integers are not among them.
     pub fn texts_of(&self, column: usize) -> impl Iterator<Item = &str> {
         self.texts.iter().flat_map(move |texts| texts[column].iter())
+    }
+
+    /// How many threads are worth starting for work on each column.
+    pub fn threads(&self, guard: &Guard) -> usize {
+        if self.batch.len < PARALLEL_ROWS { 1 } else { guard.threads }
     }
 
     pub fn has_small_integers(&self, column: usize) -> bool {

@@ -231,6 +231,17 @@ fn a_large_file_keeps_its_order_and_its_lines() {
 }
 
 #[test]
+fn texts_that_differ_in_one_byte_stay_apart() {
+    let variant =
+        |length: usize, at: usize| (0..length).map(|own| if own == at { '2' } else { '1' }).collect::<String>();
+    let all: Vec<_> = (0..24).flat_map(|length| (0..=length).map(move |at| variant(length, at))).collect();
+    let mut texts = texts::Texts::default();
+    for (position, text) in all.iter().chain(&all).enumerate() {
+        assert_eq!(texts.number(text) as usize, position % all.len(), "{text}");
+    }
+}
+
+#[test]
 fn a_first_row_may_be_longer_than_a_chunk() {
     let long = "x\n".repeat(chunks::CHUNK_BYTES);
     let array = format!("[\n{{\n\"a\": {long:?},\n\"A\": 1}}]");

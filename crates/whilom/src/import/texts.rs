@@ -11,30 +11,35 @@ pub(super) struct Texts {
     joined: String,
     ends: Vec<usize>,
     /// Each text's key and number.
-    numbers: HashTable<(u64, u32)>,
+    numbers: HashTable<(Key, u32)>,
     hasher: RandomState,
 }
+
+/// Twelve bytes, of which the last says what the others are: a short text, a long integer, or any other text's hash.
+type Key = [u32; 3];
+
+const INTEGER: u32 = 0xfe << 24;
+const HASHED: u32 = 0xff << 24;
 
 impl Texts {
     /// The number of `text`, which is added if it is new.
     #[inline(always)]
     pub fn number(&mut self, text: &str) -> u32 {
-        // A short text is its own key, so finding it reads nothing but the table.
-        let own_key = pack(text.as_bytes());
-        let key = own_key.unwrap_or_else(|| self.hasher.hash_one(text) | 1 << 63);
-        let hash = self.hasher.hash_one(key);
-        let is = |&(known, number): &(u64, u32)| known == key && (own_key.is_some() || self.get(number) == text);
+        // Most ids are their own keys, so finding one reads nothing but the table.
+        let key = pack(text).unwrap_or_else(|| key(self.hasher.hash_one(text), HASHED));
+        let hash = hash(&self.hasher, key);
+        let is = |&(known, number): &(Key, u32)| known == key && (key[2] != HASHED || self.get(number) == text);
         match self.numbers.find(hash, is) {
             Some(&(_, number)) => number,
             None => self.add(text, key, hash),
         }
     }
 
-    fn add(&mut self, text: &str, key: u64, hash: u64) -> u32 {
+    fn add(&mut self, text: &str, key: Key, hash: u64) -> u32 {
         let number = self.ends.len() as u32;
         self.joined.push_str(text);
         self.ends.push(self.joined.len());
-        self.numbers.insert_unique(hash, (key, number), |&(key, _)| self.hasher.hash_one(key));
+        self.numbers.insert_unique(hash, (key, number), |&(key, _)| self::hash(&self.hasher, key));
         number
     }
 
@@ -58,16 +63,27 @@ impl Texts {
     }
 }
 
-/// Up to seven bytes and their count in one word.
 #[inline(always)]
-fn pack(bytes: &[u8]) -> Option<u64> {
-    let count = bytes.len();
-    let word = match (bytes.first_chunk(), bytes.last_chunk()) {
-        _ if count > 7 => return None,
-        (Some(&first), Some(&last)) => {
-            u64::from(u32::from_le_bytes(first)) | u64::from(u32::from_le_bytes(last)) << (8 * (count - 4))
-        }
-        _ => bytes.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)),
-    };
-    Some(word | (count as u64) << 56)
+fn key(low: u64, high: u32) -> Key {
+    [low as u32, (low >> 32) as u32, high]
+}
+
+#[inline(always)]
+fn hash(hasher: &RandomState, [low, middle, high]: Key) -> u64 {
+    hasher.hash_one(u128::from(low) | u128::from(middle) << 32 | u128::from(high) << 64)
+}
+
+/// A key that no other text has, if twelve bytes can hold one.
+#[inline(always)]
+fn pack(text: &str) -> Option<Key> {
+    let (bytes, count) = (text.as_bytes(), text.len());
+    let word = |at: usize| bytes[at..].first_chunk().map_or(0, |&word| u32::from_le_bytes(word));
+    let length = (count as u32) << 24;
+    match count {
+        0..4 => Some([bytes.iter().fold(0, |word, &byte| word << 8 | u32::from(byte)), 0, length]),
+        4..9 => Some([word(0), word(count - 4), length]),
+        9..12 => Some([word(0), word(4), word(count - 4) >> 8 | length]),
+        _ if matches!(bytes[0], b'1'..=b'9') => text.parse().ok().map(|integer| key(integer, INTEGER)),
+        _ => None,
+    }
 }
