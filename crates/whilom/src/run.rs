@@ -20,7 +20,12 @@ use crate::{Database, ImportOptions, Options, Outcome, When};
 /// Its rules need no program, and an undeclared column may mix types.
 ///
 /// ```
-/// let outcome = whilom::run("edge(1, 2). edge(2, 3). path(A, B) :- edge(A, B) ; path(A, C), edge(C, B). ?- path(1, X).")?;
+/// let outcome = whilom::run(
+///     "edge(1, 2). edge(2, 3).
+///      path(A, B) :- edge(A, B).
+///      path(A, C) :- path(A, B), edge(B, C).
+///      ?- path(1, X).",
+/// )?;
 /// assert_eq!(outcome.answers[0].len(), 2);
 /// # Ok::<(), whilom::Error>(())
 /// ```

@@ -1,6 +1,6 @@
 //! Holds constants against the types that this transaction's own values have fixed.
 //!
-//! The checker cannot know those of parameters, derived rows or files, and a constant of another type would never match.
+//! The checker cannot know the types of parameters, derived rows or files.
 
 use whilom_core::Result;
 use whilom_lang::RuleSet;
@@ -17,6 +17,7 @@ impl Writing<'_> {
         rules: &'r RuleSet,
         goals: impl Iterator<Item = &'r Rule>,
     ) -> Result<()> {
+        // Unless this transaction has changed a shape, the checker knew every type.
         if view.shape_version()?.is_some() {
             return Ok(());
         }
