@@ -41,7 +41,7 @@ impl Options {
         let memory = self.memory.unwrap_or_else(|| *HALF_OF_MEMORY);
         let mut guard =
             Guard { threads, memory, timeout: self.timeout, cancel: self.cancel.clone(), ..Guard::default() };
-        if self.timeout.is_some() {
+        if self.timeout.is_some() || self.explain {
             let start = Instant::now();
             guard.elapsed = Box::new(move || start.elapsed());
         }
@@ -76,4 +76,16 @@ pub(crate) fn checked_time(time: Time) -> Result<Time> {
         return Err(Error::new(ErrorCode::Input, message));
     }
     Ok(time)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_explained_call_has_a_running_clock() {
+        let guard = Options::new().explain().guard().unwrap();
+        std::thread::sleep(Duration::from_millis(1));
+        assert!((guard.elapsed)() > Duration::ZERO);
+    }
 }
