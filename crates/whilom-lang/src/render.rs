@@ -23,18 +23,15 @@ fn render(level: Level<'_>, code: Option<&str>, message: &str, place: Option<&Pl
     if let Some(code) = code {
         title = title.id(code);
     }
-    let mut group = Group::with_title(title);
-    if let Some(place) = place {
-        let (line, column) = place.line_and_column();
-        let [before, marked, after] = surroundings(place);
-        let annotation = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
-        // The library would count the column in the cut line, so the origin is given apart.
-        let origin = annotate_snippets::Origin::path(inert(&place.source.name)).line(line).char_column(column);
-        let snippet = Snippet::source([before, marked, after].concat()).line_start(line).annotation(annotation);
-        group = group.element(origin).element(snippet);
-    }
-    let renderer = if color { Renderer::styled() } else { Renderer::plain() };
-    renderer.term_width(4 * CONTEXT).render(&[group])
+    let renderer = if color { Renderer::styled() } else { Renderer::plain() }.term_width(4 * CONTEXT);
+    let Some(place) = place else { return renderer.render(&[Group::with_title(title)]) };
+    let (path, (line, column)) = (inert(&place.source.name), place.line_and_column());
+    let [before, marked, after] = surroundings(place);
+    let annotation = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
+    // The library counts the column in the line as it was cut.
+    let [shown, real] = [before.chars().count() + 1, column].map(|column| format!("{path}:{line}:{column}"));
+    let snippet = Snippet::source([before, marked, after].concat()).path(&path).line_start(line);
+    renderer.render(&[title.element(snippet.annotation(annotation))]).replacen(&shown, &real, 1)
 }
 
 /// The place's first line in three parts, each cut to a length that a terminal can show.

@@ -6,7 +6,7 @@
 use whilom_core::Comparison;
 
 use super::body::{atom_variables, shared_by};
-use super::variables::{Variables, grow, has, minus, set};
+use super::variables::{Variables, grow, has, minus, set, variables_in};
 use crate::checked::{Body, Expr, Formula, Literal, Var};
 use crate::span::Span;
 
@@ -208,7 +208,7 @@ fn split_waiting_atoms(body: &mut Body, done: usize, variables: &mut Variables) 
         for argument in atom.arguments.iter_mut().flatten().filter(|argument| matches!(argument, Expr::Apply(..))) {
             let column = variables.fresh(Span::of(&literal.place));
             let computed = std::mem::replace(argument, Expr::Var(column));
-            let needs = super::variables::variables_in([&computed]);
+            let needs = variables_in([&computed]);
             let shares = set(needs.iter().copied().chain([column]));
             let formula = Formula::Compare(Comparison::Equal, Expr::Var(column), computed);
             equalities.push(Literal { formula, needs, shares, place: literal.place.clone() });

@@ -60,6 +60,9 @@ impl<'a> Lowering<'a> {
                     self.refused_programs += 1;
                 }
             }
+            if let Some((span, message)) = parser.doubt() {
+                self.parsed.diagnostics.warn(&span.place(self.source), message);
+            }
             if self.parsed.diagnostics.is_full() {
                 return;
             }

@@ -3,11 +3,14 @@
 use whilom_core::{Comparison, Error, ErrorCode, Function, Type};
 
 use super::Parser;
-use super::lexer::{Flaw, Kind, Token};
+use super::lexer::{Flaw, Kind, Lexer, Token};
 use super::tree::{Operator, Term, TermKind};
 use crate::diagnostics::excerpt;
 use crate::names;
 use crate::span::Span;
+
+const COMMENT_IS_NO_OPERATOR: &str =
+    "`%` and `//` start comments, so write `mod` for a remainder and `div` for a floored quotient";
 
 impl Parser<'_> {
     /// The current token is not what the grammar wants.
@@ -41,14 +44,30 @@ impl Parser<'_> {
         self.source.text.get(start..end).unwrap_or_default()
     }
 
+    /// Whether the last token read is followed as `X` is in `X % 2`.
+    fn comment_looks_like_operator(&self) -> bool {
+        let gap = self.gap().trim_start_matches(' ');
+        let comment = gap.strip_prefix('%').or(gap.strip_prefix("//")).unwrap_or_default().trim_start_matches(' ');
+        let mut operand = Lexer::new(comment);
+        matches!(self.kind_at(self.position.wrapping_sub(1)), Kind::Variable | Kind::Quantity | Kind::CloseParen)
+            && match operand.token().kind {
+                Kind::Quantity | Kind::Variable => !matches!(operand.token().kind, Kind::Word | Kind::Variable),
+                _ => false,
+            }
+    }
+
+    /// With no last `.`, a goal that ends in `Y = X % 2` parses, as `Y = X`.
+    pub fn doubt(&self) -> Option<(Span, &'static str)> {
+        let last = self.tokens[self.position.saturating_sub(1)];
+        let is_doubtful = matches!(last.kind, Kind::Variable | Kind::Quantity) && self.comment_looks_like_operator();
+        is_doubtful.then_some((last.span, COMMENT_IS_NO_OPERATOR))
+    }
+
     fn hint(&self) -> Option<&'static str> {
         let Token { kind, span } = self.token();
         let next = self.kind_at(self.position + 1);
-        let comment = self.gap().trim_start_matches(' ').strip_prefix(['%']).or(self.gap().strip_prefix(" //"));
-        if comment.is_some_and(|comment| comment.trim_start().starts_with(|c: char| c.is_ascii_digit())) {
-            return Some(
-                "`%` and `//` start comments, so write `mod` for a remainder and `div` for a floored quotient",
-            );
+        if self.comment_looks_like_operator() {
+            return Some(COMMENT_IS_NO_OPERATOR);
         }
         Some(match (kind, self.text(span)) {
             (Kind::Word, "is") => "write `=`, which both computes and compares",
@@ -67,7 +86,7 @@ impl Parser<'_> {
             (Kind::OpenBrace, _) => {
                 "an aggregate is `N = count : { Body }`, or has `sum E`, `min E`, `max E` or `mean E`"
             }
-            (Kind::Colon, _) if self.is_word(self.position.wrapping_sub(2), "avg") => "write `mean` for an average",
+            _ if self.is_word(self.position.wrapping_sub(1), "avg") => "write `mean` for an average",
             (Kind::Dot, _) if next != Kind::End => "quote a string that has a `.` in it, and write 0.5 for .5",
             (Kind::Semicolon, _) if !self.tokens.iter().any(|token| token.kind == Kind::If) => {
                 "`;` means \"or\" in a body"

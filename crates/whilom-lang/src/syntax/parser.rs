@@ -125,7 +125,7 @@ impl<'a> Parser<'a> {
                 self.push(Kind::Flawed(Flaw::TooMany), token.span);
             }
             let closes_program = self.ahead.kind == Kind::CloseBrace && braces == 0 && open.is_none();
-            if is_final || self.is_last() || (closes_program && token.kind != Kind::CloseBrace) {
+            if is_final || self.is_last() || closes_program {
                 break;
             }
         }
@@ -145,8 +145,8 @@ impl<'a> Parser<'a> {
             Kind::Dot => !in_parentheses || self.ahead.span.start != token.span.end,
             Kind::Flawed(Flaw::OpenString | Flaw::Directive) => true,
             Kind::CloseBrace => self.tokens.is_empty(),
-            Kind::OpenBrace => {
-                self.is_word(0, "program") && self.tokens.iter().all(|t| !matches!(t.kind, Kind::If | Kind::Compare(_)))
+            Kind::OpenBrace if self.is_word(0, "program") && self.tokens.len() < 16 => {
+                !self.tokens.iter().any(|token| matches!(token.kind, Kind::If | Kind::Compare(_)))
             }
             _ => false,
         }
