@@ -72,7 +72,8 @@ impl From<Faults> for Stop {
 
 const AMBIGUOUS: Stop = Stop::Refused(&["ambiguous"]);
 /// A write that must fail, for which no one code is laid down.
-const BAD_WRITE: Stop = Stop::Refused(&["input", "conflict", "type", "syntax", "ambiguous", "constraint"]);
+const BAD_WRITE: Stop = Stop::Refused(BAD_WRITE_CODES);
+const BAD_WRITE_CODES: &[&str] = &["input", "conflict", "ambiguous"];
 
 fn rules_in<'a>(items: impl IntoIterator<Item = &'a Item>) -> impl Iterator<Item = &'a Rule> {
     items
@@ -159,9 +160,13 @@ impl State {
         let state = Self { tx: self.tx + 1, ..self.clone() };
         let mut writer = Writer { state, permits, bounds, aliases: Binding::default(), verdict: Verdict::default() };
         match items.iter().try_for_each(|item| writer.write(item)).and_then(|()| writer.check(self)) {
-            Ok(()) => writer.verdict.state = Some(writer.state),
+            Ok(()) => writer.verdict.state = Some(std::mem::take(&mut writer.state)),
             Err(Stop::Refused(codes)) => writer.verdict.codes.extend(codes),
             Err(Stop::Undecided(undecided)) => return Err(undecided),
+        }
+        // Of two faults in a script either may be reported, and an empty interval shows before anything is written.
+        if items.iter().any(|item| matches!(item, Item::Assert(fact) if writer.interval(&fact.suffix).is_err())) {
+            writer.verdict.codes.extend(BAD_WRITE_CODES);
         }
         Ok(writer.verdict)
     }
