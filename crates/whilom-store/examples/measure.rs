@@ -1,4 +1,6 @@
-//! Times the store alone on the `memory` workload: `measure DIR FILE [redb|sqlite]`. FILE must not exist.
+//! Times the store alone on the `memory` workload: `measure DIR FILE [sqlite] [reads] [commits] [bulk] [history]`.
+//!
+//! It loads DIR into a new store at FILE, and then runs the parts that are named.
 
 use std::error::Error;
 use std::path::Path;
@@ -17,8 +19,11 @@ struct Bench {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let [folder, file, rest @ ..] = &arguments[..] else { return Err("usage: measure DIR FILE [redb|sqlite]".into()) };
-    let backend = if rest.iter().any(|name| name == "sqlite") { Backend::Sqlite } else { Backend::Redb };
+    let [folder, file, rest @ ..] = &arguments[..] else {
+        return Err("usage: measure DIR FILE [sqlite] [PART…]".into());
+    };
+    let is_asked = |word: &str| rest.iter().any(|argument| argument == word);
+    let backend = if is_asked("sqlite") { Backend::Sqlite } else { Backend::Redb };
     let (file, mut dictionary) = (Path::new(file), Dictionary::default());
     let mut tables = Vec::new();
     for name in ["company", "email", "job", "manager"] {
@@ -39,9 +44,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     time("open and one probe", 21, |_| open()?.probe("job", 0, &[person(123)], None, Interval::ALWAYS))?;
 
     let bench = open()?;
-    bench.reads()?;
-    bench.writes(&dictionary, &tables[2].1)?;
-    bench.long_history()?;
+    for part in rest {
+        match &**part {
+            "reads" => bench.reads()?,
+            "commits" => bench.commits()?,
+            "bulk" => bench.bulk(&dictionary, &tables[2].1)?,
+            "history" => bench.long_history()?,
+            _ => {}
+        }
+    }
     Ok(())
 }
 
@@ -101,7 +112,7 @@ impl Bench {
         time("20,000 people in one probe", 9, |_| self.probe("job", 0, &many, None, always))
     }
 
-    fn writes(&self, dictionary: &Dictionary, jobs: &Rows) -> Result<()> {
+    fn commits(&self) -> Result<()> {
         let hire = |serial: usize, count: usize| {
             let when = Interval::new(Time(serial as i64 * DAY), Time((serial as i64 + 1) * DAY)).into();
             let job = |at: usize| [person((serial * 100 + at) * 7919), format!("c{}", at % 20).into()];
@@ -109,8 +120,10 @@ impl Bench {
         };
         time("commit of 1", 101, |run| hire(run, 1))?;
         time("commit of 100, first 31", 31, |run| hire(1000 + run, 100))?;
-        time("commit of 100, next 1,000", 1000, |run| hire(2000 + run, 100))?;
+        time("commit of 100, next 1,000", 1000, |run| hire(2000 + run, 100))
+    }
 
+    fn bulk(&self, dictionary: &Dictionary, jobs: &Rows) -> Result<()> {
         let mut twice = jobs.clone();
         twice.append(&Rows { columns: jobs.columns.iter().rev().cloned().collect(), ..jobs.clone() });
         time("1.2 million beliefs", 1, |_| self.commit(|w| w.replace_beliefs("twice", &twice, dictionary).map(drop)))?;

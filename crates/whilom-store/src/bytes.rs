@@ -38,6 +38,13 @@ pub fn shared_prefix(a: &[u8], b: &[u8]) -> usize {
     shared + a[shared..].iter().zip(&b[shared..]).take_while(|(a, b)| a == b).count()
 }
 
+/// Whether `a` sorts before `b`. For short keys this is quicker than a call to `memcmp`.
+#[inline]
+pub fn is_less(a: &[u8], b: &[u8]) -> bool {
+    let shared = shared_prefix(a, b);
+    a.get(shared) < b.get(shared)
+}
+
 /// Something that bytes are appended to.
 pub trait Put {
     /// One byte.

@@ -2,6 +2,7 @@
 
 use whilom_core::{Guard, Interval, Result};
 
+use crate::codes::pace;
 use crate::layout::{Pages, Shape, Version, cell};
 use crate::table::{Finder, Hit};
 use crate::{Term, Tx};
@@ -28,19 +29,17 @@ pub fn matching(
         }
     }
     let agrees = |hit: &Hit| same.iter().all(|&(first, again)| hit.cells().nth(first) == hit.cells().nth(again));
-    let mut ids = Vec::new();
+    let (mut ids, mut seen) = (Vec::new(), 0);
     Finder::new(pages, shape.table(), &columns, tx).find(&cell::of_values(values), window, |hit| {
         if agrees(hit) && hit.meets(window)? {
             ids.push(hit.id);
         }
-        Ok(())
+        seen += 1;
+        pace(guard, seen)
     })?;
     ids.sort_unstable();
     ids.dedup();
     let _charge = guard.charge(ids.len() * size_of::<Version>())?;
     let mut versions = pages.versions(0);
-    ids.into_iter()
-        .enumerate()
-        .map(|(at, id)| crate::codes::pace(guard, at).and_then(|()| versions.indexed(id, tx)))
-        .collect()
+    ids.into_iter().enumerate().map(|(at, id)| pace(guard, at).and_then(|()| versions.indexed(id, tx))).collect()
 }

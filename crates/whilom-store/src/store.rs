@@ -56,7 +56,7 @@ impl Store {
             }
         };
         drop(known);
-        Ok(View::new(Tree::new(blocks.into(), self.0.cache.clone(), latest.head.root), latest))
+        Ok(View::new(Tree::new(blocks, self.0.cache.clone(), latest.head.root), latest))
     }
 
     /// Opens the next transaction, waiting up to `wait` for another writer (then `busy`). `clock` is read once the

@@ -27,7 +27,7 @@ impl Blocks {
     }
 }
 
-impl KvRead for Arc<Blocks> {
+impl KvRead for Blocks {
     fn get(&self, key: u64) -> Result<Option<Vec<u8>>> {
         Ok(self.0.get(key as usize / SHELF).and_then(|shelf| shelf[key as usize % SHELF].as_deref().cloned()))
     }
@@ -51,8 +51,8 @@ impl Memory {
 }
 
 impl Kv for Memory {
-    fn read(&self) -> Result<Box<dyn KvRead>> {
-        Ok(Box::new(lock(&self.0.blocks).clone()))
+    fn read(&self) -> Result<Arc<dyn KvRead>> {
+        Ok(lock(&self.0.blocks).clone())
     }
 
     fn try_write(&self) -> Result<Option<Box<dyn KvWrite>>> {

@@ -2,11 +2,13 @@
 
 mod memory;
 #[cfg(feature = "redb")]
+mod recent;
+#[cfg(feature = "redb")]
 mod redb;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use whilom_core::Result;
 
@@ -22,7 +24,7 @@ pub type Batch = Vec<(u64, Option<Vec<u8>>)>;
 /// An ordered map from numbers to bytes.
 pub trait Kv: Send + Sync {
     /// The latest commit, of any process.
-    fn read(&self) -> Result<Box<dyn KvRead>>;
+    fn read(&self) -> Result<Arc<dyn KvRead>>;
 
     /// The turn to write, or `None` while another writer has it.
     fn try_write(&self) -> Result<Option<Box<dyn KvWrite>>>;

@@ -14,6 +14,7 @@ use redb::{
 };
 use whilom_core::{Error, ErrorCode, Result};
 
+use super::recent::Recent;
 use super::{Batch, Kv, KvRead, KvWrite, lock};
 use crate::bytes::damaged;
 
@@ -28,6 +29,7 @@ const OPEN_WAIT: Duration = Duration::from_millis(100);
 /// The redb backend. The file is opened for writing only when a writer comes, as that is ten times dearer.
 pub struct Redb {
     path: PathBuf,
+    recent: Recent,
     /// `None` after a failed commit, which leaves a handle useless.
     handle: Mutex<Option<Arc<Handle>>>,
     /// A writable open waits for any writer with no time limit, so it runs on a thread of its own.
@@ -54,7 +56,12 @@ impl Redb {
 
     /// The store at an absolute path, which is opened at its first use.
     pub fn open(path: &Path) -> Arc<Self> {
-        Arc::new(Self { path: path.into(), handle: Mutex::default(), opening: Mutex::default() })
+        Arc::new(Self {
+            path: path.into(),
+            recent: Recent::default(),
+            handle: Mutex::default(),
+            opening: Mutex::default(),
+        })
     }
 
     fn handle(&self) -> Result<Arc<Handle>> {
@@ -69,6 +76,18 @@ impl Redb {
         // A killed writer leaves a file that only a writable open repairs.
         let opened = reading.map_or_else(|| open_to_write(&self.path), Ok)?;
         Ok(handle.insert(Arc::new(opened)).clone())
+    }
+
+    fn snapshot(&self) -> Result<Arc<dyn KvRead>> {
+        let handle = self.handle()?;
+        let table = shield(|| {
+            let transaction = match &*handle {
+                Handle::Reading(database) => database.get()?.begin_read(),
+                Handle::Writing(database) => database.get()?.begin_read(),
+            };
+            Ok(transaction?.open_table(BLOCKS)?)
+        })?;
+        Ok(Arc::new(Snapshot { table: Shielded(Some(table)), _handle: handle }))
     }
 
     /// The handle, after a short wait for it to become a writable one.
@@ -108,19 +127,12 @@ fn open_to_write(path: &Path) -> Result<Handle> {
 }
 
 impl Kv for Arc<Redb> {
-    fn read(&self) -> Result<Box<dyn KvRead>> {
-        let handle = self.handle()?;
-        let table = shield(|| {
-            let transaction = match &*handle {
-                Handle::Reading(database) => database.get()?.begin_read(),
-                Handle::Writing(database) => database.get()?.begin_read(),
-            };
-            Ok(transaction?.open_table(BLOCKS)?)
-        })?;
-        Ok(Box::new(Snapshot { table: Shielded(Some(table)), _handle: handle }))
+    fn read(&self) -> Result<Arc<dyn KvRead>> {
+        self.recent.read(&self.path, || self.snapshot())
     }
 
     fn try_write(&self) -> Result<Option<Box<dyn KvWrite>>> {
+        self.recent.forget();
         let Handle::Writing(database) = &*self.handle_to_write()? else {
             return Ok(None);
         };

@@ -73,10 +73,10 @@ fn run(connection: &Connection, sql: &str) -> rusqlite::Result<()> {
 
 impl Kv for Arc<Sqlite> {
     /// The snapshot begins with its first `get`, which the caller makes at once.
-    fn read(&self) -> Result<Box<dyn KvRead>> {
+    fn read(&self) -> Result<Arc<dyn KvRead>> {
         let lease = self.lease()?;
         lease.with(|connection| run(connection, "BEGIN"))?;
-        Ok(Box::new(lease))
+        Ok(Arc::new(lease))
     }
 
     fn try_write(&self) -> Result<Option<Box<dyn KvWrite>>> {

@@ -8,7 +8,7 @@ use super::Node;
 use crate::kv::lock;
 
 /// The size of one generation. The cache holds at most two.
-const GENERATION_BYTES: usize = 48 << 20;
+const GENERATION_BYTES: usize = 64 << 20;
 
 /// Nodes by block. A hit needs the checksum that the parent holds, so no commit can make an entry wrong.
 #[derive(Default)]

@@ -11,7 +11,7 @@ use whilom_core::Result;
 use super::entries::{Entry, Op};
 use super::pending::{Change, Changes};
 use super::{Node, Tree};
-use crate::bytes::{Bytes, damaged};
+use crate::bytes::{Bytes, damaged, is_less};
 
 /// After this many leaves in a row a read is a scan, whose leaves would only push useful ones out of the cache.
 const LEAVES_KEPT: usize = 32;
@@ -76,16 +76,16 @@ impl<'a> Cursor<'a> {
         for depth in 0..MAX_DEPTH {
             let has_next = depth + 1 < self.path.len();
             let level = &mut self.path[depth];
-            level.at = level.node.entries.search(key, level.at);
+            level.at = level.node.entries.search(key);
             let Some((_, fenced)) = level.node.children.split_first() else {
                 self.find_overriding();
                 return Ok(());
             };
-            let is_past = |at: usize| fenced.get(at).is_some_and(|child| &child.fence[..] <= key);
+            let is_past = |at: usize| fenced.get(at).is_some_and(|child| !is_less(key, &child.fence));
             if has_next && (level.child == 0 || is_past(level.child - 1)) && !is_past(level.child) {
                 continue;
             }
-            level.child = fenced.partition_point(|child| &child.fence[..] <= key);
+            level.child = fenced.partition_point(|child| !is_less(key, &child.fence));
             let node = self.tree.load(&level.node.children[level.child], self.leaves_in_a_row < LEAVES_KEPT);
             self.path.truncate(depth + 1);
             self.path.push(Level { node: node?, at: 0, child: 0 });
@@ -96,7 +96,7 @@ impl<'a> Cursor<'a> {
     fn find_overriding(&mut self) {
         let mut least = self.next_change.as_ref().map(|change| (&change.bytes[..change.key_len], Place::Pending));
         for (depth, level) in self.path[..self.path.len() - 1].iter().enumerate() {
-            if let Some(key) = level.key().filter(|key| least.is_none_or(|(least, _)| *key < least)) {
+            if let Some(key) = level.key().filter(|key| least.is_none_or(|(least, _)| is_less(key, least))) {
                 least = Some((key, Place::Level(depth)));
             }
         }
@@ -115,7 +115,8 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn next(&mut self, prefix: &[u8]) -> Result<Option<(&[u8], &[u8])>> {
         let leaf = self.path.len() - 1;
-        let is_in_leaf = self.path[leaf].key().is_some_and(|key| self.overriding_key().is_none_or(|over| key < over));
+        let is_in_leaf =
+            self.path[leaf].key().is_some_and(|key| self.overriding_key().is_none_or(|over| is_less(key, over)));
         let place = if is_in_leaf { self.take_from_leaf(prefix) } else { self.take_from_anywhere(prefix)? };
         Ok(place.and_then(|place| self.taken(place)).map(|entry| (entry.key(), entry.value())))
     }

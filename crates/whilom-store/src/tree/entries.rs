@@ -1,8 +1,8 @@
 //! Keys and values packed in one buffer, and the order and merging of them.
 
-use std::ops::Range;
+use std::sync::OnceLock;
 
-use crate::bytes::shared_prefix;
+use crate::bytes::{Bytes, is_less, shared_prefix};
 
 /// What an entry does to older ones with its key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,12 +62,23 @@ pub struct Entries {
     bytes: Vec<u8>,
     /// An entry ends where the next starts.
     slots: Vec<Slot>,
+    /// Made by the first search.
+    guide: OnceLock<Guide>,
+}
+
+/// What lets a search touch little memory.
+#[derive(Clone)]
+struct Guide {
+    /// What every key starts with.
+    common: Bytes,
+    /// The next eight bytes of each key.
+    heads: Vec<u64>,
 }
 
 impl Entries {
     /// An empty list with room for so many entries and bytes.
     pub fn with_capacity(entries: usize, bytes: usize) -> Self {
-        Self { bytes: Vec::with_capacity(bytes), slots: Vec::with_capacity(entries) }
+        Self { bytes: Vec::with_capacity(bytes), slots: Vec::with_capacity(entries), guide: OnceLock::new() }
     }
 
     /// A copy of some entries.
@@ -125,15 +136,27 @@ impl Entries {
         (0..self.len()).map(|at| self.get(at))
     }
 
-    /// In a sorted list, the position of the first key that is not below `key`. It is quickest just after `hint`.
+    /// In a sorted list that no longer changes, the position of the first key that is not below `key`.
     #[inline]
-    pub fn search(&self, key: &[u8], hint: usize) -> usize {
-        let is_below = |slot: &Slot| self.key_in(slot) < key;
-        let among = |range: Range<usize>| range.start + self.slots[range].partition_point(is_below);
-        if hint > 0 && !is_below(&self.slots[hint - 1]) {
-            return if hint == 1 || is_below(&self.slots[hint - 2]) { hint - 1 } else { among(0..hint - 2) };
+    pub fn search(&self, key: &[u8]) -> usize {
+        if self.slots.is_empty() {
+            return 0;
         }
-        if self.slots.get(hint).is_some_and(is_below) { among(hint + 1..self.len()) } else { hint }
+        let Guide { common, heads } = self.guide.get_or_init(|| self.make_guide());
+        let Some(rest) = key.strip_prefix(&common[..]) else {
+            return if is_less(key, common) { 0 } else { self.len() };
+        };
+        let [wanted, _] = head(rest);
+        let first = heads.partition_point(|head| *head < wanted);
+        let tied = gallop(&heads[first..], |head| *head == wanted);
+        first + self.slots[first..first + tied].partition_point(|slot| is_less(self.key_in(slot), key))
+    }
+
+    fn make_guide(&self) -> Guide {
+        let first = self.key(0);
+        let common = Bytes::from_slice(&first[..shared_prefix(first, self.key(self.len() - 1))]);
+        let rest = |slot| self.key_in(slot).get(common.len()..).unwrap_or_default();
+        Guide { heads: self.slots.iter().map(|slot| head(rest(slot))[0]).collect(), common }
     }
 
     /// Visits each key once, in order.
@@ -151,7 +174,7 @@ impl Entries {
 
     /// The positions in order of key, and of position among equal keys.
     pub fn order(&self) -> Vec<usize> {
-        if self.slots.is_sorted_by(|a, b| self.key_in(a) <= self.key_in(b)) {
+        if self.slots.is_sorted_by(|a, b| !is_less(self.key_in(b), self.key_in(a))) {
             return (0..self.len()).collect();
         }
         let first = self.key(0);
@@ -176,6 +199,16 @@ fn head(key: &[u8]) -> [u64; 2] {
     [(number >> 64) as u64, number as u64]
 }
 
+/// How many items at the start pass a test that all later ones fail, at a cost that follows the answer.
+#[inline]
+fn gallop<T>(items: &[T], test: impl Fn(&T) -> bool) -> usize {
+    let mut step = 1;
+    while items.get(step - 1).is_some_and(&test) {
+        step *= 2;
+    }
+    step / 2 + items[step / 2..items.len().min(step - 1)].partition_point(test)
+}
+
 /// The length of all the keys and values.
 pub fn total_bytes(entries: &[Entry]) -> usize {
     entries.iter().map(|entry| entry.bytes.len()).sum()
@@ -194,11 +227,7 @@ pub fn append<'a>(list: &mut Vec<Entry<'a>>, entry: Entry<'a>) {
 pub fn merge<'a>(older: impl Iterator<Item = Entry<'a>>, mut newer: &[Entry<'a>]) -> Vec<Entry<'a>> {
     let mut merged = Vec::with_capacity(older.size_hint().0 + newer.len());
     for old in older {
-        let mut step = 1;
-        while newer.get(step - 1).is_some_and(|new| new.key() < old.key()) {
-            step *= 2;
-        }
-        let below = step / 2 + newer[step / 2..newer.len().min(step - 1)].partition_point(|new| new.key() < old.key());
+        let below = gallop(newer, |new| is_less(new.key(), old.key()));
         merged.extend_from_slice(&newer[..below]);
         newer = &newer[below..];
         merged.push(old);

@@ -35,7 +35,7 @@ pub struct Node {
 
 impl Node {
     fn footprint(&self) -> usize {
-        self.entries.footprint() + self.children.len() * size_of::<Child>()
+        self.entries.footprint() + self.entries.len() * size_of::<u64>() + self.children.len() * size_of::<Child>()
     }
 }
 

@@ -57,7 +57,7 @@ fn agrees_with_a_map_and_leaks_no_block() {
         let (mut rng, mut model, mut root) = (Rng::with_seed(seed), Model::new(), Root::default());
         let kv = Memory::new(Vec::new());
         for round in 0..60 {
-            let mut tree = Tree::new(kv.read().unwrap().into(), Arc::default(), root);
+            let mut tree = Tree::new(kv.read().unwrap(), Arc::default(), root);
             let mut pending = Pending::default();
             for _ in 0..rng.usize(1..4) {
                 for _ in 0..*rng.choice(&[1, 10, 600]).unwrap() {

@@ -6,7 +6,7 @@ use whilom_core::{Dictionary, Error, ErrorCode, Interval, Result, Rows, Time, Va
 use super::Writer;
 use super::declare::check_width;
 use crate::bytes::{Bytes, Put};
-use crate::codes::Tuples;
+use crate::codes::{Tuples, pace};
 use crate::layout::{BeliefShape, Kind, Pages, Version, cell, stamp};
 use crate::table::Finder;
 use crate::tree::{Entries, Op};
@@ -86,7 +86,7 @@ impl Writer<'_> {
     fn list_beliefs(&self, shape: &BeliefShape, tuples: &mut Entries) -> Result<()> {
         Finder::new(self.pages(), shape.table(), &[], 0).find(&[], Interval::ALWAYS, |hit| {
             tuples.push(Op::Put, |out| out.bytes(&hit.joined()), |_| {});
-            crate::codes::pace(self.guard, tuples.len())
+            pace(self.guard, tuples.len())
         })
     }
 
