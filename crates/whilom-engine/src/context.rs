@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard};
 
 use whilom_core::{Charge, Code, Dictionary, Error, ErrorCode, Guard, Interval, Place, Result, Value};
-use whilom_plan::{Condition, Constant, Definition, Plan, Reach, RelationId, Rule, Target, Term};
+use whilom_plan::{Atom, Condition, Constant, Definition, Plan, Reach, RelationId, Rule, Target, Term};
 
 use crate::data::relation::Relation;
 use crate::failure::Failures;
@@ -99,6 +99,28 @@ impl<'a> Context<'a> {
     pub fn is_recursive(&self, id: RelationId) -> bool {
         let relation = &self.plan.relations[id];
         relation.inputs().any(|input| self.plan.relations[input].stratum == relation.stratum)
+    }
+
+    /// About how many values a column can have, from the loaded relations that it takes them from; or infinity.
+    pub fn domain(&self, id: RelationId, column: usize, visited: &mut Vec<(RelationId, usize)>) -> f64 {
+        const MOST_VISITS: usize = 64;
+        let rules = self.plan.relations[id].rules();
+        match self.loaded[id].get() {
+            Some(loaded) => return loaded.distinct(column),
+            None if visited.contains(&(id, column)) => return 0.0,
+            None if rules.is_empty() || visited.len() == MOST_VISITS => return f64::INFINITY,
+            None => visited.push((id, column)),
+        }
+        let of_rule = |rule: &Rule| {
+            let joined = rule.body.iter().filter_map(|literal| match &literal.condition {
+                Condition::Join(Atom { target: Target::Relation(input), terms, .. }, _) => {
+                    Some((*input, terms.iter().position(|&term| term == rule.head[column])?))
+                }
+                _ => None,
+            });
+            joined.map(|(input, column)| self.domain(input, column, visited)).fold(f64::INFINITY, f64::min)
+        };
+        rules.iter().map(of_rule).fold(0.0, f64::max)
     }
 
     fn estimate(&mut self, stratum: &[RelationId], source: &mut dyn Source) -> Result<()> {

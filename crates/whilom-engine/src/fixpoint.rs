@@ -11,7 +11,7 @@ use crate::context::{Context, is_timed};
 use crate::data::relation::Relation;
 use crate::data::seen::{Admission, Seen};
 use crate::data::sort::normalize;
-use crate::join::BATCH;
+use crate::data::tuples::Tuples;
 use crate::loader::Loader;
 use crate::scope::{Growing, MemberState, Scope};
 use crate::variant::{Derived, Variant};
@@ -46,7 +46,7 @@ pub(crate) fn run<'a>(
             starts.push(derived);
         }
         if group.recursive {
-            let starts = starts.into_iter().map(|all| all.into_iter().flat_map(Derived::chunks).collect()).collect();
+            let starts = starts.into_iter().map(Derived::all_chunks).collect::<Result<_>>()?;
             for (&member, chunks) in
                 group.members.iter().zip(Recursion::new(task, group, &scope).solve(&mut scope, starts)?)
             {
@@ -98,7 +98,7 @@ impl<'t> Recursion<'t> {
         }
     }
 
-    fn solve(&self, scope: &mut Scope, starts: Chunks) -> Result<Chunks> {
+    fn solve(&self, scope: &mut Scope, starts: Chunks) -> Result<Vec<Tuples>> {
         let seeds: usize = starts.iter().flatten().map(|rows| rows.len).sum();
         if let Some(columns) = self.group.partition.as_ref().filter(|_| seeds >= SPLIT_FROM)
             && self.load_inputs(scope, seeds)?
@@ -118,7 +118,7 @@ impl<'t> Recursion<'t> {
         Ok(true)
     }
 
-    fn solve_in_parts<'a>(&self, scope: &Scope<'_, 'a, '_>, starts: Chunks, columns: &[usize]) -> Result<Chunks> {
+    fn solve_in_parts<'a>(&self, scope: &Scope<'_, 'a, '_>, starts: Chunks, columns: &[usize]) -> Result<Vec<Tuples>> {
         let Scope { context, key_columns, allowance, .. } = *scope;
         let mut sorted = Vec::new();
         for ((member, chunks), &column) in self.members.iter().zip(starts).zip(columns) {
@@ -139,23 +139,23 @@ impl<'t> Recursion<'t> {
                 done.iter().map(|done| done.clone().map_or(MemberState::Waiting, MemberState::Done)).collect();
             let part =
                 self.iterate(&mut Scope { context, loader: None, members, key_columns, allowance }, &starts, 1)?;
-            let charge = context.guard.charge(part.iter().flatten().map(|rows| rows.bytes()).sum())?;
+            let charge = context.guard.charge(part.iter().map(Tuples::bytes).sum())?;
             Ok((part, charge))
         };
         // The first part has one value and runs alone: it builds the indexes with every thread, and soon shows a
         // recursion that never ends.
         let mut ranges = parts(&keys, context.guard.threads);
         let first = solve(ranges.remove(0))?;
-        let mut all: Chunks = vec![Vec::new(); self.members.len()];
+        let mut all = vec![Tuples::default(); self.members.len()];
         for (part, _) in [first].into_iter().chain(parallel::map(context.guard.threads, ranges, solve)?) {
-            all.iter_mut().zip(part).for_each(|(own, chunks)| own.extend(chunks));
+            all.iter_mut().zip(part).for_each(|(own, tuples)| own.append(tuples));
         }
         Ok(all)
     }
 
     /// Semi-naive rounds: each runs every rule once for each of its recursive atoms that has a delta.
-    fn iterate(&self, scope: &mut Scope, starts: &[Vec<Arc<Rows>>], threads: usize) -> Result<Chunks> {
-        let mut seen: Vec<Seen> = (0..self.members.len()).map(|at| self.open(scope, at, threads)).collect();
+    fn iterate(&self, scope: &mut Scope, starts: &[Vec<Arc<Rows>>], threads: usize) -> Result<Vec<Tuples>> {
+        let mut seen: Vec<Seen> = (0..self.members.len()).map(|at| self.open(scope, at)).collect();
         let mut readers: Vec<Vec<(usize, Variant)>> = self.members.iter().map(|_| Vec::new()).collect();
         for &(head, rule) in &self.rules {
             for (literal, input, _) in recursive_joins(rule, self.group) {
@@ -164,7 +164,7 @@ impl<'t> Recursion<'t> {
         }
         let mut deltas: Vec<(usize, Rows)> = Vec::new();
         for (at, chunks) in starts.iter().enumerate() {
-            deltas.push((at, admit_all(&mut seen[at], chunks)?));
+            deltas.push((at, seen[at].admit_all(chunks)?));
         }
         let mut round = 0;
         while self.record(scope, &mut deltas)? {
@@ -180,13 +180,15 @@ impl<'t> Recursion<'t> {
                 }
             }
         }
-        Ok((0..self.members.len()).map(|at| self.close(scope, at, &seen[at])).collect())
+        drop(readers);
+        self.group.members.iter().for_each(|&member| scope.members[member] = MemberState::Waiting);
+        Ok(seen.into_iter().map(Seen::into_tuples).collect())
     }
 
-    fn open<'a>(&self, scope: &mut Scope<'_, 'a, '_>, at: usize, threads: usize) -> Seen<'a> {
+    fn open<'a>(&self, scope: &mut Scope<'_, 'a, '_>, at: usize) -> Seen<'a> {
         let (member, context) = (self.members[at], scope.context);
         let timed = self.timed && member.rules.iter().any(|rule| rule.role == Role::Conclude);
-        let history = (!timed || self.reads_history).then(Vec::new);
+        let history = self.reads_history.then(Vec::new);
         let growing = Growing { timed, len: 0, history, indexes: Vec::new(), charge: context.guard.no_charge() };
         scope.members[self.group.members[at]] = MemberState::Growing(Box::new(growing));
         let passed_through = self.group.partition.as_ref().map(|columns| columns[at]).filter(|_| member.arity > 1);
@@ -194,7 +196,7 @@ impl<'t> Recursion<'t> {
         let max_growth = self.moves_in_time.then_some(context.settings.max_growth);
         let rules =
             Admission { timed, whole: member.whole, max_growth, ..Admission::timeless(member.arity, set_column) };
-        Seen::new(rules, threads, context.guard)
+        Seen::new(rules, context.guard)
     }
 
     /// Adds a round's deltas to their members, and sorts them by member. Returns whether there are any.
@@ -239,15 +241,6 @@ impl<'t> Recursion<'t> {
             }
         }
     }
-
-    fn close(&self, scope: &mut Scope, at: usize, seen: &Seen) -> Vec<Arc<Rows>> {
-        match std::mem::replace(&mut scope.members[self.group.members[at]], MemberState::Waiting) {
-            MemberState::Growing(growing) if !growing.timed => {
-                growing.history.into_iter().flatten().map(Arc::new).collect()
-            }
-            _ => seen.timed_rows().map(Arc::new).collect(),
-        }
-    }
 }
 
 /// Each join with the group: its position in the body, its member's position in the group, and its timing.
@@ -256,19 +249,6 @@ fn recursive_joins(rule: &Rule, group: &Group) -> impl Iterator<Item = (usize, u
         Condition::Join(atom, timing) => Some((at, group.position(atom.target)?, *timing)),
         _ => None,
     })
-}
-
-fn admit_all(seen: &mut Seen, chunks: &[Arc<Rows>]) -> Result<Rows> {
-    let mut fresh = Rows::new(seen.rules.arity, false);
-    for rows in chunks {
-        for start in (0..rows.len).step_by(BATCH) {
-            let range = start..rows.len.min(start + BATCH);
-            let tuple = Vec::from_iter(rows.columns.iter().map(|column| &column[range.clone()]));
-            let spans = rows.spans.as_ref().map(|spans| &spans[range.clone()]);
-            seen.rules.admit(&mut seen.shards, &tuple, spans, range.len(), &mut fresh)?;
-        }
-    }
-    Ok(fresh)
 }
 
 /// Half-open ranges of codes that cover the sorted `keys`, with about equally many rows each; the first has one code.

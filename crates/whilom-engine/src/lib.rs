@@ -32,7 +32,7 @@ pub struct Settings<'a> {
     pub parameters: &'a [Value],
     /// The value of `now`.
     pub now: Time,
-    /// The instants asked for. The answer is clipped to them.
+    /// The instants asked for, of which there must be some. The answer is clipped to them.
     pub window: Interval,
     /// Whether bound arguments and the window narrow the work. The answer is the same either way.
     pub demand: bool,
@@ -53,10 +53,10 @@ pub fn evaluate(
 ) -> Result<Outcome> {
     settings.guard.check(0)?;
     let failures = Failures::default();
-    let (chunks, profile) = {
+    let (tuples, profile) = {
         let context = Context::new(plan, source, dictionary, &failures, settings)?;
-        (Loader::new(source).load(&context, plan.goal)?.chunks.clone(), context.profile.finish())
+        (Loader::new(source).load(&context, plan.goal)?.tuples()?, context.profile.finish())
     };
     failures.raise(plan, source, dictionary, settings)?;
-    Outcome::new(plan.relations[plan.goal].arity, chunks, profile, settings)
+    Outcome::new(plan.relations[plan.goal].arity, tuples, profile, settings)
 }

@@ -65,7 +65,7 @@ impl<'a, 'l> Loader<'a, 'l> {
             }
             Definition::Rules(_) => return self.derive_stratum(context, id),
         };
-        let loaded = Relation::normalized(relation.arity, vec![within(rows, window)], context.guard)?;
+        let loaded = Relation::raw(relation.arity, vec![within(rows, window)], context.guard)?;
         Ok(self.keep(context, id, loaded))
     }
 
@@ -96,7 +96,8 @@ impl<'a, 'l> Loader<'a, 'l> {
         if let Some(known) = self.drop_answered(id, shape, &mut keys).filter(|_| keys.len == 0) {
             return Ok(known.index.clone());
         }
-        let found = match self.prefers_load(context, id, keys.len) {
+        let found = match self.prefers_load(context, id, keys.len) || covers_domain(context, id, &shape.keys, keys.len)
+        {
             true => None,
             false => self.nested(|loader| loader.rows_for(context, id, &shape.keys, &keys))?,
         };
@@ -215,7 +216,7 @@ impl<'a, 'l> Loader<'a, 'l> {
         let seed = Relation::new(keys.columns.len(), vec![Arc::new(keys.clone())], context.guard)?;
         let allowance = AtomicUsize::new(allowed);
         match fixpoint::run(context, self, task, Some(seed), &allowance) {
-            Ok(members) => Ok(Some(members[Task::ANSWER].chunks.clone())),
+            Ok(members) => members[Task::ANSWER].rows().map(Some),
             Err(_) if allowance.into_inner() == 0 => Ok(None),
             Err(error) => Err(error),
         }
@@ -227,7 +228,7 @@ impl<'a, 'l> Loader<'a, 'l> {
         let members = self.nested(|loader| fixpoint::run(context, loader, plan.in_full(stratum), None, &allowance))?;
         for (&id, mut member) in plan.strata[stratum].iter().zip(members) {
             if member.timed && window.is_instant() {
-                let chunks = member.chunks.iter().map(|chunk| within(chunk.clone(), window)).collect();
+                let chunks = Vec::from_iter(member.rows()?.into_iter().map(|chunk| within(chunk, window)));
                 member = Relation::new(plan.relations[id].arity, chunks, context.guard)?;
             }
             self.keep(context, id, member);
@@ -249,6 +250,13 @@ impl<'a, 'l> Loader<'a, 'l> {
         self.depth -= 1;
         result
     }
+}
+
+/// Whether `keys` are most of the values that one column of a derived relation can have, so that they narrow little.
+fn covers_domain(context: &Context, id: RelationId, columns: &[usize], keys: usize) -> bool {
+    let relation = &context.plan.relations[id];
+    let can_load = keys >= FEWEST_KEYS_FOR_FULL && relation.needs.is_empty() && !relation.rules().is_empty();
+    matches!(columns, &[column] if can_load && context.domain(id, column, &mut Vec::new()) < 2.0 * keys as f64)
 }
 
 /// The rows that hold somewhere in `window`, and without their intervals if that is one instant.

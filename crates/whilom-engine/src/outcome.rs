@@ -6,7 +6,8 @@ use std::sync::Arc;
 use whilom_core::{Code, Dictionary, Guard, Interval, Result, Rows, Validity, Value};
 
 use crate::data::relation::sorted;
-use crate::data::sort::{compare, select};
+use crate::data::sort::{compare, normalize, select};
+use crate::data::tuples::Tuples;
 use crate::join::{map_spans, positions};
 use crate::{RuleProfile, Settings};
 
@@ -15,8 +16,9 @@ pub struct Outcome {
     /// What each rule did, in the order in which they first ran, if it was asked for.
     pub profile: Vec<RuleProfile>,
     arity: usize,
-    /// Distinct and coalesced. With intervals there is one chunk, in which a tuple's rows stand together.
-    chunks: Vec<Arc<Rows>>,
+    /// Distinct and coalesced.
+    tuples: Tuples,
+    count: usize,
     /// When a row with no interval holds.
     window: Interval,
 }
@@ -24,34 +26,33 @@ pub struct Outcome {
 impl Outcome {
     pub(crate) fn new(
         arity: usize,
-        mut chunks: Vec<Arc<Rows>>,
+        mut tuples: Tuples,
         profile: Vec<RuleProfile>,
         settings: &Settings,
     ) -> Result<Self> {
         let window = settings.window;
-        chunks.retain(|chunk| chunk.len > 0 && !window.is_empty());
-        if chunks.iter().any(|chunk| chunk.spans.is_some()) {
-            let shown = |span: Interval| span.intersect(window).on_timeline();
-            for chunk in
-                chunks.iter_mut().filter(|chunk| (0..chunk.len).any(|row| shown(chunk.span(row)) != chunk.span(row)))
-            {
+        let shown = |span: Interval| span.intersect(window).on_timeline();
+        for chunk in &mut tuples.flat {
+            if chunk.spans.iter().flatten().any(|&span| shown(span) != span) {
                 *chunk = Arc::new(map_spans(chunk, shown));
             }
-            chunks = vec![sorted(&chunks, &Vec::from_iter(0..arity), true, settings.guard)?];
         }
-        Ok(Self { profile, arity, chunks, window })
+        let count = match tuples.is_timed() && tuples.len() > 1 {
+            true => normalize(&tuples.flat, &Vec::from_iter(0..arity), false, settings.guard)?.len,
+            false => tuples.len(),
+        };
+        Ok(Self { profile, arity, tuples, count, window })
     }
 
     /// How many tuples there are, and how many maximal intervals.
     pub fn count(&self) -> (usize, usize) {
-        let tuples = |chunk: &Arc<Rows>| if chunk.spans.is_some() { tuple_starts(chunk).len() } else { chunk.len };
-        (self.chunks.iter().map(tuples).sum(), self.chunks.iter().map(|chunk| chunk.len).sum())
+        (self.count, self.tuples.len())
     }
 
     /// All the rows, each with the instants asked for at which it holds.
     pub fn rows(&self) -> Rows {
         let mut rows = Rows::new(self.arity, false);
-        self.chunks.iter().for_each(|chunk| rows.append(chunk));
+        self.tuples.unpacked().iter().for_each(|chunk| rows.append(chunk));
         if rows.spans.is_none() && self.window != Interval::ALWAYS {
             rows.spans = Some(vec![self.window; rows.len]);
         }
@@ -60,19 +61,15 @@ impl Outcome {
 
     /// The tuples in the order of their values, needing no dictionary.
     pub fn sorted(&self, dictionary: &Dictionary, guard: &Guard) -> Result<Table> {
-        let (ranking, columns) = (Ranking::new(&self.chunks, dictionary), Vec::from_iter(0..self.arity));
-        let rows = match &ranking {
-            None => sorted(&self.chunks, &columns, true, guard)?,
-            Some(ranking) => {
-                let _copy = guard.charge(self.chunks.iter().map(|chunk| chunk.bytes()).sum())?;
-                let ranked = |chunk: &Arc<Rows>| {
-                    let columns =
-                        chunk.columns.iter().map(|column| column.iter().map(|&code| ranking.rank(code)).collect());
-                    Arc::new(Rows { len: chunk.len, columns: columns.collect(), spans: chunk.spans.clone() })
-                };
-                sorted(&Vec::from_iter(self.chunks.iter().map(ranked)), &columns, true, guard)?
-            }
-        };
+        let _unpacked = guard.charge(self.tuples.bytes_to_unpack())?;
+        let mut chunks = self.tuples.unpacked();
+        let (ranking, columns) = (Ranking::new(&chunks, dictionary), Vec::from_iter(0..self.arity));
+        let _copy = guard.charge(if ranking.is_some() { self.tuples.bytes() } else { 0 })?;
+        if let Some(ranking) = &ranking {
+            let columns = chunks.iter_mut().flat_map(|chunk| &mut Arc::make_mut(chunk).columns);
+            columns.flatten().for_each(|code| *code = ranking.rank(*code));
+        }
+        let rows = sorted(&chunks, &columns, true, guard)?;
         let starts = rows.spans.is_some().then(|| tuple_starts(&rows));
         Ok(Table { rows, starts, values: ranking.map(|ranking| ranking.values), window: Some(self.window) })
     }

@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use whilom_core::{Guard, Interval, Result, Rows, parallel};
-use whilom_plan::{Condition, Role, Rule, Target, Timing};
+use whilom_core::{Guard, Interval, Result, Rows, Shift, parallel};
+use whilom_plan::{Atom, Condition, Role, Rule, Target, Timing};
 
 use crate::data::index::Index;
-use crate::data::relation::Relation;
+use crate::data::relation::{Relation, sorted};
 use crate::data::seen::{Admission, Seen};
 use crate::data::sort::normalize;
 use crate::join::{Entry, Filter, Lookup, Pipeline, Shared, Yield, distinct_keys};
@@ -28,20 +28,30 @@ pub(crate) enum Derived<'a> {
 }
 
 impl<'a> Derived<'a> {
-    pub fn chunks(self) -> Vec<Arc<Rows>> {
+    fn chunks(self) -> Result<Vec<Arc<Rows>>> {
         match self {
-            Self::Same(relation) => relation.chunks.clone(),
-            Self::Rows(chunks, _) => chunks.into_iter().map(Arc::new).collect(),
+            Self::Same(relation) => relation.rows(),
+            Self::Rows(chunks, _) => Ok(chunks.into_iter().map(Arc::new).collect()),
         }
     }
 
     pub fn union(mut all: Vec<Self>, arity: usize, guard: &'a Guard) -> Result<Arc<Relation<'a>>> {
         all.retain(|derived| !matches!(derived, Self::Rows(chunks, _) if chunks.is_empty()));
-        match &all[..] {
-            [Self::Same(relation)] => Ok(relation.clone()),
-            [] | [Self::Rows(_, false)] => Relation::new(arity, all.pop().map_or(Vec::new(), Self::chunks), guard),
-            _ => Relation::normalized(arity, all.into_iter().flat_map(Self::chunks).collect(), guard),
-        }
+        let is_distinct = match &all[..] {
+            [Self::Same(relation)] => return Ok(relation.clone()),
+            all => matches!(all, [] | [Self::Rows(_, false)]),
+        };
+        let chunks = Self::all_chunks(all)?;
+        let _held = guard.charge(if is_distinct { 0 } else { chunks.iter().map(|rows| rows.bytes()).sum() })?;
+        Relation::new(
+            arity,
+            if is_distinct { chunks } else { vec![sorted(&chunks, &Vec::from_iter(0..arity), true, guard)?] },
+            guard,
+        )
+    }
+
+    pub fn all_chunks(all: Vec<Self>) -> Result<Vec<Arc<Rows>>> {
+        Ok(all.into_iter().map(Self::chunks).collect::<Result<Vec<_>>>()?.concat())
     }
 }
 
@@ -84,7 +94,11 @@ impl<'t, 'a> Variant<'t, 'a> {
         }
         variant.origin = Origin::Scan(literal);
         progress.scan(rule, literal, relation.timed);
-        variant.run(scope, &Vec::from_iter(relation.chunks.iter().map(|chunk| &**chunk)), || progress, None)
+        // A rule that only filters can leave the dropping of repeats until it has done so.
+        let only_filters = rule.atoms().count() == 1 && !matches!(rule.shift, Some(Shift::Within(..)));
+        let chunks;
+        (chunks, progress.repeats) = if only_filters { relation.any_rows()? } else { (relation.rows()?, false) };
+        variant.run(scope, &Vec::from_iter(chunks.iter().map(|chunk| &**chunk)), || progress, None)
     }
 
     /// Runs one round, and returns the conclusions that are new to `head`.
@@ -92,8 +106,11 @@ impl<'t, 'a> Variant<'t, 'a> {
         let (rule, Origin::Delta(literal)) = (self.rule, self.origin) else { return Ok(Vec::new()) };
         let others =
             rule.body.iter().enumerate().filter(|&(at, _)| at != literal).filter_map(|(_, l)| l.condition.atom());
-        let sizes =
-            others.filter_map(|atom| scope.growing(atom.target)).map(|growing| (growing.len + 1).ilog2() / 2).sum();
+        let size = |atom: &Atom| match scope.growing(atom.target) {
+            Some(growing) => (growing.len + 1).ilog2() / 2,
+            None => u32::from(scope.unloaded(atom.target).is_none()),
+        };
+        let sizes = others.map(size).sum();
         if std::mem::replace(&mut self.planned_for, sizes) != sizes {
             self.stages.clear();
         }
@@ -137,7 +154,7 @@ impl<'t, 'a> Variant<'t, 'a> {
                     .map_or_else(|| start.take().map(|start| start()), |(stage, _)| stage.next.clone());
                 let Some(progress) = progress else { break };
                 let stage = plan_stage(self.rule, progress, input, head.as_ref().map(|head| head.rules), scope)?;
-                let seen = own_filter(&stage, head.is_some()).map(|rules| Seen::new(rules, self.threads, guard));
+                let seen = own_filter(&stage, head.is_some()).map(|rules| Seen::new(rules, guard));
                 self.stages.push((stage, seen));
             }
             let is_last = self.stages[at].0.next.is_none();
@@ -231,9 +248,9 @@ fn run_on_threads<'a>(
         pipeline.finish()
     };
     match seen {
-        Some(Seen { rules, shards })
-            if is_large && rules.shard_column().is_some_and(|c| shared.stage.origins[c].is_some()) =>
-        {
+        Some(seen) if is_large && seen.rules.shard_column().is_some_and(|c| shared.stage.origins[c].is_some()) => {
+            seen.split(threads, shared.context.guard)?;
+            let Seen { rules, shards } = seen;
             let count = shards.len();
             let filters = shards.chunks_mut(1).enumerate().map(|(at, shards)| Filter {
                 rules: *rules,

@@ -45,6 +45,16 @@ impl Bitmap {
         (self.first_word * 64, (self.first_word + (self.words.len() as u32 - 1)) * 64 + 63)
     }
 
+    /// Adds codes for which there is room, and lists those that were new.
+    #[inline]
+    fn absorb_codes(&mut self, codes: &[Code], new: &mut Vec<Code>) {
+        let (before, words) = (new.len(), &mut self.words[..]);
+        // Testing alone writes nothing, so no test waits for the one before it.
+        push_where(codes, new, |code| words[(code / 64 - self.first_word) as usize] >> (code % 64) & 1 == 0);
+        new[before..].iter().for_each(|code| words[(code / 64 - self.first_word) as usize] |= 1 << (code % 64));
+        self.len += (new.len() - before) as u32;
+    }
+
     /// Adds `other`, for which there must be room, and lists the codes that were new.
     #[inline]
     fn absorb(&mut self, other: &Self, new: &mut Vec<Code>) {
@@ -121,12 +131,15 @@ impl CodeSet {
     }
 
     /// Whether the code is new. Adds to `bytes` what the set allocates, less what it frees.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, code: Code, bytes: &mut usize) -> bool {
-        self.insert_in_place(code).unwrap_or_else(|| {
-            self.make_room((code, code), 1, bytes);
-            self.insert_in_place(code) == Some(true)
-        })
+        self.insert_in_place(code).unwrap_or_else(|| self.insert_with_room(code, bytes))
+    }
+
+    #[inline(never)]
+    fn insert_with_room(&mut self, code: Code, bytes: &mut usize) -> bool {
+        self.make_room((code, code), 1, bytes);
+        self.insert_in_place(code) == Some(true)
     }
 
     /// Adds `other`, and lists the codes that were new.
@@ -151,7 +164,7 @@ impl CodeSet {
             (Self::Dense(own), Set::Sorted(codes @ &[low, .., high], _))
                 if own.range().0 <= low && high <= own.range().1 =>
             {
-                new.extend(codes.iter().filter(|&&code| own.insert(code) == Some(true)));
+                own.absorb_codes(codes, new);
             }
             _ => {
                 let start = new.len();
@@ -161,7 +174,7 @@ impl CodeSet {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn insert_in_place(&mut self, code: Code) -> Option<bool> {
         match self {
             Self::Few(codes) => {
@@ -285,9 +298,13 @@ impl<'a> Set<'a> {
 /// A filter with no branch on the outcome, which is as often unpredictable as not.
 #[inline]
 fn push_where(codes: &[Code], out: &mut Vec<Code>, keep: impl Fn(Code) -> bool) {
-    let start = out.len();
-    out.extend_from_slice(codes);
-    retain_from(out, start, keep);
+    for chunk in codes.chunks(64) {
+        let mut kept = chunk.iter().enumerate().fold(0u64, |kept, (at, &code)| kept | u64::from(keep(code)) << at);
+        while kept != 0 {
+            out.push(chunk[kept.trailing_zeros() as usize]);
+            kept &= kept - 1;
+        }
+    }
 }
 
 #[inline]

@@ -5,7 +5,7 @@ use whilom_core::{Code, Interval, Rows};
 
 use super::code_set::{CodeSet, Set};
 use super::index::Shape;
-use super::key_table::{KeyTable, for_each_run};
+use super::key_table::KeyTable;
 use super::sort::select;
 use super::timeline::Timeline;
 
@@ -13,20 +13,20 @@ use super::timeline::Timeline;
 #[derive(Default)]
 pub(crate) struct SetsByKey {
     pub keys: KeyTable,
+    /// The key of each set, by column.
+    pub columns: Vec<Vec<Code>>,
     pub sets: Vec<CodeSet>,
     /// What the sets have allocated.
     pub set_bytes: usize,
 }
 
 impl SetsByKey {
-    /// The position in `sets` for a row's key, which is added if it is new.
-    #[inline]
-    pub fn group(&mut self, keys: &[&[Code]], row: usize) -> u32 {
-        let group = self.keys.insert(keys, row);
-        if group as usize == self.sets.len() {
-            self.sets.push(CodeSet::default());
-        }
-        group
+    /// The position in `sets` for each row's key, which is added if it is new.
+    pub fn groups(&mut self, keys: &[&[Code]], len: usize) -> Vec<u32> {
+        self.columns.resize(keys.len(), Vec::new());
+        let groups = self.keys.insert_all(keys, len, |row| copy_row(keys, row, &mut self.columns));
+        self.sets.resize(self.keys.len(), CodeSet::default());
+        groups
     }
 
     pub fn set(&self, group: u32) -> Set<'_> {
@@ -34,8 +34,15 @@ impl SetsByKey {
     }
 
     pub fn bytes(&self) -> usize {
-        self.keys.bytes() + self.sets.capacity() * size_of::<CodeSet>() + self.set_bytes
+        self.keys.bytes()
+            + self.sets.capacity() * (size_of::<CodeSet>() + self.columns.len() * size_of::<Code>())
+            + self.set_bytes
     }
+}
+
+#[inline]
+fn copy_row(from: &[&[Code]], row: usize, to: &mut [Vec<Code>]) {
+    to.iter_mut().zip(from).for_each(|(own, column)| own.push(column[row]));
 }
 
 /// Numbered tuples, each with its validity.
@@ -53,16 +60,17 @@ impl TimedTuples {
         self.timelines.len()
     }
 
-    /// The number of a row's tuple, which is added with no validity if it is new.
-    #[inline]
-    pub fn number(&mut self, tuple: &[&[Code]], row: usize) -> u32 {
-        let number = self.numbers.insert(tuple, row);
-        if number as usize == self.len() {
-            self.columns.resize(tuple.len(), Vec::new());
-            self.columns.iter_mut().zip(tuple).for_each(|(own, column)| own.push(column[row]));
-            self.timelines.push(Timeline::default());
-        }
-        number
+    /// The number of each row's tuple, which is added with no validity if it is new.
+    pub fn numbers(&mut self, tuple: &[&[Code]], len: usize) -> Vec<u32> {
+        self.columns.resize(tuple.len(), Vec::new());
+        let numbers = self.numbers.insert_all(tuple, len, |row| copy_row(tuple, row, &mut self.columns));
+        self.timelines.resize_with(self.numbers.len(), Timeline::default);
+        numbers
+    }
+
+    /// Reads a little of each tuple's validity, so that the cache misses overlap and are not met one by one later.
+    pub fn warm(&self, numbers: &[u32]) {
+        std::hint::black_box(numbers.iter().fold(0, |all, &number| all ^ self.timelines[number as usize].sample()));
     }
 
     /// As [`Timeline::insert`].
@@ -120,16 +128,17 @@ impl GrowingIndex {
         let key = select(rows, &self.shape.keys);
         match &mut self.entries {
             Entries::Sets(by_key) => {
-                let groups = for_each_run(&key, rows.len, |row| by_key.group(&key, row));
+                let groups = by_key.groups(&key, rows.len);
                 for (group, &code) in groups.into_iter().zip(&rows.columns[self.shape.values[0]]) {
                     by_key.sets[group as usize].insert(code, &mut by_key.set_bytes);
                 }
             }
             Entries::Lists { keys, lists, tuples } => {
                 let (tuple, mut gained) = (select(rows, &self.shape.columns()), Vec::new());
-                for row in 0..rows.len {
-                    let (known, number) = (tuples.len(), tuples.number(&tuple, row));
-                    if tuples.len() > known {
+                let mut next = tuples.len() as u32;
+                for (row, number) in tuples.numbers(&tuple, rows.len).into_iter().enumerate() {
+                    if number == next {
+                        next += 1;
                         let group = keys.insert(&key, row) as usize;
                         lists.resize(keys.len(), SmallVec::new());
                         lists[group].push(number);

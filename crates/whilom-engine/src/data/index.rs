@@ -1,5 +1,6 @@
 //! An index on finished rows: for each key, one run of rows.
 
+use std::hint::black_box;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -157,6 +158,19 @@ impl Index {
         }
     }
 
+    /// Reads a little of each group's intervals, so that the cache misses overlap and are not met one by one later.
+    pub fn warm(&self, groups: &[u32]) {
+        let Some(spans) = &self.rows.spans else { return };
+        let runs: Vec<Range<usize>> = groups.iter().map(|&group| self.run(group)).collect();
+        for offset in [0, 4, 8, 12, 16] {
+            black_box(
+                runs.iter()
+                    .filter_map(|run| spans.get(run.end.min(run.start + offset)))
+                    .fold(0, |all, span| all ^ span.to.0),
+            );
+        }
+    }
+
     /// Visits the rows of `run` that hold at some instant of `span`, with their intervals.
     #[inline]
     pub fn overlapping(&self, run: Range<usize>, span: Interval, mut visit: impl FnMut(usize, Interval)) {
@@ -207,8 +221,9 @@ impl Index {
     /// The values of each group, for an index with one timeless value.
     pub fn sets(&self, groups: &[u32]) -> Vec<Set<'_>> {
         let (values, bitmaps) = (&self.values()[0], self.bitmaps());
-        // The runs are read first, in a loop with no branch, so that their cache misses overlap.
+        // The runs and their first codes are read in loops of their own, so that their cache misses overlap.
         let runs: Vec<Range<usize>> = groups.iter().map(|&group| self.run(group)).collect();
+        black_box(runs.iter().fold(0, |all, run| all ^ values.get(run.start).unwrap_or(&0)));
         let set = |(run, &group): (Range<usize>, &u32)| {
             let at = if run.len() >= BITMAP_FROM { bitmaps.of_group.get(group as usize) } else { None };
             Set::Sorted(&values[run], at.and_then(|&at| bitmaps.dense.get(at as usize)))

@@ -9,11 +9,15 @@ pub(crate) mod relation;
 pub(crate) mod seen;
 pub(crate) mod sort;
 mod timeline;
+pub(crate) mod tuples;
 
 #[cfg(test)]
 mod tests;
 
 use whilom_core::Code;
+
+/// How many rows pass from step to step at once: enough to hide the cost of interpreting, few enough for the cache.
+pub(crate) const BATCH: usize = 2048;
 
 /// Stands for a group that does not exist. No code and no position has this value.
 pub(crate) const NONE: u32 = u32::MAX;

@@ -8,7 +8,7 @@ const FAN_BITS: usize = 3;
 const FAN: usize = 1 << FAN_BITS;
 
 /// A run of at most this many intervals is read whole, and need not be sorted.
-pub(super) const SHORT_RUN: usize = 24;
+pub(super) const SHORT_RUN: usize = 32;
 
 /// The latest end in each block of `FAN` intervals, of `FAN` such blocks, and so on. Only full blocks have one.
 #[derive(Clone, Default)]
@@ -34,7 +34,14 @@ impl LatestEnds {
     #[inline]
     pub fn search(&self, spans: &[Interval], run: Range<usize>, span: Interval, mut visit: impl FnMut(usize)) {
         if run.len() <= SHORT_RUN {
-            return run.filter(|&at| spans[at].overlaps(span)).for_each(visit);
+            // Which intervals overlap is hard to predict, so they are all tested before any is visited.
+            let test = |found: u32, (at, own): (usize, &Interval)| found | u32::from(own.overlaps(span)) << at;
+            let mut found = spans[run.clone()].iter().enumerate().fold(0, test);
+            while found != 0 {
+                visit(run.start + found.trailing_zeros() as usize);
+                found &= found - 1;
+            }
+            return;
         }
         let mut at = run.start;
         while at < run.end && spans[at].from < span.to {

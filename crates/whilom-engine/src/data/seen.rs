@@ -1,11 +1,13 @@
 //! What has been derived so far, to answer "is it new?".
 
+use std::sync::Arc;
+
 use whilom_core::{Charge, Code, Error, ErrorCode, Guard, Interval, Result, Rows};
 
 use super::code_set::Set;
 use super::growing::{SetsByKey, TimedTuples};
-use super::key_table::for_each_run;
-use super::{Columns, gather};
+use super::tuples::{Packed, Tuples};
+use super::{BATCH, Columns, gather};
 
 /// Tuples in shards, so that each thread of a large round can own one and take no lock.
 pub(crate) struct Seen<'a> {
@@ -43,19 +45,48 @@ pub(crate) fn shard_of(code: Code, shards: usize) -> usize {
 }
 
 impl<'a> Seen<'a> {
-    pub fn new(rules: Admission, threads: usize, guard: &'a Guard) -> Self {
-        let shard = |_| Shard {
-            sets: SetsByKey::default(),
-            tuples: TimedTuples::default(),
-            growth: Vec::new(),
-            charge: guard.no_charge(),
-        };
-        Self { rules, shards: (0..if rules.shard_column().is_some() { threads } else { 1 }).map(shard).collect() }
+    pub fn new(rules: Admission, guard: &'a Guard) -> Self {
+        Self { rules, shards: vec![Shard::new(guard)] }
     }
 
-    /// Every timed tuple, with its maximal intervals.
-    pub fn timed_rows(&self) -> impl Iterator<Item = Rows> {
-        self.shards.iter().map(|shard| shard.tuples.to_rows(self.rules.arity))
+    /// Deals what it holds among `count` shards, unless it has done so. Small recursions never pay for that.
+    pub fn split(&mut self, count: usize, guard: &'a Guard) -> Result<()> {
+        if self.shards.len() < count {
+            let shards = (0..count).map(|_| Shard::new(guard)).collect();
+            let old = std::mem::replace(self, Self { rules: self.rules, shards });
+            self.admit_all(&old.into_tuples().unpacked())?;
+        }
+        Ok(())
+    }
+
+    /// Admits rows that no round has derived, and returns those that are new.
+    pub fn admit_all(&mut self, chunks: &[Arc<Rows>]) -> Result<Rows> {
+        let (rules, mut fresh) = (Admission { round: 0, ..self.rules }, Rows::new(self.rules.arity, false));
+        for rows in chunks {
+            for range in (0..rows.len).step_by(BATCH).map(|start| start..rows.len.min(start + BATCH)) {
+                let tuple: Columns = rows.columns.iter().map(|column| &column[range.clone()]).collect();
+                let spans = rows.spans.as_ref().map(|spans| &spans[range.clone()]);
+                rules.admit(&mut self.shards, &tuple, spans, range.len(), &mut fresh)?;
+            }
+        }
+        Ok(fresh)
+    }
+
+    /// All that it holds.
+    pub fn into_tuples(self) -> Tuples {
+        let mut all = Tuples::default();
+        for Shard { sets: by_key, tuples, .. } in self.shards {
+            let (len, bytes) = (by_key.sets.iter().map(|set| set.view().len()).sum(), by_key.bytes());
+            match self.rules.set_column {
+                _ if tuples.len() > 0 => all.flat.push(Arc::new(tuples.to_rows(self.rules.arity))),
+                _ if len == 0 => {}
+                Some(set_column) => {
+                    all.push_packed(Packed { keys: by_key.columns, sets: by_key.sets, set_column, len, bytes })
+                }
+                None => all.flat.push(Arc::new(Rows::unit())),
+            }
+        }
+        all
     }
 }
 
@@ -78,36 +109,19 @@ impl Admission {
         len: usize,
         fresh: &mut Rows,
     ) -> Result<()> {
-        let mut new_rows = Vec::with_capacity(len);
-        let owner = self.owners(shards.len(), tuple);
-        if self.timed {
-            let gained = fresh.spans_mut();
-            let numbers = for_each_run(tuple, len, |row| shards[owner(row)].tuples.number(tuple, row));
-            for (row, number) in numbers.into_iter().enumerate() {
-                let count = self.admit_span(
-                    &mut shards[owner(row)],
-                    number,
-                    spans.map_or(Interval::ALWAYS, |s| s[row]),
-                    gained,
-                )?;
-                new_rows.extend(std::iter::repeat_n(row as u32, count));
-            }
-        } else {
-            let (keys, zeros) = (self.keys(tuple), vec![0; if self.set_column.is_none() { len } else { 0 }]);
-            let codes = self.set_column.map_or(&zeros[..], |column| tuple[column]);
-            let groups = for_each_run(&keys, len, |row| shards[owner(row)].sets.group(&keys, row));
-            new_rows.resize(len, 0);
-            let mut count = 0;
-            for (row, (group, &code)) in groups.into_iter().zip(codes).enumerate() {
-                let by_key = &mut shards[owner(row)].sets;
-                new_rows[count] = row as u32;
-                count += usize::from(by_key.sets[group as usize].insert(code, &mut by_key.set_bytes));
-            }
-            new_rows.truncate(count);
-        }
+        let [shard] = shards else {
+            return self.deal(shards, tuple, |shard, tuple, rows| {
+                let spans = spans.map(|spans| Vec::from_iter(gather(spans, rows)));
+                self.admit(shard, tuple, spans.as_deref(), rows.len(), fresh)
+            });
+        };
+        let new_rows = match self.timed {
+            true => self.admit_timed(shard, tuple, spans, len, fresh.spans_mut())?,
+            false => self.admit_timeless(&mut shard.sets, tuple, len),
+        };
         fresh.columns.iter_mut().zip(tuple).for_each(|(own, column)| own.extend(gather(column, &new_rows)));
         fresh.len += new_rows.len();
-        shards.iter_mut().try_for_each(Shard::settle)
+        shard.settle()
     }
 
     /// As [`Admission::admit`], for timeless rows that each bring a whole set for the set column.
@@ -118,29 +132,78 @@ impl Admission {
         tuple: &[&[Code]],
         sets: &[Set],
         fresh: &mut Rows,
-        mut spent: impl FnMut(usize, &Rows) -> Result<()>,
+        spent: &mut dyn FnMut(usize, &Rows) -> Result<()>,
     ) -> Result<()> {
-        let (keys, owner) = (self.keys(tuple), self.owners(shards.len(), tuple));
-        let Some(set_column) = self.set_column else { return Ok(()) };
-        let groups = for_each_run(&keys, sets.len(), |row| shards[owner(row)].sets.group(&keys, row));
-        let mut work = 0;
-        for (row, (group, &set)) in groups.into_iter().zip(sets).enumerate() {
-            let (shard, codes) = (&mut shards[owner(row)], &mut fresh.columns[set_column]);
+        let ([shard], Some(set_column)) = (&mut *shards, self.set_column) else {
+            return self.deal(shards, tuple, |shard, tuple, rows| {
+                self.admit_sets(shard, tuple, &Vec::from_iter(gather(sets, rows)), fresh, spent)
+            });
+        };
+        let (mut parents, mut work) = (Vec::new(), 0);
+        for (row, (group, &set)) in shard.sets.groups(&self.keys(tuple), sets.len()).into_iter().zip(sets).enumerate() {
+            let codes = &mut fresh.columns[set_column];
             shard.sets.sets[group as usize].absorb(set, codes, &mut shard.sets.set_bytes);
-            if codes.len() > fresh.len {
-                fresh.len = codes.len();
-                for (column, own) in fresh.columns.iter_mut().enumerate().filter(|&(column, _)| column != set_column) {
-                    own.resize(fresh.len, tuple[column][row]);
-                }
-            }
+            parents.resize(codes.len() - fresh.len, row as u32);
             work += set.len();
-            if work > 1 << 18 {
+            if work > 1 << 18 || row + 1 == sets.len() {
+                let keys = fresh.columns.iter_mut().zip(tuple).enumerate().filter(|&(column, _)| column != set_column);
+                keys.for_each(|(_, (own, column))| own.extend(gather(column, &parents)));
+                fresh.len += parents.drain(..).len();
                 shard.settle()?;
                 spent(std::mem::take(&mut work), fresh)?;
             }
         }
-        spent(work, fresh)?;
-        shards.iter_mut().try_for_each(Shard::settle)
+        Ok(())
+    }
+
+    /// Calls `admit` with each shard that owns some of the rows, their columns, and which rows they are.
+    fn deal(
+        &self,
+        shards: &mut [Shard],
+        tuple: &[&[Code]],
+        mut admit: impl FnMut(&mut [Shard], &[&[Code]], &[u32]) -> Result<()>,
+    ) -> Result<()> {
+        let mut hands = vec![Vec::new(); shards.len()];
+        let keys = self.shard_column().map_or(&[][..], |column| tuple[column]);
+        keys.iter().zip(0..).for_each(|(&code, row)| hands[shard_of(code, shards.len())].push(row));
+        for (shard, rows) in shards.chunks_mut(1).zip(hands).filter(|(_, rows)| !rows.is_empty()) {
+            let columns = Vec::from_iter(tuple.iter().map(|column| Vec::from_iter(gather(column, &rows))));
+            admit(shard, &columns.iter().map(|column| &column[..]).collect::<Columns>(), &rows)?;
+        }
+        Ok(())
+    }
+
+    /// Returns the rows that are new.
+    fn admit_timeless(&self, by_key: &mut SetsByKey, tuple: &[&[Code]], len: usize) -> Vec<u32> {
+        let zeros = vec![0; if self.set_column.is_none() { len } else { 0 }];
+        let codes = self.set_column.map_or(&zeros[..], |column| tuple[column]);
+        // Each group is read before its place is written, so one buffer serves for both.
+        let (mut rows, mut count) = (by_key.groups(&self.keys(tuple), len), 0);
+        for (row, &code) in codes.iter().enumerate() {
+            let is_new = by_key.sets[rows[row] as usize].insert(code, &mut by_key.set_bytes);
+            rows[count] = row as u32;
+            count += usize::from(is_new);
+        }
+        rows.truncate(count);
+        rows
+    }
+
+    /// Returns the row that brought each interval that it appended to `gained`.
+    fn admit_timed(
+        &self,
+        shard: &mut Shard,
+        tuple: &[&[Code]],
+        spans: Option<&[Interval]>,
+        len: usize,
+        gained: &mut Vec<Interval>,
+    ) -> Result<Vec<u32>> {
+        let (numbers, mut rows) = (shard.tuples.numbers(tuple, len), Vec::with_capacity(len));
+        shard.tuples.warm(&numbers);
+        for (row, number) in numbers.into_iter().enumerate() {
+            let count = self.admit_span(shard, number, spans.map_or(Interval::ALWAYS, |spans| spans[row]), gained)?;
+            rows.extend(std::iter::repeat_n(row as u32, count));
+        }
+        Ok(rows)
     }
 
     /// Returns how many intervals it appended to `gained`.
@@ -168,14 +231,18 @@ impl Admission {
     fn keys<'t>(&self, tuple: &[&'t [Code]]) -> Columns<'t> {
         (0..self.arity).filter(|&column| Some(column) != self.set_column).map(|column| tuple[column]).collect()
     }
-
-    fn owners<'t>(&self, shards: usize, tuple: &[&'t [Code]]) -> impl Fn(usize) -> usize + use<'t> {
-        let column = self.shard_column().filter(|_| shards > 1).map(|column| tuple[column]);
-        move |row| column.map_or(0, |column| shard_of(column[row], shards))
-    }
 }
 
-impl Shard<'_> {
+impl<'a> Shard<'a> {
+    fn new(guard: &'a Guard) -> Self {
+        Self {
+            sets: SetsByKey::default(),
+            tuples: TimedTuples::default(),
+            growth: Vec::new(),
+            charge: guard.no_charge(),
+        }
+    }
+
     fn settle(&mut self) -> Result<()> {
         self.charge.set(self.sets.bytes() + self.tuples.bytes() + 8 * self.growth.capacity())
     }

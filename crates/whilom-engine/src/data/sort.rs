@@ -22,7 +22,7 @@ pub(crate) fn normalize<R: Borrow<Rows>>(
     let chunks = || chunks.iter().map(Borrow::borrow);
     let len: usize = chunks().map(|chunk| chunk.len).sum();
     let timed = keep_time && chunks().any(|chunk| chunk.spans.is_some());
-    let _scratch = guard.charge(len * (8 * columns.len() + if timed { 64 } else { 16 }))?;
+    let _scratch = guard.charge(len * (8 * columns.len() + if timed { 48 } else { 16 }))?;
     guard.check(0)?;
     let packing = Packing::new(columns.iter().map(|&c| bounds(chunks().map(|chunk| &chunk.columns[c][..]))));
     if !timed && packing.fields.len() == columns.len() {
@@ -30,7 +30,7 @@ pub(crate) fn normalize<R: Borrow<Rows>>(
         chunks().for_each(|chunk| packing.pack(&select(chunk, columns), chunk.len, &mut keys));
         sort_by_bits(&mut keys, packing.bits, |&key| key, guard)?;
         keys.dedup();
-        return Ok(Rows { len: keys.len(), columns: packing.unpack(&keys), spans: None });
+        return Ok(Rows { len: keys.len(), columns: packing.unpack(&keys, |&key| key), spans: None });
     }
     let mut all = chunks();
     let mut rows = all.next().map_or_else(Cow::default, Cow::Borrowed);
@@ -65,23 +65,41 @@ fn sort_by_position(rows: &Rows, columns: &[&[Code]], timed: bool, packing: &Pac
     let mut order: Vec<(u64, u32)> = keys.into_iter().zip(0..).collect();
     sort_by_bits(&mut order, packing.bits, |&(key, _)| key, guard)?;
     let rest = &columns[packing.fields.len()..];
-    let span = |row: u32| if timed { rows.span(row as usize) } else { Interval::ALWAYS };
-    let mut entries: Vec<(u64, u32, Interval)> = order.into_iter().map(|(key, row)| (key, row, span(row))).collect();
-    for tie in entries.chunk_by_mut(|a, b| a.0 == b.0).filter(|tie| tie.len() > 1) {
-        tie.sort_unstable_by(|a, b| compare(rest, a.1 as usize, b.1 as usize).then(a.2.from.cmp(&b.2.from)));
+    let by_rest = |a: &(u64, u32), b: &(u64, u32)| compare(rest, a.1 as usize, b.1 as usize);
+    if !rest.is_empty() {
+        order.chunk_by_mut(|a, b| a.0 == b.0).for_each(|tie| tie.sort_unstable_by(by_rest));
     }
     guard.check(0)?;
-    entries.dedup_by(|next, kept| {
-        let merges =
-            next.0 == kept.0 && next.2.from <= kept.2.to && compare(rest, next.1 as usize, kept.1 as usize).is_eq();
-        if merges {
-            kept.2.to = kept.2.to.max(next.2.to);
+    let mut spans = timed.then(|| Vec::from_iter(order.iter().map(|entry| rows.span(entry.1 as usize))));
+    let (mut kept, mut start) = (0, 0);
+    while let Some(&entry) = order.get(start) {
+        let len =
+            order[start..].iter().take_while(|other| other.0 == entry.0 && by_rest(other, &entry).is_eq()).count();
+        let end = spans.as_mut().map_or(kept + 1, |spans| coalesce(spans, start..start + len, kept));
+        order[kept..end].fill(entry);
+        (kept, start) = (end, start + len);
+    }
+    order.truncate(kept);
+    spans.iter_mut().for_each(|spans| spans.truncate(kept));
+    let mut columns = packing.unpack(&order, |entry| entry.0);
+    columns.extend(rest.iter().map(|column| order.iter().map(|entry| column[entry.1 as usize]).collect()));
+    Ok(Rows { len: kept, columns, spans })
+}
+
+/// Moves the maximal intervals of `run` to `to`, which is no later, and returns where they end.
+#[inline]
+fn coalesce(spans: &mut [Interval], run: std::ops::Range<usize>, mut to: usize) -> usize {
+    spans[run.clone()].sort_unstable_by_key(|span| span.from);
+    spans[to] = spans[run.start];
+    for at in run.skip(1) {
+        if spans[at].from <= spans[to].to {
+            spans[to].to = spans[to].to.max(spans[at].to);
+        } else {
+            to += 1;
+            spans[to] = spans[at];
         }
-        merges
-    });
-    let mut columns = packing.unpack(&Vec::from_iter(entries.iter().map(|entry| entry.0)));
-    columns.extend(rest.iter().map(|column| entries.iter().map(|entry| column[entry.1 as usize]).collect()));
-    Ok(Rows { len: entries.len(), columns, spans: timed.then(|| entries.iter().map(|entry| entry.2).collect()) })
+    }
+    to + 1
 }
 
 /// How the leading columns share one word, the first in its highest bits.
@@ -113,12 +131,12 @@ impl Packing {
         }
     }
 
-    fn unpack(&self, keys: &[u64]) -> Vec<Vec<Code>> {
+    fn unpack<T>(&self, items: &[T], key: impl Fn(&T) -> u64) -> Vec<Vec<Code>> {
         let mut below = self.bits;
         let unpack = |&(low, width): &(Code, u32)| {
             below -= width;
             let (shift, mask) = (below.min(63), (1u64 << width) - 1);
-            keys.iter().map(|key| (key >> shift & mask) as Code + low).collect()
+            items.iter().map(|item| (key(item) >> shift & mask) as Code + low).collect()
         };
         self.fields.iter().map(unpack).collect()
     }

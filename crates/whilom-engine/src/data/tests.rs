@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use whilom_core::{Code, Guard, Interval, Rows, Time, Validity};
 
+use super::NONE;
 use super::code_set::{CodeSet, Set};
 use super::index::Index;
-use super::key_table::mix;
+use super::key_table::{KeyTable, mix};
 use super::sort::{is_normal, normalize};
 use super::timeline::Timeline;
 
@@ -145,4 +146,32 @@ fn a_timeline_reports_the_instants_gained() {
         assert_eq!(found, expected.overlapping(asked));
     }
     assert!(matches!(timeline, Timeline::Long(_)));
+}
+
+#[test]
+fn a_key_table_numbers_keys_in_order_of_arrival() {
+    let mut random = Random(5);
+    for (width, base, spread) in [(1, 0, 3000), (1, u32::MAX - 2010, 2000), (1, 7, 1 << 30), (2, 9, 50), (4, 0, 7)] {
+        let (mut table, mut expected) = (KeyTable::default(), BTreeMap::new());
+        for round in 1..=20 {
+            let column = |_| {
+                Vec::from_iter(
+                    (0..300).map(|_| base + spread / 2 - spread / 40 * round + random.below(spread / 20 * round + 2)),
+                )
+            };
+            let columns = Vec::from_iter((0..width).map(column));
+            let (keys, mut added) = (Vec::from_iter(columns.iter().map(|column| &column[..])), 0);
+            let key = |row: usize| Vec::from_iter(keys.iter().map(|column| column[row]));
+            assert_eq!(
+                table.find_all(&keys, 300),
+                Vec::from_iter((0..300).map(|row| *expected.get(&key(row)).unwrap_or(&NONE)))
+            );
+            let (before, numbers) = (expected.len(), table.insert_all(&keys, 300, |_| added += 1));
+            for (row, number) in numbers.into_iter().enumerate() {
+                let next = expected.len() as u32;
+                assert_eq!(number, *expected.entry(key(row)).or_insert(next));
+            }
+            assert_eq!(added, expected.len() - before);
+        }
+    }
 }

@@ -21,6 +21,13 @@ impl Default for Timeline {
 }
 
 impl Timeline {
+    /// Any number that takes reading its middle.
+    #[inline]
+    pub fn sample(&self) -> i64 {
+        let Self::Short(validity) = self else { return 0 };
+        validity.intervals().get(validity.intervals().len() / 2).map_or(0, |span| span.from.0)
+    }
+
     /// Visits, in order, the maximal intervals that overlap `span`.
     #[inline]
     pub fn overlapping(&self, span: Interval, visit: impl FnMut(Interval)) {

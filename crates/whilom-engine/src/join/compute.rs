@@ -29,8 +29,19 @@ impl Pipeline<'_, '_> {
         if let (Use::Compare(how), &[Calculation::Operand(left), Calculation::Operand(right)]) = (purpose, calculations)
         {
             let (left, right) = (column(batch, left), column(batch, right));
-            if left.iter().chain(&*right).fold(0, |all, code| all | code) < Dictionary::FIRST_ENTRY {
-                let holds = |row: usize| how.holds(&left[row].into(), &right[row].into()).unwrap_or(false);
+            let values = self.shared.context.values();
+            let integer = |code: &Code| match values.entry(*code) {
+                None => Some(i64::from(*code)),
+                Some(Value::Int(int)) => Some(*int),
+                Some(_) => None,
+            };
+            let orders = left.iter().zip(&*right).map_while(|(left, right)| Some(integer(left)?.cmp(&integer(right)?)));
+            let orders = Vec::from_iter(orders);
+            drop(values);
+            // Integers, the common case, need no values made and cannot fail.
+            if orders.len() == batch.len {
+                let verdicts = [0, 1, 2].map(|left| how.holds(&Value::Int(left), &Value::Int(1)).unwrap_or(false));
+                let holds = |row: usize| verdicts[(orders[row] as isize + 1) as usize];
                 return self.keep(at, batch, positions(batch.len, holds));
             }
         }

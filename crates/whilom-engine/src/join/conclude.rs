@@ -63,7 +63,7 @@ impl Pipeline<'_, '_> {
         if let Some((entered, _)) = tally.last_mut() {
             *entered += sets.iter().map(|set| set.len() as u64).sum::<u64>();
         }
-        let spent = |work, rows: &Rows| charge.set(rows.bytes()).and_then(|()| guard.check(work));
-        with_columns(batch, &operands, |tuple| filter.rules.admit_sets(filter.shards, tuple, sets, rows, spent))
+        let mut spent = |work, rows: &Rows| charge.set(rows.bytes()).and_then(|()| guard.check(work));
+        with_columns(batch, &operands, |tuple| filter.rules.admit_sets(filter.shards, tuple, sets, rows, &mut spent))
     }
 }

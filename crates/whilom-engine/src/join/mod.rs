@@ -16,13 +16,11 @@ use whilom_plan::Rule;
 pub(crate) use lookup::Lookup;
 
 use crate::context::Context;
-use crate::data::gather;
 use crate::data::seen::{Admission, Shard, shard_of};
 use crate::data::sort::normalize;
+use crate::data::{BATCH, gather};
 use crate::order::{Action, Operand, Stage};
 
-/// How many rows pass from step to step at once: enough to hide the cost of interpreting, few enough for the cache.
-pub(crate) const BATCH: usize = 2048;
 /// How much work passes between two looks at the deadline.
 const CHECK_EVERY: usize = 1 << 16;
 

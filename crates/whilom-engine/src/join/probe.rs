@@ -7,6 +7,9 @@ use crate::data::gather;
 use crate::data::index::Index;
 use crate::order::{Probe, When};
 
+/// How many rows of a run are listed at once.
+const STRIDE: usize = 8;
+
 impl Pipeline<'_, '_> {
     pub(super) fn join(&mut self, at: usize, batch: &Rows, probe: &Probe, when: When) -> Result<()> {
         let lookup = &self.shared.lookups[at][0];
@@ -26,22 +29,30 @@ impl Pipeline<'_, '_> {
     fn join_timeless(&mut self, at: usize, batch: &Rows, index: &Index, groups: &[u32]) -> Result<()> {
         let runs: Vec<_> = groups.iter().map(|&group| index.run(group)).collect();
         let room = runs.iter().map(ExactSizeIterator::len).sum::<usize>().min(2 * BATCH);
-        let (mut matches, mut rows) = (Matches::new(index.values().len(), false, room), Vec::with_capacity(room));
-        let flush = |pipeline: &mut Self, matches: &mut Matches, rows: &mut Vec<u32>| {
+        let mut matches = Matches::new(index.values().len(), false, 0);
+        let mut flush = |pipeline: &mut Self, parents: &[u32], rows: &[u32]| {
+            matches.parents.extend_from_slice(parents);
             matches.added.iter_mut().zip(index.values()).for_each(|(own, column)| own.extend(gather(column, rows)));
-            rows.clear();
-            pipeline.emit(at, batch, matches)
+            pipeline.emit(at, batch, &mut matches)
         };
-        for (parent, run) in runs.into_iter().enumerate() {
-            for row in run {
-                matches.parents.push(parent as u32);
-                rows.push(row as u32);
-                if rows.len() == 2 * BATCH {
-                    flush(self, &mut matches, &mut rows)?;
+        let (mut parents, mut rows, mut count) = (vec![0; room + STRIDE], vec![0; room + STRIDE], 0);
+        for (parent, mut run) in (0..).zip(runs) {
+            // A stride is written whatever the run's length, and the next run writes over what was too much.
+            loop {
+                parents[count..count + STRIDE].fill(parent);
+                rows[count..count + STRIDE].iter_mut().zip(run.start as u32..).for_each(|(slot, row)| *slot = row);
+                let taken = run.len().min(STRIDE);
+                (count, run.start) = (count + taken, run.start + taken);
+                if count >= 2 * BATCH {
+                    flush(self, &parents[..count], &rows[..count])?;
+                    count = 0;
+                }
+                if run.is_empty() {
+                    break;
                 }
             }
         }
-        flush(self, &mut matches, &mut rows)
+        flush(self, &parents[..count], &rows[..count])
     }
 
     fn join_in_time(&mut self, at: usize, batch: &Rows, lookup: &Lookup, groups: &[u32], when: When) -> Result<()> {
@@ -49,6 +60,9 @@ impl Pipeline<'_, '_> {
         let width = lookup.width();
         let ends = if let When::Episode(from, to) = when { usize::from(from) + usize::from(to) } else { 0 };
         let mut matches = Matches::new(width + ends, instants.is_none() && lookup.is_timed(), batch.len);
+        if let (Ok(index), 64..) = (lookup.index(), groups.len()) {
+            index.warm(groups);
+        }
         let mut matched = Vec::with_capacity(batch.len);
         for (row, &group) in groups.iter().enumerate() {
             let span = instants.as_ref().map_or_else(|| self.span(batch, row), |instants| instants[row]);
