@@ -1,7 +1,7 @@
 //! How a command ends: its last words and its exit status.
 
+use std::ffi::OsString;
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use whilom::output::{ToJson, to_line};
 use whilom::{Error, ErrorCode};
@@ -10,6 +10,7 @@ use crate::arguments::Format;
 use crate::print;
 use crate::session::Session;
 
+const DONE: u8 = 0;
 const ERROR: u8 = 1;
 const USAGE: u8 = 2;
 const VIOLATED: u8 = 3;
@@ -41,17 +42,17 @@ impl From<io::Error> for Failure {
     }
 }
 
-pub fn finish(result: Done, session: &mut Session) -> ExitCode {
+pub fn finish(result: Done, session: &mut Session) -> u8 {
     let flushed = session.out.flush().map_err(Failure::from);
     let (error, status) = match result.and(flushed) {
-        Ok(()) => return ExitCode::SUCCESS,
-        Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
+        Ok(()) => return DONE,
+        Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => return DONE,
         Err(Failure::Output(error)) => {
             session.note(format_args!("error[io]: cannot write the output: {error}"));
-            return ERROR.into();
+            return ERROR;
         }
-        Err(Failure::Violated) => return VIOLATED.into(),
-        Err(Failure::Unformatted) => return ERROR.into(),
+        Err(Failure::Violated) => return VIOLATED,
+        Err(Failure::Unformatted) => return ERROR,
         Err(Failure::Usage(message)) => (Error::new(ErrorCode::Input, message), USAGE),
         Err(Failure::Error(error)) if error.code == ErrorCode::Constraint => (error, VIOLATED),
         Err(Failure::Error(error)) => (error, ERROR),
@@ -63,16 +64,16 @@ pub fn finish(result: Done, session: &mut Session) -> ExitCode {
         // The message itself names the first.
         print::violations_aside(if error.violations.len() > 1 { &error.violations } else { &[] });
     }
-    status.into()
+    status
 }
 
 /// Prints help, or a mistake in the arguments.
-pub fn usage(error: &clap::Error) -> ExitCode {
+pub fn usage(error: &clap::Error, arguments: &[OsString]) -> u8 {
     error.print().ok();
     if !error.use_stderr() {
-        return ExitCode::SUCCESS;
+        return DONE;
     }
-    let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    let words: Vec<_> = arguments.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let is_json = |pair: &[String]| {
         pair[1].starts_with("--format=json") || (pair[0] == "--format" && pair[1].starts_with("json"))
     };
@@ -82,7 +83,7 @@ pub fn usage(error: &clap::Error) -> ExitCode {
             text.trim_start_matches("error: ").lines().take_while(|line| !line.is_empty()).map(str::trim).collect();
         print_json(&Error::new(ErrorCode::Input, cause.join(" ")), false);
     }
-    USAGE.into()
+    USAGE
 }
 
 fn print_json(error: &Error, is_mid_line: bool) {

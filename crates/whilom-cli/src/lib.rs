@@ -1,0 +1,58 @@
+//! The `whilom` command: a thin layer over the `whilom` crate.
+
+mod arguments;
+mod commands;
+mod failure;
+mod print;
+mod session;
+
+use std::ffi::OsString;
+use std::sync::Once;
+
+use clap::Parser;
+
+/// A bitemporal Datalog engine in one redb or SQLite file
+#[derive(Parser)]
+#[command(name = "whilom", version, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+    #[command(flatten)]
+    global: arguments::Global,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  whilom run -e 'job(alice, acme) from 2020-01-01. ?- job(P, C).'
+  whilom import hr.whilom job.csv
+  whilom query hr.whilom 'job(alice, C)' --ever
+
+`whilom COMMAND --help` has each command's options and examples.
+Exit status: 0 done, 1 error, 2 usage, 3 constraint violated.";
+
+/// Runs the command line, whose first argument is the program's name, and returns the exit status.
+///
+/// It takes over Ctrl-C and the panic hook, so the process should end when it returns.
+pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(silence_panics_in_redb);
+    let arguments: Vec<_> = arguments.into_iter().map(Into::into).collect();
+    let cli = match Cli::try_parse_from(&arguments) {
+        Ok(cli) => cli,
+        Err(error) => return failure::usage(&error, &arguments),
+    };
+    let mut session = session::Session::new(cli.global);
+    let result = cli.command.run(&mut session);
+    failure::finish(result, &mut session)
+}
+
+/// redb panics on some damaged pages, which the store catches and reports as `corrupt`.
+fn silence_panics_in_redb() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        let is_redb = |folder: &str| folder == "redb" || folder.starts_with("redb-");
+        if !panic.location().is_some_and(|place| place.file().split(['/', '\\']).any(is_redb)) {
+            report(panic);
+        }
+    }));
+}
