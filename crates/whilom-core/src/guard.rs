@@ -59,6 +59,7 @@ impl Guard {
     pub fn check(&self, rows: usize) -> Result<()> {
         if let Some(cancel) = &self.cancel {
             cancel.0.1.fetch_add(rows as u64, Relaxed);
+            crate::heartbeat::beat();
             if cancel.is_cancelled() {
                 return Err(Error::new(ErrorCode::Cancelled, "the call was cancelled"));
             }

@@ -33,10 +33,18 @@ pub fn map<J: Send, T: Send>(threads: usize, jobs: Vec<J>, work: impl Fn(J) -> R
         done
     };
     let mut done = std::thread::scope(|scope| {
-        // A thread that the system refuses leaves its jobs to the others.
-        let spawn = || std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, worker).ok();
-        let others: Vec<_> = (1..threads).filter_map(|_| spawn()).collect();
+        let (working, ended) = std::sync::mpsc::channel();
+        let spawn = |working| {
+            let work = move || {
+                let _until_return = working;
+                worker()
+            };
+            // A thread that the system refuses leaves its jobs to the others.
+            std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, work).ok()
+        };
+        let others: Vec<_> = std::iter::repeat_n(working, threads - 1).filter_map(spawn).collect();
         let mut done = worker();
+        crate::heartbeat::beat_until(&ended);
         for other in others {
             done.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         }
