@@ -3,22 +3,31 @@
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, ProgressBar};
 use whilom::{Cancel, Error, ErrorCode, Options, Warning};
 
 use crate::arguments::{Format, Global};
+use crate::print::Spelling;
 
 /// Work that ends sooner than this shows no progress.
 const QUIET_TIME: Duration = Duration::from_millis(400);
 const REDRAW_TIME: Duration = Duration::from_millis(100);
+
+/// The work that Ctrl-C cancels. The handler can be set only once, and the shell has new work for each entry.
+static INTERRUPTED: Mutex<Option<Cancel>> = Mutex::new(None);
 
 pub struct Session {
     pub format: Format,
     pub out: BufWriter<Stdout>,
     /// Whether messages may be coloured.
     pub has_color: bool,
+    /// What messages call the options that they name.
+    pub spelling: Spelling,
+    /// Whether a second Ctrl-C ends the process.
+    may_quit: bool,
     global: Global,
     cancel: Cancel,
 }
@@ -27,8 +36,13 @@ impl Session {
     pub fn new(global: Global) -> Self {
         let cancel = Cancel::default();
         let out = BufWriter::new(Stdout { cancel: cancel.clone(), is_mid_line: false });
-        let has_color = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        Self { format: global.format, out, has_color, global, cancel }
+        let has_color = io::stderr().is_terminal() && wants_color();
+        Self { format: global.format, out, has_color, spelling: |_| None, may_quit: true, global, cancel }
+    }
+
+    /// One for an entry of the shell, which no Ctrl-C has cancelled yet and none will end.
+    pub fn for_entry(&self, spelling: Spelling) -> Self {
+        Self { spelling, may_quit: false, ..Self::new(self.global) }
     }
 
     /// The options that every command takes.
@@ -43,19 +57,28 @@ impl Session {
         }
     }
 
-    /// Runs a call that may take long. From here on Ctrl-C cancels, and a second one ends the process.
-    pub fn work<T>(&self, call: impl FnOnce() -> T) -> T {
-        let cancel = self.cancel.clone();
-        let interrupt = move || if cancel.is_cancelled() { std::process::exit(130) } else { cancel.cancel() };
+    /// From here on Ctrl-C cancels, and a second one ends the process.
+    pub fn cancel_on_interrupt(&self) {
+        let (may_quit, work) = (self.may_quit, || INTERRUPTED.lock().unwrap_or_else(PoisonError::into_inner));
+        *work() = Some(self.cancel.clone());
+        let interrupt = move || match &*work() {
+            Some(cancel) if !(may_quit && cancel.is_cancelled()) => cancel.cancel(),
+            _ => std::process::exit(130),
+        };
         // Without the handler, Ctrl-C ends the process, which the store survives too.
         ctrlc::set_handler(interrupt).ok();
+    }
+
+    /// Runs a call that may take long, and that Ctrl-C cancels.
+    pub fn work<T>(&self, call: impl FnOnce() -> T) -> T {
+        self.cancel_on_interrupt();
         if !io::stderr().is_terminal() {
             return call();
         }
         let (working, ended) = mpsc::channel();
         std::thread::scope(|scope| {
-            let cancel = &self.cancel;
-            std::thread::Builder::new().spawn_scoped(scope, move || show_progress(cancel, &ended)).ok();
+            let (cancel, may_quit) = (&self.cancel, self.may_quit);
+            std::thread::Builder::new().spawn_scoped(scope, move || show_progress(cancel, may_quit, &ended)).ok();
             let _until_return = working;
             call()
         })
@@ -71,7 +94,11 @@ impl Session {
     }
 }
 
-fn show_progress(cancel: &Cancel, ended: &mpsc::Receiver<()>) {
+pub fn wants_color() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+fn show_progress(cancel: &Cancel, may_quit: bool, ended: &mpsc::Receiver<()>) {
     let (start, goes_on) = (Instant::now(), |wait| ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout));
     if !goes_on(QUIET_TIME) {
         return;
@@ -79,7 +106,8 @@ fn show_progress(cancel: &Cancel, ended: &mpsc::Receiver<()>) {
     let bar = ProgressBar::new_spinner();
     while goes_on(REDRAW_TIME) {
         let (rows, seconds) = (HumanCount(cancel.rows_handled()), start.elapsed().as_secs_f64());
-        let hint = if cancel.is_cancelled() { "cancelling; Ctrl-C again quits" } else { "Ctrl-C cancels" };
+        let cancelling = if may_quit { "cancelling; Ctrl-C again quits" } else { "cancelling" };
+        let hint = if cancel.is_cancelled() { cancelling } else { "Ctrl-C cancels" };
         bar.set_message(format!("{rows} rows in {seconds:.1}s ({hint})"));
         bar.tick();
     }

@@ -17,7 +17,7 @@ mod task;
 
 use std::sync::Arc;
 
-pub use change::{Change, Sought};
+pub use change::{Change, Lookups, Sought};
 pub use failure::Site;
 pub use plan::{Constant, Definition, Plan, Relation, RelationId, Stored, Version};
 pub use reach::Reach;

@@ -108,7 +108,7 @@ pub struct Program {
 }
 
 /// Which rows of a relation a read is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Part {
     /// The tuples of its statements.
     Tuples,

@@ -12,6 +12,7 @@ use whilom_store::{Tx, View};
 use crate::catalog::load_rules;
 use crate::query::Query;
 use crate::shape::Shape;
+use crate::write::Duties;
 
 /// How many versions are kept, of the rules and of the plans.
 const MOST_VERSIONS: usize = 8;
@@ -27,7 +28,7 @@ pub(crate) struct Bounded<K, V> {
 }
 
 impl<K: Hash + Eq, V: Clone> Bounded<K, V> {
-    fn new(capacity: usize) -> Self {
+    pub fn new(capacity: usize) -> Self {
         Self { entries: RwLock::default(), capacity }
     }
 
@@ -69,6 +70,8 @@ pub(crate) struct Version {
     pub facts: Tx,
     pub rules: Tx,
     pub latest: Tx,
+    /// Whether goals may read beliefs, which only the latest state has.
+    pub believes: bool,
 }
 
 impl Version {
@@ -89,11 +92,16 @@ pub(crate) struct Plans {
 pub(crate) struct Cache {
     rules: Bounded<Tx, RuleSet>,
     plans: Bounded<Version, Arc<Plans>>,
+    duties: Bounded<Tx, Arc<Duties>>,
 }
 
 impl Default for Cache {
     fn default() -> Self {
-        Self { rules: Bounded::new(MOST_VERSIONS), plans: Bounded::new(MOST_VERSIONS) }
+        Self {
+            rules: Bounded::new(MOST_VERSIONS),
+            plans: Bounded::new(MOST_VERSIONS),
+            duties: Bounded::new(MOST_VERSIONS),
+        }
     }
 }
 
@@ -101,6 +109,12 @@ impl Cache {
     /// The stored programs of a state.
     pub fn rules(&self, view: &View) -> Result<RuleSet> {
         self.rules.get_or_make(Version::of(view)?, || load_rules(view))
+    }
+
+    /// What an open transaction owes to its `rules`. Nothing is kept of one that changes a shape or a program.
+    pub fn duties(&self, open: &View, rules: &RuleSet) -> Result<Arc<Duties>> {
+        let make = || Ok(Arc::new(Duties::new(rules)));
+        open.shape_version()?.map_or_else(make, |version| self.duties.get_or_make(version, make))
     }
 
     /// The plans of a version, whose rules are those of `rules_view`.

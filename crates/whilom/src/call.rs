@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use whilom_core::{Dictionary, Error, ErrorCode, Guard, Interval, Name, Result, Time, Value};
-use whilom_engine::{Outcome, Settings, Table};
+use whilom_engine::{Outcome, Settings, Source, Table};
 use whilom_lang::checked::{Expr, Rule};
 use whilom_lang::{Ends, Environment, Goal, Parameters, Timing};
 use whilom_plan::Plan;
@@ -50,7 +50,13 @@ impl<'a> Call<'a> {
         timing.evaluate(Environment { parameter: &|name| self.parameter(name), now: self.now })
     }
 
-    fn evaluate(&mut self, mut state: State, plan: &Plan, arguments: &[Expr], window: Interval) -> Result<Outcome> {
+    fn evaluate(
+        &mut self,
+        source: &mut dyn Source,
+        plan: &Plan,
+        arguments: &[Expr],
+        window: Interval,
+    ) -> Result<Outcome> {
         let parameters: Vec<_> = arguments.iter().map(|argument| self.value(argument)).collect::<Result<_>>()?;
         let settings = Settings {
             parameters: &parameters,
@@ -61,7 +67,7 @@ impl<'a> Call<'a> {
             profile: self.options.explain,
             guard: self.guard,
         };
-        whilom_engine::evaluate(plan, &mut state, &mut self.dictionary, &settings)
+        whilom_engine::evaluate(plan, source, &mut self.dictionary, &settings)
     }
 
     /// All that a rule concludes within `window`, whatever the options show of answers.
@@ -70,14 +76,26 @@ impl<'a> Call<'a> {
     }
 
     /// The same for a rule that is planned already.
-    pub fn run_plan(&mut self, state: State, plan: &Plan, window: Interval) -> Result<Table> {
-        self.evaluate(state, plan, &own_arguments(plan), window)?.sorted(&self.dictionary, self.guard)
+    pub fn run_plan(&mut self, mut state: State, plan: &Plan, window: Interval) -> Result<Table> {
+        self.outcome(&mut state, plan, window)?.sorted(&self.dictionary, self.guard)
     }
 
-    /// Plans and answers each goal.
-    pub fn answer_all(&mut self, state: State, goals: &[Goal], tx: u64, default: When) -> Result<Vec<Answer>> {
+    /// The same as codes, in no order.
+    pub fn outcome(&mut self, source: &mut dyn Source, plan: &Plan, window: Interval) -> Result<Outcome> {
+        self.evaluate(source, plan, &own_arguments(plan), window)
+    }
+
+    /// Plans and answers each goal. `has_own_rules` says that the stored rules are those of the state's view.
+    pub fn answer_all(
+        &mut self,
+        state: State,
+        has_own_rules: bool,
+        goals: &[Goal],
+        tx: u64,
+        default: When,
+    ) -> Result<Vec<Answer>> {
         let answer = |goal: &Goal| {
-            let plan = state.plan(&goal.rule);
+            let plan = state.plan_with_beliefs(&goal.rule, has_own_rules && !self.options.from_scratch);
             let question = Question { goal, plan: &plan, arguments: &own_arguments(&plan) };
             self.answer(state, question, tx, default)
         };
@@ -85,10 +103,10 @@ impl<'a> Call<'a> {
     }
 
     /// Answers a goal as the options ask, about the time `default` if they name none.
-    pub fn answer(&mut self, state: State, question: Question, tx: u64, default: When) -> Result<Answer> {
+    pub fn answer(&mut self, mut state: State, question: Question, tx: u64, default: When) -> Result<Answer> {
         let (window, at) = self.window(default)?;
         let started = self.options.explain.then(Instant::now);
-        let mut outcome = self.evaluate(state, question.plan, question.arguments, window)?;
+        let mut outcome = self.evaluate(&mut state, question.plan, question.arguments, window)?;
         let goal = question.goal.rule.place.text().to_owned();
         let explanation = started.map(|started| Explanation {
             goal: goal.clone(),

@@ -28,8 +28,9 @@ impl Database {
         let mut call = Call::new(options, guard, reading.now);
         call.check_parameters(&script.parameters)?;
         let state = State { view, rules: &script.rules, tables: &NO_TABLES, guard };
-        let answers = call.answer_all(state, &script.goals, view.tx(), When::Now)?;
-        Ok(Outcome { report: None, answers, warnings: script.warnings })
+        let answers =
+            call.answer_all(state, reading.version(options)?.believes, &script.goals, view.tx(), When::Now)?;
+        Ok(Outcome { report: None, answers, warnings: script.warnings, ..Outcome::default() })
     }
 
     /// Commits a script's writes. Its goals are answered first, so that an error in one keeps nothing.
@@ -45,7 +46,7 @@ impl Database {
         };
         let script = writing.check(parsed)?;
         writing.apply_script(&script)?;
-        writing.finish()?;
+        writing.finish(Some(self.cache()))?;
         let tx = writing.tx() - u64::from(options.dry_run);
         let answers = writing.answer(&script, tx, When::Now)?;
         Ok(Written { report: writing.commit()?, answers })
@@ -59,7 +60,7 @@ impl Database {
             Turn::Repeated(transaction, _) => return receipt::read(&transaction),
         };
         apply(&mut writing)?;
-        writing.finish()?;
+        writing.finish(Some(self.cache()))?;
         writing.commit()
     }
 
@@ -112,7 +113,7 @@ impl Database {
             call.check_parameters(&script.parameters)?;
         }
         let state = State { view: &after, rules: &script.rules, tables: &NO_TABLES, guard };
-        Ok(Written { answers: call.answer_all(state, &script.goals, first.tx, When::Now)?, report })
+        Ok(Written { answers: call.answer_all(state, true, &script.goals, first.tx, When::Now)?, report })
     }
 }
 

@@ -20,7 +20,7 @@ impl Database {
         let (guard, reading) = (options.guard()?, self.reading(options)?);
         let rules = self.cache().rules(reading.rules_view())?;
         let state = State { view: reading.view(), rules: &rules, tables: &NO_TABLES, guard: &guard };
-        constraints::check(&mut Call::new(options, &guard, reading.now), state)
+        constraints::check(&mut Call::new(options, &guard, reading.now), state, reading.version(options)?.believes)
     }
 
     /// The transactions up to `as_of`, oldest first; with `limit`, only the newest ones.
@@ -38,7 +38,11 @@ impl Database {
         let stored = reading.view().relations()?;
         let mut relations: BTreeMap<_, _> = rules.relations().into_iter().map(|name| (name, None)).collect();
         relations.extend(stored.iter().map(|relation| (relation.name.clone(), Some(&**relation))));
-        let relations = relations.into_iter().map(|(name, stored)| relation_schema(name, stored, &rules)).collect();
+        let describe = |(name, stored): (Name, _)| {
+            let beliefs = reading.view().beliefs(&name)?.map(|beliefs| beliefs.rows);
+            Ok(relation_schema(name, stored, beliefs, &rules))
+        };
+        let relations = relations.into_iter().map(describe).collect::<Result<_>>()?;
         let mut schema = Schema { tx: reading.view().tx(), relations, programs: Vec::new(), constraints: Vec::new() };
         for (name, program) in rules.programs() {
             schema.programs.push(ProgramSchema { name: name.clone(), text: program.body.text().to_owned() });
@@ -78,7 +82,7 @@ fn log_entry(transaction: Transaction) -> Result<LogEntry> {
     })
 }
 
-fn relation_schema(name: Name, stored: Option<&Relation>, rules: &RuleSet) -> RelationSchema {
+fn relation_schema(name: Name, stored: Option<&Relation>, beliefs: Option<u64>, rules: &RuleSet) -> RelationSchema {
     let columns = match stored {
         Some(stored) => stored.columns.iter().map(|c| Column { name: c.name.clone(), kind: c.kind }).collect(),
         None => vec![Column::default(); rules.arity(&name).unwrap_or(0)],
@@ -90,6 +94,7 @@ fn relation_schema(name: Name, stored: Option<&Relation>, rules: &RuleSet) -> Re
         statements: stored.map_or(0, |stored| stored.statements),
         rules: rules.rules(&name).count(),
         materialized: rules.materialized().contains(&name),
+        beliefs,
         name,
     }
 }

@@ -29,13 +29,17 @@
 //! Each verb has a short form, and one ending in `_with` that takes [`Options`].
 
 mod answer;
+mod beliefs;
 mod cache;
 mod call;
 mod catalog;
+mod change;
 mod constraints;
 mod database;
 mod execute;
 mod files;
+mod follow;
+mod goals;
 mod import;
 mod inspect;
 mod limits;
@@ -45,26 +49,33 @@ mod query;
 mod report;
 mod run;
 mod schema;
+mod scratchpad;
+mod seeding;
 mod shape;
 mod snapshot;
 mod state;
 mod transaction;
+pub mod why;
 mod wording;
 mod write;
 
 pub use answer::{Answer, Explanation, Row, RowIter};
 pub use database::{Backend, Database};
-pub use query::Prepared;
-pub use run::{format, graph, run, run_with};
-pub use snapshot::Snapshot;
+pub use follow::{Diff, History, Run, Watch};
+pub use import::records::Records;
 pub use import::{FileFormat, ImportOptions, read_text};
 pub use options::{AsOf, Options, When};
-pub use report::{Check, Ended, Outcome, ProgramChange, Replaced, Report};
+pub use query::Prepared;
+pub use report::{BeliefChange, Check, Ended, Outcome, ProgramChange, Replaced, Report};
+pub use run::{format, graph, run, run_with};
 pub use schema::{Column, ConstraintSchema, LogEntry, ProgramSchema, RelationSchema, Schema};
+pub use scratchpad::{Scratchpad, UnstoredRule};
+pub use seeding::{Seed, Seeding};
+pub use snapshot::Snapshot;
 pub use transaction::{Fact, Term, Transaction};
 pub use whilom_core::{
     Cancel, Duration, Error, ErrorCode, ErrorDetails, Interval, Name, Place, Result, Severity, SourceText, Time, Type,
-    Validity, Value, Violation, Warning,
+    Validity, Value, Violation, Warning, with_heartbeat,
 };
 pub use whilom_engine::{RuleProfile, StepProfile};
-pub use whilom_lang::{render_error, render_warning};
+pub use whilom_lang::{TokenClass, awaited, render_error, render_warning, tokens};

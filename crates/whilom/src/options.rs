@@ -80,6 +80,8 @@ pub struct Options {
     pub max_growth: Option<u32>,
     /// Whether to derive whole relations, ignoring bound arguments. It changes speed, and never an answer.
     pub no_demand: bool,
+    /// Whether to evaluate whole states, reading no beliefs and following no change. It too changes only speed.
+    pub from_scratch: bool,
 
     /// Whether a write does everything and keeps nothing.
     pub dry_run: bool,
@@ -95,6 +97,8 @@ pub struct Options {
     pub allow_existing: bool,
     /// Whether a new version of a program may lack or alter one of its constraints.
     pub allow_drop: bool,
+    /// Whether to refuse any write that weakens a constraint or a key, whatever the two above allow.
+    pub keep_constraints: bool,
 }
 
 /// Writes a method for each field that sets it and returns the options.
@@ -170,6 +174,8 @@ impl Options {
         max_growth(rounds: u32) => max_growth = Some(rounds);
         /// Derives whole relations, ignoring bound arguments.
         no_demand() => no_demand = true;
+        /// Evaluates whole states, reading no beliefs and following no change.
+        from_scratch() => from_scratch = true;
         /// Does everything and keeps nothing.
         dry_run() => dry_run = true;
         /// Commits only if the store is still at `tx`.
@@ -182,5 +188,7 @@ impl Options {
         allow_existing() => allow_existing = true;
         /// Lets a new version of a program lack or alter a constraint.
         allow_drop() => allow_drop = true;
+        /// Refuses any write that weakens a constraint or a key.
+        keep_constraints() => keep_constraints = true;
     }
 }

@@ -29,20 +29,20 @@ pub(crate) struct Query {
 impl Query {
     fn new(text: &str, reading: &Reading, version: Version, plans: &Plans, options: &Options) -> Result<Self> {
         let mut script = reading.check(parse_query(options.source(text, QUERY)), &plans.rules)?;
-        let goal = script.goals.pop().ok_or_else(|| Error::new(ErrorCode::Syntax, "a query needs a goal: `?- …`"))?;
+        let goal = script.goals.pop().ok_or_else(no_goal)?;
         let state = State { view: reading.view(), rules: &script.rules, tables: &NO_TABLES, guard: &Guard::default() };
         // A shared plan knows no local rules, and would be explained in another goal's words.
         let is_shared = !options.explain && !script.rules.has_local();
         let (plan, arguments) = if let Some((shape, constants)) = is_shared.then(|| Shape::of(&goal.rule)).flatten() {
             let plan = plans.by_shape.get(&shape).unwrap_or_else(|| {
-                let plan = Arc::new(state.plan(&shape::generalize(&goal.rule)));
+                let plan = Arc::new(state.plan_with_beliefs(&shape::generalize(&goal.rule), version.believes));
                 plans.by_shape.insert(shape, plan.clone(), text.len());
                 plan
             });
             let arguments = shape::arguments(plan.parameters(), &constants);
             (plan, arguments)
         } else {
-            let plan = state.plan(&goal.rule);
+            let plan = state.plan_with_beliefs(&goal.rule, version.believes);
             let arguments = own_arguments(&plan);
             (Arc::new(plan), arguments)
         };
@@ -68,10 +68,14 @@ impl Query {
 /// What messages call a query that has no other name.
 pub(crate) const QUERY: &str = "query";
 
+pub(crate) fn no_goal() -> Error {
+    Error::new(ErrorCode::Syntax, "a query needs a goal: `?- …`")
+}
+
 impl Database {
     /// The planned form of a text, which is made only if none is kept.
     pub(crate) fn find_query(&self, reading: &Reading, text: &str, options: &Options) -> Result<Arc<Query>> {
-        let version = reading.version()?;
+        let version = reading.version(options)?;
         let plans = self.cache().plans(version, reading.rules_view())?;
         if let Some(query) = plans.by_text.get(text).filter(|query| query.serves(options)) {
             return Ok(query);
@@ -117,7 +121,7 @@ impl Prepared {
     pub fn query_with(&self, options: &Options) -> Result<Answer> {
         let (guard, reading) = (options.guard()?, self.database.reading(options)?);
         let mut query = self.query.read().unwrap_or_else(PoisonError::into_inner).clone();
-        if query.version != reading.version()? || !query.serves(options) {
+        if query.version != reading.version(options)? || !query.serves(options) {
             query = self.database.find_query(&reading, &self.text, options)?;
             *self.query.write().unwrap_or_else(PoisonError::into_inner) = query.clone();
         }

@@ -2,7 +2,7 @@
 
 use whilom_core::{Name, Time, Validity, Violation, Warning};
 
-use crate::Answer;
+use crate::{Answer, Seeding};
 
 /// What a script did and found.
 #[derive(Clone, Debug, Default)]
@@ -13,6 +13,8 @@ pub struct Outcome {
     pub answers: Vec<Answer>,
     /// Every warning of the call, those of the report among them.
     pub warnings: Vec<Warning>,
+    /// From `run` with `explain`: how a store would check each of the script's constraints.
+    pub constraints: Vec<Seeding>,
 }
 
 impl Outcome {
@@ -45,6 +47,12 @@ pub struct Report {
     pub programs: Vec<ProgramChange>,
     /// New violations that refuse nothing: those of `warn` constraints, and those that `allow_existing` waived.
     pub violations: Vec<Violation>,
+    /// How the beliefs changed, if any relation is materialized or was.
+    pub beliefs: Option<BeliefChange>,
+    /// With `explain`: the constraints and materialized relations that were evaluated from the change.
+    pub seeded: Vec<Name>,
+    /// With `explain`: those that were evaluated in full.
+    pub in_full: Vec<Name>,
     /// Whether the request id had committed before, so that this is that transaction's report.
     pub repeated: bool,
 }
@@ -66,9 +74,21 @@ impl Report {
             statements: Vec::new(),
             programs: Vec::new(),
             violations: Vec::new(),
+            beliefs: None,
+            seeded: Vec::new(),
+            in_full: Vec::new(),
             repeated: false,
         }
     }
+}
+
+/// How many tuples of the materialized relations a transaction changed. One tuple may count in both.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct BeliefChange {
+    /// Those that hold at instants at which they did not.
+    pub gained: u64,
+    /// Those that no longer hold at instants at which they did.
+    pub lost: u64,
 }
 
 /// A keyed fact that stops where another statement of its key starts.

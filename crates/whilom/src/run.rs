@@ -12,8 +12,9 @@ use whilom_lang::{Context, Parsed, Relation, RuleSet, Script, Write, parse_scrip
 use crate::database::SCRIPT;
 use crate::files::{self, Gathered};
 use crate::import::{Expected, ExpectedColumn};
+use crate::state::State;
 use crate::write::Writing;
-use crate::{Database, ImportOptions, Options, Outcome, When};
+use crate::{Database, ImportOptions, Options, Outcome, When, seeding};
 
 /// Runs a script in memory, checks its constraints, and answers its goals over the whole timeline.
 ///
@@ -58,10 +59,12 @@ pub fn run_with(script: &str, facts: Option<&Path>, import: &ImportOptions, opti
     script.writes = Vec::new();
 
     let _charge = guard.charge(writing.tables.values().map(|rows| rows.bytes()).sum())?;
-    writing.finish()?;
+    writing.finish(None)?;
     let answers = writing.answer(&script, writing.tx(), When::Ever)?;
+    let state = State { view: &writing.writer.view()?, rules: &script.rules, tables: &writing.tables, guard: &guard };
+    let constraints = if options.explain { seeding::explain(state)? } else { Vec::new() };
     discard(std::mem::take(&mut writing.call.dictionary));
-    Ok(Outcome { report: None, answers, warnings: writing.report.warnings })
+    Ok(Outcome { report: None, answers, warnings: writing.report.warnings, constraints })
 }
 
 /// Frees a large dictionary on a thread of its own, since that takes a step for each string and nobody waits for it.

@@ -32,6 +32,8 @@ pub struct RelationSchema {
     pub rules: usize,
     /// Whether a program asks to `materialize` it.
     pub materialized: bool,
+    /// How many beliefs the latest state keeps of it, one for each maximal interval of each tuple.
+    pub beliefs: Option<u64>,
 }
 
 /// One column of a relation.

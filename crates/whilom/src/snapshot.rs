@@ -81,6 +81,11 @@ impl Reading {
         Ok(Self { rules, ..self })
     }
 
+    /// The last state of the snapshot.
+    pub fn latest(&self) -> &View {
+        &self.latest
+    }
+
     /// The state whose statements are read.
     pub fn view(&self) -> &View {
         self.facts.as_ref().unwrap_or(&self.latest)
@@ -91,12 +96,14 @@ impl Reading {
         self.rules.as_ref().unwrap_or(self.view())
     }
 
-    pub fn version(&self) -> Result<Version> {
+    pub fn version(&self, options: &Options) -> Result<Version> {
         let latest = Version::of(&self.latest)?;
         // A state at or after the last change of shape has that shape.
         let of = |view: &View| if view.tx() >= latest { Ok(latest) } else { Version::of(view) };
         let facts = of(self.view())?;
-        Ok(Version { facts, rules: self.rules.as_ref().map_or(Ok(facts), of)?, latest })
+        let rules = self.rules.as_ref().map_or(Ok(facts), of)?;
+        let believes = self.view().tx() == self.latest.tx() && rules == facts && !options.from_scratch;
+        Ok(Version { facts, rules, latest, believes })
     }
 
     /// Checks a text against these states, whose programs are `rules`.
@@ -106,7 +113,7 @@ impl Reading {
     }
 }
 
-fn state_as_of(latest: &View, as_of: AsOf) -> Result<View> {
+pub(crate) fn state_as_of(latest: &View, as_of: AsOf) -> Result<View> {
     match as_of {
         AsOf::Latest => Ok(latest.clone()),
         AsOf::Tx(tx) => latest.as_of(tx),

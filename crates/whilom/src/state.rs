@@ -7,7 +7,7 @@ use whilom_core::{Dictionary, Guard, Interval, Name, Result, Rows};
 use whilom_engine::{Description, Source};
 use whilom_lang::RuleSet;
 use whilom_lang::checked::Rule;
-use whilom_plan::{Plan, Rulebook, Stored};
+use whilom_plan::{Plan, Rulebook, Stored, Version};
 use whilom_store::{Part, Read, View};
 
 /// Relations that go straight to the engine, as codes of the call's dictionary. They have no statements.
@@ -52,8 +52,7 @@ impl Source for State<'_> {
         if let Some(rows) = self.table(relation) {
             return Ok(Description { rows: rows.len, timed: rows.spans.is_some(), indexed: false });
         }
-        let (rows, timed) = self.view.relation(&relation.name)?.map_or((0, 0), |found| (found.statements, found.timed));
-        Ok(Description { rows: usize::try_from(rows).unwrap_or(usize::MAX), timed: timed > 0, indexed: true })
+        describe(self.view, &relation.name, read(relation, Interval::ALWAYS).part)
     }
 
     fn scan(&mut self, relation: &Stored, window: Interval, dictionary: &mut Dictionary) -> Result<Arc<Rows>> {
@@ -75,7 +74,20 @@ impl Source for State<'_> {
     }
 }
 
-fn read(relation: &Stored, window: Interval) -> Read<'_> {
-    let part = if relation.with_ids { Part::WithIds } else { Part::Tuples };
+pub(crate) fn describe(view: &View, relation: &str, part: Part) -> Result<Description> {
+    let counts = match part {
+        Part::Beliefs => view.beliefs(relation)?.map(|found| (found.rows, found.timed)),
+        _ => view.relation(relation)?.map(|found| (found.statements, found.timed)),
+    };
+    let (rows, timed) = counts.unwrap_or_default();
+    Ok(Description { rows: usize::try_from(rows).unwrap_or(usize::MAX), timed: timed > 0, indexed: true })
+}
+
+pub(crate) fn read(relation: &Stored, window: Interval) -> Read<'_> {
+    let part = match relation {
+        Stored { version: Version::Believed, .. } => Part::Beliefs,
+        Stored { with_ids: true, .. } => Part::WithIds,
+        _ => Part::Tuples,
+    };
     Read { relation: &relation.name, arity: relation.arity, part, window }
 }

@@ -44,11 +44,12 @@ pub struct Case {
     pub(crate) local: Vec<Item>,
     pub(crate) goals: Vec<(Formula, View)>,
     pub(crate) bounds: Bounds,
+    pub(crate) follows_changes: bool,
 }
 
 impl Default for Case {
     fn default() -> Self {
-        Self { scripts: Vec::new(), local: Vec::new(), goals: Vec::new(), bounds: Self::SMALL }
+        Self { scripts: Vec::new(), local: Vec::new(), goals: Vec::new(), bounds: Self::SMALL, follows_changes: false }
     }
 }
 
@@ -58,6 +59,12 @@ impl Case {
     /// An empty case on which the oracle will follow a recursion much further.
     pub fn large() -> Self {
         Self { bounds: Bounds { rows: 500_000, solutions: usize::MAX, horizon: 20_000 }, ..Self::default() }
+    }
+
+    /// The same case with a reopening before every commit, and with its beliefs, diffs and histories checked too.
+    #[must_use]
+    pub fn following_changes(self) -> Self {
+        Self { follows_changes: true, ..self }
     }
 
     /// Adds a transaction.

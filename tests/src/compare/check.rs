@@ -65,15 +65,21 @@ impl Walk<'_> {
     fn all(&mut self) -> Result<(), Stop> {
         let is_history = self.case.scripts.len() > 1;
         for (position, (items, permits)) in self.case.scripts.iter().enumerate() {
-            if position % 2 == 1 {
+            if position % 2 == 1 || self.case.follows_changes {
                 self.product.reopen();
             }
             self.commit(items, *permits)?;
             if is_history || self.reads_statements() {
                 self.learn_ids(position + 1 == self.case.scripts.len())?;
             }
+            if self.case.follows_changes {
+                self.product.check_beliefs(self.tally).or_else(|(kind, detail)| self.differs(kind, detail))?;
+            }
             self.violations()?;
             self.goals(None, None)?;
+        }
+        if self.case.follows_changes {
+            self.follow_goals()?;
         }
         let latest = self.states.len() as u64 - 1;
         for as_of in (0..=latest).filter(|_| is_history && latest > 0) {
@@ -81,6 +87,19 @@ impl Walk<'_> {
             if as_of % 4 == 1 || as_of == latest {
                 self.goals(Some(as_of), Some(if as_of < latest { latest } else { 1 }))?;
             }
+        }
+        Ok(())
+    }
+
+    fn follow_goals(&mut self) -> Result<(), Stop> {
+        let known = &self.state().stored_relations() | &self.state().defined_relations(&[]);
+        let local: Vec<_> = self.case.local.iter().filter_map(|item| self.marked(item, &known)).collect();
+        for ((goal, view), &mode) in self.case.goals.iter().zip(self.modes.iter().cycle()) {
+            let view = if *view == View::Default { View::Ever } else { *view };
+            let (text, read) =
+                (format!("{}?- {goal}.\n", lines(&local)), Read { view, mode, as_of: None, rules_as_of: None });
+            self.mode = mode;
+            self.product.follow(&text, read, self.tally).or_else(|(kind, detail)| self.differs(kind, detail))?;
         }
         Ok(())
     }
@@ -113,7 +132,7 @@ impl Walk<'_> {
         if !self.product.is_store() && verdict.state.is_none() {
             return Err(Undecided::Invalid.into());
         }
-        match (self.product.execute(&lines(&items), permits), &verdict.state) {
+        match (self.product.execute(&lines(&items), permits, self.tally), &verdict.state) {
             (Ok(tx), Some(state)) if tx != Some(state.tx) => {
                 self.differs("wrong transaction number", format!("{tx:?}"))
             }

@@ -1,8 +1,9 @@
 //! Runs a case through the oracle and through whilom, and shrinks it if they differ.
 
 mod case;
+mod changes;
 mod check;
-mod product;
+pub(crate) mod product;
 mod shrink;
 
 use std::collections::BTreeMap;
@@ -16,11 +17,11 @@ pub use product::{Mode, Place};
 pub struct Tally(BTreeMap<String, usize>);
 
 impl Tally {
-    fn note(&mut self, event: impl Into<String>) {
+    pub(crate) fn note(&mut self, event: impl Into<String>) {
         self.add(event, 1);
     }
 
-    fn add(&mut self, event: impl Into<String>, times: usize) {
+    pub(crate) fn add(&mut self, event: impl Into<String>, times: usize) {
         *self.0.entry(event.into()).or_default() += times;
     }
 

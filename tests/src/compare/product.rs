@@ -5,7 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use whilom::{Answer, Backend, Database, ImportOptions, Interval, Options, Time, Violation};
 
-use super::View;
+use super::changes::{self, Fault};
+use super::{Tally, View};
 use crate::oracle::instants::Instants;
 use crate::oracle::store::Permits;
 use crate::oracle::value::{NOW, Number, Tuple, Value};
@@ -117,7 +118,7 @@ impl Product {
     }
 
     /// Commits a script and returns its number. For `run`, it only keeps the text to put before each goal.
-    pub fn execute(&mut self, script: &str, permits: Permits) -> Result<Option<u64>, Failure> {
+    pub fn execute(&mut self, script: &str, permits: Permits, tally: &mut Tally) -> Result<Option<u64>, Failure> {
         self.question.clear();
         let (mut options, mut flags) = options(script);
         let Some(database) = &self.database else {
@@ -128,7 +129,30 @@ impl Product {
         flags += if permits.allow_existing { " --allow-existing" } else { "" };
         flags += if permits.allow_drop { " --allow-drop" } else { "" };
         self.scripts += &format!("% whilom exec DB -{flags}\n{script}");
-        attempt(|| database.execute_with(script, &options)).map(|outcome| outcome.tx())
+        let Some(report) = attempt(|| database.execute_with(script, &options.explain()))?.report else {
+            return Ok(None);
+        };
+        for (names, how) in [(&report.seeded, "from the change"), (&report.in_full, "in full")] {
+            let is_constraint = |name: &str| self.scripts.contains(&format!("constraint {name}"));
+            names.iter().for_each(|name| {
+                tally.note(format!("{} {how}", if is_constraint(name) { "checked" } else { "revised" }))
+            });
+        }
+        tally.add("belief lost", report.beliefs.map_or(0, |beliefs| beliefs.lost as usize));
+        Ok(report.tx)
+    }
+
+    pub fn check_beliefs(&mut self, tally: &mut Tally) -> Result<(), Fault> {
+        self.question.clear();
+        self.database.as_ref().map_or(Ok(()), |database| changes::beliefs(database, tally))
+    }
+
+    /// Checks the diffs, the history and the watch of the goal that ends `text`.
+    pub fn follow(&mut self, text: &str, read: Read, tally: &mut Tally) -> Result<(), Fault> {
+        let (mut options, mut flags) = options(text);
+        read.apply(&mut options, &mut flags);
+        self.question = format!("% whilom history DB -{flags}\n{text}");
+        self.database.as_ref().map_or(Ok(()), |database| changes::follow(database, text, &options, tally))
     }
 
     /// The columns and rows of the goal that ends `text`.
@@ -159,7 +183,7 @@ pub fn node(call: &str) -> Value {
 }
 
 /// Options that bind each parameter of `text`, and the same as flags.
-fn options(text: &str) -> (Options, String) {
+pub fn options(text: &str) -> (Options, String) {
     let (mut options, mut flags) = (Options::new(), String::new());
     // So that a wrong recursion ends as an error.
     (options.memory, options.timeout) = (Some(2 << 30), Some(std::time::Duration::from_secs(120)));
@@ -211,7 +235,7 @@ fn violation(violation: &Violation) -> (String, Row) {
     (violation.constraint.to_string(), row(&violation.values, violation.valid.intervals()))
 }
 
-fn row(values: &[whilom::Value], intervals: &[Interval]) -> Row {
+pub fn row(values: &[whilom::Value], intervals: &[Interval]) -> Row {
     let value = |value: &whilom::Value| match value {
         whilom::Value::Int(whole) => Value::whole(*whole),
         whilom::Value::Float(float) => Value::Number(Number::Float(float.to_bits())),

@@ -1,7 +1,7 @@
 //! The groups of arguments that several commands share.
 
 mod files;
-mod parse;
+pub mod parse;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,6 +12,7 @@ use whilom::{AsOf, Backend, Database, Interval, Options, Time, Value, When};
 use crate::failure::{Done, Failure};
 pub use files::Files;
 use parse::Instant;
+pub use parse::as_of;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -53,6 +54,30 @@ impl Script {
     pub fn read(self, options: &mut Options) -> Done<String> {
         self.script.map_or(Ok(self.inline.unwrap_or_default()), |path| read_script(&path, options))
     }
+}
+
+#[derive(Args)]
+pub struct Goal {
+    /// The store
+    db: PathBuf,
+    /// A goal with any local rules before it, or - for standard input
+    #[arg(required_unless_present = "inline")]
+    text: Option<String>,
+    /// The same, for a text that starts with -
+    #[arg(short = 'e', value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "text")]
+    inline: Option<String>,
+}
+
+impl Goal {
+    /// The store's path, and the text.
+    pub fn read(self, options: &mut Options) -> Done<(PathBuf, String)> {
+        Ok((self.db, read_goal(self.text.or(self.inline).unwrap_or_default(), options)?))
+    }
+}
+
+/// A goal as it was given, or from standard input.
+pub fn read_goal(text: String, options: &mut Options) -> Done<String> {
+    if text == "-" { read_script(Path::new("-"), options) } else { Ok(text) }
 }
 
 pub fn read_script(path: &Path, options: &mut Options) -> Done<String> {
@@ -106,27 +131,27 @@ impl State {
 }
 
 /// Which part of each answer is shown.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Shown {
     /// Show the rows that hold at this instant
     #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = parse::instant)]
     #[arg(conflicts_with_all = ["from", "to", "ever"])]
-    at: Option<Instant>,
+    pub at: Option<Instant>,
     /// Show validity from this instant on
     #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = parse::instant)]
-    from: Option<Instant>,
+    pub from: Option<Instant>,
     /// Show validity before this instant
     #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = parse::instant)]
-    to: Option<Instant>,
+    pub to: Option<Instant>,
     /// Show the whole timeline
     #[arg(long, conflicts_with_all = ["from", "to"])]
-    ever: bool,
+    pub ever: bool,
     /// Show at most N rows
     #[arg(long, value_name = "N")]
-    limit: Option<usize>,
+    pub limit: Option<usize>,
     /// Show only how many there are
     #[arg(long)]
-    count: bool,
+    pub count: bool,
 }
 
 impl Shown {

@@ -1,18 +1,20 @@
 use std::io::Write;
 
-use whilom::{Answer, Explanation, StepProfile, Value, output};
+use whilom::{Answer, Explanation, Outcome, StepProfile, Value, output};
 
 use super::subject::{self, Subject};
 use crate::arguments::{Files, Format, Params, Shown, State};
-use crate::failure::{Done, Failure};
+use crate::failure::Done;
 use crate::print::{self, Records, counted, one_line};
 use crate::session::Session;
 
-/// Answer a goal and show how, with the rows and time of each step
+/// Show the rows and time of each step of a goal, or how commits are checked against the constraints
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   whilom explain hr.whilom 'reports(P, alice)'
+  whilom explain hr.whilom             # every constraint
+  whilom explain hr.whilom one_job     # one of them
   whilom explain rules.dl --facts data/")]
 pub struct Explain {
     #[command(flatten)]
@@ -34,42 +36,54 @@ impl Explain {
         self.state.apply(&mut options);
         self.shown.apply(&mut options);
         let mut options = options.explain().count();
-        let (answers, warnings) = match self.subject.open(&mut options)? {
-            Subject::Store { text, .. } if text.is_empty() => {
-                return Err(Failure::Usage("give a goal after the store".into()));
-            }
+        let Outcome { answers, warnings, constraints, .. } = match self.subject.open(&mut options)? {
             Subject::Store { db, text } => {
+                let mut constraints = db.explain_constraints(&options)?;
+                constraints.retain(|seeding| text.is_empty() || *seeding.constraint == *text.trim());
+                if text.is_empty() && constraints.is_empty() {
+                    session.note("note: the store has no constraint; to explain a goal, give it after the store");
+                }
+                if text.is_empty() || !constraints.is_empty() {
+                    return print::seedings(session, &constraints);
+                }
                 let answer = session.work(|| db.query_with(&text, &options))?;
-                let warnings = answer.warnings.clone();
-                (vec![answer], warnings)
+                Outcome { warnings: answer.warnings.clone(), answers: vec![answer], ..Outcome::default() }
             }
             Subject::Script { text, facts } => {
-                let outcome =
-                    session.work(|| whilom::run_with(&text, facts.as_deref(), &self.files.into(), &options))?;
-                (outcome.answers, outcome.warnings)
+                session.work(|| whilom::run_with(&text, facts.as_deref(), &self.files.into(), &options))?
             }
         };
         session.warn(&warnings);
-        print::note_if_no_goal(session, &answers);
-        let explained = answers.iter().filter_map(|answer| Some((answer, answer.explanation.as_ref()?)));
-        match session.format {
-            Format::Json | Format::Jsonl => {
-                answers.iter().try_for_each(|answer| output::write_json(&mut session.out, answer))?
-            }
-            Format::Csv => {
-                let rows = explained.flat_map(|(_, explanation)| steps(explanation)).collect();
-                Records { headings: &["goal", "rule", "how", "runs", "action", "text", "rows", "ms"], rows }
-                    .write_csv(&mut session.out)?;
-            }
-            Format::Table => {
-                for (position, (answer, explanation)) in explained.enumerate() {
-                    write!(session.out, "{}", if position > 0 { "\n" } else { "" })?;
-                    write_plan(&mut session.out, answer, explanation)?;
-                }
+        if constraints.is_empty() {
+            print::note_if_no_goal(session, &answers);
+            return write_plans(session, &answers);
+        } else if !answers.is_empty() {
+            write_plans(session, &answers)?;
+            write!(session.out, "{}", if matches!(session.format, Format::Table | Format::Csv) { "\n" } else { "" })?;
+        }
+        print::seedings(session, &constraints)
+    }
+}
+
+pub fn write_plans(session: &mut Session, answers: &[Answer]) -> Done {
+    let explained = answers.iter().filter_map(|answer| Some((answer, answer.explanation.as_ref()?)));
+    match session.format {
+        Format::Json | Format::Jsonl => {
+            answers.iter().try_for_each(|answer| output::write_json(&mut session.out, answer))?
+        }
+        Format::Csv => {
+            let rows = explained.flat_map(|(_, explanation)| steps(explanation)).collect();
+            Records { headings: &["goal", "rule", "how", "runs", "action", "text", "rows", "ms"], rows }
+                .write_csv(&mut session.out)?;
+        }
+        Format::Table => {
+            for (position, (answer, explanation)) in explained.enumerate() {
+                write!(session.out, "{}", if position > 0 { "\n" } else { "" })?;
+                write_plan(&mut session.out, answer, explanation)?;
             }
         }
-        Ok(())
     }
+    Ok(())
 }
 
 fn milliseconds(time: std::time::Duration) -> f64 {

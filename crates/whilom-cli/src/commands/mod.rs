@@ -1,21 +1,31 @@
 //! The commands, one in each file.
 
 mod check;
+mod completions;
 mod define;
+mod diff;
 mod exec;
 mod explain;
 mod fmt;
 mod graph;
+mod history;
 mod import;
 mod init;
 mod log;
+mod mcp;
 mod query;
 mod run;
 mod schema;
+mod shell;
 mod subject;
+mod watch;
+mod why;
 
 use crate::failure::Done;
 use crate::session::Session;
+pub use explain::write_plans;
+pub use schema::{columns_of, write_program};
+pub use why::write_proof_in;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -26,11 +36,18 @@ pub enum Command {
     Import(import::Import),
     Query(query::Query),
     Check(check::Check),
+    Why(why::Why),
+    Diff(diff::Diff),
+    History(history::History),
+    Watch(watch::Watch),
     Log(log::Log),
     Schema(schema::Schema),
     Explain(explain::Explain),
     Graph(graph::Graph),
     Fmt(fmt::Fmt),
+    Shell(shell::Shell),
+    Mcp(mcp::Mcp),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -43,11 +60,18 @@ impl Command {
             Self::Import(command) => command.run(session),
             Self::Query(command) => command.run(session),
             Self::Check(command) => command.run(session),
+            Self::Why(command) => command.run(session),
+            Self::Diff(command) => command.run(session),
+            Self::History(command) => command.run(session),
+            Self::Watch(command) => command.run(session),
             Self::Log(command) => command.run(session),
             Self::Schema(command) => command.run(session),
             Self::Explain(command) => command.run(session),
             Self::Graph(command) => command.run(session),
             Self::Fmt(command) => command.run(session),
+            Self::Shell(command) => command.run(session),
+            Self::Mcp(command) => command.run(session),
+            Self::Completions(command) => command.run(session),
         }
     }
 }

@@ -1,9 +1,6 @@
-use std::path::PathBuf;
-
 use whilom::Database;
 
-use super::subject::read_goal;
-use crate::arguments::{Params, Shown, State};
+use crate::arguments::{Goal, Params, Shown, State};
 use crate::failure::Done;
 use crate::print::{self, Origin};
 use crate::session::Session;
@@ -17,14 +14,8 @@ Examples:
   whilom query hr.whilom 'job(P, C)' --ever --format csv > job.csv
   whilom query hr.whilom 'left(P) :- past job(P, _), not job(P, _). ?- left(P).'")]
 pub struct Query {
-    /// The store
-    db: PathBuf,
-    /// A goal with any local rules before it, or - for standard input
-    #[arg(required_unless_present = "inline")]
-    text: Option<String>,
-    /// The same, for a text that starts with -
-    #[arg(short = 'e', value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "text")]
-    inline: Option<String>,
+    #[command(flatten)]
+    goal: Goal,
     #[command(flatten)]
     params: Params,
     #[command(flatten)]
@@ -36,11 +27,11 @@ pub struct Query {
 impl Query {
     pub fn run(self, session: &mut Session) -> Done {
         let mut options = session.options();
-        let text = read_goal(self.text.or(self.inline).unwrap_or_default(), &mut options)?;
+        let (path, text) = self.goal.read(&mut options)?;
         self.params.apply(&mut options);
         self.state.apply(&mut options);
         self.shown.apply(&mut options);
-        let db = Database::open(&self.db)?;
+        let db = Database::open(path)?;
         let answers = std::mem::ManuallyDrop::new([session.work(|| db.query_with(&text, &options))?]);
         // A slow reader of the output does not keep the store open.
         drop(db);

@@ -44,25 +44,29 @@ impl Schema {
     }
 }
 
-fn record(relation: &RelationSchema) -> Vec<Value> {
+pub fn columns_of(relation: &RelationSchema) -> String {
     let column = |column: &Column| match (&column.name, column.kind) {
         (Some(name), Some(kind)) => format!("{name}: {kind}"),
         (Some(name), None) => name.to_string(),
         (None, kind) => kind.map_or("_", |kind| kind.name()).to_owned(),
     };
-    let columns: Vec<_> = relation.columns.iter().map(column).collect();
+    relation.columns.iter().map(column).collect::<Vec<_>>().join(", ")
+}
+
+fn record(relation: &RelationSchema) -> Vec<Value> {
     let key = relation.key.as_ref().map(|key| {
         let names: Vec<_> = key.iter().filter_map(|&at| relation.columns[at].name.as_deref()).collect();
         format!("key({})", names.join(", "))
     });
-    let notes =
-        [relation.declared.then_some("declared"), key.as_deref(), relation.materialized.then_some("materialized")];
+    let beliefs = relation.beliefs.map(|beliefs| counted(beliefs, "belief"));
+    let materialized = relation.materialized.then_some("materialized");
+    let notes = [relation.declared.then_some("declared"), key.as_deref(), materialized, beliefs.as_deref()];
     let notes = notes.into_iter().flatten().collect::<Vec<_>>().join(", ");
     let [statements, rules] = [relation.statements, relation.rules as u64].map(print::count);
-    vec![(*relation.name).into(), columns.join(", ").into(), statements, rules, notes.into()]
+    vec![(*relation.name).into(), columns_of(relation).into(), statements, rules, notes.into()]
 }
 
-fn write_program(out: &mut dyn Write, name: &str, text: &str) -> std::io::Result<()> {
+pub fn write_program(out: &mut dyn Write, name: &str, text: &str) -> std::io::Result<()> {
     let lines = text.trim_start_matches(['\r', '\n']).trim_end().lines();
     let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
     let shared = lines.clone().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);

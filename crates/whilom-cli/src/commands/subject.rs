@@ -1,10 +1,10 @@
 //! What `explain` and `graph` look at: a store, or a script.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use whilom::{Database, Options};
 
-use crate::arguments::{is_store, read_script};
+use crate::arguments::{is_store, read_goal, read_script};
 use crate::failure::{Done, Failure};
 
 #[derive(clap::Args)]
@@ -52,9 +52,4 @@ impl Arguments {
             }
         }
     }
-}
-
-/// A goal as it was given, or from standard input.
-pub fn read_goal(text: String, options: &mut Options) -> Done<String> {
-    if text == "-" { read_script(Path::new("-"), options) } else { Ok(text) }
 }

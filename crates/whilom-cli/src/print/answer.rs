@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use whilom::{Answer, Interval, Options, output};
 
-use super::table;
 use super::words::{append_validity, append_value, counted, one_line};
+use super::{respell, table};
 use crate::arguments::Format;
 use crate::failure::Done;
 use crate::session::Session;
@@ -33,6 +33,16 @@ pub fn note_if_no_goal(session: &Session, answers: &[Answer]) {
 }
 
 pub fn answers(session: &mut Session, answers: &[Answer], origin: Origin) -> Done {
+    answers_with(session, answers, origin, write_table)
+}
+
+/// The same, with another way to write a table's rows.
+pub fn answers_with(
+    session: &mut Session,
+    answers: &[Answer],
+    origin: Origin,
+    write_table: impl Fn(&mut dyn Write, &Answer) -> io::Result<()>,
+) -> Done {
     for (position, answer) in answers.iter().enumerate() {
         let out = &mut session.out;
         if position > 0 && matches!(session.format, Format::Table | Format::Csv) {
@@ -48,18 +58,18 @@ pub fn answers(session: &mut Session, answers: &[Answer], origin: Origin) -> Don
                     writeln!(out, "?- {}.", one_line(goal))?;
                 }
                 write_table(out, answer)?;
-                writeln!(out, "({})", footer(answer, origin))?;
+                writeln!(out, "({})", respell(&footer(answer, origin), session.spelling))?;
             }
         }
         if answer.cut && !answer.counted && session.format != Format::Table {
             session.out.flush()?;
-            session.note(format_args!("note: {}", size(answer)));
+            session.note(format_args!("note: {}", respell(&size(answer), session.spelling)));
         }
     }
     Ok(())
 }
 
-fn write_table(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
+pub fn write_table(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
     let is_bare = answer.columns.is_empty();
     if is_bare && !answer.counted && (answer.at.is_some() || answer.tuples == 0) {
         return writeln!(out, "{}", if answer.tuples > 0 { "yes" } else { "no" });
@@ -74,7 +84,7 @@ fn write_table(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
     })
 }
 
-fn size(answer: &Answer) -> String {
+pub(super) fn size(answer: &Answer) -> String {
     let rows = counted(answer.tuples as u64, "row");
     match (answer.counted, answer.cut) {
         (true, _) if answer.at.is_none() => format!("{rows}, {}", counted(answer.intervals as u64, "interval")),

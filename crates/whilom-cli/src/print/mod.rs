@@ -1,8 +1,12 @@
 //! Results in the four formats.
 
 mod answer;
+mod changes;
+pub mod proof;
 mod report;
-mod table;
+mod seeding;
+mod spelling;
+pub mod table;
 mod words;
 
 use std::io::{self, Write};
@@ -13,9 +17,12 @@ use whilom::output::{self, Json, ToJson, to_line};
 use crate::arguments::Format;
 use crate::failure::Done;
 use crate::session::Session;
-pub use answer::{Origin, answers, note_if_no_goal};
+pub use answer::{Origin, answers, answers_with, note_if_no_goal, write_table};
+pub use changes::{diff, history, next_diff};
 pub use report::{report, report_text, violation_records, violations_aside};
-pub use words::{counted, one_line, printable};
+pub use seeding::seedings;
+pub use spelling::{Spelling, respell, respell_error};
+pub use words::{append_value, counted, one_line, printable};
 
 /// A small table that is not an answer.
 pub struct Records<'a> {

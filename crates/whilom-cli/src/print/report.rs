@@ -21,6 +21,8 @@ pub fn report(session: &mut Session, report: &Report) -> Done {
 pub fn report_text(report: &Report) -> String {
     let what = report.tx.map_or("dry run, nothing kept".into(), |tx| format!("transaction {tx}"));
     let mut lines = vec![format!("{what}: {} asserted, {} retracted", report.asserted, report.retracted)];
+    let beliefs = report.beliefs.filter(|beliefs| beliefs.gained + beliefs.lost > 0);
+    lines.extend(beliefs.map(|beliefs| format!("  beliefs: {} gained, {} lost", beliefs.gained, beliefs.lost)));
     lines.extend(report.statements.iter().map(|(name, id)| format!("  {name} is #{id}")));
     lines.extend(report.ended.iter().map(|e| format!("  {} ends at {}, its key's next start", e.fact, e.at.short())));
     let lost = |old: &whilom::Replaced| {

@@ -3,6 +3,7 @@
 //! Each relation that a change can reach gets a twin that reads the state before, and *seeds*: bodies that yield
 //! at least what it gained, or lost. A seed's rows are exact only at the goal, where the other state is subtracted.
 
+mod lookups;
 mod recursion;
 mod seeds;
 
@@ -15,6 +16,7 @@ use crate::{
     Atom, Condition, Constant, Definition, Plan, Relation, RelationId, Rule, Rulebook, Site, Stored, Target, Term,
     Version,
 };
+pub use lookups::Lookups;
 use seeds::Seed;
 
 /// What the planner asks about a change.

@@ -39,6 +39,18 @@ impl View {
         Ok(all)
     }
 
+    /// About how many statements of a relation were written after `since`, without reading them; 0 only if none was.
+    pub fn written(&self, relation: &str, since: Tx, guard: &Guard) -> Result<u64> {
+        if System::computed(relation).is_some() {
+            return Ok(self.tx.saturating_sub(since));
+        }
+        let mut count = 0;
+        for table in self.tables_since(relation, since)? {
+            self.each_written_run(table, since, guard, |_, run| count += run.end - run.start)?;
+        }
+        Ok(count)
+    }
+
     /// How a relation's statements differ from those as of `since`, in order of id.
     pub fn changes(&self, relation: &str, since: Tx, guard: &Guard) -> Result<Vec<Change>> {
         let (name, mut changes) = (relation.into(), Vec::new());
@@ -68,16 +80,20 @@ impl View {
             }
             _ => Vec::new(),
         };
+        let (mut went, mut charge) = (Vec::new(), guard.no_charge());
         let mut side = |side| -> Result<Rows> {
             let mut out = Gatherer::new(self.pages(), read, dictionary, guard);
+            let fits = |version: &Version| version.arity() == read.own_arity();
             match system {
                 Some(system) if system.answers(read) => self.system_side(system, side, &ids, since, &mut out, guard)?,
                 Some(_) => {}
-                None => self.each_change(&ids, since, guard, |before, after| {
-                    let version = if side == Side::Came { after } else { before };
-                    let version = version.filter(|version| version.arity() == read.own_arity());
-                    version.map_or(Ok(()), |version| out.version(&version))
+                // One pass finds both sides, and the versions that went wait for their turn.
+                None if side == Side::Came => self.each_change(&ids, since, guard, |before, after| {
+                    went.extend(before.filter(fits));
+                    charge.set(went.capacity() * size_of::<Version>())?;
+                    after.filter(fits).map_or(Ok(()), |version| out.version(&version))
                 })?,
+                None => went.iter().try_for_each(|version| out.version(version))?,
             }
             Ok(out.finish())
         };

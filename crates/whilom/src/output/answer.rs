@@ -19,7 +19,7 @@ pub fn write_json(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
     write!(out, "{}, \"rows\": [", head.strip_suffix('}').unwrap_or(&head))?;
     write_each(out, answer.rows().enumerate(), |line, (position, row)| {
         line.extend_from_slice(if position == 0 { b"" } else { b", " });
-        append_row(line, row, answer.at.is_none());
+        append_fields(line, row, answer.at.is_none(), "");
     })?;
     out.write_all(b"]}\n")
 }
@@ -30,7 +30,7 @@ pub fn write_json_lines(out: &mut dyn Write, answer: &Answer) -> io::Result<()> 
         return write_json(out, answer);
     }
     write_each(out, answer.rows(), |line, row| {
-        append_row(line, row, answer.at.is_none());
+        append_fields(line, row, answer.at.is_none(), "");
         line.push(b'\n');
     })
 }
@@ -38,13 +38,18 @@ pub fn write_json_lines(out: &mut dyn Write, answer: &Answer) -> io::Result<()> 
 /// The document that [`write_json`] writes, for callers that need a tree.
 impl ToJson for Answer {
     fn to_json(&self) -> Json {
-        let mut line = Vec::new();
-        write_json(&mut line, self).ok().and_then(|()| serde_json::from_slice(&line).ok()).unwrap_or_default()
+        tree(|line| write_json(line, self))
     }
 }
 
+/// The document that `write` writes.
+pub(super) fn tree(write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> Json {
+    let mut line = Vec::new();
+    write(&mut line).ok().and_then(|()| serde_json::from_slice(&line).ok()).unwrap_or_default()
+}
+
 /// All of an answer but its rows.
-fn head(answer: &Answer) -> Json {
+pub(super) fn head(answer: &Answer) -> Json {
     let mut head = json!({"tx": answer.tx});
     if let Some(at) = answer.at {
         head["at"] = at.to_string().into();
@@ -65,8 +70,9 @@ fn head(answer: &Answer) -> Json {
     head
 }
 
+/// Appends a row as an object, which ends with the fields in `more`.
 #[inline]
-fn append_row(line: &mut Vec<u8>, row: Row, with_validity: bool) {
+pub(super) fn append_fields(line: &mut Vec<u8>, row: Row, with_validity: bool, more: &str) {
     line.extend_from_slice(b"{\"values\": [");
     for (column, value) in row.cells().enumerate() {
         if column > 0 {
@@ -85,7 +91,9 @@ fn append_row(line: &mut Vec<u8>, row: Row, with_validity: bool) {
             line.push(b']');
         }
     }
-    line.extend_from_slice(b"]}");
+    line.push(b']');
+    line.extend_from_slice(more.as_bytes());
+    line.push(b'}');
 }
 
 #[inline]

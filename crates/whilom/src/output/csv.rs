@@ -74,6 +74,25 @@ pub(super) fn write_rows<'a, C: Iterator<Item = Cow<'a, Value>>>(
     })
 }
 
+/// Writes a line for each interval of each row, after the cells that its label spells.
+pub(super) fn write_labelled<'a>(
+    out: &mut dyn Write,
+    with_validity: bool,
+    rows: impl Iterator<Item = (impl AsRef<str>, Row<'a>)>,
+) -> io::Result<()> {
+    write_each(out, rows, |lines, (label, row)| {
+        for &span in row.intervals() {
+            lines.extend(label.as_ref().bytes());
+            let ends = ends(span).into_iter().filter(|_| with_validity).map(|end| end.map(|t| Cow::Owned(t.into())));
+            for cell in row.cells().map(Some).chain(ends) {
+                lines.push(b',');
+                cell.into_iter().for_each(|value| append_cell(lines, &value, false));
+            }
+            lines.push(b'\n');
+        }
+    })
+}
+
 /// What a column holds, as far as an import would care.
 #[derive(Clone, Default)]
 struct Contents {

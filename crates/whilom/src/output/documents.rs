@@ -6,8 +6,8 @@ use whilom_core::{Error, Name, Severity, Validity, Violation, Warning};
 use super::value::ends;
 use super::{Json, value_to_json};
 use crate::{
-    Check, ConstraintSchema, Explanation, LogEntry, ProgramChange, RelationSchema, Report, RuleProfile, Schema,
-    StepProfile,
+    Check, ConstraintSchema, Explanation, LogEntry, ProgramChange, RelationSchema, Report, RuleProfile, Schema, Seed,
+    Seeding, StepProfile,
 };
 
 /// What has a form in JSON.
@@ -107,6 +107,7 @@ impl ToJson for Report {
             self.replaced.iter().map(|r| json!({"statement": r.statement, "fact": r.fact, "lost": r.lost.to_json()}));
         let statements = self.statements.iter().map(|(name, id)| (&**name, json!({"statement": id})));
         let details = [
+            ("beliefs", json!(self.beliefs.map(|beliefs| json!({"gained": beliefs.gained, "lost": beliefs.lost})))),
             ("ended", ended.collect()),
             ("replaced", replaced.collect()),
             ("statements", statements.collect()),
@@ -175,6 +176,7 @@ impl ToJson for RelationSchema {
             "statements": self.statements,
             "rules": self.rules,
             "materialized": self.materialized,
+            "beliefs": self.beliefs,
         })
     }
 }
@@ -182,6 +184,26 @@ impl ToJson for RelationSchema {
 impl ToJson for ConstraintSchema {
     fn to_json(&self) -> Json {
         json!({"name": *self.name, "severity": self.severity.to_json(), "program": *self.program, "text": self.text})
+    }
+}
+
+impl ToJson for Seeding {
+    fn to_json(&self) -> Json {
+        json!({"constraint": *self.constraint, "text": self.text, "seeds": self.seeds.to_json()})
+    }
+}
+
+impl ToJson for Seed {
+    fn to_json(&self) -> Json {
+        let needed = if self.scans.is_empty() { "seeded" } else { "full" };
+        json!({
+            "relation": *self.relation,
+            "believed": self.believed,
+            "change": if self.gains { "gain" } else { "loss" },
+            "check": if self.checked { needed } else { "none" },
+            "probes": names(&self.probes),
+            "scans": names(&self.scans),
+        })
     }
 }
 

@@ -11,9 +11,11 @@
 //! ```
 
 mod answer;
+mod changes;
 mod csv;
 mod documents;
 mod line;
+mod proof;
 #[cfg(test)]
 pub(crate) mod tests;
 mod text;
@@ -22,9 +24,14 @@ mod value;
 use std::io::{self, Write};
 
 pub use answer::{write_json, write_json_lines};
+pub use changes::{
+    write_diff_csv, write_diff_json, write_diff_json_lines, write_history_csv, write_history_json,
+    write_history_json_lines,
+};
 pub use csv::{write_csv, write_csv_records};
 pub use documents::ToJson;
 pub use line::to_line;
+pub use proof::write_proof;
 /// A JSON document.
 pub use serde_json::Value as Json;
 pub use text::{append_text, is_mistakable};

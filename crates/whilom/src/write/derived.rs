@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use whilom_core::{Dictionary, ErrorCode, Interval, Name, Place, Result, Rows, SourceText, Warning};
+use whilom_core::{Dictionary, ErrorCode, Interval, Name, Result, Rows, Warning};
 use whilom_engine::Table;
-use whilom_lang::checked::{Atom, AtomTime, Expr, Formula, Head, HeadTime, Literal, Rule};
-use whilom_lang::{Derivation, RuleSet, Target};
+use whilom_lang::checked::{Head, Rule};
+use whilom_lang::{Derivation, Relation, RuleSet, Target};
 use whilom_plan::{Plan, Rulebook};
 use whilom_store::{Load, Term};
 
 use super::Writing;
 use crate::state::State;
-use crate::wording;
+use crate::{beliefs, goals, wording};
 
 /// The names of relations that a join with patterns adds. No text can spell them.
 const PATTERNS: &str = "#patterns";
@@ -56,7 +56,14 @@ impl Writing<'_> {
         let view = self.writer.view()?;
         self.check_constants(&view, &derivation.rules, derivation.targets.iter().map(|target| &target.goal))?;
         let state = State { view: &view, rules: &derivation.rules, tables: &self.tables, guard: self.call.guard };
-        let derive = |target: &Target| self.call.derive(state, &target.goal, Interval::ALWAYS);
+        let written = view.changed_relations(self.writer.before().tx(), self.call.guard)?;
+        let may_believe = !self.call.options.from_scratch && self.report.programs.is_empty();
+        let is_altered = |name: &&str| Relation::system(name).is_some() || written.iter().any(|own| **own == **name);
+        let is_believed = |name: &str| {
+            may_believe && state.believes(name) && !beliefs::reached(state.rules, [name]).iter().any(is_altered)
+        };
+        let derive =
+            |target: &Target| self.call.run_plan(state, &state.plan_over(&target.goal, &is_believed), Interval::ALWAYS);
         let tables: Vec<_> = derivation.targets.iter().map(derive).collect::<Result<_>>()?;
         // Heads on one relation are asserted together, so that their rows can conflict on a key.
         let mut asserted = BTreeMap::<_, (Rows, _)>::new();
@@ -167,20 +174,8 @@ impl Rulebook for WithConclusions<'_> {
 
 /// The goal whose rows are the tuples of `relation` that match one of the [`PATTERNS`], while it does.
 fn matches(relation: &Name, form: &[Slot], only_statements: bool) -> Rule {
-    let place = Place { source: Arc::new(SourceText { name: "retract".into(), text: String::new() }), range: 0..0 };
     let variable = |(position, slot): (usize, &Slot)| if let Slot::Like(first) = slot { *first } else { position };
     let all: Vec<_> = form.iter().enumerate().map(variable).collect();
     let given: Vec<_> = (0..form.len()).filter(|&position| form[position] == Slot::Given).collect();
-    let atom = |relation: Name, variables: &[usize], statement| {
-        let arguments = variables.iter().map(|&variable| Some(Expr::Var(variable))).collect();
-        let mut shares = variables.to_vec();
-        shares.sort_unstable();
-        shares.dedup();
-        let formula = Formula::Atom(Atom { relation, arguments, statement, time: AtomTime::Same });
-        Literal { formula, needs: Vec::new(), shares, place: place.clone() }
-    };
-    let body = vec![atom(PATTERNS.into(), &given, None), atom(relation.clone(), &all, only_statements.then_some(None))];
-    let head =
-        Head { relation: relation.clone(), arguments: all.into_iter().map(Expr::Var).collect(), time: HeadTime::Same };
-    Rule { heads: vec![head], body, variables: vec!["_".into(); form.len()], place }
+    goals::join(&all, &[(&PATTERNS.into(), &given, false), (relation, &all, only_statements)])
 }

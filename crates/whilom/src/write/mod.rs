@@ -7,19 +7,24 @@ pub(crate) mod receipt;
 mod script;
 mod steps;
 mod types;
+mod upkeep;
+mod weakening;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use whilom_core::{Guard, Name, Result, SourceText, Value};
 use whilom_lang::{Ends, Parsed, Program, Relation, RuleSet, Script, parse_script};
-use whilom_store::{Column, Statement, Term, Writer};
+use whilom_store::{Column, Statement, Term, View, Writer};
 
+use crate::cache::Cache;
 use crate::call::Call;
 use crate::catalog::Catalog;
-use crate::state::{NO_TABLES, State, Tables};
-use crate::{Answer, Ended, Options, Outcome, Replaced, Report, When, constraints, wording};
+use crate::state::{State, Tables};
+use crate::{Answer, Ended, Options, Outcome, Replaced, Report, When, wording};
 use derived::Patterns;
+pub(crate) use upkeep::Duties;
+use upkeep::Upkeep;
 
 /// A transaction's report, and the answers to its script's goals.
 pub(crate) struct Written {
@@ -29,7 +34,7 @@ pub(crate) struct Written {
 
 impl From<Written> for Outcome {
     fn from(Written { report, answers }: Written) -> Self {
-        Self { warnings: report.warnings.clone(), report: Some(report), answers }
+        Self { warnings: report.warnings.clone(), report: Some(report), answers, ..Self::default() }
     }
 }
 
@@ -146,19 +151,23 @@ impl<'a> Writing<'a> {
         Ok(())
     }
 
-    /// Checks the constraints against the writes, and completes the report.
-    pub fn finish(&mut self) -> Result<()> {
-        if self.rules.programs().is_empty() && !self.rules.has_local() {
+    /// Revises the beliefs, checks the constraints and completes the report. A script that no store outlives has no
+    /// `cache`, and keeps no beliefs.
+    pub fn finish(&mut self, cache: Option<&Cache>) -> Result<()> {
+        if self.rules.programs().is_empty() && self.rules_before.programs().is_empty() && !self.rules.has_local() {
             return Ok(());
         }
-        let (view, guard) = (self.writer.view()?, self.call.guard);
+        let view = self.writer.view()?;
         self.check_constants(&view, &self.rules, std::iter::empty())?;
-        if self.rules.constraints().next().is_some() {
-            let before = State { view: self.writer.before(), rules: &self.rules_before, tables: &NO_TABLES, guard };
-            let after = State { view: &view, rules: &self.rules, tables: &self.tables, guard };
-            constraints::enforce(&mut self.call, before, after, &mut self.report)?;
-        }
+        let duties =
+            cache.map_or_else(|| Ok(Duties::only_constraints().into()), |cache| cache.duties(&view, &self.rules))?;
+        Upkeep::run(self, &duties, view)?;
         self.warn_of_what_is_still_derived()
+    }
+
+    /// A view of the writes, under the rules that they leave.
+    fn state<'s>(&'s self, view: &'s View) -> State<'s> {
+        State { view, rules: &self.rules, tables: &self.tables, guard: self.call.guard }
     }
 
     /// Answers a script's goals from the store with the writes, naming `tx` as what they read.
@@ -169,7 +178,7 @@ impl<'a> Writing<'a> {
         let view = self.writer.view()?;
         self.check_constants(&view, &script.rules, script.goals.iter().map(|goal| &goal.rule))?;
         let state = State { view: &view, rules: &script.rules, tables: &self.tables, guard: self.call.guard };
-        self.call.answer_all(state, &script.goals, tx, default)
+        self.call.answer_all(state, true, &script.goals, tx, default)
     }
 
     /// Makes the writes durable, unless this is a dry run.

@@ -11,7 +11,7 @@ use whilom_core::{
 use whilom_store::Transaction;
 
 use crate::output::{value_from_json, value_to_json};
-use crate::{Ended, ProgramChange, Replaced, Report};
+use crate::{BeliefChange, Ended, ProgramChange, Replaced, Report};
 
 /// The most characters kept of the text that a warning points at.
 const MOST_CHARACTERS: usize = 200;
@@ -27,6 +27,7 @@ pub(crate) fn write(report: &Report, in_full: bool) -> Vec<u8> {
             each(&report.statements, |(name, id)| json!([**name, id])),
             each(&report.programs, write_program),
             each(&report.violations, write_violation),
+            json!(report.beliefs.map(|beliefs| [beliefs.gained, beliefs.lost])),
         ]);
     }
     Json::Array(fields).to_string().into_bytes()
@@ -84,6 +85,7 @@ fn read_report(json: &Json, blank: Report) -> Option<Report> {
         statements: list(&json[5], |json| Some((text(&json[0])?, json[1].as_u64()?)))?,
         programs: list(&json[6], read_program)?,
         violations: list(&json[7], read_violation)?,
+        beliefs: json[8][0].as_u64().zip(json[8][1].as_u64()).map(|(gained, lost)| BeliefChange { gained, lost }),
         ..blank
     })
 }

@@ -1,0 +1,52 @@
+use std::io::Write;
+
+use whilom::{AsOf, Database};
+
+use crate::arguments::{Format, Goal, Params, Shown, as_of};
+use crate::failure::Done;
+use crate::print;
+use crate::session::Session;
+
+/// Show a diff for each commit that changes a goal's answer, until Ctrl-C
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  whilom watch hr.whilom 'reports(P, alice)'
+  whilom watch hr.whilom 'job(P, C)' --since 12 --format json")]
+pub struct Watch {
+    #[command(flatten)]
+    goal: Goal,
+    /// Start after this transaction, such as the last `until` that was printed [default: latest]
+    #[arg(long, value_name = "TX|TIME", allow_hyphen_values = true, value_parser = as_of)]
+    since: Option<AsOf>,
+    /// End after this transaction
+    #[arg(long, value_name = "TX")]
+    until: Option<u64>,
+    /// Keep to the rules of one transaction
+    #[arg(long, value_name = "TX|latest", value_parser = as_of)]
+    rules_as_of: Option<AsOf>,
+    #[command(flatten)]
+    params: Params,
+    #[command(flatten)]
+    shown: Shown,
+}
+
+impl Watch {
+    pub fn run(self, session: &mut Session) -> Done {
+        let mut options = whilom::Options { rules_as_of: self.rules_as_of, ..session.options() };
+        let (path, text) = self.goal.read(&mut options)?;
+        self.params.apply(&mut options);
+        self.shown.apply(&mut options);
+        session.cancel_on_interrupt();
+        let watch = Database::open(path)?.watch_with(&text, self.since.unwrap_or_default(), &options)?;
+        session.warn(watch.warnings());
+        if session.format == Format::Table && self.until.is_none() {
+            session.note(format_args!("watching from transaction {}; Ctrl-C ends it", watch.tx()));
+        }
+        for (position, diff) in watch.until(self.until.unwrap_or(u64::MAX)).enumerate() {
+            print::next_diff(session, &diff?, position == 0)?;
+            session.out.flush()?;
+        }
+        Ok(())
+    }
+}

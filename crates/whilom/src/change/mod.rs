@@ -1,0 +1,13 @@
+//! How a goal's answer differs between two states, worked out from what changed.
+//!
+//! Constraints, beliefs, `diff`, `history` and `watch` all come through here.
+
+mod difference;
+mod footprint;
+mod tracked;
+mod transition;
+
+pub(crate) use difference::{Difference, Tuples};
+pub(crate) use footprint::Footprint;
+pub(crate) use tracked::{Input, Tracked};
+pub(crate) use transition::{Found, Transition};

@@ -1,0 +1,149 @@
+//! A goal whose changes are sought: the rules and stored relations that it reaches, and its plans.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use whilom_core::Name;
+use whilom_lang::checked::{Expr, Rule};
+use whilom_plan::{Change, Plan, Rulebook, Sought, Stored};
+use whilom_store::Part;
+
+use crate::cache::Bounded;
+
+/// How many plans one goal keeps, each for the changes with one set of signs.
+const MOST_PLANS: usize = 64;
+
+/// Stored rows that a goal reads.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Input {
+    pub name: Name,
+    pub part: Part,
+    /// Counting the id, if it has one.
+    pub arity: usize,
+}
+
+/// For each input, whether it gained rows and whether it lost any.
+pub(crate) type Signs = Vec<[bool; 2]>;
+
+pub(crate) struct Tracked {
+    pub goal: Rule,
+    /// Sorted.
+    pub inputs: Vec<Input>,
+    /// Each relation that it reaches, but for those that are read as beliefs.
+    rules: BTreeMap<Name, Vec<Arc<Rule>>>,
+    sought: Sought,
+    /// The relations that are derived after a change, and were believed before it.
+    revised: Vec<Name>,
+    plans: Bounded<Signs, Option<Arc<Plan>>>,
+}
+
+impl Tracked {
+    /// The relations that `is_believed` accepts count as stored, and their rules are not followed.
+    pub fn new(goal: Rule, rulebook: &dyn Rulebook, is_believed: &dyn Fn(&str) -> bool, sought: Sought) -> Self {
+        let (mut inputs, mut rules) = (Vec::new(), BTreeMap::new());
+        let mut pending = vec![Arc::new(goal.clone())];
+        while let Some(rule) = pending.pop() {
+            for atom in rule.reads().iter().map(|read| read.atom) {
+                let (name, arity) = (atom.relation.clone(), atom.arguments.len());
+                if atom.statement.is_some() {
+                    inputs.push(Input { name, part: Part::WithIds, arity: arity + 1 });
+                } else if is_believed(&name) {
+                    inputs.push(Input { name, part: Part::Beliefs, arity });
+                } else if !rules.contains_key(&name) {
+                    let own = rulebook.rules(&name);
+                    pending.extend_from_slice(&own);
+                    if own.is_empty() || rulebook.is_stored(&name) {
+                        inputs.push(Input { name: name.clone(), part: Part::Tuples, arity });
+                    }
+                    rules.insert(name, own);
+                }
+            }
+        }
+        inputs.sort_unstable();
+        inputs.dedup();
+        Self { goal, inputs, rules, sought, revised: Vec::new(), plans: Bounded::new(MOST_PLANS) }
+    }
+
+    /// The same, where the state before a change has the beliefs of `relations`.
+    pub fn revising(self, relations: &[Name]) -> Self {
+        Self { revised: relations.to_vec(), ..self }
+    }
+
+    /// How many columns its answer has.
+    pub fn arity(&self) -> usize {
+        self.goal.heads.first().map_or(0, |head| head.arguments.len())
+    }
+
+    /// The goal and all the rules that it reaches.
+    pub fn all_rules(&self) -> impl Iterator<Item = &Rule> {
+        self.rules.values().flatten().map(|rule| &**rule).chain([&self.goal])
+    }
+
+    /// Whether `other` has the same text for each rule that this reaches, and no more rules for those relations.
+    pub fn has_rules_of(&self, other: &dyn Rulebook) -> bool {
+        fn texts(rules: &[Arc<Rule>]) -> Vec<&str> {
+            let mut texts: Vec<_> = rules.iter().map(|rule| rule.place.text()).collect();
+            texts.sort_unstable();
+            texts
+        }
+        self.rules.iter().all(|(name, own)| texts(own) == texts(&other.rules(name)))
+    }
+
+    /// Whether the goal gives a value for some argument, so that its whole answer is likely to be cheap.
+    pub fn is_bound(&self) -> bool {
+        let mut arguments = self.goal.reads().into_iter().flat_map(|read| &read.atom.arguments).flatten();
+        arguments.any(|argument| matches!(argument, Expr::Const(_) | Expr::Param(_)))
+    }
+
+    /// Where a relation of one of its plans stands among the inputs.
+    pub fn position(&self, name: &str, with_ids: bool) -> Option<usize> {
+        let first = self.inputs.partition_point(|input| *input.name < *name);
+        let mut named = self.inputs[first..].iter().take_while(|input| *input.name == *name);
+        named.position(|input| (input.part == Part::WithIds) == with_ids).map(|at| first + at)
+    }
+
+    /// The plan for any change with these signs; `None` if none can make a difference of the kind sought.
+    pub fn plan_for(&self, signs: Signs) -> Option<Arc<Plan>> {
+        self.plans.get(&signs).unwrap_or_else(|| {
+            let change = Signed { tracked: self, signs: &signs };
+            let plan = Plan::for_change(&self.goal, self, &change, self.sought).map(Arc::new);
+            self.plans.insert(signs, plan.clone(), 0);
+            plan
+        })
+    }
+}
+
+impl Rulebook for Tracked {
+    fn rules(&self, relation: &str) -> Vec<Arc<Rule>> {
+        self.rules.get(relation).cloned().unwrap_or_default()
+    }
+
+    fn is_stored(&self, relation: &str) -> bool {
+        self.position(relation, false).is_some()
+    }
+}
+
+struct Signed<'a> {
+    tracked: &'a Tracked,
+    signs: &'a [[bool; 2]],
+}
+
+impl Signed<'_> {
+    fn of(&self, relation: &Stored) -> [bool; 2] {
+        self.tracked.position(&relation.name, relation.with_ids).map_or([false; 2], |at| self.signs[at])
+    }
+}
+
+impl Change for Signed<'_> {
+    fn gained(&self, relation: &Stored) -> bool {
+        self.of(relation)[0]
+    }
+
+    fn lost(&self, relation: &Stored) -> bool {
+        self.of(relation)[1]
+    }
+
+    fn was_believed(&self, relation: &str) -> bool {
+        self.tracked.revised.iter().any(|name| **name == *relation)
+    }
+}

@@ -1,0 +1,191 @@
+//! Two states of the store and what changed between them, as the source of a plan for a change.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use whilom_core::{Charge, Dictionary, Guard, Interval, Name, Result, Rows, Time};
+use whilom_engine::{Description, Outcome, Source};
+use whilom_plan::{Definition, Plan, Stored, Version};
+use whilom_store::{Part, Read, View};
+
+use super::{Difference, Footprint, Input, Tracked};
+use crate::call::{Call, is_evaluation_error};
+use crate::state::{describe, read};
+
+/// Following one changed row costs about as much as evaluating this many rows in full.
+const ROWS_A_CHANGE: u64 = 3;
+
+/// What starting from the change came to.
+pub(crate) enum Found {
+    /// The change cannot make a difference of the kind sought.
+    Nothing,
+    /// The rows that the goal's plan for it gave.
+    Rows(Outcome),
+    /// Evaluate in full: that is cheaper, or there is an error, and only that can say which state has it.
+    Unknown,
+}
+
+pub(crate) struct Transition<'a> {
+    pub before: View,
+    pub after: View,
+    /// How many statements of each relation that was asked about were written.
+    written: HashMap<Name, u64>,
+    /// Beliefs that have no entry have not changed.
+    differences: HashMap<Input, Difference>,
+    guard: &'a Guard,
+    charges: Vec<Charge<'a>>,
+}
+
+impl<'a> Transition<'a> {
+    /// A change of fewer rows is always followed, however little the store holds.
+    pub const LARGE: u64 = 1024;
+
+    pub fn new(before: View, after: View, guard: &'a Guard) -> Self {
+        Self { before, after, written: HashMap::default(), differences: HashMap::default(), guard, charges: Vec::new() }
+    }
+
+    /// Notes how the beliefs of a relation differ.
+    pub fn revise(&mut self, name: &Name, difference: Difference) -> Result<()> {
+        self.keep(Input { name: name.clone(), part: Part::Beliefs, arity: difference.gained.columns.len() }, difference)
+    }
+
+    fn keep(&mut self, input: Input, difference: Difference) -> Result<()> {
+        self.charges.push(self.guard.charge(difference.gained.bytes() + difference.lost.bytes())?);
+        self.differences.insert(input, difference);
+        Ok(())
+    }
+
+    /// About how many rows of the inputs changed, which is known without reading them. None did if it is 0.
+    pub fn size<'i>(&mut self, inputs: impl IntoIterator<Item = &'i Input>) -> Result<u64> {
+        inputs.into_iter().map(|input| self.size_of(input)).sum()
+    }
+
+    fn size_of(&mut self, input: &Input) -> Result<u64> {
+        if input.part == Part::Beliefs {
+            return Ok(self.differences.get(input).map_or(0, |difference| difference.len() as u64));
+        }
+        if let Some(&known) = self.written.get(&input.name) {
+            return Ok(known);
+        }
+        let written = self.after.written(&input.name, self.before.tx(), self.guard)?;
+        self.written.insert(input.name.clone(), written);
+        Ok(written)
+    }
+
+    pub fn difference(&mut self, input: &Input, dictionary: &mut Dictionary) -> Result<Option<Difference>> {
+        if !self.differences.contains_key(input) && self.size_of(input)? > 0 {
+            let read = Read { relation: &input.name, arity: input.arity, part: input.part, window: Interval::ALWAYS };
+            let versions = self.after.changed_rows(read, self.before.tx(), dictionary, self.guard)?;
+            self.keep(input.clone(), Difference::between(versions.went, versions.came, self.guard)?)?;
+        }
+        Ok(self.differences.get(input).cloned())
+    }
+
+    /// Whether so much changed that a goal with few rows is sooner answered twice.
+    pub fn is_large(&mut self, tracked: &Tracked) -> Result<bool> {
+        Ok(self.size(&tracked.inputs)? >= Self::LARGE)
+    }
+
+    fn touches_most(&mut self, tracked: &Tracked) -> Result<bool> {
+        if !self.is_large(tracked)? {
+            return Ok(false);
+        }
+        let rows = |input: &Input| Ok(describe(&self.after, &input.name, input.part)?.rows as u64);
+        let held: u64 = tracked.inputs.iter().map(rows).sum::<Result<_>>()?;
+        Ok(self.size(&tracked.inputs)?.saturating_mul(ROWS_A_CHANGE) > held)
+    }
+
+    /// Seeks the difference that the change makes within `window`, under rules that it leaves as they were.
+    pub fn follow(
+        &mut self,
+        call: &mut Call,
+        tracked: &Tracked,
+        window: Interval,
+        footprint: Option<&mut Footprint>,
+    ) -> Result<Found> {
+        if self.size(&tracked.inputs)? == 0 {
+            return Ok(Found::Nothing);
+        } else if call.options.from_scratch || self.touches_most(tracked)? {
+            return Ok(Found::Unknown);
+        }
+        let differences = tracked.inputs.iter().map(|input| self.difference(input, &mut call.dictionary));
+        let differences: Vec<_> = differences.collect::<Result<_>>()?;
+        let signs = |own: &Option<Difference>| own.as_ref().map_or([false; 2], |d| [d.gained.len > 0, d.lost.len > 0]);
+        let Some(plan) = tracked.plan_for(differences.iter().map(signs).collect()) else { return Ok(Found::Nothing) };
+        let hull = differences.iter().flatten().flat_map(Difference::spans).reduce(Interval::hull);
+        let window = hull.filter(|_| is_pointwise(&plan)).map_or(window, |hull| hull.intersect(window));
+        if window.is_empty() {
+            return Ok(Found::Nothing);
+        }
+        let mut source = Between { transition: self, tracked, differences: &differences };
+        match Footprint::evaluate(footprint, call, &mut source, &plan, window) {
+            Err(error) if is_evaluation_error(&error) => Ok(Found::Unknown),
+            outcome => outcome.map(Found::Rows),
+        }
+    }
+}
+
+/// Whether the answer at an instant depends on that instant alone.
+fn is_pointwise(plan: &Plan) -> bool {
+    let mut stored = plan.relations.iter().filter(|relation| matches!(relation.definition, Definition::Stored(_)));
+    stored.all(|relation| relation.reach.around(Interval::instant(Time(0))).is_instant())
+}
+
+struct Between<'a> {
+    transition: &'a Transition<'a>,
+    tracked: &'a Tracked,
+    /// For each input.
+    differences: &'a [Option<Difference>],
+}
+
+impl Between<'_> {
+    /// The rows of [`Version::Gained`] or [`Version::Lost`].
+    fn changed(&self, relation: &Stored) -> Option<&Arc<Rows>> {
+        let difference = || self.differences[self.tracked.position(&relation.name, relation.with_ids)?].as_ref();
+        match relation.version {
+            Version::Gained => Some(&difference()?.gained),
+            Version::Lost => Some(&difference()?.lost),
+            _ => None,
+        }
+    }
+
+    fn locate<'r>(&self, relation: &'r Stored, window: Interval) -> (&View, Read<'r>) {
+        let mut read = read(relation, window);
+        if let Some(at) = self.tracked.position(&relation.name, relation.with_ids)
+            && relation.version != Version::Believed
+        {
+            read.part = self.tracked.inputs[at].part;
+        }
+        (if relation.version == Version::Current { &self.transition.after } else { &self.transition.before }, read)
+    }
+}
+
+impl Source for Between<'_> {
+    fn describe(&mut self, relation: &Stored) -> Result<Description> {
+        if let Some(rows) = self.changed(relation) {
+            return Ok(Description { rows: rows.len, timed: rows.spans.is_some(), indexed: false });
+        }
+        let (view, read) = self.locate(relation, Interval::ALWAYS);
+        describe(view, read.relation, read.part)
+    }
+
+    fn scan(&mut self, relation: &Stored, window: Interval, dictionary: &mut Dictionary) -> Result<Arc<Rows>> {
+        if let Some(rows) = self.changed(relation) {
+            return Ok(rows.clone());
+        }
+        let (view, read) = self.locate(relation, window);
+        view.scan(read, dictionary, self.transition.guard).map(Arc::new)
+    }
+
+    fn probe(
+        &mut self,
+        relation: &Stored,
+        columns: &[usize],
+        keys: &Rows,
+        window: Interval,
+        dictionary: &mut Dictionary,
+    ) -> Result<Rows> {
+        let (view, read) = self.locate(relation, window);
+        view.probe(read, columns, keys, dictionary, self.transition.guard)
+    }
+}

@@ -1,0 +1,70 @@
+//! What a goal's rows gained and lost between two transactions.
+
+use whilom_core::{Error, ErrorCode, Result, Warning};
+use whilom_store::View;
+
+use super::{Follower, Text, state_since};
+use crate::call::Call;
+use crate::change::Difference;
+use crate::{Answer, AsOf, Database, Options};
+
+/// The validity that a goal's rows gained and lost. A row that did both is in both answers.
+#[derive(Clone, Debug)]
+pub struct Diff {
+    /// The earlier transaction.
+    pub since: u64,
+    /// The later one.
+    pub until: u64,
+    /// The instants at which rows hold as of `until`, and did not as of `since`.
+    pub added: Answer,
+    /// The instants at which rows held as of `since`, and do not as of `until`.
+    pub removed: Answer,
+    /// The text's warnings.
+    pub warnings: Vec<Warning>,
+}
+
+impl Diff {
+    /// Whether the two states give the same answer.
+    pub fn is_empty(&self) -> bool {
+        self.added.tuples + self.removed.tuples == 0
+    }
+}
+
+impl Database {
+    /// How a goal's answer over the whole timeline has changed since a transaction. Each state has its own rules.
+    ///
+    /// ```
+    /// let db = whilom::Database::memory();
+    /// db.execute("job(alice, acme) from 2020-01-01.")?;
+    /// db.execute("retract job(alice, acme) from 2022-06-01.")?;
+    /// let diff = db.diff("job(P, C)", 1)?;
+    /// assert!(diff.added.is_empty());
+    /// assert_eq!(diff.removed.row(0).unwrap().intervals()[0].from, whilom::Time::parse("2022-06-01").unwrap());
+    /// # Ok::<(), whilom::Error>(())
+    /// ```
+    pub fn diff(&self, text: &str, since: impl Into<AsOf>) -> Result<Diff> {
+        self.diff_with(text, since, &Options::new())
+    }
+
+    /// [`Database::diff`], with options. Their `as_of` is the later state.
+    pub fn diff_with(&self, text: &str, since: impl Into<AsOf>, options: &Options) -> Result<Diff> {
+        let (guard, reading) = (options.guard()?, self.reading(options)?);
+        let (before, after) = (&state_since(reading.latest(), since.into())?, reading.view());
+        if before.tx() > after.tx() {
+            let message = format!("--since {} is later than --until {}: swap them", before.tx(), after.tx());
+            return Err(Error::new(ErrorCode::Input, message));
+        }
+        let text = Text::new(self, text, options, &reading, [after.tx(), before.tx()])?;
+        let mut follower = Follower::new(Call::new(options, &guard, reading.now), &text)?;
+        let difference =
+            follower.difference([&text.under(before, after)?, &text.under(after, after)?], before, after)?;
+        Ok(Diff { warnings: text.script.warnings.clone(), ..follower.diff(difference, before, after)? })
+    }
+}
+
+impl Follower<'_> {
+    pub(super) fn diff(&mut self, difference: Difference, before: &View, after: &View) -> Result<Diff> {
+        let (added, removed) = (self.answer(difference.gained, after)?, self.answer(difference.lost, before)?);
+        Ok(Diff { since: before.tx(), until: after.tx(), added, removed, warnings: Vec::new() })
+    }
+}

@@ -1,0 +1,97 @@
+//! A goal's answer over transaction time: `diff`, `history` and `watch`.
+
+mod diff;
+mod history;
+mod text;
+mod watch;
+
+use std::sync::Arc;
+
+use whilom_core::{Error, Interval, Result, Rows};
+use whilom_lang::Goal;
+use whilom_plan::Plan;
+use whilom_store::View;
+
+pub use diff::Diff;
+pub use history::{History, Run};
+pub use watch::Watch;
+
+use crate::call::{Call, Question, is_evaluation_error};
+use crate::change::{Difference, Footprint, Found, Tracked, Transition};
+use crate::state::{NO_TABLES, State, Tables};
+use crate::{Answer, AsOf, When, goals};
+use text::Text;
+
+/// One goal's evaluations in one call, over the valid time that it asks for.
+struct Follower<'a> {
+    call: Call<'a>,
+    text: &'a Text,
+    window: Interval,
+    /// In a history, what the answer so far depends on.
+    footprint: Option<Footprint>,
+}
+
+impl<'a> Follower<'a> {
+    fn new(call: Call<'a>, text: &'a Text) -> Result<Self> {
+        call.check_parameters(&text.script.parameters)?;
+        Ok(Self { window: call.window(When::Ever)?.0, call, text, footprint: None })
+    }
+
+    /// The whole answer in one state.
+    fn in_full(&mut self, tracked: &Tracked, view: &View) -> Result<Rows> {
+        let mut state = State { view, rules: &self.text.script.rules, tables: &NO_TABLES, guard: self.call.guard };
+        self.footprint.iter_mut().for_each(Footprint::clear);
+        let plan = Plan::new(&tracked.goal, tracked);
+        let outcome = Footprint::evaluate(self.footprint.as_mut(), &mut self.call, &mut state, &plan, self.window);
+        Ok(outcome.map_err(|error| in_state(error, view))?.rows())
+    }
+
+    /// How the answer differs, worked out from the change if that can be done and costs less.
+    fn seeded(&mut self, [old, new]: [&Tracked; 2], transition: &mut Transition) -> Result<Option<Difference>> {
+        if !(std::ptr::eq(old, new) || new.has_rules_of(old)) || (transition.is_large(new)? && new.is_bound()) {
+            return Ok(None);
+        }
+        Ok(match transition.follow(&mut self.call, new, self.window, self.footprint.as_mut())? {
+            Found::Nothing => Some(Difference::none(new.arity())),
+            Found::Rows(outcome) => Some(Difference::from_labelled(outcome.rows(), &mut self.call.dictionary)),
+            Found::Unknown => None,
+        })
+    }
+
+    /// How the answer differs, where `tracked` is the goal under the rules of each state.
+    fn difference(&mut self, tracked: [&Tracked; 2], before: &View, after: &View) -> Result<Difference> {
+        let guard = self.call.guard;
+        if let Some(difference) = self.seeded(tracked, &mut Transition::new(before.clone(), after.clone(), guard))? {
+            return Ok(difference);
+        }
+        let old = self.in_full(tracked[0], before)?;
+        let _charge = guard.charge(old.bytes())?;
+        Difference::between(old, self.in_full(tracked[1], after)?, guard)
+    }
+
+    /// Rows as the options show an answer. Columns past the goal's own sort the rows, and are not shown.
+    fn answer(&mut self, rows: Arc<Rows>, view: &View) -> Result<Answer> {
+        let (name, Goal { columns, rule }) = ("#rows".into(), &self.text.goal);
+        let goal = Goal { columns: columns.clone(), rule: goals::all_of(&name, rows.columns.len()) };
+        let tables = Tables::from([(name, rows)]);
+        let state = State { view, rules: &self.text.script.rules, tables: &tables, guard: self.call.guard };
+        let question = Question { goal: &goal, plan: &state.plan(&goal.rule), arguments: &[] };
+        let answer = self.call.answer(state, question, view.tx(), When::Ever)?;
+        Ok(Answer { goal: rule.place.text().to_owned(), explanation: None, ..answer })
+    }
+}
+
+fn in_state(mut error: Error, view: &View) -> Error {
+    if is_evaluation_error(&error) {
+        error.message.insert_str(0, &format!("as of transaction {}: ", view.tx()));
+    }
+    error
+}
+
+/// The state from which changes count. Before its first transaction, a store is empty.
+fn state_since(latest: &View, since: AsOf) -> Result<View> {
+    match since {
+        AsOf::Time(time) if latest.latest() == 0 || time < latest.as_of(1)?.time()? => latest.as_of(0),
+        _ => crate::snapshot::state_as_of(latest, since),
+    }
+}

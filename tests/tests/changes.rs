@@ -1,0 +1,178 @@
+//! Constraints, beliefs, diffs and histories, which are all worked out from what changed: that they are right, and
+//! that they cost what the change can affect. `WHILOM_SEED` and `WHILOM_CASES` pick other and longer runs.
+
+use whilom::{Cancel, Database, ErrorCode, Options, Report, Result};
+use whilom_tests::{Case, Mode, Place, View, generate, seeds, verify};
+
+const HISTORIES: u64 = 24;
+
+fn file(seed: u64) -> Place {
+    if seed.is_multiple_of(2) { Place::Redb } else { Place::Sqlite }
+}
+
+#[test]
+fn random_histories() {
+    let case = |seed: u64| generate::history(!seed, !seed.is_multiple_of(3)).following_changes();
+    let tally = verify(seeds(HISTORIES), |seed| (case(seed), file(seed), &Mode::ALL[..2]));
+    println!("{tally:?}");
+    if seeds(HISTORIES).count() as u64 >= HISTORIES {
+        tally.assert_seen(
+            "checked from the change | revised from the change | revised in full | refused as constraint \
+             | refused for a retraction | belief | belief lost | row added | row removed | run that ended",
+        );
+    }
+}
+
+/// Rules over the graph `e` and the set `m`, each of which concludes `t`.
+const PROGRAMS: &[&str] = &[
+    "t(X, Y) :- e(X, Y). t(X, Z) :- t(X, Y), e(Y, Z).",
+    "t(X, Y) :- e(X, Y). t(X, Z) :- e(X, Y), t(Y, Z).",
+    "t(X, Y) :- e(X, Y). t(X, Z) :- t(X, Y), t(Y, Z).",
+    "t(X, Y) :- e(X, Y), not m(Y). t(X, Z) :- t(X, Y), e(Y, Z), not m(Z).",
+    "t(X, X) :- m(X). t(X, Z) :- t(X, Y), e(Y, Z).",
+    "t(X, Y) :- e(X, Y). t(X, Z) :- u(X, Y), e(Y, Z). u(X, Z) :- t(X, Y), e(Y, Z).",
+    "t(X, Y) :- e(X, Y). t(X, Z) :- u(X, Y), e(Y, Z). u(X, Z) :- t(X, Y), e(Y, Z). materialize u.",
+    "u(X, Y) :- e(X, Y). u(X, Z) :- u(X, Y), e(Y, Z). t(X, N) :- m(X), N = count : { u(X, _) }. materialize u.",
+    "u(X, Y) :- e(X, Y). u(X, Z) :- u(X, Y), e(Y, Z). t(X, Y) :- m(X), m(Y), not u(X, Y).",
+    "t(X, X) :- m(X). t(X, Z) :- past[0, 2ms] t(X, Y), e(Y, Z), X != Z, Y < Z.",
+    "t(X, Y) :- not m(Y) since e(X, Y).",
+    "t(X, Y) :- always_past[0, 2ms] e(X, Y). t(X, Z) :- t(X, Y), ever e(Y, Z), m(Z).",
+    "t(X, Y) :- e(X, Y) from A to B, B - A > 3ms. t(X, N) :- m(X), N = max Y : { e(X, Y) }.",
+];
+
+/// Edges and marks that come and go, under one program and then another.
+fn graph_history(seed: u64) -> Case {
+    let (mut random, mut case) = (fastrand::Rng::with_seed(seed), Case::default());
+    let keeps = if random.u8(..3) > 0 { "materialize t." } else { "" };
+    let check =
+        ["constraint c :- t(X, X), not m(X).", "constraint c: m(X), e(X, _) => t(X, _).", ""][random.usize(..3)];
+    let program = |turn: u64| format!("program main {{ {} {keeps} }}", PROGRAMS[turn as usize % PROGRAMS.len()]);
+    case.write(&format!("relation e(a, b). relation m(a). {} program checks {{ {check} }}", program(seed)));
+    for turn in 0..14 {
+        let write = |_| {
+            let (a, b, from) = (random.u8(..4), random.u8(..4), random.u8(..10));
+            let fact = if random.u8(..4) == 0 { format!("m({a})") } else { format!("e({a}, {b})") };
+            let time = if random.bool() {
+                "from -inf to inf".into()
+            } else {
+                format!("from time({from}) to time({})", from + 5)
+            };
+            format!("{} {fact} {time}.", if turn > 2 && random.bool() { "retract" } else { "assert" })
+        };
+        case.write(&(0..1 + turn % 3).map(write).collect::<Vec<_>>().join(" "));
+        if turn == 9 {
+            case.write(&program(seed / 2));
+        }
+    }
+    case.ask("t(X, Y)", View::Ever).ask("t(1, Y)", View::During(3, 9));
+    case.following_changes()
+}
+
+#[test]
+fn graphs_that_change() {
+    let cases = 2 * PROGRAMS.len() as u64;
+    let tally = verify(seeds(cases), |seed| (graph_history(seed), file(seed), &Mode::ALL[..2]));
+    println!("{tally:?}");
+    if seeds(cases).count() as u64 >= cases {
+        tally.assert_seen("refused as constraint | belief lost | case finished");
+        assert!(tally.count("revised from the change") > 2 * tally.count("revised in full"));
+        assert!(tally.count("checked from the change") > 2 * tally.count("checked in full"));
+    }
+}
+
+const PEOPLE: u64 = 40_000;
+/// Far fewer rows than any relation has.
+const FEW: u64 = 1_000;
+
+/// A tree in which person N has the manager N / 3, as `manager(Person, Boss)` and as `manages(Boss, Person)`.
+fn organisation(program: &str) -> Result<Database> {
+    let db = Database::memory();
+    db.execute(&format!(
+        "assert manager(P, P div 3), manages(P div 3, P), job(P, P mod 5000) :- between(1, {PEOPLE}, P).
+         assert company(C) :- between(0, 4999, C)."
+    ))?;
+    db.define("org", program)?;
+    Ok(db)
+}
+
+/// What a call returns, and how many rows it handled.
+fn counting<T>(call: impl FnOnce(&Options) -> T) -> (T, u64) {
+    let cancel = Cancel::default();
+    (call(&Options::new().cancel(&cancel).explain()), cancel.rows_handled())
+}
+
+#[track_caller]
+fn commits_cheaply(db: &Database, script: &str) -> Result<Report> {
+    let (outcome, rows) = counting(|options| db.execute_with(script, options));
+    assert!(rows < FEW, "`{script}` handled {rows} rows");
+    Ok(outcome?.report.unwrap())
+}
+
+#[test]
+fn a_new_manager_near_the_top_is_checked_without_listing_those_below() -> Result<()> {
+    let db = organisation("")?;
+    for edge in ["manager(X, Y)", "manages(X, Y)", "manager(Y, X)"] {
+        for step in ["r(W, Y) :- r(W, X), EDGE.", "r(X, Z) :- EDGE, r(Y, Z).", "r(X, Z) :- r(X, Y), r(Y, Z)."] {
+            let program = format!("r(X, Y) :- EDGE. {step} constraint no_loop :- r(P, P).").replace("EDGE", edge);
+            db.define("org", &program)?;
+            let dry = |script: &str| counting(|options| db.execute_with(script, &options.clone().dry_run()));
+            let (moved, rows) =
+                dry("retract manager(1, 0). retract manages(0, 1). manager(1, 15000). manages(15000, 1).");
+            assert_eq!(moved?.report.unwrap().seeded, ["no_loop".into()]);
+            assert!(rows < 4 * FEW, "{rows} rows under {program}");
+            let (looped, _) = dry("manager(1, 30000). manages(30000, 1).");
+            assert_eq!(looped.unwrap_err().code, ErrorCode::Constraint, "under {program}");
+        }
+    }
+    let (_, rows) = counting(|options| db.execute_with("manager(1, 15000).", &options.clone().from_scratch()));
+    assert!(rows > PEOPLE, "a full check shows in the count");
+    Ok(())
+}
+
+#[test]
+fn a_checked_commit_reads_no_whole_relation() -> Result<()> {
+    let db = organisation(
+        "constraint one_job: job(P, A), job(P, B) => A = B.
+         constraint known: job(_, C) => company(C).
+         constraint small :- company(C), N = count : { job(_, C) }, N > 20.
+         constraint managed: job(P, _), not past[0, 1d] manager(P, _) => P > 40000.
+         constraint nobody :- manager(_P, _P).",
+    )?;
+    assert_eq!(commits_cheaply(&db, "job(50000, 7). job(50001, 8) from 2020-01-01.")?.seeded.len(), 4);
+    assert_eq!(commits_cheaply(&db, "manager(50000, 7).")?.in_full, []);
+    assert_eq!(commits_cheaply(&db, "retract job(9, _).")?.seeded, ["small".into()]);
+    for refused in ["job(5, 6).", "job(50002, 6000).", "retract company(3).", "retract manager(12, _)."] {
+        assert_eq!(commits_cheaply(&db, refused).unwrap_err().code, ErrorCode::Constraint);
+    }
+    Ok(())
+}
+
+const REPORTS: &str = "reports(P, B) :- manager(P, B). reports(P, C) :- reports(P, B), manager(B, C).";
+
+#[test]
+fn beliefs_cost_what_changes() -> Result<()> {
+    let db = organisation(&format!("{REPORTS} materialize reports. constraint no_loop :- reports(P, P)."))?;
+    let counts = |script| commits_cheaply(&db, script).map(|report| report.beliefs.map(|own| (own.gained, own.lost)));
+    assert_eq!(counts("manager(50000, 9).")?, Some((4, 0)));
+    assert_eq!(counts("retract manager(50000, 9). manager(50000, 10).")?, Some((1, 1)));
+    assert_eq!(counts("job(50000, 9).")?, Some((0, 0)));
+    assert_eq!(counts("assert job(P, 1) :- reports(P, 13000).")?, Some((0, 0)));
+    Ok(())
+}
+
+#[test]
+fn diffs_and_histories_cost_what_can_affect_them() -> Result<()> {
+    let db = organisation(REPORTS)?;
+    for person in 50_000..50_300 {
+        db.execute(&format!("manager({person}, 9). company({person})."))?;
+    }
+    db.execute("retract manager(3, 1). manager(3, 2).")?;
+    let (diff, rows) = counting(|options| db.diff_with("reports(P, B)", 300, &options.clone().as_of(301)));
+    assert_eq!(diff?.added.len(), 4);
+    assert!(rows < FEW, "the diff handled {rows} rows");
+    let (history, rows) = counting(|options| db.history_with("reports(27, B)", options));
+    let runs: Vec<_> = history?.runs().map(|run| (run.row.values().remove(0), run.first, run.end)).collect();
+    assert_eq!(runs[1..3], [(1.into(), 2, Some(303)), (2.into(), 303, None)]);
+    assert!(rows < FEW, "the history handled {rows} rows");
+    Ok(())
+}
