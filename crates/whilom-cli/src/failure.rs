@@ -26,6 +26,8 @@ pub enum Failure {
     Violated,
     /// `fmt --check` has named the scripts already.
     Unformatted,
+    /// The shell has printed its errors already, and this is the first one's status.
+    Reported(u8),
 }
 
 pub type Done<T = ()> = Result<T, Failure>;
@@ -53,10 +55,12 @@ pub fn finish(result: Done, session: &mut Session) -> u8 {
         }
         Err(Failure::Violated) => return VIOLATED,
         Err(Failure::Unformatted) => return ERROR,
+        Err(Failure::Reported(status)) => return status,
         Err(Failure::Usage(message)) => (Error::new(ErrorCode::Input, message), USAGE),
         Err(Failure::Error(error)) if error.code == ErrorCode::Constraint => (error, VIOLATED),
         Err(Failure::Error(error)) => (error, ERROR),
     };
+    let error = print::respell_error(error, session.spelling);
     if matches!(session.format, Format::Json | Format::Jsonl) {
         print_json(&error, session.out.get_ref().is_mid_line());
     } else {

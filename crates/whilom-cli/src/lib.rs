@@ -3,13 +3,16 @@
 mod arguments;
 mod commands;
 mod failure;
+mod mcp;
 mod print;
 mod session;
+mod shell;
 
 use std::ffi::OsString;
 use std::sync::Once;
 
 use clap::Parser;
+pub use print::proof::{write_dot as write_proof_dot, write_tree as write_proof_tree};
 
 /// A bitemporal Datalog engine in one redb or SQLite file
 #[derive(Parser)]

@@ -73,6 +73,16 @@ impl Parsed {
         !self.writes.is_empty()
     }
 
+    /// Whether it asks anything.
+    pub fn has_goals(&self) -> bool {
+        !self.goals.is_empty()
+    }
+
+    /// The rules outside any program, each with whether it starts with `extend`.
+    pub fn local_rules(&self) -> impl Iterator<Item = (&Arc<Rule>, bool)> {
+        self.rules.iter().map(|local| (&local.rule, local.extends))
+    }
+
     /// Every relation that it mentions but the `sys_` ones, sorted: as last declared, or else with the arity of one of
     /// its uses and no types.
     pub fn relations(&self) -> Vec<Relation> {

@@ -5,10 +5,16 @@
 
 mod commands;
 #[cfg(unix)]
+mod completions;
+#[cfg(unix)]
 mod docs;
 mod examples;
 #[cfg(unix)]
+mod shell;
+#[cfg(unix)]
 mod terminal;
+mod watch;
+mod why;
 
 use std::path::{Path, PathBuf};
 

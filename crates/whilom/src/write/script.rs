@@ -18,6 +18,7 @@ impl Writing<'_> {
         if !script.goals.is_empty() {
             self.call.window(crate::When::Ever)?;
         }
+        self.refuse_weakening(script)?;
         self.rules = script.stored.clone();
         self.report.warnings.extend_from_slice(&script.warnings);
         for write in &script.writes {

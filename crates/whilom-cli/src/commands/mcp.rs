@@ -1,0 +1,38 @@
+use std::path::PathBuf;
+
+use whilom::{Backend, Database};
+
+use crate::failure::Done;
+use crate::mcp::{self, Access, Store};
+use crate::session::Session;
+
+/// Serve a store to a language model, over the Model Context Protocol on standard input and output
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  whilom mcp memory.whilom
+  whilom mcp hr.whilom --read-only --timeout 10s
+
+A call has 30s unless it asks otherwise. --timeout, --threads and --memory are the most that it may ask for.")]
+pub struct Mcp {
+    /// The store, which is created if there is none and the server may write
+    db: PathBuf,
+    /// Let calls drop or alter constraints, keys and the rules that constraints read
+    #[arg(long)]
+    admin: bool,
+    /// Offer no tool that writes
+    #[arg(long, conflicts_with = "admin")]
+    read_only: bool,
+}
+
+impl Mcp {
+    pub fn run(self, session: &mut Session) -> Done {
+        let (db, access) = match (self.read_only, self.admin) {
+            (true, _) => (Database::open(&self.db)?, Access::ReadOnly),
+            (_, admin) => {
+                (Database::open_or_create(&self.db, Backend::Redb)?, if admin { Access::Admin } else { Access::Write })
+            }
+        };
+        mcp::serve(Store { db, access, limits: session.options() })
+    }
+}

@@ -1,0 +1,69 @@
+//! Cuts a result to a size that a model can read, and says how to get the rest.
+
+use whilom::output::Json;
+
+/// How many rows a list has unless the call asks otherwise…
+const DEFAULT_ROWS: usize = 100;
+/// …and how many bytes, though it always has its first row.
+const DEFAULT_BYTES: usize = 32 << 10;
+
+/// The lists in a document that a limit cuts.
+const LISTS: [&str; 5] = ["rows", "added", "removed", "violations", "steps"];
+
+#[derive(Clone, Copy)]
+pub struct Page {
+    pub offset: usize,
+    /// What the call asked for.
+    pub limit: Option<usize>,
+}
+
+impl Page {
+    /// The limit under which the store returns this page last.
+    pub fn end(self) -> usize {
+        self.offset.saturating_add(self.limit.unwrap_or(DEFAULT_ROWS))
+    }
+
+    /// Leaves only this page of a document. If more follows, a note says that `again` gets it.
+    pub fn cut(self, mut document: Json, again: &str) -> Json {
+        let lists = || LISTS.iter().filter_map(|key| document.get(key)?.as_array());
+        let end = lists().map(|rows| self.end_within(rows)).min().unwrap_or(self.end());
+        let is_cut = document["truncated"] == true || lists().any(|rows| rows.len() > end);
+        let total = document["tuples"]
+            .as_u64()
+            .or_else(|| lists().map(|rows| rows.len() as u64).max().filter(|_| document["truncated"] != true));
+        for key in LISTS {
+            if let Some(Json::Array(rows)) = document.get_mut(key) {
+                rows.truncate(end);
+                rows.drain(..self.offset.min(rows.len()));
+            }
+        }
+        if is_cut {
+            let of = total.map(|total| format!(" of {total}")).unwrap_or_default();
+            let same_state = same_state(&document);
+            document["truncated"] = true.into();
+            document["note"] = format!(
+                "Cut after row {end}{of}. For the next rows, {again} with \"offset\": {end}{same_state}; or raise \
+                 `limit`, or ask for less."
+            )
+            .into();
+        }
+        document
+    }
+
+    fn end_within(self, rows: &[Json]) -> usize {
+        let mut bytes = 0;
+        let is_over = |row: &Json| {
+            bytes += row.to_string().len();
+            bytes > DEFAULT_BYTES
+        };
+        let over =
+            rows.get(self.offset..).filter(|_| self.limit.is_none()).and_then(|rows| rows.iter().position(is_over));
+        over.map_or(self.end(), |fitting| self.offset + fitting.max(1))
+    }
+}
+
+/// The arguments under which another call sees the same rows, whatever is committed meanwhile.
+fn same_state(document: &Json) -> String {
+    let fields = [("tx", "as_of"), ("until", "until"), ("at", "at")].into_iter();
+    fields.filter_map(|(field, argument)| Some(format!(", \"{argument}\": {}", document.get(field)?))).collect()
+}

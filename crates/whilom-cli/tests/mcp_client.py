@@ -1,0 +1,238 @@
+"""`whilom mcp`, as the official SDK's client sees it. `.ci/mcp` runs this."""
+
+import asyncio
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from mcp import Client, StdioServerParameters
+
+WHILOM = os.environ["WHILOM"]
+READS = {"query", "schema", "why", "diff", "history", "check"}
+ORG = """
+    relation pay(person, amount) key(person).
+    job(alice, acme) from 2020-01-01. job(bob, acme) from 2021-03-01.
+    program rules { works(P, C) :- job(P, C). }
+    program guard { constraint one_job: works(P, A), works(P, B) => A = B. }
+"""
+WEAKENINGS = [
+    {"text": "drop program guard."},
+    {"text": "program guard { }", "allow_drop": True},
+    {"text": "relation pay(person, amount)."},
+    {"text": "program rules { works(P, C) :- job(P, C), C != globex. }"},
+    {"text": "program more { works(carol, acme). }"},
+    {"text": "program more { constraint nobody :- job(_, _). }", "allow_existing": True},
+]
+# Far more work than any test waits for, in little memory.
+ENDLESS = "between(1, 1000000, X), between(1, 1000000, Y), X * Y < 0"
+
+
+class Tools:
+    def __init__(self, client):
+        self.client = client
+
+    async def call(self, tool, arguments, fails):
+        result = await self.client.call_tool(tool, arguments)
+        assert result.is_error == fails, (tool, arguments, result)
+        assert json.loads(result.content[0].text) == result.structured_content
+        return result.structured_content
+
+    async def ok(self, tool, **arguments):
+        return await self.call(tool, arguments, fails=False)
+
+    async def error(self, tool, **arguments):
+        return (await self.call(tool, arguments, fails=True))["error"]
+
+    async def values(self, text, **arguments):
+        return [row["values"] for row in (await self.ok("query", text=text, **arguments))["rows"]]
+
+    async def listed(self):
+        return {tool.name: tool for tool in (await self.client.list_tools()).tools}
+
+
+class Server(unittest.IsolatedAsyncioTestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    @asynccontextmanager
+    async def serve(self, *flags, mode="auto"):
+        server = StdioServerParameters(command=WHILOM, args=["mcp", "db", *flags], cwd=self.folder)
+        async with Client(server, mode=mode, read_timeout_seconds=60) as client:
+            yield Tools(client)
+
+    def run_whilom(self, *arguments):
+        command = [WHILOM, *arguments, "--format", "json"]
+        return subprocess.run(command, cwd=self.folder, input="", capture_output=True, text=True, check=False)
+
+    def whilom(self, *arguments):
+        ran = self.run_whilom(*arguments)
+        self.assertEqual(ran.returncode, 0, ran)
+        return json.loads(ran.stdout)
+
+    async def test_tools_are_marked_under_either_handshake(self):
+        for mode in ["auto", "legacy"]:
+            async with self.serve(mode=mode) as tools:
+                listed = await tools.listed()
+                self.assertEqual(set(listed), READS | {"execute"})
+                for name, tool in listed.items():
+                    marks = (tool.annotations.read_only_hint, tool.annotations.destructive_hint)
+                    self.assertEqual(marks, (name in READS, name not in READS))
+                    # Some clients cut a longer description.
+                    self.assertLess(len(tool.description), 2048)
+                self.assertEqual((await tools.ok("schema"))["tx"], 0)
+
+    async def test_every_example_in_the_descriptions_works(self):
+        async with self.serve() as tools:
+            listed = await tools.listed()
+            for name in ["execute", "query"]:
+                examples = [line for line in listed[name].description.splitlines() if line.startswith("    ")]
+                self.assertGreater(len(examples), 5)
+                for text in examples:
+                    result = await tools.ok(name, text=text)
+                    self.assertFalse(result.get("warnings"), text)
+                    self.assertTrue(result["rows" if name == "query" else "tx"], text)
+
+    async def test_results_are_those_of_the_command_line(self):
+        async with self.serve() as tools:
+            await tools.ok("execute", text=ORG)
+            params = {"p": "alice", "t": {"time": "2022-06-01"}}
+            report = await tools.ok("execute", text="retract job($p, _) from $t. ?- job(P, _).", params=params)
+            self.assertEqual((report["tx"], report["answers"][0]["rows"]), (2, [{"values": ["bob"]}]))
+            for tool, arguments in [
+                ("query", {"text": "works(P, C)", "from": "2021-01-01", "as_of": 1}),
+                ("why", {"text": "works(alice, acme)", "at": "2021-01-01"}),
+                ("why", {"text": "works(alice, acme)", "at": "2023-01-01"}),
+                ("diff", {"text": "works(P, C)", "since": 1, "until": 2}),
+                ("history", {"text": "works(alice, C)"}),
+                ("check", {}),
+                ("schema", {}),
+            ]:
+                words = [v if k == "text" else f"--{k.replace('_', '-')}={v}" for k, v in arguments.items()]
+                self.assertEqual(await tools.ok(tool, **arguments), self.whilom(tool, "db", *words))
+
+    async def test_errors_carry_the_fix(self):
+        async with self.serve() as tools:
+            await tools.ok("execute", text=ORG)
+            error = await tools.error("query", text="jobb(P, C)")
+            self.assertEqual((error["code"], error["line"], error["column"]), ("unknown_relation", 1, 1))
+            error = await tools.error("execute", text="job(alice, globex) from 2024-01-01.")
+            self.assertEqual((error["code"], error["violations"][0]["constraint"]), ("constraint", "one_job"))
+            for tool, arguments, fix in [
+                ("query", {}, "`text` is missing"),
+                ("query", {"text": "job(P, C)", "asof": 1}, "as_of"),
+                ("query", {"text": "job(P, C)", "at": "now", "ever": True}, "leave one out"),
+                ("query", {"text": "job(P, C)", "limit": -1}, "whole number"),
+                ("query", {"text": "job(P, C)", "at": 2020}, "2024-01-31"),
+                ("query", {"text": "job($p, C)", "params": {"p": [1]}}, "`$p`"),
+                ("query", {"text": "retract job(_, _). ?- job(P, C)."}, "`execute`"),
+                ("execute", {"text": "idle(P) :- pay(P, _)."}, "program NAME"),
+                ("execute", {"text": "job(carol, acme).", "if_tx": 0}, "with if_tx 1"),
+                ("execute", {"text": " "}, "empty"),
+                ("diff", {"text": "job(P, C)"}, "`since` is missing"),
+            ]:
+                self.assertIn(fix, (await tools.error(tool, **arguments))["message"])
+            self.assertEqual((await tools.ok("schema"))["tx"], 1)
+
+    async def test_a_cut_answer_says_how_to_get_the_rest(self):
+        async with self.serve() as tools:
+            for tool, key, more in [("query", "rows", {}), ("history", "rows", {}), ("diff", "added", {"since": 0})]:
+                await tools.ok("execute", text=f"assert n({tool}, X) :- between(1, 250, X).")
+                seen, sizes = [], []
+                while True:
+                    page = await tools.ok(tool, text=f"n({tool}, X)", **more)
+                    seen += [row["values"][0] for row in page[key]]
+                    sizes.append(len(page[key]))
+                    if not page.get("truncated"):
+                        break
+                    more |= json.loads("{" + page["note"].split(" with ")[1].split(";")[0] + "}")
+                    await tools.ok("execute", text=f"n({tool}, 0).")
+                self.assertEqual((seen, sizes), (list(range(1, 251)), [100, 100, 50]))
+            self.assertEqual(len(await tools.values("n(query, X)", limit=1000)), 251)
+            long = await tools.ok("query", text="n(query, X), Y = $y", params={"y": "y" * 10_000})
+            self.assertEqual((len(long["rows"]), long["truncated"]), (3, True))
+
+    async def test_success_means_committed(self):
+        async with self.serve() as tools:
+            first = await tools.ok("execute", text="p(1).", request_id="r", meta={"author": "agent"})
+            self.assertEqual(self.whilom("log", "db")["transactions"][0]["meta"], {"author": "agent"})
+            self.assertEqual(await tools.ok("execute", text="p(1).", request_id="r"), first)
+            for result in [
+                await tools.ok("execute", text="p(2).", dry_run=True),
+                await tools.ok("execute", text="q(X) :- p(X). ?- q(X)."),
+            ]:
+                self.assertIsNone(result.get("tx"))
+                self.assertIn("Nothing was stored", result["note"])
+            self.assertEqual(await tools.values("p(X)"), [[1]])
+
+    async def test_only_an_administrator_weakens_a_constraint(self):
+        self.whilom("exec", "db", "-e", ORG)
+        async with self.serve() as tools, self.serve("--admin") as admin:
+            for arguments in WEAKENINGS:
+                self.assertIn("--admin", (await tools.error("execute", **arguments))["message"])
+                await admin.ok("execute", dry_run=True, **arguments)
+            await tools.error("execute", text="drop program guard.", admin=True)
+            await tools.ok("execute", text="program more { constraint paid :- pay(_, A), A < 0. }")
+            await admin.ok("execute", text="drop program more.")
+
+    async def test_nothing_is_erased_and_no_other_file_is_touched(self):
+        self.whilom("exec", "db", "-e", ORG)
+        (self.folder / "script.dl").write_text("p(1).")
+        files = set(self.folder.iterdir())
+        async with self.serve() as tools:
+            await tools.error("erase", text="job(alice, _)", yes=True)
+            for text in ["erase job(alice, _).", "script.dl", "-", ".load script.dl"]:
+                await tools.error("execute", text=text)
+            self.assertEqual(await tools.values("job(alice, C)", as_of=1), [["acme"]])
+        self.assertEqual(set(self.folder.iterdir()), files)
+
+    async def test_a_read_only_server_neither_writes_nor_creates(self):
+        self.assertEqual(self.run_whilom("mcp", "db", "--read-only").returncode, 1)
+        self.assertFalse((self.folder / "db").exists())
+        self.assertEqual(self.run_whilom("mcp", "db").returncode, 0)
+        async with self.serve("--read-only") as tools:
+            self.assertEqual(set(await tools.listed()), READS)
+            self.assertIn("read-only", (await tools.error("execute", text="p(1)."))["message"])
+            self.assertEqual((await tools.ok("schema"))["tx"], 0)
+
+    async def test_a_second_process_writes_to_the_same_store(self):
+        for backend in ["redb", "sqlite"]:
+            self.setUp()
+            self.whilom("init", "db", "--backend", backend)
+            async with self.serve() as tools:
+                own = [tools.ok("execute", text=f"p({n}).") for n in range(10)]
+                other = [asyncio.to_thread(self.whilom, "exec", "db", "-e", f"p({n}).") for n in range(10, 20)]
+                reports = await asyncio.gather(*own, *other)
+                self.assertEqual(sorted(report["tx"] for report in reports), list(range(1, 21)))
+                self.assertEqual(await tools.values("p(X)"), [[n] for n in range(20)])
+                self.whilom("exec", "db", "-e", "program guard { constraint small :- p(X), X > 50. }")
+                self.assertEqual((await tools.error("execute", text="p(99)."))["code"], "constraint")
+                self.assertIn("--admin", (await tools.error("execute", text="drop program guard."))["message"])
+
+    async def test_a_cancelled_write_keeps_nothing_and_frees_the_store(self):
+        async with self.serve() as tools:
+            slow = asyncio.create_task(tools.ok("execute", text=f"p(1). ?- {ENDLESS}.", timeout="1h"))
+            probe = {"text": "p(0).", "dry_run": True, "wait": "50ms"}
+            while not (await tools.client.call_tool("execute", probe)).is_error:
+                self.assertFalse(slow.done())
+            self.assertEqual((await tools.ok("schema"))["tx"], 0)
+            slow.cancel()
+            await asyncio.wait([slow])
+            self.assertEqual((await tools.ok("execute", text="p(2)."))["tx"], 1)
+            self.assertEqual(await tools.values("p(X)"), [[2]])
+
+    async def test_a_call_that_times_out_keeps_nothing(self):
+        async with self.serve("--timeout", "1s") as tools:
+            error = await tools.error("query", text=ENDLESS, timeout=0.1)
+            self.assertEqual(error["code"], "limit")
+            self.assertIn("100ms", error["message"])
+            error = await tools.error("execute", text=f"p(1). ?- {ENDLESS}.", timeout="1h")
+            self.assertIn("deadline of 1s", error["message"])
+            self.assertEqual((await tools.ok("schema"))["tx"], 0)
+
+
+if __name__ == "__main__":
+    unittest.main()

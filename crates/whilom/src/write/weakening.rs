@@ -1,0 +1,159 @@
+//! Refuses the writes that would let in what the store refuses today, for callers that must keep its constraints.
+
+use foldhash::HashSet;
+use whilom_core::{Error, ErrorCode, Name, Result};
+use whilom_lang::{Constraint, Relation, RuleSet, Script, TokenClass, Write, tokens};
+
+use super::Writing;
+
+impl Writing<'_> {
+    /// Holds a script against the state before the transaction, if the options ask for that.
+    pub(super) fn refuse_weakening(&self, script: &Script) -> Result<()> {
+        if !self.call.options.keep_constraints {
+            return Ok(());
+        }
+        if self.call.options.allow_existing {
+            return Err(refusal("--allow-existing stores a constraint that the data breaks", "mend the data first"));
+        }
+        let mut changes_programs = false;
+        for write in &script.writes {
+            match write {
+                Write::Declare(relation, place) => self.keep_key(relation).map_err(|error| error.at(place))?,
+                Write::Define(_) | Write::Drop(..) => changes_programs = true,
+                _ => {}
+            }
+        }
+        if changes_programs { keep_constraints(&self.rules_before, &script.stored) } else { Ok(()) }
+    }
+
+    fn keep_key(&self, new: &Relation) -> Result<()> {
+        let Some(old) = self.writer.before().relation(&new.name)? else { return Ok(()) };
+        let mut key = new.key.clone();
+        key.sort_unstable();
+        if old.key.as_ref().is_some_and(|old_key| *old_key != key || old.arity() != new.columns.len()) {
+            return Err(refusal(&format!("this drops or alters the key of `{}`", new.name), "declare it as it was"));
+        }
+        Ok(())
+    }
+}
+
+fn keep_constraints(before: &RuleSet, after: &RuleSet) -> Result<()> {
+    let kept: HashSet<_> = after.constraints().map(|constraint| (&constraint.name, &constraint.text)).collect();
+    let mut unchanged = HashSet::default();
+    for constraint in before.constraints() {
+        let name = &constraint.name;
+        if !kept.contains(&(name, &constraint.text)) {
+            let fix = "a version replaces the whole program, so repeat the constraint as it was";
+            return Err(refusal(&format!("this drops or alters the constraint `{name}`"), fix));
+        }
+        if let Some(relation) = changed_support(constraint, before, after, &mut unchanged) {
+            let cause =
+                format!("this changes the rules or program facts of `{relation}`, which the constraint `{name}` reads");
+            return Err(refusal(&cause, "leave them as they were, and give new rules a head of their own"));
+        }
+    }
+    Ok(())
+}
+
+/// A relation that a constraint reads, through any chain of rules, and whose own rules differ.
+fn changed_support<'a>(
+    constraint: &'a Constraint,
+    before: &'a RuleSet,
+    after: &RuleSet,
+    seen: &mut HashSet<&'a Name>,
+) -> Option<&'a Name> {
+    let mut rules = vec![&constraint.rule];
+    while let Some(rule) = rules.pop() {
+        // `as S` reads statements, whatever the rules are.
+        let atoms = rule.reads().into_iter().map(|read| read.atom).filter(|atom| atom.statement.is_none());
+        for name in atoms.map(|atom| &atom.relation).filter(|name| seen.insert(*name)) {
+            if spellings(before, name) != spellings(after, name) {
+                return Some(name);
+            }
+            rules.extend(before.rules(name).map(|rule| &**rule));
+        }
+    }
+    None
+}
+
+/// The rules of a relation, free of their order, layout and comments.
+fn spellings<'a>(rules: &'a RuleSet, relation: &str) -> HashSet<Vec<&'a str>> {
+    let spelling = |text: &'a str| {
+        tokens(text).filter(|(class, _)| *class != TokenClass::Comment).map(|(_, range)| &text[range]).collect()
+    };
+    rules.rules(relation).map(|rule| spelling(rule.place.text())).collect()
+}
+
+fn refusal(cause: &str, fix: &str) -> Error {
+    let message = format!("{cause}, and only an administrator (--admin) may weaken a constraint: {fix}");
+    Error::new(ErrorCode::Constraint, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Database, ErrorCode, Options, Transaction};
+
+    const STORE: &str = "
+        relation pay(person, amount) key(person). edge(1, 2). old(1). spare(1).
+        program base { link(X, Y) :- edge(X, Y), % X != Y,\n X > 0. cap(9). }
+        program paths { path(X, Y) :- link(X, Y). }
+        program guard {
+          constraint no_loop :- path(X, X), not old(X).
+          constraint small warn :- pay(_, A), cap(C), A > C.
+          constraint stated :- spare(2) as _.
+        }";
+
+    fn guarded(script: &str, options: Options) -> crate::Result<u64> {
+        let db = Database::memory();
+        db.execute(STORE).unwrap();
+        let outcome = db.execute_with(script, &options.keep_constraints().allow_drop());
+        assert_eq!(db.schema(&Options::new()).unwrap().tx, if outcome.is_ok() { 2 } else { 1 });
+        outcome.map(|outcome| outcome.tx().unwrap())
+    }
+
+    #[test]
+    fn every_way_to_weaken_a_constraint_is_refused() {
+        for (script, cause) in [
+            ("drop program guard.", "the constraint `no_loop`"),
+            ("program guard { constraint no_loop warn :- path(X, X), not old(X). }", "the constraint `no_loop`"),
+            ("relation pay(person, amount).", "key of `pay`"),
+            ("relation pay(person, amount) key(person, amount).", "key of `pay`"),
+            ("relation pay(person, amount). relation pay(person, amount) key(person).", "key of `pay`"),
+            ("program more { relation pay(person, amount) key(amount). }", "key of `pay`"),
+            ("program paths { path(X, Y) :- link(X, Y), X != Y. }", "of `path`"),
+            ("relation path(a, b). drop program paths.", "of `path`"),
+            ("program base { link(X, Y) :- edge(X, Y), %\n X != Y,\n X > 0. cap(9). }", "of `link`"),
+            ("program base { link(X, Y) :- edge(X, Y), X > 0. cap(99). }", "of `cap`"),
+            ("program more { old(X) :- edge(X, _). }", "of `old`"),
+            ("program more { other(2), old(2). }", "of `old`"),
+        ] {
+            let error = guarded(script, Options::new()).unwrap_err();
+            assert!(error.code == ErrorCode::Constraint && error.message.contains(cause), "{script}: {error:?}");
+        }
+        let error = guarded("program more { constraint none :- edge(_, _). }", Options::new().allow_existing());
+        assert!(error.unwrap_err().message.contains("--admin"));
+    }
+
+    #[test]
+    fn what_weakens_nothing_is_allowed() {
+        for script in [
+            "old(5). retract edge(1, 2).",
+            "relation pay(who, euros: number) key(who). relation old(n) key(n).",
+            "program more { far(Y) :- path(1, Y). constraint near :- far(9). spare(X) :- old(X). }",
+            "program base { cap( 9 ). link(X,Y) :- edge(X,Y), X>0. extra(1). }",
+            "drop program paths. program routes { path(X, Y) :- link(X, Y). }",
+        ] {
+            assert_eq!(guarded(script, Options::new()).map_err(|error| error.message.clone()), Ok(2), "{script}");
+        }
+    }
+
+    #[test]
+    fn typed_writes_and_definitions_are_held_to_it_too() {
+        let (db, options, mut writes) = (Database::memory(), Options::new().keep_constraints(), Transaction::new());
+        db.execute(STORE).unwrap();
+        writes.drop_program("guard");
+        assert_eq!(db.commit_with(&writes, &options).unwrap_err().code, ErrorCode::Constraint);
+        assert_eq!(db.define_with("guard", "", &options).unwrap_err().code, ErrorCode::Constraint);
+        assert!(db.commit(&writes).is_ok());
+    }
+}
