@@ -103,6 +103,12 @@ impl<'a> Row<'a> {
         (0..self.answer.columns.len()).map(move |column| self.answer.table.value(self.position, column))
     }
 
+    /// The value of one column, lent where it can be. It panics on a position beyond the answer's columns.
+    #[inline]
+    pub fn cell(self, column: usize) -> Cow<'a, Value> {
+        self.answer.table.value(self.position, column)
+    }
+
     /// The value of each column.
     pub fn values(self) -> Vec<Value> {
         self.cells().map(Cow::into_owned).collect()

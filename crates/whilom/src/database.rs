@@ -151,6 +151,23 @@ impl Database {
         self.write(options, |writing| files.iter().try_for_each(|(name, paths)| writing.import(name, paths, import)))
     }
 
+    /// Asserts rows from memory as one transaction, as [`Database::import`] does a file's.
+    pub fn load(&self, relation: &str, records: crate::Records) -> Result<Report> {
+        self.load_with(relation, records, &ImportOptions::default(), &Options::new())
+    }
+
+    /// [`Database::load`], with options. Of `import`, it reads `valid_from`, `valid_to` and `skip_incomplete`.
+    pub fn load_with(
+        &self,
+        relation: &str,
+        records: crate::Records,
+        import: &ImportOptions,
+        options: &Options,
+    ) -> Result<Report> {
+        crate::files::check_name(relation)?;
+        self.write(options, |writing| writing.load_records(&relation.into(), records, import))
+    }
+
     /// Answers one goal, with any local rules before it, about now. Never writes.
     pub fn query(&self, text: &str) -> Result<Answer> {
         self.query_with(text, &Options::new())

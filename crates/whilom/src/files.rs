@@ -18,8 +18,8 @@ pub(crate) fn by_relation<'a>(
     for path in paths {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let name = relation.unwrap_or(&stem);
-        whilom_lang::check_relation_name(name).map_err(|error| match relation {
-            Some(_) => Error::new(ErrorCode::Input, error.message.clone()),
+        check_name(name).map_err(|error| match relation {
+            Some(_) => error,
             None => {
                 let fix = "rename the file, or import it with --relation NAME";
                 Error::new(ErrorCode::Input, format!("{} names no relation ({}): {fix}", path.display(), error.message))
@@ -28,6 +28,11 @@ pub(crate) fn by_relation<'a>(
         files.entry(name.into()).or_default().push(path.to_owned());
     }
     Ok(files)
+}
+
+/// Fails unless a caller's `name` can be a relation's.
+pub(crate) fn check_name(name: &str) -> Result<()> {
+    whilom_lang::check_relation_name(name).map_err(|error| Error::new(ErrorCode::Input, error.message.clone()))
 }
 
 /// The data files in a folder, in order of name and without the hidden ones.

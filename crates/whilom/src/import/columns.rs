@@ -84,7 +84,7 @@ impl Columns {
         let matched = take_validity(&mut found, options, expected).and_then(|validity| {
             let mut all = match &expected.columns {
                 None if header.headings.is_empty() => {
-                    return Err(input_error("the file is empty; declare its relation to load it with no rows"));
+                    return Err(input_error("the data is empty; declare its relation to load it with no rows"));
                 }
                 None => new_columns(&found)?,
                 Some(known) if header.headings.is_empty() => known_columns(known, None, expected),
@@ -260,7 +260,7 @@ fn pair<'a>(
     if found.len() != known.len() {
         let (has, wanted) = (found.len(), known.len());
         let fix = "--valid-from and --valid-to pick the validity columns, by name or number";
-        let message = format!("{signature} has {wanted} columns, and the file has {has}: {}; {fix}", list(found));
+        let message = format!("{signature} has {wanted} columns, and the data has {has}: {}; {fix}", list(found));
         return Err(Error::new(ErrorCode::Arity, message));
     }
     if by_name.iter().enumerate().any(|(own, at)| at.is_some_and(|at| at != own)) {

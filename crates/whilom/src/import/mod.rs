@@ -17,6 +17,7 @@ mod lines;
 mod numbers;
 mod options;
 pub(crate) mod reading;
+pub(crate) mod records;
 mod resolve;
 mod scan;
 #[cfg(test)]
@@ -26,7 +27,7 @@ mod texts;
 use std::io::Read;
 use std::path::Path;
 
-use whilom_core::{Dictionary, Error, ErrorCode, Guard, Name, Result, Rows, Type, Warning};
+use whilom_core::{Dictionary, Error, ErrorCode, Guard, Interval, Name, Result, Rows, Type, Warning};
 
 use chunks::Chunks;
 pub use chunks::read_text;
@@ -112,6 +113,12 @@ fn in_file(name: &str, mut error: Error) -> Error {
 
 fn input_error(message: impl Into<String>) -> Error {
     Error::new(ErrorCode::Input, message)
+}
+
+/// The error for a row whose interval is empty.
+fn never(span: Interval) -> Error {
+    let (from, to) = (span.from.short(), span.to.short());
+    input_error(format!("the row holds from {from} to {to}, which is never: it must end after it starts"))
 }
 
 fn at_cell(line: usize, column: usize, mut error: Error) -> Error {

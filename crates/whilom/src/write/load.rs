@@ -1,35 +1,60 @@
-//! Asserts the rows of data files.
+//! Asserts rows in bulk, from data files or from memory.
 
 use std::path::PathBuf;
 
-use whilom_core::{Name, Result};
+use whilom_core::{Error, Name, Result, Rows};
 use whilom_store::{Load, Loaded};
 
 use super::Writing;
-use crate::ImportOptions;
 use crate::files::Gathered;
+use crate::import::records::at_rows;
 use crate::import::{Expected, ExpectedColumn};
+use crate::{ImportOptions, Records};
 
 impl Writing<'_> {
     /// Reads files against what the store knows of their relation, and asserts their rows.
     pub fn import(&mut self, relation: &Name, paths: &[PathBuf], options: &ImportOptions) -> Result<()> {
-        let known = self.writer.relation(relation)?;
-        let column = |column: &whilom_store::Column| ExpectedColumn { name: column.name.clone(), kind: column.kind };
-        let columns = known.as_ref().map(|known| known.columns.iter().map(column).collect());
-        let expected =
-            Expected { relation: relation.clone(), columns, declared: known.is_some_and(|known| known.declared) };
-        let mut gathered = Gathered::read(paths, options, expected, true, &mut self.call)?;
+        let mut gathered = Gathered::read(paths, options, self.expected(relation)?, true, &mut self.call)?;
         self.report.warnings.append(&mut gathered.warnings);
         self.check_target(false, relation, gathered.names.len()).map_err(|error| gathered.locate(error, &[]))?;
         self.load(relation, &gathered)
     }
 
+    /// The same for rows in memory. It must be the first write, since the call takes over their dictionary.
+    pub fn load_records(&mut self, relation: &Name, records: Records, options: &ImportOptions) -> Result<()> {
+        let mut table;
+        (table, self.call.dictionary) = records.resolve(options, &self.expected(relation)?)?;
+        self.report.warnings.append(&mut table.warnings);
+        self.check_target(false, relation, table.names.len())?;
+        let locate = |error, rows: &[usize]| at_rows(&Vec::from_iter(rows.iter().map(|&row| table.line(row))), error);
+        self.assert_rows(relation, &table.names, &table.rows, &table.endless, locate)
+    }
+
+    fn expected(&mut self, relation: &Name) -> Result<Expected> {
+        let known = self.writer.relation(relation)?;
+        let column = |column: &whilom_store::Column| ExpectedColumn { name: column.name.clone(), kind: column.kind };
+        let columns = known.as_ref().map(|known| known.columns.iter().map(column).collect());
+        Ok(Expected { relation: relation.clone(), columns, declared: known.is_some_and(|known| known.declared) })
+    }
+
     pub fn load(&mut self, relation: &str, gathered: &Gathered) -> Result<()> {
-        let _charge = self.call.guard.charge(gathered.rows.bytes() + self.call.dictionary.bytes())?;
-        self.writer.name_columns(relation, &gathered.names).map_err(|error| gathered.locate(error, &[]))?;
-        let load = Load::Import { endless: &gathered.endless };
-        let loaded = self.writer.assert_rows(relation, &gathered.rows, &self.call.dictionary, load);
-        self.count(loaded.map_err(|failure| gathered.locate(failure.error, &failure.rows))?);
+        let locate = |error, rows: &[usize]| gathered.locate(error, rows);
+        self.assert_rows(relation, &gathered.names, &gathered.rows, &gathered.endless, locate)
+    }
+
+    /// `locate` tells an error where the rows that it is about came from.
+    fn assert_rows(
+        &mut self,
+        relation: &str,
+        names: &[Name],
+        rows: &Rows,
+        endless: &[usize],
+        locate: impl Fn(Error, &[usize]) -> Error,
+    ) -> Result<()> {
+        let _charge = self.call.guard.charge(rows.bytes() + self.call.dictionary.bytes())?;
+        self.writer.name_columns(relation, names).map_err(|error| locate(error, &[]))?;
+        let loaded = self.writer.assert_rows(relation, rows, &self.call.dictionary, Load::Import { endless });
+        self.count(loaded.map_err(|failure| locate(failure.error, &failure.rows))?);
         Ok(())
     }
 
