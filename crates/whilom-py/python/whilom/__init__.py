@@ -1,0 +1,63 @@
+"""A bitemporal Datalog engine in one redb or SQLite file.
+
+>>> import whilom
+>>> db = whilom.memory()
+>>> db.execute("job($p, acme) from 2020-01-01.", {"p": "alice"}).tx
+1
+>>> [row["C"] for row in db.query("job(alice, C)")]
+['acme']
+"""
+
+from typing import Unpack
+
+from . import _native
+from ._changes import Diff, Watch
+from ._database import Backend, Database, Path, Prepared, Snapshot
+from ._errors import ConstraintViolation, Error
+from ._native import Answer, Row
+from ._options import ExecuteOptions, ImportOptions, LoadOptions, Params, ReadOptions, RunOptions, WriteOptions
+from ._proofs import Failure, Proof, Step
+from ._results import Check, Explanation, LogEntry, Relation, Report, Schema, Violation, Warning, read_outcome
+from ._values import INF, NEG_INF, Duration, Node, Statement, Time, Validity, Value
+
+__all__ = [
+    "INF", "NEG_INF", "Answer", "Backend", "Check", "ConstraintViolation", "Database", "Diff", "Duration", "Error",
+    "ExecuteOptions", "Explanation", "Failure", "ImportOptions", "LoadOptions", "LogEntry", "Node", "Prepared", "Proof",
+    "ReadOptions", "Relation", "Report", "Row", "RunOptions", "Schema", "Snapshot", "Statement", "Step", "Time",
+    "Validity", "Value", "Violation", "Warning", "Watch", "WriteOptions", "create", "fmt", "graph", "memory", "open",
+    "run",
+]  # fmt: skip
+__version__ = _native.VERSION
+
+
+def open(path: Path, backend: Backend = "redb", *, create: bool = True) -> Database:
+    """Open a store of either backend. Where there is none, create one of `backend`, unless `create` is false."""
+    return Database(_native.Store.open_or_create(path, backend) if create else _native.Store.open(path))
+
+
+def create(path: Path, backend: Backend = "redb") -> Database:
+    """Create a store, and fail if the file exists."""
+    return Database(_native.Store.create(path, backend))
+
+
+def memory() -> Database:
+    """Make an empty store that has no file."""
+    return Database(_native.Store.memory())
+
+
+def run(script: str, params: Params = None, *, facts: Path | None = None, **options: Unpack[RunOptions]) -> Report:
+    """Run a script in memory, and put the answer to each goal, over the whole timeline, in `answers`.
+
+    Each `NAME.csv`, `.tsv` or `.jsonl` in the folder `facts` is loaded first, as the relation `NAME`.
+    """
+    return read_outcome(*_native.run(script, params, facts, options))
+
+
+def fmt(script: str) -> str:
+    """A script in the standard layout, with its comments."""
+    return _native.format(script)
+
+
+def graph(script: str) -> str:
+    """The dependency graph of a script, as DOT."""
+    return _native.graph(script)

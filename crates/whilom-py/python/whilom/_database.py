@@ -1,0 +1,193 @@
+"""The handle on a store, and its verbs."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, Self, TypeAlias, Unpack
+
+from . import _native
+from ._arrow import ArrowTable
+from ._changes import Diff, Watch, read_diff
+from ._errors import input_error
+from ._native import Answer
+from ._options import AsOf, ExecuteOptions, ImportOptions, LoadOptions, Params, ReadOptions, WriteOptions
+from ._proofs import Proof, read_proof
+from ._results import Check, LogEntry, Report, Schema, read, read_outcome
+
+Path: TypeAlias = str | os.PathLike[str]
+Backend: TypeAlias = Literal["redb", "sqlite"]
+Data: TypeAlias = ArrowTable | Iterable[Iterable[object]] | Mapping[str, Iterable[object]]
+
+
+class Database:
+    """A store, from `whilom.open`, `whilom.create` or `whilom.memory`.
+
+    Threads may share one, and other processes may open the same file. Every call releases the GIL, and Ctrl-C
+    cancels it.
+    """
+
+    def __init__(self, store: _native.Store) -> None:
+        self._handle: _native.Store | None = store
+
+    @property
+    def _store(self) -> _native.Store:
+        if (store := self._handle) is None:
+            raise input_error("this database is closed; open it again")
+        return store
+
+    @property
+    def backend(self) -> Backend | None:
+        """The kind of its file; `None` in memory."""
+        return self._store.backend()
+
+    def execute(self, script: str, params: Params = None, **options: Unpack[ExecuteOptions]) -> Report:
+        """Run a script as one transaction, then answer its goals. `params` binds each `$name`.
+
+        Raises `ConstraintViolation` if a constraint refuses it. After any error the store is as it was.
+        """
+        return read_outcome(*self._store.execute(script, params, options))
+
+    def define(self, name: str, text: str, **options: Unpack[WriteOptions]) -> Report:
+        """Store `text` as `program name { … }`."""
+        return read(Report, json.loads(self._store.define(name, text, options)))
+
+    def load(
+        self, relation: str, data: Data, columns: Sequence[str] | None = None, **options: Unpack[LoadOptions]
+    ) -> Report:
+        """Assert many rows as one transaction.
+
+        `data` is an iterable of tuples, lists or dicts; a dict of columns; or a pandas, Polars or Arrow table.
+        `columns` names the values of a tuple, picks the keys of a dict, or renames the columns of a table. The
+        columns `valid_from` and `valid_to` give each row's validity, with `None` for an open end.
+        """
+        if isinstance(data, Mapping):
+            columns = list(data) if columns is None else columns
+            data = _transpose(data, columns)
+        return read(Report, json.loads(self._store.load(relation, data, columns, options)))
+
+    def import_files(
+        self, paths: Path | Iterable[Path], relation: str | None = None, **options: Unpack[ImportOptions]
+    ) -> Report:
+        """Import CSV, TSV or JSON files as one transaction, into `relation` or else the one that each stem names."""
+        files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        if not files:
+            raise input_error("there is no file to import; give at least one path")
+        return read(Report, json.loads(self._store.import_files(files, relation, options)))
+
+    def query(self, text: str, params: Params = None, **options: Unpack[ReadOptions]) -> Answer:
+        """Answer one goal, with any local rules before it. Never writes.
+
+        The goal is about now, unless `at`, `from_` and `to`, or `ever=True` asks otherwise. `as_of` reads what the
+        store believed after an earlier transaction.
+        """
+        return self._store.query(text, params, options)
+
+    def why(self, fact: str, params: Params = None, **options: Unpack[ReadOptions]) -> Proof:
+        """Prove a fact down to statements, or find the literal at which each of its rules fails."""
+        return read_proof(self._store.why(fact, params, options))
+
+    def diff(
+        self,
+        text: str,
+        params: Params = None,
+        *,
+        since: AsOf,
+        until: AsOf | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> Diff:
+        """The validity that a goal's rows gained and lost after `since`, up to `until` or the latest transaction."""
+        if until is not None:
+            if options.get("as_of") is not None:
+                raise input_error("until and as_of both name the later state; give one")
+            options["as_of"] = until
+        return read_diff(*self._store.diff(text, params, since, options))
+
+    def history(self, text: str, params: Params = None, **options: Unpack[ReadOptions]) -> Answer:
+        """Each row that a goal has had, with `row.valid`, and with `row.tx` for the transactions that believed it."""
+        return self._store.history(text, params, options)
+
+    def watch(
+        self, text: str, params: Params = None, *, since: AsOf | None = None, **options: Unpack[ReadOptions]
+    ) -> Watch:
+        """Follow a goal's answer from `since`, or from this call on. `timeout` is that of the whole watch."""
+        return Watch(self._store.watch(text, params, "latest" if since is None else since, options))
+
+    def check(self, **options: Unpack[ReadOptions]) -> Check:
+        """Every violation of the stored constraints, `warn` ones too, over the whole timeline unless narrowed."""
+        document, failed = self._store.check(options)
+        return read(Check, json.loads(document), failed=failed)
+
+    def log(self, **options: Unpack[ReadOptions]) -> list[LogEntry]:
+        """The transactions, oldest first; with `limit`, only the newest ones."""
+        return [read(LogEntry, entry) for entry in json.loads(self._store.log(options))]
+
+    def schema(self, **options: Unpack[ReadOptions]) -> Schema:
+        """The relations with their counts, the programs and the constraints."""
+        return read(Schema, json.loads(self._store.schema(options)))
+
+    def explain(self, text: str, params: Params = None, **options: Unpack[ReadOptions]) -> Answer:
+        """Answer a goal with its counts and its `explanation`, in place of its rows."""
+        return self._store.explain(text, params, options)
+
+    def graph(self, text: str = "", **options: Unpack[ReadOptions]) -> str:
+        """The dependency graph of the stored rules, and of the query `text`, as DOT."""
+        return self._store.graph(text, options)
+
+    def prepare(self, text: str) -> "Prepared":
+        """Check and plan a query once, to answer it many times."""
+        return Prepared(self._store.prepare(text))
+
+    def snapshot(self, as_of: AsOf | None = None) -> "Snapshot":
+        """Hold one state and one `now`, so that several reads agree."""
+        return Snapshot(self._store.snapshot("latest" if as_of is None else as_of))
+
+    def close(self) -> None:
+        """Let go of the store. Running calls, watches, snapshots and prepared goals keep it until they end."""
+        self._handle = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        store = self._handle
+        return f"<whilom.Database, {'closed' if store is None else store.backend() or 'in memory'}>"
+
+
+def _transpose(data: Mapping[Any, Any], names: Sequence[str]) -> Iterable[tuple[object, ...]]:
+    for name in names:
+        if not isinstance(data.get(name), Iterable) or isinstance(data[name], str | bytes):
+            raise input_error(f"{name!r} is no column of values in this dict; to load one row, put it in a list")
+    columns = [list(data[name]) for name in names]
+    if len(set(map(len, columns))) > 1:
+        raise input_error("the columns differ in length; give each a value for every row")
+    return zip(*columns, strict=True)
+
+
+class Prepared:
+    """A goal that reads the latest state at each call, and follows changes to the rules."""
+
+    def __init__(self, goal: _native.Goal) -> None:
+        self._goal = goal
+
+    def query(self, params: Params = None, **options: Unpack[ReadOptions]) -> Answer:
+        """Answer the goal with these values for its parameters."""
+        return self._goal.query(params, options)
+
+
+class Snapshot:
+    """One state of a store. While it lives, the file cannot reuse the space that later commits free."""
+
+    def __init__(self, state: _native.State) -> None:
+        self._state = state
+
+    @property
+    def tx(self) -> int:
+        """The transaction that it reads."""
+        return self._state.tx()
+
+    def query(self, text: str, params: Params = None, **options: Unpack[ReadOptions]) -> Answer:
+        """Answer one goal, as `Database.query` does."""
+        return self._state.query(text, params, options)

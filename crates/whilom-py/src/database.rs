@@ -1,0 +1,192 @@
+//! The verbs of a store, each of which reads its options and makes one call.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use whilom::output::write_proof;
+use whilom::{Backend, Database, Outcome};
+
+use crate::answer::Answer;
+use crate::calling::{Call, Result, input, json, written};
+use crate::changes::{Changed, Changes, changed};
+use crate::options::{self, Keywords, Params, call, files, parse, read, rows, write};
+use crate::{from_arrow, from_rows};
+
+/// The JSON of a script's report if it wrote, that of its warnings, and its answers.
+pub type Executed = (Option<String>, String, Vec<Answer>);
+
+pub fn executed(outcome: Outcome) -> Executed {
+    (
+        outcome.report.as_ref().map(json),
+        json(&outcome.warnings[..]),
+        outcome.answers.into_iter().map(Answer::from).collect(),
+    )
+}
+
+const BACKENDS: [(&str, Backend); 2] = [("redb", Backend::Redb), ("sqlite", Backend::Sqlite)];
+
+fn backend(name: &str) -> Result<Backend> {
+    let known = BACKENDS.into_iter().find_map(|(known, backend)| (known == name).then_some(backend));
+    known.ok_or_else(|| input(format!(r#"there is no backend {name:?}: give "redb" or "sqlite""#)))
+}
+
+#[pyclass(frozen, module = "whilom._native")]
+pub struct Store(Database);
+
+#[pymethods]
+impl Store {
+    #[staticmethod]
+    fn open(py: Python<'_>, path: PathBuf) -> Result<Self> {
+        Call::default().run(py, |_| Database::open(path)).map(Self)
+    }
+
+    #[staticmethod]
+    fn create(py: Python<'_>, path: PathBuf, kind: &str) -> Result<Self> {
+        let kind = backend(kind)?;
+        Call::default().run(py, |_| Database::create(path, kind)).map(Self)
+    }
+
+    #[staticmethod]
+    fn open_or_create(py: Python<'_>, path: PathBuf, kind: &str) -> Result<Self> {
+        let kind = backend(kind)?;
+        Call::default().run(py, |_| Database::open_or_create(path, kind)).map(Self)
+    }
+
+    #[staticmethod]
+    fn memory() -> Self {
+        Self(Database::memory())
+    }
+
+    fn backend(&self) -> Option<&str> {
+        BACKENDS.into_iter().find_map(|(name, backend)| (Some(backend) == self.0.backend()).then_some(name))
+    }
+
+    fn execute(&self, script: &str, params: Params, keywords: Keywords) -> Result<Executed> {
+        let call = call(params, keywords, &[write, read])?;
+        call.run(keywords.py(), |options| self.0.execute_with(script, options).map(executed))
+    }
+
+    fn define(&self, name: &str, text: &str, keywords: Keywords) -> Result<String> {
+        let call = call(None, keywords, &[write])?;
+        Ok(json(&call.run(keywords.py(), |options| self.0.define_with(name, text, options))?))
+    }
+
+    fn import_files(&self, paths: Vec<PathBuf>, relation: Option<&str>, keywords: Keywords) -> Result<String> {
+        let options::Parsed { call, import, .. } = parse(None, keywords, &[write, rows, files])?;
+        Ok(json(&call.run(keywords.py(), |options| self.0.import_with(&paths, relation, &import, options))?))
+    }
+
+    fn load(
+        &self,
+        relation: &str,
+        data: &Bound<'_, PyAny>,
+        columns: Option<Vec<String>>,
+        keywords: Keywords,
+    ) -> Result<String> {
+        let options::Parsed { call, import, .. } = parse(None, keywords, &[write, rows])?;
+        let records = match data.getattr_opt("__arrow_c_stream__")? {
+            Some(export) => from_arrow::records(&export.call0()?, columns)?,
+            None => from_rows::records(data, columns)?,
+        };
+        Ok(json(&call.run(data.py(), |options| self.0.load_with(relation, records, &import, options))?))
+    }
+
+    fn query(&self, text: &str, params: Params, keywords: Keywords) -> Result<Answer> {
+        call(params, keywords, &[read])?
+            .run(keywords.py(), |options| self.0.query_with(text, options))
+            .map(Answer::from)
+    }
+
+    fn explain(&self, text: &str, params: Params, keywords: Keywords) -> Result<Answer> {
+        call(params, keywords, &[read])?.run(keywords.py(), |options| self.0.explain(text, options)).map(Answer::from)
+    }
+
+    fn why(&self, text: &str, params: Params, keywords: Keywords) -> Result<Proved> {
+        call(params, keywords, &[read])?.run(keywords.py(), |options| self.0.why_with(text, options)).map(Proved)
+    }
+
+    fn diff(&self, text: &str, params: Params, since: &Bound<'_, PyAny>, keywords: Keywords) -> Result<Changed> {
+        let (call, since) = (call(params, keywords, &[read])?, options::state("since", since)?);
+        call.run(keywords.py(), |options| self.0.diff_with(text, since, options)).map(changed)
+    }
+
+    fn history(&self, text: &str, params: Params, keywords: Keywords) -> Result<Answer> {
+        let call = call(params, keywords, &[read])?;
+        call.run(keywords.py(), |options| self.0.history_with(text, options).map(Answer::from))
+    }
+
+    fn watch(&self, text: &str, params: Params, since: &Bound<'_, PyAny>, keywords: Keywords) -> Result<Changes> {
+        let (call, since) = (call(params, keywords, &[read])?, options::state("since", since)?);
+        Changes::start(keywords.py(), call, |options| self.0.watch_with(text, since, options))
+    }
+
+    fn prepare(&self, py: Python<'_>, text: &str) -> Result<Goal> {
+        Call::default().run(py, |_| self.0.prepare(text)).map(Goal)
+    }
+
+    fn snapshot(&self, as_of: &Bound<'_, PyAny>) -> Result<State> {
+        let state = options::state("as_of", as_of)?;
+        Call::default().run(as_of.py(), |_| self.0.snapshot(state)).map(State)
+    }
+
+    fn check(&self, keywords: Keywords) -> Result<(String, bool)> {
+        let check = call(None, keywords, &[read])?.run(keywords.py(), |options| self.0.check(options))?;
+        Ok((json(&check), check.failed))
+    }
+
+    fn log(&self, keywords: Keywords) -> Result<String> {
+        call(None, keywords, &[read])?.run(keywords.py(), |options| Ok(json(&self.0.log(options)?[..])))
+    }
+
+    fn schema(&self, keywords: Keywords) -> Result<String> {
+        call(None, keywords, &[read])?.run(keywords.py(), |options| Ok(json(&self.0.schema(options)?)))
+    }
+
+    fn graph(&self, text: &str, keywords: Keywords) -> Result<String> {
+        call(None, keywords, &[read])?.run(keywords.py(), |options| self.0.graph(text, options))
+    }
+}
+
+#[pyclass(frozen, module = "whilom._native")]
+pub struct Goal(whilom::Prepared);
+
+#[pymethods]
+impl Goal {
+    fn query(&self, params: Params, keywords: Keywords) -> Result<Answer> {
+        call(params, keywords, &[read])?.run(keywords.py(), |options| self.0.query_with(options)).map(Answer::from)
+    }
+}
+
+#[pyclass(frozen, module = "whilom._native")]
+pub struct State(whilom::Snapshot);
+
+#[pymethods]
+impl State {
+    fn tx(&self) -> u64 {
+        self.0.tx()
+    }
+
+    fn query(&self, text: &str, params: Params, keywords: Keywords) -> Result<Answer> {
+        call(params, keywords, &[read])?
+            .run(keywords.py(), |options| self.0.query_with(text, options))
+            .map(Answer::from)
+    }
+}
+
+#[pyclass(frozen, module = "whilom._native")]
+pub struct Proved(whilom::why::Proof);
+
+#[pymethods]
+impl Proved {
+    fn json(&self, py: Python<'_>) -> PyResult<String> {
+        written(py, |out| write_proof(out, &self.0))
+    }
+
+    fn tree(&self, py: Python<'_>) -> PyResult<String> {
+        written(py, |out| whilom_cli::write_proof_tree(out, &self.0))
+    }
+
+    fn dot(&self, py: Python<'_>) -> PyResult<String> {
+        written(py, |out| whilom_cli::write_proof_dot(out, &self.0))
+    }
+}

@@ -1,0 +1,31 @@
+//! The verbs that need no store, and the command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+
+use crate::calling::{Call, Result};
+use crate::database::{Executed, executed};
+use crate::options::{Keywords, Params, Parsed, files, parse, read, rows};
+
+#[pyfunction]
+pub fn run(script: &str, params: Params, facts: Option<PathBuf>, keywords: Keywords) -> Result<Executed> {
+    let Parsed { call, import, .. } = parse(params, keywords, &[read, rows, files])?;
+    call.run(keywords.py(), |options| whilom::run_with(script, facts.as_deref(), &import, options).map(executed))
+}
+
+#[pyfunction]
+pub fn format(py: Python<'_>, script: &str) -> Result<String> {
+    Call::default().run(py, |options| whilom::format(script, options))
+}
+
+#[pyfunction]
+pub fn graph(py: Python<'_>, script: &str) -> Result<String> {
+    Call::default().run(py, |options| whilom::graph(script, options))
+}
+
+#[pyfunction]
+pub fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| whilom_cli::run(arguments))
+}

@@ -1,0 +1,139 @@
+from collections import namedtuple
+from collections.abc import Callable, Iterator
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+
+import pandas
+import polars
+import pyarrow
+import pytest
+import whilom
+from support import refused, rows, timeline, utc
+
+NAMES = ["valid_to", "Company", "person", "valid_from"]
+ROWS = [(utc(2021), "acme", "al", utc(2020)), (None, "globex", "al", utc(2021)), (None, "acme", "bo", None)]
+JOBS = [("al", "acme", [(utc(2020), utc(2021))]), ("al", "globex", [(utc(2021), None)]), ("bo", "acme", [(None, None)])]
+DICTS = [dict(zip(NAMES, row, strict=True)) for row in ROWS]
+SOURCES: dict[str, Callable[[], tuple[object, ...]]] = {
+    "generator": lambda: ((list(row) for row in ROWS), NAMES),
+    "named tuples": lambda: (map(namedtuple("Job", NAMES)._make, ROWS),),
+    "dicts": lambda: (DICTS,),
+    "sparse dicts": lambda: ([{k: v for k, v in row.items() if v} | {"other": 1} for row in DICTS], NAMES),
+    "columns": lambda: (dict(zip(NAMES, zip(*ROWS, strict=True), strict=True)),),
+    "pandas": lambda: (pandas.DataFrame(DICTS, index=[7, 3, 4]),),
+    "pandas rows": lambda: (pandas.DataFrame(DICTS).itertuples(index=False),),
+    "categories": lambda: (pandas.DataFrame(DICTS).astype({"person": "category"}),),
+    "polars": lambda: (polars.DataFrame(DICTS),),
+    "batches": lambda: (pyarrow.Table.from_pylist(DICTS).to_reader(max_chunksize=2),),
+}
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_every_source_gives_the_same_statements(db: whilom.Database, source: str) -> None:
+    db.execute("relation job(person, company).")
+    report = db.load("job", *SOURCES[source]())
+    assert (report.asserted, report.warnings, timeline(db, "job(P, C)")) == (3, [], JOBS)
+
+
+def test_a_keyed_row_stops_at_the_next_start_unless_it_is_endless(db: whilom.Database) -> None:
+    db.execute("relation pay(who, amount) key(who).")
+    names = ["who", "amount", "start", "valid_to"]
+    db.load("pay", [("al", 2, "2021-01-01", ""), ("al", 1, date(2020, 1, 1), None)], names, valid_from="start")
+    assert timeline(db, "pay(al, N)") == [(1, [(utc(2020), utc(2021))]), (2, [(utc(2021), None)])]
+    clash = [("bo", None, None, None), ("bo", 1, utc(2020), whilom.INF), ("bo", 2, utc(2021), None)]
+    with pytest.raises(whilom.Error, match="index 1 and 2"):
+        db.load("pay", clash, names, valid_from="start", skip_incomplete=True)
+
+
+@pytest.mark.parametrize(
+    ("data", "code", "words"),
+    [
+        ([(1, 2), (3,)], "input", "index 1"),
+        ([(1,), (None,)], "input", "skip_incomplete"),
+        ([(1,), ("1",)], "type", "index 1"),
+        (["ab"], "input", "(value,)"),
+        ([1], "input", "(value,)"),
+        ([{1, 2}], "input", "set"),
+        ([()], "input", "no values"),
+        ([], "input", "declare"),
+        ([{"a": 1}, {"a": 2, "b": 3}], "input", "columns="),
+        ({"a": "one"}, "input", "in a list"),
+        ({"a": [1], "b": [1, 2]}, "input", "length"),
+        ([{"a": 1, "valid_from": 2020}], "input", "no time"),
+        ([{"a": 1, "valid_from": utc(2021), "valid_to": utc(2020)}], "input", "never"),
+        ([("x" * (17 << 20),)], "limit", "16 MiB"),
+        (pandas.DataFrame({"a": [datetime(2020, 1, 1)]}), "input", "tz_localize"),
+        (pandas.DataFrame({"a": [1.0, float("nan")]}), "input", "index 1"),
+        (polars.DataFrame({"a": [[1]]}), "input", 'the column "a"'),
+        (polars.Series([1]), "input", "whole frame"),
+        (pyarrow.table({"a": pyarrow.array([1, 2**63], pyarrow.uint64())}), "input", "index 1"),
+    ],
+)
+def test_bad_rows_load_nothing(data: object, code: str, words: str) -> None:
+    db = whilom.memory()
+    with refused(code, words):
+        db.load("p", data)
+    assert db.log() == []
+
+
+def test_a_generator_may_fail_or_use_the_store(db: whilom.Database) -> None:
+    def generate() -> Iterator[tuple[int | None]]:
+        yield (db.execute("other(1).").tx,)
+        raise LookupError
+
+    with pytest.raises(LookupError):
+        db.load("p", generate())
+    assert [relation.name for relation in db.schema().relations] == ["other"]
+
+
+def test_loads_meet_constraints_and_options(db: whilom.Database) -> None:
+    db.define("rules", "relation n(x: number). constraint small :- n(X), X > 9.")
+    with pytest.raises(whilom.ConstraintViolation):
+        db.load("n", [(1,), (10,)])
+    assert db.load("n", [(1,)], dry_run=True).tx is None
+    assert db.load("n", []).asserted == 0
+    report = db.load("n", [(None,), (2,)], skip_incomplete=True)
+    assert ("index 0" in report.warnings[0].message, rows(db.query("n(X)"))) == (True, [(2,)])
+
+
+@pytest.mark.parametrize(
+    ("array", "value"),
+    [
+        (pyarrow.array([-1], pyarrow.int8()), -1),
+        (pyarrow.array([0.5], pyarrow.float32()), 0.5),
+        (pyarrow.array([Decimal("1.50")]), 1.5),
+        (pyarrow.array([Decimal("9007199254740993.0")]), 9007199254740993),
+        (pyarrow.array([date(1969, 1, 1)]), utc(1969)),
+        (pyarrow.array([-1], pyarrow.timestamp("ns", "Asia/Tokyo")), utc(1970) - timedelta(milliseconds=1)),
+        (pyarrow.array([2], pyarrow.duration("s")), timedelta(seconds=2)),
+        (pyarrow.array([False, True]).slice(1), True),
+        (pyarrow.array(["a", "b"]).dictionary_encode().slice(1), "b"),
+    ],
+)
+def test_arrow_types(array: object, value: object) -> None:
+    db = whilom.memory()
+    db.load("p", pyarrow.table({"x": array}))
+    assert rows(db.query("p(X)")) == [(value,)]
+
+
+def test_an_answer_loads_back_unchanged(db: whilom.Database) -> None:
+    db.execute("p(a, 1, true, 2020-01-01, 3d) to 2020-01-01. p(a, 1, true, 2020-01-01, 3d) from 2021-01-01.")
+    db.execute("p(b, 1.5, false, 1900-01-01, 1ms) as S. cites(S, node(n, 1)).")
+    goal = "p(A, B, C, D, E)"
+    answer = db.query(goal, ever=True)
+    assert answer.to_arrow().column_names == [*"ABCDE", "valid_from", "valid_to"]
+    for table in (answer, answer.to_arrow(), answer.to_pandas(), answer.to_polars()):
+        copy = whilom.memory()
+        assert (copy.load("p", table).asserted, timeline(copy, goal)) == (3, timeline(db, goal))
+    db.load("again", db.query("cites(S, N)"))
+    assert rows(db.query("again(S, N)")) == rows(db.query("cites(S, N)"))
+
+
+def test_answers_that_arrow_holds_badly() -> None:
+    db = whilom.memory()
+    assert db.query("X = 1, X > 1").to_polars().shape == (0, 1)
+    assert db.query("X = inf").to_arrow().to_pylist() == [{"X": None}]
+    assert db.query("1 < 2").to_arrow().num_rows == 1
+    for goal in ("X = 1 ; X = a", "X = 0.5 ; X = 9007199254740993"):
+        with refused("type", "string(X)"):
+            db.query(goal).to_polars()
