@@ -1,9 +1,9 @@
 //! The 32-bit codes that stand for values during one call.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
+use std::hint::black_box;
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use foldhash::quality::RandomState;
 
 use crate::Value;
 
@@ -12,12 +12,16 @@ use crate::Value;
 /// The integers `0..2^31` are their own codes, in every dictionary.
 pub type Code = u32;
 
+/// A table with fewer slots stays in cache by itself.
+const WARM_FROM: usize = 1 << 15;
+
 /// Values and their codes. Callers bound its size through their memory budget and [`Dictionary::bytes`].
 #[derive(Clone, Default)]
 pub struct Dictionary {
     values: Vec<Value>,
-    /// Positions in `values`, each beside the half of its hash that lets the table grow without reading values.
-    positions: HashTable<(u32, u32)>,
+    /// Open addressing, at most half full, by the high bits of the hash. A slot has the high half of a value's hash,
+    /// then its code; or 0. It is not a library's table because [`Dictionary::warm`] must reach a slot unprobed.
+    slots: Vec<u64>,
     hasher: RandomState,
     text_bytes: usize,
 }
@@ -68,22 +72,56 @@ impl Dictionary {
 
     /// About how much memory it holds.
     pub fn bytes(&self) -> usize {
-        self.values.capacity() * size_of::<Value>() + self.positions.capacity() * 9 + self.text_bytes
+        self.values.capacity() * size_of::<Value>() + size_of_val(&self.slots[..]) + self.text_bytes
+    }
+
+    /// Reads what interning these values or texts will, in passes whose cache misses overlap. Calling it on a few
+    /// hundred at a time makes a large dictionary several times faster.
+    pub fn warm(&self, keys: impl Iterator<Item = impl Hash>) {
+        if self.slots.len() > WARM_FROM {
+            let hashes = Vec::from_iter(keys.map(|key| self.hasher.hash_one(key)));
+            let slots = Vec::from_iter(hashes.iter().map(|&hash| self.slots[self.home(hash)]));
+            let found = slots.iter().zip(&hashes).filter(|&(slot, hash)| (slot ^ hash) >> 32 == 0);
+            let texts = Vec::from_iter(found.filter_map(|(&slot, _)| self.entry(slot as Code)?.as_str()));
+            black_box(texts.iter().fold(0, |all, text| all ^ text.bytes().next().unwrap_or(0)));
+        }
+    }
+
+    #[inline]
+    fn home(&self, hash: u64) -> usize {
+        (((hash >> 32) * self.slots.len() as u64) >> 32) as usize
     }
 
     #[inline]
     fn find_or_add(&mut self, hash: u64, is: impl Fn(&Value) -> bool, make: impl FnOnce() -> Value) -> Code {
-        let half = hash as u32;
-        let spread = |half: u32| u64::from(half) << 32 | u64::from(half);
-        let values = &self.values;
-        if let Some(&(at, _)) = self.positions.find(spread(half), |&(at, h)| h == half && is(&values[at as usize])) {
-            return Self::FIRST_ENTRY + at;
+        if 2 * self.values.len() >= self.slots.len() {
+            self.grow();
         }
-        let (value, at) = (make(), self.values.len() as u32);
-        assert!(at < Self::FIRST_ENTRY - 1, "one call met more than 2^31 distinct values");
-        self.text_bytes += value.as_str().map_or(0, |text| text.len() + 24);
-        self.values.push(value);
-        self.positions.insert_unique(spread(half), (at, half), |&(_, half)| spread(half));
-        Self::FIRST_ENTRY + at
+        let at = self.probe(hash, |slot| (slot ^ hash) >> 32 == 0 && self.entry(slot as Code).is_some_and(&is));
+        if self.slots[at] == 0 {
+            assert!(self.values.len() < Self::FIRST_ENTRY as usize - 1, "one call met more than 2^31 distinct values");
+            self.slots[at] = hash >> 32 << 32 | u64::from(Self::FIRST_ENTRY + self.values.len() as Code);
+            self.text_bytes += self.values.push_mut(make()).as_str().map_or(0, |text| text.len() + 24);
+        }
+        self.slots[at] as Code
+    }
+
+    /// The first slot for `hash` that is free or wanted.
+    #[inline]
+    fn probe(&self, hash: u64, is_wanted: impl Fn(u64) -> bool) -> usize {
+        let mut at = self.home(hash);
+        while self.slots[at] != 0 && !is_wanted(self.slots[at]) {
+            at = (at + 1) & (self.slots.len() - 1);
+        }
+        at
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let larger = vec![0; (2 * self.slots.len()).max(32)];
+        for slot in std::mem::replace(&mut self.slots, larger).into_iter().filter(|&slot| slot != 0) {
+            let at = self.probe(slot, |_| false);
+            self.slots[at] = slot;
+        }
     }
 }

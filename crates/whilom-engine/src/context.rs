@@ -8,6 +8,7 @@ use whilom_plan::{Atom, Condition, Constant, Definition, Plan, Reach, RelationId
 use crate::data::relation::Relation;
 use crate::failure::Failures;
 use crate::profile::Profile;
+use crate::work::Work;
 use crate::{Description, Settings, Source};
 
 /// How much larger than its inputs a recursive relation is taken to be.
@@ -25,6 +26,7 @@ pub(crate) struct Context<'a> {
     pub loaded: Vec<OnceLock<Arc<Relation<'a>>>>,
     pub failures: &'a Failures,
     pub profile: Profile,
+    pub work: Work,
     dictionary: RwLock<(&'a mut Dictionary, Charge<'a>)>,
 }
 
@@ -68,6 +70,7 @@ impl<'a> Context<'a> {
             loaded: plan.relations.iter().map(|_| OnceLock::new()).collect(),
             failures,
             profile: Profile::default(),
+            work: Work::new(),
             dictionary: RwLock::new((dictionary, settings.guard.no_charge())),
         };
         plan.strata.iter().try_for_each(|stratum| context.estimate(stratum, source))?;
@@ -77,6 +80,11 @@ impl<'a> Context<'a> {
     /// The instants at which something with this reach must be right. It may be wrong at any other.
     pub fn window(&self, reach: Reach) -> Interval {
         if self.settings.demand { reach.around(self.settings.window) } else { Interval::ALWAYS }
+    }
+
+    /// Notes rows that went through a step, and fails if the call or the attempt must stop.
+    pub fn spend(&self, rows: usize) -> Result<()> {
+        self.guard.check(rows).and_then(|()| self.work.add(rows))
     }
 
     pub fn values(&self) -> Values<'_, 'a> {
@@ -93,6 +101,12 @@ impl<'a> Context<'a> {
 
     pub fn intern_all(&self, values: impl IntoIterator<Item = Value>) -> Result<Vec<Code>> {
         self.intern(|dictionary| Ok(values.into_iter().map(|value| dictionary.intern(&value)).collect()))
+    }
+
+    /// The value of a constant integer.
+    pub fn integer(&self, term: Term) -> Option<f64> {
+        let Term::Constant(at) = term else { return None };
+        if let Value::Int(int) = self.values().value(self.constants[at]) { Some(int as f64) } else { None }
     }
 
     /// Whether a relation depends on itself.
@@ -170,7 +184,10 @@ impl<'a> Context<'a> {
                     picked = picked.min(self.estimate_of(atom.target).rows.isqrt() + 1);
                 }
                 Condition::Join(atom, _) => largest = largest.max(self.estimate_of(atom.target).rows),
-                Condition::Between(..) => largest = largest.max(1000),
+                Condition::Between(low, high, _) => {
+                    let [low, high] = [low, high].map(|end| self.integer(end.term()?));
+                    largest = largest.max(low.zip(high).map_or(1000, |(low, high)| (high - low) as usize));
+                }
                 _ => {}
             }
         }

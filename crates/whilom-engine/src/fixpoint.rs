@@ -1,8 +1,6 @@
 //! The one fixpoint loop, and its splitting by a column that the recursion passes through.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 
 use whilom_core::{Code, Error, ErrorCode, Result, Rows, parallel};
 use whilom_plan::{Condition, Group, Member, Role, Rule, Target, Task, Timing};
@@ -18,6 +16,8 @@ use crate::variant::{Derived, Variant};
 
 /// From this many seed rows, a recursion that can be split is.
 const SPLIT_FROM: usize = 64;
+/// A column with no more values than this splits too unevenly.
+const FEWEST_PARTS: f64 = 8.0;
 /// The most seed rows in one part, so that what it derives tends to stay in cache.
 const PART_ROWS: usize = 512;
 /// A recursion that computes new values may run this many times `max_growth` rounds beyond the size of its input.
@@ -26,16 +26,15 @@ const INVENTION_ROUNDS: usize = 30;
 /// The rows of each member of a group.
 type Chunks = Vec<Vec<Arc<Rows>>>;
 
-/// Derives every member of a task. Fails with `allowance` at zero if its recursions derive more rows than that.
+/// Derives every member of a task.
 pub(crate) fn run<'a>(
     context: &Context<'a>,
     loader: &mut Loader<'a, '_>,
     task: &Task,
     mut seed: Option<Arc<Relation<'a>>>,
-    allowance: &AtomicUsize,
 ) -> Result<Vec<Arc<Relation<'a>>>> {
     let members = task.members.iter().map(|_| MemberState::Waiting).collect();
-    let mut scope = Scope { context, loader: Some(loader), members, key_columns: &task.key_columns, allowance };
+    let mut scope = Scope { context, loader: Some(loader), members, key_columns: &task.key_columns };
     for group in &task.groups {
         let mut starts = Vec::with_capacity(group.members.len());
         for &member in &group.members {
@@ -100,12 +99,28 @@ impl<'t> Recursion<'t> {
 
     fn solve(&self, scope: &mut Scope, starts: Chunks) -> Result<Vec<Tuples>> {
         let seeds: usize = starts.iter().flatten().map(|rows| rows.len).sum();
-        if let Some(columns) = self.group.partition.as_ref().filter(|_| seeds >= SPLIT_FROM)
+        if seeds >= SPLIT_FROM
+            && let Some(columns) = self.widest_partition(scope, &starts)?
             && self.load_inputs(scope, seeds)?
         {
             return self.solve_in_parts(scope, starts, columns);
         }
         self.iterate(scope, &starts, scope.context.guard.threads)
+    }
+
+    /// The columns to split by, if there are some that have enough values to keep the threads busy.
+    fn widest_partition(&self, scope: &Scope, starts: &Chunks) -> Result<Option<&'t [usize]>> {
+        let mut widest = (FEWEST_PARTS, None);
+        for columns in &self.group.partitions {
+            let mut values = 0.0;
+            for ((member, chunks), &column) in self.members.iter().zip(starts).zip(columns) {
+                values = Relation::raw(member.arity, chunks.clone(), scope.context.guard)?.distinct(column).max(values);
+            }
+            if values > widest.0 {
+                widest = (values, Some(&columns[..]));
+            }
+        }
+        Ok(widest.1)
     }
 
     /// Whether all that the rules read is now at hand, as it must be for worker threads.
@@ -119,7 +134,7 @@ impl<'t> Recursion<'t> {
     }
 
     fn solve_in_parts<'a>(&self, scope: &Scope<'_, 'a, '_>, starts: Chunks, columns: &[usize]) -> Result<Vec<Tuples>> {
-        let Scope { context, key_columns, allowance, .. } = *scope;
+        let Scope { context, key_columns, .. } = *scope;
         let mut sorted = Vec::new();
         for ((member, chunks), &column) in self.members.iter().zip(starts).zip(columns) {
             let order = Vec::from_iter([column].into_iter().chain((0..member.arity).filter(|&other| other != column)));
@@ -137,8 +152,7 @@ impl<'t> Recursion<'t> {
                 Vec::from_iter(sorted.iter().zip(&keys).map(|(rows, key)| vec![Arc::new(rows.slice(range(key)))]));
             let members =
                 done.iter().map(|done| done.clone().map_or(MemberState::Waiting, MemberState::Done)).collect();
-            let part =
-                self.iterate(&mut Scope { context, loader: None, members, key_columns, allowance }, &starts, 1)?;
+            let part = self.iterate(&mut Scope { context, loader: None, members, key_columns }, &starts, 1)?;
             let charge = context.guard.charge(part.iter().map(Tuples::bytes).sum())?;
             Ok((part, charge))
         };
@@ -189,10 +203,17 @@ impl<'t> Recursion<'t> {
         let (member, context) = (self.members[at], scope.context);
         let timed = self.timed && member.rules.iter().any(|rule| rule.role == Role::Conclude);
         let history = self.reads_history.then(Vec::new);
-        let growing = Growing { timed, len: 0, history, indexes: Vec::new(), charge: context.guard.no_charge() };
+        let growing = Growing {
+            timed,
+            len: 0,
+            history,
+            history_bytes: 0,
+            indexes: Vec::new(),
+            charge: context.guard.no_charge(),
+        };
         scope.members[self.group.members[at]] = MemberState::Growing(Box::new(growing));
-        let passed_through = self.group.partition.as_ref().map(|columns| columns[at]).filter(|_| member.arity > 1);
-        let set_column = (0..member.arity).rfind(|&column| Some(column) != passed_through);
+        let is_passed_through = |column: usize| self.group.partitions.iter().any(|columns| columns[at] == column);
+        let set_column = (0..member.arity).max_by_key(|&column| !is_passed_through(column));
         let max_growth = self.moves_in_time.then_some(context.settings.max_growth);
         let rules =
             Admission { timed, whole: member.whole, max_growth, ..Admission::timeless(member.arity, set_column) };
@@ -203,18 +224,12 @@ impl<'t> Recursion<'t> {
     fn record(&self, scope: &mut Scope, deltas: &mut Vec<(usize, Rows)>) -> Result<bool> {
         deltas.retain(|(_, rows)| rows.len > 0);
         deltas.sort_by_key(|&(at, _)| at);
-        let derived: usize = deltas.iter().map(|(_, rows)| rows.len).sum();
-        if scope.allowance.load(Relaxed) != usize::MAX
-            && scope.allowance.update(Relaxed, Relaxed, |left| left.saturating_sub(derived)) <= derived
-        {
-            return Err(Error::new(ErrorCode::Limit, "the task used up its allowance"));
-        }
         for (at, rows) in deltas.iter() {
             if let MemberState::Growing(growing) = &mut scope.members[self.group.members[*at]] {
                 growing.add(rows)?;
             }
         }
-        Ok(derived > 0)
+        Ok(!deltas.is_empty())
     }
 
     /// Counting upward takes a round for each few bytes, so it would run for hours before memory stopped it.

@@ -15,6 +15,7 @@ mod profile;
 mod scope;
 mod source;
 mod variant;
+mod work;
 
 use whilom_core::{Dictionary, Guard, Interval, Result, Time, Value};
 use whilom_plan::Plan;

@@ -1,7 +1,6 @@
 //! Brings in relations when a rule first needs them: whole, or just for the keys that a join has bound.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 
 use whilom_core::{Charge, Interval, Result, Rows};
 use whilom_plan::{Definition, RelationId, Task};
@@ -9,9 +8,9 @@ use whilom_plan::{Definition, RelationId, Task};
 use crate::context::Context;
 use crate::data::NONE;
 use crate::data::index::{Index, Shape};
+use crate::data::positions;
 use crate::data::relation::{Relation, sorted};
 use crate::data::sort::{normalize, select};
-use crate::join::positions;
 use crate::{Source, aggregate, fixpoint};
 
 /// Probing the source for one key costs about as much as scanning and indexing this many rows.
@@ -22,11 +21,15 @@ const ROWS_A_DEMAND: usize = 4;
 const FEWEST_KEYS_FOR_FULL: usize = 64;
 /// Up to this many keys, a walk from each costs little more than any other way could.
 const FEW_KEYS: usize = 8;
+/// The work allowed for each key, where any of several ways may be the short one.
+pub(crate) const FIRST_ALLOWANCE: usize = 256;
 
 pub(crate) struct Loader<'a, 'l> {
     source: &'l mut dyn Source,
     /// For each relation that was asked for keys, the answers so far.
     answers: foldhash::HashMap<RelationId, Vec<Answers<'a>>>,
+    /// For each derived relation that was asked for keys, what that has cost.
+    costs: foldhash::HashMap<RelationId, Cost>,
     /// How many requests are under way, each inside the last.
     depth: usize,
 }
@@ -39,9 +42,17 @@ struct Answers<'a> {
     charge: Charge<'a>,
 }
 
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    requests: usize,
+    work: usize,
+    /// The most work within which the whole relation has failed to come out.
+    tried: usize,
+}
+
 impl<'a, 'l> Loader<'a, 'l> {
     pub fn new(source: &'l mut dyn Source) -> Self {
-        Self { source, answers: foldhash::HashMap::default(), depth: 0 }
+        Self { source, answers: foldhash::HashMap::default(), costs: foldhash::HashMap::default(), depth: 0 }
     }
 
     /// All of a relation that needs no keys.
@@ -78,6 +89,8 @@ impl<'a, 'l> Loader<'a, 'l> {
             _ if !relation.needs.is_empty() => false,
             _ if !estimate.indexed || !context.settings.demand => true,
             Definition::Stored(_) => keys > 1 && keys.saturating_mul(ROWS_A_PROBE) > estimate.rows,
+            // A recursion's estimate counts its growth, and may still be far too low.
+            _ if context.is_recursive(id) => keys >= FEWEST_KEYS_FOR_FULL && keys > estimate.rows,
             _ => keys >= FEWEST_KEYS_FOR_FULL && keys.saturating_mul(ROWS_A_DEMAND) > estimate.rows,
         }
     }
@@ -96,15 +109,36 @@ impl<'a, 'l> Loader<'a, 'l> {
         if let Some(known) = self.drop_answered(id, shape, &mut keys).filter(|_| keys.len == 0) {
             return Ok(known.index.clone());
         }
-        let found = match self.prefers_load(context, id, keys.len) || covers_domain(context, id, &shape.keys, keys.len)
+        if self.prefers_load(context, id, keys.len)
+            || covers_domain(context, id, &shape.keys, keys.len)
+            || self.load_if_cheaper(context, id)?
         {
-            true => None,
-            false => self.nested(|loader| loader.rows_for(context, id, &shape.keys, &keys))?,
-        };
+            return self.load(context, id)?.index(shape);
+        }
+        let before = context.work.done();
+        let found = self.nested(|loader| loader.rows_for(context, id, &shape.keys, &keys))?;
+        if context.work.done() > before {
+            let cost = self.costs.entry(id).or_default();
+            (cost.requests, cost.work) = (cost.requests + 1, cost.work + context.work.done() - before);
+        }
         match found {
             Some(found) => self.remember(context, id, shape, &keys, found),
             None => self.load(context, id)?.index(shape),
         }
+    }
+
+    /// Keys may narrow a rule's work little or not at all. So once requests have cost much, the whole relation is
+    /// tried within the same again. Returns whether that came out.
+    fn load_if_cheaper(&mut self, context: &Context<'a>, id: RelationId) -> Result<bool> {
+        let is_due = |cost: &&mut Cost| cost.requests >= 4 && cost.work > (4 * cost.tried).max(1 << 16);
+        let Some(cost) = self.costs.get_mut(&id).filter(is_due).filter(|_| context.plan.relations[id].needs.is_empty())
+        else {
+            return Ok(false);
+        };
+        cost.tried = cost.work;
+        let loaded = context.work.within(cost.work, || self.load(context, id));
+        // The whole may be endless where the keys asked for are not; any other reason to stop comes up again here.
+        context.spend(0).map(|()| matches!(loaded, Ok(Some(_))))
     }
 
     /// Answers `keys` ahead of a [`Loader::fetch`], if the rules can within `allowed` rows. Returns whether they could.
@@ -191,9 +225,9 @@ impl<'a, 'l> Loader<'a, 'l> {
         let tasks = context.plan.for_keys(id, columns);
         let mut runners = std::collections::VecDeque::from_iter(tasks.iter());
         let mut allowed = match keys.len {
-            _ if columns.len() == context.plan.relations[id].arity => 64 * keys.len,
+            _ if columns.len() == context.plan.relations[id].arity => FIRST_ALLOWANCE * keys.len,
             ..=FEW_KEYS => usize::MAX,
-            _ => context.estimates[id].rows.saturating_add(64 * keys.len),
+            _ => context.estimates[id].rows.saturating_mul(4).saturating_add(FIRST_ALLOWANCE * keys.len),
         };
         while let Some(task) = runners.pop_front() {
             match self.attempt(context, task, keys, if runners.is_empty() { usize::MAX } else { allowed })? {
@@ -214,18 +248,13 @@ impl<'a, 'l> Loader<'a, 'l> {
         allowed: usize,
     ) -> Result<Option<Vec<Arc<Rows>>>> {
         let seed = Relation::new(keys.columns.len(), vec![Arc::new(keys.clone())], context.guard)?;
-        let allowance = AtomicUsize::new(allowed);
-        match fixpoint::run(context, self, task, Some(seed), &allowance) {
-            Ok(members) => members[Task::ANSWER].rows().map(Some),
-            Err(_) if allowance.into_inner() == 0 => Ok(None),
-            Err(error) => Err(error),
-        }
+        context.work.within(allowed, || fixpoint::run(context, self, task, Some(seed))?[Task::ANSWER].rows())
     }
 
     fn derive_stratum(&mut self, context: &Context<'a>, wanted: RelationId) -> Result<Arc<Relation<'a>>> {
-        let (plan, allowance) = (context.plan, AtomicUsize::new(usize::MAX));
+        let plan = context.plan;
         let (stratum, window) = (plan.relations[wanted].stratum, context.window(plan.relations[wanted].reach));
-        let members = self.nested(|loader| fixpoint::run(context, loader, plan.in_full(stratum), None, &allowance))?;
+        let members = self.nested(|loader| fixpoint::run(context, loader, plan.in_full(stratum), None))?;
         for (&id, mut member) in plan.strata[stratum].iter().zip(members) {
             if member.timed && window.is_instant() {
                 let chunks = Vec::from_iter(member.rows()?.into_iter().map(|chunk| within(chunk, window)));

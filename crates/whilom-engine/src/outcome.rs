@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use whilom_core::{Code, Dictionary, Guard, Interval, Result, Rows, Validity, Value};
 
+use crate::data::positions;
 use crate::data::relation::sorted;
 use crate::data::sort::{compare, normalize, select};
 use crate::data::tuples::Tuples;
-use crate::join::{map_spans, positions};
+use crate::join::map_spans;
 use crate::{RuleProfile, Settings};
 
 /// A goal's tuples, in no order and as codes of the evaluation's dictionary.

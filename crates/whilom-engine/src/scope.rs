@@ -1,13 +1,12 @@
 //! What the rules of one task can read: its members so far, and the plan's relations.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 
 use whilom_core::{Charge, Result, Rows};
 use whilom_plan::{RelationId, Target};
 
 use crate::context::Context;
-use crate::data::growing::GrowingIndex;
+use crate::data::growing::{Constants, GrowingIndex};
 use crate::data::index::{Index, Shape};
 use crate::data::relation::Relation;
 use crate::loader::Loader;
@@ -22,8 +21,6 @@ pub(crate) struct Scope<'s, 'a, 'l> {
     pub members: Vec<MemberState<'a>>,
     /// The columns that the task has keys for.
     pub key_columns: &'s [usize],
-    /// How many more rows the task's recursions may derive before it gives way to another.
-    pub allowance: &'s AtomicUsize,
 }
 
 pub(crate) enum MemberState<'a> {
@@ -39,6 +36,7 @@ pub(crate) struct Growing<'a> {
     pub len: usize,
     /// Every delta so far, unless nothing will read them again.
     pub history: Option<Vec<Rows>>,
+    pub history_bytes: usize,
     pub indexes: Vec<GrowingIndex>,
     pub charge: Charge<'a>,
 }
@@ -46,16 +44,19 @@ pub(crate) struct Growing<'a> {
 impl Growing<'_> {
     pub fn add(&mut self, delta: &Rows) -> Result<()> {
         self.len += delta.len;
-        self.indexes.iter_mut().for_each(|index| index.add(delta));
-        let mut bytes = self.indexes.iter().map(GrowingIndex::bytes).sum();
-        if let Some(history) = &mut self.history {
-            match history.last_mut() {
+        match &mut self.history {
+            None => return Ok(()),
+            Some(history) => match history.last_mut() {
                 Some(last) if last.len + delta.len <= SMALL_CHUNK => last.append(delta),
                 _ => history.push(delta.clone()),
-            }
-            bytes += self.len * (delta.bytes() / delta.len);
+            },
         }
-        self.charge.set(bytes)
+        self.history_bytes += delta.bytes();
+        self.settle()
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        self.charge.set(self.history_bytes + self.indexes.iter().map(GrowingIndex::bytes).sum::<usize>())
     }
 }
 
@@ -131,7 +132,8 @@ impl<'a> Scope<'_, 'a, '_> {
         }
     }
 
-    pub fn read(&mut self, target: Target, mut shape: Shape) -> Result<Read> {
+    /// Only a growing member takes `constants`: it then indexes just the rows that have them.
+    pub fn read(&mut self, target: Target, mut shape: Shape, constants: Constants) -> Result<Read> {
         if let Some(id) = self.unloaded(target) {
             return Ok(Read::Fetched(id, shape));
         }
@@ -139,14 +141,25 @@ impl<'a> Scope<'_, 'a, '_> {
             && let MemberState::Growing(growing) = &mut self.members[member]
         {
             shape.timed &= growing.timed;
-            let at = growing.indexes.iter().position(|index| index.shape == shape).unwrap_or_else(|| {
-                let mut index = GrowingIndex::new(shape);
-                growing.history.iter().flatten().for_each(|rows| index.add(rows));
-                growing.indexes.push(index);
+            let known = growing.indexes.iter().position(|index| index.shape == shape && index.constants == constants);
+            let at = known.unwrap_or_else(|| {
+                growing.indexes.push(GrowingIndex::new(shape, constants));
                 growing.indexes.len() - 1
             });
-            return Ok(Read::Growing(member, at));
+            return self.refresh(&Read::Growing(member, at)).map(|()| Read::Growing(member, at));
         }
         self.load(target)?.index(&shape).map(Read::Fixed)
+    }
+
+    /// Brings a growing index up to the last round. One that no stage reads again costs nothing more.
+    pub fn refresh(&mut self, read: &Read) -> Result<()> {
+        let &Read::Growing(member, at) = read else { return Ok(()) };
+        let MemberState::Growing(growing) = &mut self.members[member] else { return Ok(()) };
+        growing.indexes[at].catch_up(
+            growing.history.as_deref().unwrap_or_default(),
+            growing.len,
+            self.context.guard,
+        )?;
+        growing.settle()
     }
 }

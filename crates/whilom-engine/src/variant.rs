@@ -193,6 +193,7 @@ impl<'t, 'a> Variant<'t, 'a> {
         let began = context.settings.profile.then(|| (context.guard.elapsed)());
         let fetched = fetch(scope, stage, input)?;
         let fetching = began.map(|began| (context.guard.elapsed)().saturating_sub(began));
+        stage.steps.iter().flat_map(|step| step.action.probes()).try_for_each(|probe| scope.refresh(&probe.read))?;
         let lookup = |probe| lookup(probe, fetched.as_ref(), scope);
         let lookups: Vec<_> =
             stage.steps.iter().map(|step| step.action.probes().iter().map(lookup).collect()).collect();

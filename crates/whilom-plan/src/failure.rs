@@ -4,6 +4,8 @@
 //! satisfies everything else that can be evaluated without the result, up through each formula around the literal.
 //! That question is itself a plan.
 
+use std::collections::BTreeMap;
+
 use whilom_core::{Duration, Interval, Shift, Value};
 
 use crate::rule::{pick, terms_of};
@@ -54,7 +56,14 @@ impl Plan {
     /// column has the numbers of the errors.
     pub fn for_failures(&self, site: Site, known: &[bool], failures: Vec<(Vec<Value>, Interval)>) -> (Self, Reach) {
         let original = self.plain.as_ref().unwrap_or(&self.relations);
-        let mut inquiry = Inquiry { original, relations: original.clone(), errors: Vec::new(), reach: Reach::NONE };
+        let mut inquiry = Inquiry {
+            original,
+            relations: original.clone(),
+            errors: Vec::new(),
+            reach: Reach::NONE,
+            pending: BTreeMap::new(),
+            copies: BTreeMap::new(),
+        };
         for relation in &mut inquiry.relations {
             relation.reach = Reach::NONE;
             if let (Definition::Stored(stored), true) = (&mut relation.definition, site.before) {
@@ -72,6 +81,14 @@ impl Plan {
                 inquiry.replace(site.relation, rule, site.literal, Atom::new(Target::Relation(facts), terms.collect()));
             }
         }
+        while let Some(((part, known), rules)) = inquiry.pending.pop_first() {
+            let told = inquiry.needs_of(part);
+            let needs = (0..known.len()).filter(|&column| told.contains(&known[column])).collect();
+            let failures =
+                Relation { needs, is_part: true, ..Relation::new(known.len() + 1, Definition::Rules(rules)) };
+            let failures = inquiry.add(failures);
+            inquiry.ascend(part, failures, &known);
+        }
         let goal = Relation::new(1, Definition::Rules(std::mem::take(&mut inquiry.errors)));
         let goal = inquiry.add(goal);
         mark_sites(&mut inquiry.relations, original.len());
@@ -85,6 +102,10 @@ struct Inquiry<'p> {
     /// The rules that yield the numbers of errors.
     errors: Vec<Rule>,
     reach: Reach,
+    /// For a part and those of its columns that are known, the rules that yield its failures. A part is made before
+    /// any that reads it, so taking the first each time visits each once, however many ways lead to it.
+    pending: BTreeMap<(RelationId, Vec<usize>), Vec<Rule>>,
+    copies: BTreeMap<RelationId, RelationId>,
 }
 
 impl Inquiry<'_> {
@@ -117,13 +138,7 @@ impl Inquiry<'_> {
         let known = Vec::from_iter((0..rule.head.len()).filter(|&column| rule.head[column].is_bound(&bound)));
         rule.head = [pick(&rule.head, &known), vec![number]].concat();
         rule.shift = instants_that_read(original, at);
-        let needs = (0..known.len()).filter(|&column| needs.contains(&known[column])).collect();
-        let failures = self.add(Relation {
-            needs,
-            is_part: true,
-            ..Relation::new(known.len() + 1, Definition::Rules(vec![rule]))
-        });
-        self.ascend(owner, failures, &known);
+        self.pending.entry((owner, known)).or_default().push(rule);
     }
 
     /// Goes on with whatever reads `part`. `failures` has the part's `known` columns, then the number.
@@ -192,13 +207,18 @@ impl Inquiry<'_> {
     }
 
     fn copy_part(&mut self, id: RelationId) -> RelationId {
+        if let Some(&copy) = self.copies.get(&id) {
+            return copy;
+        }
         let mut copy = Relation { needs: self.needs_of(id), ..self.relations[id].clone() };
         match &mut copy.definition {
             Definition::Rules(rules) => rules.iter_mut().for_each(|rule| self.detach(rule)),
             Definition::Aggregate { input, .. } => *input = self.copy_part(*input),
             Definition::Stored(_) | Definition::Facts(_) => {}
         }
-        self.add(copy)
+        let copy = self.add(copy);
+        self.copies.insert(id, copy);
+        copy
     }
 }
 

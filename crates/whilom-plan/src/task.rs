@@ -36,9 +36,9 @@ pub struct Group {
     pub members: Vec<usize>,
     /// Whether its rules read its members.
     pub recursive: bool,
-    /// For each of `members`, a column that the recursion passes through unchanged. Tuples that differ there never
+    /// Each choice, for each of `members`, of a column that the recursion passes through unchanged. Tuples that differ there never
     /// meet, so the fixpoint splits into independent ones.
-    pub partition: Option<Vec<usize>>,
+    pub partitions: Vec<Vec<usize>>,
 }
 
 impl Member {
@@ -68,7 +68,7 @@ impl Task {
 
 impl Group {
     fn new(all: &mut [Member], members: Vec<usize>) -> Self {
-        let mut group = Self { members, recursive: false, partition: None };
+        let mut group = Self { members, recursive: false, partitions: Vec::new() };
         let mut whole = Vec::new();
         for rule in group.members.iter().flat_map(|&member| &all[member].rules) {
             for literal in &rule.body {
@@ -84,7 +84,8 @@ impl Group {
         }
         whole.into_iter().for_each(|member| all[member].whole = true);
         if group.recursive {
-            group.partition = (0..all[group.members[0]].arity).find_map(|column| group.passed_through(all, column));
+            group.partitions =
+                (0..all[group.members[0]].arity).filter_map(|column| group.passed_through(all, column)).collect();
         }
         group
     }

@@ -1,13 +1,16 @@
 //! Relations that grow from round to round of a recursion.
 
+use std::hint::black_box;
+
 use smallvec::SmallVec;
-use whilom_core::{Code, Interval, Rows};
+use whilom_core::{Code, Guard, Interval, Result, Rows};
 
 use super::code_set::{CodeSet, Set};
 use super::index::Shape;
-use super::key_table::KeyTable;
+use super::key_table::{KeyTable, WARM_FROM};
 use super::sort::select;
 use super::timeline::Timeline;
+use super::{BATCH, positions};
 
 /// Timeless tuples, as a set of last codes for each key.
 #[derive(Default)]
@@ -26,6 +29,9 @@ impl SetsByKey {
         self.columns.resize(keys.len(), Vec::new());
         let groups = self.keys.insert_all(keys, len, |row| copy_row(keys, row, &mut self.columns));
         self.sets.resize(self.keys.len(), CodeSet::default());
+        if self.sets.len() > WARM_FROM {
+            black_box(groups.iter().filter(|&&group| matches!(self.sets[group as usize], CodeSet::Few(_))).count());
+        }
         groups
     }
 
@@ -70,7 +76,9 @@ impl TimedTuples {
 
     /// Reads a little of each tuple's validity, so that the cache misses overlap and are not met one by one later.
     pub fn warm(&self, numbers: &[u32]) {
-        std::hint::black_box(numbers.iter().fold(0, |all, &number| all ^ self.timelines[number as usize].sample()));
+        if self.len() > WARM_FROM {
+            black_box(numbers.iter().fold(0, |all, &number| all ^ self.timelines[number as usize].sample()));
+        }
     }
 
     /// As [`Timeline::insert`].
@@ -102,9 +110,17 @@ impl TimedTuples {
     }
 }
 
-/// An index that takes each round's delta.
+/// Columns, each with the code that a row must have there.
+pub(crate) type Constants = SmallVec<[(usize, Code); 2]>;
+
+/// An index that takes the deltas of the rounds since it was last read.
 pub(crate) struct GrowingIndex {
     pub shape: Shape,
+    /// It holds only the rows with these.
+    pub constants: Constants,
+    /// How many rows it has been offered, and how many it took.
+    offered: usize,
+    taken: usize,
     pub entries: Entries,
 }
 
@@ -116,15 +132,41 @@ pub(crate) enum Entries {
 }
 
 impl GrowingIndex {
-    pub fn new(shape: Shape) -> Self {
+    pub fn new(shape: Shape, constants: Constants) -> Self {
         let entries = match (shape.values.len(), shape.timed) {
             (1, false) => Entries::Sets(SetsByKey::default()),
             _ => Entries::Lists { keys: KeyTable::default(), lists: Vec::new(), tuples: TimedTuples::default() },
         };
-        Self { shape, entries }
+        Self { shape, constants, offered: 0, taken: 0, entries }
     }
 
-    pub fn add(&mut self, rows: &Rows) {
+    /// Takes what it lacks of `history`, which has `len` rows in all.
+    pub fn catch_up(&mut self, history: &[Rows], len: usize, guard: &Guard) -> Result<()> {
+        let mut end = len;
+        for chunk in history.iter().rev() {
+            if end <= self.offered {
+                break;
+            }
+            end -= chunk.len;
+            for start in (self.offered.saturating_sub(end)..chunk.len).step_by(BATCH) {
+                let rows = chunk.slice(start..chunk.len.min(start + BATCH));
+                let matches =
+                    |row: usize| self.constants.iter().all(|&(column, code)| rows.columns[column][row] == code);
+                self.add(&if self.constants.is_empty() { rows } else { rows.select(&positions(rows.len, matches)) });
+                guard.check(0)?;
+            }
+        }
+        self.offered = len;
+        Ok(())
+    }
+
+    /// The mean size of a group.
+    pub fn fan_out(&self) -> f64 {
+        self.taken as f64 / self.keys().len().max(1) as f64
+    }
+
+    fn add(&mut self, rows: &Rows) {
+        self.taken += rows.len;
         let key = select(rows, &self.shape.keys);
         match &mut self.entries {
             Entries::Sets(by_key) => {

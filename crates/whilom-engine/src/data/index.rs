@@ -11,7 +11,7 @@ use super::code_set::{Bitmap, Set, words_between};
 use super::key_table::KeyTable;
 use super::overlap::{LatestEnds, SHORT_RUN};
 use super::sort::compare;
-use super::{Columns, NONE, bounds};
+use super::{BATCH, Columns, NONE, bounds, gather};
 
 /// What a join wants of a relation. Columns in neither list are projected away.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -248,7 +248,10 @@ fn hashed(keys: &[&[Code]], len: usize) -> (Directory, Vec<u32>, usize) {
     let is_first = |&row: &u32| row == 0 || compare(keys, row as usize - 1, row as usize).is_ne();
     let mut starts: Vec<u32> = (0..len as u32).filter(is_first).collect();
     let mut table = KeyTable::with_capacity(starts.len());
-    starts.iter().for_each(|&row| _ = table.insert(keys, row as usize));
+    for rows in starts.chunks(BATCH) {
+        let columns = Vec::from_iter(keys.iter().map(|column| Vec::from_iter(gather(column, rows))));
+        table.insert_all(&columns.iter().map(|column| &column[..]).collect::<Columns>(), rows.len(), |_| {});
+    }
     let count = starts.len();
     starts.push(len as u32);
     (Directory::Hashed(table), starts, count)

@@ -38,3 +38,15 @@ pub(crate) fn bounds<'a>(columns: impl IntoIterator<Item = &'a [Code]>) -> (Code
     let (low, high) = columns.into_iter().fold((Code::MAX, 0), widen);
     (low.min(high), high)
 }
+
+/// The rows below `len` that pass, found with no branch on the outcome.
+#[inline]
+pub(crate) fn positions(len: usize, passes: impl Fn(usize) -> bool) -> Vec<u32> {
+    let (mut rows, mut count) = (vec![0; len], 0);
+    for row in 0..len {
+        rows[count] = row as u32;
+        count += usize::from(passes(row));
+    }
+    rows.truncate(count);
+    rows
+}

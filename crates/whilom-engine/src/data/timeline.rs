@@ -41,6 +41,9 @@ impl Timeline {
     /// now covers it.
     #[inline]
     pub fn insert(&mut self, span: Interval, gained: &mut Vec<Interval>) -> Option<Interval> {
+        if matches!(self, Self::Short(validity) if matches!(validity.intervals(), [only] if only.hull(span) == *only)) {
+            return None;
+        }
         let before = gained.len();
         match self {
             Self::Short(validity) => gained.extend(span.gaps(validity.overlapping(span).iter().copied())),

@@ -49,7 +49,7 @@ impl Pipeline<'_, '_> {
 
     /// Does the last step and the end at once: for each row, one union of sets.
     pub(super) fn conclude_sets(&mut self, at: usize, batch: &Rows, sets: &[Set]) -> Result<()> {
-        let (stage, guard) = (self.shared.stage, self.shared.context.guard);
+        let (stage, context) = (self.shared.stage, self.shared.context);
         let before_step = |operand: &Operand| match *operand {
             Operand::Column(column) => {
                 stage.steps[at].keep.get(column).map_or(Operand::Code(0), |&c| Operand::Column(c))
@@ -63,7 +63,7 @@ impl Pipeline<'_, '_> {
         if let Some((entered, _)) = tally.last_mut() {
             *entered += sets.iter().map(|set| set.len() as u64).sum::<u64>();
         }
-        let mut spent = |work, rows: &Rows| charge.set(rows.bytes()).and_then(|()| guard.check(work));
+        let mut spent = |work, rows: &Rows| charge.set(rows.bytes()).and_then(|()| context.spend(work));
         with_columns(batch, &operands, |tuple| filter.rules.admit_sets(filter.shards, tuple, sets, rows, &mut spent))
     }
 }

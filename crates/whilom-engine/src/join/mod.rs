@@ -18,7 +18,7 @@ pub(crate) use lookup::Lookup;
 use crate::context::Context;
 use crate::data::seen::{Admission, Shard, shard_of};
 use crate::data::sort::normalize;
-use crate::data::{BATCH, gather};
+use crate::data::{BATCH, gather, positions};
 use crate::order::{Action, Operand, Stage};
 
 /// How much work passes between two looks at the deadline.
@@ -110,7 +110,7 @@ impl<'p, 'a> Pipeline<'p, 'a> {
     }
 
     pub fn finish(self) -> Result<Yield<'a>> {
-        self.shared.context.guard.check(self.unchecked_work)?;
+        self.shared.context.spend(self.unchecked_work)?;
         Ok(self.out)
     }
 
@@ -192,7 +192,7 @@ impl<'p, 'a> Pipeline<'p, 'a> {
     fn spend(&mut self, work: usize) -> Result<()> {
         self.unchecked_work += work;
         match self.unchecked_work {
-            CHECK_EVERY.. => self.shared.context.guard.check(std::mem::take(&mut self.unchecked_work)),
+            CHECK_EVERY.. => self.shared.context.spend(std::mem::take(&mut self.unchecked_work)),
             _ => Ok(()),
         }
     }
@@ -243,18 +243,6 @@ pub(crate) fn distinct_keys(input: &[&Rows], keys: &[Operand], guard: &Guard) ->
 fn with_columns<T>(batch: &Rows, operands: &[Operand], work: impl FnOnce(&[&[Code]]) -> T) -> T {
     let columns: SmallVec<[_; 4]> = operands.iter().map(|&operand| column(batch, operand)).collect();
     work(&columns.iter().map(|column| &column[..]).collect::<SmallVec<[_; 4]>>())
-}
-
-/// The rows below `len` that pass, found with no branch on the outcome.
-#[inline]
-pub(crate) fn positions(len: usize, passes: impl Fn(usize) -> bool) -> Vec<u32> {
-    let (mut rows, mut count) = (vec![0; len], 0);
-    for row in 0..len {
-        rows[count] = row as u32;
-        count += usize::from(passes(row));
-    }
-    rows.truncate(count);
-    rows
 }
 
 /// The rows with their intervals changed, less those that are left with none.

@@ -1,12 +1,13 @@
 //! Which literal to run next: filters first, then the join that is likely to yield the fewest rows.
 
 use smallvec::SmallVec;
-use whilom_core::{Result, Rows, Value};
+use whilom_core::{Result, Rows};
 use whilom_plan::{Atom, Condition, Expr, Rule, Term, Timing, Var};
 
 use super::{Operands, Progress};
 use crate::data::index::Shape;
 use crate::join::distinct_keys;
+use crate::loader::FIRST_ALLOWANCE;
 use crate::scope::Scope;
 
 /// The kinds of literal, in the order in which to run them.
@@ -62,17 +63,17 @@ pub(super) fn shortest_walk(
         let keys: SmallVec<_> = (0..atom.terms.len()).filter(|&c| atom.terms[c].is_bound(&progress.bound)).collect();
         let operands = Operands::from_iter(keys.iter().map(|&c| progress.operand(atom.terms[c], &context.constants)));
         let shape = Shape { keys, values: wanted(atom, progress).map(|(column, _)| column).collect(), timed: true };
-        (!shape.keys.is_empty()).then_some((literal, id, shape, operands))
+        (!shape.keys.is_empty() && !context.plan.for_keys(id, &shape.keys).is_empty())
+            .then_some((literal, id, shape, operands))
     };
     let Some(first) = (progress.pending.len() > 1 && context.settings.demand).then(|| walk(chosen)).flatten() else {
         return Ok(chosen);
     };
-    let most = context.estimates[first.1].rows;
     let walks = Vec::from_iter(
         [first].into_iter().chain(progress.pending.iter().filter(|&&l| l != chosen).filter_map(|&l| walk(l))),
     );
-    let mut allowed = 64 * input.iter().map(|rows| rows.len).sum::<usize>();
-    while let Some(loader) = scope.loader.as_mut().filter(|_| walks.len() > 1 && allowed < most) {
+    let mut allowed = FIRST_ALLOWANCE * input.iter().map(|rows| rows.len).sum::<usize>();
+    while let Some(loader) = scope.loader.as_mut().filter(|_| walks.len() > 1 && allowed < usize::MAX) {
         for (literal, id, shape, operands) in &walks {
             if loader.try_ahead(context, *id, shape, distinct_keys(input, operands, context.guard)?, allowed)? {
                 return Ok(*literal);
@@ -138,13 +139,6 @@ fn fan_out(condition: &Condition, progress: &Progress, scope: &Scope, has_choice
 }
 
 fn range_size(low: &Expr, high: &Expr, progress: &Progress, scope: &Scope) -> Option<f64> {
-    let integer = |end: &Expr| {
-        let Term::Constant(at) = progress.resolve(end.term()?) else { return None };
-        if let Value::Int(int) = scope.context.values().value(scope.context.constants[at]) {
-            Some(int as f64)
-        } else {
-            None
-        }
-    };
+    let integer = |end: &Expr| scope.context.integer(progress.resolve(end.term()?));
     Some((integer(high)? - integer(low)? + 1.0).max(0.0))
 }

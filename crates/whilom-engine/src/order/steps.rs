@@ -27,6 +27,7 @@ pub(crate) fn plan_stage(
     let (steps, layouts) = (Vec::new(), SmallVec::new());
     let mut planner = Planner { rule, progress, scope, steps, layouts, rows: rows as f64, fan_out: 1.0, set_var: None };
     planner.match_constants();
+    let picks_rows = !planner.steps.is_empty();
     let mut must_gather = false;
     loop {
         planner.progress.settle_aliases(rule);
@@ -36,7 +37,9 @@ pub(crate) fn plan_stage(
         let condition = &rule.body[literal].condition;
         let fetches = condition.atom().is_some_and(|atom| planner.scope.unloaded(atom.target).is_some());
         let expands = planner.expands(condition);
-        must_gather |= fetches && !planner.steps.is_empty() || planner.steps.len() >= MOST_STEPS;
+        // Where constants let no row through, a growing index need not be kept up.
+        let grows = picks_rows && condition.atom().is_some_and(|atom| planner.scope.growing(atom.target).is_some());
+        must_gather |= (fetches || grows) && !planner.steps.is_empty() || planner.steps.len() >= MOST_STEPS;
         if must_gather || (expands || fetches) && planner.progress.will_repeat() {
             return Ok(planner.gather());
         }
@@ -236,18 +239,23 @@ impl Planner<'_, '_, '_, '_> {
     }
 
     fn probe(&mut self, atom: &Atom, values: SmallVec<[usize; 4]>, timed: bool) -> Result<Probe> {
-        let columns: SmallVec<_> =
-            (0..atom.terms.len()).filter(|&c| atom.terms[c].is_bound(&self.progress.bound)).collect();
-        let keys = columns.iter().map(|&column| self.operand(atom.terms[column])).collect();
-        Ok(Probe { read: self.scope.read(atom.target, Shape { keys: columns, values, timed })?, keys })
+        let (mut columns, mut keys, mut constants) = (SmallVec::new(), SmallVec::new(), SmallVec::new());
+        for column in (0..atom.terms.len()).filter(|&column| atom.terms[column].is_bound(&self.progress.bound)) {
+            match self.operand(atom.terms[column]) {
+                Operand::Code(code) if self.scope.growing(atom.target).is_some() => constants.push((column, code)),
+                operand => {
+                    columns.push(column);
+                    keys.push(operand);
+                }
+            }
+        }
+        Ok(Probe { read: self.scope.read(atom.target, Shape { keys: columns, values, timed }, constants)?, keys })
     }
 
     fn fan_out_of(&self, read: &Read, atom: &Atom) -> Option<f64> {
         match read {
             Read::Fixed(index) => Some(index.fan_out()),
-            Read::Growing(_, at) => {
-                self.scope.growing(atom.target).map(|g| g.len as f64 / g.indexes[*at].keys().len().max(1) as f64)
-            }
+            Read::Growing(_, at) => self.scope.growing(atom.target).map(|growing| growing.indexes[*at].fan_out()),
             Read::Fetched(..) => None,
         }
     }

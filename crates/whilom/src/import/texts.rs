@@ -1,4 +1,4 @@
-//! The distinct texts that one thread met in one column.
+//! The texts that one thread met in one column, each once unless there are very many.
 
 use std::hash::BuildHasher;
 
@@ -13,10 +13,17 @@ pub(super) struct Texts {
     /// Each text's key and number.
     numbers: HashTable<(Key, u32)>,
     hasher: RandomState,
+    /// How many cells it has been asked about.
+    asked: usize,
 }
 
 /// Twelve bytes, of which the last says what the others are: a short text, a long integer, or any other text's hash.
 type Key = [u32; 3];
+
+/// A larger table would miss the cache on every cell, and the dictionary merges repeats for less.
+const MOST_REMEMBERED: usize = 114_688;
+/// Where texts have seldom repeated, only the latest are remembered.
+const FEW_REMEMBERED: usize = 1792;
 
 const INTEGER: u32 = 0xfe << 24;
 const HASHED: u32 = 0xff << 24;
@@ -25,6 +32,7 @@ impl Texts {
     /// The number of `text`, which is added if it is new.
     #[inline(always)]
     pub fn number(&mut self, text: &str) -> u32 {
+        self.asked += 1;
         // Most ids are their own keys, so finding one reads nothing but the table.
         let key = pack(text).unwrap_or_else(|| key(self.hasher.hash_one(text), HASHED));
         let hash = hash(&self.hasher, key);
@@ -37,6 +45,10 @@ impl Texts {
 
     fn add(&mut self, text: &str, key: Key, hash: u64) -> u32 {
         let number = self.ends.len() as u32;
+        let repeats_little = self.ends.len() >= MOST_REMEMBERED && self.asked < 3 * self.ends.len();
+        if self.numbers.len() >= if repeats_little { FEW_REMEMBERED } else { MOST_REMEMBERED } {
+            self.numbers = HashTable::with_capacity(FEW_REMEMBERED);
+        }
         self.joined.push_str(text);
         self.ends.push(self.joined.len());
         self.numbers.insert_unique(hash, (key, number), |&(key, _)| self::hash(&self.hasher, key));
