@@ -10,8 +10,8 @@ use crate::session::Session;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  whilom shell
   whilom shell hr.whilom
+  whilom shell
 
 Type .help there for its commands. Its history is kept in $WHILOM_HISTORY, or else in ~/.whilom_history.")]
 pub struct Shell {
