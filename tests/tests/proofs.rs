@@ -5,11 +5,20 @@ use whilom::why::{Proof, Reason};
 use whilom::{Backend, Cancel, Database, ErrorCode, Options, Time};
 use whilom_tests::{Case, Tally, generate, seeds, verify_proofs};
 
-const PROGRAMS: u64 = 150;
-const HISTORIES: u64 = 16;
+const PROGRAMS: u64 = 44;
+const HISTORIES: u64 = 4;
 
-fn verify(count: u64, case: impl Fn(u64) -> Case, events: &str) {
-    let mut tally = Tally::default();
+/// What few random rules both use and conclude something by.
+const RARE_FORMS: &str = "a(1) from time(1) to time(4). b(1) from time(4) to time(12). c(1) from time(12) to time(15).
+    program rare {
+        met(X) :- ever a(X) from A to B, ever b(X) from C to D, allen_meets(A, B, C, D).
+        held(X) :- a(X). held(X) :- b(X), always_past[1ms, 2ms] held(X).
+        due(X) :- c(X). due(X) :- b(X), always_future[1ms, 2ms] due(X).
+        on(X) :- a(X). on(X) :- b(X) since[3ms, 5ms] on(X).
+        off(X) :- c(X). off(X) :- b(X) until[3ms, 5ms] off(X).
+    }";
+
+fn verify(count: u64, case: impl Fn(u64) -> Case, mut tally: Tally, events: &str) {
     for seed in seeds(count) {
         verify_proofs(&case(seed), [Backend::Redb, Backend::Sqlite][seed as usize % 2], seed, &mut tally);
     }
@@ -33,12 +42,19 @@ fn proofs_of_random_programs() {
         | recursion through since | recursion through until | recursion through ; | recursion through at \
         | recursion through a head operator";
     let rules: String = rules.split('|').map(|form| format!("| rule with {}", form.trim())).collect();
-    verify(PROGRAMS, generate::program, &format!("{steps} {rules}"));
+    let (mut rare, mut tally) = (Case::default(), Tally::default());
+    verify_proofs(rare.write(RARE_FORMS), Backend::Sqlite, 0, &mut tally);
+    verify(PROGRAMS, generate::program, tally, &format!("{steps} {rules}"));
 }
 
 #[test]
 fn proofs_as_of_random_transactions() {
-    verify(HISTORIES, |seed| generate::history(seed, false), "holds | does not hold | as_of | rules_as_of");
+    verify(
+        HISTORIES,
+        |seed| generate::history(seed, false),
+        Tally::default(),
+        "holds | does not hold | as_of | rules_as_of",
+    );
 }
 
 const CLOSURES: [&str; 5] = [

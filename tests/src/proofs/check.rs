@@ -171,9 +171,8 @@ impl Checker {
         let pairs: Vec<_> = head.atom.arguments.iter().zip(tuple(&proof.fact.values)).collect();
         let given: Bound = pairs
             .iter()
-            .filter_map(|(argument, value)| {
-                matches!(argument, Expr::Var(_)).then(|| (argument.vars()[0], value.clone()))
-            })
+            .filter(|(argument, _)| matches!(argument, Expr::Var(_)))
+            .map(|(argument, value)| (argument.vars()[0], value.clone()))
             .collect();
         if failure.candidates == 0 {
             let differs =

@@ -128,7 +128,7 @@ impl<'r, 'a> Rounds<'r, 'a> {
         if number == self.nodes.len() {
             self.nodes.push(Node::default());
             self.asker.hold(bytes)?;
-            if number % 1024 == 0 {
+            if number.is_multiple_of(1024) {
                 self.asker.call.guard.check(0)?;
             }
         }
