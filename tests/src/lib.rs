@@ -3,8 +3,10 @@
 mod compare;
 pub mod generate;
 mod oracle;
+mod proofs;
 
 pub use compare::{Case, Mode, Place, Tally, View, seeds, verify};
+pub use proofs::verify_proofs;
 
 /// The examples of the Rust API's manual, as documentation tests.
 #[cfg(doctest)]

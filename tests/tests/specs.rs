@@ -4,6 +4,7 @@
 
 mod specs {
     pub mod coded;
+    pub mod proof;
     pub mod render;
     pub mod session;
     pub mod transcript;

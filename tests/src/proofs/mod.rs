@@ -215,7 +215,7 @@ fn tampered(proof: &Proof, random: &mut Rng) -> Option<(&'static str, Proof)> {
             *fact.values.first_mut()? = "tampered".into();
             "another conclusion"
         }
-        (_, Reason::Aggregate { members, .. }) => {
+        (_, Reason::Aggregate { members, .. }) if step.during.is_instant() => {
             *members += 1;
             "another count"
         }
