@@ -12,7 +12,7 @@ use whilom::History;
 use whilom::output::{write_history_json, write_json};
 
 use crate::calling::{Result, helper, json, written};
-use crate::values::{object, position, validity};
+use crate::values::{Cell, object, position, validity};
 
 /// The sorted rows of one goal. It is a sequence of `Row`, and an Arrow stream.
 #[pyclass(frozen, sequence, module = "whilom")]
@@ -204,19 +204,6 @@ impl Row {
 
     fn spans(&self) -> Option<&[whilom::Interval]> {
         self.answer.get().0.at.is_none().then(|| self.view().intervals())
-    }
-}
-
-/// Lets a tuple be filled straight from an answer's cells.
-struct Cell<'a>(std::borrow::Cow<'a, whilom::Value>);
-
-impl<'py> IntoPyObject<'py> for Cell<'_> {
-    type Target = PyAny;
-    type Output = Bound<'py, PyAny>;
-    type Error = PyErr;
-
-    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
-        object(py, &self.0)
     }
 }
 

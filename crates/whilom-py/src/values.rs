@@ -1,5 +1,8 @@
 //! Values between Python and whilom. The common types are converted here, and the rare ones in `_values.py`.
 
+use std::borrow::Cow;
+use std::sync::Mutex;
+
 use pyo3::exceptions::{PyOverflowError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -99,6 +102,19 @@ fn milliseconds(span: &Bound<'_, PyAny>) -> PyResult<i64> {
     Ok(days * DAY + seconds * 1000 + part(intern!(py, "microseconds"))? / 1000)
 }
 
+/// Lets a tuple or a list be filled straight from values.
+pub struct Cell<'a>(pub Cow<'a, Value>);
+
+impl<'py> IntoPyObject<'py> for Cell<'_> {
+    type Target = PyAny;
+    type Output = Bound<'py, PyAny>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        object(py, &self.0)
+    }
+}
+
 /// The object for a value.
 pub fn object<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>> {
     match *value {
@@ -106,15 +122,7 @@ pub fn object<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>
         Value::Float(float) => float.into_bound_py_any(py),
         Value::String(ref text) => text.into_bound_py_any(py),
         Value::Bool(flag) => flag.into_bound_py_any(py),
-        Value::Time(time) => match time.to_date().filter(|(day, _)| day.year() >= 1) {
-            Some((day, millis)) => {
-                let (library, seconds) = (library(py)?, millis / 1000);
-                let (hour, minute, micros) = (seconds / 3600, seconds / 60 % 60, millis % 1000 * 1000);
-                let parts = (day.year(), day.month(), day.day(), hour, minute, seconds % 60, micros, &library.utc);
-                library.datetime.bind(py).call1(parts)
-            }
-            None => wrapped(py, value, time.0),
-        },
+        Value::Time(time) => shared_time(py, time),
         Value::Duration(Duration(millis)) if millis.div_euclid(DAY).abs() <= MAX_DAYS => {
             let (days, rest) = (millis.div_euclid(DAY), millis.rem_euclid(DAY));
             library(py)?.timedelta.bind(py).call1((days, rest / 1000, rest % 1000 * 1000))
@@ -123,6 +131,28 @@ pub fn object<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>
         Value::Statement(id) => wrapped(py, value, id),
         Value::Node(_) => wrapped(py, value, value_to_json(value)["node"].as_str()),
     }
+}
+
+/// Making a `datetime` costs more than all the rest of a row, and the same times recur, so recent ones are kept.
+fn shared_time(py: Python<'_>, time: Time) -> PyResult<Bound<'_, PyAny>> {
+    const BITS: u32 = 14;
+    static RECENT: [Mutex<Option<(Time, Py<PyAny>)>>; 1 << BITS] = [const { Mutex::new(None) }; 1 << BITS];
+    let slot = time.0.cast_unsigned().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - BITS);
+    let Ok(mut slot) = RECENT[slot as usize].try_lock() else { return new_time(py, time) };
+    match &*slot {
+        Some((kept, object)) if *kept == time => Ok(object.bind(py).clone()),
+        _ => Ok(slot.insert((time, new_time(py, time)?.unbind())).1.bind(py).clone()),
+    }
+}
+
+fn new_time(py: Python<'_>, time: Time) -> PyResult<Bound<'_, PyAny>> {
+    let Some((day, millis)) = time.to_date().filter(|(day, _)| day.year() >= 1) else {
+        return wrapped(py, &time.into(), time.0);
+    };
+    let (library, seconds) = (library(py)?, millis / 1000);
+    let (hour, minute, micros) = (seconds / 3600, seconds / 60 % 60, millis % 1000 * 1000);
+    let parts = (day.year(), day.month(), day.day(), hour, minute, seconds % 60, micros, &library.utc);
+    library.datetime.bind(py).call1(parts)
 }
 
 /// A value that no built-in type can hold.
@@ -138,12 +168,10 @@ pub fn ends(span: Interval) -> [Option<Time>; 2] {
 
 /// A list of `(start, end)` pairs.
 pub fn validity<'py>(py: Python<'py>, spans: &[Interval]) -> PyResult<Bound<'py, PyList>> {
-    let list = PyList::empty(py);
-    for &span in spans {
-        let [from, to] = ends(span).map(|end| end.map(|time| object(py, &time.into())).transpose());
-        list.append((from?, to?))?;
-    }
-    Ok(list)
+    PyList::new(
+        py,
+        spans.iter().map(|&span| <(_, _)>::from(ends(span).map(|end| end.map(|time| Cell(Cow::Owned(time.into())))))),
+    )
 }
 
 /// A position in a sequence, which counts from the end if it is negative.
