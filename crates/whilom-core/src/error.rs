@@ -99,7 +99,7 @@ impl Place {
 
     /// The line and the column, in characters, at which it starts; both count from 1.
     pub fn line_and_column(&self) -> (usize, usize) {
-        let before = &self.source.text[..self.range.start];
+        let before = self.source.text[..self.range.start].trim_start_matches('\u{feff}');
         (before.matches('\n').count() + 1, before.chars().rev().take_while(|&c| c != '\n').count() + 1)
     }
 }

@@ -28,12 +28,38 @@ impl Cancel {
     }
 }
 
+/// A number of threads or of bytes.
+#[derive(Clone, Copy, Debug)]
+pub enum Allowance {
+    /// This many.
+    Given(usize),
+    /// What this returns. Asking the system costs more than a small call does, so only a large call asks.
+    OfMachine(fn() -> usize),
+}
+
+impl Allowance {
+    /// How many.
+    pub fn get(self) -> usize {
+        match self {
+            Self::Given(count) => count,
+            Self::OfMachine(ask) => ask(),
+        }
+    }
+
+    /// Whether it is at least `bytes`.
+    #[inline]
+    pub fn has_room_for(self, bytes: usize) -> bool {
+        const ANY_MACHINE_HAS: usize = 4 << 20;
+        (matches!(self, Self::OfMachine(_)) && bytes <= ANY_MACHINE_HAS) || bytes <= self.get()
+    }
+}
+
 /// What every long loop consults.
 pub struct Guard {
     /// The most threads to use at once, at least 1.
-    pub threads: usize,
+    pub threads: Allowance,
     /// The most bytes that live [`Charge`]s may hold.
-    pub memory: usize,
+    pub memory: Allowance,
     /// How long the call may take.
     pub timeout: Option<Duration>,
     /// The time since the call began.
@@ -48,7 +74,14 @@ pub struct Guard {
 impl Default for Guard {
     fn default() -> Self {
         let elapsed = Box::new(Duration::default);
-        Self { threads: 1, memory: usize::MAX, timeout: None, elapsed, cancel: None, used: AtomicUsize::new(0) }
+        Self {
+            threads: Allowance::Given(1),
+            memory: Allowance::Given(usize::MAX),
+            timeout: None,
+            elapsed,
+            cancel: None,
+            used: AtomicUsize::new(0),
+        }
     }
 }
 
@@ -101,9 +134,9 @@ impl Charge<'_> {
         if bytes < before {
             self.guard.used.fetch_sub(before - bytes, Relaxed);
         } else if bytes > before
-            && self.guard.used.fetch_add(bytes - before, Relaxed) + (bytes - before) > self.guard.memory
+            && !self.guard.memory.has_room_for(self.guard.used.fetch_add(bytes - before, Relaxed) + (bytes - before))
         {
-            let budget = self.guard.memory as f64 / f64::from(1 << 20);
+            let budget = self.guard.memory.get() as f64 / f64::from(1 << 20);
             let message = format!(
                 "the call needs more than its memory budget of {budget:.1} MiB; \
                  look for a cross product or a recursion that never ends, or raise --memory"

@@ -17,7 +17,7 @@ mod value;
 pub use dictionary::{Code, Dictionary};
 pub use error::{Error, ErrorCode, ErrorDetails, Place, Result, Severity, SourceText, Violation, Warning};
 pub use function::{Allen, Comparison, Function, Predicate};
-pub use guard::{Cancel, Charge, Guard};
+pub use guard::{Allowance, Cancel, Charge, Guard};
 pub use heartbeat::with_heartbeat;
 pub use interval::{Interval, Shift};
 pub use rows::Rows;

@@ -40,7 +40,7 @@ pub(crate) fn rows<'a>(
     let began = context.settings.profile.then(|| (context.guard.elapsed)());
     let groups = index.groups(&select(keys, &shape.keys), keys.len);
     let work: usize = groups.iter().map(|&group| index.run(group).len()).sum();
-    let threads = if work >= THREADS_FROM { context.guard.threads } else { 1 };
+    let threads = if work >= THREADS_FROM { context.guard.threads.get() } else { 1 };
     let size = groups.len().div_ceil(16 * threads - 15).max(1);
     let sweep_all = |range: Range<usize>| {
         let values = context.values();

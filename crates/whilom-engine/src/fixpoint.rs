@@ -105,7 +105,7 @@ impl<'t> Recursion<'t> {
         {
             return self.solve_in_parts(scope, starts, columns);
         }
-        self.iterate(scope, &starts, scope.context.guard.threads)
+        self.iterate(scope, &starts)
     }
 
     /// The columns to split by, if there are some that have enough values to keep the threads busy.
@@ -152,28 +152,28 @@ impl<'t> Recursion<'t> {
                 Vec::from_iter(sorted.iter().zip(&keys).map(|(rows, key)| vec![Arc::new(rows.slice(range(key)))]));
             let members =
                 done.iter().map(|done| done.clone().map_or(MemberState::Waiting, MemberState::Done)).collect();
-            let part = self.iterate(&mut Scope { context, loader: None, members, key_columns }, &starts, 1)?;
+            let part = self.iterate(&mut Scope { context, loader: None, members, key_columns }, &starts)?;
             let charge = context.guard.charge(part.iter().map(Tuples::bytes).sum())?;
             Ok((part, charge))
         };
         // The first part has one value and runs alone: it builds the indexes with every thread, and soon shows a
         // recursion that never ends.
-        let mut ranges = parts(&keys, context.guard.threads);
+        let mut ranges = parts(&keys, context.guard.threads.get());
         let first = solve(ranges.remove(0))?;
         let mut all = vec![Tuples::default(); self.members.len()];
-        for (part, _) in [first].into_iter().chain(parallel::map(context.guard.threads, ranges, solve)?) {
+        for (part, _) in [first].into_iter().chain(parallel::map(context.guard.threads.get(), ranges, solve)?) {
             all.iter_mut().zip(part).for_each(|(own, tuples)| own.append(tuples));
         }
         Ok(all)
     }
 
     /// Semi-naive rounds: each runs every rule once for each of its recursive atoms that has a delta.
-    fn iterate(&self, scope: &mut Scope, starts: &[Vec<Arc<Rows>>], threads: usize) -> Result<Vec<Tuples>> {
+    fn iterate(&self, scope: &mut Scope, starts: &[Vec<Arc<Rows>>]) -> Result<Vec<Tuples>> {
         let mut seen: Vec<Seen> = (0..self.members.len()).map(|at| self.open(scope, at)).collect();
         let mut readers: Vec<Vec<(usize, Variant)>> = self.members.iter().map(|_| Vec::new()).collect();
         for &(head, rule) in &self.rules {
             for (literal, input, _) in recursive_joins(rule, self.group) {
-                readers[input].push((head, Variant::for_delta(rule, literal, threads)));
+                readers[input].push((head, Variant::for_delta(rule, literal)));
             }
         }
         let mut deltas: Vec<(usize, Rows)> = Vec::new();

@@ -59,7 +59,6 @@ impl<'a> Derived<'a> {
 pub(crate) struct Variant<'t, 'a> {
     rule: &'t Rule,
     origin: Origin,
-    threads: usize,
     /// Each stage, and what it has yielded in all rounds where it drops repeats that way. A binding that has gone
     /// on once need not again: what later atoms gain is met by the variants that start from them.
     stages: Vec<(Stage, Option<Seen<'a>>)>,
@@ -68,17 +67,17 @@ pub(crate) struct Variant<'t, 'a> {
 }
 
 impl<'t, 'a> Variant<'t, 'a> {
-    fn new(rule: &'t Rule, origin: Origin, threads: usize) -> Self {
-        Self { rule, origin, threads, stages: Vec::new(), planned_for: 0 }
+    fn new(rule: &'t Rule, origin: Origin) -> Self {
+        Self { rule, origin, stages: Vec::new(), planned_for: 0 }
     }
 
-    pub fn for_delta(rule: &'t Rule, literal: usize, threads: usize) -> Self {
-        Self::new(rule, Origin::Delta(literal), threads)
+    pub fn for_delta(rule: &'t Rule, literal: usize) -> Self {
+        Self::new(rule, Origin::Delta(literal))
     }
 
     /// Runs a rule that reads nothing that is still growing.
     pub fn once(rule: &'t Rule, scope: &mut Scope<'_, 'a, '_>) -> Result<Derived<'a>> {
-        let mut variant = Self::new(rule, Origin::Unit, scope.context.guard.threads);
+        let mut variant = Self::new(rule, Origin::Unit);
         let mut progress = Progress::start(rule);
         let scanned =
             first_scan(rule, &mut progress, scope)?.and_then(|at| Some((at, rule.body[at].condition.atom()?)));
@@ -198,7 +197,7 @@ impl<'t, 'a> Variant<'t, 'a> {
         let lookups: Vec<_> =
             stage.steps.iter().map(|step| step.action.probes().iter().map(lookup).collect()).collect();
         let shared = Shared { context, rule, stage, lookups: &lookups, window, entry };
-        let yields = run_on_threads(shared, input, head.or(own.as_mut()), self.threads)?;
+        let yields = run_on_threads(shared, input, head.or(own.as_mut()), scope.loader.is_some())?;
         if let Some(fetching) = fetching {
             context.profile.record(rule, self.origin, scope.key_columns, (at, stage), &yields, fetching);
         }
@@ -239,10 +238,15 @@ fn run_on_threads<'a>(
     shared: Shared<'_, 'a>,
     input: &[&Rows],
     seen: Option<&mut Seen<'a>>,
-    threads: usize,
+    may_fork: bool,
 ) -> Result<Vec<Yield<'a>>> {
     let len: usize = input.iter().map(|rows| rows.len).sum();
-    let is_large = threads > 1 && len as f64 * shared.stage.fan_out >= THREADS_FROM;
+    let threads = if may_fork && len as f64 * shared.stage.fan_out >= THREADS_FROM {
+        shared.context.guard.threads.get()
+    } else {
+        1
+    };
+    let is_large = threads > 1;
     let run_all = |filter: Option<Filter<'_, 'a>>| {
         let mut pipeline = Pipeline::new(shared, filter);
         input.iter().try_for_each(|rows| pipeline.feed(rows, 0..rows.len))?;

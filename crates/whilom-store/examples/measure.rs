@@ -29,7 +29,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     for name in ["company", "email", "job", "manager"] {
         tables.push((name, parse(&std::fs::read_to_string(format!("{folder}/{name}.csv"))?, &mut dictionary)));
     }
-    let guard = || Guard { threads: std::thread::available_parallelism().map_or(1, usize::from), ..Guard::default() };
+    let guard = || Guard {
+        threads: whilom_core::Allowance::Given(std::thread::available_parallelism().map_or(1, usize::from)),
+        ..Guard::default()
+    };
 
     time("create, load, commit, close", 1, |_| {
         Bench { store: Store::create(file, backend)?, guard: guard() }.commit(|writer| {

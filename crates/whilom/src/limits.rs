@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
-use whilom_core::{Error, ErrorCode, Guard, Result, Time, Value};
+use whilom_core::{Allowance, Error, ErrorCode, Guard, Result, Time, Value};
 
 use crate::Options;
 
@@ -14,7 +14,6 @@ pub(crate) const MAX_GROWTH: u32 = 100_000;
 /// How long a writer waits for its turn.
 const WAIT: Duration = Duration::from_secs(30);
 
-// Asking the system costs more than a small goal does, so each is asked once.
 static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 static HALF_OF_MEMORY: LazyLock<usize> =
     LazyLock::new(|| total_memory().and_then(|bytes| usize::try_from(bytes / 2).ok()).unwrap_or(usize::MAX));
@@ -34,11 +33,11 @@ fn total_memory() -> Option<u64> {
 impl Options {
     /// Starts a call's deadline and its budget.
     pub(crate) fn guard(&self) -> Result<Guard> {
-        let threads = self.threads.unwrap_or_else(|| *CORES);
-        if threads == 0 {
+        let threads = self.threads.map_or(Allowance::OfMachine(|| *CORES), Allowance::Given);
+        if self.threads == Some(0) {
             return Err(Error::new(ErrorCode::Input, "a call needs a thread: give --threads 1 or more"));
         }
-        let memory = self.memory.unwrap_or_else(|| *HALF_OF_MEMORY);
+        let memory = self.memory.map_or(Allowance::OfMachine(|| *HALF_OF_MEMORY), Allowance::Given);
         let mut guard =
             Guard { threads, memory, timeout: self.timeout, cancel: self.cancel.clone(), ..Guard::default() };
         if self.timeout.is_some() || self.explain {

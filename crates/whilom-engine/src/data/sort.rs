@@ -173,7 +173,7 @@ fn sort_by_bits<T: Copy + Default + Send>(
     *items = dealt;
     let mut rest = &mut items[..];
     let buckets = sizes.into_iter().filter(|&size| size > 0).filter_map(|size| rest.split_off_mut(..size)).collect();
-    parallel::map(guard.threads, buckets, |bucket| {
+    parallel::map(guard.threads.get(), buckets, |bucket| {
         sort(bucket);
         guard.check(0)
     })

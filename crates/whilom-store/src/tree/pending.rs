@@ -107,7 +107,7 @@ impl Pending {
             let batch: Vec<_> = ranges.iter().flat_map(Changes::in_order).collect();
             return if batch.is_empty() { Ok(()) } else { tree.apply(&batch, &mut self.freed, guard) };
         }
-        let batches = parallel::map(guard.threads, ranges.iter().collect(), |changes: &Changes| {
+        let batches = parallel::map(guard.threads.get(), ranges.iter().collect(), |changes: &Changes| {
             guard.check(0).map(|()| changes.in_order())
         })?;
         batches.into_iter().try_for_each(|batch| tree.apply(&batch, &mut self.freed, guard))

@@ -113,7 +113,8 @@ fn branches(children: Vec<Child>, buffer: &[Entry]) -> Vec<Child> {
 /// Leaves for sorted entries, of which about `fitted` are known to fit in one.
 fn leaves(entries: &[Entry], fitted: usize, guard: &Guard) -> Result<Vec<Child>> {
     let jobs = (0..entries.len()).step_by(ENTRIES_PER_JOB).collect();
-    let packed = parallel::map(guard.threads, jobs, |mut start: usize| {
+    let threads = if entries.len() > ENTRIES_PER_JOB { guard.threads.get() } else { 1 };
+    let packed = parallel::map(threads, jobs, |mut start: usize| {
         let end = entries.len().min(start + ENTRIES_PER_JOB);
         let (mut leaves, mut guess) = (Vec::new(), if end - start < 1024 { end - start } else { fitted.max(256) });
         while start < end {

@@ -173,7 +173,8 @@ impl<'g> Writer<'g> {
 
     fn keep_within_limits(&mut self, rows: usize) -> Result<()> {
         self.guard.check(rows)?;
-        if self.pending.footprint() > MAX_PENDING_BYTES.min(self.guard.memory / 4) {
+        if self.pending.footprint() > MAX_PENDING_BYTES || !self.guard.memory.has_room_for(4 * self.pending.footprint())
+        {
             self.flush()?;
         }
         self.charge.set(self.pending.footprint() + self.pending.packed_bytes)

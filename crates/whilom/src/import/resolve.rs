@@ -23,6 +23,9 @@ struct Recoding {
     integers: Option<hashbrown::HashMap<Code, Code, foldhash::fast::RandomState>>,
 }
 
+/// How many texts are looked up in the dictionary at once.
+const BLOCK: usize = 512;
+
 pub(super) fn table(
     mut file: Scanned,
     options: &ImportOptions,
@@ -72,24 +75,27 @@ impl Recoding {
         dictionary: &mut Dictionary,
         guard: &Guard,
     ) -> Result<Self> {
-        let (mut charge, mut count) = (guard.no_charge(), 0_usize);
-        let mut encode = |raw: &str| {
-            count += 1;
-            if count.is_multiple_of(4096) {
+        let mut charge = guard.no_charge();
+        let mut encode = |raws: &mut dyn Iterator<Item = &str>| {
+            let mut codes = Vec::with_capacity(raws.size_hint().0);
+            loop {
+                let cells = Vec::from_iter(raws.take(BLOCK).map(|raw| Cell::new(raw, file.dialect)));
+                encode_cells(&cells, reading, dictionary, &mut codes);
+                if cells.len() < BLOCK {
+                    return Ok(codes);
+                }
                 charge.set(dictionary.bytes())?;
                 guard.check(0)?;
             }
-            Ok(code_of(&Cell::new(raw, file.dialect), reading, dictionary))
         };
-        let of_thread = |texts: &Vec<Texts>| texts[column].iter().map(&mut encode).collect::<Result<_>>();
-        let texts = file.texts.iter().map(of_thread).collect::<Result<_>>()?;
+        let texts = file.texts.iter().map(|texts| encode(&mut texts[column].iter())).collect::<Result<_>>()?;
         if matches!(reading, Reading::Number(_) | Reading::Any) || !file.has_small_integers(column) {
             return Ok(Self { texts, integers: None });
         }
         let mut integers = hashbrown::HashMap::default();
         for &integer in file.batch.columns[column].iter().filter(|&&code| code < Dictionary::FIRST_ENTRY) {
             if let hashbrown::hash_map::Entry::Vacant(entry) = integers.entry(integer) {
-                entry.insert(encode(itoa::Buffer::new().format(integer))?);
+                entry.insert(encode(&mut [itoa::Buffer::new().format(integer)].into_iter())?[0]);
             }
         }
         Ok(Self { texts, integers: Some(integers) })
@@ -126,17 +132,18 @@ impl Recoding {
     }
 }
 
-#[inline]
-fn code_of(cell: &Cell, reading: Reading, dictionary: &mut Dictionary) -> Code {
-    match cell.text() {
-        Some(text) if text.len() > Value::MAX_BYTES => UNREADABLE,
-        Some(text) if reading == Reading::STRING => dictionary.intern_str(text),
-        _ => match reading.value(cell) {
-            Some(value) => dictionary.intern(&value),
-            None if cell.is_empty() => MISSING,
-            None => UNREADABLE,
-        },
-    }
+fn encode_cells(cells: &[Cell], reading: Reading, dictionary: &mut Dictionary, codes: &mut Vec<Code>) {
+    let is_plain = |cell: &Cell| reading == Reading::STRING && cell.text().is_some();
+    let values = Vec::from_iter(cells.iter().map(|cell| if is_plain(cell) { None } else { reading.value(cell) }));
+    dictionary.warm(cells.iter().filter(|cell| is_plain(cell)).filter_map(Cell::text));
+    dictionary.warm(values.iter().flatten());
+    codes.extend(cells.iter().zip(values).map(|(cell, value)| match (cell.text(), value) {
+        (Some(text), _) if text.len() > Value::MAX_BYTES => UNREADABLE,
+        (Some(text), _) if is_plain(cell) => dictionary.intern_str(text),
+        (_, Some(value)) => dictionary.intern(&value),
+        _ if cell.is_empty() => MISSING,
+        _ => UNREADABLE,
+    }));
 }
 
 fn bad_cell(file: &Scanned, row: usize, column: usize, reading: Reading) -> Error {
@@ -213,7 +220,6 @@ fn settle_validity(file: &mut Scanned, times: &Dictionary) -> Result<Vec<usize>>
         }
     }
     let Some(row) = batch.spans.iter().position(|span| span.is_empty()) else { return Ok(endless) };
-    let (from, to) = (batch.spans[row].from.short(), batch.spans[row].to.short());
-    let error = input_error(format!("the row holds from {from} to {to}, which is never: it must end after it starts"));
+    let error = super::never(batch.spans[row]);
     Err(file.at_row(row, arity + usize::from(file.columns.all[arity + 1].position > 0), error))
 }

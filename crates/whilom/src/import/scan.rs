@@ -57,7 +57,7 @@ impl Scanned {
 
     /// How many threads are worth starting for work on each column.
     pub fn threads(&self, guard: &Guard) -> usize {
-        if self.batch.len < PARALLEL_ROWS { 1 } else { guard.threads }
+        if self.batch.len < PARALLEL_ROWS { 1 } else { guard.threads.get() }
     }
 
     pub fn has_small_integers(&self, column: usize) -> bool {
@@ -91,7 +91,7 @@ pub(super) fn rows<R: Read + Send>(
     syntax: &impl Syntax,
 ) -> Result<Scanned> {
     let guard = chunks.guard;
-    let threads = if chunks.is_small() { 1 } else { guard.threads.clamp(1, MAX_THREADS) };
+    let threads = if chunks.is_small() { 1 } else { guard.threads.get().clamp(1, MAX_THREADS) };
     let joined = Mutex::new(Joined {
         all: Batch { line_count: first_line, ..Batch::new(columns.arity()) },
         runs: Vec::new(),

@@ -58,7 +58,7 @@ impl Kept {
     ) -> Result<Vec<Answer>> {
         let mut call = Call::new(options, guard, reading.now);
         call.check_parameters(&script.parameters)?;
-        if self.bytes() > guard.memory / 2 {
+        if !guard.memory.has_room_for(2 * self.bytes()) {
             *self = Self::default();
         }
         self.move_to(reading.view(), guard)?;
