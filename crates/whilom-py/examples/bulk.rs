@@ -21,11 +21,18 @@ fn job(row: i64) -> [Value; 4] {
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [_, store, rows] = &std::env::args().collect::<Vec<_>>()[..] else { return Err("give STORE and ROWS".into()) };
     let rows: Vec<_> = (0..rows.parse()?).map(job).collect();
-    let database = Database::create(store, Backend::Redb)?;
+    // Python's process has touched its memory before it is timed, so this one does too.
+    round(&format!("{store}.warm"), &rows)?;
+    let (load, read) = round(store, &rows)?;
+    println!("{load} {read}");
+    Ok(())
+}
 
+fn round(store: &str, rows: &[[Value; 4]]) -> whilom::Result<(f64, f64)> {
+    let database = Database::create(store, Backend::Redb)?;
     let start = Instant::now();
     let mut records = Records::named(["person", "company", "valid_from", "valid_to"]);
-    for row in &rows {
+    for row in rows {
         row.iter().enumerate().try_for_each(|(column, value)| records.push(column, value))?;
     }
     database.load("job", records)?;
@@ -35,6 +42,5 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for row in &database.query_with("job(P, C)", &Options::new().ever())? {
         black_box((row.values(), row.intervals()));
     }
-    println!("{load} {}", start.elapsed().as_secs_f64());
-    Ok(())
+    Ok((load, start.elapsed().as_secs_f64()))
 }

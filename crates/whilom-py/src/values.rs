@@ -136,7 +136,8 @@ pub fn object<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>
 /// Making a `datetime` costs more than all the rest of a row, and the same times recur, so recent ones are kept.
 fn shared_time(py: Python<'_>, time: Time) -> PyResult<Bound<'_, PyAny>> {
     const BITS: u32 = 14;
-    static RECENT: [Mutex<Option<(Time, Py<PyAny>)>>; 1 << BITS] = [const { Mutex::new(None) }; 1 << BITS];
+    type Slot = Mutex<Option<(Time, Py<PyAny>)>>;
+    static RECENT: [Slot; 1 << BITS] = [const { Mutex::new(None) }; 1 << BITS];
     let slot = time.0.cast_unsigned().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - BITS);
     let Ok(mut slot) = RECENT[slot as usize].try_lock() else { return new_time(py, time) };
     match &*slot {
