@@ -23,6 +23,7 @@ pub const SCENARIOS: &[(&str, &str, Test)] = &[
     ("api", "A typed transaction does what its script does", typed_writes),
     ("api", "A typed transaction meets a script's checks", typed_mistakes),
     ("api", "A repeated request returns an equal report", repeated_request),
+    ("changes", "A watch waits for another handle's commits", watching),
     ("limits", "Texts past the stated limits are refused", stated_limits),
 ];
 
@@ -45,6 +46,22 @@ fn rows(answer: Result<Answer>) -> Result<String> {
 
 fn code<T>(result: Result<T>) -> Option<ErrorCode> {
     result.err().map(|error| error.code)
+}
+
+fn watching(db: &Database, path: &Path) -> Result<()> {
+    db.execute("n(0).")?;
+    let cancel = whilom::Cancel::default();
+    let mut watch = db.watch_with("n(X)", AsOf::Latest, &Options::new().cancel(&cancel))?;
+    assert!(watch.poll()?.is_none());
+    let other = Database::open(path)?;
+    let writer = std::thread::spawn(move || (1..=20).try_for_each(|n| other.execute(&format!("n({n}).")).map(drop)));
+    for n in 1..=20 {
+        assert_eq!(render::diff(&watch.next().unwrap()?), [format!("{n} to {}", n + 1), format!("+ {n}")]);
+    }
+    let waiter = std::thread::spawn(move || watch.next().is_none());
+    cancel.cancel();
+    assert!(waiter.join().unwrap());
+    writer.join().unwrap()
 }
 
 fn another_handle(db: &Database, path: &Path) -> Result<()> {

@@ -1,6 +1,9 @@
 //! Results as the short lines that transcripts expect.
 
-use whilom::{Answer, Check, Error, Interval, LogEntry, Outcome, Report, Schema, Value, Violation, Warning};
+use whilom::{
+    Answer, Check, Diff, Error, History, Interval, LogEntry, Outcome, Report, Schema, Seed, Seeding, Value, Violation,
+    Warning,
+};
 
 pub fn outcome(outcome: &Outcome, header: bool) -> Vec<String> {
     let answers: Vec<_> = outcome.answers.iter().map(|found| answer(found, header)).collect();
@@ -25,6 +28,27 @@ pub fn error(error: &Error) -> Vec<String> {
 pub fn check(check: &Check) -> Vec<String> {
     let verdict = if check.failed { "failed" } else { "passed" };
     std::iter::once(verdict.to_owned()).chain(check.violations.iter().map(violation)).collect()
+}
+
+pub fn diff(diff: &Diff) -> Vec<String> {
+    let side = |sign: &str, found: &Answer| {
+        Vec::from_iter(answer(found, false).iter().filter(|_| found.tuples > 0).map(|row| format!("{sign} {row}")))
+    };
+    [vec![format!("{} to {}", diff.since, diff.until)], side("+", &diff.added), side("-", &diff.removed)].concat()
+}
+
+pub fn history(history: &History) -> Vec<String> {
+    let runs = history.runs().zip(answer(&history.answer, false));
+    runs.map(|(run, row)| format!("{}..{}: {row}", run.first, run.end.map(|tx| tx.to_string()).unwrap_or_default()))
+        .collect()
+}
+
+pub fn seeding(seeding: &Seeding) -> Vec<String> {
+    let line = |seed: &Seed| {
+        let check = if seed.scans.is_empty() { "seeded".into() } else { format!("all of {}", seed.scans.join(", ")) };
+        format!("{}: {}{} {check}", seeding.constraint, if seed.gains { "+" } else { "-" }, seed.relation)
+    };
+    seeding.seeds.iter().filter(|seed| seed.checked).map(line).collect()
 }
 
 pub fn log_entry(entry: &LogEntry) -> String {
@@ -67,6 +91,7 @@ fn answer(answer: &Answer, header: bool) -> Vec<String> {
 fn report(report: &Report) -> Vec<String> {
     let tx = report.tx.map_or("dry run".to_owned(), |tx| format!("tx {tx}"));
     let mut lines = vec![format!("{tx}: +{} -{}", report.asserted, report.retracted)];
+    lines.extend(report.beliefs.map(|beliefs| format!("beliefs +{} -{}", beliefs.gained, beliefs.lost)));
     lines.extend(report.ended.iter().map(|ended| format!("ended {} at {}", ended.fact, ended.at.short())));
     for old in &report.replaced {
         lines.push(format!("replaced #{} {}{}", old.statement, old.fact, intervals(old.lost.intervals())));

@@ -75,6 +75,14 @@ impl Session {
                 render::lone_report(&db().import_with(&files, command.relation, import, options)?)
             }
             ["check"] => render::check(&db().check(options)?),
+            ["why"] => super::proof::lines(&db().why_with(text, options)?),
+            ["diff", since] => render::diff(&db().diff_with(text, as_of(since), options)?),
+            ["history"] => render::history(&db().history_with(text, options)?),
+            ["watch", since, until] => {
+                let watch = db().watch_with(text, as_of(since), options)?.until(number(until));
+                watch.map(|diff| Ok(render::diff(&diff?))).collect::<Result<Vec<_>>>()?.concat()
+            }
+            ["seeds"] => db().explain_constraints(options)?.iter().flat_map(render::seeding).collect(),
             ["log"] => db().log(options)?.iter().map(render::log_entry).collect(),
             ["schema"] => render::schema(&db().schema(options)?),
             ["explain"] => render::explanation(&db().explain(text, options)?),

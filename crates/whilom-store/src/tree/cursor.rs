@@ -33,6 +33,13 @@ impl Level {
     fn key(&self) -> Option<&[u8]> {
         (self.at < self.node.entries.len()).then(|| self.node.entries.key(self.at))
     }
+
+    /// Whether a search for `key` would end where it is.
+    #[inline]
+    fn is_at(&self, key: &[u8]) -> bool {
+        self.key().is_none_or(|next| !is_less(next, key))
+            && self.at.checked_sub(1).is_none_or(|last| is_less(self.node.entries.key(last), key))
+    }
 }
 
 /// Where an entry is.
@@ -76,7 +83,10 @@ impl<'a> Cursor<'a> {
         for depth in 0..MAX_DEPTH {
             let has_next = depth + 1 < self.path.len();
             let level = &mut self.path[depth];
-            level.at = level.node.entries.search(key);
+            // Keys that are sought in order seldom pass any of the few entries that a branch has for their range.
+            if !(has_next && level.is_at(key)) {
+                level.at = level.node.entries.search(key);
+            }
             let Some((_, fenced)) = level.node.children.split_first() else {
                 self.find_overriding();
                 return Ok(());
