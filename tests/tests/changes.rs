@@ -15,7 +15,7 @@ fn random_histories() {
     let case = |seed: u64| generate::history(!seed, !seed.is_multiple_of(3)).following_changes();
     let tally = verify(seeds(HISTORIES), |seed| (case(seed), file(seed), &Mode::ALL[..2]));
     println!("{tally:?}");
-    if seeds(HISTORIES).count() as u64 >= HISTORIES {
+    if seeds(HISTORIES) == (0..HISTORIES) {
         tally.assert_seen(
             "checked from the change | revised from the change | revised in full | refused as constraint \
              | refused for a retraction | belief | belief lost | row added | row removed | run that ended",
@@ -38,6 +38,7 @@ const PROGRAMS: &[&str] = &[
     "t(X, Y) :- not m(Y) since e(X, Y).",
     "t(X, Y) :- always_past[0, 2ms] e(X, Y). t(X, Z) :- t(X, Y), ever e(Y, Z), m(Z).",
     "t(X, Y) :- e(X, Y) from A to B, B - A > 3ms. t(X, N) :- m(X), N = max Y : { e(X, Y) }.",
+    "t(X, Y) :- e(X, Y) at time(3). t(X, Y) :- m(X), m(Y), past[6ms, 7ms] (e(X, Z), Z < Y).",
 ];
 
 /// Edges and marks that come and go, under one program and then another.
@@ -64,7 +65,7 @@ fn graph_history(seed: u64) -> Case {
             case.write(&program(seed / 2));
         }
     }
-    case.ask("t(X, Y)", View::Ever).ask("t(1, Y)", View::During(3, 9));
+    case.ask("t(X, Y)", View::Ever).ask("t(1, Y)", View::During(3, 9)).ask("t(X, Y)", View::At(12));
     case.following_changes()
 }
 

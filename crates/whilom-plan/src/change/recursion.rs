@@ -33,7 +33,7 @@ impl Rewrite<'_> {
             if let Some(lost) = self.seeds_of(id, Sign::Loss).first().cloned() {
                 lost.rule.atoms().for_each(|atom| kept.require_hidden(Condition::Subtract(atom.clone())));
                 for mut rule in self.relations[id].rules().to_vec() {
-                    let seed = if rule.shift.is_some() { self.places_of(&lost.rule) } else { lost.clone() };
+                    let seed = if rule.shift.is_some() { self.places_ever(&lost.rule) } else { lost.clone() };
                     seed.inline(&rule.head.clone(), &mut rule);
                     rules.push(rule);
                 }

@@ -98,7 +98,7 @@ impl Rewrite<'_> {
             for mut seed in Vec::from_iter(self.seeds_for(&literal.condition, sign).cloned()) {
                 let mut rule = self.rule_in_state(original, sign);
                 if !is_pointwise {
-                    seed = self.places_of(&seed.rule);
+                    seed = self.places_ever(&seed.rule);
                 } else if seed.holds && matches!(literal.condition, Condition::Join(..)) {
                     rule.body.remove(at);
                 }
@@ -114,10 +114,17 @@ impl Rewrite<'_> {
         rules
     }
 
+    /// [`Rewrite::places_of`] for a reader that a change can affect at other instants than its own.
+    pub(super) fn places_ever(&mut self, original: &Rule) -> Seed {
+        self.places_of(&Rule { shift: Some(Shift::EVER), ..original.clone() })
+    }
+
     /// A seed for where to look: the values, at any instant, of those columns of a rule's head that its plain joins
     /// can find from a change.
     pub(super) fn places_of(&mut self, original: &Rule) -> Seed {
-        let mut rule = Rule { body: Vec::new(), shift: None, role: Role::Demand, ..original.clone() };
+        // The shift keeps a change outside the instants asked for within reach.
+        let shift = original.shift.map(|_| Shift::EVER);
+        let mut rule = Rule { body: Vec::new(), shift, role: Role::Demand, ..original.clone() };
         let (mut bound, mut pending) = (vec![false; rule.variables], original.body.clone());
         let can_run = |condition: &Condition, bound: &[bool]| match condition {
             Condition::Join(atom, Timing::Same | Timing::Episode { .. }) => {

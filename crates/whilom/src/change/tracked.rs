@@ -1,6 +1,6 @@
 //! A goal whose changes are sought: the rules and stored relations that it reaches, and its plans.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
 use whilom_core::Name;
@@ -49,13 +49,13 @@ impl Tracked {
                     inputs.push(Input { name, part: Part::WithIds, arity: arity + 1 });
                 } else if is_believed(&name) {
                     inputs.push(Input { name, part: Part::Beliefs, arity });
-                } else if !rules.contains_key(&name) {
+                } else if let Entry::Vacant(entry) = rules.entry(name.clone()) {
                     let own = rulebook.rules(&name);
                     pending.extend_from_slice(&own);
                     if own.is_empty() || rulebook.is_stored(&name) {
-                        inputs.push(Input { name: name.clone(), part: Part::Tuples, arity });
+                        inputs.push(Input { name, part: Part::Tuples, arity });
                     }
-                    rules.insert(name, own);
+                    entry.insert(own);
                 }
             }
         }
