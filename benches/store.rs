@@ -65,7 +65,10 @@ impl Bench {
         self.goal(&format!("{prefix}under"), 31, "reports(P, p123)", &ever)?;
         for (name, text, options) in [("point", "job($p, C)", &at), ("reports", "reports($p, B)", &ever)] {
             let texts = Vec::from_iter((0..1001).map(|run| text.replace("$p", &self.spread(run))));
-            self.put(&format!("{prefix}{name}_spread_ms"), median(1001, |run| self.db.query_with(&texts[run], options))?);
+            self.put(
+                &format!("{prefix}{name}_spread_ms"),
+                median(1001, |run| self.db.query_with(&texts[run], options))?,
+            );
             let (prepared, options) = (self.db.prepare(text)?, options.clone().param("p", "p123"));
             self.put(&format!("{prefix}prepared_{name}_ms"), median(1001, |_| prepared.query_with(&options))?);
         }

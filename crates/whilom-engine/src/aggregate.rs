@@ -202,6 +202,8 @@ impl State {
         match self.durations {
             [0, ..] if self.float_count == 0 && is_exact => integer().map(Value::Int),
             [0, ..] => Value::number(self.rounded_sum() / divisor as f64)
+                // A mean may fit where the sum does not.
+                .or_else(|| Value::number(self.huge.value() / divisor as f64 * SCALE))
                 .ok_or_else(|| out_of_range("is too large for a number")),
             [count, ..] if count < self.count => {
                 Err(Error::new(ErrorCode::Type, "numbers and durations cannot be added up together"))

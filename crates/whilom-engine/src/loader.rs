@@ -22,7 +22,7 @@ const FEWEST_KEYS_FOR_FULL: usize = 64;
 /// Up to this many keys, a walk from each costs little more than any other way could.
 const FEW_KEYS: usize = 8;
 /// The work allowed for each key, where any of several ways may be the short one.
-pub(crate) const FIRST_ALLOWANCE: usize = 256;
+pub(crate) const FIRST_ALLOWANCE: usize = 64;
 
 pub(crate) struct Loader<'a, 'l> {
     source: &'l mut dyn Source,
