@@ -1,5 +1,6 @@
 """What every section shares: workloads on disk, timed processes and Markdown tables."""
 
+import functools
 import json
 import os
 import shutil
@@ -68,6 +69,14 @@ class Bench:
         once([self.whilom, "import", store, *sorted(folder.glob("*.csv"))])
         once([self.whilom, "define", store, "main", "-e", rules_and_goal(folder)[0] if program is None else program])
         return store
+
+
+@functools.cache
+def built(name: str) -> Path:
+    """The command `whilom` or the program `store`, from one optimised build of the checkout."""
+    build = ["cargo", "build", "--release", "--manifest-path", ROOT / "Cargo.toml", "--bin=whilom", "--bench=store"]
+    messages = map(json.loads, once([*build, "--message-format=json"]).output.splitlines())
+    return next(Path(m["executable"]) for m in messages if m.get("executable") and m["target"]["name"] == name)
 
 
 def rules_and_goal(folder: Path) -> tuple[str, str]:

@@ -11,7 +11,7 @@ import store
 import temporal
 import timeless
 import wide
-from harness import ROOT, Bench, once
+from harness import Bench, built
 
 
 def main() -> None:
@@ -35,9 +35,7 @@ def main() -> None:
     parser.add_argument("--whilom", type=Path, help="a built command; by default the checkout is built")
     parser.add_argument("--tiramemsu", type=Path, help="that peer's built program, whose import takes a minute")
     args = parser.parse_args()
-    if args.whilom is None:
-        once(["cargo", "build", "--release", "--manifest-path", ROOT / "Cargo.toml", "-p", "whilom-cli"])
-    whilom = args.whilom or ROOT / "target" / "release" / "whilom"
+    whilom = args.whilom or built("whilom")
     bench = Bench(whilom, args.suite.resolve(), Path(tempfile.gettempdir()) / "whilom-benches", args.seed, args.runs)
     for name in args.only:
         sections[name](bench)

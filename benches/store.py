@@ -1,14 +1,13 @@
 """A million statements in a store, beside hand-written SQLite and, if asked, Tiramemsu."""
 
 import itertools
-import json
 import statistics
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, Bench, agree, copy_store, duration, once, rules_and_goal, table
+from harness import Bench, agree, built, copy_store, duration, once, rules_and_goal, table
 
 BACKENDS = ("redb", "sqlite")
 # The name of whilom's figure, then that of the peers' figure if it differs.
@@ -40,10 +39,7 @@ ROWS = {
 
 
 def through_rust(bench: Bench, *arguments: object) -> dict[str, Any]:
-    build = ["cargo", "bench", "--manifest-path", ROOT / "Cargo.toml", "-p", "whilom-benches", "--no-run"]
-    messages = map(json.loads, once([*build, "--message-format=json"]).output.splitlines())
-    program = [message["executable"] for message in messages if message.get("executable")][-1]
-    return once([program, bench.workload("memory"), *arguments]).document()
+    return once([built("store"), bench.workload("memory"), *arguments]).document()
 
 
 def beside_peers(bench: Bench, tiramemsu: Path | None) -> None:
@@ -76,31 +72,41 @@ def beside_peers(bench: Bench, tiramemsu: Path | None) -> None:
 
 
 def fresh_commits(bench: Bench) -> None:
-    """Whole processes, each of which commits 100 jobs."""
-    days = itertools.count()
+    """Whole processes, taking turns, each of which makes one commit."""
+    serials = itertools.count()
 
-    def commit(store: Path, people: int) -> float:
-        day = next(days)
+    def jobs(people: int) -> str:
+        day = next(serials)
         start = 1_000_000_000_000 - day * 86_400_000
-        jobs = (f"job(p{(day * 100 + at) * 7919 % people}, c{at % 20}) at time({start})." for at in range(100))
-        return once([bench.whilom, "exec", store, "-e", " ".join(jobs)]).seconds
+        return " ".join(f"job(p{(day * 100 + at) * 7919 % people}, c{at % 20}) at time({start})." for at in range(100))
+
+    def hires(people: int) -> str:
+        return " ".join(f"manager(new{at}, p{at * 7919 % people})." for at in itertools.islice(serials, 50))
+
+    def variant(store: Path, name: str, program: str) -> Path:
+        copy = copy_store(store, name)
+        once([bench.whilom, "define", copy, "main", "-e", program, "--allow-drop"])
+        return copy
 
     def rows() -> Iterator[list[str]]:
+        rules = rules_and_goal(bench.workload("memory"))[0].partition("constraint")[0]
         for backend in BACKENDS:
-            large = bench.store(bench.workload("memory"), backend)
-            unchecked = copy_store(large, "unchecked")
-            rules = rules_and_goal(bench.workload("memory"))[0].partition("constraint")[0]
-            once([bench.whilom, "define", unchecked, "main", "-e", rules, "--allow-drop"])
-            stores = [
-                (large, 200_000),
-                (unchecked, 200_000),
-                (bench.store(bench.workload("memory", 0.1), backend), 20_000),
-            ]
-            rounds = [[commit(*store) for store in stores] for _ in range(31)]
-            checked, *others = map(statistics.median, zip(*rounds, strict=True))
-            yield [backend, duration(checked), *(f"{duration(other)} ({checked / other:.2f}×)" for other in others)]
+            checked, small = (bench.store(bench.workload("memory", scale), backend) for scale in (1.0, 0.1))
+            unchecked, kept = (
+                variant(checked, "unchecked", rules),
+                variant(checked, "kept", rules + "materialize reports."),
+            )
+            for label, script, store, other, people in (
+                ("100 jobs: checked, against unchecked", jobs, checked, unchecked, 200_000),
+                ("100 jobs, checked: against a store a tenth the size", jobs, checked, small, 20_000),
+                ("50 people: with `reports` materialized, against unchecked", hires, kept, unchecked, 200_000),
+            ):
+                turns = [(store, 200_000), (other, people)] * 41
+                times = [once([bench.whilom, "exec", path, "-e", script(size)]).seconds for path, size in turns]
+                own, beside = statistics.median(times[::2]), statistics.median(times[1::2])
+                yield [label, backend, duration(own), duration(beside), f"{own / beside:.2f}×"]
 
-    table("A commit of 100 from a fresh process", "Backend | Checked | Unchecked | Checked, a tenth the size", rows())
+    table("Commits from a fresh process", "Commit | Backend | Time | The other | Ratio", rows())
 
 
 def churn(bench: Bench) -> None:

@@ -49,7 +49,7 @@ impl History {
 
     /// A lone retraction that a constraint refuses, if a few tries find one. Chance alone seldom does.
     fn offending_retraction(&mut self) -> Option<String> {
-        let writes: Vec<_> = (0..12).map(|_| self.write(0)).collect();
+        let writes: Vec<_> = (0..30).map(|_| self.write(0)).collect();
         writes.into_iter().filter(|write| write.starts_with("retract")).find(|write| {
             let verdict = self.state.execute(&parse::script(write), Permits::default(), Case::SMALL);
             verdict.is_ok_and(|verdict| !verdict.violations.is_empty())
@@ -58,7 +58,7 @@ impl History {
 
     fn transaction(&mut self, constrained: bool) {
         if !self.constraints.is_empty()
-            && self.generator.chance(25)
+            && self.generator.chance(40)
             && let Some(retraction) = self.offending_retraction()
         {
             self.commit(&retraction);
