@@ -154,6 +154,11 @@ class Server(unittest.IsolatedAsyncioTestCase):
             self.assertEqual(len(await tools.values("n(query, X)", limit=1000)), 251)
             long = await tools.ok("query", text="n(query, X), Y = $y", params={"y": "y" * 10_000})
             self.assertEqual((len(long["rows"]), long["truncated"]), (3, True))
+            moving = await tools.ok("query", text="n(query, X), now > 2020-01-01")
+            tried = await tools.ok("execute", text="n(query, -1). ?- n(query, X).", dry_run=True)
+            self.assertNotIn("as_of", moving["note"] + tried["answers"][0]["note"])
+            stored = await tools.ok("execute", text="program p { " + " ".join(f"f({n})." for n in range(300)) + " }")
+            self.assertEqual(stored["programs"][0]["rules_added"][100:], ["… and 200 more"])
 
     async def test_success_means_committed(self):
         async with self.serve() as tools:

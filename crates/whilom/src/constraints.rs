@@ -12,7 +12,9 @@ use crate::{Check, Report, When};
 pub(crate) fn check(call: &mut Call, state: State, has_own_rules: bool) -> Result<Check> {
     let (window, _) = call.window(When::Ever)?;
     let mut constraints: Vec<_> = state.rules.constraints().collect();
-    constraints.sort_by_key(|constraint| &constraint.name);
+    // A limit must not hide the violations that fail the check.
+    let yields_place = |constraint: &Constraint| call.options.limit.is_some() && constraint.severity == Severity::Warn;
+    constraints.sort_by_key(|constraint| (yields_place(constraint), &constraint.name));
     let mut check = Check { tx: state.view.tx(), violations: Vec::new(), cut: false, failed: false };
     let mut charge = call.guard.no_charge();
     for constraint in constraints {
@@ -60,8 +62,8 @@ impl<'a> Verdict<'a> {
     }
 
     /// Fails as `constraint` if there is any.
-    pub fn conclude(self, now: Time, may_have_existed: bool) -> Result<()> {
-        if self.0.is_empty() { Ok(()) } else { Err(refusal(self.0, now, may_have_existed)) }
+    pub fn conclude(self, now: Time, may_waive: bool) -> Result<()> {
+        if self.0.is_empty() { Ok(()) } else { Err(refusal(self.0, now, may_waive)) }
     }
 }
 
@@ -125,13 +127,13 @@ impl<'a> Offence<'a> {
     }
 }
 
-fn refusal(offences: Vec<Offence>, now: Time, may_have_existed: bool) -> Error {
+fn refusal(offences: Vec<Offence>, now: Time, may_waive: bool) -> Error {
     let mut parts: Vec<_> = offences.iter().take(10).map(|offence| offence.describe(now)).collect();
     let count: usize = offences.iter().map(|offence| offence.count).sum();
     if count > Report::MAX_LISTED {
         parts.push(format!("the first {} of {count} violations are listed", Report::MAX_LISTED));
     }
-    if may_have_existed && offences.iter().any(|offence| offence.is_new_constraint) {
+    if may_waive && offences.iter().any(|offence| offence.is_new_constraint) {
         parts.push("to store a new constraint that the data breaks, pass --allow-existing".into());
     }
     let mut error = Error::new(ErrorCode::Constraint, parts.join("; "));

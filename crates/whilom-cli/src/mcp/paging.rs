@@ -15,6 +15,8 @@ pub struct Page {
     pub offset: usize,
     /// What the call asked for.
     pub limit: Option<usize>,
+    /// Whether `as_of` would show the same rows again. It does not for a dry run, and it moves `now`.
+    pub can_pin: bool,
 }
 
 impl Page {
@@ -39,7 +41,7 @@ impl Page {
         }
         if is_cut {
             let of = total.map(|total| format!(" of {total}")).unwrap_or_default();
-            let same_state = same_state(&document);
+            let same_state = if self.can_pin { same_state(&document) } else { String::new() };
             document["truncated"] = true.into();
             document["note"] = format!(
                 "Cut after row {end}{of}. For the next rows, {again} with \"offset\": {end}{same_state}; or raise \
@@ -59,6 +61,18 @@ impl Page {
         let over =
             rows.get(self.offset..).filter(|_| self.limit.is_none()).and_then(|rows| rows.iter().position(is_over));
         over.map_or(self.end(), |fitting| self.offset + fitting.max(1))
+    }
+}
+
+/// Cuts the lists of rules in a report, which only repeat the call's own text.
+pub fn shorten_programs(report: &mut Json) {
+    for program in report.get_mut("programs").and_then(Json::as_array_mut).into_iter().flatten() {
+        for key in ["rules_added", "rules_removed"] {
+            if let Some(rules) = program[key].as_array_mut().filter(|rules| rules.len() > DEFAULT_ROWS) {
+                let more = rules.drain(DEFAULT_ROWS..).len();
+                rules.push(format!("… and {more} more").into());
+            }
+        }
     }
 }
 

@@ -130,7 +130,8 @@ fn try_call(store: &Store, name: &str, arguments: &JsonObject, cancel: Cancel) -
     let tool = Tool::offered(store.access).find(|tool| tool.name == name).ok_or_else(|| no_such_tool(store, name))?;
     let mut request = Request::read(arguments, &tool.arguments.concat(), tool.required)?;
     let (options, limits) = (&mut request.options, &store.limits);
-    let page = Page { offset: request.offset, limit: options.limit };
+    let reads_now = whilom::tokens(&request.text).any(|(_, range)| request.text[range] == *"now");
+    let page = Page { offset: request.offset, limit: options.limit, can_pin: !options.dry_run && !reads_now };
     *options = Options {
         limit: Some(page.end()),
         timeout: least(options.timeout, limits.timeout).or(Some(DEFAULT_TIMEOUT)),
@@ -200,6 +201,7 @@ fn execute(db: &Database, request: &Request, page: Page) -> Result<Json> {
         }
         None => json!({"warnings": outcome.warnings.to_json(), "note": "Nothing was stored: the text has no write."}),
     };
+    super::paging::shorten_programs(&mut document);
     if request.options.dry_run {
         document["note"] = "Nothing was stored: this was a dry run.".into();
     }

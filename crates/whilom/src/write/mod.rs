@@ -159,6 +159,7 @@ impl<'a> Writing<'a> {
         }
         let view = self.writer.view()?;
         self.check_constants(&view, &self.rules, std::iter::empty())?;
+        self.refuse_forged_conclusions(&view)?;
         let duties =
             cache.map_or_else(|| Ok(Duties::only_constraints().into()), |cache| cache.duties(&view, &self.rules))?;
         Upkeep::run(self, &duties, view)?;

@@ -194,7 +194,8 @@ impl<'w, 'a> Upkeep<'w, 'a> {
             let offence = self.offence(constraint, old.contains(&(&constraint.name, &constraint.text)));
             verdict.add(constraint, offence, &self.writing.call, &mut self.writing.report)?;
         }
-        verdict.conclude(self.writing.call.now, self.transition.before.tx() > 0)
+        let call = &self.writing.call;
+        verdict.conclude(call.now, self.transition.before.tx() > 0 && !call.options.keep_constraints)
     }
 
     fn offence<'c>(&mut self, constraint: &'c Constraint, is_old: bool) -> Result<Offence<'c>> {

@@ -2,7 +2,8 @@
 
 use foldhash::HashSet;
 use whilom_core::{Error, ErrorCode, Name, Result};
-use whilom_lang::{Constraint, Relation, RuleSet, Script, TokenClass, Write, tokens};
+use whilom_lang::{Column, Constraint, Relation, RuleSet, Script, TokenClass, Write, tokens};
+use whilom_store::View;
 
 use super::Writing;
 
@@ -18,7 +19,7 @@ impl Writing<'_> {
         let mut changes_programs = false;
         for write in &script.writes {
             match write {
-                Write::Declare(relation, place) => self.keep_key(relation).map_err(|error| error.at(place))?,
+                Write::Declare(relation, place) => self.keep_shape(relation).map_err(|error| error.at(place))?,
                 Write::Define(_) | Write::Drop(..) => changes_programs = true,
                 _ => {}
             }
@@ -26,12 +27,42 @@ impl Writing<'_> {
         if changes_programs { keep_constraints(&self.rules_before, &script.stored) } else { Ok(()) }
     }
 
-    fn keep_key(&self, new: &Relation) -> Result<()> {
+    /// A key, and the columns of a relation that a key or a constraint rests on.
+    fn keep_shape(&self, new: &Relation) -> Result<()> {
         let Some(old) = self.writer.before().relation(&new.name)? else { return Ok(()) };
         let mut key = new.key.clone();
         key.sort_unstable();
         if old.key.as_ref().is_some_and(|old_key| *old_key != key || old.arity() != new.columns.len()) {
             return Err(refusal(&format!("this drops or alters the key of `{}`", new.name), "declare it as it was"));
+        }
+        let is_altered = |(at, column): (usize, &whilom_store::Column)| {
+            let is_retyped =
+                old.declared && column.kind.is_some() && new.columns.get(at).is_none_or(|own| own.kind != column.kind);
+            // Imports find columns by name.
+            let moves = |(other, own): (usize, &Column)| other != at && own.name.is_some() && own.name == column.name;
+            is_retyped || new.columns.iter().enumerate().any(moves)
+        };
+        if old.columns.iter().enumerate().any(is_altered)
+            && (old.key.is_some() || supports(&self.rules_before).any(|(_, name)| *name == new.name))
+        {
+            let cause =
+                format!("this retypes or reorders the columns of `{}`, on which a key or a constraint rests", new.name);
+            return Err(refusal(&cause, "keep their types and their order"));
+        }
+        Ok(())
+    }
+
+    /// A first statement in a relation that only rules had filled is one more rule for it.
+    pub(super) fn refuse_forged_conclusions(&self, after: &View) -> Result<()> {
+        if !self.call.options.keep_constraints {
+            return Ok(());
+        }
+        for (constraint, name) in supports(&self.rules_before).filter(|(_, name)| self.rules_before.defines(name)) {
+            let statements = |view: &View| Ok::<_, Error>(view.relation(name)?.map_or(0, |found| found.statements));
+            if statements(self.writer.before())? == 0 && statements(after)? > 0 {
+                let cause = format!("only rules conclude `{name}`, which the constraint `{}` reads", constraint.name);
+                return Err(refusal(&cause, "assert the facts that it follows from"));
+            }
         }
         Ok(())
     }
@@ -39,41 +70,38 @@ impl Writing<'_> {
 
 fn keep_constraints(before: &RuleSet, after: &RuleSet) -> Result<()> {
     let kept: HashSet<_> = after.constraints().map(|constraint| (&constraint.name, &constraint.text)).collect();
-    let mut unchanged = HashSet::default();
     for constraint in before.constraints() {
         let name = &constraint.name;
         if !kept.contains(&(name, &constraint.text)) {
             let fix = "a version replaces the whole program, so repeat the constraint as it was";
             return Err(refusal(&format!("this drops or alters the constraint `{name}`"), fix));
         }
-        if let Some(relation) = changed_support(constraint, before, after, &mut unchanged) {
+    }
+    match supports(before).find(|(_, relation)| spellings(before, relation) != spellings(after, relation)) {
+        None => Ok(()),
+        Some((Constraint { name, .. }, relation)) => {
             let cause =
                 format!("this changes the rules or program facts of `{relation}`, which the constraint `{name}` reads");
-            return Err(refusal(&cause, "leave them as they were, and give new rules a head of their own"));
+            Err(refusal(&cause, "leave them as they were, and give new rules a head of their own"))
         }
     }
-    Ok(())
 }
 
-/// A relation that a constraint reads, through any chain of rules, and whose own rules differ.
-fn changed_support<'a>(
-    constraint: &'a Constraint,
-    before: &'a RuleSet,
-    after: &RuleSet,
-    seen: &mut HashSet<&'a Name>,
-) -> Option<&'a Name> {
-    let mut rules = vec![&constraint.rule];
-    while let Some(rule) = rules.pop() {
-        // `as S` reads statements, whatever the rules are.
-        let atoms = rule.reads().into_iter().map(|read| read.atom).filter(|atom| atom.statement.is_none());
-        for name in atoms.map(|atom| &atom.relation).filter(|name| seen.insert(*name)) {
-            if spellings(before, name) != spellings(after, name) {
-                return Some(name);
+/// Each relation that a constraint reads through any chain of rules, with the first constraint that does.
+fn supports(rules: &RuleSet) -> impl Iterator<Item = (&Constraint, &Name)> {
+    let (mut found, mut seen) = (Vec::new(), HashSet::default());
+    for constraint in rules.constraints() {
+        let mut pending = vec![&constraint.rule];
+        while let Some(rule) = pending.pop() {
+            // `as S` reads statements, whatever the rules are.
+            let atoms = rule.reads().into_iter().map(|read| read.atom).filter(|atom| atom.statement.is_none());
+            for name in atoms.map(|atom| &atom.relation).filter(|name| seen.insert(*name)) {
+                found.push((&**constraint, name));
+                pending.extend(rules.rules(name).map(|rule| &**rule));
             }
-            rules.extend(before.rules(name).map(|rule| &**rule));
         }
     }
-    None
+    found.into_iter()
 }
 
 /// The rules of a relation, free of their order, layout and comments.
@@ -94,12 +122,13 @@ mod tests {
     use crate::{Database, ErrorCode, Options, Transaction};
 
     const STORE: &str = "
-        relation pay(person, amount) key(person). edge(1, 2). old(1). spare(1).
+        relation pay(person, amount) key(person). edge(1, 2). old(1). spare(1). relation frozen(who, is: bool).
         program base { link(X, Y) :- edge(X, Y), % X != Y,\n X > 0. cap(9). }
         program paths { path(X, Y) :- link(X, Y). }
         program guard {
           constraint no_loop :- path(X, X), not old(X).
           constraint small warn :- pay(_, A), cap(C), A > C.
+          constraint thawed :- frozen(_, true).
           constraint stated :- spare(2) as _.
         }";
 
@@ -126,6 +155,10 @@ mod tests {
             ("program base { link(X, Y) :- edge(X, Y), X > 0. cap(99). }", "of `cap`"),
             ("program more { old(X) :- edge(X, _). }", "of `old`"),
             ("program more { other(2), old(2). }", "of `old`"),
+            ("relation pay(amount, person) key(amount).", "columns of `pay`"),
+            ("relation frozen(who, is).", "columns of `frozen`"),
+            ("path(7, 8).", "only rules conclude `path`"),
+            ("assert cap(X) :- between(1, 3, X).", "only rules conclude `cap`"),
         ] {
             let error = guarded(script, Options::new()).unwrap_err();
             assert!(error.code == ErrorCode::Constraint && error.message.contains(cause), "{script}: {error:?}");
