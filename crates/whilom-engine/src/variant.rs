@@ -1,23 +1,19 @@
 //! Runs one rule, stage by stage: once over finished relations, or each round from one atom's delta.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use whilom_core::{Guard, Interval, Result, Rows, Shift, parallel};
+use whilom_core::{Guard, Interval, Result, Rows, Shift};
 use whilom_plan::{Atom, Condition, Role, Rule, Target, Timing};
 
 use crate::data::index::Index;
 use crate::data::relation::{Relation, sorted};
 use crate::data::seen::{Admission, Seen};
 use crate::data::sort::normalize;
-use crate::join::{Entry, Filter, Lookup, Pipeline, Shared, Yield, distinct_keys};
+use crate::join::{self, Entry, Lookup, Shared, distinct_keys};
 use crate::order::{Probe, Progress, Stage, first_scan, plan_stage};
 use crate::profile::Origin;
 use crate::scope::{Read, Scope};
-
-/// From about this many rows through a stage, more threads repay their start.
-const THREADS_FROM: f64 = 40_000.0;
 
 /// What a rule concluded.
 pub(crate) enum Derived<'a> {
@@ -197,7 +193,7 @@ impl<'t, 'a> Variant<'t, 'a> {
         let lookups: Vec<_> =
             stage.steps.iter().map(|step| step.action.probes().iter().map(lookup).collect()).collect();
         let shared = Shared { context, rule, stage, lookups: &lookups, window, entry };
-        let yields = run_on_threads(shared, input, head.or(own.as_mut()), scope.loader.is_some())?;
+        let yields = join::run_stage(shared, input, head.or(own.as_mut()), scope.loader.is_some())?;
         if let Some(fetching) = fetching {
             context.profile.record(rule, self.origin, scope.key_columns, (at, stage), &yields, fetching);
         }
@@ -231,50 +227,4 @@ fn lookup<'p>(probe: &'p Probe, fetched: Option<&'p Arc<Index>>, scope: &'p Scop
         }
     }
     .unwrap_or_else(|| unreachable!("a stage fetches only for its first probe, and ends before its members do"))
-}
-
-/// With a filter, each thread takes the rows that its shard owns. Without one, each takes pieces of the input.
-fn run_on_threads<'a>(
-    shared: Shared<'_, 'a>,
-    input: &[&Rows],
-    seen: Option<&mut Seen<'a>>,
-    may_fork: bool,
-) -> Result<Vec<Yield<'a>>> {
-    let len: usize = input.iter().map(|rows| rows.len).sum();
-    let threads = if may_fork && len as f64 * shared.stage.fan_out >= THREADS_FROM {
-        shared.context.guard.threads.get()
-    } else {
-        1
-    };
-    let is_large = threads > 1;
-    let run_all = |filter: Option<Filter<'_, 'a>>| {
-        let mut pipeline = Pipeline::new(shared, filter);
-        input.iter().try_for_each(|rows| pipeline.feed(rows, 0..rows.len))?;
-        pipeline.finish()
-    };
-    match seen {
-        Some(seen) if is_large && seen.rules.shard_column().is_some_and(|c| shared.stage.origins[c].is_some()) => {
-            seen.split(threads, shared.context.guard)?;
-            let Seen { rules, shards } = seen;
-            let count = shards.len();
-            let filters = shards.chunks_mut(1).enumerate().map(|(at, shards)| Filter {
-                rules: *rules,
-                shards,
-                owned: Some((at, count)),
-            });
-            parallel::map(threads, filters.collect(), |filter| run_all(Some(filter)))
-        }
-        None if is_large && len > 1 => {
-            let size = len.div_ceil(8 * threads);
-            let pieces = input
-                .iter()
-                .flat_map(|&rows| (0..rows.len).step_by(size).map(move |at| (rows, at..rows.len.min(at + size))));
-            parallel::map(threads, pieces.collect(), |(rows, range): (&Rows, Range<usize>)| {
-                let mut pipeline = Pipeline::new(shared, None);
-                pipeline.feed(rows, range)?;
-                pipeline.finish()
-            })
-        }
-        _ => Ok(vec![run_all(seen.map(|Seen { rules, shards }| Filter { rules: *rules, shards, owned: None }))?]),
-    }
 }

@@ -53,15 +53,17 @@ impl<'a> Seen<'a> {
     pub fn split(&mut self, count: usize, guard: &'a Guard) -> Result<()> {
         if self.shards.len() < count {
             let shards = (0..count).map(|_| Shard::new(guard)).collect();
-            let old = std::mem::replace(self, Self { rules: self.rules, shards });
+            let old = std::mem::replace(self, Self { rules: Admission { round: 0, ..self.rules }, shards });
+            let rules = old.rules;
             self.admit_all(&old.into_tuples().unpacked())?;
+            self.rules = rules;
         }
         Ok(())
     }
 
-    /// Admits rows that no round has derived, and returns those that are new.
+    /// Admits rows, and returns those that are new.
     pub fn admit_all(&mut self, chunks: &[Arc<Rows>]) -> Result<Rows> {
-        let (rules, mut fresh) = (Admission { round: 0, ..self.rules }, Rows::new(self.rules.arity, false));
+        let (rules, mut fresh) = (self.rules, Rows::new(self.rules.arity, false));
         for rows in chunks {
             for range in (0..rows.len).step_by(BATCH).map(|start| start..rows.len.min(start + BATCH)) {
                 let tuple: Columns = rows.columns.iter().map(|column| &column[range.clone()]).collect();

@@ -5,6 +5,7 @@ mod conclude;
 mod intersect;
 mod lookup;
 mod probe;
+mod threads;
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -14,6 +15,7 @@ use whilom_core::{Charge, Code, Guard, Interval, Result, Rows};
 use whilom_plan::Rule;
 
 pub(crate) use lookup::Lookup;
+pub(crate) use threads::run_stage;
 
 use crate::context::Context;
 use crate::data::seen::{Admission, Shard, shard_of};
@@ -46,7 +48,7 @@ pub(crate) enum Entry {
 }
 
 /// Shards that the output must be new to.
-pub(crate) struct Filter<'p, 'a> {
+struct Filter<'p, 'a> {
     pub rules: Admission,
     pub shards: &'p mut [Shard<'a>],
     /// Where it is only one of several: which, and of how many.
@@ -61,7 +63,7 @@ pub(crate) struct Yield<'a> {
     charge: Charge<'a>,
 }
 
-pub(crate) struct Pipeline<'p, 'a> {
+struct Pipeline<'p, 'a> {
     shared: Shared<'p, 'a>,
     filter: Option<Filter<'p, 'a>>,
     /// The step and the input column at which to drop the rows of other threads' shards.

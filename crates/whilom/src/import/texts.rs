@@ -20,8 +20,8 @@ pub(super) struct Texts {
 /// Twelve bytes, of which the last says what the others are: a short text, a long integer, or any other text's hash.
 type Key = [u32; 3];
 
-/// A larger table would miss the cache on every cell, and the dictionary merges repeats for less.
-const MOST_REMEMBERED: usize = 114_688;
+/// Past this, a table for each thread and column costs more than the dictionary's merging of repeats does.
+const MOST_REMEMBERED: usize = 917_504;
 /// Where texts have seldom repeated, only the latest are remembered.
 const FEW_REMEMBERED: usize = 1792;
 
