@@ -149,7 +149,8 @@ impl<'a> Context<'a> {
                 },
                 Definition::Aggregate { input, .. } => Description { indexed: true, ..self.estimates[*input] },
                 Definition::Rules(rules) => Description {
-                    rows: rules.iter().fold(0, |rows, rule| self.rows_of(rule).saturating_add(rows)),
+                    // A sum would grow along a chain of rules until no number of keys seemed many.
+                    rows: rules.iter().map(|rule| self.rows_of(rule)).max().unwrap_or(0),
                     timed: rules.iter().any(|rule| is_timed(rule, |target| self.estimate_of(target).timed)),
                     indexed: true,
                 },
