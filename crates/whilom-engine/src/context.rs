@@ -13,6 +13,9 @@ use crate::{Description, Settings, Source};
 
 /// How much larger than its inputs a recursive relation is taken to be.
 const RECURSION_GROWTH: usize = 8;
+/// What a change may have touched can creep through time for ever where the rules end at once, on an open interval.
+/// Its caller then evaluates in full, so such a plan gives up after this many rounds.
+const CHANGE_GROWTH: u32 = 2000;
 
 pub(crate) struct Context<'a> {
     pub plan: &'a Plan,
@@ -27,6 +30,8 @@ pub(crate) struct Context<'a> {
     pub failures: &'a Failures,
     pub profile: Profile,
     pub work: Work,
+    /// In how many rounds one tuple may grow.
+    pub max_growth: u32,
     dictionary: RwLock<(&'a mut Dictionary, Charge<'a>)>,
 }
 
@@ -61,6 +66,7 @@ impl<'a> Context<'a> {
                 })
             }
         };
+        let follows_change = plan.relations.iter().any(|relation| relation.is_change);
         let mut context = Self {
             plan,
             settings,
@@ -71,6 +77,7 @@ impl<'a> Context<'a> {
             failures,
             profile: Profile::default(),
             work: Work::new(),
+            max_growth: settings.max_growth.min(if follows_change { CHANGE_GROWTH } else { u32::MAX }),
             dictionary: RwLock::new((dictionary, settings.guard.no_charge())),
         };
         plan.strata.iter().try_for_each(|stratum| context.estimate(stratum, source))?;

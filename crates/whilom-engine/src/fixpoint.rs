@@ -214,7 +214,7 @@ impl<'t> Recursion<'t> {
         scope.members[self.group.members[at]] = MemberState::Growing(Box::new(growing));
         let is_passed_through = |column: usize| self.group.partitions.iter().any(|columns| columns[at] == column);
         let set_column = (0..member.arity).max_by_key(|&column| !is_passed_through(column));
-        let max_growth = self.moves_in_time.then_some(context.settings.max_growth);
+        let max_growth = self.moves_in_time.then_some(context.max_growth);
         let rules =
             Admission { timed, whole: member.whole, max_growth, ..Admission::timeless(member.arity, set_column) };
         Seen::new(rules, context.guard)
