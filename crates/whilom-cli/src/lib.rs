@@ -5,6 +5,8 @@ mod commands;
 mod failure;
 mod mcp;
 mod print;
+mod serve;
+mod server;
 mod session;
 mod shell;
 

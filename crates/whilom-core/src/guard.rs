@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use crate::{Error, ErrorCode, Result};
@@ -67,7 +67,7 @@ pub struct Guard {
     /// The caller's handle on the call.
     pub cancel: Option<Cancel>,
     /// The bytes that live [`Charge`]s hold.
-    pub used: AtomicUsize,
+    pub used: AtomicU64,
 }
 
 /// One thread and no limits.
@@ -80,7 +80,7 @@ impl Default for Guard {
             timeout: None,
             elapsed,
             cancel: None,
-            used: AtomicUsize::new(0),
+            used: AtomicU64::new(0),
         }
     }
 }
@@ -122,19 +122,21 @@ impl Guard {
 /// The share of the memory budget that one structure holds.
 pub struct Charge<'a> {
     guard: &'a Guard,
-    bytes: usize,
+    /// In 64 bits, so that a sum of charges cannot wrap where `usize` has 32.
+    bytes: u64,
 }
 
 impl Charge<'_> {
     /// Changes the share to `bytes`, and fails as `limit` if the budget cannot bear it.
     #[inline]
     pub fn set(&mut self, bytes: usize) -> Result<()> {
-        let bytes = bytes.min(isize::MAX as usize / 64);
+        let bytes = (bytes as u64).min(u64::MAX / 128);
         let before = std::mem::replace(&mut self.bytes, bytes);
         if bytes < before {
             self.guard.used.fetch_sub(before - bytes, Relaxed);
         } else if bytes > before
-            && !self.guard.memory.has_room_for(self.guard.used.fetch_add(bytes - before, Relaxed) + (bytes - before))
+            && !usize::try_from(self.guard.used.fetch_add(bytes - before, Relaxed) + (bytes - before))
+                .is_ok_and(|used| self.guard.memory.has_room_for(used))
         {
             let budget = self.guard.memory.get() as f64 / f64::from(1 << 20);
             let message = format!(

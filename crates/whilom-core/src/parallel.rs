@@ -14,7 +14,7 @@ thread_local! {
 /// No job starts after one has failed. A call from inside a job runs on that job's thread.
 pub fn map<J: Send, T: Send>(threads: usize, jobs: Vec<J>, work: impl Fn(J) -> Result<T> + Sync) -> Result<Vec<T>> {
     let threads = threads.min(jobs.len());
-    if threads <= 1 || IS_WORKER.get() {
+    if threads <= 1 || cfg!(target_family = "wasm") || IS_WORKER.get() {
         return jobs.into_iter().map(work).collect();
     }
     let queue = Mutex::new(jobs.into_iter().enumerate());

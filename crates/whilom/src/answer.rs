@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 
 use whilom_core::{Interval, Name, Time, Validity, Value, Warning};
 use whilom_engine::{RuleProfile, Table};
@@ -30,29 +31,34 @@ pub struct Answer {
     /// The work that was done, if `explain` was asked for.
     pub explanation: Option<Explanation>,
     pub(crate) table: Table,
-    /// How many of the table's rows are shown.
-    pub(crate) shown: usize,
+    /// The table's rows that are shown.
+    pub(crate) shown: Range<usize>,
 }
 
 impl Answer {
     /// How many rows there are to read.
     pub fn len(&self) -> usize {
-        self.shown
+        self.shown.len()
     }
 
     /// Whether there is no row to read.
     pub fn is_empty(&self) -> bool {
-        self.shown == 0
+        self.shown.is_empty()
     }
 
     /// The row at a position.
     pub fn row(&self, position: usize) -> Option<Row<'_>> {
-        (position < self.shown).then_some(Row { answer: self, position })
+        self.rows().nth(position)
     }
 
     /// The rows, in order. Each is a view of the answer's columns, and copies nothing.
     pub fn rows(&self) -> RowIter<'_> {
-        RowIter { answer: self, positions: 0..self.shown }
+        RowIter { answer: self, positions: self.shown.clone() }
+    }
+
+    /// Leaves out the first `rows` rows.
+    pub(crate) fn skip(&mut self, rows: usize) {
+        self.shown.start += rows.min(self.len());
     }
 }
 
@@ -69,7 +75,7 @@ impl<'a> IntoIterator for &'a Answer {
 #[derive(Clone)]
 pub struct RowIter<'a> {
     answer: &'a Answer,
-    positions: std::ops::Range<usize>,
+    positions: Range<usize>,
 }
 
 impl<'a> Iterator for RowIter<'a> {

@@ -1,7 +1,6 @@
 //! What the evaluations of one call share, and the way from a plan to an answer.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
 
 use whilom_core::{Dictionary, Error, ErrorCode, Guard, Interval, Name, Result, Time, Value};
 use whilom_engine::{Outcome, Settings, Source, Table};
@@ -11,7 +10,7 @@ use whilom_plan::Plan;
 
 use crate::limits::{MAX_GROWTH, checked_time, checked_value};
 use crate::state::State;
-use crate::{Answer, Explanation, Options, When};
+use crate::{Answer, Explanation, Options, When, host};
 
 /// One call, from its options to its answers.
 pub(crate) struct Call<'a> {
@@ -105,12 +104,12 @@ impl<'a> Call<'a> {
     /// Answers a goal as the options ask, about the time `default` if they name none.
     pub fn answer(&mut self, mut state: State, question: Question, tx: u64, default: When) -> Result<Answer> {
         let (window, at) = self.window(default)?;
-        let started = self.options.explain.then(Instant::now);
+        let stopwatch = self.options.explain.then(host::stopwatch);
         let mut outcome = self.evaluate(&mut state, question.plan, question.arguments, window)?;
         let goal = question.goal.rule.place.text().to_owned();
-        let explanation = started.map(|started| Explanation {
+        let explanation = stopwatch.map(|elapsed| Explanation {
             goal: goal.clone(),
-            time: started.elapsed(),
+            time: elapsed(),
             rules: std::mem::take(&mut outcome.profile),
         });
         let (tuples, intervals) = outcome.count();
@@ -118,6 +117,7 @@ impl<'a> Call<'a> {
         let shown = if counted { 0 } else { tuples.min(self.options.limit.unwrap_or(usize::MAX)) };
         let table = if shown == 0 { Table::default() } else { outcome.sorted(&self.dictionary, self.guard)? };
         let (columns, cut, warnings) = (question.goal.columns.clone(), !counted && shown < tuples, Vec::new());
+        let shown = 0..shown;
         Ok(Answer { goal, tx, at, columns, tuples, intervals, cut, counted, warnings, explanation, table, shown })
     }
 

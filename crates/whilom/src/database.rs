@@ -46,16 +46,19 @@ struct Shared {
 
 impl Database {
     /// Creates a store, and fails if the file exists.
+    #[cfg(not(target_family = "wasm"))]
     pub fn create(path: impl AsRef<Path>, backend: Backend) -> Result<Self> {
         Store::create(path.as_ref(), backend.into()).map(Self::new)
     }
 
     /// Opens a store of either backend, and never creates one.
+    #[cfg(not(target_family = "wasm"))]
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Store::open(path.as_ref()).map(Self::new)
     }
 
     /// Opens a store of either backend, or creates one of `backend` where there is none.
+    #[cfg(not(target_family = "wasm"))]
     pub fn open_or_create(path: impl AsRef<Path>, backend: Backend) -> Result<Self> {
         Store::open_or_create(path.as_ref(), backend.into()).map(Self::new)
     }
@@ -66,8 +69,7 @@ impl Database {
     }
 
     fn new(store: Store) -> Self {
-        let clock = Box::new(|| Time(jiff::Timestamp::now().as_millisecond()));
-        Self(Arc::new(Shared { store, cache: Arc::default(), clock }))
+        Self(Arc::new(Shared { store, cache: Arc::default(), clock: Box::new(crate::host::now) }))
     }
 
     /// A handle on the same store that takes the time from `clock`.

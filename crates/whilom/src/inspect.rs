@@ -69,7 +69,7 @@ impl Database {
     }
 }
 
-fn log_entry(transaction: Transaction) -> Result<LogEntry> {
+pub(crate) fn log_entry(transaction: Transaction) -> Result<LogEntry> {
     let report = receipt::read(&transaction)?;
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     Ok(LogEntry {

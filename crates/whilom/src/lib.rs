@@ -40,6 +40,8 @@ mod execute;
 mod files;
 mod follow;
 mod goals;
+#[cfg_attr(target_family = "wasm", path = "host_wasm.rs")]
+mod host;
 mod import;
 mod inspect;
 mod limits;
@@ -47,6 +49,7 @@ mod options;
 pub mod output;
 mod query;
 mod report;
+pub mod request;
 mod run;
 mod schema;
 mod scratchpad;
@@ -62,6 +65,8 @@ mod write;
 pub use answer::{Answer, Explanation, Row, RowIter};
 pub use database::{Backend, Database};
 pub use follow::{Diff, History, Run, Watch};
+#[cfg(target_family = "wasm")]
+pub use host::{Clocks, set_clocks};
 pub use import::records::Records;
 pub use import::{FileFormat, ImportOptions, read_text};
 pub use options::{AsOf, Options, When};

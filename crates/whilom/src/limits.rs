@@ -1,12 +1,10 @@
 //! The limits of a call, and their defaults.
 
-use std::sync::LazyLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 use whilom_core::{Allowance, Error, ErrorCode, Guard, Result, Time, Value};
 
-use crate::Options;
+use crate::{Options, host};
 
 /// The rounds in which one tuple may grow before a recursion is `unbounded`.
 pub(crate) const MAX_GROWTH: u32 = 100_000;
@@ -14,35 +12,18 @@ pub(crate) const MAX_GROWTH: u32 = 100_000;
 /// How long a writer waits for its turn.
 const WAIT: Duration = Duration::from_secs(30);
 
-static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-static HALF_OF_MEMORY: LazyLock<usize> =
-    LazyLock::new(|| total_memory().and_then(|bytes| usize::try_from(bytes / 2).ok()).unwrap_or(usize::MAX));
-
-/// The memory of this process's cgroup, which is never more than the machine's; or the machine's.
-fn total_memory() -> Option<u64> {
-    let (mut system, pid) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
-    let nothing = ProcessRefreshKind::nothing().without_tasks();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, nothing);
-    if let Some(cgroup) = system.process(pid).and_then(|process| process.cgroup_limits()) {
-        return Some(cgroup.total_memory);
-    }
-    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    Some(system.total_memory()).filter(|&bytes| bytes > 0)
-}
-
 impl Options {
     /// Starts a call's deadline and its budget.
     pub(crate) fn guard(&self) -> Result<Guard> {
-        let threads = self.threads.map_or(Allowance::OfMachine(|| *CORES), Allowance::Given);
+        let threads = self.threads.map_or(Allowance::OfMachine(host::cores), Allowance::Given);
         if self.threads == Some(0) {
             return Err(Error::new(ErrorCode::Input, "a call needs a thread: give --threads 1 or more"));
         }
-        let memory = self.memory.map_or(Allowance::OfMachine(|| *HALF_OF_MEMORY), Allowance::Given);
+        let memory = self.memory.map_or(Allowance::OfMachine(host::memory_budget), Allowance::Given);
         let mut guard =
             Guard { threads, memory, timeout: self.timeout, cancel: self.cancel.clone(), ..Guard::default() };
         if self.timeout.is_some() || self.explain {
-            let start = Instant::now();
-            guard.elapsed = Box::new(move || start.elapsed());
+            guard.elapsed = Box::new(host::stopwatch());
         }
         guard.check(0)?;
         Ok(guard)

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use whilom::{AsOf, Backend, Database, Interval, Options, Time, Value, When};
+use whilom::{AsOf, Backend, Database, Options, Value};
 
 use crate::failure::{Done, Failure};
 pub use files::Files;
@@ -156,13 +156,7 @@ pub struct Shown {
 
 impl Shown {
     pub fn apply(self, options: &mut Options) {
-        let end = |end: Option<Instant>, open| end.map_or(open, Instant::time);
-        options.when = match self.at {
-            Some(Instant::Now) => Some(When::Now),
-            Some(Instant::At(time)) => Some(When::At(time)),
-            None if self.from.is_none() && self.to.is_none() => self.ever.then_some(When::Ever),
-            None => Some(When::During(Interval::new(end(self.from, Time::NEG_INF), end(self.to, Time::INF)))),
-        };
+        options.when = parse::when(self.at, self.from, self.to, self.ever);
         (options.limit, options.count) = (self.limit, self.count);
     }
 }

@@ -1,10 +1,8 @@
 use std::path::PathBuf;
 
-use whilom::{Backend, Database};
-
 use crate::failure::Done;
-use crate::mcp::{self, Access, Store};
 use crate::session::Session;
+use crate::{mcp, server};
 
 /// Serve a store to a language model, over the Model Context Protocol on standard input and output
 #[derive(clap::Args)]
@@ -27,12 +25,6 @@ pub struct Mcp {
 
 impl Mcp {
     pub fn run(self, session: &mut Session) -> Done {
-        let (db, access) = match (self.read_only, self.admin) {
-            (true, _) => (Database::open(&self.db)?, Access::ReadOnly),
-            (_, admin) => {
-                (Database::open_or_create(&self.db, Backend::Redb)?, if admin { Access::Admin } else { Access::Write })
-            }
-        };
-        mcp::serve(Store { db, access, limits: session.options() })
+        mcp::serve(server::open(&self.db, !self.read_only, self.admin, session)?)
     }
 }

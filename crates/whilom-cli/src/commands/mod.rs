@@ -16,6 +16,7 @@ mod mcp;
 mod query;
 mod run;
 mod schema;
+mod serve;
 mod shell;
 mod subject;
 mod watch;
@@ -47,6 +48,7 @@ pub enum Command {
     Fmt(fmt::Fmt),
     Shell(shell::Shell),
     Mcp(mcp::Mcp),
+    Serve(serve::Serve),
     Completions(completions::Completions),
 }
 
@@ -71,6 +73,7 @@ impl Command {
             Self::Fmt(command) => command.run(session),
             Self::Shell(command) => command.run(session),
             Self::Mcp(command) => command.run(session),
+            Self::Serve(command) => command.run(session),
             Self::Completions(command) => command.run(session),
         }
     }

@@ -1,63 +1,31 @@
-//! The tools. None takes a path, and none erases.
-
-use std::time::Duration;
+//! The tools: some of the request layer's verbs, described and cut to size for a model.
 
 use rmcp::model::{CallToolResult, JsonObject, ToolAnnotations};
 use serde_json::json;
 use whilom::output::{Json, ToJson};
-use whilom::{Cancel, Database, Error, ErrorCode, Options, Result, Warning};
+use whilom::request::{Access, Request, Service, Verb, respell_error};
+use whilom::{Cancel, Error, ErrorCode, Result};
 
-use super::arguments::{Argument, Request};
-use super::paging::Page;
-use super::{Access, Store};
-use crate::print::respell_error;
+use super::paging::{Page, shorten_programs};
+use crate::server::DEADLINE;
 
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
-
-const TEXT: &[&str] = &["text", "params"];
-const STATE: &[&str] = &["as_of", "rules_as_of"];
-const WHEN: &[&str] = &["at", "from", "to", "ever"];
-const ROWS: &[&str] = &["limit", "offset", "count"];
-const WRITING: &[&str] = &["limit", "count", "dry_run", "if_tx", "request_id", "meta", "wait"];
 /// Only an administrator is told of these. Anyone else who passes them learns from the store why they do not help.
 const WAIVERS: &[&str] = &["allow_existing", "allow_drop"];
-const LIMITS: &[&str] = &["timeout", "threads", "memory"];
 
 pub struct Tool {
+    /// That of its verb.
     name: &'static str,
     description: &'static str,
-    arguments: &'static [&'static [&'static str]],
-    required: &'static [&'static str],
-    writes: bool,
-    run: fn(&Database, &Request, Page) -> Result<Json>,
 }
 
 const TOOLS: &[Tool] = &[
-    Tool {
-        name: "query",
-        description: include_str!("guide/query.md"),
-        arguments: &[TEXT, WHEN, STATE, ROWS, LIMITS],
-        required: &["text"],
-        writes: false,
-        run: query,
-    },
-    Tool {
-        name: "execute",
-        description: include_str!("guide/execute.md"),
-        arguments: &[TEXT, WRITING, WAIVERS, WHEN, LIMITS],
-        required: &["text"],
-        writes: true,
-        run: execute,
-    },
+    Tool { name: "query", description: include_str!("guide/query.md") },
+    Tool { name: "execute", description: include_str!("guide/execute.md") },
     Tool {
         name: "schema",
         description: "List the store's relations (columns, types, key, number of statements), the text of its \
                       programs, and its constraints. Call it first, and reuse the names that exist. The `query` tool \
                       describes the language.",
-        arguments: &[STATE],
-        required: &[],
-        writes: false,
-        run: |db, request, _| Ok(db.schema(&request.options)?.to_json()),
     },
     Tool {
         name: "why",
@@ -66,148 +34,89 @@ const TOOLS: &[Tool] = &[
                       steps) to stored statements, whose ids `query` can look up, as in `source(#42, Where)`. If not, \
                       `failures` names the literal at which each rule fails, and `other_times` when it was stated to \
                       hold. With `as_of` it explains an earlier belief.",
-        arguments: &[TEXT, WHEN, STATE, &["limit", "offset"], LIMITS],
-        required: &["text"],
-        writes: false,
-        run: why,
     },
     Tool {
         name: "diff",
         description: "Show how a goal's answer changed between two transactions: the validity that its rows gained \
                       (`added`) and lost (`removed`), over the whole timeline unless narrowed. `text` is as for \
                       `query`. Example: text `job(P, C)`, since 3.",
-        arguments: &[TEXT, &["since", "until"], WHEN, STATE, ROWS, LIMITS],
-        required: &["text", "since"],
-        writes: false,
-        run: diff,
     },
     Tool {
         name: "history",
         description: "Show every row that a goal has ever had, stored or derived, on both clocks: `valid` is when it \
                       held in the world, and `tx` is [first, end), the transactions during which the store believed \
                       that; a null end means that it still does. `text` is as for `query`. Example: `job(alice, C)`.",
-        arguments: &[TEXT, WHEN, STATE, ROWS, LIMITS],
-        required: &["text"],
-        writes: false,
-        run: history,
     },
     Tool {
         name: "check",
         description: "List the violations of the stored constraints, `warn` ones too, over the whole timeline unless \
                       narrowed. An empty list means that all hold.",
-        arguments: &[WHEN, STATE, &["limit", "offset"], LIMITS],
-        required: &[],
-        writes: false,
-        run: |db, request, page| Ok(page.cut(db.check(&request.options)?.to_json(), "call again")),
     },
 ];
 
 impl Tool {
-    pub fn offered(access: Access) -> impl Iterator<Item = &'static Self> {
-        TOOLS.iter().filter(move |tool| !tool.writes || access != Access::ReadOnly)
+    pub fn offered(access: Access) -> impl Iterator<Item = (&'static Self, &'static Verb)> {
+        let with_verbs = TOOLS.iter().filter_map(|tool| Some((tool, Verb::named(tool.name).ok()?)));
+        with_verbs.filter(move |(_, verb)| verb.needs <= access)
     }
 
-    pub fn describe(&self, store: &Store) -> rmcp::model::Tool {
-        let names = self.arguments.concat().into_iter();
-        let told = names.filter(|name| store.access == Access::Admin || !WAIVERS.contains(name));
-        let properties: JsonObject = told.filter_map(Argument::named).map(|it| (it.name.into(), it.schema())).collect();
-        let schema = [("type", json!("object")), ("properties", properties.into()), ("required", json!(self.required))];
+    pub fn describe(&self, verb: &Verb, access: Access) -> rmcp::model::Tool {
+        let told = verb.arguments().filter(|argument| access == Access::Admin || !WAIVERS.contains(&argument.name));
+        let properties: JsonObject = told.map(|argument| (argument.name.into(), argument.schema())).collect();
+        let schema = [("type", json!("object")), ("properties", properties.into()), ("required", json!(verb.required))];
         let schema: JsonObject = schema.into_iter().map(|(key, value)| (key.into(), value)).collect();
-        let marks = ToolAnnotations::new().read_only(!self.writes).destructive(self.writes).open_world(false);
-        rmcp::model::Tool::new(self.name, self.description, schema).annotate(marks.idempotent(!self.writes))
+        let writes = verb.needs != Access::Read;
+        let marks = ToolAnnotations::new().read_only(!writes).destructive(writes).open_world(false);
+        rmcp::model::Tool::new(self.name, self.description, schema).annotate(marks.idempotent(!writes))
     }
 }
 
 /// Runs a tool to its end. Every failure is a tool error, which a model gets to read.
-pub fn call(store: &Store, name: &str, arguments: &JsonObject, cancel: Cancel) -> CallToolResult {
-    match try_call(store, name, arguments, cancel) {
+pub fn call(service: &Service, name: &str, arguments: &JsonObject, cancel: Cancel) -> CallToolResult {
+    let spelling = |word: &str| (word == "`define`").then(|| "the `whilom define` command".into());
+    match try_call(service, name, arguments, cancel) {
         Ok(document) => CallToolResult::structured(document),
         Err(error) => CallToolResult::structured_error(respell_error(error, spelling).to_json()),
     }
 }
 
-fn try_call(store: &Store, name: &str, arguments: &JsonObject, cancel: Cancel) -> Result<Json> {
-    let tool = Tool::offered(store.access).find(|tool| tool.name == name).ok_or_else(|| no_such_tool(store, name))?;
-    let mut request = Request::read(arguments, &tool.arguments.concat(), tool.required)?;
-    let (options, limits) = (&mut request.options, &store.limits);
-    let reads_now = whilom::tokens(&request.text).any(|(_, range)| request.text[range] == *"now");
-    let page = Page { offset: request.offset, limit: options.limit, can_pin: !options.dry_run && !reads_now };
-    *options = Options {
-        limit: Some(page.end()),
-        timeout: least(options.timeout, limits.timeout).or(Some(DEFAULT_TIMEOUT)),
-        threads: least(options.threads, limits.threads),
-        memory: least(options.memory, limits.memory),
-        cancel: Some(cancel),
-        keep_constraints: store.access != Access::Admin,
-        ..std::mem::take(options)
-    };
-    (tool.run)(&store.db, &request, page)
+fn try_call(service: &Service, name: &str, arguments: &JsonObject, cancel: Cancel) -> Result<Json> {
+    if !Tool::offered(service.access).any(|(tool, _)| tool.name == name) {
+        return Err(no_such_tool(service.access, name));
+    }
+    let mut request = service.read(name, arguments, None)?;
+    let Request { text, options, offset, .. } = &mut request;
+    let reads_now = whilom::tokens(text).any(|(_, range)| text[range] == *"now");
+    let page = Page { offset: std::mem::take(offset), limit: options.limit, can_pin: !options.dry_run && !reads_now };
+    // The page of a proof is one of steps. An aggregate shows as many of its bindings as the call's own limit says.
+    options.limit = if name == "why" { page.limit } else { Some(page.end()) };
+    options.timeout.get_or_insert(DEADLINE);
+    options.cancel = Some(cancel);
+    let document = serde_json::from_slice(&service.answer(&request)?);
+    let document = document.map_err(|error| Error::new(ErrorCode::Io, error.to_string()))?;
+    Ok(match name {
+        "execute" => annotate_report(document, page, request.options.dry_run),
+        _ => page.cut(document, "call again"),
+    })
 }
 
-fn least<T: Ord>(asked: Option<T>, most: Option<T>) -> Option<T> {
-    asked.into_iter().chain(most).min()
-}
-
-fn no_such_tool(store: &Store, name: &str) -> Error {
-    let names: Vec<_> = Tool::offered(store.access).map(|tool| tool.name).collect();
-    let server = if store.access == Access::ReadOnly { "this read-only server" } else { "this server" };
+fn no_such_tool(access: Access, name: &str) -> Error {
+    let names: Vec<_> = Tool::offered(access).map(|(tool, _)| tool.name).collect();
+    let server = if access == Access::Read { "this read-only server" } else { "this server" };
     Error::new(ErrorCode::Input, format!("{server} has no tool `{name}`: it has {}", names.join(", ")))
 }
 
-/// What a client calls an option or a command that a message names.
-fn spelling(word: &str) -> Option<String> {
-    match word.strip_prefix("--") {
-        Some(option) => Argument::named(&option.replace('-', "_")).map(|argument| argument.name.into()),
-        None if word == "`exec`" => Some("`execute`".into()),
-        None => (word == "`define`").then(|| "the `whilom define` command".into()),
+/// Says so if nothing was stored, and cuts the report's lists.
+fn annotate_report(mut report: Json, page: Page, is_dry_run: bool) -> Json {
+    shorten_programs(&mut report);
+    if is_dry_run {
+        report["note"] = "Nothing was stored: this was a dry run.".into();
+    } else if report.get("tx").is_none() {
+        report["note"] = "Nothing was stored: the text has no write.".into();
     }
-}
-
-fn with_warnings(mut document: Json, warnings: &[Warning]) -> Json {
-    if !warnings.is_empty() {
-        document["warnings"] = warnings.to_json();
+    let again = if is_dry_run { "commit, then call `query`" } else { "call `query` on the goal" };
+    for answer in report.get_mut("answers").and_then(Json::as_array_mut).into_iter().flatten() {
+        *answer = page.cut(answer.take(), again);
     }
-    document
-}
-
-fn query(db: &Database, request: &Request, page: Page) -> Result<Json> {
-    let answer = db.query_with(&request.text, &request.options)?;
-    Ok(with_warnings(page.cut(answer.to_json(), "call again"), &answer.warnings))
-}
-
-/// The page is one of steps. An aggregate shows as many of its bindings as the call's own limit says.
-fn why(db: &Database, request: &Request, page: Page) -> Result<Json> {
-    let proof = db.why_with(&request.text, &Options { limit: page.limit, ..request.options.clone() })?;
-    Ok(page.cut(proof.to_json(), "call again"))
-}
-
-fn diff(db: &Database, request: &Request, page: Page) -> Result<Json> {
-    let diff = db.diff_with(&request.text, request.since, &request.options)?;
-    Ok(with_warnings(page.cut(diff.to_json(), "call again"), &diff.warnings))
-}
-
-fn history(db: &Database, request: &Request, page: Page) -> Result<Json> {
-    let history = db.history_with(&request.text, &request.options)?;
-    Ok(with_warnings(page.cut(history.to_json(), "call again"), &history.answer.warnings))
-}
-
-/// The report, with the answers to the script's goals in it.
-fn execute(db: &Database, request: &Request, page: Page) -> Result<Json> {
-    let outcome = db.execute_with(&request.text, &request.options)?;
-    let mut document = match &outcome.report {
-        Some(report) => report.to_json(),
-        None if outcome.answers.is_empty() => {
-            return Err(Error::new(ErrorCode::Input, "the text is empty: write a fact, such as `likes(alice, tea).`"));
-        }
-        None => json!({"warnings": outcome.warnings.to_json(), "note": "Nothing was stored: the text has no write."}),
-    };
-    super::paging::shorten_programs(&mut document);
-    if request.options.dry_run {
-        document["note"] = "Nothing was stored: this was a dry run.".into();
-    }
-    if !outcome.answers.is_empty() {
-        let again = if request.options.dry_run { "commit, then call `query`" } else { "call `query` on the goal" };
-        document["answers"] = outcome.answers.iter().map(|answer| page.cut(answer.to_json(), again)).collect();
-    }
-    Ok(document)
+    report
 }

@@ -5,7 +5,6 @@ mod changes;
 pub mod proof;
 mod report;
 mod seeding;
-mod spelling;
 pub mod table;
 mod words;
 
@@ -21,7 +20,7 @@ pub use answer::{Origin, answers, answers_with, note_if_no_goal, write_table};
 pub use changes::{diff, history, next_diff};
 pub use report::{report, report_text, violation_records, violations_aside};
 pub use seeding::seedings;
-pub use spelling::{Spelling, respell, respell_error};
+pub use whilom::request::{Spelling, respell, respell_error};
 pub use words::{append_value, counted, one_line, printable};
 
 /// A small table that is not an answer.

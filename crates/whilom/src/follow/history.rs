@@ -32,8 +32,8 @@ pub struct Run<'a> {
 impl History {
     /// The runs, in order.
     pub fn runs(&self) -> impl ExactSizeIterator<Item = Run<'_>> + Clone {
-        let Answer { table, columns, .. } = &self.answer;
-        self.answer.rows().enumerate().map(|(position, row)| {
+        let Answer { table, columns, shown, .. } = &self.answer;
+        shown.clone().zip(self.answer.rows()).map(|(position, row)| {
             let tx = |column| match *table.value(position, columns.len() + column) {
                 Value::Int(tx) => u64::try_from(tx).ok(),
                 _ => None,

@@ -1,29 +1,47 @@
-//! The tools' arguments: the command line's options in snake case, each with its schema and its meaning.
+//! The verbs' arguments: the command line's options in snake case, each with its schema and its meaning.
 
 use std::time::Duration;
 
-use rmcp::model::JsonObject;
 use serde_json::json;
-use whilom::output::{Json, value_from_json};
-use whilom::{AsOf, Error, ErrorCode, Options, Result};
 
-use crate::arguments::{Shown, parse};
+use super::words::{self, Instant};
+use super::{Object, Verb, refuse};
+use crate::output::{Json, value_from_json};
+use crate::{AsOf, FileFormat, ImportOptions, Options, Result};
 
-/// One call's arguments, once they are read.
-#[derive(Default)]
-pub struct Request {
+/// One call, once its arguments are read.
+pub struct Request<'a> {
+    pub(super) verb: &'static Verb,
+    /// The goal, script or file.
     pub text: String,
+    /// How to run it. Its `limit` counts from `offset`.
     pub options: Options,
-    pub since: AsOf,
-    /// How many rows earlier calls have shown.
+    /// How many rows to skip.
     pub offset: usize,
+    /// The bytes of a file to import, in place of `text`.
+    pub(super) data: Option<&'a [u8]>,
+    pub(super) since: AsOf,
+    pub(super) name: String,
+    pub(super) relation: Option<String>,
+    pub(super) is_script: bool,
+    pub(super) import: ImportOptions,
     shown: Shown,
+}
+
+#[derive(Default)]
+struct Shown {
+    at: Option<Instant>,
+    from: Option<Instant>,
+    to: Option<Instant>,
+    ever: bool,
 }
 
 /// A value, or how it should have been written.
 type Read<T = ()> = std::result::Result<T, String>;
 
+/// One argument that verbs may take.
 pub struct Argument {
+    /// The key that it has in a request.
     pub name: &'static str,
     types: &'static [&'static str],
     description: &'static str,
@@ -48,24 +66,24 @@ arguments! {
          {\"time\": \"2024-01-31T09:30:00Z\"}, {\"duration\": milliseconds} and {\"statement\": 42}.",
         params;
     at: string, "Only what holds at this instant: now, or a time such as 2024-01-31 or 2024-01-31T09:30:00Z.",
-        |to, json| set(&mut to.shown.at, parse::instant(&word(json)).map(Some));
+        |to, json| set(&mut to.shown.at, words::instant(&word(json)).map(Some));
     from: string, "Only validity from this time on.",
-        |to, json| set(&mut to.shown.from, parse::instant(&word(json)).map(Some));
+        |to, json| set(&mut to.shown.from, words::instant(&word(json)).map(Some));
     to: string, "Only validity before this time.",
-        |to, json| set(&mut to.shown.to, parse::instant(&word(json)).map(Some));
+        |to, json| set(&mut to.shown.to, words::instant(&word(json)).map(Some));
     ever: boolean, "The whole timeline, each row with its validity.", |to, json| set(&mut to.shown.ever, flag(json));
-    limit: integer, "The most rows to return. Default 100.", |to, json| set(&mut to.shown.limit, number(json).map(Some));
+    limit: integer, "The most rows to return. Default 100.", |to, json| set(&mut to.options.limit, number(json).map(Some));
     offset: integer, "How many rows to skip, to read on where a truncated result ended.",
         |to, json| set(&mut to.offset, number(json));
-    count: boolean, "Return only how many rows there are.", |to, json| set(&mut to.shown.count, flag(json));
+    count: boolean, "Return only how many rows there are.", |to, json| set(&mut to.options.count, flag(json));
     as_of: integer | string, "Read what the store believed after this transaction number, or at this time.",
-        |to, json| set(&mut to.options.as_of, parse::as_of(&word(json)));
+        |to, json| set(&mut to.options.as_of, words::as_of(&word(json)));
     rules_as_of: integer | string, "Take the rules from another transaction: its number, or latest.",
-        |to, json| set(&mut to.options.rules_as_of, parse::as_of(&word(json)).map(Some));
+        |to, json| set(&mut to.options.rules_as_of, words::as_of(&word(json)).map(Some));
     since: integer | string, "The earlier state: a transaction number (0 is the empty store) or a time.",
-        |to, json| set(&mut to.since, parse::as_of(&word(json)));
+        |to, json| set(&mut to.since, words::as_of(&word(json)));
     until: integer | string, "The later state. Default: the latest.",
-        |to, json| set(&mut to.options.as_of, parse::as_of(&word(json)));
+        |to, json| set(&mut to.options.as_of, words::as_of(&word(json)));
     dry_run: boolean, "Do everything, and keep nothing.", |to, json| set(&mut to.options.dry_run, flag(json));
     if_tx: integer, "Commit only if the store is still at this transaction.",
         |to, json| set(&mut to.options.if_tx, number(json).map(Some));
@@ -82,7 +100,32 @@ arguments! {
         |to, json| set(&mut to.options.timeout, duration(json).map(Some));
     threads: integer, "The most threads to use.", |to, json| set(&mut to.options.threads, number(json).map(Some));
     memory: string | integer, "The memory budget, such as \"512MiB\".",
-        |to, json| set(&mut to.options.memory, parse::bytes(&word(json)).map(Some));
+        |to, json| set(&mut to.options.memory, words::bytes(&word(json)).map(Some));
+    tx: integer, "A transaction's number.", |to, json| set(&mut to.options.as_of, number(json).map(AsOf::Tx));
+    script: boolean, "Read the text as a script, and not as a query.", |to, json| set(&mut to.is_script, flag(json));
+    name: string, "The name of the program, or of the file, such as job.csv.",
+        |to, json| set(&mut to.name, string(json));
+    relation: string, "The relation to import into. Default: the file's name without its extension.",
+        |to, json| set(&mut to.relation, string(json).map(Some));
+    valid_from: string | integer, "The column of each row's start, by name or number.",
+        |to, json| set(&mut to.import.valid_from, Ok(Some(word(json))));
+    valid_to: string | integer, "The column of each row's end, by name or number.",
+        |to, json| set(&mut to.import.valid_to, Ok(Some(word(json))));
+    time_format: string, "How times are written: dmy, mdy, epoch-s, epoch-ms, or a pattern such as %d/%m/%Y.",
+        |to, json| set(&mut to.import.time_format, string(json).map(Some));
+    skip_incomplete: boolean, "Leave out rows with an empty cell that needs a value.",
+        |to, json| set(&mut to.import.skip_incomplete, flag(json));
+    no_header: boolean, "The first row is data.", |to, json| set(&mut to.import.no_header, flag(json));
+    skip_lines: integer, "The number of lines above the header.",
+        |to, json| set(&mut to.import.skip_lines, number(json).map(Some));
+    delimiter: string, "The character between cells, or tab.",
+        |to, json| set(&mut to.import.delimiter, words::delimiter(&word(json)).map(Some));
+    decimal: string, "The decimal mark of numbers: . or ,",
+        |to, json| set(&mut to.import.decimal, word(json).parse().map(Some).map_err(|_| "write . or ,".into()));
+    encoding: string, "The encoding of a file's bytes, such as windows-1252.",
+        |to, json| set(&mut to.import.encoding, string(json).map(Some));
+    file_format: string, "The kind of file: csv, tsv or json. Default: by its extension.",
+        |to, json| set(&mut to.import.file_format, file_format(json).map(Some));
 }
 
 /// Pairs of arguments that cannot both hold.
@@ -90,10 +133,12 @@ const CONFLICTS: [[&str; 2]; 6] =
     [["at", "ever"], ["at", "from"], ["at", "to"], ["ever", "from"], ["ever", "to"], ["until", "as_of"]];
 
 impl Argument {
+    /// The argument of this name.
     pub fn named(name: &str) -> Option<&'static Self> {
         ARGUMENTS.iter().find(|argument| argument.name == name)
     }
 
+    /// Its JSON Schema.
     pub fn schema(&self) -> Json {
         match self.types {
             [only] => json!({"type": only, "description": self.description}),
@@ -106,27 +151,42 @@ impl Argument {
     }
 }
 
-impl Request {
-    /// Reads arguments that must be among `taken`. A `null` is one left out.
-    pub fn read(arguments: &JsonObject, taken: &[&str], required: &[&str]) -> Result<Self> {
-        let refuse = |message: String| Error::new(ErrorCode::Input, message);
-        let mut request = Self::default();
+impl<'a> Request<'a> {
+    /// Reads arguments that must be among the verb's. A `null` is one left out.
+    pub(super) fn read(verb: &'static Verb, arguments: &Object, data: Option<&'a [u8]>) -> Result<Self> {
+        let (text, options, since, name, import, shown) = Default::default();
+        let mut request =
+            Self { verb, text, options, offset: 0, data, since, name, relation: None, is_script: false, import, shown };
         for (name, json) in arguments.iter().filter(|(_, json)| !json.is_null()) {
-            let argument = Argument::named(name).filter(|_| taken.contains(&&**name));
-            let argument = argument
-                .ok_or_else(|| refuse(format!("this tool takes no `{name}`: it takes {}", taken.join(", "))))?;
+            let argument = verb.arguments().find(|argument| argument.name == name);
+            let argument = argument.ok_or_else(|| not_taken(verb, name))?;
             (argument.read)(&mut request, json).map_err(|fix| refuse(format!("`{name}`: {fix}")))?;
         }
-        let has = |name: &&str| arguments.get(*name).is_some_and(|json| !json.is_null() && json != false);
-        if let Some(missing) = required.iter().filter(|name| !has(name)).find_map(|name| Argument::named(name)) {
+        let has = |name: &&str| {
+            (*name == "text" && data.is_some())
+                || arguments.get(*name).is_some_and(|json| !json.is_null() && json != false)
+        };
+        if let Some(missing) = verb.required.iter().filter(|name| !has(name)).find_map(|name| Argument::named(name)) {
             return Err(refuse(format!("`{}` is missing. {}", missing.name, missing.description)));
         }
         if let Some([one, other]) = CONFLICTS.iter().find(|pair| pair.iter().all(has)) {
             return Err(refuse(format!("`{one}` and `{other}` exclude each other: leave one out")));
         }
-        std::mem::take(&mut request.shown).apply(&mut request.options);
+        let Shown { at, from, to, ever } = request.shown;
+        request.options.when = words::when(at, from, to, ever);
         Ok(request)
     }
+
+    /// The options under which the store returns the rows that are skipped, and then those that are asked for.
+    pub(super) fn through_last_row(&self) -> Options {
+        Options { limit: self.options.limit.map(|limit| limit.saturating_add(self.offset)), ..self.options.clone() }
+    }
+}
+
+fn not_taken(verb: &Verb, name: &str) -> crate::Error {
+    let taken: Vec<_> = verb.arguments().map(|argument| argument.name).collect();
+    let taken = if taken.is_empty() { "nothing".into() } else { taken.join(", ") };
+    refuse(format!("`{}` takes no `{name}`: it takes {taken}", verb.name))
 }
 
 fn set<T>(field: &mut T, value: Read<T>) -> Read {
@@ -156,7 +216,11 @@ fn duration(json: &Json) -> Read<Duration> {
     duration.ok_or_else(|| "write a number of seconds, or a duration such as \"500ms\", \"30s\" or \"2min\"".into())
 }
 
-fn object(json: &Json) -> Read<&JsonObject> {
+fn file_format(json: &Json) -> Read<FileFormat> {
+    FileFormat::of_path(format!("file.{}", word(json)).as_ref()).ok_or_else(|| "write csv, tsv or json".into())
+}
+
+fn object(json: &Json) -> Read<&Object> {
     json.as_object().ok_or_else(|| "write an object, such as {\"name\": \"alice\"}".into())
 }
 

@@ -1,10 +1,11 @@
 //! Messages name the command line's options. Other surfaces have their own words for those.
 
-use whilom::Error;
+use crate::Error;
 
 /// A surface's word for an `--option` or a `` `command` ``, if it has one.
 pub type Spelling = fn(&str) -> Option<String>;
 
+/// A message with a surface's own words in it.
 pub fn respell(message: &str, spelling: Spelling) -> String {
     let respell_word = |piece: &str| {
         let word = piece.trim_end_matches([' ', ',', ';', ':', ')']);
@@ -20,6 +21,7 @@ pub fn respell(message: &str, spelling: Spelling) -> String {
     respelled
 }
 
+/// An error with a surface's own words in each of its messages.
 pub fn respell_error(mut error: Error, spelling: Spelling) -> Error {
     error.message = respell(&error.message, spelling);
     error.more = std::mem::take(&mut error.more).into_iter().map(|other| respell_error(other, spelling)).collect();

@@ -1,0 +1,79 @@
+//! `POST /api/VERB`: a few calls at once, each on a blocking thread, and each stopped when its client goes.
+
+use std::pin::pin;
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
+use axum::response::Response;
+use futures_util::StreamExt;
+use futures_util::future::{Either, select};
+use tokio::time::timeout;
+use whilom::request::Verb;
+
+use super::{Refusal, Server, json, stopped};
+use crate::server::{CancelOnDrop, DEADLINE};
+
+/// The most calls that run at once…
+pub const RUNNING: usize = 4;
+/// …and the most that wait for them.
+pub const WAITING: usize = 32;
+
+const MAX_BODY_BYTES: usize = 64 << 20;
+
+pub async fn call(
+    State(server): State<Arc<Server>>,
+    Path(name): Path<String>,
+    body: Body,
+) -> Result<Response, Refusal> {
+    let verb = Verb::named(&name).map_err(|error| Refusal(StatusCode::NOT_FOUND, error))?;
+    server.service.permit(verb).map_err(|error| Refusal(StatusCode::FORBIDDEN, error))?;
+
+    let place = server.places.clone().try_acquire_owned().map_err(|_| busy())?;
+    let too_slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the request's body did not arrive: send it again");
+    let arguments = timeout(DEADLINE, read(body)).await.map_err(too_slow)??;
+    let turn = timeout(DEADLINE, server.turns.clone().acquire_owned()).await;
+    let turn = turn.ok().and_then(Result::ok).filter(|_| !server.stop.is_cancelled()).ok_or_else(busy)?;
+
+    // This future is dropped when the connection closes. The call keeps its turn until it has really ended.
+    let (running, stop) = (CancelOnDrop::default(), server.stop.clone());
+    let cancel = running.0.clone();
+    let work = tokio::task::spawn_blocking(move || {
+        let _until_return = (place, turn);
+        server.service.call(verb.name, &arguments, None, Some(cancel))
+    });
+    let result = match select(work, pin!(stopped(stop))).await {
+        Either::Left((result, _)) => result,
+        Either::Right(((), work)) => {
+            // The call itself says whether that came before its commit.
+            drop(running);
+            work.await
+        }
+    };
+    let reply = result.map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
+    Ok(json(reply?))
+}
+
+async fn read(body: Body) -> Result<Vec<u8>, Refusal> {
+    let check = |bytes: u64| match bytes > MAX_BODY_BYTES as u64 {
+        true => Err(Refusal::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "a request may have at most 64 MiB: give larger files to `whilom import`",
+        )),
+        false => Ok(()),
+    };
+    check(axum::body::HttpBody::size_hint(&body).lower())?;
+    let (mut pieces, mut bytes) = (body.into_data_stream(), Vec::new());
+    while let Some(piece) = pieces.next().await {
+        let broken = |error| Refusal::new(StatusCode::BAD_REQUEST, format!("the request's body is broken: {error}"));
+        bytes.extend_from_slice(&piece.map_err(broken)?);
+        check(bytes.len() as u64)?;
+    }
+    Ok(bytes)
+}
+
+fn busy() -> Refusal {
+    let message = format!("the server runs {RUNNING} requests at once, and has no room for this one: try again later");
+    Refusal::new(StatusCode::SERVICE_UNAVAILABLE, message)
+}

@@ -1,0 +1,147 @@
+//! Calls as JSON: a verb and the command line's options in snake case go in, and the command line's JSON comes out.
+//!
+//! The MCP server, the HTTP server and the WebAssembly package are each a transport around this.
+//!
+//! ```
+//! use whilom::request::{Access, Service};
+//!
+//! let service = Service::new(whilom::Database::memory(), Access::Write);
+//! service.call("execute", br#"{"text": "job($p, acme).", "params": {"p": "alice"}}"#, None, None)?;
+//! let reply = service.call("query", br#"{"text": "job(P, C)", "ever": true, "count": true}"#, None, None)?;
+//! assert_eq!(reply, b"{\"tx\": 1, \"tuples\": 1, \"intervals\": 1}\n");
+//! # Ok::<(), whilom::Error>(())
+//! ```
+
+mod arguments;
+mod changes;
+mod graph;
+mod lint;
+mod reply;
+mod spelling;
+mod verbs;
+pub mod words;
+
+use std::collections::BTreeMap;
+
+pub use arguments::{Argument, Request};
+use reply::Reply;
+use serde_json::value::RawValue;
+pub use spelling::{Spelling, respell, respell_error};
+pub use verbs::Verb;
+
+use crate::output::{Json, value_from_text};
+use crate::{Cancel, Database, Error, ErrorCode, Options, Result};
+
+/// A request's arguments.
+pub type Object = serde_json::Map<String, Json>;
+
+/// What a client may do to the store. Each allows all that the one before it does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    /// Only read.
+    Read,
+    /// Make any write that weakens no constraint.
+    Write,
+    /// Also weaken constraints, and erase.
+    Admin,
+}
+
+/// A store, and the terms on which clients may call it.
+#[derive(Clone, Debug)]
+pub struct Service {
+    /// The store.
+    pub db: Database,
+    /// What `status` calls it.
+    pub name: String,
+    /// What a call may do.
+    pub access: Access,
+    /// The `threads`, `timeout` and `memory` that a call has, unless it asks for less.
+    pub limits: Options,
+}
+
+impl Service {
+    /// One with no limits of its own.
+    pub fn new(db: Database, access: Access) -> Self {
+        Self { db, name: "memory".into(), access, limits: Options::new() }
+    }
+
+    /// Answers a call whose arguments are the text of a JSON object, with one line of JSON.
+    ///
+    /// `data` is a file's bytes, which `import` takes in place of `text`.
+    pub fn call(&self, verb: &str, arguments: &[u8], data: Option<&[u8]>, cancel: Option<Cancel>) -> Result<Vec<u8>> {
+        let mut request = self.read(verb, &parse_arguments(arguments)?, data)?;
+        request.options.cancel = cancel;
+        self.answer(&request)
+    }
+
+    /// Reads a call's arguments, and puts it under this service's access and limits.
+    pub fn read<'a>(&self, verb: &str, arguments: &Object, data: Option<&'a [u8]>) -> Result<Request<'a>> {
+        let verb = Verb::named(verb)?;
+        self.permit(verb)?;
+        let mut request = Request::read(verb, arguments, data)?;
+        let (options, limits) = (&mut request.options, &self.limits);
+        options.timeout = least(options.timeout, limits.timeout);
+        options.threads = least(options.threads, limits.threads);
+        options.memory = least(options.memory, limits.memory);
+        options.keep_constraints = self.access != Access::Admin;
+        Ok(request)
+    }
+
+    /// Fails unless clients may call this verb.
+    pub fn permit(&self, verb: &Verb) -> Result<()> {
+        let (does, option) = match verb.needs {
+            needs if needs <= self.access => return Ok(()),
+            Access::Admin => ("is for administrators", "--admin"),
+            _ => ("writes, and this server is read-only", "--write"),
+        };
+        Err(refuse(format!("`{}` {does}: start the server with {option}", verb.name)))
+    }
+
+    /// Answers a call that has been read, with one line of JSON.
+    pub fn answer(&self, request: &Request) -> Result<Vec<u8>> {
+        let answer = || {
+            let guard = request.options.guard()?;
+            let mut reply = Reply::new(&guard);
+            (request.verb.run)(self, request, &mut reply)?;
+            Ok(reply.into_bytes())
+        };
+        answer().map_err(|error| respell_error(error, spelling))
+    }
+}
+
+/// No bytes stand for no arguments.
+fn parse_arguments(text: &[u8]) -> Result<Object> {
+    if text.trim_ascii().is_empty() {
+        return Ok(Object::new());
+    }
+    let arguments: Object = serde_json::from_slice(text).map_err(|error| {
+        refuse(format!("the arguments are not a JSON object ({error}): write one such as {{\"text\": \"job(P, C)\"}}"))
+    })?;
+    if arguments.get("params").and_then(Json::as_object).is_some_and(|params| params.values().any(Json::is_f64)) {
+        refuse_rounded_integers(text)?;
+    }
+    Ok(arguments)
+}
+
+/// An integer beyond 64 bits has been read as a float, and only its own text can tell.
+fn refuse_rounded_integers(arguments: &[u8]) -> Result<()> {
+    let fields = |text| serde_json::from_slice::<BTreeMap<String, &RawValue>>(text).unwrap_or_default();
+    let params = fields(arguments).remove("params").map(|params| fields(params.get().as_bytes())).unwrap_or_default();
+    params.values().try_for_each(|value| value_from_text(value.get()).map(drop))
+}
+
+fn least<T: Ord>(asked: Option<T>, most: Option<T>) -> Option<T> {
+    asked.into_iter().chain(most).min()
+}
+
+fn refuse(message: impl Into<String>) -> Error {
+    Error::new(ErrorCode::Input, message)
+}
+
+/// What a client calls an option or a command that a message names.
+fn spelling(word: &str) -> Option<String> {
+    match word.strip_prefix("--") {
+        Some(option) => Argument::named(&option.replace('-', "_")).map(|argument| argument.name.into()),
+        None => (word == "`exec`").then(|| "`execute`".into()),
+    }
+}
