@@ -10,6 +10,9 @@ use crate::{Error, ErrorCode, Result, Warning};
 /// Up to this size a reply is never refused: it may be the report of a commit that the deadline came too late for.
 const SMALL: usize = 1 << 20;
 
+/// JavaScript's strings end a little above this.
+const LARGEST: usize = 500 << 20;
+
 /// One JSON object, to which fields can be added.
 pub(super) struct Reply<'a> {
     bytes: Vec<u8>,
@@ -75,7 +78,10 @@ impl<'a> Reply<'a> {
 impl Write for Reply<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let length = self.bytes.len() + bytes.len();
-        if length > SMALL {
+        if length > LARGEST {
+            let message = "a reply may have at most 500 MiB: take it in parts, with --limit and --offset";
+            return Err(io::Error::other(Error::new(ErrorCode::Limit, message)));
+        } else if length > SMALL {
             self.charge.set(length).and_then(|()| self.guard.check(0)).map_err(io::Error::other)?;
         }
         self.bytes.extend_from_slice(bytes);

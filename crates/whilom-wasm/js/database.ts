@@ -1,0 +1,164 @@
+/** A store in memory, and its verbs. */
+
+import { decoder, refusal } from "./engine.js";
+import type { Answered, Engine } from "./engine.js";
+import { parse, stringify } from "./json.js";
+import type * as json from "./protocol.js";
+import { answerFromJson, diffFromJson, errorFromJson, historyFromJson, reportFromJson } from "./results.js";
+import { WhilomError } from "./results.js";
+import type { Answer, Diff, HistoryRow, Report } from "./results.js";
+import { decode, mapFields, valueToJson } from "./values.js";
+import type { Decoded, Value } from "./values.js";
+
+/** The value of each `$name`, without the `$`. */
+export type Params = Record<string, Value>;
+
+type Timed = "at" | "from" | "to" | "as_of" | "rules_as_of" | "since" | "until";
+
+/** A verb's arguments but for those that its method takes by position. A time may be a `Date`. */
+export type Options<V extends json.Verb> = {
+  [K in keyof json.Request<V> as Exclude<K, "text" | "params" | "name">]: K extends Timed
+    ? json.Request<V>[K] | Date
+    : json.Request<V>[K];
+};
+
+/** Calls are synchronous, and each throws a `WhilomError` if it fails. `memory` and `restore` make one. */
+export class Database {
+  #engine: Engine | undefined;
+  readonly #beforeCall: () => void;
+
+  /** @internal */
+  constructor(engine: Engine, beforeCall: () => void) {
+    this.#engine = engine;
+    this.#beforeCall = beforeCall;
+  }
+
+  /** Runs a script as one transaction, then answers its goals. */
+  execute(script: string, params?: Params, options?: Options<"execute">): Report {
+    return reportFromJson(this.#ask("execute", { ...options, text: script }, params));
+  }
+
+  /** Stores a text as `program name { … }`. */
+  define(name: string, text: string, options?: Options<"define">): Report {
+    return reportFromJson(this.#ask("define", { ...options, name, text }));
+  }
+
+  /** Imports a CSV, TSV or JSON file as one transaction. Its name, such as `job.csv`, gives the relation and format. */
+  import(name: string, content: string | Uint8Array, options?: Options<"import">): Report {
+    const file = typeof content === "string" ? { text: content } : { data: content };
+    return reportFromJson(this.#ask("import", { ...options, name, ...file }));
+  }
+
+  /** Answers a goal, with any local rules before it. It is about now unless it is asked otherwise. */
+  query(text: string, params?: Params, options?: Options<"query">): Answer {
+    return answerFromJson(this.#ask("query", { ...options, text }, params));
+  }
+
+  /** Proves a fact down to statements, or shows where each rule fails. */
+  why(fact: string, params?: Params, options?: Options<"why">): Decoded<json.Proof> {
+    return decode(this.#ask("why", { ...options, text: fact }, params));
+  }
+
+  /** What a goal's rows gained and lost since a transaction. */
+  diff(text: string, params: Params | undefined, options: Omit<Options<"diff">, "count">): Diff {
+    return diffFromJson(this.#ask("diff", { ...options, text }, params));
+  }
+
+  /** Each row that a goal has had, over both clocks. */
+  history(text: string, params?: Params, options?: Options<"history">): Answer<HistoryRow> {
+    return historyFromJson(this.#ask("history", { ...options, text }, params));
+  }
+
+  /** A goal's counts, and the rows and time of each step. */
+  explain(text: string, params?: Params, options?: Options<"explain">): Decoded<json.Replies["explain"]> {
+    return decode(this.#ask("explain", { ...options, text }, params));
+  }
+
+  /** A text's errors and warnings. It runs nothing. */
+  lint(text: string, params?: Params, options?: Options<"lint">): json.Diagnostic[] {
+    return this.#ask("lint", { ...options, text }, params).diagnostics;
+  }
+
+  /** Every violation, `warn` ones too. */
+  check(options?: Options<"check">): Decoded<json.Check> {
+    return decode(this.#ask("check", { ...options }));
+  }
+
+  /** The transactions, oldest first; with `limit`, the newest ones. */
+  log(options?: Options<"log">): Decoded<json.LogEntry>[] {
+    return decode(this.#ask("log", { ...options }).transactions);
+  }
+
+  /** What one transaction did to statements, declarations and programs. */
+  changes(tx: number, options?: Omit<Options<"changes">, "tx">): Decoded<json.Changes> {
+    return decode(this.#ask("changes", { ...options, tx }));
+  }
+
+  /** The relations, programs and constraints. */
+  schema(options?: Options<"schema">): json.Schema {
+    return this.#ask("schema", { ...options });
+  }
+
+  /** The dependency graph of the stored rules, and of a query if one is given. */
+  graph(text?: string, options?: Options<"graph">): json.Graph {
+    return this.#ask("graph", { ...options, text });
+  }
+
+  /** Runs a script on its own, apart from this store, and answers its goals over the whole timeline. */
+  run(script: string, params?: Params, options?: Options<"run">): Report {
+    return reportFromJson(this.#ask("run", { ...options, text: script }, params));
+  }
+
+  /** A script in the standard layout. */
+  format(script: string): string {
+    return this.call("format", { text: script }).text;
+  }
+
+  /** The whole history as JSON Lines, which `restore` and `whilom restore` read. */
+  dump(): Uint8Array<ArrayBuffer> {
+    return succeeded(this.#send("dump", "")).slice();
+  }
+
+  /** Any verb of the JSON API, with no conversion of values. */
+  call<V extends json.Verb>(verb: V, request: json.Request<V>): json.Replies[V] {
+    return this.#ask(verb, request);
+  }
+
+  /** The same from text to text. A failure is returned as `{"error": …}`. `data` is the file that `import` reads. */
+  callText(verb: string, request: string, data?: Uint8Array): string {
+    return decoder.decode(this.#send(verb, request, data).bytes);
+  }
+
+  /** Lets go of the store's memory, which otherwise goes with the last reference to this. */
+  close(): void {
+    this.#engine = undefined;
+  }
+
+  #ask<V extends json.Verb>(verb: V, request: object, params?: Params): json.Replies[V] {
+    const { data, ...rest } = request as { data?: unknown };
+    if (data !== undefined && !(data instanceof Uint8Array)) {
+      throw new WhilomError({ code: "input", message: "a file is a string or a Uint8Array" });
+    }
+    const bytes = succeeded(this.#send(verb, spell(rest, params), data));
+    return parse(decoder.decode(bytes)) as json.Replies[V];
+  }
+
+  #send(verb: string, request: string, data?: Uint8Array): Answered {
+    this.#beforeCall();
+    return this.#engine?.call(verb, request, data) ?? refusal("input", "the database is closed");
+  }
+}
+
+function spell(request: object, params: Params | undefined): string {
+  try {
+    return stringify(params ? { ...request, params: mapFields(params, valueToJson) } : request);
+  } catch (error) {
+    throw error instanceof RangeError ? new WhilomError({ code: "input", message: error.message }) : error;
+  }
+}
+
+/** The bytes of a reply, unless they are an error's. */
+export function succeeded({ ok, bytes }: Answered): Uint8Array {
+  if (ok) return bytes;
+  throw errorFromJson((parse(decoder.decode(bytes)) as { error: json.Failure }).error);
+}

@@ -1,0 +1,50 @@
+/** JSON whose integers keep all of their 64 bits: one that no `number` holds exactly is a `bigint`. */
+
+/** Sixteen digits where a number can start. Few texts have them, and only those can hold an unsafe integer. */
+const LONG_DIGITS = /(?:^|[\s:,[-])\d{16}/;
+
+/** No object of whilom's has this key, and a string cannot pass for an object. */
+const MARK = "\u0000integer";
+
+/** As `JSON.parse`, but an integer beyond 2^53 is a `bigint`. */
+export function parse(text: string): unknown {
+  if (!LONG_DIGITS.test(text)) return JSON.parse(text);
+  return JSON.parse(markUnsafeIntegers(text), (_, value: unknown) =>
+    typeof value === "object" && value !== null && MARK in value && Array.isArray(value[MARK])
+      ? BigInt(value[MARK][0] as string)
+      : value,
+  );
+}
+
+function markUnsafeIntegers(text: string): string {
+  const tokens = /\\.|"|-?\d[\d.eE+-]*/g;
+  let isInString = false;
+  return text.replace(tokens, (token) => {
+    if (token === '"') isInString = !isInString;
+    const isUnsafe = !isInString && /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
+    return isUnsafe ? `{${JSON.stringify(MARK)}:["${token}"]}` : token;
+  });
+}
+
+/** As `JSON.stringify`, but it writes a `bigint`, and throws a `RangeError` on a number that would change on the way. */
+export function stringify(value: unknown): string {
+  if (typeof value === "bigint") return value.toString();
+  if (typeof value === "number") return spellNumber(value);
+  if (value === undefined || value === null) return "null";
+  if (typeof value === "function" || typeof value === "symbol") throw new RangeError(`JSON has no ${typeof value}`);
+  if (typeof value === "string" && /\p{Surrogate}/u.test(value)) {
+    throw new RangeError("a string holds half of a surrogate pair, which is no character");
+  }
+  if (typeof value !== "object") return JSON.stringify(value);
+  if (value instanceof Date) return JSON.stringify(value.toISOString());
+  if (Array.isArray(value)) return `[${value.map(stringify).join(",")}]`;
+  const fields = Object.entries(value).map(([key, field]) => `${JSON.stringify(key)}:${stringify(field)}`);
+  return `{${fields.join(",")}}`;
+}
+
+function spellNumber(number: number): string {
+  if (!Number.isFinite(number)) throw new RangeError(`${String(number)} is not a value: numbers are finite`);
+  if (Math.abs(number) <= Number.MAX_SAFE_INTEGER) return String(number);
+  if (Math.abs(number) >= 2 ** 63) return number.toExponential();
+  throw new RangeError(`${String(number)} is beyond 2^53, so it may have been rounded: pass a bigint`);
+}
