@@ -4,9 +4,11 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use whilom_core::{Error, ErrorCode, Result};
 
+use crate::draft::{Draft, side_file};
 use crate::kv::{self, Kv, lock};
 use crate::layout::Head;
 use crate::{Backend, Store};
@@ -14,6 +16,9 @@ use crate::{Backend, Store};
 /// The SQLite stores that this process has open, once for each opening. Closing any descriptor of such a file would
 /// cancel SQLite's POSIX locks on it, so their headers are never read.
 static OPEN_IN_SQLITE: Mutex<Vec<FileId>> = Mutex::new(Vec::new());
+
+/// How long an open waits to finish the work of an erasure that was stopped.
+const WIPE_WAIT: Duration = Duration::from_millis(250);
 
 /// A file's device and inode, where there are such things.
 type FileId = Option<(u64, u64)>;
@@ -33,57 +38,83 @@ impl Store {
         Self::open(path)
     }
 
+    /// Makes a store at `path` that nobody sees until `fill` has succeeded. `fill` must keep no handle on it.
+    pub fn build<T>(
+        path: &Path,
+        backend: Backend,
+        overwrite: bool,
+        fill: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
+        Draft::check_free(path, overwrite)?;
+        let draft = empty_draft(path, backend, overwrite)?;
+        let filled = fill(&Self::open(draft.path())?)?;
+        // SQLite says nothing when closing fails to move its log into the file.
+        if side_file(draft.path(), "-wal").exists() {
+            return Err(named(path, Error::new(ErrorCode::Io, "cannot write the whole store; is the disk full?")));
+        }
+        draft.publish().map(|()| filled)
+    }
+
     /// Opens a store of either backend. Never creates a file, or changes one that is not a store.
     pub fn open(path: &Path) -> Result<Self> {
-        let store = detect(path).map(|(backend, kv)| Self::new(backend, kv));
-        store.and_then(|store| store.snapshot().map(|_| store)).map_err(|error| named(path, error))
+        let (backend, kv) = detect(path).map_err(|error| named(path, error))?;
+        let store = Self::new(backend, kv);
+        if store.snapshot().map_err(|error| named(path, error))?.needs_wipe() {
+            // The store is sound either way, and a reader may lack the right to write. The next open tries again.
+            drop(store.finish_erasure(WIPE_WAIT));
+        }
+        Ok(store)
     }
 }
 
-fn named(path: &Path, mut error: Error) -> Error {
+pub(crate) fn named(path: &Path, mut error: Error) -> Error {
     error.message = format!("{}: {}", path.display().to_string().escape_debug(), error.message);
     error
 }
 
-fn io_failure(error: io::Error) -> Error {
+pub(crate) fn io_failure(error: io::Error) -> Error {
     Error::new(ErrorCode::Io, error.to_string())
 }
 
-/// Builds the store under another name and then links it, so that nobody sees half of one.
 fn create_if_absent(path: &Path, backend: Backend) -> Result<bool> {
-    let mut log = path.to_owned();
-    log.as_mut_os_string().push("-wal");
-    let has_log = backend == Backend::Sqlite && log.exists();
     if path.symlink_metadata().is_ok() {
         return Ok(false);
     }
-    if has_log {
+    empty_draft(path, backend, false)?.try_publish()
+}
+
+/// An empty store that is to become the file at `path`.
+fn empty_draft(path: &Path, backend: Backend, overwrite: bool) -> Result<Draft> {
+    let log = side_file(path, "-wal");
+    // Looked for in this order, since a store that another process has just made has a log too.
+    if backend == Backend::Sqlite && log.exists() && path.symlink_metadata().is_err() {
         let message = "it is left from a store that is gone, and SQLite would apply it to a new one; remove it";
         return Err(named(&log, Error::new(ErrorCode::Input, message)));
     }
-    build_and_link(path, backend).map_err(|error| named(path, error))
+    let draft = Draft::beside(path, overwrite)?;
+    let made = match backend {
+        #[cfg(feature = "redb")]
+        Backend::Redb => kv::Redb::initialize(draft.path(), Head::first_batch()),
+        #[cfg(feature = "sqlite")]
+        Backend::Sqlite => kv::Sqlite::initialize(draft.path(), Head::first_batch()),
+        _ => Err(Error::new(ErrorCode::Input, format!("this build cannot make a {backend:?} file"))),
+    };
+    made.map(|()| draft).map_err(|error| named(path, error))
 }
 
-fn build_and_link(path: &Path, backend: Backend) -> Result<bool> {
-    let path = std::path::absolute(path).map_err(io_failure)?;
-    let folder = path.parent().filter(|folder| folder.is_dir());
-    let folder = folder.ok_or_else(|| Error::new(ErrorCode::Io, "its folder does not exist; make the folder first"))?;
-    let draft = tempfile::Builder::new().prefix(".whilom-").tempfile_in(folder).map_err(io_failure)?.into_temp_path();
-    match backend {
-        #[cfg(feature = "redb")]
-        Backend::Redb => kv::Redb::initialize(&draft, Head::first_batch())?,
-        #[cfg(feature = "sqlite")]
-        Backend::Sqlite => kv::Sqlite::initialize(&draft, Head::first_batch())?,
-        _ => return Err(Error::new(ErrorCode::Input, format!("this build cannot make a {backend:?} file"))),
+/// Whether any process has the file at `path` open as a store.
+pub(crate) fn is_open(path: &Path) -> Result<bool> {
+    let Ok(path) = fs::canonicalize(path) else { return Ok(false) };
+    let (metadata, open) = (path.metadata().map_err(io_failure)?, lock(&OPEN_IN_SQLITE));
+    let id = file_id(&metadata);
+    if (id.is_some() && open.contains(&id)) || side_file(&path, "-wal").exists() {
+        return Ok(true);
     }
-    match draft.persist_noclobber(&path) {
-        Err(refusal) if refusal.error.kind() == ErrorKind::AlreadyExists => return Ok(false),
-        linked => linked.map_err(|refusal| io_failure(refusal.error))?,
+    #[cfg(feature = "redb")]
+    if metadata.is_file() {
+        return kv::Redb::is_open(&path);
     }
-    if cfg!(unix) {
-        File::open(folder).and_then(|folder| folder.sync_all()).map_err(io_failure)?;
-    }
-    Ok(true)
+    Ok(false)
 }
 
 fn detect(path: &Path) -> Result<(Backend, Box<dyn Kv>)> {

@@ -24,10 +24,17 @@
 //! # Ok::<(), whilom_core::Error>(())
 //! ```
 
+#[cfg(any(feature = "redb", feature = "sqlite"))]
+mod backup;
 mod bytes;
+mod check;
 mod codes;
 #[cfg(any(feature = "redb", feature = "sqlite"))]
+mod draft;
+mod erase;
+#[cfg(any(feature = "redb", feature = "sqlite"))]
 mod file;
+mod history;
 mod kv;
 mod layout;
 mod pattern;
@@ -41,7 +48,10 @@ mod types;
 mod view;
 mod write;
 
+#[cfg(any(feature = "redb", feature = "sqlite"))]
+pub use draft::Draft;
+pub use history::Record;
 pub use store::Store;
 pub use types::*;
 pub use view::View;
-pub use write::Writer;
+pub use write::{Replay, Writer};

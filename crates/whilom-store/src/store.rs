@@ -6,7 +6,7 @@ use std::time::Duration;
 use whilom_core::{Error, ErrorCode, Guard, Result, Time};
 
 use crate::bytes::damaged;
-use crate::kv::{Kv, KvWrite, Memory, lock};
+use crate::kv::{Batch, Kv, KvRead, KvWrite, Memory, lock};
 use crate::layout::Head;
 use crate::tree::{Cache, Tree};
 use crate::view::Latest;
@@ -45,6 +45,11 @@ impl Store {
     /// A view of the latest transaction, which later commits do not change. While it is held, the space that they
     /// free is not used again.
     pub fn snapshot(&self) -> Result<View> {
+        self.snapshot_and_blocks().map(|(_, view)| view)
+    }
+
+    #[inline]
+    pub(crate) fn snapshot_and_blocks(&self) -> Result<(Arc<dyn KvRead>, View)> {
         let blocks = self.0.kv.read()?;
         let head = blocks.get(Head::BLOCK)?.ok_or_else(|| damaged("its head is missing"))?;
         let mut known = lock(&self.0.latest);
@@ -56,7 +61,7 @@ impl Store {
             }
         };
         drop(known);
-        Ok(View::new(Tree::new(blocks, self.0.cache.clone(), latest.head.root), latest))
+        Ok((blocks.clone(), View::new(Tree::new(blocks, self.0.cache.clone(), latest.head.root), latest)))
     }
 
     /// Opens the next transaction, waiting up to `wait` for another writer (then `busy`). `clock` is read once the
@@ -66,7 +71,17 @@ impl Store {
         Ok(Writer::new(turn, self.snapshot()?, clock(), guard))
     }
 
-    fn wait_for_turn(&self, wait: Duration, guard: &Guard) -> Result<Box<dyn KvWrite>> {
+    pub(crate) fn kv(&self) -> &dyn Kv {
+        &*self.0.kv
+    }
+
+    /// Commits blocks to a store that nothing else writes.
+    pub(crate) fn commit(&self, mut batch: Batch, guard: &Guard) -> Result<()> {
+        batch.sort_unstable_by_key(|(id, _)| *id);
+        self.wait_for_turn(Duration::MAX, guard)?.commit(batch)
+    }
+
+    pub(crate) fn wait_for_turn(&self, wait: Duration, guard: &Guard) -> Result<Box<dyn KvWrite>> {
         let (mut waited, mut pause) = (Duration::ZERO, PAUSES.0);
         loop {
             guard.check(0)?;

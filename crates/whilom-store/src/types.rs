@@ -26,6 +26,8 @@ pub struct Transaction {
     pub tx: Tx,
     /// Its instant, which is never before that of an earlier transaction.
     pub time: Time,
+    /// Whether it took statements from all of history.
+    pub is_erasure: bool,
     /// Its metadata, such as author and reason.
     pub meta: Vec<(Name, Value)>,
     /// The caller's name for the request that made it.
@@ -263,4 +265,17 @@ pub struct Revised {
     pub gained: usize,
     /// How many tuples lost instants.
     pub lost: usize,
+}
+
+/// What a check of a whole store found in it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Checked {
+    /// How many blocks it has.
+    pub blocks: u64,
+    /// How many statements are live, programs among them.
+    pub statements: u64,
+    /// How many versions of statements there have been.
+    pub versions: u64,
+    /// How many rows of beliefs it has.
+    pub beliefs: u64,
 }

@@ -3,12 +3,16 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use whilom_core::Name;
+use whilom_core::{Guard, Interval, Name, Result, Rows};
 use whilom_lang::RuleSet;
 use whilom_lang::checked::Rule;
 use whilom_plan::{Definition, Plan, Rulebook, Version};
+use whilom_store::Writer;
 
-use crate::state::State;
+use crate::call::{Call, is_evaluation_error};
+use crate::catalog::load_rules;
+use crate::state::{NO_TABLES, State};
+use crate::{Options, goals};
 
 impl State<'_> {
     /// Whether the view has beliefs for a relation, and no local rule would alter them. The stored rules must be the
@@ -62,6 +66,29 @@ pub(crate) fn components(rules: &RuleSet) -> Vec<Vec<Name>> {
     strata.iter_mut().for_each(|stratum| stratum.retain(|name| is_kept(rules, name)));
     strata.retain(|stratum| !stratum.is_empty());
     strata
+}
+
+/// Gives a history that was replayed its beliefs. A relation whose rules fail on these statements gets none, and so
+/// fails the goals that need it, as it would were it not materialized.
+pub(crate) fn derive_afresh(writer: &mut Writer, options: &Options, guard: &Guard) -> Result<()> {
+    let rules = load_rules(&writer.view()?)?;
+    for name in components(&rules).into_iter().flatten() {
+        let (view, mut call) = (writer.view()?, Call::new(options, guard, writer.time()));
+        if let Some(rows) = conclusions(State { view: &view, rules: &rules, tables: &NO_TABLES, guard }, &name, true, &mut call)? {
+            let _charge = guard.charge(rows.bytes())?;
+            writer.replace_beliefs(&name, &rows, &call.dictionary)?;
+        }
+    }
+    Ok(())
+}
+
+/// All of a relation, unless its rules fail. The beliefs of other relations are read if they `are_current`.
+pub(crate) fn conclusions(mut state: State, name: &Name, are_current: bool, call: &mut Call) -> Result<Option<Rows>> {
+    let plan = state.plan_with_beliefs(&goals::all_of(name, state.rules.arity(name).unwrap_or(0)), are_current);
+    match call.outcome(&mut state, &plan, Interval::ALWAYS) {
+        Err(error) if is_evaluation_error(&error) => Ok(None),
+        outcome => Ok(Some(outcome?.rows())),
+    }
 }
 
 struct Believing<'a> {

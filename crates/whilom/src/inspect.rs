@@ -75,6 +75,7 @@ pub(crate) fn log_entry(transaction: Transaction) -> Result<LogEntry> {
     Ok(LogEntry {
         tx: transaction.tx,
         time: transaction.time,
+        erasure: transaction.is_erasure,
         asserted: report.asserted,
         retracted: report.retracted,
         meta: transaction.meta.iter().map(|(key, value)| (key.to_string(), text(value))).collect(),

@@ -36,6 +36,7 @@ mod catalog;
 mod change;
 mod constraints;
 mod database;
+mod dump;
 mod execute;
 mod files;
 mod follow;
@@ -64,6 +65,7 @@ mod write;
 
 pub use answer::{Answer, Explanation, Row, RowIter};
 pub use database::{Backend, Database};
+pub use dump::Carried;
 pub use follow::{Diff, History, Run, Watch};
 #[cfg(target_family = "wasm")]
 pub use host::{Clocks, set_clocks};

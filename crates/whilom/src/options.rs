@@ -99,6 +99,8 @@ pub struct Options {
     pub allow_drop: bool,
     /// Whether to refuse any write that weakens a constraint or a key, whatever the two above allow.
     pub keep_constraints: bool,
+    /// Whether a dump, a backup or a restored store may take the place of a file.
+    pub overwrite: bool,
 }
 
 /// Writes a method for each field that sets it and returns the options.
@@ -190,5 +192,7 @@ impl Options {
         allow_drop() => allow_drop = true;
         /// Refuses any write that weakens a constraint or a key.
         keep_constraints() => keep_constraints = true;
+        /// Lets a dump, a backup or a restored store take the place of a file.
+        overwrite() => overwrite = true;
     }
 }

@@ -74,6 +74,8 @@ pub struct LogEntry {
     pub tx: u64,
     /// Its instant.
     pub time: Time,
+    /// Whether it was an erasure, after which every earlier state may read differently.
+    pub erasure: bool,
     /// How many statements it added.
     pub asserted: u64,
     /// How many statements it took validity from.

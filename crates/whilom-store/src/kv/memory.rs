@@ -11,9 +11,10 @@ const SHELF: usize = 128;
 
 type Shelf = [Option<Arc<Vec<u8>>>; SHELF];
 
-/// Blocks by number, in shelves, so that a commit copies only the shelves that it changes.
+/// Blocks by number, in shelves, so that a commit copies only the shelves that it changes. Beside them is what all
+/// the copies share, and so counts them.
 #[derive(Clone, Default)]
-struct Blocks(Vec<Arc<Shelf>>);
+struct Blocks(Vec<Arc<Shelf>>, Arc<()>);
 
 impl Blocks {
     fn apply(&mut self, batch: Batch) {
@@ -67,6 +68,18 @@ impl KvWrite for Turn {
     fn commit(self: Box<Self>, batch: Batch) -> Result<()> {
         Arc::make_mut(&mut lock(&self.0.blocks)).apply(batch);
         Ok(())
+    }
+
+    fn replace(self: Box<Self>, batch: Batch) -> Result<()> {
+        let mut latest = lock(&self.0.blocks);
+        let blocks = Arc::make_mut(&mut latest);
+        blocks.0.clear();
+        blocks.apply(batch);
+        Ok(())
+    }
+
+    fn has_earlier_readers(&self) -> Result<bool> {
+        Ok(Arc::strong_count(&lock(&self.0.blocks).1) > 1)
     }
 }
 

@@ -2,13 +2,12 @@
 
 mod memory;
 #[cfg(feature = "redb")]
-mod recent;
-#[cfg(feature = "redb")]
 mod redb;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use whilom_core::Result;
 
@@ -28,6 +27,17 @@ pub trait Kv: Send + Sync {
 
     /// The turn to write, or `None` while another writer has it.
     fn try_write(&self) -> Result<Option<Box<dyn KvWrite>>>;
+
+    /// Fails as `corrupt` if the backend's own structures are not sound.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Gives back the room that the blocks do not need, waiting up to `wait` for others. With [`KvWrite::wipe`] after
+    /// it, no byte of an earlier commit is left.
+    fn compact(&self, _wait: Duration) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// One commit's contents, which later commits leave as they are.
@@ -38,8 +48,19 @@ pub trait KvRead: Send + Sync {
 
 /// The turn to write. Dropping it changes nothing.
 pub trait KvWrite: Send {
-    /// Applies all of a batch, durably, or none of it.
+    /// Applies all of a batch, durably, or none of it. An empty one is a commit too.
     fn commit(self: Box<Self>, batch: Batch) -> Result<()>;
+
+    /// The same, in the place of all that there was.
+    fn replace(self: Box<Self>, batch: Batch) -> Result<()>;
+
+    /// Whether any process has a snapshot of an earlier commit than the latest.
+    fn has_earlier_readers(&self) -> Result<bool>;
+
+    /// Zeroes the free space that [`Kv::compact`] leaves. There must be no earlier readers.
+    fn wipe(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Locks a mutex whose contents are whole at every step, so that a panic elsewhere does not matter.

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, OpenFlags, OptionalExtension};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Row};
 use whilom_core::{Error, ErrorCode, Result};
 
 use super::{Batch, Kv, KvRead, KvWrite, lock};
@@ -16,6 +16,9 @@ const READ_WAIT: Duration = Duration::from_secs(30);
 
 /// A writer's own snapshot can keep SQLite from emptying its log after a commit, so every so many writers do it first.
 const WRITERS_PER_CHECKPOINT: u32 = 64;
+
+/// How often an erasure tries to empty the log.
+const CHECKPOINT_TRIES: u32 = 1000;
 
 /// The SQLite backend: a pool of connections, one for each open snapshot or writer.
 pub struct Sqlite {
@@ -83,7 +86,7 @@ impl Kv for Arc<Sqlite> {
         let lease = self.lease()?;
         let begun = lease.with(|connection| {
             if self.writers.fetch_add(1, Ordering::Relaxed).is_multiple_of(WRITERS_PER_CHECKPOINT) {
-                connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?;
+                checkpoint(connection, "PASSIVE")?;
             }
             connection.busy_timeout(Duration::ZERO)?;
             let begun = run(connection, "BEGIN IMMEDIATE");
@@ -93,6 +96,30 @@ impl Kv for Arc<Sqlite> {
             Err(error) if error.code == ErrorCode::Busy => Ok(None),
             begun => begun.map(|()| Some(Box::new(lease) as _)),
         }
+    }
+
+    fn check(&self) -> Result<()> {
+        let ask = |connection: &Connection| connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0));
+        let verdict: String = self.lease()?.with(ask)?;
+        if verdict == "ok" { Ok(()) } else { Err(damaged(verdict.escape_debug())) }
+    }
+
+    /// Writes every page anew, and empties the log.
+    fn compact(&self, wait: Duration) -> Result<()> {
+        let connection = connect(&self.path)?;
+        connection.busy_timeout(wait.min(Duration::from_secs(86_400))).map_err(failure)?;
+        connection.execute_batch("VACUUM").map_err(failure)?;
+        // Another connection's checkpoint turns this one away with no wait.
+        for _ in 0..CHECKPOINT_TRIES {
+            let started = Instant::now();
+            if checkpoint(&connection, "TRUNCATE").map_err(failure)? {
+                return Ok(());
+            } else if started.elapsed() >= wait {
+                break;
+            }
+            std::thread::sleep(wait.min(READ_WAIT) / CHECKPOINT_TRIES);
+        }
+        Err(held())
     }
 }
 
@@ -129,9 +156,27 @@ impl KvWrite for Lease {
     fn commit(self: Box<Self>, batch: Batch) -> Result<()> {
         self.with(|connection| write(connection, batch))
     }
+
+    fn replace(self: Box<Self>, batch: Batch) -> Result<()> {
+        self.with(|connection| run(connection, "DELETE FROM block").and_then(|()| write(connection, batch)))
+    }
+
+    fn has_earlier_readers(&self) -> Result<bool> {
+        self.pool.lease()?.with(|connection| checkpoint(connection, "PASSIVE")).map(|is_whole| !is_whole)
+    }
+}
+
+/// Copies the log into the file as far as its readers allow, and returns whether that was all of it.
+fn checkpoint(connection: &Connection, mode: &str) -> rusqlite::Result<bool> {
+    let is_whole = |row: &Row| Ok(!row.get::<_, bool>(0)? && row.get::<_, i64>(1)? == row.get::<_, i64>(2)?);
+    connection.query_row(&format!("PRAGMA wal_checkpoint({mode})"), [], is_whole)
 }
 
 fn write(connection: &Connection, batch: Batch) -> rusqlite::Result<()> {
+    if batch.is_empty() {
+        // SQLite makes no commit unless a page is written.
+        connection.execute_batch("PRAGMA user_version = 0")?;
+    }
     let mut put = connection.prepare_cached("INSERT INTO block VALUES (?1, ?2) ON CONFLICT DO UPDATE SET data = ?2")?;
     for (key, block) in batch {
         match block {
@@ -142,12 +187,14 @@ fn write(connection: &Connection, batch: Batch) -> rusqlite::Result<()> {
     run(connection, "COMMIT")
 }
 
+fn held() -> Error {
+    Error::new(ErrorCode::Busy, "another program holds the store's file; try again when it has finished")
+}
+
 fn failure(error: rusqlite::Error) -> Error {
     use rusqlite::ErrorCode::*;
     match error.sqlite_error_code() {
-        Some(DatabaseBusy | DatabaseLocked | FileLockingProtocolFailed) => {
-            Error::new(ErrorCode::Busy, "another program holds the store's file; try again when it has finished")
-        }
+        Some(DatabaseBusy | DatabaseLocked | FileLockingProtocolFailed) => held(),
         Some(
             SystemIoFailure | DiskFull | CannotOpen | ReadOnly | PermissionDenied | OutOfMemory | NoLargeFileSupport,
         ) => Error::new(ErrorCode::Io, format!("cannot use the store's file: {error}")),

@@ -25,6 +25,10 @@ pub struct Head {
     /// The greatest table number that was ever given.
     pub last_table: u64,
     pub root: Root,
+    /// The last erasure, or 0.
+    pub erasure_tx: Tx,
+    /// Whether it has yet to wipe what it took from the file's free space.
+    pub needs_wipe: bool,
 }
 
 impl Head {
@@ -33,16 +37,20 @@ impl Head {
 
     /// All the blocks of an empty store.
     pub fn first_batch() -> Batch {
-        let root = Root::default();
-        let head = Self { tx: 0, time: Time::NEG_INF, shape_tx: 0, last_statement: 0, last_table: 0, root };
+        let (time, root) = (Time::NEG_INF, Root::default());
+        let head =
+            Self { tx: 0, time, shape_tx: 0, last_statement: 0, last_table: 0, root, erasure_tx: 0, needs_wipe: false };
         vec![(Self::BLOCK, Some(head.encode()))]
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        let Self { tx, time, shape_tx, last_statement, last_table, root } = *self;
+        let Self { tx, time, shape_tx, last_statement, last_table, root, erasure_tx, needs_wipe } = *self;
         let mut out = MAGIC.to_vec();
         let fields = [FORMAT, tx, time.0 as u64, shape_tx, last_statement, last_table];
         fields.into_iter().chain([root.id, root.checksum, root.last_id]).for_each(|field| out.fixed(field));
+        if erasure_tx > 0 {
+            [erasure_tx, needs_wipe.into()].into_iter().for_each(|field| out.fixed(field));
+        }
         out.fixed(xxh3_64(&out));
         out
     }
@@ -65,6 +73,8 @@ impl Head {
             last_statement: field()?,
             last_table: field()?,
             root: Root { id: field()?, checksum: field()?, last_id: field()? },
+            erasure_tx: field().unwrap_or(0),
+            needs_wipe: field().is_ok_and(|flag| flag != 0),
         })
     }
 }

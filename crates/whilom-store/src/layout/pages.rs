@@ -136,7 +136,13 @@ impl Versions<'_> {
         Ok(first(&mut self.cursor, self.space, &stem(id), newest_first(tx), read)?.flatten())
     }
 
-    /// The same, where an index says that there is one.
+    /// What a transaction did to a statement, if anything: the version that it made, or else the end.
+    pub fn written(&mut self, id: u64, tx: Tx) -> Result<Option<Option<Version>>> {
+        let read = |number, bytes: Reader| (newest_first(number) == tx).then(|| Version::read(id, tx, bytes)).transpose();
+        Ok(first(&mut self.cursor, self.space, &stem(id), newest_first(tx), read)?.flatten())
+    }
+
+    /// A statement's version as of a transaction, where an index says that there is one.
     pub fn indexed(&mut self, id: u64, tx: Tx) -> Result<Version> {
         self.get(id, tx)?.ok_or_else(|| damaged("an index names a statement that is missing"))
     }

@@ -154,6 +154,7 @@ impl Version {
 /// A transaction's entry in the log, with its values still as cells.
 #[derive(Clone, Debug)]
 pub struct LogRecord {
+    pub is_erasure: bool,
     pub time: Time,
     /// The last transaction up to this one that changed a relation's shape or a program.
     pub shape_tx: Tx,
@@ -166,11 +167,8 @@ pub struct LogRecord {
 }
 
 impl LogRecord {
-    /// The first byte of an ordinary transaction's entry. 1 is kept for an erasure's.
-    const ORDINARY: u8 = 0;
-
     pub fn put(&self, out: &mut Vec<u8>) {
-        out.byte(Self::ORDINARY);
+        out.byte(self.is_erasure.into());
         out.varint(self.shape_tx);
         out.counted(0, zigzag(self.time.0));
         out.sized(&self.request_id);
@@ -179,9 +177,9 @@ impl LogRecord {
     }
 
     pub fn read(mut bytes: Reader) -> Result<Self> {
-        let (_, shape_tx, time) = (bytes.byte()?, bytes.varint()?, Time(unzigzag(bytes.counted()?)));
+        let (is_erasure, shape_tx, time) = (bytes.byte()? == 1, bytes.varint()?, Time(unzigzag(bytes.counted()?)));
         let (request_id, meta) = (bytes.sized()?.into(), bytes.sized()?.into());
         let tables = std::iter::from_fn(|| (!bytes.0.is_empty()).then(|| bytes.varint())).collect::<Result<_>>()?;
-        Ok(Self { time, shape_tx, request_id, meta, tables })
+        Ok(Self { is_erasure, time, shape_tx, request_id, meta, tables })
     }
 }

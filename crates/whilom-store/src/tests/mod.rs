@@ -2,6 +2,7 @@
 
 mod model;
 mod reads;
+mod replays;
 mod writes;
 
 use std::collections::BTreeMap;
@@ -120,6 +121,8 @@ fn run_history(backend: Backend, dice: &mut Dice) {
     }
     let latest = store.snapshot().unwrap();
     (0..=latest.tx()).for_each(|tx| reads::check(&latest.as_of(tx).unwrap(), &history, dice));
+    store.check(&guard).unwrap();
+    replays::check(&latest, backend, &history, dice);
 }
 
 fn run_histories(backend: Backend, seeds: std::ops::Range<u64>) {

@@ -11,6 +11,7 @@ mod pending;
 #[cfg(test)]
 mod tests;
 mod update;
+mod walk;
 
 use std::sync::{Arc, OnceLock};
 
@@ -110,11 +111,7 @@ impl Tree {
     }
 
     fn read(&self, id: u64, checksum: u64, keep: bool) -> Result<Arc<Node>> {
-        let block = self.blocks.get(id)?.ok_or_else(|| damaged(format_args!("block {id} is missing")))?;
-        if xxh3_64(&block) != checksum {
-            return Err(damaged(format_args!("block {id} fails its checksum")));
-        }
-        let node = Arc::new(block::decode(&block)?);
+        let node = Arc::new(block::decode(&self.block((id, checksum))?)?);
         if keep || !node.children.is_empty() {
             self.cache.insert(id, checksum, node.clone());
         }

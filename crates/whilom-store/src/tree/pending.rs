@@ -99,6 +99,14 @@ impl Pending {
         self.footprint
     }
 
+    /// Takes every change, none of which may have been read, and visits its key and value.
+    pub fn drain(&mut self, mut visit: impl FnMut(&[u8], &[u8])) {
+        for changes in std::mem::take(&mut self.ranges).into_values().map(RefCell::into_inner) {
+            changes.log.iter().for_each(|entry| visit(entry.key(), entry.value()));
+        }
+        self.footprint = 0;
+    }
+
     /// Moves the changes into `tree`.
     pub fn flush(&mut self, tree: &mut Tree, guard: &Guard) -> Result<()> {
         let ranges: Vec<_> = std::mem::take(&mut self.ranges).into_values().map(RefCell::into_inner).collect();

@@ -53,8 +53,15 @@ impl View {
 
     /// How a relation's statements differ from those as of `since`, in order of id.
     pub fn changes(&self, relation: &str, since: Tx, guard: &Guard) -> Result<Vec<Change>> {
+        self.some_changes(relation, since, 0..usize::MAX, guard)
+    }
+
+    /// The same for the statements at some positions among those that were written.
+    pub fn some_changes(&self, relation: &str, since: Tx, positions: Range<usize>, guard: &Guard) -> Result<Vec<Change>> {
         let (name, mut changes) = (relation.into(), Vec::new());
-        let ids = self.written_ids(self.tables_since(relation, since)?, since, guard)?;
+        let mut ids = self.written_ids(self.tables_since(relation, since)?, since, guard)?;
+        ids.truncate(positions.end);
+        ids.drain(..positions.start.min(ids.len()));
         let _charge = guard.charge(ids.len() * size_of::<Change>())?;
         self.each_change(&ids, since, guard, |before, after| {
             let decode = |version: Option<Version>| version.map(|version| self.decode(&name, version)).transpose();

@@ -82,6 +82,7 @@ impl View {
         Ok(Transaction {
             tx,
             time: record.time,
+            is_erasure: record.is_erasure,
             meta: self.meta(&record)?,
             request_id: request_id.map(|id| id.to_string()),
             report: pages.chunks(Kind::Report.space(), &stem(tx))?,

@@ -4,6 +4,7 @@ mod beliefs;
 mod bulk;
 mod declare;
 mod keyed;
+mod replay;
 mod statements;
 
 use std::collections::BTreeSet;
@@ -12,9 +13,11 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use whilom_core::{Charge, Error, ErrorCode, Guard, Name, Result, Time, Value};
 
+pub(crate) use self::keyed::{first_clash, words_for};
+pub use self::replay::Replay;
 use crate::bytes::{Bytes, Put};
 use crate::codes::is_due;
-use crate::kv::KvWrite;
+use crate::kv::{Batch, KvWrite};
 use crate::layout::{Head, Kind, LogRecord, Pages, Shape, cell, newest_first, stem};
 use crate::tree::{Op, Pending, Tree};
 use crate::view::Latest;
@@ -122,28 +125,33 @@ impl<'g> Writer<'g> {
     /// Makes the transaction durable, with `report` in its entry of the log.
     pub fn commit(mut self, report: &[u8]) -> Result<Tx> {
         self.attempt(|writer| {
-            writer.write_records()?;
-            if let Some(id) = writer.request_id.as_deref().map(cell::of_text) {
-                Kind::Request.space().write(
-                    &mut writer.pending,
-                    Op::Insert,
-                    |out| out.bytes(&id),
-                    writer.head.tx,
-                    |_| {},
-                );
-            }
-            Kind::Report.space().write_chunks(&mut writer.pending, &stem(writer.head.tx), report);
+            writer.seal(report)?;
             writer.flush()?;
             writer.guard.check(0)
         })?;
+        let (head, mut batch, turn) = self.save();
+        batch.push((Head::BLOCK, Some(head.encode())));
+        batch.sort_unstable_by_key(|(id, _)| *id);
+        turn.commit(batch).map(|()| head.tx)
+    }
+
+    /// Writes the last of the transaction's entries.
+    fn seal(&mut self, report: &[u8]) -> Result<()> {
+        self.write_records()?;
+        if let Some(id) = self.request_id.as_deref().map(cell::of_text) {
+            Kind::Request.space().write(&mut self.pending, Op::Insert, |out| out.bytes(&id), self.head.tx, |_| {});
+        }
+        Kind::Report.space().write_chunks(&mut self.pending, &stem(self.head.tx), report);
+        Ok(())
+    }
+
+    /// The head of the tree as it was last flushed, the blocks that changed, and the turn in which to commit them.
+    fn save(self) -> (Head, Batch, Box<dyn KvWrite>) {
         let Self { before, head, tree, pending, turn, .. } = self;
         // A snapshot that is open during the commit keeps the backend from using its space again.
         drop(before);
         let mut batch: Vec<_> = pending.freed.into_iter().map(|id| (id, None)).collect();
-        let head = Head { root: tree.save(&mut batch), ..head };
-        batch.push((Head::BLOCK, Some(head.encode())));
-        batch.sort_unstable_by_key(|(id, _)| *id);
-        turn.commit(batch).map(|()| head.tx)
+        (Head { root: tree.save(&mut batch), ..head }, batch, turn)
     }
 
     /// Runs one write, and remembers if it stopped part way.
@@ -187,6 +195,7 @@ impl<'g> Writer<'g> {
             self.meta.iter().flat_map(|(key, value)| [Value::String(key.clone()), value.clone()]).collect();
         let request_id = self.request_id.as_deref().map(Value::from);
         let record = LogRecord {
+            is_erasure: self.head.erasure_tx == self.head.tx,
             time: self.head.time,
             shape_tx: self.head.shape_tx,
             request_id: self.keep(request_id.as_slice())?,

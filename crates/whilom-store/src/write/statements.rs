@@ -156,14 +156,14 @@ impl Writer<'_> {
         })
     }
 
-    fn new_program_table(&mut self) -> Result<usize> {
+    pub(super) fn new_program_table(&mut self) -> Result<usize> {
         let relation = System::Program.relation(&self.head);
         let place = self.new_table(PROGRAMS, relation.arity())?;
         *self.reshape(place) = relation;
         Ok(place)
     }
 
-    fn program(&mut self, name: &str) -> Result<Option<(usize, Version)>> {
+    pub(super) fn program(&mut self, name: &str) -> Result<Option<(usize, Version)>> {
         let Some(place) = self.place(PROGRAMS)? else { return Ok(None) };
         let (shape, pattern) = (&self.drafts[place].shape, [Term::Value(name.into()), Term::Any]);
         let mut found = pattern::matching(self.pages(), shape, &pattern, Interval::ALWAYS, self.head.tx, self.guard)?;
@@ -186,7 +186,7 @@ impl Writer<'_> {
     }
 
     /// Puts a new version in the place of a live one. With no validity, the statement ends.
-    fn supersede(&mut self, place: usize, old: Version, tuple: Bytes, valid: Validity) -> Result<()> {
+    pub(super) fn supersede(&mut self, place: usize, old: Version, tuple: Bytes, valid: Validity) -> Result<()> {
         let (draft, tx) = (&mut self.drafts[place], self.head.tx);
         let relation = draft.relation_mut();
         relation.statements -= 1;

@@ -146,7 +146,7 @@ impl ToJson for LogEntry {
             "retracted": self.retracted,
             "meta": self.meta.iter().cloned().collect::<Json>(),
         });
-        with_any(entry, [("request_id", json!(self.request_id))])
+        with_any(entry, [("request_id", json!(self.request_id)), ("erasure", self.erasure.into())])
     }
 }
 

@@ -35,7 +35,8 @@ pub use proof::write_proof;
 /// A JSON document.
 pub use serde_json::Value as Json;
 pub use text::{append_text, is_mistakable};
-pub(crate) use value::node_from_text;
+pub(crate) use text::append_time;
+pub(crate) use value::{append_value, node_from_text};
 pub use value::{value_from_json, value_from_text, value_to_json};
 
 /// Writes what `append` makes of each item, in blocks, so that `out` needs no buffer of its own.

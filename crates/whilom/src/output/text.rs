@@ -27,7 +27,7 @@ pub fn is_mistakable(text: &str) -> bool {
 
 /// Appends what a [`Time`] displays as.
 #[inline]
-pub(super) fn append_time(out: &mut Vec<u8>, time: Time) {
+pub(crate) fn append_time(out: &mut Vec<u8>, time: Time) {
     let Some((day, millis)) = time.to_date().filter(|(day, _)| day.year() >= 0) else {
         return out.extend_from_slice(time.to_string().as_bytes());
     };

@@ -91,7 +91,7 @@ impl Serialize for InJson<'_> {
 }
 
 #[inline]
-pub(super) fn append_value(out: &mut Vec<u8>, value: &Value) {
+pub(crate) fn append_value(out: &mut Vec<u8>, value: &Value) {
     if let Value::Time(time) = value {
         out.extend_from_slice(b"{\"time\": \"");
         append_time(out, *time);

@@ -16,6 +16,9 @@ use crate::{BeliefChange, Ended, ProgramChange, Replaced, Report};
 /// The most characters kept of the text that a warning points at.
 const MOST_CHARACTERS: usize = 200;
 
+/// A warning that lay further into its script than this many lines or columns comes back without its place.
+const MOST_BLANKS: usize = 1 << 20;
+
 /// The bytes to commit with a transaction.
 pub(crate) fn write(report: &Report, in_full: bool) -> Vec<u8> {
     let mut fields = vec![json!(report.asserted), json!(report.retracted)];
@@ -67,10 +70,17 @@ pub(crate) fn read(transaction: &Transaction) -> Result<Report> {
     if transaction.report.is_empty() {
         return Ok(blank);
     }
-    serde_json::from_slice(&transaction.report).ok().and_then(|json| read_report(&json, blank)).ok_or_else(|| {
-        let message = format!("the report of transaction {} cannot be read: restore a backup", transaction.tx);
-        Error::new(ErrorCode::Corrupt, message)
-    })
+    read_report(&as_json(transaction)?, blank).ok_or_else(|| unreadable(transaction))
+}
+
+/// A report that is not empty, as the log holds it.
+pub(crate) fn as_json(transaction: &Transaction) -> Result<Json> {
+    serde_json::from_slice(&transaction.report).map_err(|_| unreadable(transaction))
+}
+
+fn unreadable(transaction: &Transaction) -> Error {
+    let message = format!("the report of transaction {} cannot be read: restore a backup", transaction.tx);
+    Error::new(ErrorCode::Corrupt, message)
 }
 
 fn read_report(json: &Json, blank: Report) -> Option<Report> {
@@ -105,7 +115,7 @@ fn read_validity(json: &Json) -> Option<Validity> {
 
 /// A place with the same line, column and text, in a script that is otherwise blank.
 fn read_place(json: &Json) -> Option<Place> {
-    let before = |json: &Json| usize::try_from(json.as_u64()?).ok()?.checked_sub(1);
+    let before = |json: &Json| usize::try_from(json.as_u64()?).ok()?.checked_sub(1).filter(|count| *count < MOST_BLANKS);
     let mut text = "\n".repeat(before(&json[1])?) + &" ".repeat(before(&json[2])?);
     let start = text.len();
     text += json[3].as_str()?;

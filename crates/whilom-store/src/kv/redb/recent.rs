@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use whilom_core::Result;
 
-use super::{KvRead, lock};
+use crate::kv::{KvRead, lock};
 
 /// A snapshot is kept once this many have been taken with no write and no pause between them.
 const RUN_LENGTH: u32 = 8;

@@ -1,0 +1,109 @@
+//! A file that is written under another name, so that nobody sees half of it.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
+use whilom_core::{Error, ErrorCode, Result};
+
+use crate::file::{io_failure, is_open, named};
+
+/// A new file that only its owner can read. Unless it is published, dropping it leaves nothing.
+pub struct Draft {
+    /// Where it is to go, as the caller wrote it.
+    target: PathBuf,
+    overwrite: bool,
+    file: TempPath,
+    _side_files: SideFiles,
+}
+
+impl Draft {
+    /// An empty file that is to become the one at `target`. Fails as `input` if that is taken, unless `overwrite`.
+    pub fn new(target: &Path, overwrite: bool) -> Result<Self> {
+        Self::check_free(target, overwrite)?;
+        Self::beside(target, overwrite)
+    }
+
+    pub(crate) fn check_free(target: &Path, overwrite: bool) -> Result<()> {
+        let (code, message) = match target.symlink_metadata() {
+            Err(_) => return Ok(()),
+            Ok(_) if target.metadata().is_ok_and(|found| !found.is_file()) => {
+                (ErrorCode::Input, "it is not a plain file; give the path of the file to make")
+            }
+            Ok(_) if !overwrite => return Err(taken(target)),
+            // Whoever has it open would go on with a file that is gone.
+            Ok(_) if is_open(target).map_err(|error| named(target, error))? => {
+                (ErrorCode::Busy, "it is a store that is open, so it cannot be replaced; close it, or choose another path")
+            }
+            Ok(_) => return Ok(()),
+        };
+        Err(named(target, Error::new(code, message)))
+    }
+
+    pub(crate) fn beside(target: &Path, overwrite: bool) -> Result<Self> {
+        let make = || {
+            let path = resolve(target)?;
+            let folder = path.parent().filter(|folder| folder.is_dir());
+            let folder =
+                folder.ok_or_else(|| Error::new(ErrorCode::Io, "its folder does not exist; make the folder first"))?;
+            tempfile::Builder::new().prefix(".whilom-").tempfile_in(folder).map_err(io_failure)
+        };
+        let file = make().map_err(|error| named(target, error))?.into_temp_path();
+        Ok(Self { target: target.into(), overwrite, _side_files: SideFiles(file.to_path_buf()), file })
+    }
+
+    /// Where it is until it is published.
+    pub fn path(&self) -> &Path {
+        &self.file
+    }
+
+    /// Gives it its name, durably. Its contents must have been synced.
+    pub fn publish(self) -> Result<()> {
+        let target = self.target.clone();
+        Self::check_free(&target, self.overwrite)?;
+        if self.try_publish()? { Ok(()) } else { Err(taken(&target)) }
+    }
+
+    /// The same, but it returns whether the name was free.
+    pub(crate) fn try_publish(self) -> Result<bool> {
+        let Self { target, overwrite, file, .. } = self;
+        let link = || {
+            let path = resolve(&target)?;
+            match if overwrite { file.persist(&path) } else { file.persist_noclobber(&path) } {
+                Err(refusal) if refusal.error.kind() == ErrorKind::AlreadyExists => return Ok(false),
+                linked => linked.map_err(|refusal| io_failure(refusal.error))?,
+            }
+            if let Some(folder) = path.parent().filter(|_| cfg!(unix)) {
+                File::open(folder).and_then(|folder| folder.sync_all()).map_err(io_failure)?;
+            }
+            Ok(true)
+        };
+        link().map_err(|error| named(&target, error))
+    }
+}
+
+fn taken(target: &Path) -> Error {
+    named(target, Error::new(ErrorCode::Input, "it already exists; choose another path, or pass --overwrite"))
+}
+
+/// The absolute path of the file that a path names, through any link.
+fn resolve(path: &Path) -> Result<PathBuf> {
+    fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(io_failure)
+}
+
+/// The path of a file that SQLite keeps beside a database.
+pub(crate) fn side_file(path: &Path, suffix: &str) -> PathBuf {
+    let mut side = path.to_owned();
+    side.as_mut_os_string().push(suffix);
+    side
+}
+
+/// What SQLite leaves beside a draft when it cannot write, which goes with the draft.
+struct SideFiles(PathBuf);
+
+impl Drop for SideFiles {
+    fn drop(&mut self) {
+        ["-wal", "-shm", "-journal"].into_iter().for_each(|suffix| drop(fs::remove_file(side_file(&self.0, suffix))));
+    }
+}

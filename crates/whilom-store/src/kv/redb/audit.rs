@@ -1,0 +1,268 @@
+//! Reading a redb file's pages against their checksums, as redb's design document lays them out.
+//!
+//! redb trusts every page that it reads, and can check only a whole file. A commit through a damaged page may write
+//! over sound ones, or panic while it unwinds, which ends the process. So the pages that a commit will use are checked
+//! here first. The same walk tells an erasure which bytes are in use.
+
+use std::fs::File;
+use std::ops::{Bound, Range};
+use std::path::Path;
+
+use redb::StorageBackend;
+use redb::backends::FileBackend;
+use whilom_core::{Error, ErrorCode, Result};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::shield::failure;
+use crate::bytes::damaged;
+
+const PAGE: u64 = 4096;
+const LEAF: u8 = 1;
+const BRANCH: u8 = 2;
+
+/// A reader of commit `n` holds a lock on the byte this far past `n`.
+const READERS: u64 = (1 << 62) + 1024;
+
+/// How many pages of each list of freed pages a commit checks. It uses a list from the front, and a snapshot that is
+/// held for long makes one grow without end.
+const FRONT_PAGES: usize = 16;
+
+/// A redb file, opened apart from redb.
+pub struct Audit(FileBackend);
+
+/// The latest commit, as the file's header gives it.
+#[derive(PartialEq)]
+pub struct Commit([u8; 320]);
+
+/// Which pages of a table to check.
+#[derive(Clone, Copy)]
+pub enum Pages<'a> {
+    All,
+    /// The first few.
+    Front,
+    /// Those that writing these keys, which ascend, may read.
+    Keys(&'a [u64]),
+}
+
+/// A page's number and checksum.
+#[derive(Clone, Copy)]
+struct Link(u64, u128);
+
+/// The widths of a table's keys and values, where they are fixed.
+#[derive(Clone, Copy, Default)]
+struct Widths(Option<usize>, Option<usize>);
+
+fn number<const N: usize>(bytes: &[u8], at: usize) -> Option<u128> {
+    Some(bytes.get(at..)?.first_chunk::<N>()?.iter().rfold(0, |number, byte| number << 8 | u128::from(*byte)))
+}
+
+fn size(bytes: &[u8], at: usize) -> Option<usize> {
+    number::<4>(bytes, at)?.try_into().ok()
+}
+
+fn link(bytes: &[u8], page_at: usize, checksum_at: usize) -> Option<Link> {
+    Some(Link(number::<8>(bytes, page_at)? as u64, number::<16>(bytes, checksum_at)?))
+}
+
+fn io(error: impl Into<redb::Error>) -> Error {
+    failure(error.into())
+}
+
+impl Commit {
+    fn slot(&self) -> &[u8] {
+        &self.0[64 + 128 * usize::from(self.0[9] & 1)..][..128]
+    }
+
+    /// The root of the user's list of tables, which is 0, or of redb's own, which is 1.
+    fn root(&self, which: usize) -> Option<Link> {
+        link(self.slot(), 8 + 32 * which, 16 + 32 * which).filter(|_| self.slot()[1 + which] != 0)
+    }
+
+    fn place(&self, page: u64) -> Option<Range<u64>> {
+        let (header_pages, data_pages) = (size(&self.0, 16)? as u64, size(&self.0, 20)? as u64);
+        let (order, region) = (page >> 59, page >> 20 & 0xF_FFFF);
+        let first = 1 + region * (header_pages + data_pages) + header_pages + ((page & 0xF_FFFF >> order) << order);
+        Some(first.checked_mul(PAGE)?..(first + (1 << order)).checked_mul(PAGE)?)
+    }
+}
+
+impl Audit {
+    pub fn open(path: &Path, to_write: bool) -> Result<Self> {
+        File::options().read(true).write(to_write).open(path).map(FileBackend::from_file).map(Self).map_err(io)
+    }
+
+    /// Whether any handle, in any process, has the file open.
+    pub fn is_open(&self) -> Result<bool> {
+        self.0.query_lock_range(Bound::Unbounded, Bound::Unbounded).map_err(io)
+    }
+
+    /// Whether any process reads an earlier commit than the latest.
+    pub fn has_earlier_readers(&self) -> Result<bool> {
+        let latest = number::<8>(self.latest()?.slot(), 104).unwrap_or(0) as u64;
+        self.0.query_lock_range(Bound::Included(READERS), Bound::Excluded(READERS.saturating_add(latest))).map_err(io)
+    }
+
+    fn header(&self) -> Result<Commit> {
+        let mut header = [0; _];
+        self.0.read(0, &mut header).map(|()| Commit(header)).map_err(io)
+    }
+
+    fn latest(&self) -> Result<Commit> {
+        loop {
+            let commit = self.header()?;
+            if number::<16>(commit.slot(), 112) == Some(xxh3_128(&commit.slot()[..112])) {
+                return Ok(commit);
+            } else if self.header()? == commit {
+                return Err(damaged("redb's header fails its checksum"));
+            }
+        }
+    }
+
+    /// Checks the pages of redb's own tables. No reader can keep them from being used again, so a fault counts only if
+    /// nothing was committed meanwhile.
+    pub fn check_own_tables(&self, pages: Pages) -> Result<()> {
+        let commit = self.latest()?;
+        let checked = Walk::new(self, &commit, &mut drop)?.tables(1, pages);
+        if checked.is_err() && self.header()? != commit { Ok(()) } else { checked.map(drop) }
+    }
+
+    /// Checks the pages of the user's tables, of which the caller holds a snapshot or the turn to write.
+    pub fn check_blocks(&self, pages: Pages) -> Result<()> {
+        Walk::new(self, &self.latest()?, &mut drop)?.tables(0, pages).map(drop)
+    }
+
+    /// Whether the file lacks a table. Where that cannot be told, it does not.
+    pub fn lacks_table(&self, name: &str) -> bool {
+        let names = |commit| Walk::new(self, &commit, &mut drop)?.tables(0, Pages::Keys(&[]));
+        self.latest().and_then(names).is_ok_and(|names| !names.iter().any(|own| own == name.as_bytes()))
+    }
+
+    /// Zeroes every byte that the latest commit does not use. The caller has the turn to write, and no earlier readers.
+    pub fn wipe(&self) -> Result<()> {
+        let (commit, end) = (self.latest()?, self.0.len().map_err(io)?);
+        let mut used = vec![0..PAGE, end..end];
+        let note = &mut |bytes| used.push(bytes);
+        let mut walk = Walk::new(self, &commit, note)?;
+        [0, 1].into_iter().try_for_each(|which| walk.tables(which, Pages::All).map(drop))?;
+        used.sort_unstable_by_key(|bytes| bytes.start);
+        let mut buffer = vec![0; 1 << 16];
+        for gap in used.windows(2).map(|pair| pair[0].end..pair[1].start) {
+            for start in gap.clone().step_by(buffer.len()) {
+                let piece = &mut buffer[..(gap.end - start).min(1 << 16) as usize];
+                self.0.read(start, piece).map_err(io)?;
+                // Page by page, since writing to a hole would take room on the disk.
+                for (page, at) in piece.chunks_mut(PAGE as usize).zip((start..).step_by(PAGE as usize)) {
+                    if page.iter().fold(0, |any, byte| any | byte) != 0 {
+                        page.fill(0);
+                        self.0.write(at, page).map_err(io)?;
+                    }
+                }
+            }
+        }
+        self.0.sync_data().map_err(io)
+    }
+}
+
+/// A way down from the roots of one commit.
+struct Walk<'a> {
+    file: &'a FileBackend,
+    length: u64,
+    commit: &'a Commit,
+    /// Takes the bytes of the file that each checksum covers.
+    note: &'a mut dyn FnMut(Range<u64>),
+    /// How many pages of the present table have been read.
+    pages_read: usize,
+}
+
+impl<'a> Walk<'a> {
+    fn new(audit: &'a Audit, commit: &'a Commit, note: &'a mut dyn FnMut(Range<u64>)) -> Result<Self> {
+        if commit.slot()[0] != 3 {
+            return Err(Error::new(ErrorCode::Input, "it is in a format of redb's that this whilom does not know"));
+        }
+        Ok(Self { file: &audit.0, length: audit.0.len().map_err(io)?, commit, note, pages_read: 0 })
+    }
+
+    /// Checks one list of tables and some pages of each, and returns their names.
+    fn tables(&mut self, which: usize, pages: Pages) -> Result<Vec<Vec<u8>>> {
+        let mut tables = Vec::new();
+        if let Some(root) = self.commit.root(which) {
+            self.tree(root, Widths::default(), Pages::All, &mut |leaf| list_tables(leaf, &mut tables))?;
+        }
+        for (root, widths) in tables.iter().filter_map(|(_, root, widths)| Some(((*root)?, *widths))) {
+            self.pages_read = 0;
+            self.tree(root, widths, pages, &mut |_| Some(()))?;
+        }
+        Ok(tables.into_iter().map(|(name, ..)| name).collect())
+    }
+
+    fn tree(&mut self, root: Link, widths: Widths, pages: Pages, leaf: &mut dyn FnMut(&[u8]) -> Option<()>) -> Result<()> {
+        let (page, unreadable) = (self.read(root, widths)?, || damaged("a page of redb's cannot be read"));
+        if page[0] == LEAF {
+            return leaf(&page).ok_or_else(unreadable);
+        }
+        let children = 1 + count(&page).ok_or_else(unreadable)?;
+        let child = |at: usize| link(&page, 8 + 16 * children + 8 * at, 8 + 16 * at).ok_or_else(unreadable);
+        let Pages::Keys(mut keys) = pages else {
+            return (0..children).try_for_each(|at| match pages {
+                Pages::Front if self.pages_read >= FRONT_PAGES => Ok(()),
+                _ => self.tree(child(at)?, widths, pages, leaf),
+            });
+        };
+        let mut share = |at: usize| {
+            let greatest = number::<8>(&page, 8 + 24 * children + 8 * at).filter(|_| at + 1 < children);
+            let end = keys.partition_point(|key| greatest.is_none_or(|greatest| u128::from(*key) <= greatest));
+            keys.split_off(..end).unwrap_or_default()
+        };
+        let shares: Vec<_> = (0..children).map(&mut share).collect();
+        // A page that shrinks is merged with the one beside it.
+        let is_used = |at: &usize| shares[at.saturating_sub(1)..].iter().take(3).any(|share| !share.is_empty());
+        (0..children).filter(is_used).try_for_each(|at| self.tree(child(at)?, widths, Pages::Keys(shares[at]), leaf))
+    }
+
+    fn read(&mut self, Link(page, checksum): Link, widths: Widths) -> Result<Vec<u8>> {
+        let place = self.commit.place(page).filter(|place| place.end <= self.length);
+        let place = place.ok_or_else(|| damaged("it is cut short"))?;
+        let mut page = vec![0; (place.end - place.start) as usize];
+        self.file.read(place.start, &mut page).map_err(io)?;
+        let used = used_bytes(&page, widths).filter(|used| page.get(..*used).map(xxh3_128) == Some(checksum));
+        let used = used.ok_or_else(|| damaged(format_args!("the page at byte {} fails its checksum", place.start)))?;
+        (self.note)(place.start..place.start + used as u64);
+        self.pages_read += 1;
+        Ok(page)
+    }
+}
+
+/// How many keys a page has.
+fn count(page: &[u8]) -> Option<usize> {
+    Some(number::<2>(page, 2)? as usize).filter(|count| *count > 0)
+}
+
+/// How many bytes at the start of a page its checksum covers.
+fn used_bytes(page: &[u8], Widths(key, value): Widths) -> Option<usize> {
+    let count = count(page)?;
+    // Parts of one kind end where the last entry of their list says, or else they have one width.
+    let end = |width: Option<usize>, list: usize, start: usize| match width {
+        Some(width) => start.checked_add(width.checked_mul(count)?),
+        None => size(page, list + 4 * (count - 1)),
+    };
+    let list_bytes = |width: Option<usize>| if width.is_some() { 0 } else { 4 * count };
+    match page[0] {
+        BRANCH => end(key, 8 + 24 * (count + 1), 8 + 24 * (count + 1)),
+        LEAF => end(value, 4 + list_bytes(key), end(key, 4, 4 + list_bytes(key) + list_bytes(value))?),
+        _ => None,
+    }
+}
+
+/// Adds the name, root and widths of each table in one leaf of a list of tables.
+fn list_tables(leaf: &[u8], tables: &mut Vec<(Vec<u8>, Option<Link>, Widths)>) -> Option<()> {
+    let count = count(leaf)?;
+    // The ends of the names are followed by those of the definitions, and so are the things themselves.
+    let part = |at: usize| leaf.get(if at == 0 { 4 + 8 * count } else { size(leaf, 4 * at)? }..size(leaf, 4 + 4 * at)?);
+    for at in 0..count {
+        let definition = part(count + at).filter(|definition| definition.len() >= 52)?;
+        let width = |at: usize| size(definition, at + 1).filter(|_| definition[at] != 0);
+        let root = link(definition, 10, 18).filter(|_| definition[9] != 0);
+        tables.push((part(at)?.to_vec(), root, Widths(width(42), width(47))));
+    }
+    Some(())
+}

@@ -1,0 +1,272 @@
+//! Blocks in a redb file.
+
+mod audit;
+mod recent;
+mod shield;
+
+use std::ops::Bound;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use redb::{
+    Builder, CompactionMode, ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase, ReadOnlyTable,
+    ReadableDatabase, ReadableTable, TableDefinition, TableError, TransactionError, WriteTransaction,
+};
+use whilom_core::Result;
+
+use self::audit::{Audit, Pages};
+use self::recent::Recent;
+use self::shield::{Shielded, failure, not_a_store, shield};
+use super::{Batch, Kv, KvRead, KvWrite, lock};
+use crate::bytes::damaged;
+
+const TABLE: &str = "whilom";
+const BLOCKS: TableDefinition<u64, &[u8]> = TableDefinition::new(TABLE);
+
+/// Small, as decoded blocks have a cache of their own.
+const CACHE_BYTES: usize = 4 << 20;
+
+/// How long the first try at writing waits for the file to open. Later tries only look.
+const OPEN_WAIT: Duration = Duration::from_millis(100);
+
+/// Opens a file for writing. Tests put faults in between.
+type Opener = Arc<dyn Fn(&Builder, &Path) -> Result<Database, DatabaseError> + Send + Sync>;
+
+/// The redb backend. The file is opened for writing only when a writer comes, as that is ten times dearer.
+pub struct Redb {
+    path: PathBuf,
+    opener: Opener,
+    recent: Recent,
+    /// `None` after a failure, which may leave a handle useless.
+    handle: Mutex<Option<Arc<Handle>>>,
+    /// A writable open waits for any writer with no time limit, so it runs on a thread of its own.
+    opening: Mutex<Option<Receiver<Result<Writable>>>>,
+}
+
+enum Handle {
+    Reading(Shielded<ReadOnlyDatabase>),
+    Writing(Arc<Writable>),
+}
+
+struct Writable {
+    database: Shielded<Database>,
+    audit: Audit,
+}
+
+impl Writable {
+    fn open(path: &Path, opener: &Opener) -> Result<Self> {
+        let audit = Audit::open(path, true)?;
+        if audit.lacks_table(TABLE) {
+            return Err(not_a_store());
+        }
+        audit.check_own_tables(Pages::All)?;
+        Ok(Self { database: Shielded::new(shield(|| Ok(opener(&builder(), path)?))?), audit })
+    }
+}
+
+/// Closing makes a commit too.
+impl Drop for Writable {
+    fn drop(&mut self) {
+        if self.audit.check_own_tables(Pages::Front).is_err() {
+            self.database.abandon();
+        }
+    }
+}
+
+impl Redb {
+    /// The first bytes of every redb file.
+    pub const MAGIC: &[u8] = b"redb\x1A\x0A\xA9\x0D\x0A";
+
+    /// Turns an empty file into one that holds `first`.
+    pub fn initialize(path: &Path, first: Batch) -> Result<()> {
+        shield(|| {
+            let database = builder().create(path)?;
+            write(database.begin_write()?, first)?;
+            Ok(database.close()?)
+        })
+    }
+
+    /// Whether any process has a file open in redb.
+    pub fn is_open(path: &Path) -> Result<bool> {
+        Audit::open(path, false)?.is_open()
+    }
+
+    /// The store at an absolute path, which is opened at its first use.
+    pub fn open(path: &Path) -> Arc<Self> {
+        Self::open_with(path, Arc::new(|builder, path| builder.open(path)))
+    }
+
+    pub fn open_with(path: &Path, opener: Opener) -> Arc<Self> {
+        let (recent, handle, opening) = Default::default();
+        Arc::new(Self { path: path.into(), opener, recent, handle, opening })
+    }
+
+    fn handle(&self) -> Result<Arc<Handle>> {
+        let mut handle = lock(&self.handle);
+        if let Some(handle) = &*handle {
+            return Ok(handle.clone());
+        }
+        let reading = shield(|| match builder().open_read_only(&self.path) {
+            Err(DatabaseError::RepairAborted) => Ok(None),
+            opened => Ok(Some(Handle::Reading(Shielded::new(opened?)))),
+        })?;
+        // A killed writer leaves a file that only a writable open repairs.
+        let repair = || Writable::open(&self.path, &self.opener).map(|writable| Handle::Writing(writable.into()));
+        Ok(handle.insert(Arc::new(reading.map_or_else(repair, Ok)?)).clone())
+    }
+
+    /// Lets the handle go after a failure, so that the next call opens the file anew.
+    fn or_close<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.inspect_err(|_| *lock(&self.handle) = None)
+    }
+
+    fn snapshot(&self) -> Result<Arc<dyn KvRead>> {
+        let handle = self.handle()?;
+        let table = self.or_close(shield(|| {
+            let transaction = match &*handle {
+                Handle::Reading(database) => database.get()?.begin_read(),
+                Handle::Writing(writable) => writable.database.get()?.begin_read(),
+            };
+            match transaction?.open_table(BLOCKS) {
+                Err(TableError::TableDoesNotExist(_)) => Ok(None),
+                table => Ok(Some(table?)),
+            }
+        }))?;
+        Ok(Arc::new(Snapshot { table: Shielded::new(table.ok_or_else(not_a_store)?), _handle: handle }))
+    }
+
+    /// The handle, if after a short wait it is a writable one.
+    fn writable(&self) -> Result<Option<Arc<Writable>>> {
+        let mut opening = lock(&self.opening);
+        if let Handle::Writing(writable) = &*self.handle()? {
+            return Ok(Some(writable.clone()));
+        }
+        let wait = if opening.is_some() { Duration::ZERO } else { OPEN_WAIT };
+        let opened = opening.take().map_or_else(|| self.start_opening(), Ok)?;
+        match opened.recv_timeout(wait) {
+            Ok(writable) => {
+                let writable = Arc::new(writable?);
+                *lock(&self.handle) = Some(Arc::new(Handle::Writing(writable.clone())));
+                Ok(Some(writable))
+            }
+            Err(RecvTimeoutError::Timeout) => {
+                *opening = Some(opened);
+                Ok(None)
+            }
+            Err(RecvTimeoutError::Disconnected) => Err(damaged("redb could not open it")),
+        }
+    }
+
+    fn start_opening(&self) -> Result<Receiver<Result<Writable>>> {
+        let (path, opener, (done, opened)) = (self.path.clone(), self.opener.clone(), channel());
+        let thread = std::thread::Builder::new().spawn(move || drop(done.send(Writable::open(&path, &opener))));
+        thread.map(|_| opened).map_err(|error| failure(error.into()))
+    }
+}
+
+fn builder() -> Builder {
+    let mut builder = Builder::new();
+    builder.set_concurrency_mode(ConcurrencyMode::MultiWriter).set_cache_size(CACHE_BYTES);
+    builder
+}
+
+impl Kv for Arc<Redb> {
+    fn read(&self) -> Result<Arc<dyn KvRead>> {
+        self.recent.read(&self.path, || self.snapshot())
+    }
+
+    fn try_write(&self) -> Result<Option<Box<dyn KvWrite>>> {
+        self.recent.forget();
+        let Some(writable) = self.writable()? else { return Ok(None) };
+        let transaction = self.or_close(shield(|| match writable.database.get()?.try_begin_write() {
+            Err(TransactionError::WouldBlock) => Ok(None),
+            begun => Ok(Some(Shielded::new(begun?))),
+        }))?;
+        Ok(transaction.map(|transaction| Box::new(Turn { transaction, writable, file: self.clone() }) as _))
+    }
+
+    fn check(&self) -> Result<()> {
+        let (_held, audit) = (self.snapshot()?, Audit::open(&self.path, false)?);
+        audit.check_own_tables(Pages::All).and_then(|()| audit.check_blocks(Pages::All))
+    }
+
+    /// Any reader makes redb refuse, which leaves the file larger but no less fit to be wiped.
+    fn compact(&self, _: Duration) -> Result<()> {
+        self.recent.forget();
+        let mut writable = Writable::open(&self.path, &self.opener)?;
+        shield(|| {
+            drop(writable.database.take()?.compact(CompactionMode::Balanced));
+            Ok(())
+        })
+    }
+}
+
+struct Snapshot {
+    table: Shielded<ReadOnlyTable<u64, &'static [u8]>>,
+    /// Closing the database would end the snapshot.
+    _handle: Arc<Handle>,
+}
+
+impl KvRead for Snapshot {
+    fn get(&self, key: u64) -> Result<Option<Vec<u8>>> {
+        shield(|| Ok(self.table.get()?.get(key)?.map(|block| block.value().to_vec())))
+    }
+}
+
+struct Turn {
+    transaction: Shielded<WriteTransaction>,
+    writable: Arc<Writable>,
+    file: Arc<Redb>,
+}
+
+impl Turn {
+    /// Commits by `write`, if the pages that it will use are sound.
+    fn finish(mut self, pages: Pages, write: impl FnOnce(WriteTransaction) -> Result<(), redb::Error>) -> Result<()> {
+        self.writable.audit.check_own_tables(Pages::Front)?;
+        self.writable.audit.check_blocks(pages)?;
+        self.file.or_close(shield(|| write(self.transaction.take()?)))
+    }
+}
+
+impl KvWrite for Turn {
+    fn commit(self: Box<Self>, batch: Batch) -> Result<()> {
+        let keys: Vec<_> = batch.iter().map(|(key, _)| *key).chain([u64::MAX]).collect();
+        self.finish(Pages::Keys(&keys), |transaction| write(transaction, batch))
+    }
+
+    fn replace(self: Box<Self>, batch: Batch) -> Result<()> {
+        self.finish(Pages::All, |transaction| {
+            transaction.delete_table(BLOCKS)?;
+            write(transaction, batch)
+        })
+    }
+
+    fn has_earlier_readers(&self) -> Result<bool> {
+        self.writable.audit.has_earlier_readers()
+    }
+
+    fn wipe(&self) -> Result<()> {
+        self.writable.audit.wipe()
+    }
+}
+
+fn write(transaction: WriteTransaction, batch: Batch) -> Result<(), redb::Error> {
+    let mut table = transaction.open_table(BLOCKS)?;
+    let last = table.last()?.map(|(key, _)| key.value());
+    let mut batch = batch.into_iter().peekable();
+    while let Some((key, block)) = batch.next_if(|(key, _)| Some(*key) <= last) {
+        match block {
+            Some(block) => table.insert(key, &block[..])?,
+            None => table.remove(key)?,
+        };
+    }
+    let mut end = table.upper_bound_mut(Bound::<u64>::Unbounded)?;
+    for (key, block) in batch.filter_map(|(key, block)| Some((key, block?))) {
+        end.insert_before(key, &block[..])?;
+    }
+    end.close()?;
+    drop(table);
+    Ok(transaction.commit()?)
+}

@@ -1,0 +1,82 @@
+//! Turning redb's errors, and its panics on damaged pages, into the store's errors.
+
+use std::cell::Cell;
+use std::io::ErrorKind;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
+use whilom_core::{Error, ErrorCode, Result};
+
+use crate::bytes::damaged;
+
+thread_local! {
+    static IS_SHIELDED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs redb, which trusts its file and may panic on a damaged page.
+pub fn shield<T>(work: impl FnOnce() -> Result<T, redb::Error>) -> Result<T> {
+    static HOOK: Once = Once::new();
+    if !std::thread::panicking() {
+        HOOK.call_once(silence_shielded_panics);
+    }
+    let was_shielded = IS_SHIELDED.replace(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    IS_SHIELDED.set(was_shielded);
+    outcome.map_err(|_| damaged("redb met a page that it cannot read"))?.map_err(failure)
+}
+
+/// The caller gets an error for such a panic, so nothing is printed. Every other one goes to the hook that was there.
+fn silence_shielded_panics() {
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        if !IS_SHIELDED.get() {
+            report(panic);
+        }
+    }));
+}
+
+/// Something of redb's whose `drop` reads the file, and so may panic too.
+pub struct Shielded<T>(Option<T>);
+
+impl<T> Shielded<T> {
+    pub fn new(inner: T) -> Self {
+        Self(Some(inner))
+    }
+
+    pub fn get(&self) -> Result<&T, redb::Error> {
+        self.0.as_ref().ok_or(redb::Error::DatabaseClosed)
+    }
+
+    pub fn take(&mut self) -> Result<T, redb::Error> {
+        self.0.take().ok_or(redb::Error::DatabaseClosed)
+    }
+
+    /// Drops it while unwinding, when redb closes a file without the commit that it would otherwise make.
+    pub fn abandon(&mut self) {
+        drop(shield(|| self.take().map(|_dropped_on_the_way| panic::resume_unwind(Box::new(())))));
+    }
+}
+
+impl<T> Drop for Shielded<T> {
+    fn drop(&mut self) {
+        drop(shield(|| self.take().map(drop)));
+    }
+}
+
+pub fn not_a_store() -> Error {
+    Error::new(ErrorCode::Corrupt, "it is a redb database, but not a whilom store")
+}
+
+pub fn failure(error: redb::Error) -> Error {
+    use redb::Error::*;
+    match error {
+        Io(error) if matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::UnexpectedEof) => damaged(error),
+        Io(_) | Backend(_) | PreviousIo | Unsupported | DatabaseClosed | ValueTooLarge(_) => {
+            Error::new(ErrorCode::Io, format!("cannot use the store's file: {error}"))
+        }
+        DatabaseAlreadyOpen | LockProtocolMismatch => {
+            Error::new(ErrorCode::Busy, "another program holds the store's file for itself; close it and try again")
+        }
+        _ => damaged(error.to_string().escape_debug()),
+    }
+}
