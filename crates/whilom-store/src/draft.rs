@@ -33,9 +33,10 @@ impl Draft {
             }
             Ok(_) if !overwrite => return Err(taken(target)),
             // Whoever has it open would go on with a file that is gone.
-            Ok(_) if is_open(target).map_err(|error| named(target, error))? => {
-                (ErrorCode::Busy, "it is a store that is open, so it cannot be replaced; close it, or choose another path")
-            }
+            Ok(_) if is_open(target).map_err(|error| named(target, error))? => (
+                ErrorCode::Busy,
+                "it is a store that is open, so it cannot be replaced; close it, or choose another path",
+            ),
             Ok(_) => return Ok(()),
         };
         Err(named(target, Error::new(code, message)))

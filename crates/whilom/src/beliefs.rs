@@ -74,7 +74,9 @@ pub(crate) fn derive_afresh(writer: &mut Writer, options: &Options, guard: &Guar
     let rules = load_rules(&writer.view()?)?;
     for name in components(&rules).into_iter().flatten() {
         let (view, mut call) = (writer.view()?, Call::new(options, guard, writer.time()));
-        if let Some(rows) = conclusions(State { view: &view, rules: &rules, tables: &NO_TABLES, guard }, &name, true, &mut call)? {
+        if let Some(rows) =
+            conclusions(State { view: &view, rules: &rules, tables: &NO_TABLES, guard }, &name, true, &mut call)?
+        {
             let _charge = guard.charge(rows.bytes())?;
             writer.replace_beliefs(&name, &rows, &call.dictionary)?;
         }

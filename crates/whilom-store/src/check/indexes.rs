@@ -79,7 +79,9 @@ impl Checker<'_> {
             ensure(is_given, || format!("statement #{id} has an id or a transaction that was never given"))?;
             later.take_if(|(other, ..)| *other != id).as_ref().map_or(Ok(()), is_first)?;
             match (&version, &later) {
-                (Some(version), _) => self.version(version, later.as_ref().map(|(_, tx, next)| (*tx, next.as_ref())))?,
+                (Some(version), _) => {
+                    self.version(version, later.as_ref().map(|(_, tx, next)| (*tx, next.as_ref())))?
+                }
                 (None, later) => ensure(later.is_none(), || format!("statement #{id} goes on after its end"))?,
             }
             later = Some((id, tx, version));
@@ -109,8 +111,11 @@ impl Checker<'_> {
         let is_same = next.is_none_or(|next| (next.table, next.added) == (version.table, version.added));
         ensure(is_same, || format!("the versions of statement #{id} disagree"))?;
         // The entry that gives a relation a new table takes the place of the last one for its old table.
-        let is_given_up = || self.pages.shape(&shape.relation.name, until).map(|own| own.is_some_and(|own| own.table != shape.table));
-        ensure(until <= shape.retired_tx || is_given_up()?, || format!("the catalog hides a version of statement #{id}"))
+        let is_given_up =
+            || self.pages.shape(&shape.relation.name, until).map(|own| own.is_some_and(|own| own.table != shape.table));
+        ensure(until <= shape.retired_tx || is_given_up()?, || {
+            format!("the catalog hides a version of statement #{id}")
+        })
     }
 
     fn texts(&self, tuple: &[u8]) -> Result<()> {

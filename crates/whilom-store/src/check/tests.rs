@@ -65,9 +65,14 @@ fn any_entry_that_is_missing_altered_or_stray_is_found() {
         kinds.insert(key[0]);
         assert_refused(&tamper_with_entry(key, Op::Delete, &[]), &format!("without {key:?}"));
         if let Some((last, start)) = value.split_last() {
-            assert_refused(&tamper_with_entry(key, Op::Put, &[start, &[last ^ 1]].concat()), &format!("altered {key:?}"));
+            assert_refused(
+                &tamper_with_entry(key, Op::Put, &[start, &[last ^ 1]].concat()),
+                &format!("altered {key:?}"),
+            );
         }
-        if key[0] >= Kind::Live as u8 || [Kind::Log, Kind::Request, Kind::Version].iter().any(|kind| *kind as u8 == key[0]) {
+        if key[0] >= Kind::Live as u8
+            || [Kind::Log, Kind::Request, Kind::Version].iter().any(|kind| *kind as u8 == key[0])
+        {
             let stray = [&key[..key.len() - 1], &[0x77]].concat();
             assert_refused(&tamper_with_entry(&stray, Op::Put, value), &format!("with {stray:?}"));
         }
@@ -93,6 +98,8 @@ fn a_head_that_disagrees_and_a_stray_block_are_found() {
     let store = sample();
     let mut head = store.snapshot().unwrap().latest.head;
     head.root.last_id += 1;
-    store.commit(vec![(Head::BLOCK, Some(head.encode())), (head.root.last_id, Some(vec![1]))], &Guard::default()).unwrap();
+    store
+        .commit(vec![(Head::BLOCK, Some(head.encode())), (head.root.last_id, Some(vec![1]))], &Guard::default())
+        .unwrap();
     assert_refused(&store, "a stray block");
 }

@@ -138,7 +138,8 @@ impl Versions<'_> {
 
     /// What a transaction did to a statement, if anything: the version that it made, or else the end.
     pub fn written(&mut self, id: u64, tx: Tx) -> Result<Option<Option<Version>>> {
-        let read = |number, bytes: Reader| (newest_first(number) == tx).then(|| Version::read(id, tx, bytes)).transpose();
+        let read =
+            |number, bytes: Reader| (newest_first(number) == tx).then(|| Version::read(id, tx, bytes)).transpose();
         Ok(first(&mut self.cursor, self.space, &stem(id), newest_first(tx), read)?.flatten())
     }
 

@@ -22,7 +22,7 @@ pub use self::cache::Cache;
 pub use self::cursor::Cursor;
 pub use self::entries::{Entries, Op};
 pub use self::pending::Pending;
-use crate::bytes::{Bytes, damaged};
+use crate::bytes::Bytes;
 use crate::kv::{Batch, KvRead};
 
 /// A leaf or a branch.

@@ -16,7 +16,11 @@ impl Tree {
     /// A block's bytes, if they are what its parent vouches for.
     pub fn block(&self, (id, checksum): Link) -> Result<Vec<u8>> {
         let block = self.blocks.get(id)?.ok_or_else(|| damaged(format_args!("block {id} is missing")))?;
-        if xxh3_64(&block) == checksum { Ok(block) } else { Err(damaged(format_args!("block {id} fails its checksum"))) }
+        if xxh3_64(&block) == checksum {
+            Ok(block)
+        } else {
+            Err(damaged(format_args!("block {id} fails its checksum")))
+        }
     }
 
     /// Every block, in order of number. With `in_full` each is read and found in order; without, only the branches are.

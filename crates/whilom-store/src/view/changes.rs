@@ -57,7 +57,13 @@ impl View {
     }
 
     /// The same for the statements at some positions among those that were written.
-    pub fn some_changes(&self, relation: &str, since: Tx, positions: Range<usize>, guard: &Guard) -> Result<Vec<Change>> {
+    pub fn some_changes(
+        &self,
+        relation: &str,
+        since: Tx,
+        positions: Range<usize>,
+        guard: &Guard,
+    ) -> Result<Vec<Change>> {
         let (name, mut changes) = (relation.into(), Vec::new());
         let mut ids = self.written_ids(self.tables_since(relation, since)?, since, guard)?;
         ids.truncate(positions.end);

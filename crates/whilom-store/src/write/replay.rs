@@ -132,7 +132,9 @@ impl<'g> Replay<'g> {
     fn count(&mut self, id: u64) -> Result<()> {
         if id <= self.last_id || id > self.last_statement {
             let (after, last) = (self.last_id, self.last_statement);
-            return Err(nonsense(format!("statement #{id} is out of order: the next id is above {after}, up to {last}")));
+            return Err(nonsense(format!(
+                "statement #{id} is out of order: the next id is above {after}, up to {last}"
+            )));
         }
         (self.last_id, self.versions) = (id, self.versions + 1);
         Ok(())

@@ -55,7 +55,8 @@ impl Database {
         let (guard, reading) = (options.guard()?, self.reading(options)?);
         let view = reading.view();
         let mut lines = Lines { out: &mut out, block: Vec::new(), checksum: Xxh3::new(), bytes: 0 };
-        let header = json!({"whilom": "dump", "format": FORMAT, "tx": view.tx(), "last_statement": view.last_statement()});
+        let header =
+            json!({"whilom": "dump", "format": FORMAT, "tx": view.tx(), "last_statement": view.last_statement()});
         lines.add_document(&header)?;
         let mut tx = 0;
         view.history(&guard, &mut |record| {

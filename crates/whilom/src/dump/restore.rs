@@ -161,7 +161,9 @@ impl Lines<'_, '_> {
         fields.take("whilom", |kind| (kind == "dump").then_some(()))?;
         let format = fields.number("format")?;
         if format != FORMAT {
-            return Err(nonsense(format!("the dump has format {format}, and this whilom reads {FORMAT}; upgrade whilom")));
+            return Err(nonsense(format!(
+                "the dump has format {format}, and this whilom reads {FORMAT}; upgrade whilom"
+            )));
         }
         let numbers = (fields.number("tx")?, fields.number("last_statement")?);
         fields.finish().map(|()| numbers)

@@ -115,7 +115,8 @@ fn read_validity(json: &Json) -> Option<Validity> {
 
 /// A place with the same line, column and text, in a script that is otherwise blank.
 fn read_place(json: &Json) -> Option<Place> {
-    let before = |json: &Json| usize::try_from(json.as_u64()?).ok()?.checked_sub(1).filter(|count| *count < MOST_BLANKS);
+    let before =
+        |json: &Json| usize::try_from(json.as_u64()?).ok()?.checked_sub(1).filter(|count| *count < MOST_BLANKS);
     let mut text = "\n".repeat(before(&json[1])?) + &" ".repeat(before(&json[2])?);
     let start = text.len();
     text += json[3].as_str()?;

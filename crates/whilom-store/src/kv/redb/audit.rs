@@ -88,7 +88,7 @@ impl Commit {
 
 impl Audit {
     pub fn open(path: &Path, to_write: bool) -> Result<Self> {
-        File::options().read(true).write(to_write).open(path).map(FileBackend::from_file).map(Self).map_err(io)
+        File::options().read(true).write(to_write).open(path).map(FileBackend::new).map(Self).map_err(io)
     }
 
     /// Whether any handle, in any process, has the file open.
@@ -195,7 +195,13 @@ impl<'a> Walk<'a> {
         Ok(tables.into_iter().map(|(name, ..)| name).collect())
     }
 
-    fn tree(&mut self, root: Link, widths: Widths, pages: Pages, leaf: &mut dyn FnMut(&[u8]) -> Option<()>) -> Result<()> {
+    fn tree(
+        &mut self,
+        root: Link,
+        widths: Widths,
+        pages: Pages,
+        leaf: &mut dyn FnMut(&[u8]) -> Option<()>,
+    ) -> Result<()> {
         let (page, unreadable) = (self.read(root, widths)?, || damaged("a page of redb's cannot be read"));
         if page[0] == LEAF {
             return leaf(&page).ok_or_else(unreadable);
