@@ -1,0 +1,85 @@
+import { acceptCompletion, autocompletion } from "@codemirror/autocomplete";
+import { history, historyKeymap, insertNewline, standardKeymap } from "@codemirror/commands";
+import { setDiagnostics } from "@codemirror/lint";
+import type { Extension } from "@codemirror/state";
+import { EditorView, keymap, placeholder } from "@codemirror/view";
+import { effect } from "@preact/signals";
+import type { JSX } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+
+import { Message } from "../views/Notice.tsx";
+import { appearance } from "./appearance.ts";
+import { completer } from "./completion.ts";
+import type { Draft } from "./draft.ts";
+
+interface Props {
+  draft: Draft;
+  label: string;
+  hint: string;
+  onRun: () => void;
+}
+
+const MOST_LISTED = 3;
+
+function extensions({ draft, label, hint, onRun }: Props): Extension {
+  const run = (): boolean => (onRun(), true);
+  return [
+    keymap.of([
+      { key: "Mod-Enter", run },
+      { key: "Enter", run: draft.isScript ? insertNewline : run, shift: insertNewline },
+      { key: "Tab", run: acceptCompletion },
+      ...standardKeymap,
+      ...historyKeymap,
+    ]),
+    history(),
+    autocompletion({ override: [completer(draft.isScript)], icons: false }),
+    placeholder(hint),
+    appearance,
+    EditorView.contentAttributes.of({ "aria-label": label }),
+    EditorView.updateListener.of(({ docChanged, state }) => {
+      if (docChanged) draft.text.value = state.doc.toString();
+    }),
+  ];
+}
+
+function follow(view: EditorView, draft: Draft): void {
+  const [text, diagnostics] = [draft.text.value, draft.diagnostics];
+  if (text !== view.state.doc.toString()) {
+    view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: text } });
+  }
+  const placed = (diagnostics ?? []).flatMap(({ severity, message, from, to }) => {
+    return from === undefined || to === undefined ? [] : [{ severity, message, from, to }];
+  });
+  // An editor may not be changed from within its own listener.
+  queueMicrotask(() => {
+    if (text === view.state.doc.toString()) view.dispatch(setDiagnostics(view.state, placed));
+  });
+}
+
+export function Editor(props: Props): JSX.Element {
+  const host = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const root = host.current?.attachShadow({ mode: "open", delegatesFocus: true });
+    const view = new EditorView({ parent: root, root, doc: props.draft.text.peek(), extensions: extensions(props) });
+    const stop = effect(() => follow(view, props.draft));
+    return () => {
+      stop();
+      view.destroy();
+    };
+  }, []);
+  return <div class="editor" ref={host} />;
+}
+
+/** The first few of what the editor underlines, in words. */
+export function Diagnostics({ draft, withErrors }: { draft: Draft; withErrors: boolean }): JSX.Element {
+  const listed = (draft.diagnostics ?? []).filter(({ severity }) => withErrors || severity !== "error");
+  return (
+    <ul class="diagnostics" aria-live="polite">
+      {listed.slice(0, MOST_LISTED).map(({ severity, message }) => (
+        <li class={severity}>
+          <Message text={message} />
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,158 @@
+// A row over both clocks. Each band is a run of transactions in which the row had one validity.
+
+import type { JSX } from "preact";
+import { useMemo, useRef } from "preact/hooks";
+
+import { atTransaction } from "../clocks/TransactionClock.tsx";
+import type { Reply } from "../engine/calls.ts";
+import { showCount } from "../language/values.ts";
+import { Cursor, TickLabels, TickLines } from "../rows/Axis.tsx";
+import { type Scale, labels, outline, pointers } from "../rows/bars.ts";
+import { follow } from "../rows/gestures.ts";
+import { drift } from "../state/place.ts";
+import { reading } from "../state/store.ts";
+import { instantNear, view } from "../state/timeline.ts";
+import { clamp } from "../time/instants.ts";
+import { type Validity, readValidity, showValidity } from "../time/validity.ts";
+import { useSize } from "../views/size.ts";
+
+type Runs = Reply<"history">;
+
+interface Band {
+  first: number;
+  last: number;
+  validity: Validity;
+}
+
+const AXIS = 20;
+const BAND = { tallest: 30, labelled: 15, room: 270 };
+const MOST_LISTED = 100;
+
+/** All transactions from the first on, with empty bands where the row did not hold. */
+function bandsOf({ tx: latest, rows, truncated }: Runs): Band[] {
+  const bands: Band[] = [];
+  const fillUpTo = (last: number): void => {
+    const first = (bands.at(-1)?.last ?? 0) + 1;
+    if (first <= last) bands.push({ first, last, validity: new Float64Array() });
+  };
+  for (const {
+    tx: [first, end],
+    valid = [],
+  } of rows) {
+    fillUpTo(first - 1);
+    bands.push({ first, last: (end ?? latest + 1) - 1, validity: readValidity(valid) });
+  }
+  if (!truncated) fillUpTo(latest);
+  return bands;
+}
+
+function nameOf({ first, last }: Band): string {
+  return first === last ? String(first) : `${first}–${last}`;
+}
+
+function Strip({
+  band: { validity },
+  scale,
+  top,
+  height,
+}: {
+  band: Band;
+  scale: Scale;
+  top: number;
+  height: number;
+}): JSX.Element {
+  const [isTall, middle] = [height >= BAND.labelled, top + height / 2];
+  const gap = isTall ? 2.5 : 0;
+  return (
+    <>
+      <path class="bar" d={outline(validity, scale, top + gap, height - 2 * gap)} />
+      {isTall && <path class="pointers" d={pointers(validity, scale, middle)} />}
+      {isTall && validity.length === 0 && (
+        <text class="absent" x={6} y={middle + 4}>
+          not believed
+        </text>
+      )}
+      {isTall &&
+        labels(validity, scale).map(({ x, text, anchor }) => (
+          <text x={x} y={middle + 4} text-anchor={anchor}>
+            {text}
+          </text>
+        ))}
+    </>
+  );
+}
+
+function Picture({ bands, width }: { bands: Band[]; width: number }): JSX.Element {
+  const gutter = Math.max(...bands.map((band) => nameOf(band).length), 3) * 6.8 + 14;
+  const scale = { view: view.value, width: Math.max(width - gutter, 0) };
+  const each = Math.min(BAND.room / bands.length, BAND.tallest);
+  const [height, labelEvery] = [each * bands.length, Math.ceil(BAND.labelled / each)];
+  const current = bands.findIndex(({ first, last }) => first <= reading.value && reading.value <= last);
+  const strips = useMemo(
+    () => bands.map((band, index) => <Strip band={band} scale={scale} top={index * each} height={each} />),
+    [bands, scale.view, scale.width],
+  );
+
+  function moveClocks(start: PointerEvent): void {
+    const box = (start.currentTarget as Element).getBoundingClientRect();
+    follow(start, ({ clientX, clientY }) => {
+      const band = bands[clamp(Math.floor((clientY - box.top - AXIS) / each), 0, bands.length - 1)];
+      if (band) drift({ at: instantNear((clientX - box.left - gutter) / scale.width), ...atTransaction(band.last) });
+    });
+  }
+
+  return (
+    <svg
+      width={width}
+      height={AXIS + height + 1}
+      role="img"
+      aria-label="The row's validity in each run of transactions, which the list below gives in words"
+      onPointerDown={moveClocks}
+    >
+      {current >= 0 && (
+        <rect class="current" x={0} y={AXIS + current * each} width={width} height={Math.max(each, 2)} rx={4} />
+      )}
+      {bands.map(
+        (band, index) =>
+          index % labelEvery === 0 && (
+            <text
+              class={index === current ? "run transaction-text" : "run"}
+              x={gutter - 8}
+              y={AXIS + (index + 0.5) * each + 4}
+            >
+              {nameOf(band)}
+            </text>
+          ),
+      )}
+      <svg x={gutter} width={scale.width} height={AXIS}>
+        <TickLabels scale={scale} y={12} />
+      </svg>
+      <svg x={gutter} y={AXIS} width={scale.width} height={height} class={each < BAND.labelled ? "dense" : undefined}>
+        <TickLines scale={scale} height={height} />
+        {strips}
+        <Cursor scale={scale} height={height} />
+      </svg>
+    </svg>
+  );
+}
+
+export function History({ runs }: { runs: Runs }): JSX.Element {
+  const frame = useRef<HTMLDivElement>(null);
+  const [{ width }, bands] = [useSize(frame), useMemo(() => bandsOf(runs), [runs])];
+  return (
+    <div class="history" ref={frame}>
+      {bands.length > 0 && <Picture bands={bands} width={width} />}
+      {runs.truncated && <p class="cut">Only the first {showCount(runs.rows.length)} runs are drawn</p>}
+      <details>
+        <summary>In words{bands.length > MOST_LISTED && `, the last ${MOST_LISTED}`}</summary>
+        <ul>
+          {bands.slice(-MOST_LISTED).map((band) => (
+            <li>
+              <span class="transaction-text">{nameOf(band)}</span> {showValidity(band.validity)}
+            </li>
+          ))}
+        </ul>
+      </details>
+    </div>
+  );
+}

@@ -1,0 +1,71 @@
+// Values as text, in the forms that the language reads.
+
+import type { Value } from "../engine/calls.ts";
+import { DAY, HOUR, MINUTE, SECOND, readInstant, showInstant } from "../time/instants.ts";
+import { CONSTANTS } from "./tokens.ts";
+
+const LONGEST = 500;
+/** Controls, and marks that are invisible or that would reorder the text around them. */
+const HIDDEN = /[\p{Cc}\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff]/gu;
+const UNITS: [string, number][] = [
+  ["d", DAY],
+  ["h", HOUR],
+  ["min", MINUTE],
+  ["s", SECOND],
+];
+
+function quoted(text: string): string {
+  const escape = (mark: string): string => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(text).replace(HIDDEN, escape);
+}
+
+function shortened(text: string): string {
+  return text.length > LONGEST ? `${text.slice(0, LONGEST)}…` : text;
+}
+
+function showDuration(duration: number | bigint | string): string {
+  if (typeof duration === "string") return duration;
+  const [name, size] = UNITS.find(([, size]) => BigInt(duration) % BigInt(size) === 0n) ?? ["ms", 1];
+  return `${BigInt(duration) / BigInt(size)}${name}`;
+}
+
+/** As it would be written in a fact. */
+export function showLiteral(value: Value): string {
+  if (typeof value === "string") {
+    const text = shortened(value);
+    return /^[a-z]\w*$/.test(text) && !CONSTANTS.includes(text) ? text : quoted(text);
+  }
+  if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) return value.toExponential();
+  if (typeof value !== "object") return String(value);
+  if ("time" in value) return value.time.endsWith("inf") ? value.time : showInstant(readInstant(value.time));
+  if ("duration" in value) return showDuration(value.duration);
+  return "statement" in value ? `#${value.statement}` : `_:${value.node}`;
+}
+
+/** As in a table: a string has quotes only where it could pass for something else. */
+export function showCell(value: Value): string {
+  if (typeof value !== "string") return showLiteral(value);
+  const text = shortened(value);
+  const misleads = /^$|^[\s"#]|\s$|^-?\d[\w.:+-]*( [\d:.]+)?$|^_:|^(true|false|-?inf)$/.test(text);
+  return misleads || text.search(HIDDEN) >= 0 ? quoted(text) : text;
+}
+
+export function showFact(relation: string, values: readonly Value[]): string {
+  return `${relation}(${values.map(showLiteral).join(", ")})`;
+}
+
+export function showBindings(bindings: Iterable<readonly [string, Value]>): string {
+  return Array.from(bindings, ([name, value]) => `${name} = ${showLiteral(value)}`).join(", ");
+}
+
+export function named(columns: readonly string[], values: readonly Value[]): [string, Value][] {
+  return values.map((value, index) => [columns[index] ?? "_", value]);
+}
+
+export function showCount(count: number): string {
+  return count.toLocaleString("en-US");
+}
+
+export function counted(count: number, noun: string): string {
+  return `${showCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+}

@@ -1,0 +1,175 @@
+// Rows beside their validity. Only those in view have elements.
+
+import type { ComponentChildren, JSX } from "preact";
+import { useId, useMemo, useRef, useState } from "preact/hooks";
+
+import { go, here } from "../state/place.ts";
+import { view, zoom } from "../state/timeline.ts";
+import { clamp } from "../time/instants.ts";
+import { context } from "../time/ticks.ts";
+import { IconButton } from "../views/Icon.tsx";
+import { onKeys } from "../views/keys.ts";
+import { useSize } from "../views/size.ts";
+import { Axis, Cursor, TickLines } from "./Axis.tsx";
+import type { Scale } from "./bars.ts";
+import { TIMELINE_KEYS, ZOOM_STEP, dragInstant, dragView, wheel } from "./gestures.ts";
+import { Cells } from "./GridRow.tsx";
+import { AXIS_HEIGHT, type Layout, type Rows, layOut, measure, totalWidth } from "./layout.ts";
+
+const OVERSCAN = 4;
+const px = (length: number): string => `${length}px`;
+
+interface Props {
+  label: string;
+  rows: Rows;
+  /** Shown in place of the rows if there are none. */
+  empty: ComponentChildren;
+  isBusy: boolean;
+  onChoose?: (index: number) => void;
+}
+
+function Head({ rows, layout, scale }: { rows: Rows; layout: Layout; scale: Scale }): JSX.Element {
+  return (
+    <div role="row" class="head" aria-rowindex={1} style={{ height: px(layout.headHeight) }}>
+      {rows.columns.map((name, column) => (
+        <div role="columnheader" class="cell" style={{ width: px(layout.widths[column] ?? 0) }} title={name}>
+          {name}
+        </div>
+      ))}
+      <div
+        role="columnheader"
+        class="axis"
+        aria-label="Valid time"
+        title="Drag to move valid time; scroll to zoom"
+        onPointerDown={dragInstant}
+        onWheel={(event) => wheel(event, false)}
+      >
+        <Axis scale={scale} height={AXIS_HEIGHT} />
+      </div>
+    </div>
+  );
+}
+
+/** Columns only ever widen while their names stay, so that they stand still as a clock moves. */
+function useLengths(rows: Rows): number[] {
+  const longest = useMemo((): number[] => [], [rows.columns.join()]);
+  return useMemo(
+    () => measure(rows).map((length, column) => (longest[column] = Math.max(longest[column] ?? 0, length))),
+    [rows],
+  );
+}
+
+export function Grid({ label, rows, empty, isBusy, onChoose }: Props): JSX.Element {
+  const [scroller, hasPanned, id] = [useRef<HTMLDivElement>(null), useRef(false), useId()];
+  const [{ width, height }, lengths] = [useSize(scroller), useLengths(rows)];
+  const [scrolled, setScrolled] = useState(0);
+  const [lastActive, setActive] = useState(0);
+  const layout = useMemo(() => layOut(lengths, width), [lengths, width]);
+  const { rowHeight, headHeight, timeline } = layout;
+  const scale = { view: view.value, width: timeline.width };
+  const room = Math.max(height - headHeight, 0);
+  const page = Math.ceil(room / rowHeight);
+  const first = clamp(Math.floor(scrolled / rowHeight) - OVERSCAN, 0, Math.max(rows.count - page - OVERSCAN, 0));
+  const count = Math.min(page + 2 * OVERSCAN, rows.count - first);
+  const active = Math.min(lastActive, rows.count - 1);
+
+  function moveTo(wanted: number): void {
+    const index = clamp(wanted, 0, Math.max(rows.count - 1, 0));
+    const top = clamp(scrolled, (index + 1) * rowHeight - room, index * rowHeight);
+    scroller.current?.scrollTo({ top });
+    setScrolled(top);
+    setActive(index);
+  }
+
+  const keys = onKeys({
+    ...TIMELINE_KEYS,
+    ArrowDown: () => moveTo(active + 1),
+    ArrowUp: () => moveTo(active - 1),
+    PageDown: () => moveTo(active + page - 1),
+    PageUp: () => moveTo(active - page + 1),
+    Home: () => moveTo(0),
+    End: () => moveTo(rows.count),
+    Enter: () => onChoose?.(active),
+    " ": () => onChoose?.(active),
+  });
+  const onPress = (event: PointerEvent): void => dragView(event, timeline.width, () => (hasPanned.current = true));
+
+  function drawRow(index: number): JSX.Element {
+    const row = rows.at(index);
+    const click = (): void => {
+      setActive(index);
+      if (!hasPanned.current) onChoose?.(index);
+    };
+    return (
+      <div
+        key={index}
+        id={`${id}-${index}`}
+        role="row"
+        class={`row ${row ? (row.tone ?? "") : "awaited"} ${index === active ? "active" : ""}`}
+        aria-rowindex={index + 2}
+        aria-selected={onChoose && (row?.isChosen ?? false)}
+        style={{ top: px(index * rowHeight), height: px(rowHeight) }}
+        onClick={click}
+      >
+        {row && (
+          <Cells row={row} layout={layout} scale={scale} onPress={onPress} onWheel={(event) => wheel(event, true)} />
+        )}
+      </div>
+    );
+  }
+
+  const overlay = { left: px(timeline.left), top: px(first * rowHeight) };
+  const drawn = count * rowHeight;
+  return (
+    <div class="rows">
+      <div
+        ref={scroller}
+        role="grid"
+        class={`grid ${layout.isStacked ? "stacked" : ""}`}
+        tabIndex={0}
+        aria-label={label}
+        aria-busy={isBusy}
+        aria-rowcount={rows.count + 1}
+        aria-activedescendant={active >= first && active < first + count ? `${id}-${active}` : undefined}
+        onKeyDown={keys}
+        onPointerDownCapture={() => (hasPanned.current = false)}
+        onScroll={({ currentTarget }) => setScrolled(currentTarget.scrollTop)}
+        style={{ "--width": px(totalWidth(layout)) }}
+      >
+        <Head rows={rows} layout={layout} scale={scale} />
+        <div role="rowgroup" class="body" style={{ height: px(rows.count * rowHeight) }}>
+          <svg class="overlay" style={overlay} width={timeline.width} height={drawn} aria-hidden="true">
+            <TickLines scale={scale} height={drawn} />
+          </svg>
+          {width > 0 && Array.from({ length: count }, (_, offset) => drawRow(first + offset))}
+          <svg class="overlay" style={overlay} width={timeline.width} height={drawn} aria-hidden="true">
+            <Cursor scale={scale} height={drawn} />
+          </svg>
+        </div>
+      </div>
+      {rows.count === 0 && <div class="no-rows">{empty}</div>}
+    </div>
+  );
+}
+
+/** The line above a grid: what it shows, and the zoom. */
+export function Summary({
+  children,
+  options,
+}: {
+  children: ComponentChildren;
+  options?: ComponentChildren;
+}): JSX.Element {
+  return (
+    <div class="summary">
+      <p role="status">{children}</p>
+      {options}
+      <div class="zoom" role="group" aria-label="Timeline">
+        <span>{context(view.value)} UTC</span>
+        <IconButton icon="out" label="Zoom out" onClick={() => zoom(ZOOM_STEP)} />
+        <IconButton icon="in" label="Zoom in" onClick={() => zoom(1 / ZOOM_STEP)} />
+        <IconButton icon="fit" label="Fit the timeline" onClick={here.zoom.value && (() => go({ zoom: undefined }))} />
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,45 @@
+// What the page knows of the store as a whole.
+
+import { batch, computed, signal } from "@preact/signals";
+
+import type { Reply } from "../engine/calls.ts";
+import { readInstant } from "../time/instants.ts";
+import { here } from "./place.ts";
+
+export const status = signal<Reply<"status">>();
+export const connection = signal<"opening" | "live" | "lost" | "refused" | "local">("opening");
+
+/** Changes whenever what has been read may be out of date. */
+export const edition = signal(0);
+/** Fixed for an edition, so that everything on the page agrees on it. */
+export const now = signal(Date.now());
+
+export const latest = computed(() => status.value?.tx ?? 0);
+export const isWritable = computed(() => status.value !== undefined && status.value.access !== "read");
+/** The transaction that is being read. */
+export const reading = computed(() => here.tx.value ?? latest.value);
+
+/** The instant that is asked about, unless all are. */
+export const instant = computed(() => {
+  const at = here.at.value;
+  return at === "ever" ? undefined : at === "now" ? now.value : at;
+});
+
+export const rulesAsOf = computed(() => (here.hasLatestRules.value ? ("latest" as const) : undefined));
+/** The options that name the state to read. */
+export const asOf = computed(() => ({ as_of: here.tx.value, rules_as_of: rulesAsOf.value }));
+
+export function refresh(): void {
+  const committed = status.peek()?.time;
+  batch(() => {
+    now.value = Math.max(Date.now(), committed ? readInstant(committed) : -Infinity);
+    edition.value = edition.peek() + 1;
+  });
+}
+
+export function learn(news: Reply<"status">): void {
+  batch(() => {
+    status.value = news;
+    refresh();
+  });
+}

@@ -1,0 +1,41 @@
+import type { Valid } from "../engine/calls.ts";
+import { type Span, readSpan, showSpan } from "./instants.ts";
+
+/** The ends of sorted, half-open intervals, one after another. */
+export type Validity = Float64Array;
+
+export function readValidity(valid: Valid): Validity {
+  return Float64Array.from(valid.map(readSpan).flatMap(({ from, to }) => [from, to]));
+}
+
+/** The interval that starts at an even position. */
+export function spanAt(validity: Validity, position: number): Span {
+  return { from: validity[position] ?? NaN, to: validity[position + 1] ?? NaN };
+}
+
+/** Whether the intervals between two positions hold the instant. */
+export function holdsAt(validity: Validity, instant: number, first = 0, last = validity.length): boolean {
+  let position = first;
+  while (position < last && (validity[position] ?? NaN) <= instant) position++;
+  return (position - first) % 2 === 1;
+}
+
+/** From the least finite end to the greatest. The ends may be in any order. */
+export function extentOf(ends: Iterable<number>): Span | undefined {
+  let [from, to] = [Infinity, -Infinity];
+  for (const end of ends) {
+    if (!Number.isFinite(end)) continue;
+    from = Math.min(from, end);
+    to = Math.max(to, end);
+  }
+  return from <= to ? { from, to } : undefined;
+}
+
+const MOST_SHOWN = 4;
+
+/** In the language's words, with only the first few of many intervals. */
+export function showValidity(validity: Validity): string {
+  const count = validity.length / 2;
+  const shown = Array.from({ length: Math.min(count, MOST_SHOWN) }, (_, n) => showSpan(spanAt(validity, 2 * n)));
+  return count > MOST_SHOWN ? `${shown.join(", ")} and ${count - MOST_SHOWN} more` : shown.join(", ") || "never";
+}

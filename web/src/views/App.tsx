@@ -1,0 +1,133 @@
+import type { ComponentChildren, JSX } from "preact";
+
+import { TransactionClock } from "../clocks/TransactionClock.tsx";
+import { ValidClock } from "../clocks/ValidClock.tsx";
+import { Inspector } from "../inspector/Inspector.tsx";
+import { answer } from "../state/answer.ts";
+import { changes } from "../state/log.ts";
+import { VIEWS, type View, go, here } from "../state/place.ts";
+import { connection, isWritable, status } from "../state/store.ts";
+import { violations } from "../state/violations.ts";
+import { isWriting } from "../state/writing.ts";
+import { AnswerView } from "./AnswerView.tsx";
+import { IconButton } from "./Icon.tsx";
+import { LogView } from "./LogView.tsx";
+import { Notice, Pending } from "./Notice.tsx";
+import { Relations } from "./Relations.tsx";
+import { RulesView } from "./RulesView.tsx";
+import { ViolationsView } from "./ViolationsView.tsx";
+import { WriteView } from "./WriteView.tsx";
+
+/** What differs between the served page and the playground. */
+interface Props {
+  tools: ComponentChildren;
+  banner: ComponentChildren;
+  guide?: ComponentChildren;
+}
+
+const CONTENT: Record<View, () => JSX.Element> = {
+  answer: AnswerView,
+  relations: Relations,
+  rules: RulesView,
+  log: LogView,
+  violations: ViolationsView,
+  write: WriteView,
+};
+
+const root = document.documentElement;
+root.dataset.theme = localStorage.getItem("theme") ?? "";
+
+/** A choice that agrees with the system's is forgotten, so that the page follows the system again. */
+function switchTheme(): void {
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  root.dataset.theme = (root.dataset.theme || system) === system ? (system === "dark" ? "light" : "dark") : "";
+  localStorage.setItem("theme", root.dataset.theme);
+}
+
+addEventListener("keydown", (event) => {
+  const isTyping = (event.composedPath()[0] as HTMLElement).matches("input[type=text], select, [contenteditable]");
+  if (event.key !== "/" || isTyping || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  go({ view: "answer" });
+  requestAnimationFrame(() => document.querySelector<HTMLElement>(".goal .editor")?.focus());
+});
+
+function Views(): JSX.Element {
+  return (
+    <nav aria-label="Views">
+      {VIEWS.filter((view) => view !== "write" || isWritable.value).map((view) => (
+        <button
+          class={`to-${view}`}
+          aria-current={view === here.view.value ? "page" : undefined}
+          onClick={() => go({ view })}
+        >
+          {view.charAt(0).toUpperCase() + view.slice(1)}
+        </button>
+      ))}
+    </nav>
+  );
+}
+
+function Progress(): JSX.Element {
+  const isBusy = answer.isBusy.value || changes.isBusy.value || violations.isBusy.value || isWriting.value;
+  return <div class={isBusy ? "progress busy" : "progress"} />;
+}
+
+function Workspace({ guide }: Pick<Props, "guide">): JSX.Element {
+  const Content = CONTENT[here.view.value];
+  return (
+    <div class="workspace">
+      <aside class="sidebar" aria-label="Relations">
+        <Relations />
+        {guide}
+      </aside>
+      <div class="clocks">
+        <ValidClock />
+        <TransactionClock />
+      </div>
+      <main>
+        <Progress />
+        <Content />
+      </main>
+      <Inspector />
+    </div>
+  );
+}
+
+function Closed(): JSX.Element {
+  if (connection.value !== "refused") return <Pending problem={undefined} />;
+  return (
+    <Notice title="This page needs the server's token">
+      <p>
+        Open the address that <code>whilom serve</code> printed, with its <code>?token=</code>. This browser can then
+        open links to the page for as long as that server runs.
+      </p>
+    </Notice>
+  );
+}
+
+export function App({ tools, banner, guide }: Props): JSX.Element {
+  return (
+    <>
+      <header class="top">
+        <h1>
+          <img src="icon.svg" alt="" width={22} height={22} />
+          whilom
+        </h1>
+        {status.value && <Views />}
+        <div class="tools">
+          {tools}
+          <IconButton icon="theme" label="Switch between light and dark" onClick={switchTheme} />
+        </div>
+      </header>
+      {banner}
+      {status.value ? (
+        <Workspace guide={guide} />
+      ) : (
+        <main>
+          <Closed />
+        </main>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,180 @@
+import type { JSX } from "preact";
+import { useEffect, useMemo, useRef } from "preact/hooks";
+
+import { atTransaction } from "../clocks/TransactionClock.tsx";
+import type { Reply } from "../engine/calls.ts";
+import { declaration } from "../language/relations.ts";
+import { counted, showCount, showFact } from "../language/values.ts";
+import { Grid, Summary } from "../rows/Grid.tsx";
+import type { Row, Rows } from "../rows/layout.ts";
+import { changes, log } from "../state/log.ts";
+import { drift, go } from "../state/place.ts";
+import { latest, reading } from "../state/store.ts";
+import { clamp, readInstant, showToSecond } from "../time/instants.ts";
+import { readValidity } from "../time/validity.ts";
+import { Code } from "./Code.tsx";
+import { onKeys } from "./keys.ts";
+import { Notice, Pending } from "./Notice.tsx";
+
+type Entry = Reply<"log">["transactions"][number];
+type Changes = Reply<"changes">;
+
+function Commit({ tx, time, asserted, retracted, meta }: Entry): JSX.Element {
+  const notes = Object.entries(meta).map(([key, value]) => (key === "reason" ? value : `${key}: ${value}`));
+  return (
+    <li id={`commit-${tx}`} role="option" aria-selected={tx === reading.value} onClick={() => go(atTransaction(tx))}>
+      <b>{tx}</b>
+      <time>{showToSecond(readInstant(time))}</time>
+      <span class="counts">
+        {asserted > 0 && <ins title="asserted">+{showCount(asserted)}</ins>}{" "}
+        {retracted > 0 && <del title="retracted">−{showCount(retracted)}</del>}
+      </span>
+      {notes.length > 0 && <p title={notes.join("\n")}>{notes.join(" · ")}</p>}
+    </li>
+  );
+}
+
+function Commits({ entries }: { entries: Entry[] }): JSX.Element {
+  const [list, tx] = [useRef<HTMLUListElement>(null), reading.value];
+  const [newest, oldest] = [entries[0]?.tx ?? 0, entries.at(-1)?.tx ?? 0];
+  const move = (to: number) => () => drift(atTransaction(clamp(to, 1, latest.value)));
+  const keys = {
+    ArrowUp: move(tx + 1),
+    ArrowDown: move(tx - 1),
+    PageUp: move(tx + 10),
+    PageDown: move(tx - 10),
+    Home: move(Infinity),
+    End: move(1),
+  };
+  useEffect(
+    () => list.current?.querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest" }),
+    [tx, newest],
+  );
+  return (
+    <div class="commits">
+      {newest < latest.value && <button onClick={move(newest + 1)}>Newer</button>}
+      <ul
+        ref={list}
+        role="listbox"
+        aria-label="Transactions"
+        tabIndex={0}
+        aria-activedescendant={oldest <= tx && tx <= newest ? `commit-${tx}` : undefined}
+        onKeyDown={onKeys(keys)}
+      >
+        {entries.map((entry) => (
+          <Commit key={entry.tx} {...entry} />
+        ))}
+      </ul>
+      {oldest > 1 && <button onClick={move(oldest - 1)}>Older</button>}
+    </div>
+  );
+}
+
+function changedRow({ statement, relation, values, before, after }: Changes["statements"][number]): Row {
+  const tone = !before?.length ? "added" : after?.length ? "changed" : "removed";
+  const cells = [tone, `#${statement}`, showFact(relation, values)];
+  return {
+    cells,
+    tone,
+    validity: readValidity(after ?? []),
+    before: before?.length ? readValidity(before) : undefined,
+  };
+}
+
+/** The lines that a program lost, and then those that it gained. */
+function ProgramChange({ name, before, after }: Changes["programs"][number]): JSX.Element {
+  const linesOf = (text: string | null): Set<string> =>
+    new Set(
+      text
+        ?.split("\n")
+        .map((line) => line.trim())
+        .filter(Boolean),
+    );
+  const only = (these: Set<string>, those: Set<string>): string[] => [...these].filter((line) => !those.has(line));
+  const [old, current] = [linesOf(before), linesOf(after)];
+  return (
+    <section>
+      <h3>
+        Program {name} {before === null ? "defined" : after === null ? "dropped" : "changed"}
+      </h3>
+      {only(old, current).map((line) => (
+        <del>
+          <Code text={line} />
+        </del>
+      ))}
+      {only(current, old).map((line) => (
+        <ins>
+          <Code text={line} />
+        </ins>
+      ))}
+    </section>
+  );
+}
+
+function Definitions({ declarations, programs }: Changes): JSX.Element | null {
+  if (declarations.length + programs.length === 0) return null;
+  return (
+    <div class="definitions" tabIndex={0} role="group" aria-label="Definitions">
+      {declarations.length > 0 && (
+        <section>
+          <h3>Relations</h3>
+          {declarations.map(({ before, after }) => (
+            <>
+              {before && (
+                <del>
+                  <Code text={declaration(before)} />
+                </del>
+              )}
+              {after && (
+                <ins>
+                  <Code text={declaration(after)} />
+                </ins>
+              )}
+            </>
+          ))}
+        </section>
+      )}
+      {programs.map((program) => (
+        <ProgramChange {...program} />
+      ))}
+    </div>
+  );
+}
+
+function CommitChanges({ commit }: { commit: Changes }): JSX.Element {
+  const { tx, total, statements } = commit;
+  const rows = useMemo((): Rows => {
+    const at = (index: number): Row | undefined => statements[index] && changedRow(statements[index]);
+    return { columns: ["Change", "Id", "Fact"], count: statements.length, at };
+  }, [statements]);
+  return (
+    <>
+      <Summary>
+        <b class="transaction-text">Transaction {tx}</b> changed {counted(total, "statement")}
+        {total > statements.length && <span class="cut">Only the first {showCount(statements.length)} are listed</span>}
+      </Summary>
+      <Definitions {...commit} />
+      {total > 0 && <Grid label="Changes" rows={rows} empty={null} isBusy={changes.isBusy.value} />}
+    </>
+  );
+}
+
+export function LogView(): JSX.Element {
+  const [entries, commit] = [log.result.value, changes.result.value];
+  if (!entries) return <Pending problem={log.problem.value} />;
+  if (latest.value === 0) return <Notice title="Nothing has been committed yet" />;
+  return (
+    <div class="log">
+      <Commits entries={entries} />
+      <div class="changes">
+        {reading.value === 0 ? (
+          <Notice title="Transaction 0 is the empty store" />
+        ) : commit ? (
+          <CommitChanges commit={commit} />
+        ) : (
+          <Pending problem={changes.problem.value} />
+        )}
+      </div>
+    </div>
+  );
+}
