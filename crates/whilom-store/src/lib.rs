@@ -52,6 +52,8 @@ mod write;
 pub use draft::Draft;
 pub use history::Record;
 pub use store::Store;
+#[cfg(feature = "fuzzing")]
+pub use tree::fuzzing::decode_any;
 pub use types::*;
 pub use view::View;
 pub use write::{Replay, Writer};

@@ -7,6 +7,8 @@ mod block;
 mod cache;
 mod cursor;
 mod entries;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod pending;
 #[cfg(test)]
 mod tests;
