@@ -1,6 +1,5 @@
 //! What the targets share: small limits, and the properties that must hold of any result.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use whilom::{Answer, Database, Error, ErrorCode, FileFormat, ImportOptions, Options, Time, Validity, Value, output};
@@ -18,7 +17,7 @@ pub fn store() -> Database {
 /// Panics if a terminal would obey or reorder any of `text`.
 pub fn assert_inert(text: &str) {
     let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    assert!(!text.chars().any(|c| reorders(c) || (c.is_control() && !matches!(c, '\n' | '\t'))), "{text:?}");
+    assert!(!text.replace("\r\n", "\n").chars().any(|c| reorders(c) || (c.is_control() && !matches!(c, '\n' | '\t'))), "{text:?}");
 }
 
 /// The value of a call that succeeded. An error must print harmlessly, and never blame the store.
@@ -35,16 +34,9 @@ pub fn rows(answer: &Answer) -> Vec<(Vec<Value>, Validity)> {
     answer.rows().map(|row| (row.values(), row.valid())).collect()
 }
 
-/// A file of this process that holds `bytes`.
-pub fn file(bytes: &[u8]) -> PathBuf {
-    let path = std::env::temp_dir().join(format!("whilom-fuzz-{}", std::process::id()));
-    std::fs::write(&path, bytes).unwrap();
-    path
-}
-
 /// Imports `bytes` as the relation `r`, and gives all of it.
 fn import(db: &Database, bytes: &[u8], options: &ImportOptions) -> Result<Answer, Error> {
-    let report = db.import_with(&[file(bytes)], Some("r"), options, &Options::new().threads(1))?;
+    let report = db.import_bytes(&[("r", bytes)], None, options, &Options::new().threads(1))?;
     report.warnings.iter().for_each(|warning| assert_inert(&whilom::render_warning(warning, false)));
     let arity = db.schema(&Options::new())?.relations.first().map_or(0, |relation| relation.columns.len());
     let variables: Vec<_> = (0..arity).map(|column| format!("C{column}")).collect();

@@ -1,12 +1,14 @@
 //! Any text parses and checks without a panic, and formatting it changes only its blanks, once.
 #![no_main]
 
-use whilom::{Options, TokenClass};
+use std::borrow::Cow;
+
+use whilom::{Options, TokenClass, output};
 use whilom_fuzz::{accepted, assert_inert};
 
-fn words(text: &str) -> Vec<&str> {
+fn words(text: &str) -> Vec<Cow<'_, str>> {
     let tokens = whilom::tokens(text).filter(|(class, _)| *class != TokenClass::Comment);
-    tokens.map(|(_, range)| &text[range]).filter(|word| *word != ".").collect()
+    tokens.map(|(_, range)| output::printable(&text[range])).filter(|word| word != ".").collect()
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -15,6 +17,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let graph = accepted(whilom::graph(text, &options));
     graph.iter().for_each(|dot| assert_inert(dot));
     let Some(formatted) = accepted(whilom::format(text, &options)) else { return assert!(graph.is_none()) };
+    assert_inert(&formatted);
     assert_eq!(words(&formatted), words(text));
     assert_eq!(whilom::format(&formatted, &options).unwrap(), formatted);
     assert_eq!(whilom::graph(&formatted, &options).ok(), graph);

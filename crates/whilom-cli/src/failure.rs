@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 
-use whilom::output::{ToJson, to_line};
+use whilom::output::{ToJson, is_unprintable, printable, to_line};
 use whilom::{Error, ErrorCode};
 
 use crate::arguments::Format;
@@ -73,11 +73,16 @@ pub fn finish(result: Done, session: &mut Session) -> u8 {
 
 /// Prints help, or a mistake in the arguments.
 pub fn usage(error: &clap::Error, arguments: &[OsString]) -> u8 {
-    error.print().ok();
+    let words: Vec<_> = arguments.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    // A mistake quotes its argument, and with colours on, nothing tells that one's escapes from clap's.
+    if error.use_stderr() && words.iter().any(|word| word.contains(is_unprintable)) {
+        error.render().to_string().lines().for_each(|line| _ = writeln!(io::stderr(), "{}", printable(line)));
+    } else {
+        error.print().ok();
+    }
     if !error.use_stderr() {
         return DONE;
     }
-    let words: Vec<_> = arguments.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let is_json = |pair: &[String]| {
         pair[1].starts_with("--format=json") || (pair[0] == "--format" && pair[1].starts_with("json"))
     };

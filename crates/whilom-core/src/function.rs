@@ -3,6 +3,7 @@
 mod arithmetic;
 mod comparison;
 mod convert;
+mod pattern;
 mod predicate;
 mod text;
 

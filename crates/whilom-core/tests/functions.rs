@@ -163,3 +163,20 @@ fn allens_relations_agree_with_their_definitions() {
         }
     }
 }
+
+#[test]
+fn a_regular_expression_has_a_bounded_cost() {
+    let matches =
+        |text: &str, pattern: &str| Predicate::Matches.holds(&[text.into(), pattern.into()]).map_err(|e| e.code);
+    let nested = format!("(?i){}\\p{{Any}}{}", "[".repeat(100), "a]".repeat(100));
+    for huge in ["(a|b)".repeat(20_000), r"[\pL\W]".repeat(7000), format!("(?i){}", r"\p{Any}".repeat(7000)), nested] {
+        assert_eq!(matches("a", &huge), Err(ErrorCode::Limit), "{huge:.20}");
+    }
+    assert_eq!(matches("É-1", r"(?i)^[\p{Ll}_][-\w]\d$"), Ok(true));
+
+    // Past its bound on steps, a search goes on only while an automaton can follow the pattern.
+    let noise: String = (0..200_000_u64).map(|n| ['a', 'b'][(n * n * n % 1_000_003 % 2) as usize]).collect();
+    assert_eq!(matches(&noise, "c[ab]{1000}"), Ok(false));
+    assert_eq!(matches(&format!("{noise}c{noise}"), "c[ab]{1000}"), Ok(true));
+    assert_eq!(matches(&noise, "a[ab]{1000}c"), Err(ErrorCode::Limit));
+}

@@ -1,8 +1,9 @@
-//! The formatter. It changes only the blanks between tokens, so it cannot change a meaning.
+//! The formatter. It changes only blanks, and escapes what a terminal would obey, so it cannot change a meaning.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use whilom_core::{Result, SourceText};
+use whilom_core::{Result, SourceText, is_unprintable, printable};
 
 use crate::diagnostics::Diagnostics;
 use crate::names;
@@ -71,14 +72,19 @@ impl<'a> Printer<'a> {
         gap.matches('\n').count().max(gap.matches('\r').count())
     }
 
-    fn put(&mut self, token: Token) {
-        match token.kind {
-            Kind::Comment => {
-                let lines: Vec<_> = self.text(token).lines().map(str::trim_end).collect();
-                self.out.push_str(&lines.join("\n"));
+    fn shown(&self, token: Token) -> Cow<'a, str> {
+        let comment_line = |line: &str| line.trim_end().split('\t').map(printable).collect::<Vec<_>>().join("\t");
+        match (token.kind, self.text(token)) {
+            (Kind::Comment, text) => {
+                text.lines().flat_map(|line| line.split('\r')).map(comment_line).collect::<Vec<_>>().join("\n").into()
             }
-            _ => self.out.push_str(self.text(token)),
+            (Kind::String, text) if text.contains(is_unprintable) => printable(text),
+            (_, text) => text.into(),
         }
+    }
+
+    fn put(&mut self, token: Token) {
+        self.out.push_str(&self.shown(token));
         self.end = token.span.end as usize;
     }
 
@@ -109,7 +115,7 @@ impl<'a> Printer<'a> {
         let closes_program = tokens[0].kind == Kind::CloseBrace;
         self.level -= usize::from(closes_program && self.level > 0);
         let width: usize =
-            pieces.iter().map(|piece| self.text(piece.token).chars().count() + usize::from(piece.has_space)).sum();
+            pieces.iter().map(|piece| self.shown(piece.token).chars().count() + usize::from(piece.has_space)).sum();
         let is_broken =
             width + self.level * INDENT.len() > WIDTH || tokens.iter().any(|token| token.kind == Kind::Comment);
         self.start_line(self.level, !closes_program && self.line_breaks_before(tokens[0]) > 1);

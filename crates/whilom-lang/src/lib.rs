@@ -41,8 +41,11 @@ pub use ground::{Ends, Environment, Timing};
 pub use names::{are_near_twins, check_relation_name, is_bare_word};
 pub use outline::{TokenClass, awaited, tokens};
 pub use parameters::Parameters;
-pub use parsed::{Parsed, parse_definition, parse_erasure, parse_query, parse_script};
+pub use parsed::{
+    Parsed, parse_definition, parse_definition_within, parse_erasure, parse_query, parse_script, parse_script_within,
+};
 pub use render::{render_error, render_warning};
 pub use rule_set::RuleSet;
 pub use schema::{Column, Context, Relation, Schema};
 pub use script::{Assertion, Constraint, Derivation, Goal, Match, Pattern, Program, Script, Target, Write};
+pub use syntax::lexer::CURLY_QUOTES;

@@ -1,6 +1,7 @@
 //! Syntax tree to checked form, with the checks that need no store: scope and safety.
 
 mod body;
+mod candidates;
 mod order;
 mod rule;
 mod statement;

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use whilom_core::{Error, ErrorCode, Name, Place, Result, SourceText};
+use whilom_core::{Error, ErrorCode, Guard, Name, Place, Result, SourceText};
 
 use crate::checked::Rule;
-use crate::diagnostics::{Diagnostics, excerpt};
+use crate::diagnostics::Diagnostics;
 use crate::lower::Lowering;
 use crate::syntax::Reading;
-use crate::{Constraint, Context, Derivation, Goal, Program, Relation, Script, Write, check, names};
+use crate::{Constraint, Context, Derivation, Goal, Program, Relation, Script, Write, check};
 
 /// A text with all the checks made that need no store. It holds its errors, so that they come with the later ones.
 #[derive(Clone, Debug, Default)]
@@ -35,27 +35,40 @@ pub(crate) struct LocalRule {
 
 /// Reads a script.
 pub fn parse_script(source: Arc<SourceText>) -> Parsed {
-    Lowering::read(&source, Reading::Script, None)
+    read(&source, Reading::Script, None)
+}
+
+/// Reads a script, and fails only where that passes a call's limits.
+pub fn parse_script_within(source: Arc<SourceText>, guard: &Guard) -> Result<Parsed> {
+    Lowering::read(&source, Reading::Script, None, guard)
+}
+
+fn read(source: &Arc<SourceText>, reading: Reading, definition: Option<&str>) -> Parsed {
+    Lowering::read(source, reading, definition, &Guard::default()).unwrap_or_else(|error| {
+        let mut parsed = Parsed::default();
+        parsed.diagnostics.push(error);
+        parsed
+    })
 }
 
 /// Reads one goal, whose `?-` and last `.` are optional, after any local rules. A fact there is a local rule.
 pub fn parse_query(source: Arc<SourceText>) -> Parsed {
-    Lowering::read(&source, Reading::Query, None)
+    read(&source, Reading::Query, None)
 }
 
 /// Reads the body of a program, as the script `program NAME { … }`.
 pub fn parse_definition(name: &str, source: Arc<SourceText>) -> Parsed {
-    let mut parsed = Lowering::read(&source, Reading::Script, Some(name.into()));
-    if !names::is_identifier(name) {
-        let message = format!("`{}` cannot name a program: use a letter, then letters, digits and `_`", excerpt(name));
-        parsed.diagnostics.push(Error::new(ErrorCode::Input, message));
-    }
-    parsed
+    read(&source, Reading::Script, Some(name))
+}
+
+/// Reads the body of a program, and fails only where that passes a call's limits.
+pub fn parse_definition_within(name: &str, source: Arc<SourceText>, guard: &Guard) -> Result<Parsed> {
+    Lowering::read(&source, Reading::Script, Some(name), guard)
 }
 
 /// Reads what to erase, as a script whose one write is a retraction with no time: of a pattern, or of `#42`.
 pub fn parse_erasure(source: Arc<SourceText>) -> Parsed {
-    Lowering::read(&source, Reading::Erasure, None)
+    read(&source, Reading::Erasure, None)
 }
 
 pub(crate) fn load_program(name: &str, source: Arc<SourceText>) -> Result<Arc<Program>> {

@@ -1,10 +1,12 @@
 //! Errors and warnings for a terminal, with the line that each points at.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use whilom_core::{Error, Place, Warning};
+use whilom_core::{Error, Place, Warning, is_unprintable, printable};
 
 /// How many characters of a line are shown before the place, of it, and after it.
 const CONTEXT: usize = 70;
+/// How many characters are shown of each end of a message's line, which may quote a huge name.
+const MESSAGE_END: usize = 2000;
 
 /// An error and those that came with it, each with the line that it points at, for a terminal.
 pub fn render_error(error: &Error, color: bool) -> String {
@@ -19,7 +21,7 @@ pub fn render_warning(warning: &Warning, color: bool) -> String {
 }
 
 fn render(level: Level<'_>, code: Option<&str>, message: &str, place: Option<&Place>, color: bool) -> String {
-    let mut title = level.primary_title(message.lines().map(inert).collect::<Vec<_>>().join("\n"));
+    let mut title = level.primary_title(message.lines().map(message_line).collect::<Vec<_>>().join("\n"));
     if let Some(code) = code {
         title = title.id(code);
     }
@@ -51,9 +53,15 @@ fn surroundings(place: &Place) -> [String; 3] {
     [before, marked, after].map(|part| inert(&String::from_iter(part)))
 }
 
-/// With nothing that a terminal would act on, or that reorders the line.
+fn message_line(line: &str) -> String {
+    let mut starts = line.char_indices().map(|(at, _)| at);
+    match (starts.nth(MESSAGE_END), starts.nth_back(MESSAGE_END)) {
+        (Some(head), Some(tail)) => format!("{} … {}", printable(&line[..head]), printable(&line[tail..])),
+        _ => printable(line).into_owned(),
+    }
+}
+
+/// With one harmless character for each unprintable one, so that columns keep their numbers.
 fn inert(text: &str) -> String {
-    let acts =
-        |c: char| (c.is_control() && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.replace(acts, "\u{fffd}")
+    text.replace(|c| is_unprintable(c) && c != '\t', "\u{fffd}")
 }

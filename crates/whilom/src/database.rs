@@ -5,10 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use whilom_core::{Result, Time};
-use whilom_lang::{parse_definition, parse_script};
+use whilom_lang::{parse_definition_within, parse_script_within};
 use whilom_store::Store;
 
 use crate::cache::Cache;
+use crate::import::DataFile;
 use crate::snapshot::Reading;
 use crate::{Answer, AsOf, ImportOptions, Options, Outcome, Prepared, Report, Snapshot, Transaction};
 
@@ -63,6 +64,29 @@ impl Database {
         Store::open_or_create(path.as_ref(), backend.into()).map(Self::new)
     }
 
+    /// Gives the store at `path` to `write`. Where there is none, one of `backend` appears only if `write` succeeds.
+    ///
+    /// `write` must keep no handle on the store. If another process creates one meanwhile, it is called again on that.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn write_or_create<T>(
+        path: impl AsRef<Path>,
+        backend: Backend,
+        mut write: impl FnMut(&Self) -> Result<T>,
+    ) -> Result<T> {
+        let (path, mut has_failed) = (path.as_ref(), false);
+        let is_taken = || path.symlink_metadata().is_ok();
+        if !is_taken() {
+            let fill = |store: &Store| write(&Self::new(store.clone())).inspect_err(|_| has_failed = true);
+            let built = Store::build(path, backend.into(), false, fill);
+            // Any other failure may have come after the write appeared, and must not repeat it.
+            let is_lost_race = !has_failed && built.as_ref().is_err_and(|error| error.code == crate::ErrorCode::Input);
+            if !is_lost_race || !is_taken() {
+                return built;
+            }
+        }
+        write(&Self::open(path)?)
+    }
+
     /// An empty store that lasts as long as its handles.
     pub fn memory() -> Self {
         Self::new(Store::memory())
@@ -106,7 +130,7 @@ impl Database {
     /// [`Database::execute`], with options.
     pub fn execute_with(&self, script: &str, options: &Options) -> Result<Outcome> {
         let guard = options.guard()?;
-        let parsed = parse_script(options.source(script, SCRIPT));
+        let parsed = parse_script_within(options.source(script, SCRIPT), &guard)?;
         if parsed.has_writes() {
             self.write_script(parsed, options, &guard).map(Outcome::from)
         } else {
@@ -122,7 +146,7 @@ impl Database {
     /// [`Database::define`], with options.
     pub fn define_with(&self, name: &str, text: &str, options: &Options) -> Result<Report> {
         let guard = options.guard()?;
-        let parsed = parse_definition(name, options.source(text, &format!("program {name}")));
+        let parsed = parse_definition_within(name, options.source(text, &format!("program {name}")), &guard)?;
         Ok(self.write_script(parsed, options, &guard)?.report)
     }
 
@@ -149,7 +173,34 @@ impl Database {
         import: &ImportOptions,
         options: &Options,
     ) -> Result<Report> {
-        let files = crate::files::by_relation(files.iter().map(AsRef::as_ref), relation)?;
+        self.import_files(files.iter().map(DataFile::at), relation, import, options)
+    }
+
+    /// [`Database::import_with`], of files in memory: the name and the bytes of each.
+    ///
+    /// ```
+    /// let (db, job) = (whilom::Database::memory(), ("job.csv", &b"person,company\nalice,acme\n"[..]));
+    /// assert_eq!(db.import_bytes(&[job], None, &Default::default(), &Default::default())?.asserted, 1);
+    /// # Ok::<(), whilom::Error>(())
+    /// ```
+    pub fn import_bytes(
+        &self,
+        files: &[(&str, &[u8])],
+        relation: Option<&str>,
+        import: &ImportOptions,
+        options: &Options,
+    ) -> Result<Report> {
+        self.import_files(files.iter().map(DataFile::holding), relation, import, options)
+    }
+
+    fn import_files<'a>(
+        &self,
+        files: impl Iterator<Item = DataFile<'a>>,
+        relation: Option<&str>,
+        import: &ImportOptions,
+        options: &Options,
+    ) -> Result<Report> {
+        let files = crate::files::by_relation(files, relation)?;
         self.write(options, |writing| files.iter().try_for_each(|(name, paths)| writing.import(name, paths, import)))
     }
 

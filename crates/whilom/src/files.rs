@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 use whilom_core::{Error, ErrorCode, Name, Result, Rows, Warning};
 
 use crate::call::Call;
-use crate::import::{Expected, ExpectedColumn, ImportedTable, read_file};
+use crate::import::{DataFile, Expected, ExpectedColumn, ImportedTable, read_file};
 use crate::{FileFormat, ImportOptions};
 
 /// The files of each relation, which is `relation` or else a file's stem.
 pub(crate) fn by_relation<'a>(
-    paths: impl Iterator<Item = &'a Path>,
+    data: impl Iterator<Item = DataFile<'a>>,
     relation: Option<&str>,
-) -> Result<BTreeMap<Name, Vec<PathBuf>>> {
+) -> Result<BTreeMap<Name, Vec<DataFile<'a>>>> {
     let mut files = BTreeMap::<_, Vec<_>>::new();
-    for path in paths {
+    for file @ DataFile { path, .. } in data {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let name = relation.unwrap_or(&stem);
         check_name(name).map_err(|error| match relation {
@@ -25,7 +25,7 @@ pub(crate) fn by_relation<'a>(
                 Error::new(ErrorCode::Input, format!("{} names no relation ({}): {fix}", path.display(), error.message))
             }
         })?;
-        files.entry(name.into()).or_default().push(path.to_owned());
+        files.entry(name.into()).or_default().push(file);
     }
     Ok(files)
 }
@@ -33,6 +33,16 @@ pub(crate) fn by_relation<'a>(
 /// Fails unless a caller's `name` can be a relation's.
 pub(crate) fn check_name(name: &str) -> Result<()> {
     whilom_lang::check_relation_name(name).map_err(|error| Error::new(ErrorCode::Input, error.message.clone()))
+}
+
+/// Whether a file of this name, in a folder of facts, is one of them.
+pub(crate) fn holds_facts(path: &Path) -> bool {
+    // Office keeps a lock file, `~$NAME`, beside each file that it has open.
+    let is_hidden =
+        path.file_name().is_some_and(|name| matches!(name.as_encoded_bytes(), [b'.', ..] | [b'~', b'$', ..]));
+    // A `.json` file beside the facts is more often settings or an expected answer than a relation.
+    let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+    FileFormat::of_path(path).is_some() && !is_json && !is_hidden
 }
 
 /// The data files in a folder, in order of name and without the hidden ones.
@@ -49,13 +59,7 @@ pub(crate) fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
     };
     let mut paths = Vec::new();
     for entry in std::fs::read_dir(folder).map_err(failure)? {
-        let entry = entry.map_err(failure)?;
-        let (path, is_hidden) = (entry.path(), entry.file_name().as_encoded_bytes().starts_with(b"."));
-        // A `.json` file beside the facts is more often settings or an expected answer than a relation.
-        let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-        if FileFormat::of_path(&path).is_some() && !is_json && !is_hidden && !path.is_dir() {
-            paths.push(path);
-        }
+        paths.extend(Some(entry.map_err(failure)?.path()).filter(|path| holds_facts(path) && !path.is_dir()));
     }
     paths.sort();
     Ok(paths)
@@ -76,7 +80,7 @@ pub(crate) struct Gathered {
 impl Gathered {
     /// Reads each file. The first gives the later ones their columns, and with `same_types` their types.
     pub fn read(
-        paths: &[PathBuf],
+        files: &[DataFile],
         options: &ImportOptions,
         mut expected: Expected,
         same_types: bool,
@@ -84,9 +88,9 @@ impl Gathered {
     ) -> Result<Self> {
         let mut gathered = Self::default();
         let mut charge = call.guard.no_charge();
-        for path in paths {
+        for &file in files {
             charge.set(gathered.rows.bytes())?;
-            let table = read_file(path, options, &expected, &mut call.dictionary, call.guard)?;
+            let table = read_file(file, options, &expected, &mut call.dictionary, call.guard)?;
             if !expected.declared {
                 let named = |name: &Name| ExpectedColumn { name: Some(name.clone()), kind: None };
                 let columns = expected.columns.get_or_insert_with(|| table.names.iter().map(named).collect());
@@ -94,7 +98,7 @@ impl Gathered {
                     column.kind = column.kind.or(kind);
                 }
             }
-            gathered.add(path, table);
+            gathered.add(file.path, table);
         }
         Ok(gathered)
     }

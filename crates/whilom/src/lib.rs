@@ -74,7 +74,7 @@ pub use import::{FileFormat, ImportOptions, read_text};
 pub use options::{AsOf, Options, When};
 pub use query::Prepared;
 pub use report::{BeliefChange, Check, Ended, Outcome, ProgramChange, Replaced, Report};
-pub use run::{format, graph, run, run_with};
+pub use run::{format, graph, run, run_on, run_with};
 pub use schema::{Column, ConstraintSchema, LogEntry, ProgramSchema, RelationSchema, Schema};
 pub use scratchpad::{Scratchpad, UnstoredRule};
 pub use seeding::{Seed, Seeding};

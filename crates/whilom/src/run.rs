@@ -7,11 +7,11 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use whilom_core::{Dictionary, Error, ErrorCode, Name, Result, Rows};
 use whilom_lang::checked::Rule;
-use whilom_lang::{Context, Parsed, Relation, RuleSet, Script, Write, parse_script};
+use whilom_lang::{Context, Parsed, Relation, RuleSet, Script, Write, parse_script, parse_script_within};
 
 use crate::database::SCRIPT;
 use crate::files::{self, Gathered};
-use crate::import::{Expected, ExpectedColumn};
+use crate::import::{DataFile, Expected, ExpectedColumn};
 use crate::state::State;
 use crate::write::Writing;
 use crate::{Database, ImportOptions, Options, Outcome, When, seeding};
@@ -36,21 +36,31 @@ pub fn run(script: &str) -> Result<Outcome> {
 
 /// [`run`], after loading each `NAME.csv`, `.tsv` or `.jsonl` of the folder `facts` as the relation `NAME`.
 pub fn run_with(script: &str, facts: Option<&Path>, import: &ImportOptions, options: &Options) -> Result<Outcome> {
+    let paths = facts.map(files::in_folder).transpose()?.unwrap_or_default();
+    run_over(script, paths.iter().map(DataFile::at).collect(), import, options)
+}
+
+/// [`run_with`], over a folder in memory: the name and the bytes of each of its files.
+pub fn run_on(script: &str, files: &[(&str, &[u8])], import: &ImportOptions, options: &Options) -> Result<Outcome> {
+    let mut facts: Vec<_> = files.iter().map(DataFile::holding).filter(|file| files::holds_facts(file.path)).collect();
+    facts.sort_by_key(|file| file.path);
+    run_over(script, facts, import, options)
+}
+
+fn run_over(script: &str, facts: Vec<DataFile>, import: &ImportOptions, options: &Options) -> Result<Outcome> {
     if options.asks_for_the_past() {
         let message = "a script that runs in memory has no earlier transaction: for a valid time, use --at";
         return Err(Error::new(ErrorCode::Input, message));
     }
     let guard = options.guard()?;
-    let parsed = parse_script(options.source(script, SCRIPT));
+    let parsed = parse_script_within(options.source(script, SCRIPT), &guard)?;
     let database = Database::memory();
     let mut writer = database.store().writer(database.clock(), options.patience(), &guard)?;
     writer.infer_types(false);
     let mut writing = Writing::new(writer, RuleSet::default(), options, &guard);
 
-    let (files, schema) = match facts {
-        Some(folder) => read_folder(folder, &parsed, import, &mut writing)?,
-        None => Default::default(),
-    };
+    let (files, schema) =
+        if facts.is_empty() { Default::default() } else { read_folder(facts, &parsed, import, &mut writing)? };
     let mut script = check_alone(parsed, &schema)?;
     // Nothing outlives the script, so its local rules and constraints count as stored.
     script.stored = script.rules.clone();
@@ -97,7 +107,7 @@ type Files = BTreeMap<Name, (Gathered, Option<Relation>)>;
 
 /// Reads the files as the script declares them, and gives the shapes to check the script against.
 fn read_folder(
-    folder: &Path,
+    facts: Vec<DataFile>,
     parsed: &Parsed,
     import: &ImportOptions,
     writing: &mut Writing,
@@ -106,9 +116,9 @@ fn read_folder(
     parsed.errors()?;
     let mentioned: BTreeMap<_, _> = parsed.relations().into_iter().map(|shape| (shape.name.clone(), shape)).collect();
     let (mut files, mut schema) = (Files::new(), Vec::new());
-    for (name, mut paths) in files::by_relation(files::in_folder(folder)?.iter().map(AsRef::as_ref), None)? {
+    for (name, mut paths) in files::by_relation(facts.into_iter(), None)? {
         // An empty file has no header to say how many columns there are, so the script does.
-        paths.retain(|path| !path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0));
+        paths.retain(|file| !file.is_empty());
         if paths.is_empty() {
             schema.extend(mentioned.get(&name).cloned());
             continue;

@@ -22,7 +22,7 @@ pub struct Files {
     /// The column of each row's end, by name or number [default: valid_to]
     #[arg(long, value_name = "COLUMN")]
     valid_to: Option<String>,
-    /// How times are written: dmy, mdy, epoch-s, epoch-ms, or a pattern such as %d/%m/%Y
+    /// How times are written: dmy, mdy, epoch-s, epoch-ms, serial, or a pattern such as %d/%m/%Y
     #[arg(long, value_name = "FORMAT")]
     time_format: Option<String>,
     /// Leave out rows with an empty cell that needs a value

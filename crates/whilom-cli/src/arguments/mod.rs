@@ -165,7 +165,7 @@ impl Shown {
 pub struct Writing {
     /// Do everything, and keep nothing
     #[arg(long)]
-    dry_run: bool,
+    pub dry_run: bool,
     /// Commit only if the store is still at this transaction
     #[arg(long, value_name = "N")]
     if_tx: Option<u64>,
@@ -187,15 +187,20 @@ pub struct Writing {
 }
 
 impl Writing {
-    /// Opens the store to write to, and creates it unless the write is to keep nothing.
-    pub fn open(self, store: &Path, options: &mut Options) -> Done<Database> {
+    /// Runs a write on the store, which is created if there is none and the write is kept.
+    pub fn write<T>(
+        self,
+        store: &Path,
+        options: &mut Options,
+        write: impl Fn(&Database, &Options) -> whilom::Result<T>,
+    ) -> whilom::Result<T> {
         (options.dry_run, options.if_tx, options.request_id) = (self.dry_run, self.if_tx, self.request_id);
         (options.allow_existing, options.allow_drop) = (self.allow_existing, self.allow_drop);
         options.wait = self.wait;
         options.meta.extend(self.meta);
         if self.dry_run && !store.exists() {
-            return Ok(Database::memory());
+            return write(&Database::memory(), options);
         }
-        Ok(Database::open_or_create(store, Backend::Redb)?)
+        Database::write_or_create(store, Backend::Redb, |db| write(db, options))
     }
 }

@@ -1,5 +1,7 @@
 use std::path::PathBuf;
 
+use whilom::{Database, Options};
+
 use crate::arguments::{Params, Script, Writing};
 use crate::failure::Done;
 use crate::print;
@@ -29,8 +31,8 @@ impl Define {
         let mut options = session.options();
         let text = self.script.read(&mut options)?;
         self.params.apply(&mut options);
-        let db = self.writing.open(&self.db, &mut options)?;
-        let report = session.work(|| db.define_with(&self.name, &text, &options))?;
+        let define = |db: &Database, options: &Options| db.define_with(&self.name, &text, options);
+        let report = session.work(|| self.writing.write(&self.db, &mut options, define))?;
         session.warn(&report.warnings);
         print::report(session, &report)
     }

@@ -32,8 +32,8 @@ impl Exec {
         let script = self.script.read(&mut options)?;
         self.params.apply(&mut options);
         self.shown.apply(&mut options);
-        let db = self.writing.open(&self.db, &mut options)?;
-        let outcome = session.work(|| db.execute_with(&script, &options))?;
+        let outcome = session
+            .work(|| self.writing.write(&self.db, &mut options, |db, options| db.execute_with(&script, options)))?;
         session.warn(&outcome.warnings);
         match &outcome.report {
             // A CSV holds one table, and the answer is that.

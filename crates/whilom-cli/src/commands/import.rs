@@ -1,5 +1,7 @@
 use std::path::PathBuf;
 
+use whilom::{Backend, Database, Options};
+
 use crate::arguments::{Files, Writing};
 use crate::failure::Done;
 use crate::print;
@@ -29,10 +31,15 @@ pub struct Import {
 
 impl Import {
     pub fn run(self, session: &mut Session) -> Done {
-        let mut options = session.options();
-        let db = self.writing.open(&self.db, &mut options)?;
-        let report =
-            session.work(|| db.import_with(&self.paths, self.relation.as_deref(), &self.files.into(), &options))?;
+        let (mut options, files) = (session.options(), self.files.into());
+        // A first write is repeated if another process creates the store meanwhile, and a pipe can be read only once.
+        let is_pipe = |path: &PathBuf| path == "-" || (path.exists() && !path.is_file() && !path.is_dir());
+        if self.paths.iter().any(is_pipe) && !self.writing.dry_run {
+            Database::open_or_create(&self.db, Backend::Redb)?;
+        }
+        let import =
+            |db: &Database, options: &Options| db.import_with(&self.paths, self.relation.as_deref(), &files, options);
+        let report = session.work(|| self.writing.write(&self.db, &mut options, import))?;
         session.warn(&report.warnings);
         print::report(session, &report)
     }

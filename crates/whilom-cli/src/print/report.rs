@@ -3,8 +3,8 @@
 use whilom::output::ToJson;
 use whilom::{ProgramChange, Report, Value, Violation};
 
-use super::words::{counted, one_line, printable, validity};
-use super::{Records, count, single};
+use super::words::{counted, one_line, validity};
+use super::{Records, count, printable, single};
 use crate::failure::Done;
 use crate::session::Session;
 

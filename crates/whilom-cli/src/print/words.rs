@@ -1,28 +1,7 @@
 //! Values, validity and counts as people read them.
 
-use std::borrow::Cow;
-
-use whilom::output::{append_text, is_mistakable};
+use whilom::output::{append_text, is_mistakable, is_unprintable, printable};
 use whilom::{Interval, Value};
-
-/// A character that would move the cursor, start an escape, or reorder the text around it.
-fn is_unprintable(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// A text on one line that a terminal shows and does not obey.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unprintable) {
-        return text.into();
-    }
-    let shown = |c: char| match c {
-        '\n' => "\\n".into(),
-        '\t' => "\\t".into(),
-        _ if is_unprintable(c) => format!("\\u{:04x}", u32::from(c)),
-        _ => c.to_string(),
-    };
-    text.chars().map(shown).collect::<String>().into()
-}
 
 /// A rule or a goal, however many lines it was written on.
 pub fn one_line(source: &str) -> String {

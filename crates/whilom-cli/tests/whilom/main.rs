@@ -3,6 +3,7 @@
 //! `WHILOM_BLESS=1 cargo test -p whilom-cli` rewrites the expected output of the examples and the docs;
 //! `WHILOM_BLESS=cli.md,org-chart.dl` rewrites it for those files only.
 
+mod bad_input;
 mod commands;
 #[cfg(unix)]
 mod completions;
@@ -13,6 +14,7 @@ mod examples;
 mod shell;
 #[cfg(unix)]
 mod terminal;
+mod text;
 mod watch;
 mod why;
 

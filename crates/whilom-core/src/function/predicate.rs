@@ -1,14 +1,10 @@
 //! Built-in literals that only test their arguments.
 
-use std::cell::RefCell;
 use std::cmp::Ordering::{Equal, Greater, Less};
-use std::sync::Arc;
 
-use foldhash::HashMap;
-use regex::{Regex, RegexBuilder};
-
-use super::{brief, call_text, wrong_types};
-use crate::{Error, ErrorCode, Result, Type, Value};
+use super::pattern::matches;
+use super::{call_text, wrong_types};
+use crate::{Result, Type, Value};
 
 /// A built-in literal that binds nothing: a string test or one of Allen's relations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -118,47 +114,4 @@ fn allen(from1: &Value, to1: &Value, from2: &Value, to2: &Value) -> Option<Allen
         (.., Greater, Greater) => Allen::OverlappedBy,
     };
     (from1 < to1 && from2 < to2).then_some(relation)
-}
-
-const MOST_PATTERN_BYTES: usize = 64 << 10;
-const MOST_COMPILED_BYTES: usize = 2 << 20;
-const MOST_CACHED: usize = 64;
-
-thread_local! {
-    /// Failures are kept too, since a guarded one may be met on every row.
-    static REGEXES: RefCell<HashMap<Arc<str>, Result<Regex>>> = RefCell::default();
-}
-
-fn matches(text: &str, pattern: &Arc<str>) -> Result<bool> {
-    if pattern.len() > MOST_PATTERN_BYTES {
-        return Err(too_large(pattern));
-    }
-    let test = |compiled: &Result<Regex>| compiled.as_ref().map(|regex| regex.is_match(text)).map_err(Error::clone);
-    REGEXES.with_borrow_mut(|cache| {
-        if let Some(compiled) = cache.get(pattern) {
-            return test(compiled);
-        }
-        if cache.len() == MOST_CACHED {
-            // Dropping one, not all, keeps most hits when a table has a few more patterns than fit.
-            cache.extract_if(|_, _| true).next();
-        }
-        test(cache.entry(pattern.clone()).or_insert(compile(pattern)))
-    })
-}
-
-fn compile(pattern: &str) -> Result<Regex> {
-    RegexBuilder::new(pattern).size_limit(MOST_COMPILED_BYTES).build().map_err(|error| match error {
-        regex::Error::Syntax(report) => {
-            let cause = report.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            let message = format!("{} is not a regular expression: {cause}", brief(&pattern.into()));
-            Error::new(ErrorCode::Type, message)
-        }
-        _ => too_large(pattern),
-    })
-}
-
-fn too_large(pattern: &str) -> Error {
-    let pattern = brief(&pattern.into());
-    let message = format!("the regular expression {pattern} passes 64 KiB, or 2 MiB once compiled: simplify it");
-    Error::new(ErrorCode::Limit, message)
 }

@@ -1,7 +1,7 @@
 //! What is known of each name at a point in a script.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ops::Deref;
 use std::rc::Rc;
 
@@ -13,6 +13,8 @@ use crate::{Context, Relation, RuleSet, names};
 
 /// How many names one script may compare in search of near twins, which would otherwise take quadratic time.
 const TWIN_COMPARISONS: usize = 20_000;
+/// The same, in search of what an unknown name was meant to be.
+const SUGGESTION_COMPARISONS: usize = 100_000;
 
 pub(super) struct Catalog<'a> {
     pub context: Context<'a>,
@@ -27,6 +29,7 @@ pub(super) struct Catalog<'a> {
     /// The names from before the script.
     old_names: OnceCell<Vec<Name>>,
     comparisons: usize,
+    suggestion_comparisons: Cell<usize>,
 }
 
 /// A relation that borrows nothing from the catalog, so that the catalog can change meanwhile.
@@ -49,8 +52,18 @@ impl Deref for Shape<'_> {
 
 impl<'a> Catalog<'a> {
     pub fn new(context: Context<'a>, stored: &'a RuleSet, rules: &'a RuleSet, doubtful: &'a HashSet<Name>) -> Self {
-        let (written, old_names) = Default::default();
-        Self { context, stored, rules, doubtful, written, is_writing: true, old_names, comparisons: 0 }
+        let (written, old_names, suggestion_comparisons) = Default::default();
+        Self {
+            context,
+            stored,
+            rules,
+            doubtful,
+            written,
+            is_writing: true,
+            old_names,
+            comparisons: 0,
+            suggestion_comparisons,
+        }
     }
 
     pub fn finish_writes(&mut self) {
@@ -98,7 +111,11 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn suggestion(&self, name: &str, visible: &RuleSet) -> Option<String> {
+        if self.suggestion_comparisons.get() >= SUGGESTION_COMPARISONS {
+            return None;
+        }
         let defined = visible.relations();
+        self.suggestion_comparisons.update(|count| count + self.names().count() + defined.len());
         let known = self.names().chain(&defined).chain(SYSTEM.iter().map(|relation| &relation.name));
         let built_in = Predicate::all().map(Predicate::name).chain(["between"]).filter(|_| name.len() > 5);
         let near = names::nearest(name, known.map(|name| &**name).chain(built_in.map(|name| name as &str)))?;

@@ -6,6 +6,7 @@
 use whilom_core::Comparison;
 
 use super::body::{atom_variables, shared_by};
+use super::candidates::implied_by;
 use super::variables::{Variables, grow, has, minus, set, variables_in};
 use crate::checked::{Body, Expr, Formula, Literal, Var};
 use crate::span::Span;
@@ -41,10 +42,13 @@ pub(super) fn order(body: &mut Body, variables: &mut Variables) -> Vec<Unbound> 
         return Vec::new();
     }
     split_waiting_atoms(body, progress.done, variables);
-    if progress.run(body) {
-        return Vec::new();
+    while !progress.run(body) {
+        let causes = progress.causes(body);
+        if !causes.iter().any(|cause| cause.need == Need::Circular) || !progress.add_candidates(body) {
+            return causes;
+        }
     }
-    progress.causes(body)
+    Vec::new()
 }
 
 #[derive(Default)]
@@ -119,6 +123,22 @@ impl Progress {
         }
         grow(&mut literal.needs, needs);
         true
+    }
+
+    /// Adds one literal that binds what the waiting ones offer each other, here or in a nested body, if there is one.
+    fn add_candidates(&mut self, body: &mut Body) -> bool {
+        let binds_more = |implied: &Literal| minus(&implied.shares, &self.bound).next().is_some();
+        if let Some(implied) = body[self.done..].iter().filter_map(|literal| implied_by(literal, &[])).find(binds_more)
+        {
+            body.push(implied);
+            let done = self.done;
+            self.run(body);
+            return self.done > done;
+        }
+        body.iter_mut().zip(&mut self.inner).skip(self.done).any(|(literal, inner)| {
+            let mut nested = bodies_mut(&mut literal.formula).zip(inner);
+            nested.any(|(body, progress)| progress.is_started && progress.add_candidates(body))
+        })
     }
 
     /// Of the variables that literals wait for, those that no waiting literal would bind.

@@ -3,14 +3,21 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use whilom_core::{Error, ErrorCode, Name, Place, Result, SourceText, Value};
+use whilom_core::{Error, ErrorCode, Guard, Name, Place, Result, SourceText, Value};
 
 use super::rule::{RuleBuilder, Setting};
+use crate::diagnostics::excerpt;
 use crate::parsed::{LocalRule, Parsed};
 use crate::span::Span;
 use crate::syntax::tree::{Formula, Head, Mentions, Statement, TermKind, Verb};
 use crate::syntax::{Parser, Reading};
 use crate::{Program, Write, names};
+
+/// About what is kept of each token of a fact, and of any other statement.
+const FACT_TOKEN_BYTES: usize = 16;
+const RULE_TOKEN_BYTES: usize = 64;
+/// How much more is kept between two looks at the call's limits.
+const UNCHECKED_BYTES: usize = 1 << 20;
 
 pub(crate) struct Lowering<'a> {
     pub(super) source: &'a Arc<SourceText>,
@@ -30,26 +37,41 @@ pub(crate) struct Lowering<'a> {
 
 impl<'a> Lowering<'a> {
     /// Reads a whole text, as the body of a program if `definition` names one.
-    pub fn read(source: &'a Arc<SourceText>, reading: Reading, definition: Option<Name>) -> Parsed {
+    pub fn read(
+        source: &'a Arc<SourceText>,
+        reading: Reading,
+        definition: Option<&str>,
+        guard: &Guard,
+    ) -> Result<Parsed> {
         let mut lowering = Self {
             source,
             reading,
             parsed: Parsed::default(),
             is_definition: definition.is_some(),
-            program: definition.map(|name| new_program(name, Span::default().place(source))),
+            program: definition.map(|name| new_program(name.into(), Span::default().place(source))),
             refused_programs: 0,
             statements: HashSet::default(),
             values: Vec::new(),
         };
-        match Parser::new(source, reading) {
-            Ok(parser) => lowering.read_all(parser),
-            Err(error) => lowering.parsed.diagnostics.push(error),
+        lowering.read_all(Parser::new(source, reading)?, guard)?;
+        if let Some(name) = definition.filter(|name| !names::is_identifier(name)).map(excerpt) {
+            let message = format!("`{name}` cannot name a program: use a letter, then letters, digits and `_`");
+            lowering.parsed.diagnostics.push(Error::new(ErrorCode::Input, message));
         }
-        lowering.parsed
+        Ok(lowering.parsed)
     }
 
-    fn read_all(&mut self, mut parser: Parser<'a>) {
+    fn read_all(&mut self, mut parser: Parser<'a>, guard: &Guard) -> Result<()> {
+        let (mut charge, mut kept, mut checked) = (guard.no_charge(), 0_usize, 0);
         while let Some(statement) = parser.next_statement() {
+            let is_fact = self.program.is_none() && matches!(statement, Ok(Statement::Clause(_, _, None)));
+            kept =
+                kept.saturating_add(parser.token_count() * if is_fact { FACT_TOKEN_BYTES } else { RULE_TOKEN_BYTES });
+            if kept - checked > UNCHECKED_BYTES {
+                checked = kept;
+                charge.set(kept.saturating_add(self.source.text.len()))?;
+                guard.check(0)?;
+            }
             let span = parser.span();
             if let Err(error) = statement.and_then(|statement| self.statement(statement, &parser.mentions, span)) {
                 self.parsed.diagnostics.push(error.at(&span.place(self.source)));
@@ -64,10 +86,11 @@ impl<'a> Lowering<'a> {
                 self.parsed.diagnostics.warn(&span.place(self.source), message);
             }
             if self.parsed.diagnostics.is_full() {
-                return;
+                return Ok(());
             }
         }
         self.finish();
+        Ok(())
     }
 
     fn finish(&mut self) {

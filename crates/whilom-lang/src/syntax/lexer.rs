@@ -71,7 +71,8 @@ pub(crate) struct Lexer<'a> {
     position: usize,
 }
 
-const CURLY_QUOTES: [char; 8] = ['“', '”', '„', '‘', '’', '‚', '«', '»'];
+/// What word processors and input methods put in place of `"` and `'`.
+pub const CURLY_QUOTES: [char; 14] = ['“', '”', '„', '‟', '‘', '’', '‚', '‛', '«', '»', '‹', '›', '＂', '＇'];
 const DIRECTIVES: [&str; 9] = ["decl", "input", "output", "type", "printsize", "comp", "init", "pragma", "functor"];
 
 impl<'a> Lexer<'a> {

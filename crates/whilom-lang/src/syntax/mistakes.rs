@@ -3,7 +3,7 @@
 use whilom_core::{Comparison, Error, ErrorCode, Function, Type};
 
 use super::Parser;
-use super::lexer::{Flaw, Kind, Lexer, Token};
+use super::lexer::{CURLY_QUOTES, Flaw, Kind, Lexer, Token};
 use super::tree::{Operator, Term, TermKind};
 use crate::diagnostics::excerpt;
 use crate::names;
@@ -104,6 +104,9 @@ impl Parser<'_> {
         let message = match flaw {
             Flaw::TooMany if span != self.token().span => return None,
             Flaw::TooMany => return Some(self.past_limit("more than 1,048,576 tokens, the limit: split the statement")),
+            Flaw::OpenString if text.contains(CURLY_QUOTES) => {
+                "this string has no closing quote on its line, and curly quotes (“ ” ‘ ’) close none: use a straight one".into()
+            }
             Flaw::OpenString => "this string has no closing quote on its line: add one, and write `\\n` for a new line".into(),
             Flaw::OpenComment => "this comment never ends: close it with `*/`".into(),
             Flaw::CurlyQuotes => {

@@ -85,6 +85,11 @@ impl<'a> Parser<'a> {
         self.tokens[0].span.to(self.tokens[self.tokens.len() - 1].span)
     }
 
+    /// How many tokens the statement has.
+    pub fn token_count(&self) -> usize {
+        self.tokens.len() - 1
+    }
+
     /// The identifiers in the statement.
     pub fn identifiers(&self) -> impl Iterator<Item = &'a str> {
         let is_identifier = |token: &&Token| matches!(token.kind, Kind::Word | Kind::Variable);

@@ -7,6 +7,7 @@ use std::path::Path;
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use whilom_core::{Error, ErrorCode, Guard, Result};
+use whilom_lang::limits::SCRIPT_BYTES;
 
 use super::lines::{count_line_ends, whole_lines};
 use super::scan::from_line;
@@ -15,27 +16,37 @@ use super::{at_cell, in_file, input_error};
 /// Small enough to be parsed from the cache that reading it filled.
 pub(super) const CHUNK_BYTES: usize = 256 << 10;
 const MAX_ROW_BYTES: usize = 128 << 20;
-const MAX_SCRIPT_BYTES: usize = 256 << 20;
+/// Windows' `copy` ends a text file with this.
+const END_OF_FILE: u8 = 0x1a;
 
-/// Reads a script as UTF-8, or as its byte-order mark says. The path `-` is standard input.
+/// Reads a script as UTF-8, or as its byte-order mark says, with LF for CRLF. The path `-` is standard input.
 pub fn read_text(path: &Path) -> Result<String> {
     let read = || {
         let (file, size) = open(path)?;
         let too_long = || Error::new(ErrorCode::Limit, "a script may have at most 256 MiB; import data from files");
-        if size > 2 * MAX_SCRIPT_BYTES {
+        if size > SCRIPT_BYTES {
             return Err(too_long());
         }
         let mut bytes = Vec::with_capacity(size);
-        decoded(file, None).take(MAX_SCRIPT_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(io_error)?;
-        if bytes.len() > MAX_SCRIPT_BYTES {
+        decoded(file, None).take(SCRIPT_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(io_error)?;
+        if bytes.len() > SCRIPT_BYTES {
             return Err(too_long());
         }
-        String::from_utf8(bytes).map_err(|error| {
-            let (line, column) = end_of(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
-            at_cell(line + 1, column, input_error("the text is not UTF-8; save the file with that encoding"))
-        })
+        bytes.pop_if(|last| *last == END_OF_FILE);
+        let text = String::from_utf8(bytes).map_err(|error| not_a_script(error.as_bytes(), error.utf8_error()))?;
+        Ok(if memchr::memchr(b'\r', text.as_bytes()).is_some() { text.replace("\r\n", "\n") } else { text })
     };
     read().map_err(|error| in_file(&name_of(path), error))
+}
+
+fn not_a_script(bytes: &[u8], error: std::str::Utf8Error) -> Error {
+    let (text, rest) = bytes.split_at(error.valid_up_to());
+    let message = match rest {
+        [0x91..=0x94, ..] => "these are curly quotes in windows-1252; use straight ones, and save the script as UTF-8",
+        _ => "the script is in another encoding, such as windows-1252 (\"ANSI\"); save it as UTF-8",
+    };
+    let (line, column) = end_of(text);
+    at_cell(line + 1, column, input_error(message))
 }
 
 pub(super) fn name_of(path: &Path) -> String {
@@ -54,7 +65,20 @@ pub(super) fn open(path: &Path) -> Result<(Box<dyn Read + Send>, usize)> {
 
 fn decoded<R: Read>(file: R, encoding: Option<&'static Encoding>) -> DecodeReaderBytes<R, Vec<u8>> {
     let encoding = encoding.filter(|&encoding| encoding != UTF_8);
-    DecodeReaderBytesBuilder::new().encoding(encoding).utf8_passthru(true).strip_bom(true).build(file)
+    DecodeReaderBytesBuilder::new()
+        .encoding(encoding)
+        .bom_override(true)
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(file)
+}
+
+/// Takes the web's labels, and Python's spellings of them, such as `latin-1` and `utf_16_le`.
+fn encoding_named(label: &str) -> Result<&'static Encoding> {
+    let bare = label.to_ascii_lowercase().replace(['-', '_'], "");
+    let spellings = [label.into(), label.replace('_', "-"), bare.replace("utf", "utf-").replace("sig", ""), bare];
+    let encoding = spellings.iter().find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()));
+    encoding.ok_or_else(|| input_error(format!("--encoding {label} is unknown; try windows-1252 or utf-16le")))
 }
 
 fn io_error(error: io::Error) -> Error {
@@ -89,9 +113,7 @@ pub(super) struct Chunks<'a, R> {
 
 impl<'a, R: Read> Chunks<'a, R> {
     pub fn new(file: R, size: usize, encoding: Option<&str>, guard: &'a Guard) -> Result<Self> {
-        let unknown = |label| input_error(format!("--encoding {label} is unknown; try windows-1252 or utf-16le"));
-        let named = |label: &str| Encoding::for_label_no_replacement(label.as_bytes()).ok_or(unknown(label.to_owned()));
-        let encoding = encoding.map(named).transpose()?;
+        let encoding = encoding.map(encoding_named).transpose()?;
         Ok(Self {
             file: decoded(file, encoding),
             rest: Vec::new(),
@@ -116,8 +138,11 @@ impl<'a, R: Read> Chunks<'a, R> {
         {
             return Err(input_error("this is a workbook or a compressed file; unpack it, or save the sheet as CSV"));
         }
-        if start.iter().take(4).any(|&byte| byte == 0) {
-            return Err(input_error("the file starts with NUL bytes; if it is UTF-16, pass --encoding utf-16le or be"));
+        let first = &start[..start.len().min(32)];
+        if 4 * first.iter().filter(|&&byte| byte == 0).count() > first.len() {
+            let order =
+                if first.iter().position(|&byte| byte == 0).is_some_and(|at| at % 2 == 0) { "be" } else { "le" };
+            return Err(input_error(format!("the file has NUL bytes; if it is UTF-16, pass --encoding utf-16{order}")));
         }
         as_text(start).map(str::to_owned).map_err(|error| from_line(1, error))
     }
@@ -179,6 +204,7 @@ impl<'a, R: Read> Chunks<'a, R> {
             }
         }
         chunk.truncate(filled);
-        Ok(filled)
+        chunk.pop_if(|last| *last == END_OF_FILE);
+        Ok(chunk.len())
     }
 }

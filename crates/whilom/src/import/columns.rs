@@ -1,10 +1,10 @@
 //! Matches a file's header with the relation's columns and the two validity columns.
 
 use whilom_core::{Error, ErrorCode, Name, Result, Type};
+use whilom_lang::limits::ARITY as MAX_ARITY;
 
 use super::{Expected, ExpectedColumn, ImportOptions, at_cell, input_error, quoted};
 
-const MAX_ARITY: usize = 64;
 const VALIDITY: [(&str, &str); 2] = [("valid_from", "--valid-from"), ("valid_to", "--valid-to")];
 
 /// A file's columns. A file with no rows at all has none.
@@ -45,6 +45,13 @@ pub(super) enum Typing {
     Inferred,
     /// It is declared without one, so JSON values keep theirs.
     Free,
+}
+
+impl Typing {
+    /// Whether the cells decide.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Inferred | Self::Free)
+    }
 }
 
 #[derive(Clone)]

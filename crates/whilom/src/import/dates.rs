@@ -6,26 +6,14 @@ use jiff::civil::Date;
 use jiff::fmt::strtime::BrokenDownTime;
 use whilom_core::{Result, Time};
 
-use super::input_error;
+use super::{input_error, spelled_dates};
 
 /// A number of this many digits is epoch milliseconds: no year, serial day or count of seconds is so long.
 pub(super) const EPOCH_DIGITS: RangeInclusive<usize> = 12..=14;
 
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
-const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const DAY: i64 = 86_400_000;
+/// A spreadsheet's number for 1970-01-01.
+const SERIAL_OF_EPOCH: i64 = 25_569;
 
 /// How to read the times that do not speak for themselves.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,6 +22,8 @@ pub(super) enum TimeFormat<'a> {
     MonthFirst,
     /// A count of units of this many milliseconds.
     Epoch(i64),
+    /// A spreadsheet's count of days.
+    Serial,
     /// For `strptime`.
     Pattern(&'a str),
 }
@@ -45,17 +35,55 @@ impl<'a> TimeFormat<'a> {
             "mdy" => Ok(Self::MonthFirst),
             "epoch-s" => Ok(Self::Epoch(1000)),
             "epoch-ms" => Ok(Self::Epoch(1)),
+            "serial" => Ok(Self::Serial),
             _ if name.contains('%') => Ok(Self::Pattern(name)),
-            _ => Err(input_error("--time-format takes dmy, mdy, epoch-s, epoch-ms or a pattern such as %d/%m/%Y")),
+            _ => Err(input_error(
+                "--time-format takes dmy, mdy, epoch-s, epoch-ms, serial or a pattern such as %d/%m/%Y",
+            )),
         }
     }
 
     /// Reads a cell of a column that is known to hold times.
     pub fn read(self, text: &str) -> Option<Time> {
-        match self {
-            Self::DayFirst | Self::MonthFirst => self.spelled(text).or_else(|| plain(text)).or_else(|| compact(text)),
+        // Data frames write a column of integers that has gaps as floats.
+        let plain = || plain(text.strip_suffix(".0").unwrap_or(text));
+        let time = match self {
+            Self::DayFirst | Self::MonthFirst => self.spelled(text).or_else(plain).or_else(|| compact(text)),
             Self::Epoch(unit) => epoch(text, unit).or_else(|| Time::parse(text)),
-            Self::Pattern(_) => self.spelled(text).or_else(|| plain(text)),
+            Self::Serial => serial(text).or_else(|| Time::parse(text)),
+            Self::Pattern(_) => self.spelled(text).or_else(plain),
+        };
+        time.or_else(|| Time::parse(text.to_ascii_lowercase().strip_suffix("inity")?))
+    }
+
+    /// Why a cell is no time in this format, and what would make it one.
+    pub fn advice(self, text: &str) -> &'static str {
+        let date = text.split([' ', 'T']).next().unwrap_or(text);
+        let parts: Vec<_> = date.split(['/', '.', '-']).take(4).collect();
+        let has_digits = |part: &str, count| part.len() == count && part.bytes().all(|byte| byte.is_ascii_digit());
+        let reads = |format: Self| format.spelled(text).is_some();
+        match (self, &parts[..]) {
+            (Self::DayFirst, _) if reads(Self::MonthFirst) => {
+                "the column has days first, and this has its month first; correct it, or pass --time-format"
+            }
+            (Self::MonthFirst, _) if reads(Self::DayFirst) => {
+                "the column has months first, and this has its day first; correct it, or pass --time-format"
+            }
+            (Self::Pattern(_) | Self::Epoch(_) | Self::Serial, _) => {
+                "it does not fit --time-format; correct it, or pass another"
+            }
+            (_, [first, _, year]) if first.len() <= 2 && has_digits(year, 2) => {
+                "its year has two digits; pass --time-format with a pattern such as %d/%m/%y, %m/%d/%y or %d.%m.%y"
+            }
+            (_, [days] | [days, _]) if has_digits(days, 5) => {
+                "if it is a spreadsheet's count of days, pass --time-format serial"
+            }
+            (_, [seconds] | [seconds, _]) if has_digits(seconds, 9) || has_digits(seconds, 10) => {
+                "if it counts seconds from 1970, pass --time-format epoch-s"
+            }
+            _ => {
+                "write it as 2024-01-31, or pass --time-format with dmy, mdy, epoch-s, epoch-ms or a pattern such as %Y"
+            }
         }
     }
 
@@ -63,8 +91,8 @@ impl<'a> TimeFormat<'a> {
     pub fn spelled(self, text: &str) -> Option<Time> {
         match self {
             Self::Pattern(pattern) => by_pattern(pattern, text).or_else(|| Time::parse(text)),
-            Self::Epoch(_) => Time::parse(text),
-            _ => Time::parse(text).or_else(|| Time::parse(&in_iso_form(text, self == Self::DayFirst)?)),
+            Self::Epoch(_) | Self::Serial => Time::parse(text),
+            _ => Time::parse(text).or_else(|| spelled_dates::read(text, self == Self::DayFirst)),
         }
     }
 }
@@ -90,8 +118,17 @@ fn epoch(text: &str, unit: i64) -> Option<Time> {
     Time::from_millis(text.parse::<i64>().map_or_else(|_| fractional(), |count| count.checked_mul(unit))?)
 }
 
-/// ISO 8601's basic form, in the years that cannot be a day and a month.
+fn serial(text: &str) -> Option<Time> {
+    Time::from_millis(epoch(&text.replace(',', "."), DAY)?.0 - SERIAL_OF_EPOCH * DAY)
+}
+
+/// ISO 8601's week and ordinal dates, and its basic form in the years that cannot be a day and a month.
 fn compact(text: &str) -> Option<Time> {
+    match text.as_bytes() {
+        [_, _, _, _, b'-', b'W', ..] => return by_pattern("%G-W%V-%u", text),
+        [_, _, _, _, b'-', _, _, _] => return by_pattern("%Y-%j", text),
+        _ => {}
+    }
     let patterns = ["%Y%m%d", "%Y%m%dT%H%M%S%.fZ", "%Y%m%dT%H%M%S%.f%z", "%Y%m%dT%H%M%S%.f"];
     let is_compact = text.bytes().take_while(u8::is_ascii_digit).count() == 8 && ("15".."30").contains(&text);
     is_compact.then(|| patterns.iter().find_map(|pattern| by_pattern(pattern, text)))?
@@ -103,57 +140,7 @@ fn by_pattern(pattern: &str, text: &str) -> Option<Time> {
         return Time::from_millis(timestamp.as_millisecond());
     }
     let first_day = || Date::new(parts.year()?, parts.month().unwrap_or(1), parts.day().unwrap_or(1)).ok();
-    let day = parts.to_date().ok().or_else(first_day)?;
+    let day = parts.to_date().ok().or_else(|| first_day().filter(|_| parts.day_of_year().is_none()))?;
     let clock = parts.to_time().ok()?.duration_since(jiff::civil::Time::midnight()).as_millis() as i64;
     Time::from_date(day, clock - 1000 * i64::from(parts.offset().map_or(0, |offset| offset.seconds())))
-}
-
-/// Rewrites `31/01/2024 9:30 pm`, `Jan 31st, 2024` and their kin. It does not check that the day exists.
-fn in_iso_form(text: &str, is_day_first: bool) -> Option<String> {
-    if !(8..=64).contains(&text.len()) || text.bytes().filter(u8::is_ascii_digit).count() < 5 {
-        return None;
-    }
-    let text = text.to_lowercase();
-    let clock_start = text.find(':').map(|colon| text[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len());
-    let (date, clock) = text.split_at(clock_start.unwrap_or(text.len()));
-    let date = date.strip_suffix('t').unwrap_or(date);
-    let words = date.split(|c: char| c.is_whitespace() || "/.-,年月日".contains(c));
-    let words = words.filter(|&word| !matches!(word, "" | "at" | "of") && position_in(&WEEKDAYS, word).is_none());
-    let [a, b, c] = words.collect::<Vec<_>>()[..] else { return None };
-    let is_year = |word: &str| word.len() == 4 && word.bytes().all(|byte| byte.is_ascii_digit());
-    let (year, month, day) = match (position_in(&MONTHS, a), position_in(&MONTHS, b)) {
-        _ if is_year(a) => (a, b, c),
-        _ if !is_year(c) => return None,
-        (Some(_), _) => (c, a, b),
-        (_, Some(_)) => (c, b, a),
-        _ if is_day_first => (c, b, a),
-        _ => (c, a, b),
-    };
-    let month = position_in(&MONTHS, month).map(|at| at + 1).or_else(|| two_digits(month))?;
-    let day = two_digits(["st", "nd", "rd", "th"].iter().find_map(|end| day.strip_suffix(end)).unwrap_or(day))?;
-    let clock = if clock.is_empty() { String::new() } else { clock_in_iso_form(clock)? };
-    Some(format!("{year}-{month:02}-{day:02}{clock}"))
-}
-
-fn clock_in_iso_form(clock: &str) -> Option<String> {
-    let (hour, rest) = clock.split_once(':')?;
-    let (rest, words) =
-        rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && !":.,".contains(c)).unwrap_or(rest.len()));
-    let (hour, words) = (two_digits(hour)?, words.trim_start());
-    let (hour, zone) = match words.split_at_checked(2) {
-        Some(("am", zone)) if hour <= 12 => (hour % 12, zone),
-        Some(("pm", zone)) if hour <= 12 => (hour % 12 + 12, zone),
-        _ => (hour, words),
-    };
-    let offset = zone.trim_start().trim_start_matches("utc").trim_start_matches("gmt");
-    Some(format!("T{hour:02}:{}{offset}", rest.replace(',', ".")))
-}
-
-fn two_digits(word: &str) -> Option<usize> {
-    (word.len() <= 2 && word.bytes().all(|byte| byte.is_ascii_digit())).then(|| word.parse().ok())?
-}
-
-/// Which of some English names a word of at least three letters starts.
-fn position_in(names: &[&str], word: &str) -> Option<usize> {
-    names.iter().position(|name| word.len() >= 3 && name.starts_with(word))
 }

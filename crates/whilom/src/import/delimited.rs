@@ -9,7 +9,7 @@ use super::cells::{self, After, Cells};
 use super::chunks::Chunks;
 use super::columns::{Columns, Role};
 use super::scan::{self, Dialect, Scanned, Syntax};
-use super::{Expected, ImportOptions, at_cell, dates, input_error, layout, quoted};
+use super::{Expected, ImportOptions, at_cell, curly_quotes_in, dates, input_error, layout, quoted};
 
 pub(super) fn scan(
     mut chunks: Chunks<impl Read + Send>,
@@ -47,13 +47,15 @@ impl Syntax for Delimited<'_> {
         let mut cells = Cells::new(text, self.delimiter);
         while cells.find_row() {
             builder.start_row(cells.line, self.is_timed);
-            let (line, mut position, mut after) = (cells.line, 0, After::Delimiter);
+            let (line, start, mut position, mut after) = (cells.line, cells.at, 0, After::Delimiter);
             while after == After::Delimiter {
                 let role = self.roles.get(position).copied().unwrap_or(Role::Empty);
                 position += 1;
                 after = match self.cell(role, &mut cells, builder) {
                     Ok(after) => after,
-                    Err(message) => return Err(at_cell(line, position, input_error(message))),
+                    Err(message) => {
+                        return Err(at_cell(line, position, input_error(message + curly_quotes_in(&text[start..]))));
+                    }
                 };
             }
             for role in self.roles.iter().skip(position) {

@@ -1,15 +1,19 @@
 //! Keeps a CSV cell from becoming a spreadsheet formula or a terminal escape, and restores it on import.
 //!
-//! An apostrophe goes before a formula. A text with control characters is an apostrophe and a JSON string. A text
-//! that already looks like either gets one more apostrophe, so every text comes back.
+//! An apostrophe goes before a formula. A text that an apostrophe cannot make harmless is an apostrophe and a JSON
+//! string. A text that already looks like either gets one more apostrophe, so every text comes back.
 
 use std::borrow::Cow;
 
+use whilom_core::is_unprintable;
+
 use super::reading::Cell;
+
+const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
 /// The cell that stands for `text`.
 pub(crate) fn escape(text: &str) -> Cow<'_, str> {
-    if text.chars().any(|c| c.is_control() && !matches!(c, '\n' | '\r' | '\t')) {
+    if acts_on_terminal(text) || hides_formula(text) {
         as_literal(text).into()
     } else if needs_apostrophe(text) {
         format!("'{text}").into()
@@ -20,7 +24,7 @@ pub(crate) fn escape(text: &str) -> Cow<'_, str> {
 
 /// The cell that stands for `text` and can be read as nothing but a string.
 pub(crate) fn as_literal(text: &str) -> String {
-    format!("'{}", crate::output::to_line(&text.into()))
+    format!("'{}", crate::output::to_line(&text.into()).replace(';', "\\u003b"))
 }
 
 /// A cell without its escape.
@@ -34,9 +38,22 @@ fn literal(text: &str) -> Option<String> {
     text.starts_with('"').then(|| serde_json::from_str(text).ok())?
 }
 
+/// A carriage return that ends no line lets what follows overwrite what came before.
+fn acts_on_terminal(text: &str) -> bool {
+    let acts = |(at, c)| is_unprintable(c) && !matches!(c, '\n' | '\t') && !text[at..].starts_with("\r\n");
+    text.char_indices().any(acts)
+}
+
+/// A spreadsheet that expects semicolons or tabs does not see the quotes, and starts a cell inside this one.
+fn hides_formula(text: &str) -> bool {
+    // A sign and a space start an item of a list.
+    let is_formula =
+        |part: &str| part.starts_with(FORMULA_STARTS) && !part.starts_with("- ") && !part.starts_with("+ ");
+    text.split([';', '\t', '\n']).skip(1).any(|part| is_formula(part.trim_start_matches('"')))
+}
+
 fn needs_apostrophe(text: &str) -> bool {
     let bare = text.trim_start_matches('\'');
-    let is_formula =
-        bare.starts_with(['\t', '\r']) || bare.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    let is_formula = bare.starts_with(['\t', '\r']) || bare.trim_start().starts_with(FORMULA_STARTS);
     is_formula || (bare.len() < text.len() && literal(bare).is_some())
 }

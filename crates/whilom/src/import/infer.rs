@@ -4,14 +4,13 @@ use whilom_core::{Error, Guard, Result, Time, Type, Value, parallel};
 
 use super::columns::Typing;
 use super::dates::TimeFormat;
-use super::numbers::Decimal;
+use super::numbers::{self, Decimal};
 use super::reading::{Cell, Reading, USUAL};
 use super::scan::{Dialect, Scanned};
 use super::{ImportOptions, input_error, quoted};
 
 const POINT: Reading = Reading::Number(Decimal::Point);
 const COMMA: Reading = Reading::Number(Decimal::Comma);
-const HINT_ROWS: usize = 200;
 
 /// What one column's cells allow.
 struct Evidence<'a> {
@@ -43,7 +42,26 @@ pub(super) fn readings<'a>(file: &'a Scanned, options: &'a ImportOptions, guard:
             _ => Err(ambiguity(file, column, disputed, evidence.readings[0])),
         }
     };
-    evidence.iter().enumerate().map(choose).collect()
+    let mut readings = evidence.iter().enumerate().map(choose).collect::<Result<Vec<_>>>()?;
+    for column in (0..readings.len()).filter(|&column| file.columns.all[column].typing.is_open()) {
+        if readings[column] == Reading::STRING && options.decimal.is_none() {
+            readings[column] = grouped_numbers(file, column, &readings).unwrap_or(Reading::STRING);
+        }
+    }
+    Ok(readings)
+}
+
+/// Alone, `1,234,567` may be a list and `1.234.567` a code. Beside a column of decimals, they are numbers.
+fn grouped_numbers<'a>(file: &Scanned, column: usize, readings: &[Reading<'a>]) -> Option<Reading<'a>> {
+    let fits = |&decimal: &Decimal| {
+        let shows_mark = |(other, reading): (usize, &Reading)| {
+            *reading == Reading::Number(decimal) && file.texts_of(other).any(|text| text.contains(decimal.marks().0))
+        };
+        file.texts_of(column).all(|text| text.is_empty() || numbers::exact(text, decimal).is_some())
+            && file.texts_of(column).any(|text| numbers::is_plainly_grouped(text, decimal))
+            && readings.iter().enumerate().any(shows_mark)
+    };
+    [Decimal::Point, Decimal::Comma].into_iter().find(fits).map(Reading::Number)
 }
 
 fn candidates<'a>(
@@ -137,33 +155,4 @@ fn ambiguity(file: &Scanned, column: usize, raw: &str, reading: Reading) -> Erro
     let message = format!("{} in {name} can be read in two ways: {fix}", quoted(cell.text().unwrap_or(raw)));
     let row = file.cells_of(column).position(|text| text.as_deref() == Some(raw));
     file.at_row(row.unwrap_or(0), column, input_error(message))
-}
-
-/// Says why a column that looks like one of numbers, bools or times became one of strings.
-pub(super) fn near_miss(file: &Scanned, column: usize) -> Option<String> {
-    let cells = || {
-        let cells = file.cells_of(column).enumerate().filter_map(|(row, raw)| Some((row, raw?)));
-        cells.filter(|(_, raw)| !Cell::new(raw, file.dialect).is_empty())
-    };
-    let fits = |reading: Reading, raw: &str| match (reading, Cell::new(raw, file.dialect)) {
-        (Reading::Time(format), cell) => cell.text().and_then(|text| format.spelled(text)).is_some(),
-        (_, cell) => matches!(cell, Cell::Open(_)) && reading.value(&cell).is_some(),
-    };
-    let sample: Vec<_> = cells().take(HINT_ROWS).map(|(_, raw)| raw).collect();
-    let count = |reading: Reading| sample.iter().filter(|raw| fits(reading, raw)).count();
-    let (most, reading) = USUAL.iter().rev().map(|&reading| (count(reading), reading)).max_by_key(|pair| pair.0)?;
-    let (name, kind) =
-        (&file.columns.all[column].name, reading.kind().filter(|_| most > 0 && 2 * most >= sample.len())?);
-    let is_odd = |raw: &str| {
-        let cell = Cell::new(raw, file.dialect);
-        reading.evident_value(&cell).is_none() || (kind == Type::Number && raw.contains(','))
-    };
-    let odd = cells().find(|(_, raw)| !fits(reading, raw)).or_else(|| cells().find(|(_, raw)| is_odd(raw)));
-    // Codes with leading zeros, long ids and phone numbers are strings on purpose.
-    let (row, raw) = odd.filter(|(_, raw)| !raw.trim_start_matches('+').bytes().all(|byte| byte.is_ascii_digit()))?;
-    let fix = if kind == Type::Number && raw.contains(',') { "pass --decimal" } else { "correct the cell" };
-    let (line, text) = (file.batch.lines.of(row), quoted(Cell::new(&raw, file.dialect).text()?));
-    Some(format!(
-        "column {name} is read as strings, since line {line} has {text}; for a {kind}, {fix} or declare its type"
-    ))
 }

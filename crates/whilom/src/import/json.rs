@@ -13,7 +13,7 @@ use super::chunks::Chunks;
 use super::columns::{Columns, Header, Heading, Role, same_name};
 use super::lines::{count_line_ends, whole_lines};
 use super::scan::{self, Dialect, Scanned, Syntax};
-use super::{Expected, ImportOptions, at_cell, dates, input_error, quoted};
+use super::{Expected, ImportOptions, at_cell, curly_quotes_in, dates, input_error, quoted};
 
 const SAMPLE_ROWS: usize = 100;
 /// Enough for any relation, and few enough to search one by one.
@@ -159,7 +159,7 @@ impl<'a> Objects<'a> {
         self.move_to(self.text.len() - rest.len());
         let line = self.line;
         let mut stream = serde_json::Deserializer::from_str(rest).into_iter();
-        let object = stream.next().transpose().map_err(|error| syntax_error(line, &error))?;
+        let object = stream.next().transpose().map_err(|error| syntax_error(line, rest, &error))?;
         self.move_to(self.at + stream.byte_offset());
         Ok(object.map(|object| (line, object)))
     }
@@ -170,11 +170,12 @@ impl<'a> Objects<'a> {
     }
 }
 
-fn syntax_error(first_line: usize, error: &serde_json::Error) -> Error {
+fn syntax_error(first_line: usize, object: &str, error: &serde_json::Error) -> Error {
     let text = error.to_string();
     let cause = text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause);
     let (line, column) = if error.is_eof() { (1, 1) } else { (error.line().max(1), error.column().max(1)) };
-    at_cell(first_line + line - 1, column, input_error(format!("this is not a JSON object: {cause}")))
+    let hint = curly_quotes_in(object.lines().nth(line - 1).unwrap_or_default());
+    at_cell(first_line + line - 1, column, input_error(format!("this is not a JSON object: {cause}{hint}")))
 }
 
 /// An object's values as they are written, so that no digit of a number is lost.

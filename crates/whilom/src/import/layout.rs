@@ -27,6 +27,8 @@ struct Row<'a> {
     /// Counted from 0.
     line: usize,
     follows_blank: bool,
+    /// Whether a space follows a delimiter, as in a sentence.
+    is_prose: bool,
     /// The byte and the line after it.
     end: (usize, usize),
 }
@@ -49,9 +51,6 @@ pub(super) fn find(
     expected: &Expected,
     warnings: &mut Vec<String>,
 ) -> Result<Layout> {
-    if start.trim_start().starts_with("```") && options.skip_lines.is_none() {
-        return Err(input_error("the file starts with a Markdown code fence; remove both ``` lines"));
-    }
     // Excel reads, and some programs write, a first line that names the delimiter.
     let named = match start.as_bytes() {
         [b's', b'e', b'p', b'=', delimiter, b'\r' | b'\n', ..] if delimiter.is_ascii() => Some(*delimiter),
@@ -100,7 +99,7 @@ fn length_of_lines(text: &str, lines: usize) -> usize {
 impl<'a> Sample<'a> {
     fn take(text: &'a str, delimiter: u8, options: &ImportOptions, expected: &Expected) -> Self {
         let mut sample = Self { delimiter, rows: Vec::new(), top: 0, is_named: false, fault: None };
-        sample.fault = sample.read(Cells::new(text, delimiter)).err();
+        sample.fault = sample.read(text).err();
         if options.no_header {
             return sample;
         }
@@ -115,10 +114,10 @@ impl<'a> Sample<'a> {
         sample
     }
 
-    fn read(&mut self, mut cells: Cells<'a>) -> Result<(), (usize, usize, &'static str)> {
-        let mut next_line = 0;
+    fn read(&mut self, text: &'a str) -> Result<(), (usize, usize, &'static str)> {
+        let (mut cells, mut next_line) = (Cells::new(text, self.delimiter), 0);
         while self.rows.len() < SAMPLE_ROWS && cells.find_row() {
-            let (line, mut row, mut after) = (cells.line, Vec::new(), After::Delimiter);
+            let (line, start, mut row, mut after) = (cells.line, cells.at, Vec::new(), After::Delimiter);
             while after == After::Delimiter {
                 let (cell, next) = cells.next().map_err(|cause| (line, row.len() + 1, cause))?;
                 // Spreadsheets have at most this many columns; a longer row is refused when it is read as data.
@@ -127,7 +126,8 @@ impl<'a> Sample<'a> {
             }
             let width = row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
             let end = (cells.at, cells.line);
-            self.rows.push(Row { cells: row, width, line, follows_blank: line > next_line, end });
+            let is_prose = text.as_bytes()[start..cells.at].windows(2).any(|pair| pair == [self.delimiter, b' ']);
+            self.rows.push(Row { cells: row, width, line, follows_blank: line > next_line, is_prose, end });
             next_line = cells.line;
         }
         Ok(())
@@ -141,16 +141,21 @@ impl<'a> Sample<'a> {
                 let mut cells = below.iter().filter_map(|row| row.cells.get(column)).filter(|cell| !cell.is_empty());
                 cells.next().is_some_and(|cell| !is_plain_text(cell)) && cells.all(|cell| !is_plain_text(cell))
             };
-            let is_apart = row.follows_blank || (0..row.width).any(is_typed);
+            let has_types = (0..row.width).any(is_typed);
+            // A single column would quote its commas, but need not quote its semicolons.
+            let is_split = matches!(self.delimiter, b',' | b'\t') && !row.is_prose && !below.is_empty();
+            let is_apart = row.follows_blank || has_types || (is_split && below.iter().all(|data| data.width > 1));
             let is_title = |title: &Row| match title.filled() {
                 _ if title.cells[0].ends_with(':') => true,
                 1 => is_apart || title.cells.iter().any(|cell| cell.contains(' ')) || title.cells.len() > 1,
+                _ if title.is_prose && !row.is_prose && (has_types || title.width < row.width) => true,
                 filled if title.width < row.width && row.follows_blank => filled > 0,
                 // A row of group names, each above the first of its columns.
-                filled => filled + 1 < title.cells.len().min(row.width + 1) && (0..row.width).any(is_typed),
+                filled => filled + 1 < title.cells.len().min(row.width + 1) && has_types,
             };
             let are_names = row.cells[..row.width].iter().all(|cell| is_plain_text(cell));
-            row.width > 1 && are_names && below.iter().all(|data| data.width <= row.width) && above.iter().all(is_title)
+            let is_table = row.width > 1 || (row.follows_blank && has_types);
+            is_table && are_names && below.iter().all(|data| data.width <= row.width) && above.iter().all(is_title)
         })
     }
 
@@ -202,15 +207,16 @@ impl Row<'_> {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
 
-    /// Whether it names all of a declaration's columns, or a validity column beside others.
+    /// Whether it names all of the relation's columns, or a validity column beside others.
     fn has_names(&self, options: &ImportOptions, expected: &Expected) -> bool {
         let has = |name: &str| self.cells.iter().any(|cell| same_name(cell, name));
-        let declared = expected.columns.as_deref().filter(|columns| expected.declared && !columns.is_empty());
+        let known = expected.columns.as_deref().unwrap_or_default();
+        let has_known = !known.is_empty() && known.iter().all(|column| column.name.as_deref().is_some_and(has));
+        if has_known || (expected.declared && !known.is_empty()) {
+            return has_known;
+        }
         let is_validity = self.cells.iter().any(|cell| is_validity_name(cell))
             || [&options.valid_from, &options.valid_to].into_iter().flatten().any(|name| has(name));
-        match declared {
-            Some(columns) => columns.iter().all(|column| column.name.as_deref().is_some_and(has)),
-            None => is_validity && self.width > 1 && self.cells[..self.width].iter().all(|cell| is_plain_text(cell)),
-        }
+        is_validity && self.width > 1 && self.cells[..self.width].iter().all(|cell| is_plain_text(cell))
     }
 }

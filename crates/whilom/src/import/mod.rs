@@ -9,6 +9,7 @@ mod chunks;
 mod columns;
 mod dates;
 mod delimited;
+mod doubts;
 pub(crate) mod escape;
 mod infer;
 mod json;
@@ -20,6 +21,7 @@ pub(crate) mod reading;
 pub(crate) mod records;
 mod resolve;
 mod scan;
+mod spelled_dates;
 #[cfg(test)]
 pub(crate) mod tests;
 mod texts;
@@ -58,19 +60,53 @@ impl ImportedTable {
     }
 }
 
-/// Reads a CSV, TSV, JSON Lines or JSON file; the path `-` is standard input. Errors name the file.
+/// A data file, on disk or in memory.
+#[derive(Clone, Copy)]
+pub struct DataFile<'a> {
+    /// Its name, which is `-` for standard input.
+    pub path: &'a Path,
+    /// What it holds, if that is not to be read from `path`.
+    pub bytes: Option<&'a [u8]>,
+}
+
+impl<'a> DataFile<'a> {
+    pub fn at(path: &'a impl AsRef<Path>) -> Self {
+        Self { path: path.as_ref(), bytes: None }
+    }
+
+    pub fn holding(&(name, bytes): &(&'a str, &'a [u8])) -> Self {
+        Self { path: Path::new(name), bytes: Some(bytes) }
+    }
+
+    /// Whether it is known to have no bytes.
+    pub fn is_empty(&self) -> bool {
+        let on_disk = || self.path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0);
+        self.bytes.map_or_else(on_disk, <[u8]>::is_empty)
+    }
+
+    /// Its bytes, and how many there are if that is known.
+    fn open(self) -> Result<(Box<dyn Read + Send + 'a>, usize)> {
+        match self.bytes {
+            Some(bytes) => Ok((Box::new(bytes), bytes.len())),
+            None => Ok(chunks::open(self.path)?),
+        }
+    }
+}
+
+/// Reads a CSV, TSV, JSON Lines or JSON file. Errors name the file.
 ///
 /// A file with no header and no rows is refused, unless its relation's columns are known.
 pub fn read_file(
-    path: &Path,
+    data: DataFile,
     options: &ImportOptions,
     expected: &Expected,
     dictionary: &mut Dictionary,
     guard: &Guard,
 ) -> Result<ImportedTable> {
+    let path = data.path;
     let options = ImportOptions { file_format: options.file_format.or(FileFormat::of_path(path)), ..options.clone() };
     let name = chunks::name_of(path);
-    let read = chunks::open(path).and_then(|(file, size)| read(file, size, &options, expected, dictionary, guard));
+    let read = data.open().and_then(|(file, size)| read(file, size, &options, expected, dictionary, guard));
     let mut table = read.map_err(|error| in_file(&name, error))?;
     table.warnings.iter_mut().for_each(|warning| warning.message = format!("{name}: {}", warning.message));
     Ok(table)
@@ -89,6 +125,9 @@ fn read(
     let mut chunks = Chunks::new(file, size, options.encoding.as_deref(), guard)?;
     let mut warnings = Vec::new();
     let start = chunks.peek(matches!(options.file_format, None | Some(FileFormat::Json)))?;
+    if start.trim_start().starts_with("```") && options.skip_lines.is_none() {
+        return Err(input_error("the file starts with a Markdown code fence; remove both ``` lines"));
+    }
     let is_json = match options.file_format {
         Some(format) => format == FileFormat::Json,
         None => start.trim_start().starts_with(['{', '[']),
@@ -124,6 +163,12 @@ fn never(span: Interval) -> Error {
 fn at_cell(line: usize, column: usize, mut error: Error) -> Error {
     error.cell = Some((line, column));
     error
+}
+
+/// What to add to an error in the row that starts `text`, if a word processor may be its cause.
+fn curly_quotes_in(text: &str) -> &'static str {
+    let has_some = text.lines().next().is_some_and(|line| line.contains(whilom_lang::CURLY_QUOTES));
+    if has_some { "; curly quotes (“ ”) quote nothing, so use straight ones" } else { "" }
 }
 
 /// A cell as a message shows it: quoted, escaped and short.

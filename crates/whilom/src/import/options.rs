@@ -25,7 +25,7 @@ pub struct ImportOptions {
     pub valid_from: Option<String>,
     /// The column that holds each row's end, in place of `valid_to`.
     pub valid_to: Option<String>,
-    /// How times are written: a `strptime` pattern such as `%d/%m/%Y`, or `dmy`, `mdy`, `epoch-s` or `epoch-ms`.
+    /// How times are written: a `strptime` pattern such as `%d/%m/%Y`, `dmy`, `mdy`, `epoch-s`, `epoch-ms` or `serial`.
     pub time_format: Option<String>,
     /// Leaves out rows with an empty cell that needs a value, with a warning, instead of failing.
     pub skip_incomplete: bool,

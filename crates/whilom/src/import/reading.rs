@@ -9,6 +9,9 @@ use super::escape::unescape;
 use super::numbers::{self, Decimal};
 use super::scan::Dialect;
 
+/// A longer JSON object is no tagged value, and is not worth parsing.
+const LONGEST_TAGGED: usize = 4096;
+
 /// A cell with its file's syntax taken off.
 pub(super) enum Cell<'a> {
     /// Text that may spell any type.
@@ -33,7 +36,10 @@ impl<'a> Cell<'a> {
             (Dialect::Json, Some(b'"')) if !raw.contains('\\') => Self::Quoted(raw[1..raw.len() - 1].into()),
             (Dialect::Json, Some(b'"')) => serde_json::from_str(raw).map_or(Self::Nested, Self::Quoted),
             (Dialect::Json, Some(b'n')) => Self::Null,
-            (Dialect::Json, Some(b'{' | b'[')) => crate::output::value_from_text(raw).map_or(Self::Nested, Self::Typed),
+            (Dialect::Json, Some(b'{')) if raw.len() <= LONGEST_TAGGED => {
+                crate::output::value_from_text(raw).map_or(Self::Nested, Self::Typed)
+            }
+            (Dialect::Json, Some(b'{' | b'[')) => Self::Nested,
             (Dialect::Json, _) => Self::Open(raw),
         }
     }

@@ -3,12 +3,11 @@
 use whilom_core::{Code, Dictionary, Error, ErrorCode, Guard, Interval, Result, Rows, Time, Type, Value, parallel};
 
 use super::batch::{Batch, SETTLED};
-use super::columns::Typing;
 use super::lines::Lines;
 use super::reading::{Cell, Reading};
 use super::scan::{Dialect, Scanned};
 use super::texts::Texts;
-use super::{ImportOptions, ImportedTable, infer, input_error, quoted};
+use super::{ImportOptions, ImportedTable, doubts, infer, input_error, quoted};
 
 /// The code of a cell that has no value and needs one.
 const MISSING: Code = SETTLED - 1;
@@ -34,21 +33,19 @@ pub(super) fn table(
     warnings: &mut Vec<String>,
 ) -> Result<ImportedTable> {
     let _charge = guard.charge(file.batch.bytes() + file.texts.iter().flatten().map(Texts::bytes).sum::<usize>())?;
-    let (arity, readings) = (file.columns.arity(), infer::readings(&file, options, guard)?);
+    let (arity, mut readings) = (file.columns.arity(), infer::readings(&file, options, guard)?);
     let (mut times, mut recodings) = (Dictionary::default(), Vec::new());
-    for (column, &reading) in readings.iter().enumerate() {
+    for (column, reading) in readings.iter_mut().enumerate() {
         let dictionary = if column < arity { &mut *dictionary } else { &mut times };
-        recodings.push(Recoding::new(&file, column, reading, dictionary, guard)?);
-        if reading == Reading::STRING && matches!(file.columns.all[column].typing, Typing::Inferred | Typing::Free) {
-            warnings.extend(infer::near_miss(&file, column));
-        }
+        recodings.push(Recoding::without_loss(&file, column, reading, dictionary, guard, warnings)?);
+        warnings.extend(doubts::lost_character(&file, column));
     }
     let refused = |code| code == UNREADABLE || (code == MISSING && !options.skip_incomplete);
     let faults = recodings.iter().enumerate().filter_map(|(at, codes)| Some((codes.first(&file, at, refused)?, at)));
     if let Some((row, column)) = faults.min() {
         return Err(file.at_row(row, column, bad_cell(&file, row, column, readings[column])));
     }
-    warnings.extend(totals_row(&file));
+    warnings.extend(doubts::totals_row(&file));
     let types = readings[..arity].iter().map(|reading| reading.kind().filter(|_| file.batch.len > 0)).collect();
     let threads = file.threads(guard);
     let jobs = file.batch.columns.iter_mut().zip(&recodings).filter(|(_, recoding)| recoding.changes()).collect();
@@ -68,6 +65,32 @@ pub(super) fn table(
 }
 
 impl Recoding {
+    /// Changes the reading to strings where it was only inferred, and would merge cells that differ.
+    fn without_loss(
+        file: &Scanned,
+        column: usize,
+        reading: &mut Reading,
+        dictionary: &mut Dictionary,
+        guard: &Guard,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
+        let recoding = Self::new(file, column, *reading, dictionary, guard)?;
+        match *reading {
+            _ if !file.columns.all[column].typing.is_open() => {}
+            Reading::STRING => warnings.extend(doubts::near_miss(file, column)),
+            Reading::Number(decimal) => {
+                let Some(twins) = doubts::twins(file, column, decimal, &recoding.texts) else { return Ok(recoding) };
+                warnings.push(twins.warning);
+                if twins.may_differ {
+                    *reading = Reading::STRING;
+                    return Self::new(file, column, *reading, dictionary, guard);
+                }
+            }
+            _ => {}
+        }
+        Ok(recoding)
+    }
+
     fn new(
         file: &Scanned,
         column: usize,
@@ -162,29 +185,13 @@ fn bad_cell(file: &Scanned, row: usize, column: usize, reading: Reading) -> Erro
         return input_error(format!("{name} holds {}, which is no single value; flatten the rows", quoted(text)));
     }
     let (code, fix) = match reading {
-        Reading::Time(_) => (
-            ErrorCode::Input,
-            "write it as 2024-01-31, or pass --time-format with dmy, mdy, epoch-s, epoch-ms or a pattern such as %Y",
-        ),
+        Reading::Time(format) => (ErrorCode::Input, format.advice(text)),
         Reading::Number(_) if text.contains([',', '.']) => (ErrorCode::Type, "correct it, or pass --decimal"),
         Reading::Plain(Type::Bool) => (ErrorCode::Type, "write true or false"),
         Reading::Plain(Type::Duration) => (ErrorCode::Type, "write it with a unit, as in 500ms, 15min or 3d"),
         _ => (ErrorCode::Type, "correct it, or declare the column with another type"),
     };
     Error::new(code, format!("{} in {name} cannot be read as a {kind}; {fix}", quoted(text)))
-}
-
-/// Spreadsheets often end with a row of sums.
-fn totals_row(file: &Scanned) -> Option<String> {
-    let first = file.columns.all[..file.columns.arity()].iter().position(|column| column.position == 1)?;
-    let number = file.batch.columns[first].last()?.checked_sub(Dictionary::FIRST_ENTRY)?;
-    let &(_, thread) = file.runs.iter().rfind(|(rows, _)| *rows > 0)?;
-    let text = file.texts[thread][first].get(number);
-    let is_total =
-        ["total", "totals", "grand total"].iter().any(|w| text.trim_end_matches(':').eq_ignore_ascii_case(w));
-    let line = file.batch.lines.of(file.batch.len - 1);
-    is_total
-        .then(|| format!("line {line} starts with {text:?} and is imported as a row; remove it if it sums the others"))
 }
 
 fn drop_incomplete(batch: &mut Batch) -> String {

@@ -1,3 +1,6 @@
+mod doubtful;
+mod spellings;
+
 use proptest::prelude::*;
 use whilom_core::{Interval, Time, Value};
 
@@ -113,6 +116,7 @@ fn a_new_column_is_typed_only_if_nothing_is_lost() {
         ("1e999", r#""1e999""#),
         ("TRUE false", "true false"),
         ("1 true", r#""1" "true""#),
+        ("9007199254740993.0", "9007199254740993"),
         ("2024-01-31 inf 31/01/2024", "2024-01-31 inf 2024-01-31"),
         ("2024-01-31T00:00:00.000001", r#""2024-01-31T00:00:00.000001""#),
         ("inf", r#""inf""#),

@@ -65,6 +65,10 @@ impl Texts {
         (0..self.ends.len() as u32).map(|number| self.get(number))
     }
 
+    pub fn any_contains(&self, character: &str) -> bool {
+        memchr::memmem::find(self.joined.as_bytes(), character.as_bytes()).is_some()
+    }
+
     /// Frees what only [`Texts::number`] needs.
     pub fn close(&mut self) {
         self.numbers = HashTable::new();

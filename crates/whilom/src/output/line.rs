@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
+use whilom_core::printable;
 
 use super::Json;
 
@@ -36,10 +37,7 @@ impl Formatter for Spaced {
 
     /// JSON itself escapes only the control characters below the space.
     fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
-        if !text.bytes().any(|byte| byte == 0x7f || byte == 0xc2) {
-            return out.write_all(text.as_bytes());
-        }
-        text.chars()
-            .try_for_each(|c| if c.is_control() { write!(out, "\\u{:04x}", u32::from(c)) } else { write!(out, "{c}") })
+        let may_be_unprintable = text.bytes().any(|byte| matches!(byte, 0x7f | 0xc2 | 0xe2));
+        if may_be_unprintable { out.write_all(printable(text).as_bytes()) } else { out.write_all(text.as_bytes()) }
     }
 }

@@ -34,10 +34,11 @@ pub use line::to_line;
 pub use proof::write_proof;
 /// A JSON document.
 pub use serde_json::Value as Json;
-pub use text::{append_text, is_mistakable};
 pub(crate) use text::append_time;
+pub use text::{append_text, is_mistakable};
 pub(crate) use value::{append_value, node_from_text};
 pub use value::{value_from_json, value_from_text, value_to_json};
+pub use whilom_core::{is_unprintable, printable};
 
 /// Writes what `append` makes of each item, in blocks, so that `out` needs no buffer of its own.
 pub fn write_each<T>(

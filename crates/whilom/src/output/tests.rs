@@ -50,6 +50,10 @@ const AWKWARD: &[&str] = &[
     "\u{1b}[31m",
     "\u{9b}x",
     "\0",
+    "a\u{202e}b",
+    "a\rb",
+    "a;=1+1",
+    "a\n=1+1",
     "\u{feff}x",
     "valid_from",
     "valid_to",
@@ -121,7 +125,7 @@ fn an_exported_csv_imports_unchanged() {
         let lines = rows.iter().flat_map(|(values, valid)| spans(valid).into_iter().map(|span| (values.clone(), span)));
         let Imported { rows: imported, .. } = import(&csv).map_err(|e| TestCaseError::fail(format!("{e}\n{csv}")))?;
         prop_assert_eq!(&imported, &lines.collect::<Vec<_>>(), "{}", csv);
-        prop_assert!(!csv.contains(|c: char| c.is_control() && !"\n\r\t".contains(c)), "{}", csv);
+        prop_assert!(!csv.replace("\r\n", "").contains(|c| is_unprintable(c) && !"\n\t".contains(c)), "{}", csv);
         typed.set(typed.get() + usize::from(csv.contains(":string")));
         escaped.set(escaped.get() + usize::from(csv.contains("'=")));
         several.set(several.get() + usize::from(imported.len() > rows.len()));
@@ -140,6 +144,14 @@ fn no_cell_is_a_formula() {
 }
 
 #[test]
+fn no_part_of_a_cell_is_a_formula_where_semicolons_split_it() {
+    let csv = |text: &str| csv_of(&["X"], &[(vec![text.into()], Validity::always())], false);
+    assert_eq!(csv("a;=1+1"), "X\n\"'\"\"a\\u003b=1+1\"\"\"\n");
+    assert_eq!(csv("a\n@x"), "X\n\"'\"\"a\\n@x\"\"\"\n");
+    assert_eq!(csv("list;\r\n- one"), "X\n\"list;\r\n- one\"\n");
+}
+
+#[test]
 fn a_heading_has_a_type_only_where_the_cells_would_mislead() {
     let row = vec!["42".into(), "a".into(), 42.into(), Duration(60_000).into(), Time(0).into()];
     let csv = csv_of(&["A", "B", "C", "D", "E"], &[(row, Validity::always())], true);
@@ -153,7 +165,7 @@ fn every_value_comes_back_from_its_json() {
         value::append_value(&mut streamed, &value);
         let line = to_line(&value_to_json(&value));
         prop_assert_eq!(String::from_utf8(streamed).unwrap(), &*line);
-        prop_assert!(!line.contains(char::is_control));
+        prop_assert!(!line.contains(is_unprintable));
         prop_assert_eq!(value_from_text(&line).unwrap(), value);
         Ok(())
     });

@@ -1,20 +1,18 @@
 //! Asserts rows in bulk, from data files or from memory.
 
-use std::path::PathBuf;
-
 use whilom_core::{Error, Name, Result, Rows};
 use whilom_store::{Load, Loaded};
 
 use super::Writing;
 use crate::files::Gathered;
 use crate::import::records::at_rows;
-use crate::import::{Expected, ExpectedColumn};
+use crate::import::{DataFile, Expected, ExpectedColumn};
 use crate::{ImportOptions, Records};
 
 impl Writing<'_> {
     /// Reads files against what the store knows of their relation, and asserts their rows.
-    pub fn import(&mut self, relation: &Name, paths: &[PathBuf], options: &ImportOptions) -> Result<()> {
-        let mut gathered = Gathered::read(paths, options, self.expected(relation)?, true, &mut self.call)?;
+    pub fn import(&mut self, relation: &Name, files: &[DataFile], options: &ImportOptions) -> Result<()> {
+        let mut gathered = Gathered::read(files, options, self.expected(relation)?, true, &mut self.call)?;
         self.report.warnings.append(&mut gathered.warnings);
         self.check_target(false, relation, gathered.names.len()).map_err(|error| gathered.locate(error, &[]))?;
         self.load(relation, &gathered)

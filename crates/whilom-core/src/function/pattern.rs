@@ -1,0 +1,176 @@
+//! Regular expressions. Nothing can interrupt compiling one or searching with it, so each has a bounded cost.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use regex_automata::hybrid::dfa::DFA;
+use regex_automata::{Input, meta};
+use regex_syntax::ast::{self, Ast, ClassSetItem, Flag};
+use regex_syntax::hir::{self, Hir, HirKind};
+
+use super::brief;
+use crate::{Error, ErrorCode, Result};
+
+const MOST_PATTERN_BYTES: usize = 64 << 10;
+const MOST_COMPILED_BYTES: usize = 2 << 20;
+/// Each class such as `\pL` is expanded to hundreds of ranges before the compiled size is known.
+const MOST_WIDE_CLASSES: usize = 500;
+/// Under `(?i)`, a wide class is gone through one character at a time.
+const MOST_FOLDED_CLASSES: usize = 32;
+/// The most steps of a search that follows every position of the pattern at every byte.
+const MOST_STEPS: usize = 1 << 26;
+/// How often a longer search may fill its automaton's memory.
+const MOST_REFILLS: usize = 8;
+const MOST_CACHED: usize = 64;
+const MOST_CACHED_BYTES: usize = 16 << 20;
+
+thread_local! {
+    /// Failures are kept too, since a guarded one may be met on every row.
+    static PATTERNS: RefCell<HashMap<Arc<str>, Result<Box<Pattern>>>> = RefCell::default();
+}
+
+struct Pattern {
+    regex: meta::Regex,
+    scratch: meta::Cache,
+    /// The longest text that is within [`MOST_STEPS`].
+    longest_text: usize,
+    /// For longer texts, once there has been one.
+    automaton: Option<DFA>,
+}
+
+pub(super) fn matches(text: &str, source: &Arc<str>) -> Result<bool> {
+    if source.len() > MOST_PATTERN_BYTES {
+        return Err(too_large(source));
+    }
+    let test = |compiled: &mut Result<Box<Pattern>>| match compiled {
+        Ok(pattern) => pattern.is_in(text, source),
+        Err(error) => Err(error.clone()),
+    };
+    PATTERNS.with_borrow_mut(|cache| {
+        if let Some(compiled) = cache.get_mut(source) {
+            return test(compiled);
+        }
+        // Dropping few, not all, keeps most hits when a table has a few more patterns than fit.
+        while cache.len() >= MOST_CACHED
+            || cache.values().flatten().map(|p| p.bytes()).sum::<usize>() > MOST_CACHED_BYTES
+        {
+            cache.extract_if(|_, _| true).next();
+        }
+        test(cache.entry(source.clone()).or_insert(Pattern::new(source).map(Box::new)))
+    })
+}
+
+impl Pattern {
+    fn new(source: &str) -> Result<Self> {
+        let malformed = |cause: String| {
+            Error::new(ErrorCode::Type, format!("{} is not a regular expression: {cause}", brief(&source.into())))
+        };
+        let tree = ast::parse::Parser::new().parse(source).map_err(|error| malformed(error.kind().to_string()))?;
+        ast::visit(&tree, Classes::default()).map_err(|()| too_large(source))?;
+        let translated = hir::translate::Translator::new().translate(source, &tree);
+        let tree = translated.map_err(|error| malformed(error.kind().to_string()))?;
+        let config = meta::Regex::config().nfa_size_limit(Some(MOST_COMPILED_BYTES));
+        let regex = meta::Regex::builder().configure(config).build_from_hir(&tree).map_err(|_| too_large(source))?;
+        let longest_text = MOST_STEPS / positions(&tree).max(1);
+        Ok(Self { scratch: regex.create_cache(), regex, longest_text, automaton: None })
+    }
+
+    fn bytes(&self) -> usize {
+        let automaton = self.automaton.as_ref().map_or(0, |automaton| automaton.get_nfa().memory_usage());
+        self.regex.memory_usage() + self.scratch.memory_usage() + automaton
+    }
+
+    fn is_in(&mut self, text: &str, source: &str) -> Result<bool> {
+        let input = Input::new(text).earliest(true);
+        if text.len() <= self.longest_text {
+            return Ok(self.regex.search_half_with(&mut self.scratch, &input).is_some());
+        }
+        // An automaton takes one step a byte for nearly every pattern, and gives up on the others.
+        if self.automaton.is_none() {
+            let config = DFA::config().unicode_word_boundary(true).minimum_cache_clear_count(Some(MOST_REFILLS));
+            self.automaton = DFA::builder().configure(config.skip_cache_capacity_check(true)).build(source).ok();
+        }
+        let search = |automaton: &DFA| automaton.try_search_fwd(&mut automaton.create_cache(), &input).ok();
+        self.automaton.as_ref().and_then(search).map(|found| found.is_some()).ok_or_else(|| {
+            let (pattern, bytes) = (brief(&source.into()), text.len());
+            let fix = "simplify it, or search a part of the text";
+            Error::new(
+                ErrorCode::Limit,
+                format!("the regular expression {pattern} is too slow on {bytes} bytes: {fix}"),
+            )
+        })
+    }
+}
+
+/// How many characters a pattern names once its counted repetitions are written out.
+fn positions(tree: &Hir) -> usize {
+    match tree.kind() {
+        HirKind::Literal(literal) => literal.0.len(),
+        HirKind::Repetition(it) => positions(&it.sub).saturating_mul(it.max.unwrap_or(it.min).max(1) as usize),
+        kind => kind.subs().iter().map(positions).reduce(usize::saturating_add).unwrap_or(1),
+    }
+}
+
+/// Counts the classes that are costly to expand.
+#[derive(Default)]
+struct Classes {
+    wide: usize,
+    /// Those of them that `(?i)` would go through.
+    folded: usize,
+    ignores_case: bool,
+}
+
+impl Classes {
+    fn add_folded(&mut self) {
+        self.wide += 1;
+        self.folded += 1;
+    }
+}
+
+impl ast::Visitor for Classes {
+    type Output = ();
+    type Err = ();
+
+    fn visit_pre(&mut self, tree: &Ast) -> Result<(), ()> {
+        let ignores_case = |flags: &ast::Flags| flags.flag_state(Flag::CaseInsensitive) == Some(true);
+        match tree {
+            Ast::Flags(set) => self.ignores_case |= ignores_case(&set.flags),
+            Ast::Group(group) => self.ignores_case |= group.flags().is_some_and(ignores_case),
+            Ast::ClassUnicode(_) => self.add_folded(),
+            Ast::ClassPerl(_) => self.wide += 1,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn visit_class_set_item_pre(&mut self, item: &ClassSetItem) -> Result<(), ()> {
+        match item {
+            ClassSetItem::Range(range) if u32::from(range.end.c) - u32::from(range.start.c) < 0x1000 => {}
+            ClassSetItem::Ascii(class) if !class.negated => {}
+            ClassSetItem::Perl(class) if !class.negated && class.kind != ast::ClassPerlKind::Word => self.wide += 1,
+            ClassSetItem::Empty(_) | ClassSetItem::Literal(_) | ClassSetItem::Union(_) => {}
+            _ => self.add_folded(),
+        }
+        Ok(())
+    }
+
+    fn visit_class_set_binary_op_pre(&mut self, _: &ast::ClassSetBinaryOp) -> Result<(), ()> {
+        self.add_folded();
+        Ok(())
+    }
+
+    fn finish(self) -> Result<(), ()> {
+        let is_cheap = self.wide <= MOST_WIDE_CLASSES && (!self.ignores_case || self.folded <= MOST_FOLDED_CLASSES);
+        if is_cheap { Ok(()) } else { Err(()) }
+    }
+}
+
+fn too_large(source: &str) -> Error {
+    let message = format!(
+        "the regular expression {} passes 64 KiB, 2 MiB once compiled, or {MOST_WIDE_CLASSES} classes such as `\\pL` \
+         ({MOST_FOLDED_CLASSES} with `(?i)`): simplify it",
+        brief(&source.into())
+    );
+    Error::new(ErrorCode::Limit, message)
+}

@@ -1,0 +1,106 @@
+//! What imports, and may not be what the file's author meant.
+
+use foldhash::HashMap;
+use whilom_core::{Code, Dictionary, Type};
+
+use super::numbers::{self, Decimal};
+use super::quoted;
+use super::reading::{Cell, Reading, USUAL};
+use super::scan::{Dialect, Scanned};
+
+const HINT_ROWS: usize = 200;
+
+/// Two cells of a column that differ, and spell one number.
+pub(super) struct Twins {
+    /// Whether they may be two things, as versions `1.1` and `1.10` are, and `5` and `5.0` are not.
+    pub may_differ: bool,
+    pub warning: String,
+}
+
+/// Looks for twins, given the code of each thread's texts. JSON says itself what is a number.
+pub(super) fn twins(file: &Scanned, column: usize, decimal: Decimal, codes: &[Vec<Code>]) -> Option<Twins> {
+    let spelled = || file.texts_of(column).zip(codes.iter().flatten()).filter(|(text, _)| !text.is_empty());
+    let mut padded = HashMap::<Code, &str>::default();
+    for (text, &code) in
+        spelled().filter(|(text, _)| file.dialect != Dialect::Json && numbers::is_padded(text, decimal))
+    {
+        padded.entry(code).and_modify(|least| *least = text.min(least)).or_insert(text);
+    }
+    if padded.is_empty() {
+        return None;
+    }
+    let mut integers = padded.clone();
+    let small = file.batch.columns[column].iter().filter(|&&code| code < Dictionary::FIRST_ENTRY);
+    let small = small.filter_map(|code| integers.remove(code).map(|twin| (code.to_string(), twin)));
+    let texts = spelled()
+        .filter_map(|(text, code)| padded.get(code).filter(|twin| **twin != text).map(|&twin| (text.to_owned(), twin)));
+    let pairs = texts.chain(small).map(|(a, b)| (tail(&a, decimal) == tail(b, decimal), a, b));
+    let (are_same, a, b) = pairs.min()?;
+    let (name, a, b) = (&file.columns.all[column].name, quoted(&a), quoted(b));
+    let warning = if are_same {
+        format!("{a} and {b} in column {name} are read as one number; to keep them apart, declare it as a string")
+    } else {
+        format!(
+            "column {name} is read as strings, since {a} and {b} would be one number; for a number, declare its type"
+        )
+    };
+    Some(Twins { may_differ: !are_same, warning })
+}
+
+/// What follows a number's whole part, unless that is only zeros.
+fn tail(text: &str, decimal: Decimal) -> &str {
+    let tail = text.find([decimal.marks().0, 'e', 'E']).map_or("", |at| &text[at..]);
+    if tail.trim_end_matches('0').ends_with(decimal.marks().0) { "" } else { tail }
+}
+
+/// A decoder puts U+FFFD for bytes that are not in its encoding.
+pub(super) fn lost_character(file: &Scanned, column: usize) -> Option<String> {
+    file.texts.iter().find(|texts| texts[column].any_contains("\u{fffd}"))?;
+    let row = file.cells_of(column).position(|text| text.is_some_and(|text| text.contains('\u{fffd}')))?;
+    let (line, name) = (file.batch.lines.of(row), &file.columns.all[column].name);
+    Some(format!("line {line} has \u{fffd} in {name}, which stands for bytes that were lost; check --encoding"))
+}
+
+/// Says why a column that looks like one of numbers, bools or times became one of strings.
+pub(super) fn near_miss(file: &Scanned, column: usize) -> Option<String> {
+    let cells = || {
+        let cells = file.cells_of(column).enumerate().filter_map(|(row, raw)| Some((row, raw?)));
+        cells.filter(|(_, raw)| !Cell::new(raw, file.dialect).is_empty())
+    };
+    let fits = |reading: Reading, raw: &str| match (reading, Cell::new(raw, file.dialect)) {
+        (Reading::Time(format), cell) => cell.text().and_then(|text| format.spelled(text)).is_some(),
+        (_, cell) => matches!(cell, Cell::Open(_)) && reading.value(&cell).is_some(),
+    };
+    let sample: Vec<_> = cells().take(HINT_ROWS).map(|(_, raw)| raw).collect();
+    let count = |reading: Reading| sample.iter().filter(|raw| fits(reading, raw)).count();
+    let (most, reading) = USUAL.iter().rev().map(|&reading| (count(reading), reading)).max_by_key(|pair| pair.0)?;
+    let (name, kind) =
+        (&file.columns.all[column].name, reading.kind().filter(|_| most > 0 && 2 * most >= sample.len())?);
+    let has_doubtful_mark =
+        |raw: &str| raw.contains(',') || (reading == Reading::Number(Decimal::Comma) && raw.contains('.'));
+    let is_odd = |raw: &str| {
+        let cell = Cell::new(raw, file.dialect);
+        reading.evident_value(&cell).is_none() || (kind == Type::Number && has_doubtful_mark(raw))
+    };
+    let odd = cells().find(|(_, raw)| !fits(reading, raw)).or_else(|| cells().find(|(_, raw)| is_odd(raw)));
+    // Codes with leading zeros, long ids and phone numbers are strings on purpose.
+    let (row, raw) = odd.filter(|(_, raw)| !raw.trim_start_matches('+').bytes().all(|byte| byte.is_ascii_digit()))?;
+    let fix = if kind == Type::Number && has_doubtful_mark(&raw) { "pass --decimal" } else { "correct the cell" };
+    let (line, text) = (file.batch.lines.of(row), quoted(Cell::new(&raw, file.dialect).text()?));
+    Some(format!(
+        "column {name} is read as strings, since line {line} has {text}; for a {kind}, {fix} or declare its type"
+    ))
+}
+
+/// Spreadsheets often end with a row of sums.
+pub(super) fn totals_row(file: &Scanned) -> Option<String> {
+    let first = file.columns.all[..file.columns.arity()].iter().position(|column| column.position == 1)?;
+    let number = file.batch.columns[first].last()?.checked_sub(Dictionary::FIRST_ENTRY)?;
+    let &(_, thread) = file.runs.iter().rfind(|(rows, _)| *rows > 0)?;
+    let text = file.texts[thread][first].get(number);
+    let is_total =
+        ["total", "totals", "grand total"].iter().any(|w| text.trim_end_matches(':').eq_ignore_ascii_case(w));
+    let line = file.batch.lines.of(file.batch.len - 1);
+    is_total
+        .then(|| format!("line {line} starts with {text:?} and is imported as a row; remove it if it sums the others"))
+}
