@@ -17,7 +17,10 @@ pub fn store() -> Database {
 /// Panics if a terminal would obey or reorder any of `text`.
 pub fn assert_inert(text: &str) {
     let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    assert!(!text.replace("\r\n", "\n").chars().any(|c| reorders(c) || (c.is_control() && !matches!(c, '\n' | '\t'))), "{text:?}");
+    assert!(
+        !text.replace("\r\n", "\n").chars().any(|c| reorders(c) || (c.is_control() && !matches!(c, '\n' | '\t'))),
+        "{text:?}"
+    );
 }
 
 /// The value of a call that succeeded. An error must print harmlessly, and never blame the store.
