@@ -1,5 +1,5 @@
 import { acceptCompletion, autocompletion } from "@codemirror/autocomplete";
-import { history, historyKeymap, insertNewline, standardKeymap } from "@codemirror/commands";
+import { history, historyKeymap, insertNewline, selectAll, standardKeymap } from "@codemirror/commands";
 import { setDiagnostics } from "@codemirror/lint";
 import type { Extension } from "@codemirror/state";
 import { EditorView, keymap, placeholder } from "@codemirror/view";
@@ -47,6 +47,11 @@ function follow(view: EditorView, draft: Draft): void {
   if (text !== view.state.doc.toString()) {
     view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: text } });
   }
+  if (draft.wantsFocus.value) {
+    draft.wantsFocus.value = false;
+    view.focus();
+    selectAll(view);
+  }
   const placed = (diagnostics ?? []).flatMap(({ severity, message, from, to }) => {
     return from === undefined || to === undefined ? [] : [{ severity, message, from, to }];
   });
@@ -59,7 +64,7 @@ function follow(view: EditorView, draft: Draft): void {
 export function Editor(props: Props): JSX.Element {
   const host = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
-    const root = host.current?.attachShadow({ mode: "open", delegatesFocus: true });
+    const root = host.current?.attachShadow({ mode: "open" });
     const view = new EditorView({ parent: root, root, doc: props.draft.text.peek(), extensions: extensions(props) });
     const stop = effect(() => follow(view, props.draft));
     return () => {

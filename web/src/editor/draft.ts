@@ -11,6 +11,8 @@ const TYPING_PAUSE = 400;
 /** A text that is being written, which the engine checks without running it. */
 export class Draft {
   readonly text = signal("");
+  /** Asks its editor to take the focus, as soon as there is one. */
+  readonly wantsFocus = signal(false);
   readonly #checked: Resource<Args<"lint">, { text: string; diagnostics: Diagnostic[] }>;
 
   /** A script is checked against the latest state, which is the one that it would change. */

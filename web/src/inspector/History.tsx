@@ -7,7 +7,8 @@ import { atTransaction } from "../clocks/TransactionClock.tsx";
 import type { Reply } from "../engine/calls.ts";
 import { showCount } from "../language/values.ts";
 import { Cursor, TickLabels, TickLines } from "../rows/Axis.tsx";
-import { type Scale, labels, outline, pointers } from "../rows/bars.ts";
+import { Bars } from "../rows/Bars.tsx";
+import { type Scale, outline } from "../rows/outlines.ts";
 import { follow } from "../rows/gestures.ts";
 import { drift } from "../state/place.ts";
 import { reading } from "../state/store.ts";
@@ -25,6 +26,7 @@ interface Band {
 }
 
 const AXIS = 20;
+const GAP = 3.5;
 const BAND = { tallest: 30, labelled: 15, room: 270 };
 const MOST_LISTED = 100;
 
@@ -50,34 +52,18 @@ function nameOf({ first, last }: Band): string {
   return first === last ? String(first) : `${first}–${last}`;
 }
 
-function Strip({
-  band: { validity },
-  scale,
-  top,
-  height,
-}: {
-  band: Band;
-  scale: Scale;
-  top: number;
-  height: number;
-}): JSX.Element {
-  const [isTall, middle] = [height >= BAND.labelled, top + height / 2];
-  const gap = isTall ? 2.5 : 0;
+function strip({ validity }: Band, index: number, bands: Band[], scale: Scale, height: number): JSX.Element {
+  const top = index * height;
+  if (height < BAND.labelled) return <path class="bar dense" d={outline(validity, scale, top, height)} />;
+  const before = bands[index - 1]?.validity;
   return (
     <>
-      <path class="bar" d={outline(validity, scale, top + gap, height - 2 * gap)} />
-      {isTall && <path class="pointers" d={pointers(validity, scale, middle)} />}
-      {isTall && validity.length === 0 && (
-        <text class="absent" x={6} y={middle + 4}>
-          not believed
+      <Bars validity={validity} before={before} scale={scale} top={top + GAP} height={height - 2 * GAP} />
+      {validity.length === 0 && (
+        <text class="beside" x={6} y={top + height / 2 + 4}>
+          {index === 0 ? "not known yet" : "no longer believed"}
         </text>
       )}
-      {isTall &&
-        labels(validity, scale).map(({ x, text, anchor }) => (
-          <text x={x} y={middle + 4} text-anchor={anchor}>
-            {text}
-          </text>
-        ))}
     </>
   );
 }
@@ -89,7 +75,7 @@ function Picture({ bands, width }: { bands: Band[]; width: number }): JSX.Elemen
   const [height, labelEvery] = [each * bands.length, Math.ceil(BAND.labelled / each)];
   const current = bands.findIndex(({ first, last }) => first <= reading.value && reading.value <= last);
   const strips = useMemo(
-    () => bands.map((band, index) => <Strip band={band} scale={scale} top={index * each} height={each} />),
+    () => bands.map((band, index) => strip(band, index, bands, scale, each)),
     [bands, scale.view, scale.width],
   );
 
@@ -127,7 +113,7 @@ function Picture({ bands, width }: { bands: Band[]; width: number }): JSX.Elemen
       <svg x={gutter} width={scale.width} height={AXIS}>
         <TickLabels scale={scale} y={12} />
       </svg>
-      <svg x={gutter} y={AXIS} width={scale.width} height={height} class={each < BAND.labelled ? "dense" : undefined}>
+      <svg x={gutter} y={AXIS} width={scale.width} height={height}>
         <TickLines scale={scale} height={height} />
         {strips}
         <Cursor scale={scale} height={height} />

@@ -24,21 +24,22 @@ const DEEPEST_INDENT = 12;
 function Stated({ statement, tx, valid = [] }: Pick<Step, "statement" | "tx" | "valid">): JSX.Element {
   return (
     <>
-      Statement #{statement} of <span class="transaction-text">transaction {tx}</span>, valid{" "}
-      <span class="valid-text">{showValidity(readValidity(valid))}</span>
+      Statement #{statement} of <span class="transaction-text">transaction {tx}</span>,{" "}
+      <span class="phrase">
+        valid <span class="valid-text">{showValidity(readValidity(valid))}</span>
+      </span>
     </>
   );
 }
 
-function Claim({ step, proof, goal }: Props & { step: Step }): JSX.Element {
+function Claim({ step, proof, goal, isAsParent }: Props & { step: Step; isAsParent: boolean }): JSX.Element {
   const { kind, relation, values = [], value, members, omitted = 0 } = step;
   const bindings = showBindings(Object.entries(step.bindings ?? {}));
   const text = isWrapper(relation) ? goal : relation === undefined ? step.text : showFact(relation, values);
   const rule = step.rule === undefined || isWrapper(relation) ? undefined : proof.rules[step.rule];
   const during = showSpan(readSpan(step.during));
-  const isImplied =
-    (proof.at !== undefined && step.during[0] === proof.at && during.startsWith("at ")) ||
-    (step.valid && showValidity(readValidity(step.valid)) === during);
+  const isWhole = step.valid?.length === 1 && String(step.valid) === String(step.during);
+  const isImplied = isAsParent || isWhole || (step.during[0] === proof.at && during.startsWith("at "));
   return (
     <div class="claim">
       <Code text={text ?? (bindings || "one binding")} />
@@ -128,7 +129,7 @@ function Tree({ proof, goal }: Props): JSX.Element {
         >
           {line.step?.premises.length === 0 ? <span class="leaf" /> : <Icon name={line.step ? "later" : "in"} />}
           {line.step ? (
-            <Claim step={line.step} proof={proof} goal={goal} />
+            <Claim isAsParent={line.isAsParent} step={line.step} proof={proof} goal={goal} />
           ) : (
             <p>{showCount(line.siblings - line.position)} more</p>
           )}

@@ -10,6 +10,8 @@ export interface Line {
   depth: number;
   /** With none, the line stands for the siblings that are not shown yet. */
   step: Step | undefined;
+  /** Whether it holds over the same instants as its parent. */
+  isAsParent: boolean;
   position: number;
   siblings: number;
   isOpen: boolean;
@@ -30,11 +32,12 @@ export function parentOf(path: string): string {
 }
 
 export function unfold(steps: Step[], roots: number[], { open, shown }: Folds): Line[] {
-  const linesUnder = (path: string, depth: number, premises: number[]): Line[] => {
+  const linesUnder = (path: string, depth: number, premises: number[], parent?: Step): Line[] => {
     const count = shown.get(path) ?? PREMISES_AT_ONCE;
     return premises.slice(0, count + 1).map((step, position) => {
       const line = { path: `${path}.${position}`, depth, position, siblings: premises.length, isOpen: false };
-      return { ...line, step: position < count ? steps[step] : undefined };
+      const isAsParent = String(steps[step]?.during) === String(parent?.during);
+      return { ...line, isAsParent, step: position < count ? steps[step] : undefined };
     });
   };
   const openAtFirst = new Set<string>();
@@ -50,7 +53,7 @@ export function unfold(steps: Step[], roots: number[], { open, shown }: Folds): 
     const premises = line.step?.premises ?? [];
     line.isOpen = premises.length > 0 && (open.get(line.path) ?? openAtFirst.has(line.path));
     lines.push(line);
-    if (line.isOpen) pending.push(...linesUnder(line.path, line.depth + 1, premises).reverse());
+    if (line.isOpen) pending.push(...linesUnder(line.path, line.depth + 1, premises, line.step).reverse());
   }
   return lines;
 }

@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { instant, now } from "../state/store.ts";
 import { contains } from "../time/instants.ts";
 import { ticks } from "../time/ticks.ts";
-import { type Scale, xOf } from "./bars.ts";
+import { type Scale, xOf } from "./outlines.ts";
 
 const TICK_ROOM = 76;
 /** A label nearer than this to an edge would be cut. */

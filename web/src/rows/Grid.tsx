@@ -11,9 +11,9 @@ import { IconButton } from "../views/Icon.tsx";
 import { onKeys } from "../views/keys.ts";
 import { useSize } from "../views/size.ts";
 import { Axis, Cursor, TickLines } from "./Axis.tsx";
-import type { Scale } from "./bars.ts";
+import type { Scale } from "./outlines.ts";
 import { TIMELINE_KEYS, ZOOM_STEP, dragInstant, dragView, wheel } from "./gestures.ts";
-import { Cells } from "./GridRow.tsx";
+import { Cells } from "./Cells.tsx";
 import { AXIS_HEIGHT, type Layout, type Rows, layOut, measure, totalWidth } from "./layout.ts";
 
 const OVERSCAN = 4;
@@ -119,7 +119,7 @@ export function Grid({ label, rows, empty, isBusy, onChoose }: Props): JSX.Eleme
   }
 
   const overlay = { left: px(timeline.left), top: px(first * rowHeight) };
-  const drawn = count * rowHeight;
+  const drawn = rows.count === 0 ? 0 : Math.max(count * rowHeight, room);
   return (
     <div class="rows">
       <div

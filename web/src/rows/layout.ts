@@ -6,7 +6,7 @@ export interface Row {
   /** Where the language's values are not strings, which are set in another colour. */
   isLiteral?: boolean[];
   validity: Validity;
-  /** Drawn behind the validity, so that what has been lost shows. */
+
   before?: Validity;
   /** A class for the whole row. */
   tone?: string;

@@ -1,6 +1,6 @@
 // The answer to the goal, under both clocks.
 
-import { computed } from "@preact/signals";
+import { computed, signal } from "@preact/signals";
 
 import { type Args, problemOf } from "../engine/calls.ts";
 import { type Table, isComplete, rowsHolding } from "../engine/table.ts";
@@ -21,8 +21,6 @@ export interface Answer {
   table: Table;
   /** Set if the table has only the rows that hold at this instant. Otherwise it covers the whole timeline. */
   narrowedTo?: number;
-  /** The finite ends that this goal has had under any transaction, so that the axis stands still during a drag. */
-  extent: Span | undefined;
 }
 
 interface Request {
@@ -34,7 +32,10 @@ interface Request {
 
 /** The last answer over the whole timeline, or why there is none. Moving through valid time reuses it. */
 let whole: { key: string; limit: number; outcome: PromiseSettledResult<Table> } | undefined;
-let seen: { key: string; extent: Span | undefined } | undefined;
+
+/** The finite ends that the goal has had under any transaction, so that the axis stands still during a drag. */
+export const answerExtent = signal<Span>();
+let extentKey = "";
 
 async function wholeTimeline({ store, goal, state }: Request, limit: number, job: Job): Promise<Table> {
   const key = JSON.stringify([store, goal, state, job.edition]);
@@ -48,7 +49,8 @@ async function wholeTimeline({ store, goal, state }: Request, limit: number, job
   }
   if (whole.outcome.status === "rejected") throw whole.outcome.reason;
   const table = whole.outcome.value;
-  seen = { key: store + goal, extent: hull(table.extent, seen?.key === store + goal ? seen.extent : undefined) };
+  answerExtent.value = hull(table.extent, extentKey === store + goal ? answerExtent.peek() : undefined);
+  extentKey = store + goal;
   return table;
 }
 
@@ -58,8 +60,8 @@ function mayPassAtAnInstant(error: unknown): boolean {
 
 async function fetchRows(request: Request, limit: number, job: Job): Promise<Answer> {
   const { goal, state, at } = request;
-  const over = (table: Table): Answer => ({ goal, table, extent: seen?.extent });
-  if (at === "ever") return over(await wholeTimeline(request, limit, job));
+
+  if (at === "ever") return { goal, table: await wholeTimeline(request, limit, job) };
 
   const instant = at === "now" ? now.peek() : at;
   const first = await wholeTimeline(request, FIRST_ROWS, job).catch((error: unknown) => {
@@ -67,17 +69,18 @@ async function fetchRows(request: Request, limit: number, job: Job): Promise<Ans
   });
   if (!first) {
     const table = await job.call("table", { ...state, text: goal, at: writeInstant(instant), limit });
-    return { goal, table, narrowedTo: instant, extent: undefined };
+    return { goal, table, narrowedTo: instant };
   }
-  if (isComplete(first) || first.total <= limit) return over(await wholeTimeline(request, limit, job));
+  if (isComplete(first) || first.total <= limit) return { goal, table: await wholeTimeline(request, limit, job) };
   const table = await job.call("table", { ...state, ...holdingAt(goal, first.columns, instant), ever: true, limit });
-  return { ...over(table), narrowedTo: instant };
+  return { goal, table, narrowedTo: instant };
 }
 
 export const answer = new Resource<Request, Answer>(
   () => {
     const goal = here.goal.value;
-    return goal.trim() ? { store: here.store.value, goal, state: asOf.value, at: here.at.value } : undefined;
+    if (here.view.value !== "answer" || goal.trim() === "") return undefined;
+    return { store: here.store.value, goal, state: asOf.value, at: here.at.value };
   },
   async (request, job, show) => {
     if (!job.isRepeat) {

@@ -7,7 +7,7 @@ import { TIMELINE, type Span, clamp, contains } from "../time/instants.ts";
 import { grain } from "../time/ticks.ts";
 import { extentOf, readValidity } from "../time/validity.ts";
 import { fitted, instantAt, scaled, shifted } from "../time/view.ts";
-import { answer } from "./answer.ts";
+import { answerExtent } from "./answer.ts";
 import { changes } from "./log.ts";
 import { drift, go, here } from "./place.ts";
 import { now } from "./store.ts";
@@ -22,7 +22,7 @@ const listed = computed(() => {
   const changed = changes.result.value?.statements.flatMap(({ before, after }) => [before, after]);
   return extentOfAll(offending ?? changed ?? []);
 });
-const extent = computed(() => listed.value ?? answer.result.value?.extent);
+const extent = computed(() => listed.value ?? answerExtent.value);
 
 export const view = computed(() => here.zoom.value ?? fitted(extent.value, now.value));
 

@@ -4,7 +4,7 @@ import { useMemo } from "preact/hooks";
 
 import { Draft } from "../editor/draft.ts";
 import { Diagnostics, Editor } from "../editor/Editor.tsx";
-import { type Table, isComplete, keyOf, validityOf, valuesOf } from "../engine/table.ts";
+import { type Table, keyOf, validityOf, valuesOf } from "../engine/table.ts";
 import { counted, showCell, showCount } from "../language/values.ts";
 import { Grid, Summary } from "../rows/Grid.tsx";
 import type { Row, Rows } from "../rows/layout.ts";
@@ -24,13 +24,21 @@ function run(): void {
   else goToGoal(draft.text.value);
 }
 
+addEventListener("keydown", (event) => {
+  const isTyping = (event.composedPath()[0] as HTMLElement).matches("input[type=text], select, [contenteditable]");
+  if (event.key !== "/" || isTyping || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  go({ view: "answer" });
+  draft.wantsFocus.value = true;
+});
+
 /** Shows a goal, in place of whatever was being typed. */
 export function ask(goal: string): void {
   draft.text.value = goal;
   goToGoal(goal);
 }
 
-export function rowOf(table: Table, row: number): Row {
+function rowOf(table: Table, row: number): Row {
   const values = valuesOf(keyOf(table, row));
   const isLiteral = values.map((value) => typeof value !== "string");
   return { cells: values.map(showCell), isLiteral, validity: validityOf(table, row) };
@@ -82,17 +90,18 @@ function AnswerRows(shown: Answer): JSX.Element {
   }, [table, held, keepsOthers, chosen]);
 
   function choose(index: number): void {
-    if (index >= 0 && positionOf(index) < table.length) go({ row: keyOf(table, positionOf(index)) });
+    if (shown.goal === here.goal.value && index >= 0 && positionOf(index) < table.length)
+      go({ row: keyOf(table, positionOf(index)) });
   }
 
-  const others = held && isComplete(table) && (
+  const others = held && (
     <label>
       <input type="checkbox" checked={keepsOthers} onChange={() => go({ keepsOthers: !keepsOthers })} />
       Keep the others
     </label>
   );
   return (
-    <>
+    <div class={shown.goal === here.goal.value ? "answer" : "answer outdated"}>
       <Summary options={others}>
         <Tally {...shown} />
       </Summary>
@@ -104,7 +113,7 @@ function AnswerRows(shown: Answer): JSX.Element {
         isBusy={answer.isBusy.value}
         onChoose={choose}
       />
-    </>
+    </div>
   );
 }
 

@@ -44,14 +44,6 @@ function switchTheme(): void {
   localStorage.setItem("theme", root.dataset.theme);
 }
 
-addEventListener("keydown", (event) => {
-  const isTyping = (event.composedPath()[0] as HTMLElement).matches("input[type=text], select, [contenteditable]");
-  if (event.key !== "/" || isTyping || event.ctrlKey || event.metaKey) return;
-  event.preventDefault();
-  go({ view: "answer" });
-  requestAnimationFrame(() => document.querySelector<HTMLElement>(".goal .editor")?.focus());
-});
-
 function Views(): JSX.Element {
   return (
     <nav aria-label="Views">

@@ -4,6 +4,7 @@ import { useEffect, useMemo, useRef } from "preact/hooks";
 import { atTransaction } from "../clocks/TransactionClock.tsx";
 import type { Reply } from "../engine/calls.ts";
 import { declaration } from "../language/relations.ts";
+import { statements } from "../language/tokens.ts";
 import { counted, showCount, showFact } from "../language/values.ts";
 import { Grid, Summary } from "../rows/Grid.tsx";
 import type { Row, Rows } from "../rows/layout.ts";
@@ -18,6 +19,8 @@ import { Notice, Pending } from "./Notice.tsx";
 
 type Entry = Reply<"log">["transactions"][number];
 type Changes = Reply<"changes">;
+
+const MOST_NAMED = 6;
 
 function Commit({ tx, time, asserted, retracted, meta }: Entry): JSX.Element {
   const notes = Object.entries(meta).map(([key, value]) => (key === "reason" ? value : `${key}: ${value}`));
@@ -81,17 +84,12 @@ function changedRow({ statement, relation, values, before, after }: Changes["sta
   };
 }
 
-/** The lines that a program lost, and then those that it gained. */
+/** The statements that a program lost, and then those that it gained. */
 function ProgramChange({ name, before, after }: Changes["programs"][number]): JSX.Element {
-  const linesOf = (text: string | null): Set<string> =>
-    new Set(
-      text
-        ?.split("\n")
-        .map((line) => line.trim())
-        .filter(Boolean),
-    );
+  const partsOf = (program: string | null): Set<string> =>
+    new Set(statements(program ?? "").map(({ text }) => `${text}.`));
   const only = (these: Set<string>, those: Set<string>): string[] => [...these].filter((line) => !those.has(line));
-  const [old, current] = [linesOf(before), linesOf(after)];
+  const [old, current] = [partsOf(before), partsOf(after)];
   return (
     <section>
       <h3>
@@ -142,16 +140,19 @@ function Definitions({ declarations, programs }: Changes): JSX.Element | null {
 }
 
 function CommitChanges({ commit }: { commit: Changes }): JSX.Element {
-  const { tx, total, statements } = commit;
+  const { tx, total, relations, statements: listed } = commit;
   const rows = useMemo((): Rows => {
-    const at = (index: number): Row | undefined => statements[index] && changedRow(statements[index]);
-    return { columns: ["Change", "Id", "Fact"], count: statements.length, at };
-  }, [statements]);
+    const at = (index: number): Row | undefined => listed[index] && changedRow(listed[index]);
+    return { columns: ["Change", "Id", "Fact"], count: listed.length, at };
+  }, [listed]);
   return (
     <>
       <Summary>
         <b class="transaction-text">Transaction {tx}</b> changed {counted(total, "statement")}
-        {total > statements.length && <span class="cut">Only the first {showCount(statements.length)} are listed</span>}
+        {relations.length > 1 &&
+          relations.length <= MOST_NAMED &&
+          `: ${relations.map((each) => `${showCount(each.statements)} of ${each.name}`).join(", ")}`}
+        {total > listed.length && <span class="cut">Only the first {showCount(listed.length)} are listed</span>}
       </Summary>
       <Definitions {...commit} />
       {total > 0 && <Grid label="Changes" rows={rows} empty={null} isBusy={changes.isBusy.value} />}

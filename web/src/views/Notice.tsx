@@ -35,13 +35,14 @@ export function Violations({ list }: { list: NonNullable<Problem["violations"]> 
 }
 
 export function Failure({ problem, children }: { problem: Problem; children?: ComponentChildren }): JSX.Element {
-  const { message, line, column, code, violations, more = [] } = problem;
+  const { message, line, column, code, source, violations, more = [] } = problem;
   return (
     <div class="failure" role="alert">
       <h2>
         Error: {code.replace("_", " ")}
         {line !== undefined && ` at line ${line}`}
         {column !== undefined && `, column ${column}`}
+        {source?.startsWith("program ") && ` of ${source}`}
       </h2>
       {[message, ...more.map((each) => each.message)].map((text) => (
         <p>

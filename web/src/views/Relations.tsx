@@ -6,9 +6,9 @@ import { here } from "../state/place.ts";
 import { derivedCounts, relations, schema } from "../state/schema.ts";
 import { ask } from "./AnswerView.tsx";
 
-function tally({ name, rules, statements, beliefs }: Relation): { short: string; long: string } {
+function tally({ name, rules, statements }: Relation): { short: string; long: string } {
   if (rules === 0) return { short: showCount(statements), long: counted(statements, "statement") };
-  const rows = beliefs ?? derivedCounts.result.value?.get(name);
+  const rows = derivedCounts.result.value?.get(name);
   const sources = counted(rules, "rule") + (statements > 0 ? ` and ${counted(statements, "statement")}` : "");
   return rows === undefined
     ? { short: counted(rules, "rule"), long: sources }

@@ -15,6 +15,12 @@ type Node = Dependencies["nodes"][number];
 type Edge = Dependencies["edges"][number];
 type Drawing = Graph<GraphLabel, NodeLabel, EdgeLabel>;
 
+interface Link {
+  from: string;
+  to: string;
+  kinds: Edge["kind"][];
+}
+
 const MOST = { nodes: 300, edges: 900 };
 const NODE_HEIGHT = 46;
 const EDGE_WORDS: Record<Edge["kind"], string> = {
@@ -28,18 +34,28 @@ function caption({ kind, recursive, materialized }: Node): string {
   return [recursive ? "recursive" : kind, materialized && "materialized"].filter(Boolean).join(", ");
 }
 
-function arrange({ nodes, edges }: Dependencies): Drawing {
-  const drawing: Drawing = new Graph({ multigraph: true });
-  drawing.setGraph({ rankdir: "LR", nodesep: 22, ranksep: 70, marginx: 8, marginy: 22 });
-  for (const node of nodes) {
-    drawing.setNode(node.id, {
-      width: Math.max(node.name.length * 7.9, caption(node).length * 6) + 32,
-      height: NODE_HEIGHT,
-    });
+/** One arrow for each pair of nodes, with a word for each way of reading but the plain one. */
+function arrowsOf(edges: Edge[]): Link[] {
+  const links = new Map<string, Link>();
+  for (const { from, to, kind } of edges) {
+    const link = links.get(`${from}>${to}`) ?? { from, to, kinds: [] };
+    if (kind !== "positive") link.kinds.push(kind);
+    links.set(`${from}>${to}`, link);
   }
-  for (const { from, to, kind } of edges.filter(({ from, to }) => from !== to)) {
-    drawing.setEdge(from, to, { width: EDGE_WORDS[kind].length * 6, height: 12, labelpos: "c" }, kind);
-  }
+  return [...links.values()];
+}
+
+function wordsOf({ kinds }: Link): string {
+  return kinds.map((kind) => EDGE_WORDS[kind]).join(", ");
+}
+
+/** All nodes are equally wide, so that no arrow passes under a neighbour of the one that it is bound for. */
+function arrange(nodes: Node[], links: Link[]): Drawing {
+  const drawing: Drawing = new Graph();
+  const width = Math.max(...nodes.map((node) => Math.max(node.name.length * 7.9, caption(node).length * 6))) + 32;
+  drawing.setGraph({ rankdir: "LR", nodesep: 24, ranksep: 130, edgesep: 16, marginx: 8, marginy: 22 });
+  for (const { id } of nodes) drawing.setNode(id, { width, height: NODE_HEIGHT });
+  for (const { from, to } of links) if (from !== to) drawing.setEdge(from, to, {});
   layout(drawing);
   return drawing;
 }
@@ -53,7 +69,8 @@ function curve(points: Point[]): string {
   return parts.join("");
 }
 
-function Arrow({ edge: { from, to, kind }, drawing }: { edge: Edge; drawing: Drawing }): JSX.Element {
+function Arrow({ link, drawing }: { link: Link; drawing: Drawing }): JSX.Element {
+  const { from, to } = link;
   const side = (id: string, sign: number): Point => {
     const { x = 0, y = 0, width } = drawing.node(id);
     return { x: x + (sign * width) / 2, y };
@@ -62,14 +79,21 @@ function Arrow({ edge: { from, to, kind }, drawing }: { edge: Edge; drawing: Dra
     const { x, y } = side(from, 0);
     return <path class="edge" d={`M${x + 12} ${y - NODE_HEIGHT / 2}c4-22-28-22-24-1`} marker-end="url(#arrow)" />;
   }
-  const { points = [], x, y } = drawing.edge(from, to, kind);
   const direction = Math.sign(side(to, 0).x - side(from, 0).x);
-  const path = curve([side(from, direction), ...points.slice(1, -1), side(to, -direction)]);
+  const [start, end] = [side(from, direction), side(to, -direction)];
+  // The layout gives a point in each gap between columns, and one in each column that the arrow must cross.
+  const crossings = (drawing.edge(from, to).points ?? []).slice(1, -1).filter((_, index) => index % 2 === 1);
+  const half = (direction * drawing.node(from).width) / 2;
+  const between = crossings.flatMap(({ x, y }) => [
+    { x: x - half, y },
+    { x: x + half, y },
+  ]);
+  const last = between.at(-1) ?? start;
   return (
     <>
-      <path class={`edge ${kind}`} d={path} marker-end="url(#arrow)" />
-      <text class={`edge-word ${kind}`} x={x} y={(y ?? 0) + 4}>
-        {EDGE_WORDS[kind]}
+      <path class={`edge ${link.kinds.join(" ")}`} d={curve([start, ...between, end])} marker-end="url(#arrow)" />
+      <text class="edge-word" x={last.x + 0.7 * (end.x - last.x)} y={last.y + 0.87 * (end.y - last.y) + 4}>
+        {wordsOf(link)}
       </text>
     </>
   );
@@ -112,9 +136,10 @@ function Box({
 
 export function RuleGraph({ graph }: { graph: Dependencies }): JSX.Element {
   const { nodes, edges } = graph;
+  const links = arrowsOf(edges);
   const isTooLarge = nodes.length > MOST.nodes || edges.length > MOST.edges;
   const drawing = useMemo(
-    () => (isTooLarge || nodes.length === 0 ? undefined : arrange(graph)),
+    () => (isTooLarge || nodes.length === 0 ? undefined : arrange(nodes, links)),
     [JSON.stringify([nodes, edges])],
   );
   const readBy = (id: string): string[] =>
@@ -146,8 +171,8 @@ export function RuleGraph({ graph }: { graph: Dependencies }): JSX.Element {
               <path d="M0 0l8 4-8 4z" />
             </marker>
             <g aria-hidden="true">
-              {edges.map((edge) => (
-                <Arrow edge={edge} drawing={drawing} />
+              {links.map((link) => (
+                <Arrow link={link} drawing={drawing} />
               ))}
             </g>
             {nodes.map((node) => (

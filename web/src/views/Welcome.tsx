@@ -14,7 +14,7 @@ function TwoClocks(): JSX.Element {
       role="img"
       aria-label="One fact in two transactions: first with no end, then ending in 2022"
     >
-      <text class="valid-text" x="150" y="14">
+      <text class="valid-text" x="176" y="14">
         valid time →
       </text>
       <text class="transaction-text" x="0" y="14">
@@ -55,7 +55,7 @@ export function Welcome({ onAsk }: { onAsk: (goal: string) => void }): JSX.Eleme
       <h2>Every fact has two clocks</h2>
       <p>
         <b class="valid-text">Valid time</b> is when it was true. The <b class="transaction-text">transaction</b> is
-        when the store was told. Nothing is overwritten, so you can move either one and watch the answer change.
+        when the store was told. Nothing is overwritten, so you can drag either one and watch the answer follow.
       </p>
       <TwoClocks />
       {goals.length > 0 ? <h3>Start with a goal</h3> : <h3>There is nothing in this store yet</h3>}

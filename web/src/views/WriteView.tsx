@@ -3,7 +3,8 @@ import type { JSX } from "preact";
 
 import { Draft } from "../editor/draft.ts";
 import { Diagnostics, Editor } from "../editor/Editor.tsx";
-import type { Args, Reply } from "../engine/calls.ts";
+import type { Args, Problem, Reply } from "../engine/calls.ts";
+import { tokens } from "../language/tokens.ts";
 import { counted, named, showBindings, showCount } from "../language/values.ts";
 import { go } from "../state/place.ts";
 import { isWritable } from "../state/store.ts";
@@ -16,7 +17,6 @@ type Report = Reply<"execute">;
 type Options = Pick<Args<"execute">, "dry_run" | "allow_existing" | "allow_drop">;
 
 const MOST_ANSWERED = 20;
-const WAIVERS = { allow_existing: "Allow the existing violations", allow_drop: "Allow the constraint to go" };
 
 const draft = new Draft(true);
 const reason = signal("");
@@ -90,14 +90,18 @@ function Reported({ report }: { report: Report }): JSX.Element {
   );
 }
 
+function waiversFor({ code, message }: Problem, script: string): [keyof Options, string][] {
+  if (message.includes("allow_drop")) return [["allow_drop", "Allow the constraint to change"]];
+  const addsConstraint = code === "constraint" && tokens(script).some(({ text }) => text === "constraint");
+  return addsConstraint ? [["allow_existing", "Allow a new constraint's existing violations"]] : [];
+}
+
 function Outcome(): JSX.Element | null {
   if (!outcome.value) return null;
   const { report, problem, text, options } = outcome.value;
   if (report) return <Reported report={report} />;
   // A waiver is for the script that was refused, and for no other.
-  const offered = Object.entries(WAIVERS).filter(
-    ([name]) => text === draft.text.value && problem.message.includes(name),
-  );
+  const offered = text === draft.text.value ? waiversFor(problem, text).filter(([name]) => !options[name]) : [];
   return (
     <Failure problem={problem}>
       {offered.map(([name, words]) => (

@@ -1,26 +1,11 @@
 import type { JSX } from "preact";
 
 import { showValidity } from "../time/validity.ts";
-import { type Scale, labels, outline, pointers } from "./bars.ts";
+import { Bars } from "./Bars.tsx";
 import { LANE_HEIGHT, type Layout, type Row } from "./layout.ts";
+import type { Scale } from "./outlines.ts";
 
 const BAR = { top: 5.5, height: 19 };
-
-function Lane({ row: { validity, before }, scale }: { row: Row; scale: Scale }): JSX.Element {
-  const arrows = pointers(validity, scale, LANE_HEIGHT / 2);
-  return (
-    <svg width={scale.width} height={LANE_HEIGHT} aria-hidden="true">
-      {before && <path class="lost" d={outline(before, scale, BAR.top, BAR.height)} />}
-      <path class="bar" d={outline(validity, scale, BAR.top, BAR.height)} />
-      {arrows && <path class="pointers" d={arrows} />}
-      {labels(validity, scale).map(({ x, text, anchor }) => (
-        <text x={x} y={19} text-anchor={anchor}>
-          {text}
-        </text>
-      ))}
-    </svg>
-  );
-}
 
 interface Props {
   row: Row;
@@ -53,7 +38,9 @@ export function Cells({ row, layout, scale, onPress, onWheel }: Props): JSX.Elem
         onPointerDown={onPress}
         onWheel={onWheel}
       >
-        <Lane row={row} scale={scale} />
+        <svg width={scale.width} height={LANE_HEIGHT} aria-hidden="true">
+          <Bars validity={row.validity} before={row.before} scale={scale} {...BAR} />
+        </svg>
       </div>
     </>
   );

@@ -1,6 +1,6 @@
 // The outlines of intervals. An open end comes to a point, and one that is merely out of view is cut off square.
 
-import { type Span, clamp, showInstant } from "../time/instants.ts";
+import { type Span, clamp, showInstant, showSpan } from "../time/instants.ts";
 import { type Validity, spanAt } from "../time/validity.ts";
 import { fraction } from "../time/view.ts";
 
@@ -10,6 +10,7 @@ export interface Scale {
 }
 
 const THINNEST = 2;
+const SLIVER = 5;
 const POINT = 7;
 const INSET = 4;
 
@@ -22,7 +23,7 @@ interface Bar extends Span {
   right: number;
 }
 
-/** Intervals that are less than a pixel apart make one bar, so there are never more bars than pixels. */
+/** Slivers that touch make one bar, so there are never more bars than pixels. Between wider ones a seam shows. */
 function barsOf(validity: Validity, scale: Scale): Bar[] {
   const bars: Bar[] = [];
   for (let position = 0; position < validity.length; position += 2) {
@@ -31,7 +32,7 @@ function barsOf(validity: Validity, scale: Scale): Bar[] {
     if (to <= scale.view.from) continue;
     const [left, last] = [xOf(scale, from), bars.at(-1)];
     const right = Math.max(xOf(scale, to), left + THINNEST);
-    if (last && left - last.right < 1) [last.to, last.right] = [to, right];
+    if (last && left - last.right < 1 && right - last.left < SLIVER) [last.to, last.right] = [to, right];
     else bars.push({ from, to, left, right });
   }
   return bars;
@@ -56,23 +57,35 @@ export interface Label {
   x: number;
   text: string;
   anchor: "start" | "end";
+  isOutside?: boolean;
 }
 
 const LETTER = 6.2;
 const PADDING = 6;
 
-/** The finite ends of each bar, where they fit inside it. */
+function inside({ from, to, left, right }: Bar, { view, width }: Scale): Label[] {
+  const [first, last] = [Math.max(left, 0) + PADDING, Math.min(right, width) - PADDING];
+  if (from === -Infinity && to === Infinity) return [{ x: first + POINT + INSET, text: "always", anchor: "start" }];
+  if (last - first < 10 * LETTER) return [];
+  const ends: Label[] = [];
+  if (from >= view.from) ends.push({ x: first, text: showInstant(from), anchor: "start" });
+  if (to <= view.to) ends.push({ x: last, text: showInstant(to), anchor: "end" });
+  const needed = ends.reduce((sum, { text }) => sum + text.length * LETTER + PADDING, 0);
+  return needed <= last - first ? ends : [];
+}
+
+function beside(bar: Bar, { width }: Scale): Label[] {
+  const text = showSpan(bar).replace(/^from (.* to)/, "$1");
+  const needed = text.length * LETTER + PADDING;
+  if (width - bar.right > needed) return [{ x: bar.right + PADDING, text, anchor: "start", isOutside: true }];
+  return bar.left > needed ? [{ x: bar.left - PADDING, text, anchor: "end", isOutside: true }] : [];
+}
+
+/** The finite ends of each bar where they fit inside it, or else beside it if it is the only one. */
 export function labels(validity: Validity, scale: Scale): Label[] {
-  return barsOf(validity, scale).flatMap(({ from, to, left, right }): Label[] => {
-    const [first, last] = [Math.max(left, 0) + PADDING, Math.min(right, scale.width) - PADDING];
-    if (from === -Infinity && to === Infinity) return [{ x: first + POINT + INSET, text: "always", anchor: "start" }];
-    if (last - first < 10 * LETTER) return [];
-    const ends: Label[] = [];
-    if (from >= scale.view.from) ends.push({ x: first, text: showInstant(from), anchor: "start" });
-    if (to <= scale.view.to) ends.push({ x: last, text: showInstant(to), anchor: "end" });
-    const needed = ends.reduce((sum, { text }) => sum + text.length * LETTER + PADDING, 0);
-    return needed <= last - first ? ends : [];
-  });
+  const bars = barsOf(validity, scale);
+  const within = bars.flatMap((bar) => inside(bar, scale));
+  return within.length === 0 && validity.length === 2 ? bars.flatMap((bar) => beside(bar, scale)) : within;
 }
 
 /** Small arrows at the edges, towards intervals of a row that has none in view. */

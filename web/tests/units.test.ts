@@ -1,0 +1,118 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { type Step, unfold } from "../src/inspector/tree.ts";
+import { aboutRow } from "../src/language/questions.ts";
+import { statements, tokens } from "../src/language/tokens.ts";
+import { showCell } from "../src/language/values.ts";
+import { outline } from "../src/rows/outlines.ts";
+import { type Span, TIMELINE, parseInstant, readInstant, showInstant, writeInstant } from "../src/time/instants.ts";
+import { ticks } from "../src/time/ticks.ts";
+import { bounded, scaled } from "../src/time/view.ts";
+
+const span = (from: string, to: string): Span => ({ from: parseInstant(from) ?? NaN, to: parseInstant(to) ?? NaN });
+const labels = (view: Span): string =>
+  ticks(view, 6)
+    .map(({ label }) => label)
+    .join(", ");
+
+test("instants read back as they are written, in any year", () => {
+  for (const text of ["-9999-01-01", "-0044-03-15", "0000-02-29", "0099-12-31 23:59", "9999-12-31 23:59:59.999"]) {
+    const instant = parseInstant(text) ?? NaN;
+    assert.equal(showInstant(instant), text);
+    assert.equal(readInstant(writeInstant(instant)), instant);
+  }
+  assert.equal(parseInstant("2024-03-01T09:30+02:00"), Date.UTC(2024, 2, 1, 7, 30));
+  for (const text of ["", "2023-02-29", "2024-13", "03/04/2024", "12345"]) assert.equal(parseInstant(text), undefined);
+});
+
+test("ticks fall on the calendar", () => {
+  assert.equal(labels(span("1789", "2031")), "1800, 1850, 1900, 1950, 2000");
+  assert.equal(labels(span("-0002", "0003")), "-2, -1, 0, 1, 2");
+  assert.equal(labels(span("2023-09-10", "2024-08")), "Nov, 2024, Mar, May, Jul");
+  assert.equal(labels(span("2024-01-20", "2024-02-20")), "Jan 22, Feb 1, Feb 8, Feb 15");
+  assert.equal(labels(span("2024-03-01 10:00", "2024-03-02 10:00")), "12:00, 18:00, Mar 2, 06:00");
+  assert.equal(
+    labels(span("2024-03-01 09:30:00.997", "2024-03-01 09:30:01.003")),
+    ":00.997, :00.998, :00.999, 09:30:01, :01.001, :01.002",
+  );
+});
+
+test("every zoom has a few ticks, and can be left", () => {
+  let [view, zooms] = [bounded({ from: 1e12, to: 1e12 }), 0];
+  for (; view.to - view.from < TIMELINE.to - TIMELINE.from && zooms < 1000; zooms++) {
+    const count = ticks(view, 10).length;
+    assert.ok(count >= 2 && count <= 12, `${count} ticks from ${view.from} to ${view.to}`);
+    view = scaled(view, 1.04, 0.3);
+  }
+  assert.deepEqual(view, TIMELINE);
+});
+
+test("an open end is a point, and intervals beyond counting make few shapes", () => {
+  const scale = { view: { from: 0, to: 100 }, width: 100 };
+  assert.equal(outline(Float64Array.of(20, 900), scale, 0, 10), "M20 10V0H104V10Z");
+  assert.equal(outline(Float64Array.of(20, Infinity), scale, 0, 10), "M20 10V0H89L96 5l-7 5Z");
+  const many = Float64Array.from({ length: 100_000 }, (_, index) => index / 1000);
+  assert.ok(outline(many, scale, 0, 10).split("Z").length < 100);
+});
+
+test("only a statement's own dot ends it", () => {
+  const text = `p(1.5, "a.b", 2024-03-01T09:30:00.250+02:00). % c.\n/* d. */ q(X) :- p(X), X > 2. ?- q(1)`;
+  assert.deepEqual(
+    statements(text).map((each) => each.text.slice(0, 4)),
+    ["p(1.", "q(X)", "?- q"],
+  );
+  const kinds = tokens("not from(É, ?x, é) from 3d").filter(({ kind }) => kind !== "symbol");
+  assert.deepEqual(
+    kinds.map(({ kind }) => kind),
+    ["keyword", "relation", "variable", "variable", "word", "keyword", "literal"],
+  );
+});
+
+test("a row's values are parameters", () => {
+  assert.deepEqual(aboutRow('p(X, "X", X). % c', ["X"], ['"), q(']), {
+    text: '?- p($v0,"X",$v0).',
+    params: { v0: '"), q(' },
+  });
+  assert.equal(
+    aboutRow("?- q(X, _). q(1, 2).", ["X"], [1]).text,
+    "q(1, 2).\nexplorer__row(X) :- q(X, _).\n?- explorer__row($v0).",
+  );
+});
+
+test("a string has quotes where it could pass for another value", () => {
+  const values = [
+    "42",
+    42,
+    "true",
+    "",
+    " a",
+    "a b",
+    "2024-01-01",
+    { time: "2024-01-01T00:00:00Z" },
+    { duration: 5_400_000 },
+  ];
+  assert.deepEqual(values.map(showCell), [
+    '"42"',
+    "42",
+    '"true"',
+    '""',
+    '" a"',
+    "a b",
+    '"2024-01-01"',
+    "2024-01-01",
+    "90min",
+  ]);
+});
+
+test("a proof whose tree is exponential unfolds only its top", () => {
+  const steps = Array.from({ length: 200 }, (_, step): Step => ({
+    step,
+    kind: "rule",
+    during: [null, null],
+    premises: step < 199 ? [step + 1, step + 1] : [],
+  }));
+  const lines = unfold(steps, [0], { open: new Map(), shown: new Map() });
+  assert.ok(lines.length > 20 && lines.length < 50);
+  assert.equal(unfold(steps, [0], { open: new Map([[".0", false]]), shown: new Map() }).length, 1);
+});
