@@ -149,7 +149,7 @@ async function worksFromTheKeyboard(it: Explorer): Promise<void> {
   await it.sees("Nothing declares, defines or has stored colleg");
 
   await press("ControlOrMeta+a", "j", "o");
-  await it.page.getByRole("option", { name: "job (Person, Company)" }).waitFor();
+  await it.page.getByRole("option", { name: "job(Person, Company)" }).waitFor();
   // The list ignores keys for a moment after it opens.
   await it.page.waitForTimeout(150);
   await press("Enter", "Enter");

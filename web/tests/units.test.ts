@@ -8,6 +8,7 @@ import { showCell } from "../src/language/values.ts";
 import { outline } from "../src/rows/outlines.ts";
 import { type Span, TIMELINE, parseInstant, readInstant, showInstant, writeInstant } from "../src/time/instants.ts";
 import { ticks } from "../src/time/ticks.ts";
+import { without } from "../src/time/validity.ts";
 import { bounded, scaled } from "../src/time/view.ts";
 
 const span = (from: string, to: string): Span => ({ from: parseInstant(from) ?? NaN, to: parseInstant(to) ?? NaN });
@@ -54,6 +55,13 @@ test("an open end is a point, and intervals beyond counting make few shapes", ()
   assert.equal(outline(Float64Array.of(20, Infinity), scale, 0, 10), "M20 10V0H89L96 5l-7 5Z");
   const many = Float64Array.from({ length: 100_000 }, (_, index) => index / 1000);
   assert.ok(outline(many, scale, 0, 10).split("Z").length < 100);
+});
+
+test("what is lost is the earlier validity less the later", () => {
+  const lost = (a: number[], b: number[]): number[] => [...without(Float64Array.from(a), Float64Array.from(b))];
+  assert.deepEqual(lost([-Infinity, Infinity], [1, 2, 5, Infinity]), [-Infinity, 1, 2, 5]);
+  assert.deepEqual(lost([1, 4, 6, Infinity], [0, 4, 5, 7]), [7, Infinity]);
+  assert.deepEqual(lost([1, 2], [1, 2]), []);
 });
 
 test("only a statement's own dot ends it", () => {

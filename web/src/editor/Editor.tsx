@@ -21,6 +21,21 @@ interface Props {
 
 const MOST_LISTED = 3;
 
+/** Left to itself, Chromium carries a replaced token's colour over as an inline style, which the policy forbids. */
+function typeOverSelection(event: InputEvent, view: EditorView): boolean {
+  const [range] = event.getTargetRanges();
+  if (event.inputType !== "insertText" || event.data === null || !range || range.collapsed) return false;
+  const from = view.posAtDOM(range.startContainer, range.startOffset);
+  const to = view.posAtDOM(range.endContainer, range.endOffset);
+  const insert = view.state.toText(event.data);
+  view.dispatch({
+    changes: { from, to, insert },
+    selection: { anchor: from + insert.length },
+    userEvent: "input.type",
+  });
+  return true;
+}
+
 function extensions({ draft, label, hint, onRun }: Props): Extension {
   const run = (): boolean => (onRun(), true);
   return [
@@ -36,6 +51,7 @@ function extensions({ draft, label, hint, onRun }: Props): Extension {
     placeholder(hint),
     appearance,
     EditorView.contentAttributes.of({ "aria-label": label }),
+    EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
     EditorView.updateListener.of(({ docChanged, state }) => {
       if (docChanged) draft.text.value = state.doc.toString();
     }),

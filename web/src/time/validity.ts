@@ -20,6 +20,19 @@ export function holdsAt(validity: Validity, instant: number, first = 0, last = v
   return (position - first) % 2 === 1;
 }
 
+/** The instants of `a` that `b` lacks. */
+export function without(a: Validity, b: Validity): Validity {
+  const ends: number[] = [];
+  for (let [i, j] = [0, 0]; i < a.length;) {
+    const end = Math.min(a[i] ?? Infinity, b[j] ?? Infinity);
+    if (a[i] === end) i++;
+    if (b[j] === end) j++;
+    const isLeft = i % 2 === 1 && j % 2 === 0;
+    if (isLeft !== (ends.length % 2 === 1)) ends.push(end);
+  }
+  return Float64Array.from(ends);
+}
+
 /** From the least finite end to the greatest. The ends may be in any order. */
 export function extentOf(ends: Iterable<number>): Span | undefined {
   let [from, to] = [Infinity, -Infinity];
