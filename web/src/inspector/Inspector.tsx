@@ -12,7 +12,7 @@ import { Resource } from "../state/resource.ts";
 import { asOf, now, rulesAsOf } from "../state/store.ts";
 import { readInstant, showInstant, writeInstant } from "../time/instants.ts";
 import { IconButton } from "../views/Icon.tsx";
-import { onKeys } from "../views/keys.ts";
+
 import { Pending } from "../views/Notice.tsx";
 import { History } from "./History.tsx";
 import { Proof } from "./Proof.tsx";
@@ -54,6 +54,12 @@ function close(): void {
   requestAnimationFrame(() => document.querySelector<HTMLElement>("[role=grid]")?.focus());
 }
 
+// In a narrow window the row covers the grid, and the focus falls to the body.
+addEventListener("keydown", ({ key, target }) => {
+  const isNear = target === document.body || (target as Element).closest(".inspector, [role=grid]") !== null;
+  if (key === "Escape" && isNear && chosen.value) close();
+});
+
 function HistorySection({ row }: { row: string }): JSX.Element {
   const found = history.result.value;
   return (
@@ -92,7 +98,7 @@ export function Inspector(): JSX.Element | null {
   if (!chosen.value) return null;
   const { row, columns, values } = chosen.value;
   return (
-    <aside class="inspector" aria-label="Chosen row" onKeyDown={onKeys({ Escape: close })}>
+    <aside class="inspector" aria-label="Chosen row">
       <header>
         {values.length === 0 && <b>The goal</b>}
         <dl>
