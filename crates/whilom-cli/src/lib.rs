@@ -11,7 +11,6 @@ mod session;
 mod shell;
 
 use std::ffi::OsString;
-use std::sync::Once;
 
 use clap::Parser;
 pub use print::proof::{write_dot as write_proof_dot, write_tree as write_proof_tree};
@@ -37,10 +36,8 @@ Exit status: 0 done, 1 error, 2 usage, 3 constraint violated.";
 
 /// Runs the command line, whose first argument is the program's name, and returns the exit status.
 ///
-/// It takes over Ctrl-C and the panic hook, so the process should end when it returns.
+/// It takes over Ctrl-C, so the process should end when it returns.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
-    static HOOK: Once = Once::new();
-    HOOK.call_once(silence_panics_in_redb);
     let arguments: Vec<_> = arguments.into_iter().map(Into::into).collect();
     let cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,
@@ -49,15 +46,4 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     let mut session = session::Session::new(cli.global);
     let result = cli.command.run(&mut session);
     failure::finish(result, &mut session)
-}
-
-/// redb panics on some damaged pages, which the store catches and reports as `corrupt`.
-fn silence_panics_in_redb() {
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        let is_redb = |folder: &str| folder == "redb" || folder.starts_with("redb-");
-        if !panic.location().is_some_and(|place| place.file().split(['/', '\\']).any(is_redb)) {
-            report(panic);
-        }
-    }));
 }

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use whilom::output::write_proof;
-use whilom::{Backend, Database, Outcome};
+use whilom::{Backend, Database, Erase, Outcome};
 
 use crate::answer::Answer;
 use crate::calling::{Call, Result, input, json, written};
 use crate::changes::{Changed, Changes, changed};
-use crate::options::{self, Keywords, Params, call, files, parse, read, rows, write};
-use crate::{from_arrow, from_rows};
+use crate::options::{self, Keywords, Params, call, copies, files, parse, read, rows, write};
+use crate::stream::Stream;
+use crate::{from_arrow, from_rows, values};
 
 /// The JSON of a script's report if it wrote, that of its warnings, and its answers.
 pub type Executed = (Option<String>, String, Vec<Answer>);
@@ -55,6 +56,55 @@ impl Store {
     #[staticmethod]
     fn memory() -> Self {
         Self(Database::memory())
+    }
+
+    #[staticmethod]
+    fn restore(path: Option<PathBuf>, dump: &Bound<'_, PyAny>, kind: &str, keywords: Keywords) -> Result<Self> {
+        let (mut call, kind) = (call(None, keywords, &[copies])?, backend(kind)?);
+        let (dump, stream) = Stream::to_read(dump, &mut call.options)?;
+        let restored = call.run(keywords.py(), |options| match path {
+            Some(path) => Database::restore(path, kind, dump, options).map(|(database, _)| database),
+            None => Database::restore_in_memory(dump, options),
+        });
+        stream.raised().and(restored).map(Self)
+    }
+
+    fn dump(&self, file: &Bound<'_, PyAny>, keywords: Keywords) -> Result<String> {
+        let call = call(None, keywords, &[copies, read])?;
+        if !file.hasattr("write")? {
+            let path: PathBuf = file.extract()?;
+            return Ok(json(&call.run(file.py(), |options| self.0.dump_to(path, options))?));
+        }
+        let stream = Stream::new(file);
+        let dumped = call.run(file.py(), |options| self.0.dump(stream.clone(), options));
+        Ok(json(&stream.raised().and(dumped)?))
+    }
+
+    fn backup(&self, path: PathBuf, kind: Option<&str>, keywords: Keywords) -> Result<String> {
+        let (call, kind) = (call(None, keywords, &[copies])?, kind.map(backend).transpose()?);
+        Ok(json(&call.run(keywords.py(), |options| self.0.backup(path, kind, options))?))
+    }
+
+    fn verify(&self, keywords: Keywords) -> Result<String> {
+        Ok(json(&call(None, keywords, &[])?.run(keywords.py(), |options| self.0.verify(options))?))
+    }
+
+    fn erase(
+        &self,
+        pattern: Option<&str>,
+        params: Params,
+        value: Params,
+        yes: bool,
+        keywords: Keywords,
+    ) -> Result<String> {
+        let what = match (pattern, value) {
+            (Some(pattern), None) => Erase::Pattern(pattern),
+            (None, Some(value)) => Erase::Value(values::value(value).map_err(|failure| failure.about("value"))?),
+            _ => return Err(input("give either a pattern or a value to erase")),
+        };
+        let mut call = call(params, keywords, &[write, read])?;
+        call.options.dry_run |= !yes;
+        Ok(json(&call.run(keywords.py(), |options| self.0.erase(&what, options))?))
     }
 
     fn backend(&self) -> Option<&str> {

@@ -11,6 +11,7 @@ mod from_arrow;
 mod from_rows;
 mod options;
 mod scripts;
+mod stream;
 mod to_arrow;
 mod values;
 

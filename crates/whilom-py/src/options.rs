@@ -121,6 +121,14 @@ pub fn write(parsed: &mut Parsed, name: &str, object: &Bound<'_, PyAny>) -> Resu
     Ok(true)
 }
 
+/// The options of a call that makes a file.
+pub fn copies(parsed: &mut Parsed, name: &str, object: &Bound<'_, PyAny>) -> Result<bool> {
+    if name == "overwrite" {
+        parsed.call.options.overwrite = flag(object)?;
+    }
+    Ok(name == "overwrite")
+}
+
 /// The options of any rows in bulk.
 pub fn rows(parsed: &mut Parsed, name: &str, object: &Bound<'_, PyAny>) -> Result<bool> {
     match name {

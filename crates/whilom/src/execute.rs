@@ -1,6 +1,6 @@
 //! The course of a transaction: take the writer's turn, write, check, answer, commit.
 
-use whilom_core::{Error, ErrorCode, Guard, Result, Value, Warning};
+use whilom_core::{Error, ErrorCode, Guard, Name, Result, Value, Warning};
 use whilom_lang::Parsed;
 use whilom_store::{Transaction, View};
 
@@ -65,17 +65,7 @@ impl Database {
     }
 
     fn take_turn<'a>(&self, options: &'a Options, guard: &'a Guard) -> Result<Turn<'a>> {
-        if options.asks_for_the_past() {
-            let message = "a write applies to the latest state and rules: leave out --as-of and --rules-as-of, \
-                           and date a fact with `from` and `to`";
-            return Err(Error::new(ErrorCode::Input, message));
-        }
-        if options.request_id.as_deref() == Some("") {
-            return Err(Error::new(ErrorCode::Input, "the request id is empty: give each request its own, or none"));
-        }
-        let meta =
-            options.meta.iter().map(|(key, value)| Ok((key.as_str().into(), checked_value(&Value::from(&**value))?)));
-        let meta = meta.collect::<Result<_>>()?;
+        let meta = checked_meta(options)?;
         let mut writer = self.store().writer(self.clock(), options.patience(), guard)?;
         // A retry must find its own commit before `if_tx` does.
         if let Some(request_id) = &options.request_id
@@ -117,7 +107,22 @@ impl Database {
     }
 }
 
-fn check_if_tx(latest: u64, options: &Options) -> Result<()> {
+/// A write's metadata, unless its options are no write's.
+pub(crate) fn checked_meta(options: &Options) -> Result<Vec<(Name, Value)>> {
+    if options.asks_for_the_past() {
+        let message = "a write applies to the latest state and rules: leave out --as-of and --rules-as-of, \
+                           and date a fact with `from` and `to`";
+        return Err(Error::new(ErrorCode::Input, message));
+    }
+    if options.request_id.as_deref() == Some("") {
+        return Err(Error::new(ErrorCode::Input, "the request id is empty: give each request its own, or none"));
+    }
+    let meta =
+        options.meta.iter().map(|(key, value)| Ok((key.as_str().into(), checked_value(&Value::from(&**value))?)));
+    meta.collect()
+}
+
+pub(crate) fn check_if_tx(latest: u64, options: &Options) -> Result<()> {
     match options.if_tx {
         Some(expected) if expected != latest => {
             let message = format!(

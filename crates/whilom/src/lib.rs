@@ -37,6 +37,7 @@ mod change;
 mod constraints;
 mod database;
 mod dump;
+mod erase;
 mod execute;
 mod files;
 mod follow;
@@ -59,6 +60,7 @@ mod shape;
 mod snapshot;
 mod state;
 mod transaction;
+mod verify;
 pub mod why;
 mod wording;
 mod write;
@@ -66,6 +68,7 @@ mod write;
 pub use answer::{Answer, Explanation, Row, RowIter};
 pub use database::{Backend, Database};
 pub use dump::Carried;
+pub use erase::{Erase, Erased, Erasure, Occurrence, Site};
 pub use follow::{Diff, History, Run, Watch};
 #[cfg(target_family = "wasm")]
 pub use host::{Clocks, set_clocks};
@@ -80,6 +83,7 @@ pub use scratchpad::{Scratchpad, UnstoredRule};
 pub use seeding::{Seed, Seeding};
 pub use snapshot::Snapshot;
 pub use transaction::{Fact, Term, Transaction};
+pub use verify::Verified;
 pub use whilom_core::{
     Cancel, Duration, Error, ErrorCode, ErrorDetails, Interval, Name, Place, Result, Severity, SourceText, Time, Type,
     Validity, Value, Violation, Warning, with_heartbeat,

@@ -16,17 +16,29 @@ pub struct Init {
     /// The file to create
     db: PathBuf,
     /// The kind of file
-    #[arg(long, default_value = "redb", value_parser = ["redb", "sqlite"])]
-    backend: String,
+    #[arg(long, value_enum, default_value = "redb")]
+    backend: Kind,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Kind {
+    Redb,
+    Sqlite,
+}
+
+impl From<Kind> for Backend {
+    fn from(kind: Kind) -> Self {
+        [Self::Redb, Self::Sqlite][kind as usize]
+    }
 }
 
 impl Init {
     pub fn run(self, session: &mut Session) -> Done {
-        Database::create(&self.db, if self.backend == "sqlite" { Backend::Sqlite } else { Backend::Redb })?;
-        let path = self.db.to_string_lossy();
-        let sentence = format!("created {}, an empty {} store", print::printable(&path), self.backend);
-        let document = serde_json::json!({"tx": 0, "path": path, "backend": self.backend});
-        let records = Records { headings: &["path", "backend"], rows: vec![vec![(*path).into(), self.backend.into()]] };
+        Database::create(&self.db, self.backend.into())?;
+        let (path, backend) = (self.db.to_string_lossy(), ["redb", "sqlite"][self.backend as usize]);
+        let sentence = format!("created {}, an empty {backend} store", print::printable(&path));
+        let document = serde_json::json!({"tx": 0, "path": path, "backend": backend});
+        let records = Records { headings: &["path", "backend"], rows: vec![vec![(*path).into(), backend.into()]] };
         print::single(session, &document, &records, &sentence)
     }
 }

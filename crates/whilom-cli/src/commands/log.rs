@@ -58,7 +58,9 @@ impl Log {
 
 fn record(entry: &LogEntry) -> Vec<Value> {
     let request = entry.request_id.iter().map(|id| format!("request_id={id}"));
-    let meta: Vec<_> = entry.meta.iter().map(|(key, value)| format!("{key}={value}")).chain(request).collect();
+    let (erasure, pairs) = (entry.erasure.then(|| "erasure".into()), entry.meta.iter());
+    let meta: Vec<_> =
+        erasure.into_iter().chain(pairs.map(|(key, value)| format!("{key}={value}"))).chain(request).collect();
     let [tx, asserted, retracted] = [entry.tx, entry.asserted, entry.retracted].map(print::count);
     vec![tx, entry.time.into(), asserted, retracted, meta.join(", ").into()]
 }

@@ -1,9 +1,12 @@
 //! The commands, one in each file.
 
+mod backup;
 mod check;
 mod completions;
 mod define;
 mod diff;
+mod dump;
+mod erase;
 mod exec;
 mod explain;
 mod fmt;
@@ -14,11 +17,13 @@ mod init;
 mod log;
 mod mcp;
 mod query;
+mod restore;
 mod run;
 mod schema;
 mod serve;
 mod shell;
 mod subject;
+mod verify;
 mod watch;
 mod why;
 
@@ -46,6 +51,11 @@ pub enum Command {
     Explain(explain::Explain),
     Graph(graph::Graph),
     Fmt(fmt::Fmt),
+    Dump(dump::Dump),
+    Restore(restore::Restore),
+    Backup(backup::Backup),
+    Verify(verify::Verify),
+    Erase(erase::Erase),
     Shell(shell::Shell),
     Mcp(mcp::Mcp),
     Serve(serve::Serve),
@@ -71,6 +81,11 @@ impl Command {
             Self::Explain(command) => command.run(session),
             Self::Graph(command) => command.run(session),
             Self::Fmt(command) => command.run(session),
+            Self::Dump(command) => command.run(session),
+            Self::Restore(command) => command.run(session),
+            Self::Backup(command) => command.run(session),
+            Self::Verify(command) => command.run(session),
+            Self::Erase(command) => command.run(session),
             Self::Shell(command) => command.run(session),
             Self::Mcp(command) => command.run(session),
             Self::Serve(command) => command.run(session),

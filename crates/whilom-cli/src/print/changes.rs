@@ -21,6 +21,10 @@ pub fn diff(session: &mut Session, diff: &Diff) -> Done {
 
 /// One of a series, in which a line of JSON is a whole diff.
 pub fn next_diff(session: &mut Session, diff: &Diff, is_first: bool) -> Done {
+    if diff.erasure && !matches!(session.format, Format::Json | Format::Jsonl) {
+        session
+            .note(format_args!("note: transaction {} is an erasure, and the rows it took are not listed", diff.until));
+    }
     let out = &mut session.out;
     match session.format {
         Format::Json | Format::Jsonl => output::write_diff_json(out, diff)?,

@@ -12,20 +12,46 @@ from typing import Unpack
 
 from . import _native
 from ._changes import Diff, Watch
-from ._database import Backend, Database, Path, Prepared, Snapshot
+from ._database import Backend, Database, Path, Prepared, Snapshot, Source
 from ._errors import ConstraintViolation, Error
 from ._native import Answer, Row
-from ._options import ExecuteOptions, ImportOptions, LoadOptions, Params, ReadOptions, RunOptions, WriteOptions
+from ._options import (
+    CopyOptions,
+    DumpOptions,
+    EraseOptions,
+    ExecuteOptions,
+    ImportOptions,
+    LoadOptions,
+    Params,
+    ReadOptions,
+    RunOptions,
+    WriteOptions,
+)
 from ._proofs import Failure, Proof, Step
-from ._results import Check, Explanation, LogEntry, Relation, Report, Schema, Violation, Warning, read_outcome
+from ._results import (
+    Carried,
+    Check,
+    Erased,
+    Erasure,
+    Explanation,
+    LogEntry,
+    Occurrence,
+    Relation,
+    Report,
+    Schema,
+    Verified,
+    Violation,
+    Warning,
+    read_outcome,
+)
 from ._values import INF, NEG_INF, Duration, Node, Statement, Time, Validity, Value
 
 __all__ = [
-    "INF", "NEG_INF", "Answer", "Backend", "Check", "ConstraintViolation", "Database", "Diff", "Duration", "Error",
-    "ExecuteOptions", "Explanation", "Failure", "ImportOptions", "LoadOptions", "LogEntry", "Node", "Prepared", "Proof",
-    "ReadOptions", "Relation", "Report", "Row", "RunOptions", "Schema", "Snapshot", "Statement", "Step", "Time",
-    "Validity", "Value", "Violation", "Warning", "Watch", "WriteOptions", "create", "fmt", "graph", "memory", "open",
-    "run",
+    "INF", "NEG_INF", "Answer", "Backend", "Carried", "Check", "ConstraintViolation", "CopyOptions", "Database", "Diff",
+    "DumpOptions", "Duration", "EraseOptions", "Erased", "Erasure", "Error", "ExecuteOptions", "Explanation", "Failure",
+    "ImportOptions", "LoadOptions", "LogEntry", "Node", "Occurrence", "Prepared", "Proof", "ReadOptions", "Relation",
+    "Report", "Row", "RunOptions", "Schema", "Snapshot", "Statement", "Step", "Time", "Validity", "Value", "Verified",
+    "Violation", "Warning", "Watch", "WriteOptions", "create", "fmt", "graph", "memory", "open", "restore", "run",
 ]  # fmt: skip
 __version__ = _native.VERSION
 
@@ -38,6 +64,13 @@ def open(path: Path, backend: Backend = "redb", *, create: bool = True) -> Datab
 def create(path: Path, backend: Backend = "redb") -> Database:
     """Create a store, and fail if the file exists."""
     return Database(_native.Store.create(path, backend))
+
+
+def restore(
+    path: Path | None, dump: Path | Source, backend: Backend = "redb", **options: Unpack[CopyOptions]
+) -> Database:
+    """Make a new store at `path`, or in memory if that is `None`, from what `Database.dump` wrote."""
+    return Database(_native.Store.restore(path, dump, backend, options))
 
 
 def memory() -> Database:

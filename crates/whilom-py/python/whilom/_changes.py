@@ -17,17 +17,19 @@ class Diff:
     added: Answer
     removed: Answer
     warnings: list[Warning]
+    erasure: bool = False
+    """Whether this is a watch's news of an erasure, which may have taken rows that no diff can list."""
 
     def __bool__(self) -> bool:
-        return bool(self.added or self.removed)
+        return bool(self.added or self.removed or self.erasure)
 
     def _repr_html_(self) -> str:
         return f"<h4>Added</h4>{self.added._repr_html_()}<h4>Removed</h4>{self.removed._repr_html_()}"
 
 
-def read_diff(since: int, until: int, added: Answer, removed: Answer, warnings: str) -> Diff:
+def read_diff(since: int, until: int, added: Answer, removed: Answer, warnings: str, erasure: bool) -> Diff:
     """The diff that the native half describes."""
-    return Diff(since, until, added, removed, read_warnings(warnings))
+    return Diff(since, until, added, removed, read_warnings(warnings), erasure)
 
 
 class Watch:

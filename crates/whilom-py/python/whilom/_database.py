@@ -3,24 +3,48 @@
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, Self, TypeAlias, Unpack
+from typing import Any, Literal, Protocol, Self, TypeAlias, Unpack
 
 from . import _native
 from ._arrow import ArrowTable
 from ._changes import Diff, Watch, read_diff
 from ._errors import input_error
 from ._native import Answer
-from ._options import AsOf, ExecuteOptions, ImportOptions, LoadOptions, Params, ReadOptions, WriteOptions
+from ._options import (
+    AsOf,
+    CopyOptions,
+    DumpOptions,
+    EraseOptions,
+    ExecuteOptions,
+    ImportOptions,
+    Limits,
+    LoadOptions,
+    Params,
+    ReadOptions,
+    WriteOptions,
+)
 from ._proofs import Proof, read_proof
-from ._results import Check, LogEntry, Report, Schema, read, read_outcome
+from ._results import Carried, Check, Erasure, LogEntry, Report, Schema, Verified, read, read_outcome
 
 Path: TypeAlias = str | os.PathLike[str]
 Backend: TypeAlias = Literal["redb", "sqlite"]
 Data: TypeAlias = ArrowTable | Iterable[Iterable[object]] | Mapping[str, Iterable[object]]
 
 
+class Source(Protocol):
+    """A file that is open for reading in binary mode."""
+
+    def read(self, size: int, /) -> bytes: ...
+
+
+class Sink(Protocol):
+    """A file that is open for writing in binary mode."""
+
+    def write(self, data: bytes, /) -> int | None: ...
+
+
 class Database:
-    """A store, from `whilom.open`, `whilom.create` or `whilom.memory`.
+    """A store, from `whilom.open`, `whilom.create`, `whilom.restore` or `whilom.memory`.
 
     Threads may share one, and other processes may open the same file. Every call releases the GIL, and Ctrl-C
     cancels it.
@@ -141,6 +165,33 @@ class Database:
         """Hold one state and one `now`, so that several reads agree."""
         return Snapshot(self._store.snapshot("latest" if as_of is None else as_of))
 
+    def dump(self, file: Path | Sink, **options: Unpack[DumpOptions]) -> Carried:
+        """Write the whole history as JSON Lines, to a new file at a path or to a file that is open in binary mode."""
+        return read(Carried, json.loads(self._store.dump(file, options)))
+
+    def backup(self, path: Path, backend: Backend | None = None, **options: Unpack[CopyOptions]) -> Carried:
+        """Copy the store to a new file while others read and write. The copy has `backend`, or the store's own."""
+        return read(Carried, json.loads(self._store.backup(path, backend, options)))
+
+    def verify(self, **options: Unpack[Limits]) -> Verified:
+        """Check every checksum, the indexes and the beliefs. Raises a `corrupt` error at the first fault."""
+        return read(Verified, json.loads(self._store.verify(options)))
+
+    def erase(
+        self,
+        pattern: str | None = None,
+        params: Params = None,
+        *,
+        value: object = None,
+        yes: bool = False,
+        **options: Unpack[EraseOptions],
+    ) -> Erasure:
+        """Show the statements in all of history that match `pattern` or have `value`, and those that cite their ids.
+
+        With `yes=True` they are removed for good, and wiped from the file.
+        """
+        return read(Erasure, json.loads(self._store.erase(pattern, params, value, yes, options)))
+
     def close(self) -> None:
         """Let go of the store. Running calls, watches, snapshots and prepared goals keep it until they end."""
         self._handle = None
@@ -178,10 +229,16 @@ class Prepared:
 
 
 class Snapshot:
-    """One state of a store. While it lives, the file cannot reuse the space that later commits free."""
+    """One state of a store. Until it is closed, the file cannot reuse freed space, and an erasure must wait."""
 
     def __init__(self, state: _native.State) -> None:
-        self._state = state
+        self._handle: _native.State | None = state
+
+    @property
+    def _state(self) -> _native.State:
+        if (state := self._handle) is None:
+            raise input_error("this snapshot is closed; take another")
+        return state
 
     @property
     def tx(self) -> int:
@@ -191,3 +248,13 @@ class Snapshot:
     def query(self, text: str, params: Params = None, **options: Unpack[ReadOptions]) -> Answer:
         """Answer one goal, as `Database.query` does."""
         return self._state.query(text, params, options)
+
+    def close(self) -> None:
+        """Let go of the state."""
+        self._handle = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -60,6 +60,24 @@ class ExecuteOptions(ReadOptions, WriteOptions, total=False):
     """How to commit a script, and what to show of its goals."""
 
 
+class CopyOptions(Limits, total=False):
+    """How to make a backup, or a store from a dump."""
+
+    overwrite: bool
+
+
+class DumpOptions(CopyOptions, total=False):
+    """How to make a dump, and where to stop."""
+
+    as_of: AsOf | None
+
+
+class EraseOptions(WriteOptions, total=False):
+    """How to commit an erasure, and how much of it to list."""
+
+    limit: int | None
+
+
 class _RowOptions(TypedDict, total=False):
     valid_from: str | None
     valid_to: str | None
@@ -88,4 +106,7 @@ class RunOptions(ReadOptions, _FileOptions, total=False):
     """How to read a folder of facts, and what to show of a script's goals."""
 
 
-NAMES: Final = {*ExecuteOptions.__annotations__, *ImportOptions.__annotations__, "facts", "relation", "since", "until"}
+NAMES: Final = {
+    *ExecuteOptions.__annotations__, *ImportOptions.__annotations__, *CopyOptions.__annotations__, "facts", "relation",
+    "since", "until",
+}  # fmt: skip

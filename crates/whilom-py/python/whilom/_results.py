@@ -116,6 +116,59 @@ class LogEntry:
     retracted: int
     meta: dict[str, str]
     request_id: str | None = None
+    erasure: bool = False
+
+
+@dataclass(frozen=True)
+class Carried:
+    """How much history a dump or a backup holds."""
+
+    tx: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Verified:
+    """What a store holds, all of which was found sound."""
+
+    tx: int
+    blocks: int
+    statements: int
+    versions: int
+    beliefs: int
+
+
+@dataclass(frozen=True)
+class Erased:
+    """A statement that an erasure took."""
+
+    statement: int
+    relation: str
+    values: tuple[Value, ...]
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    """A place in which a value of an erased statement still occurs, with the first transaction that put it there."""
+
+    value: Value
+    site: Literal["statements", "program", "metadata", "request_id", "declaration"]
+    name: str
+    count: int
+    tx: int
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """What an erasure took or, where `tx` is `None`, would take."""
+
+    tx: int | None
+    read_tx: int
+    erased: int
+    statements: list[Erased]
+    remaining: list[Occurrence]
+    truncated: bool = False
+    repeated: bool = False
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ fn sample() -> Store {
         writer.declare("pay", &vec![Column::default(); 2], Some(&[0])).unwrap();
         writer.assert("pay", &["ann".into(), tx.into()], from(tx)).unwrap();
         writer.assert("wide", &[tx.into(), 2.into(), 3.into(), 4.into(), "long ".repeat(400).into()], from(0)).unwrap();
+        writer.assert("wide", &[9.into(), tx.into(), 3.into(), 4.into(), "short".into()], When::UNNAMED).unwrap();
         let pattern = [Term::Value((tx - 1).into()), Term::Any, Term::Any, Term::Any, Term::Any];
         writer.retract("wide", &pattern, Interval::ALWAYS.into()).unwrap();
         let mut dictionary = Dictionary::default();
@@ -58,7 +59,7 @@ fn assert_refused(store: &Store, what: &str) {
 #[test]
 fn any_entry_that_is_missing_altered_or_stray_is_found() {
     let (view, checked) = sample().check(&Guard::default()).unwrap();
-    assert_eq!((checked.statements, checked.versions, checked.beliefs), (4, 8, 2));
+    assert_eq!((checked.statements, checked.versions, checked.beliefs), (7, 11, 2));
     let (mut cursor, mut kinds) = (Cursor::new(&view.tree, None), BTreeSet::new());
     cursor.seek(&[]).unwrap();
     while let Some((key, value)) = cursor.next(&[]).unwrap() {

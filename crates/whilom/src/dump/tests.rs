@@ -12,7 +12,8 @@ fn sample() -> String {
         "relation pay(who: string, amount) key(who). pay(ann, 1.5) from 2020-01-01. pay(bo, 3d) at 9999-12-31T23:59:59.999.",
         "pay(ann, 2) from 2021-01-01. edge(1, 2) to -0044-03-15. gone(x). retract gone(x). flag.",
         "program p { path(X, Y) :- edge(X, Y). path(X, Z) :- path(X, Y), edge(Y, Z). materialize path. }",
-        "edge(2, 3). retract flag. relation flag(a, b). flag(inf, #1).",
+        "edge(2, 3). retract flag.",
+        "relation cites(a, b). cites(inf, #1).",
     ];
     for (number, script) in scripts.into_iter().enumerate() {
         db.execute_with(script, &Options::new().request_id(number.to_string()).meta("by", "\u{9b}me")).unwrap();

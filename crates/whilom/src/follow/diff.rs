@@ -19,6 +19,8 @@ pub struct Diff {
     pub added: Answer,
     /// The instants at which rows held as of `since`, and do not as of `until`.
     pub removed: Answer,
+    /// Whether this is a watch's news of an erasure, which may have taken rows that no diff can list: read them anew.
+    pub erasure: bool,
     /// The text's warnings.
     pub warnings: Vec<Warning>,
 }
@@ -65,6 +67,6 @@ impl Database {
 impl Follower<'_> {
     pub(super) fn diff(&mut self, difference: Difference, before: &View, after: &View) -> Result<Diff> {
         let (added, removed) = (self.answer(difference.gained, after)?, self.answer(difference.lost, before)?);
-        Ok(Diff { since: before.tx(), until: after.tx(), added, removed, warnings: Vec::new() })
+        Ok(Diff { since: before.tx(), until: after.tx(), added, removed, erasure: false, warnings: Vec::new() })
     }
 }

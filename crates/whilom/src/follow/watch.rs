@@ -14,7 +14,7 @@ use crate::{AsOf, Database, Options};
 /// The shortest and longest pause between two looks at the store. Another process's commit gives no signal.
 const PAUSES: (Duration, Duration) = (Duration::from_millis(1), Duration::from_millis(50));
 
-/// A [`Diff`] for each commit that changes a goal's answer, in order, whichever process made it.
+/// A [`Diff`] for each commit that changes a goal's answer or is an erasure, in order, whichever process made it.
 ///
 /// `next` waits for one. The iterator ends when it is cancelled, and after an error, such as its deadline.
 pub struct Watch {
@@ -101,7 +101,10 @@ impl Watch {
         let new = (version != self.tracked.1).then(|| self.text.under(after, after)).transpose()?;
         let mut follower = Follower::new(Call::new(&self.options, &self.guard, self.now), &self.text)?;
         let difference = follower.difference([old, new.as_ref().unwrap_or(old)], before, after)?;
-        let diff = (!difference.is_empty()).then(|| follower.diff(difference, before, after)).transpose()?;
+        let erasure = after.tx() <= after.last_erasure()
+            && after.log(after.tx()..=after.tx(), &self.guard)?.iter().any(|entry| entry.is_erasure);
+        let diff = (erasure || !difference.is_empty()).then(|| follower.diff(difference, before, after)).transpose()?;
+        let diff = diff.map(|diff| Diff { erasure, ..diff });
         if let Some(new) = new {
             self.tracked = (new, version);
         }

@@ -13,6 +13,9 @@ use crate::{Answer, Diff, History, Row};
 /// Writes a diff as one line of JSON: its rows, or its counts if those were asked for.
 pub fn write_diff_json(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
     let mut head = json!({"since": diff.since, "until": diff.until});
+    if diff.erasure {
+        head["erasure"] = true.into();
+    }
     if let Some(at) = diff.added.at {
         head["at"] = at.to_string().into();
     }

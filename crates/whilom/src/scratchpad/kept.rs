@@ -23,6 +23,8 @@ pub(super) struct Kept {
     dictionary: Dictionary,
     /// The transaction that the last goal read.
     tx: Tx,
+    /// The last erasure at that time. The log does not say what one took, so it outdates everything.
+    erasure: Tx,
     latest: Stamp,
     /// When each relation last changed in any way but through its rules' conclusions.
     written: HashMap<Name, Stamp>,
@@ -58,8 +60,9 @@ impl Kept {
     ) -> Result<Vec<Answer>> {
         let mut call = Call::new(options, guard, reading.now);
         call.check_parameters(&script.parameters)?;
-        if !guard.memory.has_room_for(2 * self.bytes()) {
-            *self = Self::default();
+        let erasure = reading.view().last_erasure();
+        if erasure != self.erasure || !guard.memory.has_room_for(2 * self.bytes()) {
+            *self = Self { erasure, ..Self::default() };
         }
         self.move_to(reading.view(), guard)?;
         let believes = reading.version(options)?.believes;

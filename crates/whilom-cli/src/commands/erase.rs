@@ -1,0 +1,108 @@
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use whilom::output::{ToJson, to_line, value_from_text};
+use whilom::{Database, Erased, Erasure, Occurrence, Options, Site, Value};
+
+use crate::arguments::{Format, Params, parse};
+use crate::failure::Done;
+use crate::print::{Records, counted, printable};
+use crate::session::Session;
+
+/// Show what would go from all of history; with --yes, remove it for good
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  whilom erase hr.whilom 'salary(alice, _)'
+  whilom erase hr.whilom --value '\"alice\"' --yes --meta reason='request 1042'")]
+pub struct Erase {
+    /// The store
+    db: PathBuf,
+    /// The statements that match this pattern, or the one that #42 names
+    #[arg(required_unless_present = "value", conflicts_with = "value")]
+    pattern: Option<String>,
+    /// The statements of any relation that have this value, such as '"alice"'
+    #[arg(long, value_name = "JSON", allow_hyphen_values = true, value_parser = value)]
+    value: Option<Value>,
+    /// Remove them, and those that cite their ids. This cannot be undone
+    #[arg(long)]
+    yes: bool,
+    #[command(flatten)]
+    params: Params,
+    /// List at most N statements, and N places where their values remain [default: 100]
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// Erase only if the store is still at this transaction
+    #[arg(long, value_name = "N")]
+    if_tx: Option<u64>,
+    /// Make a retry safe: an id that has committed erases nothing more
+    #[arg(long, value_name = "ID", allow_hyphen_values = true)]
+    request_id: Option<String>,
+    /// Record this with the transaction, such as author=alice
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse::pair)]
+    meta: Vec<(String, String)>,
+    /// How long to wait for writers, and for readers that hold a snapshot [default: 30s]
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    wait: Option<Duration>,
+}
+
+fn value(text: &str) -> Result<Value, String> {
+    value_from_text(text).map_err(|error| error.message.clone())
+}
+
+impl Erase {
+    pub fn run(self, session: &mut Session) -> Done {
+        let Self { db, pattern, value, yes, params, limit, if_tx, request_id, meta, wait } = self;
+        let meta = meta.into_iter().collect();
+        let mut options = Options { dry_run: !yes, limit, if_tx, request_id, meta, wait, ..session.options() };
+        params.apply(&mut options);
+        let what = value.map_or(whilom::Erase::Pattern(pattern.as_deref().unwrap_or_default()), whilom::Erase::Value);
+        let db = Database::open(db)?;
+        let erasure = session.work(|| db.erase(&what, &options))?;
+        let records =
+            || Records { headings: &["statement", "fact"], rows: erasure.statements.iter().map(record).collect() };
+        match session.format {
+            Format::Json | Format::Jsonl => writeln!(session.out, "{}", to_line(&erasure.to_json()))?,
+            Format::Csv => {
+                records().write_csv(&mut session.out)?;
+                session.note(summary(&erasure));
+            }
+            Format::Table => {
+                records().write_table(&mut session.out)?;
+                writeln!(session.out, "{}", summary(&erasure))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn record(erased: &Erased) -> Vec<Value> {
+    let values: Vec<_> = erased.values.iter().map(Value::to_string).collect();
+    vec![Value::Statement(erased.statement), format!("{}({})", erased.relation, values.join(", ")).into()]
+}
+
+fn summary(erasure: &Erasure) -> String {
+    let statements = counted(erasure.erased, "statement");
+    let mut lines = vec![match erasure.tx {
+        Some(tx) if erasure.repeated => format!("transaction {tx} has this request id, so nothing was erased now"),
+        Some(tx) => format!("transaction {tx}: {statements} erased from all of history"),
+        None => format!("{statements} would go from all of history; nothing is erased without --yes"),
+    }];
+    let verb = if erasure.tx.is_some() { "remains" } else { "would remain" };
+    lines.extend(erasure.remaining.iter().map(|remains| format!("  {} {verb} in {}", remains.value, place(remains))));
+    lines.extend(erasure.cut.then(|| "  (there is more; raise --limit to see it)".into()));
+    lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
+}
+
+fn place(Occurrence { site, name, count, tx, .. }: &Occurrence) -> String {
+    let transactions =
+        if *count == 1 { format!("transaction {tx}") } else { format!("{count} transactions from {tx} on") };
+    match site {
+        Site::Statements => format!("{} of {name}", counted(*count, "statement")),
+        Site::Program => format!("{} of program {name}", counted(*count, "version")),
+        Site::Metadata => format!("the metadata `{name}` of {transactions}"),
+        Site::RequestId => format!("the request id of {transactions}"),
+        Site::Declaration => format!("the names of relation {name}"),
+    }
+}

@@ -1,0 +1,32 @@
+use std::path::PathBuf;
+
+use whilom::output::ToJson;
+use whilom::{Database, Verified};
+
+use crate::failure::Done;
+use crate::print::{self, Records, counted};
+use crate::session::Session;
+
+/// Check a store's checksums, indexes and beliefs; exit with 1 if it is damaged
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  whilom verify hr.whilom
+  whilom verify monday.whilom --format json")]
+pub struct Verify {
+    /// The store
+    db: PathBuf,
+}
+
+impl Verify {
+    pub fn run(self, session: &mut Session) -> Done {
+        let (db, options) = (Database::open(&self.db)?, session.options());
+        let verified = session.work(|| db.verify(&options))?;
+        let Verified { tx, blocks, statements, versions, beliefs } = verified;
+        let counts = [(tx, "transaction"), (statements, "live statement"), (versions, "version"), (beliefs, "belief")];
+        let sentence = format!("ok: {}", counts.map(|(count, noun)| counted(count, noun)).join(", "));
+        let rows = vec![[tx, blocks, statements, versions, beliefs].map(print::count).into()];
+        let record = Records { headings: &["tx", "blocks", "statements", "versions", "beliefs"], rows };
+        print::single(session, &verified.to_json(), &record, &sentence)
+    }
+}

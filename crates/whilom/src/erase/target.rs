@@ -1,0 +1,183 @@
+//! Which statements an erasure takes.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+use whilom_core::{Charge, Error, ErrorCode, Guard, Name, Result, Time, Value};
+use whilom_lang::{Match, Script, Write, parse_erasure};
+use whilom_store::{Record, View};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Erase, Erased};
+use crate::call::Call;
+use crate::catalog::Catalog;
+use crate::limits::checked_value;
+use crate::{Database, Options, wording};
+
+/// What the caller asked to erase, checked.
+pub enum Target {
+    Pattern(Name, Vec<Column>),
+    Statement(u64),
+    Value(Value),
+}
+
+/// What a pattern asks of one column.
+pub enum Column {
+    Any,
+    SameAs(usize),
+    Is(Value),
+}
+
+impl Target {
+    pub fn new(what: &Erase, db: &Database, view: &View, now: Time, options: &Options, guard: &Guard) -> Result<Self> {
+        let text = match what {
+            Erase::Value(value) => return checked_value(value).map(Self::Value),
+            Erase::Pattern(text) => text,
+        };
+        let (script, call) = (check(text, db, view, options, guard)?, Call::new(options, guard, now));
+        call.check_parameters(&script.parameters)?;
+        let column = |column: &Match| match column {
+            Match::Any => Ok(Column::Any),
+            Match::SameAs(first) => Ok(Column::SameAs(*first)),
+            Match::Value(expression) => call.value(expression).map(Column::Is),
+        };
+        match script.writes.first() {
+            Some(Write::Retract(pattern)) => {
+                Ok(Self::Pattern(pattern.relation.clone(), pattern.columns.iter().map(column).collect::<Result<_>>()?))
+            }
+            Some(Write::RetractStatement { id, .. }) => match call.value(id)? {
+                Value::Statement(id) if (1..=view.last_statement()).contains(&id) => Ok(Self::Statement(id)),
+                other => Err(input(format!("there has never been a statement {}", wording::value(&other)))),
+            },
+            _ => Err(input("`erase` takes one pattern, as in `job(alice, _)`".into())),
+        }
+    }
+
+    /// The values that the caller spelled out.
+    pub fn named_values(&self) -> Vec<Value> {
+        let value = |column: &Column| if let Column::Is(value) = column { Some(value.clone()) } else { None };
+        match self {
+            Self::Pattern(_, columns) => columns.iter().filter_map(value).collect(),
+            Self::Statement(_) => Vec::new(),
+            Self::Value(value) => vec![value.clone()],
+        }
+    }
+
+    fn matches(&self, id: u64, relation: &str, values: &[Value]) -> bool {
+        let agrees = |(column, value): (&Column, &Value)| match column {
+            Column::Any => true,
+            Column::SameAs(first) => values.get(*first) == Some(value),
+            Column::Is(wanted) => wanted == value,
+        };
+        match self {
+            Self::Pattern(name, columns) => {
+                **name == *relation && columns.len() == values.len() && columns.iter().zip(values).all(agrees)
+            }
+            Self::Statement(own) => *own == id,
+            Self::Value(value) => values.contains(value),
+        }
+    }
+}
+
+fn input(message: String) -> Error {
+    Error::new(ErrorCode::Input, message)
+}
+
+/// A pattern is about all of history, so it may have the types that its relation had at any time.
+fn check(text: &str, db: &Database, view: &View, options: &Options, guard: &Guard) -> Result<Script> {
+    let parsed = parse_erasure(options.source(text, "pattern"));
+    let check = |view: &View| Catalog::new(view, &db.cache().rules(view)?, None).check(parsed.clone());
+    let error = match check(view) {
+        Err(error) if error.code == ErrorCode::Type => error,
+        checked => return checked,
+    };
+    let names: Vec<_> = parsed.relations().into_iter().map(|relation| relation.name).collect();
+    let definitions = view.definitions(guard)?.into_iter().rev();
+    let mut earlier = definitions.filter(|(_, relations)| relations.iter().any(|own| names.contains(&own.name)));
+    earlier.find_map(|(tx, _)| check(&view.as_of(tx).ok()?).ok()).ok_or(error)
+}
+
+/// The statements that go.
+pub struct Doomed<'g> {
+    pub ids: HashSet<u64>,
+    /// All their values.
+    pub values: HashSet<Value>,
+    /// The first of them.
+    pub listed: BTreeMap<u64, Erased>,
+    /// The hashes of their facts, as reports spell them.
+    facts: HashSet<u64>,
+    most_listed: usize,
+    bytes: usize,
+    charge: Charge<'g>,
+}
+
+/// About what an id or a value costs in a set.
+const ENTRY_BYTES: usize = 64;
+
+impl<'g> Doomed<'g> {
+    pub fn find(view: &View, target: &Target, most_listed: usize, guard: &'g Guard) -> Result<Self> {
+        let (ids, values, listed, facts) = Default::default();
+        let mut doomed = Self { ids, values, listed, facts, most_listed, bytes: 0, charge: guard.no_charge() };
+        let (mut citers, mut charge) = (HashMap::<u64, Vec<u64>>::default(), guard.no_charge());
+        each_statement(view, guard, |id, relation, values| {
+            if *relation == *"sys_program" {
+                let fix = || input(format!("#{id} is a program, and no program can be erased; drop it instead"));
+                return if matches!(target, Target::Statement(own) if *own == id) { Err(fix()) } else { Ok(()) };
+            } else if target.matches(id, &relation, &values) {
+                return doomed.add(id, relation, values);
+            }
+            for value in &values {
+                if let Value::Statement(cited) = value {
+                    citers.entry(*cited).or_default().push(id);
+                    charge.set(citers.len() * ENTRY_BYTES)?;
+                }
+            }
+            Ok(())
+        })?;
+        let (mut open, mut citing) = (Vec::from_iter(doomed.ids.iter().copied()), HashSet::default());
+        open.extend(if let Target::Statement(id) = target { Some(*id) } else { None });
+        while let Some(id) = open.pop() {
+            open.extend(citers.remove(&id).into_iter().flatten().filter(|citer| citing.insert(*citer)));
+        }
+        if !citing.is_empty() {
+            let add =
+                |id, relation, values| if citing.contains(&id) { doomed.add(id, relation, values) } else { Ok(()) };
+            each_statement(view, guard, add)?;
+        }
+        Ok(doomed)
+    }
+
+    fn add(&mut self, id: u64, relation: Name, values: Vec<Value>) -> Result<()> {
+        self.ids.insert(id);
+        self.facts.insert(xxh3_64(wording::fact(&relation, &values).as_bytes()));
+        let is_new = |value: &&Value| self.values.insert((*value).clone());
+        let sizes = values.iter().filter(is_new).map(|value| ENTRY_BYTES + value.as_str().map_or(0, str::len));
+        self.bytes += ENTRY_BYTES + sizes.sum::<usize>();
+        self.listed.insert(id, Erased { statement: id, relation, values });
+        if self.listed.len() > self.most_listed {
+            self.listed.pop_last();
+        }
+        self.charge.set(self.bytes)
+    }
+
+    /// Whether one of them is this fact of a report.
+    pub fn has_fact(&self, fact: &str) -> bool {
+        self.facts.contains(&xxh3_64(fact.as_bytes()))
+    }
+}
+
+/// Visits each statement that there has ever been, in order of id.
+fn each_statement(
+    view: &View,
+    guard: &Guard,
+    mut visit: impl FnMut(u64, Name, Vec<Value>) -> Result<()>,
+) -> Result<()> {
+    let mut last = 0;
+    view.history(guard, &mut |record| match record {
+        Record::Version { id, relation, values, .. } if id > last => {
+            last = id;
+            visit(id, relation, values)
+        }
+        _ => Ok(()),
+    })
+}
