@@ -139,6 +139,10 @@ fn detect(path: &Path) -> Result<(Backend, Box<dyn Kv>)> {
         if !is_open && !header.ends_with(&kv::Sqlite::APPLICATION_ID) {
             return Err(Error::new(ErrorCode::Corrupt, "it is an SQLite database, but not a whilom store"));
         }
+        // SQLite would take the file for one that a later SQLite wrote, and only read it.
+        if header.get(18).is_some_and(|version| *version > 2) {
+            return Err(crate::bytes::damaged("SQLite's header is impossible"));
+        }
         open.push(id);
         return Ok((Backend::Sqlite, Box::new(kv::Sqlite::open(path, Box::new(Claim(id))))));
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Row};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, ffi};
 use whilom_core::{Error, ErrorCode, Result};
 
 use super::{Batch, Kv, KvRead, KvWrite, lock};
@@ -193,7 +193,9 @@ fn held() -> Error {
 
 fn failure(error: rusqlite::Error) -> Error {
     use rusqlite::ErrorCode::*;
+    let is_past_end = error.sqlite_error().is_some_and(|error| error.extended_code == ffi::SQLITE_IOERR_SHORT_READ);
     match error.sqlite_error_code() {
+        _ if is_past_end => damaged("it is cut short"),
         Some(DatabaseBusy | DatabaseLocked | FileLockingProtocolFailed) => held(),
         Some(
             SystemIoFailure | DiskFull | CannotOpen | ReadOnly | PermissionDenied | OutOfMemory | NoLargeFileSupport,

@@ -78,16 +78,3 @@ impl Head {
         })
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_newer_format_is_refused_by_name() {
-        let mut block = MAGIC.to_vec();
-        block.fixed(2);
-        block.fixed(xxh3_64(&block));
-        assert!(Head::decode(&block).unwrap_err().message.contains("format 2, newer"));
-    }
-}

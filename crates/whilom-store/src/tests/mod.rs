@@ -1,5 +1,6 @@
 //! Random histories on every backend against a model, with nodes small enough that the tree grows deep.
 
+mod faults;
 mod model;
 mod reads;
 mod replays;

@@ -2,6 +2,9 @@
 
 #![cfg(all(feature = "redb", feature = "sqlite"))]
 
+mod damage;
+#[cfg(unix)]
+mod erasure;
 mod files;
 mod limits;
 mod sharing;

@@ -1,6 +1,5 @@
 //! One file, and several threads and processes.
 
-use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
@@ -35,13 +34,13 @@ fn spawn_counter(path: &Path, backend: Backend, commits: usize) -> Child {
 }
 
 #[test]
-#[ignore = "the other tests here run it as a process"]
+#[ignore = "another test runs it as a process"]
 fn counter() {
     let Ok(path) = std::env::var("COUNTER_STORE") else { return };
     let backend = if std::env::var("COUNTER_BACKEND").unwrap() == "Redb" { Backend::Redb } else { Backend::Sqlite };
     let store = Store::open_or_create(path.as_ref(), backend).unwrap();
     for _ in 0..std::env::var("COUNTER_COMMITS").unwrap().parse().unwrap() {
-        println!("committed {}", count_once(&store));
+        count_once(&store);
     }
 }
 
@@ -57,27 +56,6 @@ fn processes_and_threads_race_to_create_and_take_turns() {
         });
         assert!(children.into_iter().all(|child| child.wait_with_output().unwrap().status.success()));
         assert_eq!(checked_count(&store), 120);
-    });
-}
-
-#[test]
-fn a_killed_writer_loses_no_acknowledged_commit() {
-    on_files(|path, backend| {
-        let mut watcher = None;
-        for round in 0..6 {
-            let mut child = spawn_counter(path, backend, 100_000);
-            let lines = BufReader::new(child.stdout.take().unwrap()).lines().map_while(Result::ok);
-            let mut acknowledged = lines.filter_map(|line| line.split_once("committed ")?.1.parse::<u64>().ok());
-            let early = acknowledged.nth(round).unwrap();
-            std::thread::sleep(Duration::from_micros(700 * round as u64));
-            child.kill().and_then(|()| child.wait()).unwrap();
-            let last = acknowledged.last().unwrap_or(early);
-            assert!(watcher.iter().all(|open| checked_count(open) >= last));
-            let store = Store::open(path).unwrap();
-            assert!((last..=last + 1).contains(&checked_count(&store)));
-            count_once(watcher.as_ref().unwrap_or(&store));
-            watcher = (round % 2 == 0).then(|| Store::open(path).unwrap());
-        }
     });
 }
 
