@@ -193,7 +193,8 @@ fn held() -> Error {
 
 fn failure(error: rusqlite::Error) -> Error {
     use rusqlite::ErrorCode::*;
-    let is_past_end = error.sqlite_error().is_some_and(|error| error.extended_code == ffi::SQLITE_IOERR_SHORT_READ);
+    let is_past_end =
+        error.sqlite_error().is_some_and(|error| error.extended_code.get() == ffi::SQLITE_IOERR_SHORT_READ);
     match error.sqlite_error_code() {
         _ if is_past_end => damaged("it is cut short"),
         Some(DatabaseBusy | DatabaseLocked | FileLockingProtocolFailed) => held(),

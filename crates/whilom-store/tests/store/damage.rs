@@ -29,7 +29,7 @@ fn damage_gives_the_right_answer_or_corrupt() {
     let trials = std::env::var("WHILOM_DAMAGE_TRIALS").map_or(120, |trials| trials.parse().unwrap());
     on_files(|path, backend| {
         let (store, mut rng) = (Store::create(path, backend).unwrap(), Rng::with_seed(7));
-        (0..3).for_each(|_| drop(add_rows(&store, 200, &mut rng).unwrap()));
+        (0..3).for_each(|_| _ = add_rows(&store, 200, &mut rng).unwrap());
         drop(store);
         let (sound, answer, mut refused) = (fs::read(path).unwrap(), read_all(path).unwrap(), 0);
         let used: Vec<_> =
@@ -67,7 +67,7 @@ fn damage_to_each_page_of_an_open_redb_file_ends_no_process() {
         let path = folder.path().join(page.to_string());
         let store = Store::create(&path, whilom_store::Backend::Redb).unwrap();
         let other = Store::open(&path).unwrap();
-        [&store, &other].into_iter().for_each(|store| drop(add_rows(store, 20, &mut rng).unwrap()));
+        [&store, &other].into_iter().for_each(|store| _ = add_rows(store, 20, &mut rng).unwrap());
         let mut bytes = fs::read(&path).unwrap();
         let Some(start) = bytes.chunks_mut(4096).filter(|page| page[0] != 0).nth(page) else { break };
         start[4..64].iter_mut().for_each(|byte| *byte ^= 0x21);

@@ -16,7 +16,8 @@ fn a_history_crosses_backends_whole() {
         let (dump, everything, options) = (dump_of(&db), history::everything(&db), Options::new());
         let mut copies = vec![Database::restore_in_memory(dump.as_bytes(), &options).unwrap()];
         for backend in BACKENDS {
-            let [restored, copied] = ["restored", "copied"].map(|name| path.with_file_name(format!("{name}{backend:?}")));
+            let [restored, copied] =
+                ["restored", "copied"].map(|name| path.with_file_name(format!("{name}{backend:?}")));
             db.backup(&copied, Some(backend), &options).unwrap();
             copies.push(Database::restore(restored, backend, dump.as_bytes(), &options).unwrap().0);
             copies.push(Database::open(copied).unwrap());
@@ -113,7 +114,10 @@ fn beliefs_that_the_rules_do_not_derive_fail_verification_and_a_dump_mends_them(
             writer.replace_beliefs(name, &rows, &Dictionary::default()).unwrap();
             writer.commit(b"").unwrap();
             let error = db.verify(&Options::new()).unwrap_err();
-            assert!(error.code == ErrorCode::Corrupt && error.message.contains(&format!("beliefs of {name}")), "{error}");
+            assert!(
+                error.code == ErrorCode::Corrupt && error.message.contains(&format!("beliefs of {name}")),
+                "{error}"
+            );
             let mended = Database::restore_in_memory(dump_of(&db).as_bytes(), &Options::new()).unwrap();
             assert_eq!(mended.verify(&Options::new()).unwrap().beliefs, 1);
         });

@@ -132,5 +132,7 @@ fn eight_processes_make_one_history() {
         assert_eq!(db.verify(&Options::new()).unwrap().tx, model.latest());
         println!("{backend:?}: {} commits and {} reads", model.latest(), said.len() as u64 + 1 - model.latest());
     };
-    std::thread::scope(|scope| crate::BACKENDS.into_iter().for_each(|backend| drop(scope.spawn(move || soak(backend)))));
+    std::thread::scope(|scope| {
+        crate::BACKENDS.into_iter().for_each(|backend| drop(scope.spawn(move || soak(backend))))
+    });
 }

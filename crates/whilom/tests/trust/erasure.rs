@@ -21,7 +21,8 @@ fn fill(db: &Database) {
     let [name, old, new, cited, _, long] = SECRETS;
     let scripts = [
         format!("relation home(who, at) key(who). home('{name}', '{old}') from 2020-01-01 as S. source(S, '{cited}')."),
-        "program p { loud(upper(P)) :- home(P, _). materialize loud. constraint noise warn :- loud(L), L != 'BO'. }".into(),
+        "program p { loud(upper(P)) :- home(P, _). materialize loud. constraint noise warn :- loud(L), L != 'BO'. }"
+            .into(),
         format!("home('{name}', '{new}') from 2019-01-01. home('{name}', '{new}') from 2021-01-01. home(bo, here)."),
         "assert other(I, concat('Zq7', string(I))) :- between(1, 600, I).".into(),
         format!("note('{name}', '{}{long}'). retract home('{name}', _) from 2024-01-01.", "and ".repeat(600)),

@@ -48,7 +48,9 @@ pub fn everything(db: &Database) -> String {
     for tx in 0..=log.len() as u64 {
         let options = Options::new().as_of(tx).ever();
         let schema = db.schema(&options).unwrap();
-        out.extend([schema.to_json(), db.check(&options).unwrap().to_json()].iter().flat_map(|j| to_line(j).into_bytes()));
+        out.extend(
+            [schema.to_json(), db.check(&options).unwrap().to_json()].iter().flat_map(|j| to_line(j).into_bytes()),
+        );
         let mut goals = vec!["sys_statement(S, R, T)".to_owned(), "sys_program(N, T) as S".into()];
         for relation in &schema.relations {
             let columns: Vec<_> = (0..relation.columns.len()).map(|column| format!("C{column}")).collect();
@@ -58,7 +60,9 @@ pub fn everything(db: &Database) -> String {
         goals.iter().for_each(|goal| write_json(&mut out, &db.query_with(goal, &options).unwrap()).unwrap());
     }
     for id in log.into_iter().filter_map(|entry| entry.request_id) {
-        out.extend(to_line(&db.commit_with(&Default::default(), &Options::new().request_id(id)).unwrap().to_json()).bytes());
+        out.extend(
+            to_line(&db.commit_with(&Default::default(), &Options::new().request_id(id)).unwrap().to_json()).bytes(),
+        );
     }
     String::from_utf8(out).unwrap()
 }
