@@ -4,8 +4,10 @@
 
 mod specs {
     pub mod coded;
+    pub mod host;
     pub mod proof;
     pub mod render;
+    pub mod requests;
     pub mod session;
     pub mod transcript;
 }
@@ -13,17 +15,21 @@ mod specs {
 use std::path::Path;
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use specs::{coded, transcript};
+use specs::{coded, requests, transcript};
+use whilom::Backend;
+
+/// Each file backend, and memory with demand off.
+const MODES: [(Option<Backend>, bool); 3] = [(Some(Backend::Redb), true), (Some(Backend::Sqlite), true), (None, false)];
 
 fn main() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut trials = Vec::new();
     for (capability, text) in texts(&root.join("scenarios"), "") {
         for (name, steps) in transcript::parse(&text) {
-            trials.push(Trial::test(test_name(&capability, &name), move || transcript::check(&steps)));
+            trials.push(Trial::test(test_name(&capability, &name), move || Ok(transcript::check(&steps, &MODES)?)));
         }
     }
-    for &(capability, name, test) in coded::SCENARIOS {
+    for &(capability, name, test) in coded::SCENARIOS.iter().chain(requests::SCENARIOS) {
         trials.push(Trial::test(test_name(capability, name), move || coded::on_each_backend(test)));
     }
     let (specs, tests) =

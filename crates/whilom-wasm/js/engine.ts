@@ -1,4 +1,4 @@
-/** Loads the WebAssembly module, and passes bytes to and from its instances. `src/host.rs` is the other side. */
+/** Loads the WebAssembly module, and passes bytes to and from its instances. `src/edge.rs` is the other side. */
 
 import type { ErrorCode } from "./protocol.js";
 

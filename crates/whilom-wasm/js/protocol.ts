@@ -42,7 +42,6 @@ export type Writing = Optional<{
 }>;
 
 export type Importing = Optional<{
-  relation: string;
   valid_from: string | number;
   valid_to: string | number;
   time_format: string;
@@ -70,11 +69,12 @@ export interface Requests {
   changes: { tx: number } & Page;
   lint: Text & Optional<{ script: boolean }> & State;
   format: { text: string };
-  run: Text & When & Pick<Page, "limit"> & Counting;
+  /** `facts` has the text of each data file, by a name such as `edge.csv`. */
+  run: Text & Optional<{ facts: Record<string, string> }> & Importing & When & Pick<Page, "limit"> & Counting;
   execute: Text & When & Pick<Page, "limit"> & Counting & Writing;
   define: { name: string; text: string } & Writing;
   /** Only `Database.call` takes `data`. */
-  import: { name: string } & ({ text: string } | { data: Uint8Array }) & Importing & Writing;
+  import: { name: string } & ({ text: string } | { data: Uint8Array }) & Optional<{ relation: string }> & Importing & Writing;
 }
 
 /** What each verb returns, unless it is asked to `count`. */
@@ -336,6 +336,7 @@ export interface LogEntry {
   retracted: number;
   meta: Record<string, string>;
   request_id?: string;
+  erasure?: true;
 }
 
 export interface Changes extends LogEntry {

@@ -12,7 +12,7 @@ use super::render;
 use super::session::time;
 
 /// A test of a new store, and of the path of its file.
-type Test = fn(&Database, &Path) -> Result<()>;
+pub type Test = fn(&Database, &Path) -> Result<()>;
 
 /// Each scenario's capability, name and test.
 pub const SCENARIOS: &[(&str, &str, Test)] = &[

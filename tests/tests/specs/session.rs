@@ -1,17 +1,16 @@
 //! Plays a transcript's steps against one store.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
-use tempfile::TempDir;
-use whilom::{AsOf, Backend, Cancel, Database, ImportOptions, Options, Outcome, Result, Time};
+use whilom::{AsOf, Backend, Cancel, Database, Options, Outcome, Result, Time};
 
+use super::host::{Folder, cancelling};
 use super::render;
 use super::transcript::Step;
 
 pub struct Session {
     /// Holds the store's file and the data files.
-    folder: TempDir,
+    folder: Folder,
     database: Database,
     now: Time,
     demand: bool,
@@ -31,12 +30,11 @@ struct Command<'a> {
 }
 
 impl Session {
-    /// With no backend, the store is in memory and demand is off.
-    pub fn new(backend: Option<Backend>) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let create = |backend| Database::create(folder.path().join("store"), backend).unwrap();
-        let database = backend.map_or_else(Database::memory, create);
-        Self { folder, database, now: time("2025-01-01"), demand: backend.is_some() }
+    /// With no backend, the store is in memory.
+    pub fn new(backend: Option<Backend>, demand: bool) -> Self {
+        let folder = Folder::default();
+        let database = backend.map_or_else(Database::memory, |backend| folder.create(backend));
+        Self { folder, database, now: time("2025-01-01"), demand }
     }
 
     /// What the step prints.
@@ -45,15 +43,10 @@ impl Session {
         command.options.no_demand = !self.demand;
         let cancel = Cancel::default();
         command.options.cancel = Some(cancel.clone());
-        let printed = std::thread::scope(|scope| {
-            if let Some(rows) = command.cancel_after {
-                let cancel = &cancel;
-                scope.spawn(move || cancel_after(cancel, rows));
-            }
-            let printed = self.call(&command, &step.text);
-            cancel.cancel();
-            printed
-        });
+        let printed = match command.cancel_after {
+            Some(rows) => cancelling(&cancel, rows, || self.call(&command, &step.text)),
+            None => self.call(&command, &step.text),
+        };
         match printed {
             Ok(_) if command.quiet => Vec::new(),
             Ok(lines) => lines,
@@ -62,17 +55,16 @@ impl Session {
     }
 
     fn call(&mut self, command: &Command, text: &str) -> Result<Vec<String>> {
-        let (now, options, import) = (self.now, &command.options, &ImportOptions::default());
+        let (now, options) = (self.now, &command.options);
         let db = || self.database.clone().with_clock(move || now);
         let show = |outcome: Outcome| render::outcome(&outcome, command.header);
         Ok(match command.words[..] {
-            ["run"] => show(whilom::run_with(text, command.facts.then(|| self.folder.path()), import, options)?),
+            ["run"] => show(self.folder.run(text, command.facts, options)?),
             ["exec"] => show(db().execute_with(text, options)?),
             ["query"] => render::lone_answer(&db().query_with(text, options)?, command.header),
             ["define", name] => render::lone_report(&db().define_with(name, text, options)?),
             ["import", ref files @ ..] => {
-                let files: Vec<_> = files.iter().map(|file| self.path(file)).collect();
-                render::lone_report(&db().import_with(&files, command.relation, import, options)?)
+                render::lone_report(&self.folder.import(&db(), files, command.relation, options)?)
             }
             ["check"] => render::check(&db().check(options)?),
             ["why"] => super::proof::lines(&db().why_with(text, options)?),
@@ -97,28 +89,17 @@ impl Session {
 
     fn arrange(&mut self, words: &[&str], text: &str) {
         match *words {
-            ["file", name] => std::fs::write(self.path(name), text).unwrap(),
+            ["file", name] => self.folder.write(name, text),
             ["clock", now] => self.now = time(now),
             ["demand"] => self.demand = true,
             ["reopen"] if self.database.backend().is_none() => {}
             ["reopen"] => {
                 self.database = Database::memory();
-                self.database = Database::open(self.path("store")).unwrap();
+                self.database = self.folder.open();
             }
             _ => panic!("no such step: {words:?}"),
         }
     }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
-    }
-}
-
-fn cancel_after(cancel: &Cancel, rows: u64) {
-    while cancel.rows_handled() < rows && !cancel.is_cancelled() {
-        std::thread::yield_now();
-    }
-    cancel.cancel();
 }
 
 impl<'a> Command<'a> {

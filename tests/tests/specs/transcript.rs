@@ -3,7 +3,6 @@
 //! `== Name` opens a scenario. `$ verb [options]: text` is a step, whose text goes on over indented lines. The lines
 //! after it are what it must print, where `…` matches any text. A step with `--quiet` need only succeed.
 
-use libtest_mimic::Failed;
 use whilom::Backend;
 
 use super::session::Session;
@@ -37,19 +36,18 @@ pub fn parse(transcripts: &str) -> Vec<(String, Vec<Step>)> {
     scenarios
 }
 
-/// Plays the steps on each file backend, and in memory with demand off, against the one expected output.
-pub fn check(steps: &[Step]) -> Result<(), Failed> {
-    for backend in [Some(Backend::Redb), Some(Backend::Sqlite), None] {
-        let mut session = Session::new(backend);
+/// Plays the steps on each backend, with demand on or off, against the one expected output. `None` is memory.
+pub fn check(steps: &[Step], modes: &[(Option<Backend>, bool)]) -> Result<(), String> {
+    for &(backend, demand) in modes {
+        let mut session = Session::new(backend, demand);
         for step in steps {
             let printed = session.play(step);
             let same_count = printed.len() == step.expected.len();
             if !(same_count && step.expected.iter().zip(&printed).all(|(pattern, line)| matches(pattern, line))) {
                 let (expected, printed) = (step.expected.join("\n"), printed.join("\n"));
                 let Step { command, text, .. } = step;
-                return Err(
-                    format!("on {backend:?}: $ {command}: {text}\nexpected:\n{expected}\nprinted:\n{printed}").into()
-                );
+                let mode = format!("on {backend:?} with demand {demand}");
+                return Err(format!("{mode}: $ {command}: {text}\nexpected:\n{expected}\nprinted:\n{printed}"));
             }
         }
     }

@@ -3,14 +3,14 @@
 use std::pin::pin;
 use std::sync::Arc;
 
-use axum::body::Body;
+use axum::body::{Body, HttpBody};
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::Response;
 use futures_util::StreamExt;
 use futures_util::future::{Either, select};
 use tokio::time::timeout;
-use whilom::request::Verb;
+use whilom::request::{Access, Verb};
 
 use super::{Refusal, Server, json, stopped};
 use crate::server::{CancelOnDrop, DEADLINE};
@@ -20,7 +20,9 @@ pub const RUNNING: usize = 4;
 /// …and the most that wait for them.
 pub const WAITING: usize = 32;
 
-const MAX_BODY_BYTES: usize = 64 << 20;
+/// The largest body of a request that reads, and of one that writes.
+const READ_MIB: u64 = 4;
+const WRITE_MIB: u64 = 64;
 
 pub async fn call(
     State(server): State<Arc<Server>>,
@@ -32,7 +34,7 @@ pub async fn call(
 
     let place = server.places.clone().try_acquire_owned().map_err(|_| busy())?;
     let too_slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the request's body did not arrive: send it again");
-    let arguments = timeout(DEADLINE, read(body)).await.map_err(too_slow)??;
+    let arguments = timeout(DEADLINE, read(body, verb.needs)).await.map_err(too_slow)??;
     let turn = timeout(DEADLINE, server.turns.clone().acquire_owned()).await;
     let turn = turn.ok().and_then(Result::ok).filter(|_| !server.stop.is_cancelled()).ok_or_else(busy)?;
 
@@ -55,15 +57,13 @@ pub async fn call(
     Ok(json(reply?))
 }
 
-async fn read(body: Body) -> Result<Vec<u8>, Refusal> {
-    let check = |bytes: u64| match bytes > MAX_BODY_BYTES as u64 {
-        true => Err(Refusal::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            "a request may have at most 64 MiB: give larger files to `whilom import`",
-        )),
-        false => Ok(()),
+async fn read(body: Body, access: Access) -> Result<Vec<u8>, Refusal> {
+    let (most, kind) = if access == Access::Read { (READ_MIB, "reads") } else { (WRITE_MIB, "writes") };
+    let check = |bytes: u64| {
+        let message = || format!("a request that {kind} may have at most {most} MiB: use the command line for more");
+        if bytes > most << 20 { Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message())) } else { Ok(()) }
     };
-    check(axum::body::HttpBody::size_hint(&body).lower())?;
+    check(body.size_hint().lower())?;
     let (mut pieces, mut bytes) = (body.into_data_stream(), Vec::new());
     while let Some(piece) = pieces.next().await {
         let broken = |error| Refusal::new(StatusCode::BAD_REQUEST, format!("the request's body is broken: {error}"));

@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
 use whilom::{Error, ErrorCode, Result};
 
-use super::{Refusal, Server};
+use super::{Refusal, Server, page};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; worker-src 'self'; style-src 'self'; \
                       img-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'none'; \
@@ -72,7 +72,9 @@ pub async fn require_own_origin(State(server): State<Arc<Server>>, request: Requ
         Ok(()) => next.run(request).await,
         Err(message) => Refusal::new(StatusCode::FORBIDDEN, message).into_response(),
     };
-    response.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    for (name, value) in HEADERS {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
     response
 }
 
@@ -82,9 +84,8 @@ pub async fn require_token(State(server): State<Arc<Server>>, request: Request, 
     }
     let challenge = [(WWW_AUTHENTICATE, "Bearer")];
     if request.uri().path() == "/" {
-        let text = "This page needs its token, which is new each time that the server starts.\n\
-                    Open the whole address that `whilom serve` printed.\n";
-        return (StatusCode::UNAUTHORIZED, challenge, text).into_response();
+        // The page takes the token out of its address, so after a reload it is the one that has it, or says so.
+        return (StatusCode::UNAUTHORIZED, challenge, page::index().await).into_response();
     }
     let message =
         "the token is missing or wrong: send the one that `whilom serve` printed, as `Authorization: Bearer …`";

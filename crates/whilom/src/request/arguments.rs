@@ -23,6 +23,8 @@ pub struct Request<'a> {
     pub(super) since: AsOf,
     pub(super) name: String,
     pub(super) relation: Option<String>,
+    /// The name and the text of each file that `run` loads.
+    pub(super) facts: Vec<(String, String)>,
     pub(super) is_script: bool,
     pub(super) import: ImportOptions,
     shown: Shown,
@@ -105,6 +107,7 @@ arguments! {
     script: boolean, "Read the text as a script, and not as a query.", |to, json| set(&mut to.is_script, flag(json));
     name: string, "The name of the program, or of the file, such as job.csv.",
         |to, json| set(&mut to.name, string(json));
+    facts: object, "The text of each data file to load, by its name, such as edge.csv.", facts;
     relation: string, "The relation to import into. Default: the file's name without its extension.",
         |to, json| set(&mut to.relation, string(json).map(Some));
     valid_from: string | integer, "The column of each row's start, by name or number.",
@@ -154,9 +157,9 @@ impl Argument {
 impl<'a> Request<'a> {
     /// Reads arguments that must be among the verb's. A `null` is one left out.
     pub(super) fn read(verb: &'static Verb, arguments: &Object, data: Option<&'a [u8]>) -> Result<Self> {
-        let (text, options, since, name, import, shown) = Default::default();
+        let (text, options, offset, since, name, relation, facts, is_script, import, shown) = Default::default();
         let mut request =
-            Self { verb, text, options, offset: 0, data, since, name, relation: None, is_script: false, import, shown };
+            Self { verb, text, options, offset, data, since, name, relation, facts, is_script, import, shown };
         for (name, json) in arguments.iter().filter(|(_, json)| !json.is_null()) {
             let argument = verb.arguments().find(|argument| argument.name == name);
             let argument = argument.ok_or_else(|| not_taken(verb, name))?;
@@ -229,6 +232,16 @@ fn params(request: &mut Request, json: &Json) -> Read {
         let name = name.trim_start_matches('$');
         let value = value_from_json(json).map_err(|error| format!("`${name}`: {}", error.message))?;
         request.options.params.insert(name.into(), value);
+    }
+    Ok(())
+}
+
+fn facts(request: &mut Request, json: &Json) -> Read {
+    for (name, text) in object(json)? {
+        if !crate::files::holds_facts(name.as_ref()) {
+            return Err(format!("`{name}` names no relation's file: write a name such as edge.csv, .tsv or .jsonl"));
+        }
+        request.facts.push((name.clone(), string(text).map_err(|fix| format!("`{name}`: {fix}"))?));
     }
     Ok(())
 }

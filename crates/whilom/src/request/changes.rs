@@ -51,11 +51,7 @@ fn page_of(view: &View, relation: &str, wanted: Range<usize>, guard: &Guard) -> 
     let written = view.written(relation, since, guard)?;
     if written > FEW {
         let is_reached = !wanted.is_empty() && (wanted.start as u64) < written;
-        let page = if is_reached {
-            view.changes(relation, since, guard)?.into_iter().take(wanted.end).skip(wanted.start).collect()
-        } else {
-            Vec::new()
-        };
+        let page = if is_reached { view.some_changes(relation, since, wanted, guard)? } else { Vec::new() };
         return Ok((written as usize, page));
     }
     let all = view.changes(relation, since, guard)?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use whilom_lang::{parse_query, parse_script};
+use whilom_lang::{parse_query, parse_script_within};
 
 use super::{Reply, Request, Service, respell, spelling};
 use crate::call::Call;
@@ -16,7 +16,8 @@ pub(super) fn lint(service: &Service, request: &Request, reply: &mut Reply) -> R
     let (db, options) = (&service.db, &request.options);
     let reading = db.reading(options)?;
     let source = options.source(&request.text, if request.is_script { SCRIPT } else { QUERY });
-    let parsed = if request.is_script { parse_script(source.clone()) } else { parse_query(source.clone()) };
+    let parsed =
+        if request.is_script { parse_script_within(source.clone(), reply.guard)? } else { parse_query(source.clone()) };
     let writes = parsed.has_writes();
     let (error, warnings) = match reading.check(parsed, &db.cache().rules(reading.rules_view())?) {
         Ok(script) => {

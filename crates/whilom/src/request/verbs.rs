@@ -15,7 +15,7 @@ const ROWS: &[&str] = &["limit", "offset", "count"];
 const ANSWERS: &[&str] = &["limit", "count"];
 const WRITING: &[&str] = &["dry_run", "if_tx", "request_id", "meta", "wait", "allow_existing", "allow_drop"];
 const LIMITS: &[&str] = &["timeout", "threads", "memory"];
-const COLUMNS: &[&str] = &["relation", "valid_from", "valid_to", "time_format", "skip_incomplete"];
+const COLUMNS: &[&str] = &["valid_from", "valid_to", "time_format", "skip_incomplete"];
 const LAYOUT: &[&str] = &["no_header", "skip_lines", "delimiter", "decimal", "encoding", "file_format"];
 
 /// One thing that a client can ask for.
@@ -56,10 +56,10 @@ verbs! {
     Read changes(tx) [&["tx"], PAGE, LIMITS] => changes::changes;
     Read lint(text) [TEXT, &["script"], STATE, LIMITS] => lint::lint;
     Read format(text) [&["text"], LIMITS] => format;
-    Read run(text) [TEXT, WHEN, ANSWERS, LIMITS] => run;
+    Read run(text) [TEXT, &["facts"], WHEN, ANSWERS, COLUMNS, LAYOUT, LIMITS] => run;
     Write execute(text) [TEXT, ANSWERS, WRITING, WHEN, LIMITS] => execute;
     Write define(name, text) [&["name", "text"], WRITING, LIMITS] => define;
-    // Write import(name, text) [&["name", "text"], COLUMNS, LAYOUT, WRITING, LIMITS] => import;
+    Write import(name, text) [&["name", "text", "relation"], COLUMNS, LAYOUT, WRITING, LIMITS] => import;
 }
 
 impl Verb {
@@ -174,7 +174,9 @@ fn format(_: &Service, request: &Request, reply: &mut Reply) -> Result<()> {
 }
 
 fn run(_: &Service, request: &Request, reply: &mut Reply) -> Result<()> {
-    write_outcome(&crate::run_with(&request.text, None, &request.import, &request.options)?, reply)
+    let facts: Vec<_> = request.facts.iter().map(|(name, text)| (&**name, text.as_bytes())).collect();
+    check_decoded(request)?;
+    write_outcome(&crate::run_on(&request.text, &facts, &request.import, &request.options)?, reply)
 }
 
 fn execute(service: &Service, request: &Request, reply: &mut Reply) -> Result<()> {
@@ -207,4 +209,18 @@ fn write_outcome(outcome: &Outcome, reply: &mut Reply) -> Result<()> {
 
 fn define(service: &Service, request: &Request, reply: &mut Reply) -> Result<()> {
     reply.document(&service.db.define_with(&request.name, &request.text, &request.options)?.to_json())
+}
+
+fn import(service: &Service, request: &Request, reply: &mut Reply) -> Result<()> {
+    check_decoded(request)?;
+    let file = (&*request.name, request.data.unwrap_or(request.text.as_bytes()));
+    let report = service.db.import_bytes(&[file], request.relation.as_deref(), &request.import, &request.options)?;
+    reply.document(&report.to_json())
+}
+
+fn check_decoded(request: &Request) -> Result<()> {
+    match (request.data, &request.import.encoding) {
+        (None, Some(_)) => Err(refuse("a file that comes as text is decoded already: leave out `encoding`")),
+        _ => Ok(()),
+    }
 }
