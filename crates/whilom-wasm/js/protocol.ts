@@ -74,7 +74,10 @@ export interface Requests {
   execute: Text & When & Pick<Page, "limit"> & Counting & Writing;
   define: { name: string; text: string } & Writing;
   /** Only `Database.call` takes `data`. */
-  import: { name: string } & ({ text: string } | { data: Uint8Array }) & Optional<{ relation: string }> & Importing & Writing;
+  import: { name: string } & ({ text: string } | { data: Uint8Array }) &
+    Optional<{ relation: string }> &
+    Importing &
+    Writing;
 }
 
 /** What each verb returns, unless it is asked to `count`. */

@@ -180,7 +180,7 @@ fn lint(db: &Database, _: &Path) -> Result<()> {
     assert_eq!([each(&found, "from"), each(&found, "to")], [json!([0, 14]), json!([12, 15])]);
     let script = client.ask("lint", json!({"text": "program p { q(P) :- job(P, C). }", "script": true}));
     assert_eq!((&script["writes"], each(&script["diagnostics"], "severity")), (&json!(true), json!(["warning"])));
-    assert_eq!(each(&client.ask("lint", json!({"text": "job($p, C)"}))["diagnostics"], "from"), json!([4]));
+    assert_eq!(each(&client.ask("lint", json!({"text": "job($p, C)"}))["diagnostics"], "code"), json!(["input"]));
     assert_eq!(client.ask("status", json!({}))["tx"], 1);
     Ok(())
 }

@@ -74,9 +74,9 @@ arguments! {
     to: string, "Only validity before this time.",
         |to, json| set(&mut to.shown.to, words::instant(&word(json)).map(Some));
     ever: boolean, "The whole timeline, each row with its validity.", |to, json| set(&mut to.shown.ever, flag(json));
-    limit: integer, "The most rows to return. Default 100.", |to, json| set(&mut to.options.limit, number(json).map(Some));
+    limit: integer, "The most rows to return. Default 100.", |to, json| set(&mut to.options.limit, count(json).map(Some));
     offset: integer, "How many rows to skip, to read on where a truncated result ended.",
-        |to, json| set(&mut to.offset, number(json));
+        |to, json| set(&mut to.offset, count(json));
     count: boolean, "Return only how many rows there are.", |to, json| set(&mut to.options.count, flag(json));
     as_of: integer | string, "Read what the store believed after this transaction number, or at this time.",
         |to, json| set(&mut to.options.as_of, words::as_of(&word(json)));
@@ -211,6 +211,11 @@ fn flag(json: &Json) -> Read<bool> {
 
 fn number<T: std::str::FromStr>(json: &Json) -> Read<T> {
     word(json).trim_end_matches(".0").parse().map_err(|_| "write a whole number, 0 or more".into())
+}
+
+/// More rows than `usize` can count are as good as all of them.
+fn count(json: &Json) -> Read<usize> {
+    number(json).map(|rows: u64| usize::try_from(rows).unwrap_or(usize::MAX))
 }
 
 fn duration(json: &Json) -> Read<Duration> {
