@@ -19,6 +19,16 @@ JSON = [
     '[{"a": {"time": "2024-01-31T09:30:00Z"}, "b": {"duration": 500}, "c": true}]',
     '{"a:any": {"statement": 4}, "b": {"node": "0123456789abcdef0123456789abcdef"}}\n{"a:any": "=1", "b": []}',
 ]
+DUMP = """{"whilom": "dump", "format": 1, "tx": 2, "last_statement": 4}
+{"tx": 1, "time": "2024-01-01T00:00:00Z", "meta": {"a": "b"}, "request_id": "r"}
+{"relation": "pay", "tx": 1, "columns": [{"name": "a", "type": "string"}, {"name": "b"}], "key": [0], "declared": true}
+{"statement": 1, "tx": 1, "relation": "pay", "values": ["ann", 1.5], "valid": [["2020-01-01", null]]}
+{"statement": 2, "tx": 1, "relation": "pay", "values": ["bo", {"statement": 1}], "valid": [[null, null]]}
+{"tx": 2, "time": "2024-01-02T00:00:00Z"}
+{"statement": 1, "tx": 2, "relation": "pay", "values": ["ann", 1.5], "valid": [["2020-01-01", "2021-01-01"]]}
+{"statement": 2, "tx": 2, "valid": []}
+{"end": true}
+"""
 # No children, then one entry in five streams.
 BLOCK = bytes([0, 1, 1, 1, 1, 7, 1, 2, 1, 1, 1, 9])
 
@@ -43,6 +53,7 @@ def main() -> None:
         "csv": [*with_choices(CSV), b"\0" + CSV[0].encode("utf-16")],
         "json": with_choices(JSON),
         "block": [BLOCK],
+        "restore": [DUMP.encode()],
     }
     for target, inputs in seeds.items():
         folder = Path(sys.argv[1], target)

@@ -100,7 +100,9 @@ impl Place {
     /// The line and the column, in characters, at which it starts; both count from 1.
     pub fn line_and_column(&self) -> (usize, usize) {
         let before = self.source.text[..self.range.start].trim_start_matches('\u{feff}');
-        (before.matches('\n').count() + 1, before.chars().rev().take_while(|&c| c != '\n').count() + 1)
+        let lone_returns = before.match_indices('\r').filter(|(at, _)| !before[at + 1..].starts_with('\n')).count();
+        let column = before.chars().rev().take_while(|c| !matches!(c, '\n' | '\r')).count() + 1;
+        (before.matches('\n').count() + lone_returns + 1, column)
     }
 }
 

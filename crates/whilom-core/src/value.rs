@@ -148,7 +148,7 @@ impl Hash for Value {
     }
 }
 
-/// As the language writes it. Strings are always quoted, with control characters escaped.
+/// As the language writes it. Strings are always quoted, with unprintable characters escaped.
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -171,7 +171,7 @@ fn write_quoted(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
             '"' | '\\' => write!(f, "\\{c}")?,
             '\n' => f.write_str("\\n")?,
             '\t' => f.write_str("\\t")?,
-            _ if c.is_control() => write!(f, "\\u{:04x}", u32::from(c))?,
+            _ if crate::is_unprintable(c) => write!(f, "\\u{:04x}", u32::from(c))?,
             _ => f.write_char(c)?,
         }
     }

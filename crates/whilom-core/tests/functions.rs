@@ -175,7 +175,7 @@ fn a_regular_expression_has_a_bounded_cost() {
     assert_eq!(matches("É-1", r"(?i)^[\p{Ll}_][-\w]\d$"), Ok(true));
 
     // Past its bound on steps, a search goes on only while an automaton can follow the pattern.
-    let noise: String = (0..200_000_u64).map(|n| ['a', 'b'][(n * n * n % 1_000_003 % 2) as usize]).collect();
+    let noise = Vec::from_iter((0..200_000_u64).map(|n| ["a", "b"][(n * n * n % 1_000_003 % 2) as usize])).concat();
     assert_eq!(matches(&noise, "c[ab]{1000}"), Ok(false));
     assert_eq!(matches(&format!("{noise}c{noise}"), "c[ab]{1000}"), Ok(true));
     assert_eq!(matches(&noise, "a[ab]{1000}c"), Err(ErrorCode::Limit));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use whilom_core::{Error, ErrorCode, Name, Result, Rows, Warning};
+use whilom_core::{Error, ErrorCode, Name, Result, Rows, Type, Warning};
 
 use crate::call::Call;
 use crate::import::{DataFile, Expected, ExpectedColumn, ImportedTable, read_file};
@@ -113,6 +113,13 @@ impl Gathered {
         self.endless.extend(table.endless.drain(..).map(|row| start + row));
         self.warnings.append(&mut table.warnings);
         self.files.push((path.to_owned(), start, table));
+    }
+
+    /// The type of each column, if a header such as `X:any` leaves one of them with none.
+    pub fn mixed_types(&self) -> Option<Vec<Option<Type>>> {
+        let tables = || self.files.iter().map(|(.., table)| table).filter(|table| table.types.iter().any(Option::is_some) || table.takes_any);
+        let kind = |column| tables().map(|table| table.types[column]).min().flatten();
+        tables().any(|table| table.takes_any).then(|| (0..self.names.len()).map(kind).collect())
     }
 
     /// Names the files and lines of the `rows` that an error is about.

@@ -80,7 +80,10 @@ impl History {
             }
             _ => String::new(),
         };
-        lines.insert(self.generator.random.usize(..=lines.len()), program);
+        // A write that reads dropped rules is a static error, which the oracle would miss behind an earlier refusal.
+        let must_wait = self.levels.is_empty() && lines.iter().any(|line| line.contains(":-"));
+        let position = self.generator.random.usize(..=lines.len());
+        lines.insert(if must_wait { lines.len() } else { position }, program);
         if !self.commit(&lines.join("\n")) {
             (self.levels, self.constraints) = before;
         }

@@ -19,7 +19,7 @@ pub fn append_value(cell: &mut Vec<u8>, value: &Value) {
             || is_mistakable(text)
     };
     match value {
-        Value::String(text) if is_odd(text) => cell.extend_from_slice(printable(&value.to_string()).as_bytes()),
+        Value::String(text) if is_odd(text) => cell.extend(value.to_string().bytes()),
         _ => append_text(cell, value),
     }
 }

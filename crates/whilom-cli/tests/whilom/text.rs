@@ -64,7 +64,7 @@ fn no_command_prints_what_a_terminal_would_obey() {
         }
     }
     let entries = format!("?- q(X).\ny(X) :- p(X), X != \"{text}!\".\n.list\n.rules\n.why q(\"{text}\")\n.{comment}\n");
-    let shell = folder.pipe(&entries, 2, "shell db");
+    let shell = folder.pipe(&entries, 1, "shell db");
     assert!(shell.out.contains("\\u009b2J"), "{}", shell.out);
     assert_inert(&shell, "shell");
 }

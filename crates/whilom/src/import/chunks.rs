@@ -68,7 +68,7 @@ fn decoded<R: Read>(file: R, encoding: Option<&'static Encoding>) -> DecodeReade
     DecodeReaderBytesBuilder::new()
         .encoding(encoding)
         .bom_override(true)
-        .utf8_passthru(true)
+        .utf8_passthru(encoding.is_none())
         .strip_bom(true)
         .build(file)
 }

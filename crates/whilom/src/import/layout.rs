@@ -133,9 +133,9 @@ impl<'a> Sample<'a> {
         Ok(())
     }
 
-    /// The first row of names below rows that cannot be the header of it and of what follows.
+    /// The first row of names, and if possible no prose, below rows that cannot be the header of it and of what follows.
     fn row_below_title(&self) -> Option<usize> {
-        (1..self.rows.len()).find(|&at| {
+        let could_head = (1..self.rows.len()).filter(|&at| {
             let (above, row, below) = (&self.rows[..at], &self.rows[at], &self.rows[at + 1..]);
             let is_typed = |column: usize| {
                 let mut cells = below.iter().filter_map(|row| row.cells.get(column)).filter(|cell| !cell.is_empty());
@@ -156,7 +156,8 @@ impl<'a> Sample<'a> {
             let are_names = row.cells[..row.width].iter().all(|cell| is_plain_text(cell));
             let is_table = row.width > 1 || (row.follows_blank && has_types);
             is_table && are_names && below.iter().all(|data| data.width <= row.width) && above.iter().all(is_title)
-        })
+        });
+        could_head.min_by_key(|&at| self.rows[at].is_prose)
     }
 
     /// Warns of a first line with one cell, where every other has the same greater number.

@@ -44,6 +44,8 @@ pub struct ImportedTable {
     pub names: Vec<Name>,
     /// The type of every value in a column; `None` if there are no rows, or the column holds several types.
     pub types: Vec<Option<Type>>,
+    /// Whether there are rows, and a column of no one type.
+    pub takes_any: bool,
     /// The rows. An empty `valid_to` gives the end `inf`. There are no spans if every row holds always.
     pub rows: Rows,
     /// Sorted: the rows whose end is written as `inf`, which a keyed relation does not stop at the next start.

@@ -47,6 +47,7 @@ pub(super) fn table(
     }
     warnings.extend(doubts::totals_row(&file));
     let types = readings[..arity].iter().map(|reading| reading.kind().filter(|_| file.batch.len > 0)).collect();
+    let takes_any = file.batch.len > 0 && readings.contains(&Reading::Any);
     let threads = file.threads(guard);
     let jobs = file.batch.columns.iter_mut().zip(&recodings).filter(|(_, recoding)| recoding.changes()).collect();
     parallel::map(threads, jobs, |(codes, recoding)| {
@@ -61,7 +62,7 @@ pub(super) fn table(
     columns.truncate(arity);
     let spans = spans.iter().any(|&span| span != Interval::ALWAYS).then_some(spans);
     let names = file.columns.all[..arity].iter().map(|column| column.name.clone()).collect();
-    Ok(ImportedTable { names, types, rows: Rows { len, columns, spans }, endless, warnings: Vec::new(), lines })
+    Ok(ImportedTable { names, types, takes_any, rows: Rows { len, columns, spans }, endless, warnings: Vec::new(), lines })
 }
 
 impl Recoding {

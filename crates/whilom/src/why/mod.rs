@@ -18,6 +18,7 @@
 mod absence;
 mod ask;
 mod clause;
+mod descent;
 mod draft;
 mod explain;
 mod instants;
@@ -35,6 +36,7 @@ use crate::state::{NO_TABLES, State};
 use crate::{Database, Options, When};
 use ask::Asker;
 use clause::Component;
+use descent::Descent;
 use draft::Draft;
 pub use proof::{Bindings, Fact, Failure, Form, MOST_MEMBERS, Obstacle, Proof, Reason, Statement, Step};
 
@@ -64,11 +66,10 @@ impl Database {
             failures = absence::failures(&mut asker, &mut draft, &fact, asked)?;
             other_times = draft::statements(state, &fact)?;
         }
-        for relations in script.rules.strata().into_iter().rev() {
-            if relations.iter().any(|relation| draft.has_open(relation)) {
-                for component in Component::split(&mut asker, relations) {
-                    explain::component(&mut asker, &mut draft, &component)?;
-                }
+        let mut descent = Descent::new(&script.rules);
+        while let Some(relations) = descent.next(&draft) {
+            for component in Component::split(&mut asker, relations) {
+                explain::component(&mut asker, &mut draft, &component)?;
             }
         }
         let (roots, steps, rules) = draft.finish(&claims);

@@ -15,6 +15,12 @@ impl Writing<'_> {
         let mut gathered = Gathered::read(files, options, self.expected(relation)?, true, &mut self.call)?;
         self.report.warnings.append(&mut gathered.warnings);
         self.check_target(false, relation, gathered.names.len()).map_err(|error| gathered.locate(error, &[]))?;
+        // Only a declaration lets a stored column mix types.
+        let is_new = self.writer.relation(relation)?.is_none() && !self.rules.defines(relation);
+        if let Some(types) = gathered.mixed_types().filter(|_| is_new) {
+            let column = |(name, kind): (&Name, _)| whilom_store::Column { name: Some(name.clone()), kind };
+            self.writer.declare(relation, &Vec::from_iter(gathered.names.iter().zip(types).map(column)), None)?;
+        }
         self.load(relation, &gathered)
     }
 
