@@ -27,8 +27,9 @@ DUMP = """{"whilom": "dump", "format": 1, "tx": 2, "last_statement": 4}
 {"tx": 2, "time": "2024-01-02T00:00:00Z"}
 {"statement": 1, "tx": 2, "relation": "pay", "values": ["ann", 1.5], "valid": [["2020-01-01", "2021-01-01"]]}
 {"statement": 2, "tx": 2, "valid": []}
+{"statement": 3, "tx": 2, "relation": "sys_program", "values": ["p", "PROGRAM"], "valid": [[null, null]]}
 {"end": true}
-"""
+""".replace("PROGRAM", "t(X) :- pay(X, _). constraint c :- t(bo). materialize t.")
 # No children, then one entry in five streams.
 BLOCK = bytes([0, 1, 1, 1, 1, 7, 1, 2, 1, 1, 1, 9])
 
@@ -53,7 +54,7 @@ def main() -> None:
         "csv": [*with_choices(CSV), b"\0" + CSV[0].encode("utf-16")],
         "json": with_choices(JSON),
         "block": [BLOCK],
-        "restore": [DUMP.encode()],
+        "restore": [DUMP.encode(), DUMP.replace('"request_id": "r"', '"report": [2, 0]').encode()],
     }
     for target, inputs in seeds.items():
         folder = Path(sys.argv[1], target)

@@ -23,4 +23,5 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         accepted(db.why_with(&answer.goal, &limits()));
         accepted(db.history_with(&answer.goal, &limits()));
     }
+    accepted(db.verify(&limits()));
 });

@@ -1,4 +1,4 @@
-//! Any dump is restored or refused. A restored store can be read and written, and its own dump restores to the same.
+//! Any dump is restored or refused. A restored store verifies, can be read and written, and its own dump restores to the same.
 #![no_main]
 
 use whilom::{Database, Options};
@@ -16,6 +16,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     if let Some(again) = accepted(Database::restore_in_memory(&first[..], &limits())) {
         assert_eq!(String::from_utf8_lossy(&dump(&again)), String::from_utf8_lossy(&first));
     }
+    accepted(db.verify(&limits()));
     accepted(db.log(&limits()));
     accepted(db.check(&limits()));
     for relation in accepted(db.schema(&limits())).iter().flat_map(|schema| &schema.relations) {
@@ -26,4 +27,5 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         accepted(db.execute_with(&format!("retract {} from 2021-01-01.", atom(&|_| "_".into())), &limits()));
     }
     accepted(db.execute_with("fresh(1).", &limits()));
+    accepted(db.verify(&limits()));
 });

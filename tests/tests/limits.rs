@@ -90,7 +90,10 @@ fn runaway_work_reaches_the_budget_and_keeps_nothing() {
     for program in programs {
         assert_limit(db.query_with(&format!("{program} ?- r(X)."), &options), program);
         assert_limit(db.define_with("p", &format!("{program} materialize r."), &options), program);
-        assert_limit(db.define_with("p", &format!("{program} constraint c :- N = count : {{ r(_) }}, N = 0."), &options), program);
+        assert_limit(
+            db.define_with("p", &format!("{program} constraint c :- N = count : {{ r(_) }}, N = 0."), &options),
+            program,
+        );
     }
     assert!(db.log(&Options::new()).unwrap().is_empty());
 }

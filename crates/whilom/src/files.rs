@@ -117,7 +117,12 @@ impl Gathered {
 
     /// The type of each column, if a header such as `X:any` leaves one of them with none.
     pub fn mixed_types(&self) -> Option<Vec<Option<Type>>> {
-        let tables = || self.files.iter().map(|(.., table)| table).filter(|table| table.types.iter().any(Option::is_some) || table.takes_any);
+        let tables = || {
+            self.files
+                .iter()
+                .map(|(.., table)| table)
+                .filter(|table| table.types.iter().any(Option::is_some) || table.takes_any)
+        };
         let kind = |column| tables().map(|table| table.types[column]).min().flatten();
         tables().any(|table| table.takes_any).then(|| (0..self.names.len()).map(kind).collect())
     }

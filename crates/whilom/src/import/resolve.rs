@@ -62,7 +62,15 @@ pub(super) fn table(
     columns.truncate(arity);
     let spans = spans.iter().any(|&span| span != Interval::ALWAYS).then_some(spans);
     let names = file.columns.all[..arity].iter().map(|column| column.name.clone()).collect();
-    Ok(ImportedTable { names, types, takes_any, rows: Rows { len, columns, spans }, endless, warnings: Vec::new(), lines })
+    Ok(ImportedTable {
+        names,
+        types,
+        takes_any,
+        rows: Rows { len, columns, spans },
+        endless,
+        warnings: Vec::new(),
+        lines,
+    })
 }
 
 impl Recoding {

@@ -38,11 +38,14 @@ impl<'r> Descent<'r> {
             if is_open(stratum) || stratum.iter().any(|relation| is_read_positively.contains_key(relation)) {
                 let [relation] = &stratum[..] else { break };
                 let reads: Vec<_> = self.rules.rules(relation).flat_map(|rule| rule.reads()).collect();
-                if is_read_positively.get(relation) == Some(&false) || reads.iter().any(|read| read.atom.relation == *relation) {
+                if is_read_positively.get(relation) == Some(&false)
+                    || reads.iter().any(|read| read.atom.relation == *relation)
+                {
                     break;
                 }
                 for read in reads {
-                    *is_read_positively.entry(&read.atom.relation).or_insert(true) &= read.dependency == Dependency::Positive;
+                    *is_read_positively.entry(&read.atom.relation).or_insert(true) &=
+                        read.dependency == Dependency::Positive;
                 }
                 run.push(relation.clone());
             }
