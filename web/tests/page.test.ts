@@ -148,7 +148,10 @@ async function worksFromTheKeyboard(it: Explorer): Promise<void> {
   );
   await it.sees("Nothing declares, defines or has stored colleg");
 
-  await press("ControlOrMeta+a", "j", "o");
+  await it.ask("job(P, _), X = length(P) / 0");
+  await eventually(() => it.page.locator(".cm-lintRange-error").count(), 1);
+
+  await press("/", "j", "o");
   await it.page.getByRole("option", { name: "job(Person, Company)" }).waitFor();
   // The list ignores keys for a moment after it opens.
   await it.page.waitForTimeout(150);

@@ -22,12 +22,13 @@ interface Props {
 const MOST_LISTED = 3;
 
 /** Left to itself, Chromium carries a replaced token's colour over as an inline style, which the policy forbids. */
-function typeOverSelection(event: InputEvent, view: EditorView): boolean {
-  const [range] = event.getTargetRanges();
-  if (event.inputType !== "insertText" || event.data === null || !range || range.collapsed) return false;
-  const from = view.posAtDOM(range.startContainer, range.startOffset);
-  const to = view.posAtDOM(range.endContainer, range.endOffset);
-  const insert = view.state.toText(event.data);
+function typeOverSelection({ inputType, data }: InputEvent, view: EditorView): boolean {
+  // Only Chromium's shadow roots have a selection. The editor's own may lag behind it.
+  const selection = (view.root as Partial<Document>).getSelection?.();
+  if (inputType !== "insertText" || data === null || !selection || selection.isCollapsed) return false;
+  const { startContainer, startOffset, endContainer, endOffset } = selection.getRangeAt(0);
+  const [from, to] = [view.posAtDOM(startContainer, startOffset), view.posAtDOM(endContainer, endOffset)];
+  const insert = view.state.toText(data);
   view.dispatch({
     changes: { from, to, insert },
     selection: { anchor: from + insert.length },

@@ -1,6 +1,7 @@
 import { signal } from "@preact/signals";
 
-import type { Args, Reply } from "../engine/calls.ts";
+import type { Args, Problem, Reply } from "../engine/calls.ts";
+import { tokens } from "../language/tokens.ts";
 import { Resource } from "../state/resource.ts";
 import { asOf } from "../state/store.ts";
 
@@ -13,6 +14,8 @@ export class Draft {
   readonly text = signal("");
   /** Asks its editor to take the focus, as soon as there is one. */
   readonly wantsFocus = signal(false);
+  /** What went wrong when a text was run, which no check could foresee. */
+  readonly failure = signal<{ text: string; problem: Problem }>();
   readonly #checked: Resource<Args<"lint">, { text: string; diagnostics: Diagnostic[] }>;
 
   /** A script is checked against the latest state, which is the one that it would change. */
@@ -31,6 +34,19 @@ export class Draft {
   get diagnostics(): Diagnostic[] | undefined {
     if (this.text.value.trim() === "") return [];
     const checked = this.#checked.result.value;
-    return checked?.text === this.text.value ? checked.diagnostics : undefined;
+    if (checked?.text !== this.text.value) return undefined;
+    const { text, problem } = this.failure.value ?? {};
+    const isNews =
+      problem && text === checked.text && checked.diagnostics.every(({ severity }) => severity !== "error");
+    return isNews ? [...checked.diagnostics, ...placed(text, problem)] : checked.diagnostics;
   }
+}
+
+/** Marks the token at the problem's line and column, which counts code points. */
+function placed(text: string, { message, source, line, column }: Problem): Diagnostic[] {
+  if (source !== "query" || line === undefined || column === undefined) return [];
+  const lines = text.split("\n");
+  const before = [...lines.slice(0, line - 1), [...(lines[line - 1] ?? "")].slice(0, column - 1).join("")].join("\n");
+  const token = tokens(text).find(({ to }) => to > before.length);
+  return token ? [{ severity: "error", message, from: token.from, to: token.to }] : [];
 }

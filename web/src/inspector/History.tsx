@@ -127,7 +127,7 @@ export function History({ runs }: { runs: Runs }): JSX.Element {
   const [{ width }, bands] = [useSize(frame), useMemo(() => bandsOf(runs), [runs])];
   return (
     <div class="history" ref={frame}>
-      {bands.length > 0 && <Picture bands={bands} width={width} />}
+      {width > 0 && bands.length > 0 && <Picture bands={bands} width={width} />}
       {runs.truncated && <p class="cut">Only the first {showCount(runs.rows.length)} runs are drawn</p>}
       <details>
         <summary>In words{bands.length > MOST_LISTED && `, the last ${MOST_LISTED}`}</summary>

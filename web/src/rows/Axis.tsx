@@ -5,7 +5,7 @@ import { contains } from "../time/instants.ts";
 import { ticks } from "../time/ticks.ts";
 import { type Scale, xOf } from "./outlines.ts";
 
-const TICK_ROOM = 76;
+const TICK_ROOM = 62;
 /** A label nearer than this to an edge would be cut. */
 const EDGE = 20;
 

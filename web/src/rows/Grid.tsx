@@ -39,11 +39,12 @@ function Head({ rows, layout, scale }: { rows: Rows; layout: Layout; scale: Scal
       <div
         role="columnheader"
         class="axis"
-        aria-label="Valid time"
+
         title="Drag to move valid time; scroll to zoom"
         onPointerDown={dragInstant}
         onWheel={(event) => wheel(event, false)}
       >
+        <span class="unseen">Valid time</span>
         <Axis scale={scale} height={AXIS_HEIGHT} />
       </div>
     </div>

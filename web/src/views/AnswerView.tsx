@@ -1,4 +1,4 @@
-import { effect } from "@preact/signals";
+import { computed, effect, untracked } from "@preact/signals";
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 
@@ -18,6 +18,13 @@ import { Welcome } from "./Welcome.tsx";
 
 const draft = new Draft(false);
 effect(() => void (draft.text.value = here.goal.value));
+
+effect(() => {
+  const problem = answer.problem.value;
+  draft.failure.value = problem && { text: untracked(() => here.goal.value), problem };
+});
+
+const prompt = computed(() => (/[?:]-/.test(draft.text.value) ? "" : "?-"));
 
 function run(): void {
   if (draft.text.value === here.goal.value) refresh();
@@ -131,7 +138,7 @@ export function AnswerView(): JSX.Element {
   return (
     <>
       <div class="goal">
-        <span aria-hidden="true">?-</span>
+        <span aria-hidden="true">{prompt}</span>
         <Editor draft={draft} label="Goal" hint="Type a goal, and press Enter" onRun={run} />
         <button class="primary" onClick={run}>
           Run

@@ -22,8 +22,9 @@ type Changes = Reply<"changes">;
 
 const MOST_NAMED = 6;
 
-function Commit({ tx, time, asserted, retracted, meta }: Entry): JSX.Element {
+function Commit({ tx, time, asserted, retracted, meta, erasure }: Entry): JSX.Element {
   const notes = Object.entries(meta).map(([key, value]) => (key === "reason" ? value : `${key}: ${value}`));
+  if (erasure) notes.unshift("An erasure");
   return (
     <li id={`commit-${tx}`} role="option" aria-selected={tx === reading.value} onClick={() => go(atTransaction(tx))}>
       <b>{tx}</b>

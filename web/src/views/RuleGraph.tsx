@@ -142,6 +142,7 @@ export function RuleGraph({ graph }: { graph: Dependencies }): JSX.Element {
     () => (isTooLarge || nodes.length === 0 ? undefined : arrange(nodes, links)),
     [JSON.stringify([nodes, edges])],
   );
+  const { width = 0, height = 0 } = drawing?.graph() ?? {};
   const readBy = (id: string): string[] =>
     edges.filter(({ to }) => to === id).map(({ from, kind }) => `${EDGE_WORDS[kind]} ${from}`.trim());
   return (
@@ -157,7 +158,12 @@ export function RuleGraph({ graph }: { graph: Dependencies }): JSX.Element {
       )}
       {drawing && (
         <div class="graph">
-          <svg width={drawing.graph().width} height={drawing.graph().height} role="group" aria-label="Rule graph">
+          <svg
+            viewBox={`0 0 ${width} ${height}`}
+            style={{ "--width": `${width}px` }}
+            role="group"
+            aria-label="Rule graph"
+          >
             <marker
               id="arrow"
               viewBox="0 0 8 8"
