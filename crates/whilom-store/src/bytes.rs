@@ -27,15 +27,25 @@ pub fn unzigzag(number: u64) -> i64 {
 /// How many bytes two strings share at their start.
 #[inline]
 pub fn shared_prefix(a: &[u8], b: &[u8]) -> usize {
-    let mut shared = 0;
-    for (a, b) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0) {
-        let difference = u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b);
-        if difference != 0 {
-            return shared + difference.trailing_zeros() as usize / 8;
+    let len = a.len().min(b.len());
+    let (a, b) = (&a[..len], &b[..len]);
+    let Some((last_a, last_b)) = a.last_chunk::<8>().zip(b.last_chunk::<8>()) else {
+        return a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    };
+    let same =
+        |a: &[u8; 8], b: &[u8; 8]| (u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b)).trailing_zeros() as usize / 8;
+    for (at, (a, b)) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0).enumerate() {
+        if a != b {
+            return 8 * at + same(a, b);
         }
-        shared += 8;
     }
-    shared + a[shared..].iter().zip(&b[shared..]).take_while(|(a, b)| a == b).count()
+    len - 8 + same(last_a, last_b)
+}
+
+/// For short keys this is quicker than a call to `memcmp`.
+#[inline]
+pub fn starts_with(key: &[u8], prefix: &[u8]) -> bool {
+    shared_prefix(key, prefix) == prefix.len()
 }
 
 /// Whether `a` sorts before `b`. For short keys this is quicker than a call to `memcmp`.

@@ -1,26 +1,20 @@
 //! A node as the bytes of one block.
 
+use std::sync::Arc;
+
 use whilom_core::Result;
 
-use super::entries::{Entries, Entry, Op};
-use super::{Child, Content, Node};
-use crate::bytes::{Put, Reader, cut_short, damaged, shared_prefix, unzigzag, zigzag};
+use super::entries::{Entry, Op};
+use super::leaf::Leaf;
+use super::packed::{Packed, STRIDE, Streams};
+use super::{Branch, Child, Content, Node};
+use crate::bytes::{Put, Reader, damaged, shared_prefix, zigzag};
 
 /// The first byte of a block whose body is compressed with LZ4, which is the only kind so far.
 const LZ4: u8 = 1;
 
 /// The most that LZ4 can shrink anything by.
 const MAX_RATIO: usize = 256;
-
-/// The parts of all the entries, each kind together so that like bytes are near each other.
-#[derive(Default)]
-struct Streams<T> {
-    key_sizes: T,
-    keys: T,
-    numbers: T,
-    value_sizes: T,
-    values: T,
-}
 
 /// The block for a node. Each key must end in an eight-byte number, and each child must be stored.
 pub fn encode(children: &[Child], entries: &[Entry]) -> Vec<u8> {
@@ -79,69 +73,27 @@ fn put_sizes(out: &mut Vec<u8>, shared: usize, own: usize) {
     }
 }
 
-#[inline]
-fn read_sizes(sizes: &mut Reader) -> Result<(usize, usize)> {
-    let halves = usize::from(sizes.byte()?);
-    let mut size = |half| if half == 15 { sizes.size().map(|rest| rest.saturating_add(15)) } else { Ok(half) };
-    Ok((size(halves >> 4)?, size(halves & 15)?))
-}
-
-/// The node in a block.
+/// The node in a block. A leaf's entries are checked only as they are read.
 pub fn decode(block: &[u8]) -> Result<Node> {
     let mut block = Reader(block);
     let (kind, size) = (block.byte()?, block.size()?);
     if kind != LZ4 || size / MAX_RATIO > block.0.len() {
         return Err(damaged("a block has an unknown form"));
     }
-    let body = lz4_flex::block::decompress(block.0, size).map_err(damaged)?;
-    let mut body = Reader(&body);
-    let children = (0..body.size()?)
-        .map(|_| Ok(Child { fence: body.sized()?.into(), id: body.varint()?, content: Content::Stored(body.fixed()?) }))
+    let mut body = vec![0; size + STRIDE];
+    let size = lz4_flex::block::decompress_into(block.0, &mut body).map_err(damaged)?.min(size);
+    let mut rest = Reader(&body[..size]);
+    let children: Vec<_> = (0..rest.size()?)
+        .map(|_| Ok(Child { fence: rest.sized()?.into(), id: rest.varint()?, content: Content::Stored(rest.fixed()?) }))
         .collect::<Result<_>>()?;
-    let count = body.size()?.min(size);
-    let mut stream = || body.sized().map(Reader);
-    let streams = Streams {
-        key_sizes: stream()?,
-        keys: stream()?,
-        numbers: stream()?,
-        value_sizes: stream()?,
-        values: stream()?,
-    };
-    Ok(Node { children, entries: join(count, size, streams)? })
-}
-
-fn join(count: usize, size: usize, mut from: Streams<Reader>) -> Result<Entries> {
-    let mut ops = from.value_sizes;
-    (0..count).try_for_each(|_| read_sizes(&mut ops).map(drop))?;
-    let mut entries = Entries::with_capacity(count, size + 24 * count);
-    let (mut stem, mut number, mut value) = (0..0, 0u64, 0..0);
-    for at in 0..count {
-        let (stem_shared, stem_own) = read_sizes(&mut from.key_sizes)?;
-        let (value_shared, value_own) = read_sizes(&mut from.value_sizes)?;
-        if stem_shared > stem.len() || value_shared > value.len() {
-            return Err(cut_short());
-        }
-        let (stem_own, value_own) = (from.keys.bytes(stem_own)?, from.values.bytes(value_own)?);
-        number = number.wrapping_add(unzigzag(from.numbers.varint()?) as u64);
-        let op = match ops.0.get(at) {
-            None | Some(0) => Op::Insert,
-            Some(1) => Op::Put,
-            Some(_) => Op::Delete,
-        };
-        let key = |out: &mut Vec<u8>| {
-            stem = extend(out, stem.start, stem_shared, stem_own);
-            out.fixed(number);
-        };
-        entries.push(op, key, |out| value = extend(out, value.start, value_shared, value_own));
-    }
-    Ok(entries)
-}
-
-/// Appends `shared` bytes from `start` and then `own`, and returns where they are.
-#[inline]
-fn extend(out: &mut Vec<u8>, start: usize, shared: usize, own: &[u8]) -> std::ops::Range<usize> {
-    let end = out.len();
-    out.extend_from_within(start..start + shared);
-    out.bytes(own);
-    end..out.len()
+    let count = rest.size()?.min(size);
+    let mut stream = || rest.sized().map(|stream| size - rest.0.len() - stream.len()..size - rest.0.len());
+    let (key_sizes, keys, numbers) = (stream()?.start, stream()?.start, stream()?.start);
+    let (value_sizes, values) = (stream()?, stream()?.start);
+    let starts = Streams { key_sizes, keys, numbers, value_sizes: value_sizes.start, values };
+    let packed = Packed { body, count, starts, ops_end: value_sizes.end };
+    Ok(match children.is_empty() {
+        true => Node::Leaf(Arc::new(Leaf::new(packed))),
+        false => Node::Branch(Arc::new(Branch::new(children, packed.unpack()?))),
+    })
 }

@@ -1,6 +1,6 @@
 //! Decoded nodes, shared by all the snapshots of a store.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use foldhash::HashMap;
 
@@ -16,14 +16,14 @@ pub struct Cache(Mutex<Generations>);
 
 #[derive(Default)]
 struct Generations {
-    young: HashMap<u64, (u64, Arc<Node>)>,
+    young: HashMap<u64, (u64, Node)>,
     young_bytes: usize,
     /// Dropped when the young generation is full, but for the nodes that were used meanwhile.
-    old: HashMap<u64, (u64, Arc<Node>)>,
+    old: HashMap<u64, (u64, Node)>,
 }
 
 impl Cache {
-    pub fn get(&self, id: u64, checksum: u64) -> Option<Arc<Node>> {
+    pub fn get(&self, id: u64, checksum: u64) -> Option<Node> {
         let mut generations = lock(&self.0);
         if let Some((known, node)) = generations.young.get(&id) {
             return (*known == checksum).then(|| node.clone());
@@ -33,13 +33,13 @@ impl Cache {
         Some(node)
     }
 
-    pub fn insert(&self, id: u64, checksum: u64, node: Arc<Node>) {
+    pub fn insert(&self, id: u64, checksum: u64, node: Node) {
         lock(&self.0).insert(id, checksum, node);
     }
 }
 
 impl Generations {
-    fn insert(&mut self, id: u64, checksum: u64, node: Arc<Node>) {
+    fn insert(&mut self, id: u64, checksum: u64, node: Node) {
         if self.young_bytes > GENERATION_BYTES {
             self.old = std::mem::take(&mut self.young);
             self.young_bytes = 0;

@@ -9,19 +9,17 @@ use smallvec::SmallVec;
 use whilom_core::Result;
 
 use super::entries::{Entry, Op};
+use super::leaf::LeafCursor;
 use super::pending::{Change, Changes};
-use super::{Node, Tree};
-use crate::bytes::{Bytes, damaged, is_less};
+use super::{Branch, MAX_DEPTH, Node, Tree};
+use crate::bytes::{Bytes, damaged, is_less, starts_with};
 
 /// After this many leaves in a row a read is a scan, whose leaves would only push useful ones out of the cache.
 const LEAVES_KEPT: usize = 32;
 
-/// Deeper than any tree can grow.
-const MAX_DEPTH: usize = 64;
-
-/// One node on the way from the root to the current leaf.
+/// One branch on the way from the root to the current leaf.
 struct Level {
-    node: Arc<Node>,
+    node: Arc<Branch>,
     /// The first of its entries that has not been passed.
     at: usize,
     /// The child that the next level is.
@@ -42,17 +40,27 @@ impl Level {
     }
 }
 
-/// Where an entry is.
+/// Where an entry above the leaf is.
 #[derive(Clone, Copy)]
 enum Place {
     Pending,
     Level(usize),
 }
 
+/// What a cursor has just passed.
+#[derive(Clone, Copy)]
+enum Taken {
+    Leaf,
+    Above(Place),
+}
+
 /// A position among the entries of a tree and of a writer's pending changes to it.
 pub struct Cursor<'a> {
     tree: &'a Tree,
-    path: SmallVec<[Level; 5]>,
+    path: SmallVec<[Level; 8]>,
+    leaf: LeafCursor,
+    /// Whether the leaf's entry has been passed. It stays until the next call, as the caller borrows it.
+    has_taken_leaf: bool,
     pending: Option<&'a RefCell<Changes>>,
     /// The first pending change that has not been passed, and the last that has.
     next_change: Option<Change>,
@@ -65,47 +73,63 @@ pub struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     /// A cursor, which must [`Cursor::seek`] before it is read.
     pub fn new(tree: &'a Tree, pending: Option<&'a RefCell<Changes>>) -> Self {
-        let path = SmallVec::new();
-        Self { tree, path, pending, next_change: None, last_change: None, overriding: None, leaves_in_a_row: 0 }
+        Self {
+            tree,
+            path: SmallVec::new(),
+            leaf: LeafCursor::default(),
+            has_taken_leaf: false,
+            pending,
+            next_change: None,
+            last_change: None,
+            overriding: None,
+            leaves_in_a_row: 0,
+        }
     }
 
     /// Moves to the first entry whose key is not below `key`. It is quickest when that is near.
     pub fn seek(&mut self, key: &[u8]) -> Result<()> {
+        let key = self.tree.bounds.as_ref().map_or(key, |bounds| key.max(&bounds.from));
         self.leaves_in_a_row = 0;
         self.next_change = self.pending.and_then(|changes| changes.borrow_mut().first(Bound::Included(key)));
         self.descend(key)
     }
 
     fn descend(&mut self, key: &[u8]) -> Result<()> {
-        if self.path.is_empty() {
-            self.path.push(Level { node: self.tree.load(&self.tree.root, true)?, at: 0, child: 0 });
+        self.has_taken_leaf = false;
+        self.keep_path_to(key);
+        while !self.leaf.is_in_leaf() {
+            let child = self.path.last().map_or(&self.tree.root, |level| &level.node.children[level.child]);
+            match self.tree.load(child, self.leaves_in_a_row < LEAVES_KEPT)? {
+                Node::Leaf(leaf) => self.leaf.enter(leaf),
+                Node::Branch(_) if self.path.len() == MAX_DEPTH => return Err(damaged("its tree has a cycle")),
+                Node::Branch(node) => {
+                    self.path.push(Level { at: node.entries.search(key), child: node.child_for(key), node });
+                }
+            }
         }
-        for depth in 0..MAX_DEPTH {
-            let has_next = depth + 1 < self.path.len();
-            let level = &mut self.path[depth];
+        self.find_overriding();
+        self.leaf.seek(key)
+    }
+
+    /// Moves to `key` in each branch that leads to it, and leaves the nodes that do not.
+    #[inline]
+    fn keep_path_to(&mut self, key: &[u8]) {
+        for (depth, level) in self.path.iter_mut().enumerate() {
             // Keys that are sought in order seldom pass any of the few entries that a branch has for their range.
-            if !(has_next && level.is_at(key)) {
+            if !level.is_at(key) {
                 level.at = level.node.entries.search(key);
             }
-            let Some((_, fenced)) = level.node.children.split_first() else {
-                self.find_overriding();
-                return Ok(());
-            };
-            let is_past = |at: usize| fenced.get(at).is_some_and(|child| !is_less(key, &child.fence));
-            if has_next && (level.child == 0 || is_past(level.child - 1)) && !is_past(level.child) {
-                continue;
+            let child = level.node.child_for(key);
+            if std::mem::replace(&mut level.child, child) != child {
+                self.path.truncate(depth + 1);
+                return self.leaf.leave();
             }
-            level.child = fenced.partition_point(|child| !is_less(key, &child.fence));
-            let node = self.tree.load(&level.node.children[level.child], self.leaves_in_a_row < LEAVES_KEPT);
-            self.path.truncate(depth + 1);
-            self.path.push(Level { node: node?, at: 0, child: 0 });
         }
-        Err(damaged("its tree has a cycle"))
     }
 
     fn find_overriding(&mut self) {
         let mut least = self.next_change.as_ref().map(|change| (&change.bytes[..change.key_len], Place::Pending));
-        for (depth, level) in self.path[..self.path.len() - 1].iter().enumerate() {
+        for (depth, level) in self.path.iter().enumerate() {
             if let Some(key) = level.key().filter(|key| least.is_none_or(|(least, _)| is_less(key, least))) {
                 least = Some((key, Place::Level(depth)));
             }
@@ -124,25 +148,28 @@ impl<'a> Cursor<'a> {
     /// The next key and value, if the key starts with `prefix`.
     #[inline]
     pub fn next(&mut self, prefix: &[u8]) -> Result<Option<(&[u8], &[u8])>> {
-        let leaf = self.path.len() - 1;
-        let is_in_leaf =
-            self.path[leaf].key().is_some_and(|key| self.overriding_key().is_none_or(|over| is_less(key, over)));
-        let place = if is_in_leaf { self.take_from_leaf(prefix) } else { self.take_from_anywhere(prefix)? };
-        Ok(place.and_then(|place| self.taken(place)).map(|entry| (entry.key(), entry.value())))
+        if std::mem::take(&mut self.has_taken_leaf) {
+            self.leaf.advance()?;
+        }
+        let is_in_leaf = self.leaf.key().is_some_and(|key| self.overriding_key().is_none_or(|over| is_less(key, over)));
+        let entry = match if is_in_leaf { self.take_from_leaf(prefix) } else { self.take_from_anywhere(prefix)? } {
+            Some(Taken::Leaf) => Some(self.leaf.entry()),
+            Some(Taken::Above(place)) => self.taken(place).map(|entry| (entry.key(), entry.value())),
+            None => None,
+        };
+        let until = self.tree.bounds.as_ref().and_then(|bounds| bounds.until.as_ref());
+        Ok(entry.filter(|(key, _)| until.is_none_or(|until| is_less(key, until))))
     }
 
     #[inline]
-    fn take_from_leaf(&mut self, prefix: &[u8]) -> Option<Place> {
-        let depth = self.path.len() - 1;
-        let leaf = &mut self.path[depth];
-        leaf.key().filter(|key| key.starts_with(prefix))?;
-        leaf.at += 1;
-        Some(Place::Level(depth))
+    fn take_from_leaf(&mut self, prefix: &[u8]) -> Option<Taken> {
+        self.has_taken_leaf = self.leaf.key().is_some_and(|key| starts_with(key, prefix));
+        self.has_taken_leaf.then_some(Taken::Leaf)
     }
 
-    fn take_from_anywhere(&mut self, prefix: &[u8]) -> Result<Option<Place>> {
+    fn take_from_anywhere(&mut self, prefix: &[u8]) -> Result<Option<Taken>> {
         loop {
-            let (in_leaf, overriding) = (self.path[self.path.len() - 1].key(), self.overriding_key());
+            let (in_leaf, overriding) = (self.leaf.key(), self.overriding_key());
             let next_fence = || self.path.iter().rev().find_map(|level| level.node.children.get(level.child + 1));
             let bound = in_leaf.or_else(|| next_fence().map(|child| &child.fence[..]));
             let order = match (overriding, bound) {
@@ -155,23 +182,23 @@ impl<'a> Cursor<'a> {
                 return Ok(self.take_from_leaf(prefix));
             }
             let leaves_leaf = order.is_ge() && in_leaf.is_none();
-            let Some(key) = if leaves_leaf { bound } else { overriding }.filter(|key| key.starts_with(prefix)) else {
+            let Some(key) = if leaves_leaf { bound } else { overriding }.filter(|key| starts_with(key, prefix)) else {
                 return Ok(None);
             };
             let key = Bytes::from_slice(key);
             if leaves_leaf {
                 self.leaves_in_a_row += 1;
                 self.descend(&key)?;
-            } else if let Some(place) = self.pass(&key)
+            } else if let Some(place) = self.pass(&key)?
                 && self.taken(place).is_some_and(|entry| entry.op != Op::Delete)
             {
-                return Ok(Some(place));
+                return Ok(Some(Taken::Above(place)));
             }
         }
     }
 
     /// Passes the overriding key wherever it is, and returns the place of its newest entry.
-    fn pass(&mut self, key: &[u8]) -> Option<Place> {
+    fn pass(&mut self, key: &[u8]) -> Result<Option<Place>> {
         let newest = self.overriding;
         if let (Some(Place::Pending), Some(changes)) = (newest, self.pending) {
             self.last_change =
@@ -180,8 +207,11 @@ impl<'a> Cursor<'a> {
         for level in &mut self.path {
             level.at += usize::from(level.key() == Some(key));
         }
+        if self.leaf.key() == Some(key) {
+            self.leaf.advance()?;
+        }
         self.find_overriding();
-        newest
+        Ok(newest)
     }
 
     /// The entry last passed at a place.

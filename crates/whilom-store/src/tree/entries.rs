@@ -1,8 +1,10 @@
 //! Keys and values packed in one buffer, and the order and merging of them.
 
+use std::cmp::Ordering;
 use std::sync::OnceLock;
 
-use crate::bytes::{Bytes, is_less, shared_prefix};
+use super::guide::{Guide, gallop, head};
+use crate::bytes::{is_less, shared_prefix};
 
 /// What an entry does to older ones with its key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,15 +68,6 @@ pub struct Entries {
     guide: OnceLock<Guide>,
 }
 
-/// What lets a search touch little memory.
-#[derive(Clone)]
-struct Guide {
-    /// What every key starts with.
-    common: Bytes,
-    /// The next eight bytes of each key.
-    heads: Vec<u64>,
-}
-
 impl Entries {
     /// An empty list with room for so many entries and bytes.
     pub fn with_capacity(entries: usize, bytes: usize) -> Self {
@@ -94,6 +87,11 @@ impl Entries {
     #[inline]
     pub fn len(&self) -> usize {
         self.slots.len()
+    }
+
+    /// The length of all the keys and values.
+    pub fn bytes(&self) -> usize {
+        self.bytes.len()
     }
 
     /// How much memory the entries fill.
@@ -136,27 +134,23 @@ impl Entries {
         (0..self.len()).map(|at| self.get(at))
     }
 
+    pub fn list(&self) -> Vec<Entry<'_>> {
+        self.iter().collect()
+    }
+
+    /// Gives the first entries these operations.
+    pub fn set_ops(&mut self, ops: impl Iterator<Item = Op>) {
+        self.slots.iter_mut().zip(ops).for_each(|(slot, op)| slot.op = op);
+    }
+
     /// In a sorted list that no longer changes, the position of the first key that is not below `key`.
     #[inline]
     pub fn search(&self, key: &[u8]) -> usize {
         if self.slots.is_empty() {
             return 0;
         }
-        let Guide { common, heads } = self.guide.get_or_init(|| self.make_guide());
-        let Some(rest) = key.strip_prefix(&common[..]) else {
-            return if is_less(key, common) { 0 } else { self.len() };
-        };
-        let [wanted, _] = head(rest);
-        let first = heads.partition_point(|head| *head < wanted);
-        let tied = gallop(&heads[first..], |head| *head == wanted);
-        first + self.slots[first..first + tied].partition_point(|slot| is_less(self.key_in(slot), key))
-    }
-
-    fn make_guide(&self) -> Guide {
-        let first = self.key(0);
-        let common = Bytes::from_slice(&first[..shared_prefix(first, self.key(self.len() - 1))]);
-        let rest = |slot| self.key_in(slot).get(common.len()..).unwrap_or_default();
-        Guide { heads: self.slots.iter().map(|slot| head(rest(slot))[0]).collect(), common }
+        let tied = self.guide.get_or_init(|| Guide::new(self.slots.iter().map(|slot| self.key_in(slot)))).narrow(key);
+        tied.start + self.slots[tied].partition_point(|slot| is_less(self.key_in(slot), key))
     }
 
     /// Visits each key once, in order.
@@ -180,33 +174,14 @@ impl Entries {
         let first = self.key(0);
         let common = self.slots.iter().fold(first.len(), |n, slot| shared_prefix(&first[..n], self.key_in(slot)));
         // Sixteen bytes of each key decide nearly every comparison with no visit to the buffer.
-        let mut heads: Vec<_> = (0..self.len()).map(|at| (head(&self.key(at)[common..]), at)).collect();
+        let halves = |head: u128| [(head >> 64) as u64, head as u64];
+        let mut heads: Vec<_> = (0..self.len()).map(|at| (halves(head(&self.key(at)[common..])), at)).collect();
         heads.sort_unstable_by_key(|&([high, low], _)| u128::from(high) << 64 | u128::from(low));
         for tied in heads.chunk_by_mut(|a, b| a.0 == b.0).filter(|tied| tied.len() > 1) {
             tied.sort_unstable_by_key(|&(_, at)| (self.key(at), at));
         }
         heads.into_iter().map(|(_, at)| at).collect()
     }
-}
-
-#[inline]
-fn head(key: &[u8]) -> [u64; 2] {
-    let number = u128::from_be_bytes(key.first_chunk().copied().unwrap_or_else(|| {
-        let mut padded = [0; 16];
-        padded[..key.len()].copy_from_slice(key);
-        padded
-    }));
-    [(number >> 64) as u64, number as u64]
-}
-
-/// How many items at the start pass a test that all later ones fail, at a cost that follows the answer.
-#[inline]
-fn gallop<T>(items: &[T], test: impl Fn(&T) -> bool) -> usize {
-    let mut step = 1;
-    while items.get(step - 1).is_some_and(&test) {
-        step *= 2;
-    }
-    step / 2 + items[step / 2..items.len().min(step - 1)].partition_point(test)
 }
 
 /// The length of all the keys and values.
@@ -224,18 +199,24 @@ pub fn append<'a>(list: &mut Vec<Entry<'a>>, entry: Entry<'a>) {
 }
 
 /// Two sorted lists as one that does `older` and then `newer`.
-pub fn merge<'a>(older: impl Iterator<Item = Entry<'a>>, mut newer: &[Entry<'a>]) -> Vec<Entry<'a>> {
-    let mut merged = Vec::with_capacity(older.size_hint().0 + newer.len());
-    for old in older {
-        let below = gallop(newer, |new| is_less(new.key(), old.key()));
-        merged.extend_from_slice(&newer[..below]);
-        newer = &newer[below..];
-        merged.push(old);
-        if let Some((new, rest)) = newer.split_first().filter(|(new, _)| new.key() == old.key()) {
-            append(&mut merged, *new);
-            newer = rest;
-        }
+pub fn merge<'a, 'l>(mut older: &'l [Entry<'a>], mut newer: &'l [Entry<'a>]) -> Vec<Entry<'a>> {
+    let mut merged = Vec::with_capacity(older.len() + newer.len());
+    while let ([old, ..], [new, ..]) = (older, newer) {
+        let (is_older, bound) = match old.key().cmp(new.key()) {
+            Ordering::Less => (true, new.key()),
+            Ordering::Greater => (false, old.key()),
+            Ordering::Equal => {
+                merged.extend(old.op.then(new.op).map(|op| Entry { op, ..*new }));
+                (older, newer) = (&older[1..], &newer[1..]);
+                continue;
+            }
+        };
+        let list = if is_older { older } else { newer };
+        let (run, rest) = list.split_at(1 + gallop(&list[1..], |entry| is_less(entry.key(), bound)));
+        merged.extend_from_slice(run);
+        (older, newer) = if is_older { (rest, newer) } else { (older, rest) };
     }
+    merged.extend_from_slice(older);
     merged.extend_from_slice(newer);
     merged
 }

@@ -9,12 +9,18 @@ mod cursor;
 mod entries;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
+mod guide;
+mod layers;
+mod leaf;
+mod packed;
 mod pending;
+mod split;
 #[cfg(test)]
 mod tests;
 mod update;
 mod walk;
 
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use whilom_core::Result;
@@ -23,22 +29,69 @@ use xxhash_rust::xxh3::xxh3_64;
 pub use self::cache::Cache;
 pub use self::cursor::Cursor;
 pub use self::entries::{Entries, Op};
+use self::guide::Guide;
+use self::leaf::Leaf;
 pub use self::pending::Pending;
-use crate::bytes::Bytes;
+use self::split::Bounds;
+use crate::bytes::{Bytes, is_less};
 use crate::kv::{Batch, KvRead};
 
-/// A leaf or a branch.
-#[derive(Clone, Default)]
-pub struct Node {
-    /// None in a leaf.
-    children: Vec<Child>,
-    /// Sorted, with no key twice. A branch's entries override those below it.
-    entries: Entries,
+/// Deeper than any tree can grow.
+const MAX_DEPTH: usize = 64;
+
+/// A leaf or a branch, whose entries are sorted, with no key twice.
+#[derive(Clone)]
+pub enum Node {
+    Leaf(Arc<Leaf>),
+    Branch(Arc<Branch>),
 }
 
 impl Node {
+    fn children(&self) -> &[Child] {
+        if let Self::Branch(branch) = self { &branch.children } else { &[] }
+    }
+
+    fn unpacked(&self) -> Result<Cow<'_, Entries>> {
+        match self {
+            Self::Leaf(leaf) => leaf.packed.unpack().map(Cow::Owned),
+            Self::Branch(branch) => Ok(Cow::Borrowed(&branch.entries)),
+        }
+    }
+
     fn footprint(&self) -> usize {
-        self.entries.footprint() + self.entries.len() * size_of::<u64>() + self.children.len() * size_of::<Child>()
+        match self {
+            Self::Leaf(leaf) => leaf.footprint(),
+            Self::Branch(branch) => {
+                let guides = (branch.entries.len() + branch.children.len()) * size_of::<u128>();
+                branch.entries.footprint() + size_of_val(&branch.children[..]) + guides
+            }
+        }
+    }
+}
+
+/// A node with at least one child.
+#[derive(Clone)]
+pub struct Branch {
+    children: Vec<Child>,
+    /// They override those below.
+    entries: Entries,
+    /// To the fences of all children but the first.
+    guide: Guide,
+}
+
+impl Branch {
+    fn new(children: Vec<Child>, entries: Entries) -> Self {
+        Self { guide: Guide::new(children[1..].iter().map(|child| &child.fence[..])), children, entries }
+    }
+
+    /// The child under which a key belongs.
+    #[inline]
+    fn child_for(&self, key: &[u8]) -> usize {
+        if self.children.len() == 1 {
+            return 0;
+        }
+        let tied = self.guide.narrow(key);
+        tied.start + self.children[1..][tied].partition_point(|child| !is_less(key, &child.fence))
     }
 }
 
@@ -57,12 +110,21 @@ enum Content {
     /// In the backend, with this checksum.
     Stored(u64),
     /// A changed leaf, held as its block because a bulk load makes many.
-    Leaf(Arc<(Vec<u8>, OnceLock<Arc<Node>>)>),
-    /// A changed branch, or the root of an empty tree.
-    Branch(Arc<Node>),
+    Leaf(Arc<(Vec<u8>, OnceLock<Node>)>),
+    /// A changed branch.
+    Branch(Arc<Branch>),
 }
 
 impl Child {
+    fn leaf(fence: Bytes, block: Vec<u8>) -> Self {
+        Self { fence, id: 0, content: Content::Leaf(Arc::new((block, OnceLock::new()))) }
+    }
+
+    /// The root of an empty tree.
+    fn empty() -> Self {
+        Self::leaf(Bytes::new(), block::encode(&[], &[]))
+    }
+
     fn checksum(&self) -> u64 {
         if let Content::Stored(checksum) = self.content { checksum } else { 0 }
     }
@@ -86,23 +148,26 @@ pub struct Tree {
     cache: Arc<Cache>,
     root: Child,
     last_id: u64,
+    /// Of a part that [`Tree::split`] made.
+    bounds: Option<Arc<Bounds>>,
 }
 
 impl Tree {
     /// The tree saved at `root`.
     pub fn new(blocks: Arc<dyn KvRead>, cache: Arc<Cache>, root: Root) -> Self {
-        let content = if root.id == 0 { Content::Branch(Arc::default()) } else { Content::Stored(root.checksum) };
-        Self { blocks, cache, root: Child { fence: Bytes::new(), id: root.id, content }, last_id: root.last_id }
+        let stored = || Child { fence: Bytes::new(), id: root.id, content: Content::Stored(root.checksum) };
+        let child = if root.id == 0 { Child::empty() } else { stored() };
+        Self { blocks, cache, root: child, last_id: root.last_id, bounds: None }
     }
 
     /// The node behind a link, which is kept for next time if `keep`.
-    fn load(&self, child: &Child, keep: bool) -> Result<Arc<Node>> {
+    fn load(&self, child: &Child, keep: bool) -> Result<Node> {
         match &child.content {
-            Content::Branch(node) => Ok(node.clone()),
+            Content::Branch(branch) => Ok(Node::Branch(branch.clone())),
             Content::Leaf(leaf) => match leaf.1.get() {
                 Some(node) => Ok(node.clone()),
                 None => {
-                    let node = Arc::new(block::decode(&leaf.0)?);
+                    let node = block::decode(&leaf.0)?;
                     Ok(if keep { leaf.1.get_or_init(|| node).clone() } else { node })
                 }
             },
@@ -112,9 +177,9 @@ impl Tree {
         }
     }
 
-    fn read(&self, id: u64, checksum: u64, keep: bool) -> Result<Arc<Node>> {
-        let node = Arc::new(block::decode(&self.block((id, checksum))?)?);
-        if keep || !node.children.is_empty() {
+    fn read(&self, id: u64, checksum: u64, keep: bool) -> Result<Node> {
+        let node = block::decode(&self.block((id, checksum))?)?;
+        if keep || !node.children().is_empty() {
             self.cache.insert(id, checksum, node.clone());
         }
         Ok(node)
@@ -142,11 +207,10 @@ impl Saver<'_> {
                 let (block, node) = Arc::unwrap_or_clone(leaf);
                 (block, node.into_inner())
             }
-            Content::Branch(node) => {
-                let Node { children, entries } = Arc::unwrap_or_clone(node);
-                let children: Vec<_> = children.into_iter().map(|child| self.save(child)).collect();
-                let block = block::encode(&children, &entries.iter().collect::<Vec<_>>());
-                (block, Some(Arc::new(Node { children, entries })))
+            Content::Branch(branch) => {
+                let mut branch = Arc::unwrap_or_clone(branch);
+                branch.children = branch.children.into_iter().map(|child| self.save(child)).collect();
+                (block::encode(&branch.children, &branch.entries.list()), Some(Node::Branch(Arc::new(branch))))
             }
         };
         self.last_id += u64::from(child.id == 0);

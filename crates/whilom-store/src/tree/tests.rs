@@ -31,6 +31,20 @@ fn check(tree: &Tree, pending: &Pending, model: &Model, rng: &mut Rng) {
     }
 }
 
+/// Checks that the parts of a tree have each entry once, and counts them.
+fn check_parts(tree: &Tree, model: &Model, rng: &mut Rng) -> usize {
+    let (parts, mut all) = (tree.split(&[[rng.u8(..6)][..].into()], 3).unwrap(), model.iter());
+    for part in &parts {
+        let mut cursor = Cursor::new(part, None);
+        cursor.seek(&[]).unwrap();
+        while let Some(entry) = cursor.next(&[]).unwrap() {
+            assert_eq!(Some(entry), all.next().map(|(key, value)| (&key[..], &value[..])));
+        }
+    }
+    assert_eq!(all.next(), None);
+    parts.len()
+}
+
 fn change(pending: &mut Pending, model: &mut Model, deletes: f64, rng: &mut Rng) {
     let (key, value) = (random_key(rng), vec![rng.u8(..3); rng.usize(..20)]);
     let op = if rng.f64() < deletes {
@@ -46,13 +60,13 @@ fn change(pending: &mut Pending, model: &mut Model, deletes: f64, rng: &mut Rng)
 
 /// How deep the tree under a link is, and how many blocks it has.
 fn measure(tree: &Tree, child: &Child) -> (usize, usize) {
-    let below: Vec<_> = tree.load(child, false).unwrap().children.iter().map(|child| measure(tree, child)).collect();
+    let below: Vec<_> = tree.load(child, false).unwrap().children().iter().map(|child| measure(tree, child)).collect();
     (1 + below.first().map_or(0, |(depth, _)| *depth), 1 + below.iter().map(|(_, blocks)| blocks).sum::<usize>())
 }
 
 #[test]
 fn agrees_with_a_map_and_leaks_no_block() {
-    let (mut deepest, mut freed) = (0, 0);
+    let (mut deepest, mut freed, mut most_parts, mut most_layers) = (0, 0, 0, 0);
     for seed in 0..6 {
         let (mut rng, mut model, mut root) = (Rng::with_seed(seed), Model::new(), Root::default());
         let kv = Memory::new(Vec::new());
@@ -70,6 +84,8 @@ fn agrees_with_a_map_and_leaks_no_block() {
                 pending.flush(&mut tree, &Guard::default()).unwrap();
                 check(&tree, &pending, &model, &mut rng);
             }
+            most_parts = most_parts.max(check_parts(&tree, &model, &mut rng));
+            most_layers = most_layers.max(tree.layers().unwrap().len());
             let (depth, blocks) = measure(&tree, &tree.root);
             (deepest, freed) = (deepest.max(depth), freed + pending.freed.len());
             let mut batch = pending.freed.iter().map(|&id| (id, None)).collect();
@@ -80,6 +96,7 @@ fn agrees_with_a_map_and_leaks_no_block() {
         }
     }
     assert!(deepest >= 4 && freed > 50, "{deepest} {freed}");
+    assert!(most_parts == 3 && most_layers >= 2, "{most_parts} {most_layers}");
 }
 
 #[test]
@@ -91,7 +108,7 @@ fn the_decoder_survives_any_changed_byte() {
     for (at, bit) in (0..block.len()).flat_map(|at| (0..8).map(move |bit| (at, bit))) {
         let mut changed = block.clone();
         changed[at] ^= 1 << bit;
-        refused += usize::from(block::decode(&changed).is_err());
+        refused += usize::from(block::decode(&changed).and_then(|node| node.unpacked().map(drop)).is_err());
     }
     assert!(refused > 100);
 }

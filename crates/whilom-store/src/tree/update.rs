@@ -1,12 +1,12 @@
 //! Applying a sorted batch of changes to a tree.
 
 use std::cmp::Reverse;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use whilom_core::{Guard, Result, parallel};
 
 use super::entries::{Entries, Entry, Op, merge, total_bytes};
-use super::{Child, Content, Node, Tree, block};
+use super::{Branch, Child, Content, Tree, block};
 use crate::bytes::{Bytes, shared_prefix};
 
 /// The most bytes in a leaf's block, which then fills one 4 KiB page of either backend.
@@ -25,15 +25,13 @@ const FANOUT: usize = if cfg!(test) { 4 } else { 32 };
 const ENTRIES_PER_JOB: usize = 1 << 16;
 
 impl Tree {
-    /// Applies sorted entries with no key twice, and notes the blocks that are no longer used.
-    pub(super) fn apply(&mut self, batch: &[Entry], freed: &mut Vec<u64>, guard: &Guard) -> Result<()> {
-        let mut level = Update { tree: self, freed, guard }.node(&self.root, batch)?;
+    /// What takes the place of the tree under `top` once it has sorted entries with no key twice.
+    pub(super) fn push_down(&self, top: &Child, batch: &[Entry], freed: &mut Vec<u64>, guard: &Guard) -> Result<Child> {
+        let mut level = Update { tree: self, freed, guard }.node(top, batch)?;
         while level.len() > 1 {
             level = branches(level, &[]);
         }
-        let empty = || Child { fence: Bytes::new(), id: 0, content: Content::Branch(Arc::default()) };
-        self.root = level.pop().unwrap_or_else(empty);
-        Ok(())
+        Ok(level.pop().unwrap_or_else(Child::empty))
     }
 }
 
@@ -47,12 +45,13 @@ impl Update<'_> {
     /// The nodes that take the place of one: none if it is left empty, several if it overflows.
     fn node(&mut self, child: &Child, batch: &[Entry]) -> Result<Vec<Child>> {
         let node = self.tree.load(child, false)?;
-        let mut entries = merge(node.entries.iter(), batch);
-        let mut nodes = if node.children.is_empty() {
+        let own = node.unpacked()?;
+        let mut entries = merge(&own.list(), batch);
+        let mut nodes = if node.children().is_empty() {
             entries.retain_mut(|entry| std::mem::replace(&mut entry.op, Op::Insert) != Op::Delete);
-            leaves(&entries, node.entries.len(), self.guard)?
+            leaves(&entries, own.len(), self.guard)?
         } else {
-            self.branch(&node.children, &entries)?
+            self.branch(node.children(), &entries)?
         };
         match nodes.first_mut() {
             Some(first) => (first.fence, first.id) = (child.fence.clone(), child.id),
@@ -104,7 +103,7 @@ fn branches(children: Vec<Child>, buffer: &[Entry]) -> Vec<Child> {
     let firsts: Vec<_> = children.iter().step_by(size).cloned().collect();
     let mut children = children.into_iter();
     let branch = |(share, first): (&[Entry], Child)| {
-        let node = Node { children: children.by_ref().take(size).collect(), entries: Entries::copied(share) };
+        let node = Branch::new(children.by_ref().take(size).collect(), Entries::copied(share));
         Child { fence: first.fence, id: 0, content: Content::Branch(Arc::new(node)) }
     };
     shares(&firsts, buffer).into_iter().zip(firsts).map(branch).collect()
@@ -121,7 +120,7 @@ fn leaves(entries: &[Entry], fitted: usize, guard: &Guard) -> Result<Vec<Child>>
             let (count, block) = fill_leaf(&entries[start..end], &mut guess);
             guard.check(0)?;
             let fence = fence(start.checked_sub(1).map_or(&[], |last| entries[last].key()), entries[start].key());
-            leaves.push(Child { fence, id: 0, content: Content::Leaf(Arc::new((block, OnceLock::new()))) });
+            leaves.push(Child::leaf(fence, block));
             start += count;
         }
         Ok(leaves)

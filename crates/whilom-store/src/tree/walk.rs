@@ -3,7 +3,7 @@
 use whilom_core::{Guard, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Child, Content, Node, Tree, block};
+use super::{Child, Content, Entries, Tree, block};
 use crate::bytes::damaged;
 
 /// A block's number and checksum.
@@ -55,23 +55,24 @@ impl Walk<'_> {
             return Ok(());
         }
         let node = block::decode(&self.tree.block(link)?)?;
-        self.guard.check(node.entries.len())?;
-        let is_level = !node.children.is_empty() || *self.leaf_depth.get_or_insert(depth) == depth;
-        if !is_level || !is_in_order(&node, bounds) {
+        let entries = node.unpacked()?;
+        self.guard.check(entries.len())?;
+        let is_level = !node.children().is_empty() || *self.leaf_depth.get_or_insert(depth) == depth;
+        if !is_level || !is_in_order(node.children(), &entries, bounds) {
             return Err(damaged(format_args!("block {} is out of order", child.id)));
         }
-        for (at, child) in node.children.iter().enumerate() {
+        for (at, child) in node.children().iter().enumerate() {
             let least = if at == 0 { bounds.0 } else { &child.fence };
-            self.visit(child, depth + 1, (least, node.children.get(at + 1).map(|next| &next.fence[..]).or(bounds.1)))?;
+            self.visit(child, depth + 1, (least, node.children().get(at + 1).map(|next| &next.fence[..]).or(bounds.1)))?;
         }
         Ok(())
     }
 }
 
-fn is_in_order(node: &Node, (least, end): Bounds) -> bool {
+fn is_in_order(children: &[Child], entries: &Entries, (least, end): Bounds) -> bool {
     let is_within = |key: &[u8]| least <= key && end.is_none_or(|end| key < end);
-    let keys = || (0..node.entries.len()).map(|at| node.entries.key(at));
-    let fences = || node.children.iter().skip(1).map(|child| &child.fence[..]);
+    let keys = || (0..entries.len()).map(|at| entries.key(at));
+    let fences = || children.iter().skip(1).map(|child| &child.fence[..]);
     keys().is_sorted_by(|a, b| a < b)
         && fences().is_sorted_by(|a, b| a < b)
         && keys().take(1).chain(keys().next_back()).chain(fences()).all(is_within)

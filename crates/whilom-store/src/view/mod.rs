@@ -3,6 +3,7 @@
 mod changes;
 mod log;
 mod rows;
+mod scan;
 mod system;
 
 use std::sync::{Arc, Mutex};

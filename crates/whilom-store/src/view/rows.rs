@@ -2,10 +2,11 @@
 
 use whilom_core::{Dictionary, Guard, Result, Rows, Value};
 
+use super::scan::LARGE_ROWS;
 use super::{System, View};
 use crate::bytes::Bytes;
 use crate::codes::{Gatherer, Tuples};
-use crate::layout::cell;
+use crate::layout::{Shape, cell};
 use crate::table::{Finder, Table};
 use crate::tree::Entries;
 use crate::{Part, Read};
@@ -15,12 +16,30 @@ impl Read<'_> {
     pub(super) fn own_arity(&self) -> usize {
         self.arity.wrapping_sub(usize::from(self.part == Part::WithIds))
     }
+
+    /// Whether a table can have rows for it.
+    fn fits(&self, table: Table) -> bool {
+        table.arity == self.own_arity() && !self.window.is_empty()
+    }
 }
 
 impl View {
     /// Every row.
     pub fn scan(&self, read: Read, dictionary: &mut Dictionary, guard: &Guard) -> Result<Rows> {
-        self.probe(read, &[], &Rows::unit(), dictionary, guard)
+        let (beliefs, shape);
+        let (table, count) = if read.part == Part::Beliefs {
+            beliefs = self.belief_shape(read.relation)?;
+            beliefs.as_ref().map(|shape| (shape.table(), shape.beliefs.rows)).unzip()
+        } else {
+            shape = self.layout(read.relation)?;
+            (shape.as_ref().map(Shape::table), self.relation(read.relation)?.map(|relation| relation.statements))
+        };
+        match (table, usize::try_from(count.unwrap_or(0)).unwrap_or(usize::MAX)) {
+            (Some(table), count @ LARGE_ROWS..) if read.fits(table) => {
+                self.scan_large(table, count, read, dictionary, guard)
+            }
+            _ => self.probe(read, &[], &Rows::unit(), dictionary, guard),
+        }
     }
 
     /// Exactly the rows whose `columns` (ascending) equal one of `keys`, with all their columns.
@@ -54,7 +73,7 @@ impl View {
         keys: &Entries,
         out: &mut Gatherer,
     ) -> Result<()> {
-        if table.arity != read.own_arity() || read.window.is_empty() {
+        if !read.fits(table) {
             return Ok(());
         }
         if let Some(own_columns) = columns.strip_suffix(&[table.arity]) {

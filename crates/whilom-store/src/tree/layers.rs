@@ -1,0 +1,58 @@
+//! Branches with one child, stacked on a tree, that take the latest changes.
+//!
+//! A small commit then writes one block of about its own size. Layers of like size merge, so there are few, and they
+//! go down together once they are full, so the branches below are rewritten once for many commits.
+
+use std::sync::Arc;
+
+use whilom_core::{Guard, Result};
+
+use super::entries::{Entries, Entry, merge, total_bytes};
+use super::{Branch, Child, Content, MAX_DEPTH, Node, Tree};
+use crate::bytes::Bytes;
+
+/// The most bytes of entries that the layers hold together.
+const LAYERS_BYTES: usize = if cfg!(test) { 900 } else { 64 << 10 };
+
+/// A layer this small takes any change, since writing it costs a backend one page either way.
+const SMALL_LAYER_BYTES: usize = if cfg!(test) { 50 } else { 4 << 10 };
+
+impl Tree {
+    /// Applies sorted entries with no key twice, and notes the blocks that are no longer used.
+    pub(super) fn apply(&mut self, batch: &[Entry], freed: &mut Vec<u64>, guard: &Guard) -> Result<()> {
+        let (layers, mut size) = (self.layers()?, total_bytes(batch));
+        let is_full = size + layers.iter().map(|layer| layer.entries.bytes()).sum::<usize>() > LAYERS_BYTES;
+        let (mut below, mut merged, mut ids) = (&self.root, None, Vec::new());
+        for layer in &layers {
+            let is_saved = matches!(below.content, Content::Stored(_));
+            if !is_full && is_saved && layer.entries.bytes() > SMALL_LAYER_BYTES.max(size + size / 2) {
+                break;
+            }
+            merged = Some(merge(&layer.entries.list(), merged.as_deref().unwrap_or(batch)));
+            size += layer.entries.bytes();
+            ids.extend((below.id != 0).then_some(below.id));
+            below = &layer.children[0];
+        }
+        let entries = merged.as_deref().unwrap_or(batch);
+        self.root = if is_full {
+            self.push_down(below, entries, freed, guard)?
+        } else {
+            let layer = Branch::new(vec![below.clone()], Entries::copied(entries));
+            Child { fence: Bytes::new(), id: ids.pop().unwrap_or(0), content: Content::Branch(Arc::new(layer)) }
+        };
+        freed.extend(ids);
+        Ok(())
+    }
+
+    /// From the top down.
+    pub(super) fn layers(&self) -> Result<Vec<Arc<Branch>>> {
+        let mut layers = Vec::<Arc<Branch>>::new();
+        while layers.len() < MAX_DEPTH
+            && let Node::Branch(branch) = self.load(layers.last().map_or(&self.root, |last| &last.children[0]), true)?
+            && branch.children.len() == 1
+        {
+            layers.push(branch);
+        }
+        Ok(layers)
+    }
+}
