@@ -154,6 +154,10 @@ impl<'a> Finder<'a> {
         Ok(false)
     }
 
+    fn stretch<'p>(&self, path: &'p Path) -> Stretch<'p> {
+        Stretch { prefix: &path.prefix, space_len: path.space_len, cells: self.key_cells(path.space) }
+    }
+
     fn follow(
         &mut self,
         path: &Path,
@@ -161,7 +165,7 @@ impl<'a> Finder<'a> {
         window: Interval,
         visit: &mut impl FnMut(&Hit) -> Result<()>,
     ) -> Result<()> {
-        let stretch = Stretch { prefix: &path.prefix, space_len: path.space_len, cells: self.key_cells(path.space) };
+        let stretch = self.stretch(path);
         let Self { pages, table, columns, tx, ref mut cursors, ref mut versions } = *self;
         let mut visit = |hit: &Hit| {
             let bound = || hit.cells().enumerate().filter(|(column, _)| columns.contains(column)).map(|(_, cell)| cell);
@@ -180,6 +184,25 @@ impl<'a> Finder<'a> {
             let spans = Spans { from: stamp::hull(version.valid.intervals()).from, steps: &steps };
             visit(&Hit { id: version.id, tuple: [&version.tuple, &[]], spans })
         })
+    }
+
+    /// Visits at least the transactions after `since` that made or replaced a version with this key.
+    pub fn each_write(&mut self, key: &[u8], since: Tx, mut visit: impl FnMut(Tx) -> Result<()>) -> Result<()> {
+        let key: SmallVec<[_; 4]> = cell::each(key).collect();
+        let later =
+            (since < self.table.retired_tx).then_some((Kind::Past, Interval::new(Time(since as i64), Time::INF)));
+        for (kind, window) in [(Kind::Live, Interval::ALWAYS)].into_iter().chain(later) {
+            let path = self.best_path(kind, &key)?;
+            self.stretch(&path).visit(self.cursors.get(self.pages, path.space), window, |mut entry| {
+                let (start, field) = (entry.start.0 as Tx, entry.value.varint()?);
+                if kind == Kind::Live {
+                    visit(field)
+                } else {
+                    visit(start).and_then(|()| visit(start.wrapping_add(field)))
+                }
+            })?;
+        }
+        Ok(())
     }
 
     /// The first start after `time` of a live interval with this key, in a table that has a timeline.

@@ -69,6 +69,16 @@ fn check_changes(view: &View, read: Read, earlier: &Model, model: &Model, dice: 
     assert_eq!(decode(&rows.came, &dictionary), rows_with_ids(changes.iter().flat_map(|change| &change.after)));
     assert_eq!(decode(&rows.went, &dictionary), rows_with_ids(changes.iter().flat_map(|change| &change.before)));
 
+    let columns = dice.columns(read.arity);
+    for statement in changes.iter().flat_map(|change| change.after.iter().chain(&change.before)).take(3) {
+        let values = [&statement.values[..], &[Value::Statement(statement.id)]].concat();
+        let key = (columns.iter().map(|&at| values[at].clone()).collect(), Interval::ALWAYS);
+        let keys = encode(&[key], columns.len(), &mut dictionary);
+        let writes = view.writes_of_keys(read, (&columns, &keys), earlier.tx, &dictionary, &guard).unwrap();
+        let state = |tx: u64| view.as_of(tx).unwrap().statement(statement.id).unwrap();
+        assert!((earlier.tx + 1..=view.tx()).all(|tx| writes.contains(&tx) || state(tx - 1) == state(tx)));
+    }
+
     let is_listed = view.changed_relations(earlier.tx, &guard).unwrap().contains(&read.relation.into());
     let transactions = view.changing_transactions(read.relation, earlier.tx, &guard).unwrap();
     assert_eq!(is_listed, !transactions.is_empty());

@@ -63,7 +63,11 @@ impl Walk<'_> {
         }
         for (at, child) in node.children().iter().enumerate() {
             let least = if at == 0 { bounds.0 } else { &child.fence };
-            self.visit(child, depth + 1, (least, node.children().get(at + 1).map(|next| &next.fence[..]).or(bounds.1)))?;
+            self.visit(
+                child,
+                depth + 1,
+                (least, node.children().get(at + 1).map(|next| &next.fence[..]).or(bounds.1)),
+            )?;
         }
         Ok(())
     }

@@ -7,8 +7,9 @@ use whilom_core::{Dictionary, Guard, Name, Result, Rows};
 
 use super::{System, View};
 use crate::bytes::Reader;
-use crate::codes::{Gatherer, pace};
-use crate::layout::{Kind, Version, stem};
+use crate::codes::{Gatherer, Tuples, pace};
+use crate::layout::{Kind, Shape, Version, stem};
+use crate::table::Finder;
 use crate::{Change, ChangedRows, Part, Read, Tx};
 
 /// Which side of a change.
@@ -37,6 +38,33 @@ impl View {
         all.sort_unstable();
         all.dedup();
         Ok(all)
+    }
+
+    /// At least those of them that wrote a row whose `columns` (ascending) equal one of `keys`, in no order. Any
+    /// other may be among them, and any may be there twice: their number is about what finding them cost.
+    pub fn writes_of_keys(
+        &self,
+        read: Read,
+        (columns, keys): (&[usize], &Rows),
+        since: Tx,
+        dictionary: &Dictionary,
+        guard: &Guard,
+    ) -> Result<Vec<Tx>> {
+        let has_one_table = self.tables_since(read.relation, since)?.len() == 1;
+        let is_indexed = |shape: &Shape| {
+            has_one_table && read.fits(shape.table()) && columns.iter().all(|&column| column < read.own_arity())
+        };
+        let Some(shape) = self.layout(read.relation)?.filter(is_indexed) else {
+            return self.changing_transactions(read.relation, since, guard);
+        };
+        let (mut finder, mut writes) = (Finder::new(self.pages(), shape.table(), columns, self.tx), Vec::new());
+        Tuples::new(&[keys], dictionary, guard)?.cells.each_distinct_key(|key| {
+            finder.each_write(key, since, |tx| {
+                writes.push(tx);
+                pace(guard, writes.len())
+            })
+        })?;
+        Ok(writes)
     }
 
     /// About how many statements of a relation were written after `since`, without reading them; 0 only if none was.

@@ -18,7 +18,7 @@ impl Read<'_> {
     }
 
     /// Whether a table can have rows for it.
-    fn fits(&self, table: Table) -> bool {
+    pub(super) fn fits(&self, table: Table) -> bool {
         table.arity == self.own_arity() && !self.window.is_empty()
     }
 }

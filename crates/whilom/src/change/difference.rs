@@ -26,10 +26,14 @@ impl Difference {
         if before.len == 0 || after.len == 0 {
             return Ok(Self { gained: after.into(), lost: before.into() });
         }
-        let _charge = guard.charge((before.len + after.len) * TUPLE_BYTES)?;
-        let arity = after.columns.len();
-        let (before, after) = (by_tuple(&before, guard)?, by_tuple(&after, guard)?);
-        Ok(Self { gained: subtract(&after, &before, arity).into(), lost: subtract(&before, &after, arity).into() })
+        let (mut gained, mut lost) = (Rows::new(after.columns.len(), false), Rows::new(after.columns.len(), false));
+        each_tuple([&before, &after], guard, |tuple, [old, new]| {
+            for (rows, own, other) in [(&mut gained, &new, &old), (&mut lost, &old, &new)] {
+                own.subtract(other).intervals().iter().for_each(|&span| rows.push(tuple.iter().copied(), span));
+            }
+            Ok(())
+        })?;
+        Ok(Self { gained: gained.into(), lost: lost.into() })
     }
 
     /// From the rows of a plan that sought both signs, whose last column is true for a gain.
@@ -52,32 +56,35 @@ impl Difference {
         [&self.gained, &self.lost].into_iter().flat_map(|rows| (0..rows.len).map(|row| rows.span(row)))
     }
 
-    /// What each tuple gained, and what each lost.
-    pub fn by_tuple(&self, guard: &Guard) -> Result<[Tuples<Validity>; 2]> {
-        let _charge = guard.charge(self.len() * TUPLE_BYTES)?;
-        Ok([by_tuple(&self.gained, guard)?, by_tuple(&self.lost, guard)?])
+    /// Visits each tuple with what it gained and what it lost.
+    pub fn each_tuple(&self, guard: &Guard, visit: impl FnMut(&[Code], [Validity; 2]) -> Result<()>) -> Result<()> {
+        each_tuple([&self.gained, &self.lost], guard, visit)
     }
 }
 
-/// About what one tuple takes in [`by_tuple`].
-const TUPLE_BYTES: usize = 128;
-
-fn by_tuple(rows: &Rows, guard: &Guard) -> Result<Tuples<Validity>> {
-    let mut tuples = Tuples::<SmallVec<[Interval; 1]>>::with_capacity_and_hasher(rows.len, Default::default());
-    for row in 0..rows.len {
-        if row % 4096 == 0 {
+/// Visits each tuple of either side once, with its validity in each.
+fn each_tuple(
+    sides: [&Rows; 2],
+    guard: &Guard,
+    mut visit: impl FnMut(&[Code], [Validity; 2]) -> Result<()>,
+) -> Result<()> {
+    let count = sides[0].len + sides[1].len;
+    let _charge = guard.charge(count * size_of::<(u64, usize)>())?;
+    let locate = |at: usize| at.checked_sub(sides[0].len).map_or((0, at), |row| (1, row));
+    let tuple = |at: usize| sides[locate(at).0].tuple(locate(at).1);
+    let lead = |at: usize| tuple(at).take(2).fold(0, |lead, code| lead << 32 | u64::from(code));
+    let order = |a: &(u64, usize), b: &(u64, usize)| a.0.cmp(&b.0).then_with(|| tuple(a.1).cmp(tuple(b.1)));
+    let mut rows = Vec::from_iter((0..count).map(|at| (lead(at), at)));
+    rows.sort_unstable_by(order);
+    for (position, group) in rows.chunk_by(|a, b| order(a, b).is_eq()).enumerate() {
+        if position % 4096 == 0 {
             guard.check(0)?;
         }
-        tuples.entry(rows.tuple(row).collect()).or_default().push(rows.span(row));
+        let valid = |side: usize| {
+            let own = group.iter().map(|&(_, at)| locate(at)).filter(|&(own, _)| own == side);
+            own.map(|(_, row)| sides[side].span(row)).collect()
+        };
+        visit(&tuple(group[0].1).collect::<SmallVec<[_; 4]>>(), [valid(0), valid(1)])?;
     }
-    Ok(tuples.into_iter().map(|(tuple, spans)| (tuple, spans.into_iter().collect())).collect())
-}
-
-fn subtract(tuples: &Tuples<Validity>, taken: &Tuples<Validity>, arity: usize) -> Rows {
-    let (mut rows, nothing) = (Rows::new(arity, false), Validity::default());
-    for (tuple, valid) in tuples {
-        let left = valid.subtract(taken.get(tuple).unwrap_or(&nothing));
-        left.intervals().iter().for_each(|&span| rows.push(tuple.iter().copied(), span));
-    }
-    rows
+    Ok(())
 }

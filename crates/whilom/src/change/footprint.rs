@@ -3,41 +3,55 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use whilom_core::{Dictionary, Interval, Name, Result, Rows};
+use whilom_core::{Dictionary, Guard, Interval, Name, Result, Rows};
 use whilom_engine::{Description, Outcome, Source};
 use whilom_plan::{Plan, Stored, Version};
 use whilom_store::{Part, View};
 
+use super::copies::Copies;
 use super::{Difference, Input, Tuples};
 use crate::call::Call;
-use crate::state::describe;
+use crate::state::{describe, read};
 
-pub(crate) struct Footprint {
+pub(crate) struct Footprint<'a> {
     /// For each relation, with ids or without, the keys asked for in each set of columns. A scan has no columns.
     asked: HashMap<(Name, bool), HashMap<Vec<usize>, Tuples<()>>>,
+    /// Those that are new since they were last taken.
+    pub fresh: Vec<Asked>,
+    copies: Copies<'a>,
     /// The last state of interest.
     last: View,
 }
 
-impl Footprint {
-    pub fn new(last: View) -> Self {
-        Self { asked: HashMap::default(), last }
+/// Some keys of a relation.
+pub(crate) struct Asked {
+    pub relation: Name,
+    pub with_ids: bool,
+    pub columns: Vec<usize>,
+    pub keys: Rows,
+}
+
+impl<'a> Footprint<'a> {
+    pub fn new(last: View, guard: &'a Guard) -> Self {
+        Self { asked: HashMap::default(), fresh: Vec::new(), copies: Copies::new(guard), last }
     }
 
     pub fn clear(&mut self) {
         self.asked.clear();
+        self.fresh.clear();
     }
 
-    /// Runs a plan, and adds what it reads to the footprint if there is one.
+    /// Runs a plan on a source for the states before and after a change, and adds what it reads to the footprint if
+    /// there is one.
     pub fn evaluate(
         footprint: Option<&mut Self>,
         call: &mut Call,
-        source: &mut dyn Source,
+        (source, states): (&mut dyn Source, [&View; 2]),
         plan: &Plan,
         window: Interval,
     ) -> Result<Outcome> {
         match footprint {
-            Some(footprint) => call.outcome(&mut Recording { footprint, source }, plan, window),
+            Some(footprint) => call.outcome(&mut Recording { footprint, source, states }, plan, window),
             None => call.outcome(source, plan, window),
         }
     }
@@ -55,16 +69,28 @@ impl Footprint {
 
     fn add(&mut self, relation: &Stored, columns: &[usize], keys: &Rows) {
         let asked = self.asked.entry((relation.name.clone(), relation.with_ids)).or_default();
-        asked.entry(columns.to_vec()).or_default().extend((0..keys.len).map(|row| (keys.tuple(row).collect(), ())));
+        // Once all of a relation has been read, no key of it is new.
+        if asked.contains_key(&[][..]) {
+            return;
+        }
+        let (known, mut new) = (asked.entry(columns.to_vec()).or_default(), Rows::new(columns.len(), false));
+        for row in (0..keys.len).filter(|&row| known.insert(keys.tuple(row).collect(), ()).is_none()) {
+            new.push(keys.tuple(row), Interval::ALWAYS);
+        }
+        if new.len > 0 {
+            let (relation, with_ids) = (relation.name.clone(), relation.with_ids);
+            self.fresh.push(Asked { relation, with_ids, columns: columns.to_vec(), keys: new });
+        }
     }
 }
 
-struct Recording<'a> {
-    footprint: &'a mut Footprint,
-    source: &'a mut dyn Source,
+struct Recording<'r, 'a> {
+    footprint: &'r mut Footprint<'a>,
+    source: &'r mut dyn Source,
+    states: [&'r View; 2],
 }
 
-impl Source for Recording<'_> {
+impl Source for Recording<'_, '_> {
     fn describe(&mut self, relation: &Stored) -> Result<Description> {
         let mut description = self.source.describe(relation)?;
         // A relation that was scanned while it was small would make every later write to it count.
@@ -75,12 +101,14 @@ impl Source for Recording<'_> {
     }
 
     fn scan(&mut self, relation: &Stored, window: Interval, dictionary: &mut Dictionary) -> Result<Arc<Rows>> {
-        let rows = self.source.scan(relation, window, dictionary)?;
-        match relation.version {
-            Version::Gained | Version::Lost => self.footprint.add(relation, &Vec::from_iter(0..relation.arity), &rows),
-            _ => self.footprint.add(relation, &[], &Rows::unit()),
+        if matches!(relation.version, Version::Gained | Version::Lost) {
+            let rows = self.source.scan(relation, window, dictionary)?;
+            self.footprint.add(relation, &Vec::from_iter(0..relation.arity), &rows);
+            return Ok(rows);
         }
-        Ok(rows)
+        self.footprint.add(relation, &[], &Rows::unit());
+        let view = self.states[usize::from(relation.version == Version::Current)];
+        self.footprint.copies.scan(view, read(relation, window), dictionary).map(Arc::new)
     }
 
     fn probe(

@@ -2,12 +2,13 @@
 //!
 //! Constraints, beliefs, `diff`, `history` and `watch` all come through here.
 
+mod copies;
 mod difference;
 mod footprint;
 mod tracked;
 mod transition;
 
 pub(crate) use difference::{Difference, Tuples};
-pub(crate) use footprint::Footprint;
+pub(crate) use footprint::{Asked, Footprint};
 pub(crate) use tracked::{Input, Tracked};
 pub(crate) use transition::{Found, Transition};

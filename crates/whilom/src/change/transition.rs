@@ -86,13 +86,24 @@ impl<'a> Transition<'a> {
         Ok(self.size(&tracked.inputs)? >= Self::LARGE)
     }
 
-    fn touches_most(&mut self, tracked: &Tracked) -> Result<bool> {
+    fn touches_most(&mut self, tracked: &Tracked, dictionary: &mut Dictionary) -> Result<bool> {
         if !self.is_large(tracked)? {
             return Ok(false);
         }
         let rows = |input: &Input| Ok(describe(&self.after, &input.name, input.part)?.rows as u64);
         let held: u64 = tracked.inputs.iter().map(rows).sum::<Result<_>>()?;
-        Ok(self.size(&tracked.inputs)?.saturating_mul(ROWS_A_CHANGE) > held)
+        let (written, transactions) = (self.size(&tracked.inputs)?, self.after.tx() - self.before.tx());
+        let is_most = |changed: u64| changed >= Self::LARGE && changed.saturating_mul(ROWS_A_CHANGE) > held;
+        if !is_most(written) || written / Self::LARGE >= transactions {
+            return Ok(is_most(written));
+        }
+        // Many small commits may have undone one another.
+        let differences = self.differences(tracked, dictionary)?;
+        Ok(is_most(differences.iter().flatten().map(|difference| difference.len() as u64).sum()))
+    }
+
+    fn differences(&mut self, tracked: &Tracked, dictionary: &mut Dictionary) -> Result<Vec<Option<Difference>>> {
+        tracked.inputs.iter().map(|input| self.difference(input, dictionary)).collect()
     }
 
     /// Seeks the difference that the change makes within `window`, under rules that it leaves as they were.
@@ -105,11 +116,10 @@ impl<'a> Transition<'a> {
     ) -> Result<Found> {
         if self.size(&tracked.inputs)? == 0 {
             return Ok(Found::Nothing);
-        } else if call.options.from_scratch || self.touches_most(tracked)? {
+        } else if call.options.from_scratch || self.touches_most(tracked, &mut call.dictionary)? {
             return Ok(Found::Unknown);
         }
-        let differences = tracked.inputs.iter().map(|input| self.difference(input, &mut call.dictionary));
-        let differences: Vec<_> = differences.collect::<Result<_>>()?;
+        let differences = self.differences(tracked, &mut call.dictionary)?;
         let signs = |own: &Option<Difference>| own.as_ref().map_or([false; 2], |d| [d.gained.len > 0, d.lost.len > 0]);
         let Some(plan) = tracked.plan_for(differences.iter().map(signs).collect()) else { return Ok(Found::Nothing) };
         let hull = differences.iter().flatten().flat_map(Difference::spans).reduce(Interval::hull);
@@ -118,7 +128,7 @@ impl<'a> Transition<'a> {
             return Ok(Found::Nothing);
         }
         let mut source = Between { transition: self, tracked, differences: &differences };
-        match Footprint::evaluate(footprint, call, &mut source, &plan, window) {
+        match Footprint::evaluate(footprint, call, (&mut source, [&self.before, &self.after]), &plan, window) {
             Err(error) if is_evaluation_error(&error) => Ok(Found::Unknown),
             outcome => outcome.map(Found::Rows),
         }

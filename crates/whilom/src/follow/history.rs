@@ -3,6 +3,7 @@
 use whilom_core::{Charge, Code, Result, Rows, Validity, Value};
 use whilom_store::{Tx, View};
 
+use super::agenda::Agenda;
 use super::{Follower, Text};
 use crate::call::Call;
 use crate::change::{Difference, Footprint, Input, Tracked, Transition, Tuples};
@@ -66,7 +67,7 @@ impl Database {
         let programs = last.changing_transactions("sys_program", 0, &guard)?;
         let text = Text::new(self, text, options, &reading, programs.iter().rev().copied())?;
         let mut follower = Follower::new(Call::new(options, &guard, reading.now), &text)?;
-        follower.footprint = (!options.from_scratch).then(|| Footprint::new(last.clone()));
+        follower.footprint = (!options.from_scratch).then(|| Footprint::new(last.clone(), &guard));
         let closed = Rows::new(text.goal.columns.len() + 2, false);
         let mut replay = Replay { follower, last, open: Tuples::default(), closed, charge: guard.no_charge() };
         replay.all(&programs)?;
@@ -107,16 +108,12 @@ impl Replay<'_> {
     }
 
     fn under_one_version(&mut self, tracked: &Tracked, since: Tx, until: Tx) -> Result<()> {
-        let (view, guard, mut writes) = (self.last.as_of(until)?, self.follower.call.guard, Vec::new());
-        for input in &tracked.inputs {
-            writes.extend(view.changing_transactions(&input.name, since, guard)?.into_iter().map(|tx| (tx, input)));
-        }
-        writes.sort_by_key(|&(tx, _)| tx);
-        for written in writes.chunk_by(|a, b| a.0 == b.0) {
-            let tx = written[0].0;
+        let (view, guard) = (self.last.as_of(until)?, self.follower.call.guard);
+        let mut agenda = Agenda::new(tracked, &view, since);
+        while let Some((tx, written)) = self.next_due(tracked, &mut agenda)? {
             guard.check(1)?;
             let mut transition = Transition::new(view.as_of(tx - 1)?, view.as_of(tx)?, guard);
-            if !self.can_matter(tracked, &mut transition, written.iter().map(|&(_, input)| input))? {
+            if !self.can_matter(tracked, &mut transition, written.iter().copied())? {
                 continue;
             }
             match self.follower.seeded([tracked; 2], &mut transition)? {
@@ -125,6 +122,15 @@ impl Replay<'_> {
             }
         }
         Ok(())
+    }
+
+    fn next_due<'t>(&mut self, tracked: &Tracked, agenda: &mut Agenda<'t>) -> Result<Option<(Tx, Vec<&'t Input>)>> {
+        let Follower { call, footprint, .. } = &mut self.follower;
+        match footprint {
+            Some(footprint) => footprint.fresh.drain(..).try_for_each(|asked| agenda.add(&asked, call)),
+            None => (0..tracked.inputs.len()).try_for_each(|input| agenda.add_all(input, call)),
+        }?;
+        Ok(agenda.take())
     }
 
     /// Whether a transaction wrote a row that the answer so far depends on, or too many to look at.
@@ -158,17 +164,13 @@ impl Replay<'_> {
     }
 
     fn apply(&mut self, difference: &Difference, tx: Tx) -> Result<()> {
-        let [mut gained, lost] = difference.by_tuple(self.follower.call.guard)?;
-        let both = Vec::from_iter(lost.into_iter().map(|(tuple, lost)| (gained.remove(&tuple), lost, tuple)));
-        let only_gained = gained.into_iter().map(|(tuple, gained)| (Some(gained), Validity::default(), tuple));
-        for (gained, lost, tuple) in both.into_iter().chain(only_gained) {
-            let run = self.open.remove(&tuple).unwrap_or_default();
-            self.close(&tuple, &run, Some(tx));
-            let valid = run.0.subtract(&lost).union(&gained.unwrap_or_default());
-            if !valid.is_empty() {
-                self.open.insert(tuple, (valid, tx));
-            }
-        }
+        difference.each_tuple(self.follower.call.guard, |tuple, [gained, lost]| {
+            let run = self.open.remove(tuple).unwrap_or_default();
+            self.close(tuple, &run, Some(tx));
+            let valid = run.0.subtract(&lost).union(&gained);
+            self.open.extend((!valid.is_empty()).then(|| (tuple.into(), (valid, tx))));
+            Ok(())
+        })?;
         self.charge.set(self.closed.bytes() + self.open.len() * RUN_BYTES + self.follower.call.dictionary.bytes())
     }
 

@@ -1,5 +1,6 @@
 //! A goal's answer over transaction time: `diff`, `history` and `watch`.
 
+mod agenda;
 mod diff;
 mod history;
 mod text;
@@ -28,7 +29,7 @@ struct Follower<'a> {
     text: &'a Text,
     window: Interval,
     /// In a history, what the answer so far depends on.
-    footprint: Option<Footprint>,
+    footprint: Option<Footprint<'a>>,
 }
 
 impl<'a> Follower<'a> {
@@ -42,7 +43,8 @@ impl<'a> Follower<'a> {
         let mut state = State { view, rules: &self.text.script.rules, tables: &NO_TABLES, guard: self.call.guard };
         self.footprint.iter_mut().for_each(Footprint::clear);
         let plan = Plan::new(&tracked.goal, tracked);
-        let outcome = Footprint::evaluate(self.footprint.as_mut(), &mut self.call, &mut state, &plan, self.window);
+        let outcome =
+            Footprint::evaluate(self.footprint.as_mut(), &mut self.call, (&mut state, [view; 2]), &plan, self.window);
         Ok(outcome.map_err(|error| in_state(error, view))?.rows())
     }
 
