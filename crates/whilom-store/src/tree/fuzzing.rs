@@ -2,7 +2,8 @@
 
 use whilom_core::Result;
 
-use super::block;
+use super::leaf::LeafCursor;
+use super::{Node, block};
 use crate::bytes::{Put, Reader};
 use crate::layout::{BeliefShape, Head, LogRecord, Shape, Version, cell, stamp};
 
@@ -18,10 +19,17 @@ pub fn decode_any(bytes: &[u8]) {
 /// A node that decodes can be searched, and comes back from its own encoding.
 fn node(bytes: &[u8]) -> Result<()> {
     let node = block::decode(bytes)?;
-    let entries: Vec<_> = node.entries.iter().collect();
-    let again = block::decode(&block::encode(&node.children, &entries)).expect("an encoded node decodes");
-    assert!(again.entries.iter().map(|entry| (entry.bytes, entry.op)).eq(entries.iter().map(|e| (e.bytes, e.op))));
-    entries.iter().for_each(|entry| assert!(node.entries.search(entry.key()) <= entries.len()));
+    if let Node::Leaf(leaf) = &node {
+        let mut cursor = LeafCursor::default();
+        cursor.enter(leaf.clone());
+        bytes.chunks(3).take(8).for_each(|key| _ = cursor.seek(key).and_then(|()| cursor.advance()));
+    }
+    let own = node.unpacked()?;
+    let entries = own.list();
+    let again = block::decode(&block::encode(node.children(), &entries)).expect("an encoded node decodes");
+    let again = again.unpacked().expect("an encoded node unpacks");
+    assert!(again.iter().map(|entry| (entry.bytes, entry.op)).eq(entries.iter().map(|e| (e.bytes, e.op))));
+    entries.iter().for_each(|entry| assert!(own.search(entry.key()) <= entries.len()));
     Ok(())
 }
 
