@@ -18,6 +18,8 @@ ROWS = {
     "the same, another person each time": "point_spread",
     "the same, prepared": "prepared_point point",
     "the same, as of the past": "asof_point",
+    "the same, prepared, another person each time": "point_prepared_spread point_spread",
+    "the same, as of the past, another person each time": "asof_point_spread point_spread",
     "`reports(p123, B)`": "reports",
     "the same, another person each time ": "reports_spread",
     "the same, prepared ": "prepared_reports reports",
@@ -110,19 +112,25 @@ def fresh_commits(bench: Bench) -> None:
 
 
 def churn(bench: Bench) -> None:
-    def rows() -> Iterator[list[str]]:
-        for backend in BACKENDS:
-            figures = through_rust(bench, backend, "churn")
-            for keys in ("one_key", "many_keys"):
-                names = ("commit_median", "commit_p99", "commit_worst", "read", "asof_read")
-                yield [
-                    backend,
-                    keys.replace("_", " "),
-                    *(duration(figures[f"{keys}_{name}_ms"] / 1e3) for name in names),
-                ]
-
+    strides = {"one key": 0, "many keys": 7919}
+    runs = {(backend, keys): through_rust(bench, backend, strides[keys]) for backend in BACKENDS for keys in strides}
+    names = ("commit_median", "commit_p99", "commit_worst", "read", "asof_read")
     table(
         "100,000 small commits",
         "Backend | To | Median | 99th percentile | Worst | A read after | As of the past",
-        rows(),
+        ([*run, *(duration(figures[f"{name}_ms"] / 1e3) for name in names)] for run, figures in runs.items()),
+    )
+
+    def cells(command: str, keys: str) -> list[str]:
+        rows, times = zip(*(runs[backend, keys]["follow"][command] for backend in BACKENDS))
+        agree(command, *rows)
+        return [f"{rows[0]:,}", *(duration(time / 1e3) for time in times)]
+
+    table(
+        "Reading across those commits",
+        "Command | Rows, one key | redb | SQLite | Rows, many keys | redb | SQLite",
+        (
+            [f"`{command}`", *(cell for keys in strides for cell in cells(command, keys))]
+            for command in runs["redb", "one key"]["follow"]
+        ),
     )

@@ -1,6 +1,7 @@
 //! Times a store of the `memory` workload through the Rust API, and prints one JSON object of milliseconds.
 //!
-//! `store DIR redb|sqlite [churn]`. The names and the steps are those of the peers' scripts.
+//! `store DIR redb|sqlite [STRIDE]`, where a stride asks for 100,000 small commits in place of the other steps. The
+//! names and the steps are those of the peers' scripts.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -22,6 +23,7 @@ const CONSTRAINTS: &str = "constraint one_job: job(P, A), job(P, B) => A = B.
 
 struct Bench {
     db: Database,
+    path: PathBuf,
     people: usize,
     /// How many commits of hires there have been, so that each is on a day of its own.
     serial: usize,
@@ -64,14 +66,22 @@ impl Bench {
         self.goal(&format!("{prefix}reports"), 1001, "reports(p123, B)", &ever)?;
         self.goal(&format!("{prefix}under"), 31, "reports(P, p123)", &ever)?;
         for (name, text, options) in [("point", "job($p, C)", &at), ("reports", "reports($p, B)", &ever)] {
-            let texts = Vec::from_iter((0..1001).map(|run| text.replace("$p", &self.spread(run))));
-            self.put(
-                &format!("{prefix}{name}_spread_ms"),
-                median(1001, |run| self.db.query_with(&texts[run], options))?,
-            );
+            self.spread_goals(&format!("{prefix}{name}"), text, options)?;
             let (prepared, options) = (self.db.prepare(text)?, options.clone().param("p", "p123"));
             self.put(&format!("{prefix}prepared_{name}_ms"), median(1001, |_| prepared.query_with(&options))?);
         }
+        Ok(())
+    }
+
+    /// A goal for another person each time, from text and prepared, each on a handle that has read nothing yet.
+    fn spread_goals(&mut self, name: &str, text: &str, options: &Options) -> Result<()> {
+        let texts = Vec::from_iter((0..1001).map(|run| text.replace("$p", &self.spread(run))));
+        let bound = Vec::from_iter((0..1001).map(|run| options.clone().param("p", self.spread(run))));
+        let db = Database::open(&self.path)?;
+        self.put(&format!("{name}_spread_ms"), median(1001, |run| db.query_with(&texts[run], options))?);
+        drop(db);
+        let prepared = Database::open(&self.path)?.prepare(text)?;
+        self.put(&format!("{name}_prepared_spread_ms"), median(1001, |run| prepared.query_with(&bound[run]))?);
         Ok(())
     }
 
@@ -140,19 +150,43 @@ impl Bench {
         Ok(())
     }
 
-    /// A hundred thousand small commits to one key, then as many to all keys.
-    fn churn(&mut self) -> Result<()> {
-        for (name, stride) in [("one_key", 0), ("many_keys", 7919)] {
-            let times = samples(100_000, |run| {
-                let person = (123 + run * stride) % self.people;
-                self.db.execute(&format!("retract email(p{person}, _). email(p{person}, \"{run}@example.org\")."))
-            })?;
-            for (rank, at) in [("median", 50_000), ("p99", 99_000), ("worst", 99_999)] {
-                self.put(&format!("{name}_commit_{rank}_ms"), times[at]);
-            }
-            self.goal(&format!("{name}_read"), 1001, "email(p123, A)", &Options::new())?;
-            self.goal(&format!("{name}_asof_read"), 1001, "email(p123, A)", &Options::new().as_of(50_000))?;
+    /// A hundred thousand small commits, each to the person `stride` after the last.
+    fn churn(&mut self, stride: usize) -> Result<()> {
+        let times = samples(100_000, |run| {
+            let person = (123 + run * stride) % self.people;
+            self.db.execute(&format!("retract email(p{person}, _). email(p{person}, \"{run}@example.org\")."))
+        })?;
+        for (rank, at) in [("median", 50_000), ("p99", 99_000), ("worst", 99_999)] {
+            self.put(&format!("commit_{rank}_ms"), times[at]);
         }
+        self.goal("read", 1001, "email(p123, A)", &Options::new())?;
+        self.goal("asof_read", 1001, "email(p123, A)", &Options::new().as_of(50_000))?;
+        self.follow()
+    }
+
+    /// The verbs that read across transactions, each by its command line, with its rows and its milliseconds.
+    fn follow(&mut self) -> Result<()> {
+        let (db, mut figures) = (&self.db, Map::new());
+        let mut time = |command: String, call: &dyn Fn() -> Result<usize>| -> Result<()> {
+            let mut rows = 0;
+            let first = median(1, |_| call().map(|count| rows = count))?;
+            let time = if first < 100.0 { median(5, |_| call())? } else { first };
+            figures.insert(command, serde_json::json!([rows, time]));
+            Ok(())
+        };
+        for goal in ["email(p123, A)", "email(p7, A)", "email(P, A)"] {
+            time(format!("history {goal}"), &|| Ok(db.history(goal)?.runs().len()))?;
+        }
+        for (goal, since) in [("email(p123, A)", 2), ("email(P, A)", 2), ("email(P, A)", 99_992)] {
+            let rows = || db.diff(goal, since).map(|diff| diff.added.len() + diff.removed.len());
+            time(format!("diff {goal} --since {since}"), &rows)?;
+        }
+        time("log".into(), &|| Ok(db.log(&Options::new())?.len()))?;
+        time("log --limit 10".into(), &|| Ok(db.log(&Options::new().limit(10))?.len()))?;
+        let fact = "email(p123, \"0@example.org\")";
+        time(format!("why {fact}"), &|| db.why(fact).map(|_| 1))?;
+        time(format!("why {fact} --as-of 3"), &|| db.why_with(fact, &Options::new().as_of(3)).map(|_| 1))?;
+        self.put("follow", figures);
         Ok(())
     }
 }
@@ -162,15 +196,15 @@ fn first_goal_in_fresh_process(store: &Path) -> f64 {
         let output = Command::new(std::env::current_exe().unwrap()).arg("--first").arg(store).output().unwrap();
         String::from_utf8(output.stdout).unwrap().trim().parse().unwrap()
     };
-    let mut times: Vec<f64> = (0..5).map(run).collect();
+    let mut times: Vec<f64> = (0..15).map(run).collect();
     times.sort_by(f64::total_cmp);
-    times[2]
+    times[7]
 }
 
 fn main() -> Result<()> {
     let arguments = Vec::from_iter(std::env::args().skip(1).filter(|argument| argument != "--bench"));
     let [folder, backend, rest @ ..] = &arguments[..] else {
-        eprintln!("usage: store DIR redb|sqlite [churn]");
+        eprintln!("usage: store DIR redb|sqlite [STRIDE]");
         return Ok(());
     };
     if folder == "--first" {
@@ -181,16 +215,18 @@ fn main() -> Result<()> {
     let files = ["company", "email", "job", "manager"].map(|name| PathBuf::from(format!("{folder}/{name}.csv")));
     let scratch = tempfile::tempdir().unwrap();
     let path = |run: usize| scratch.path().join(format!("{run}.whilom"));
-    let load = median(3, |run| Database::create(path(run), backend)?.import(&files))?;
+    let stride = rest.first().map(|stride| stride.parse().expect("a stride is a number"));
+    let load =
+        median(if stride.is_some() { 1 } else { 3 }, |run| Database::create(path(run), backend)?.import(&files))?;
     let bytes = path(0).metadata().unwrap().len();
     Database::open(path(0))?.define("org", RULES)?;
     let first = first_goal_in_fresh_process(&path(0));
     let db = Database::open(path(0))?;
-    let mut bench = Bench { people: db.query("email(P, _)")?.len(), db, serial: 0, figures: Map::new() };
+    let mut bench = Bench { people: db.query("email(P, _)")?.len(), db, path: path(0), serial: 0, figures: Map::new() };
     bench.put("load_ms", load);
     bench.put("file_bytes", bytes);
     bench.put("open_first_ms", first);
-    if rest.is_empty() { bench.all() } else { bench.churn() }?;
+    if let Some(stride) = stride { bench.churn(stride) } else { bench.all() }?;
     println!("{}", Json::Object(bench.figures));
     Ok(())
 }

@@ -1,10 +1,11 @@
 //! Decoded nodes, shared by all the snapshots of a store.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 
-use super::Node;
+use super::walk::Link;
+use super::{Branch, Node, Root};
 use crate::kv::lock;
 
 /// The size of one generation. The cache holds at most two.
@@ -20,6 +21,8 @@ struct Generations {
     young_bytes: usize,
     /// Dropped when the young generation is full, but for the nodes that were used meanwhile.
     old: HashMap<u64, (u64, Node)>,
+    /// The last root that was searched, and its [`super::Tree::top`].
+    top: Option<(Link, Arc<[Arc<Branch>]>)>,
 }
 
 impl Cache {
@@ -35,6 +38,21 @@ impl Cache {
 
     pub fn insert(&self, id: u64, checksum: u64, node: Node) {
         lock(&self.0).insert(id, checksum, node);
+    }
+
+    /// Drops nodes whose blocks are gone.
+    pub fn forget(&self, ids: impl Iterator<Item = u64>) {
+        let generations = &mut *lock(&self.0);
+        let young = ids.filter_map(|id| generations.young.remove(&id));
+        generations.young_bytes -= young.map(|(_, node)| node.footprint()).sum::<usize>();
+    }
+
+    pub fn top(&self, root: Root) -> Option<Arc<[Arc<Branch>]>> {
+        lock(&self.0).top.as_ref().filter(|(link, _)| *link == (root.id, root.checksum)).map(|(_, top)| top.clone())
+    }
+
+    pub fn keep_top(&self, root: Link, top: Arc<[Arc<Branch>]>) {
+        lock(&self.0).top = Some((root, top));
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reading a tree's entries in order.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::ops::Bound;
@@ -18,15 +19,21 @@ use crate::bytes::{Bytes, damaged, is_less, starts_with};
 const LEAVES_KEPT: usize = 32;
 
 /// One branch on the way from the root to the current leaf.
-struct Level {
-    node: Arc<Branch>,
+struct Level<'a> {
+    /// Borrowed if the tree holds it.
+    node: Cow<'a, Arc<Branch>>,
     /// The first of its entries that has not been passed.
     at: usize,
     /// The child that the next level is.
     child: usize,
 }
 
-impl Level {
+impl<'a> Level<'a> {
+    #[inline]
+    fn new(node: Cow<'a, Arc<Branch>>, key: &[u8]) -> Self {
+        Self { at: node.entries.search(key), child: node.child_for(key), node }
+    }
+
     #[inline]
     fn key(&self) -> Option<&[u8]> {
         (self.at < self.node.entries.len()).then(|| self.node.entries.key(self.at))
@@ -57,7 +64,7 @@ enum Taken {
 /// A position among the entries of a tree and of a writer's pending changes to it.
 pub struct Cursor<'a> {
     tree: &'a Tree,
-    path: SmallVec<[Level; 8]>,
+    path: SmallVec<[Level<'a>; 8]>,
     leaf: LeafCursor,
     /// Whether the leaf's entry has been passed. It stays until the next call, as the caller borrows it.
     has_taken_leaf: bool,
@@ -97,14 +104,17 @@ impl<'a> Cursor<'a> {
     fn descend(&mut self, key: &[u8]) -> Result<()> {
         self.has_taken_leaf = false;
         self.keep_path_to(key);
+        if self.path.is_empty() {
+            for node in self.tree.top()? {
+                self.path.push(Level::new(Cow::Borrowed(node), key));
+            }
+        }
         while !self.leaf.is_in_leaf() {
             let child = self.path.last().map_or(&self.tree.root, |level| &level.node.children[level.child]);
             match self.tree.load(child, self.leaves_in_a_row < LEAVES_KEPT)? {
                 Node::Leaf(leaf) => self.leaf.enter(leaf),
                 Node::Branch(_) if self.path.len() == MAX_DEPTH => return Err(damaged("its tree has a cycle")),
-                Node::Branch(node) => {
-                    self.path.push(Level { at: node.entries.search(key), child: node.child_for(key), node });
-                }
+                Node::Branch(node) => self.path.push(Level::new(Cow::Owned(node), key)),
             }
         }
         self.find_overriding();

@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use crate::bytes::{Bytes, big_endian, shared_prefix};
 
+/// Up to this many heads are counted through. Their cache misses then overlap, as a binary search's cannot.
+const GROUP: usize = if cfg!(test) { 3 } else { 32 };
+
 /// A number for each of some sorted keys, which sorts as they do.
 #[derive(Clone, Default)]
 pub struct Guide {
@@ -11,13 +14,17 @@ pub struct Guide {
     common: Bytes,
     /// The [`head`] of the rest of each key.
     heads: Vec<u128>,
+    /// The last head of each whole [`GROUP`], if there are several.
+    lasts: Vec<u128>,
 }
 
 impl Guide {
     pub fn new<'k>(keys: impl DoubleEndedIterator<Item = &'k [u8]> + Clone) -> Self {
         let Some((first, last)) = keys.clone().next().zip(keys.clone().next_back()) else { return Self::default() };
         let common = Bytes::from_slice(&first[..shared_prefix(first, last)]);
-        Self { heads: keys.map(|key| head(key.get(common.len()..).unwrap_or_default())).collect(), common }
+        let heads = Vec::from_iter(keys.map(|key| head(key.get(common.len()..).unwrap_or_default())));
+        let groups = if heads.len() > GROUP { heads.as_chunks::<GROUP>().0 } else { &[] };
+        Self { lasts: groups.iter().map(|group| group[GROUP - 1]).collect(), heads, common }
     }
 
     /// The keys that must still be compared with `key`. Those before them are less, and those after are greater.
@@ -29,7 +36,9 @@ impl Guide {
             return end..end;
         }
         let wanted = head(&key[shared..]);
-        let first = self.heads.partition_point(|head| *head < wanted);
+        let count_below = |heads: &[u128]| heads.iter().map(|head| usize::from(*head < wanted)).sum::<usize>();
+        let start = GROUP * count_below(&self.lasts);
+        let first = start + count_below(&self.heads[start..self.heads.len().min(start + GROUP)]);
         first..first + gallop(&self.heads[first..], |head| *head == wanted)
     }
 }

@@ -3,7 +3,7 @@
 //! A small commit then writes one block of about its own size. Layers of like size merge, so there are few, and they
 //! go down together once they are full, so the branches below are rewritten once for many commits.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use whilom_core::{Guard, Result};
 
@@ -20,7 +20,7 @@ const SMALL_LAYER_BYTES: usize = if cfg!(test) { 50 } else { 4 << 10 };
 impl Tree {
     /// Applies sorted entries with no key twice, and notes the blocks that are no longer used.
     pub(super) fn apply(&mut self, batch: &[Entry], freed: &mut Vec<u64>, guard: &Guard) -> Result<()> {
-        let (layers, mut size) = (self.layers()?, total_bytes(batch));
+        let (layers, mut size) = (self.layers()?.to_vec(), total_bytes(batch));
         let is_full = size + layers.iter().map(|layer| layer.entries.bytes()).sum::<usize>() > LAYERS_BYTES;
         let (mut below, mut merged, mut ids) = (&self.root, None, Vec::new());
         for layer in &layers {
@@ -41,18 +41,33 @@ impl Tree {
             Child { fence: Bytes::new(), id: ids.pop().unwrap_or(0), content: Content::Branch(Arc::new(layer)) }
         };
         freed.extend(ids);
+        self.top = OnceLock::new();
         Ok(())
     }
 
-    /// From the top down.
-    pub(super) fn layers(&self) -> Result<Vec<Arc<Branch>>> {
-        let mut layers = Vec::<Arc<Branch>>::new();
-        while layers.len() < MAX_DEPTH
-            && let Node::Branch(branch) = self.load(layers.last().map_or(&self.root, |last| &last.children[0]), true)?
-            && branch.children.len() == 1
+    pub(super) fn layers(&self) -> Result<&[Arc<Branch>]> {
+        let top = self.top()?;
+        Ok(&top[..top.iter().take_while(|branch| branch.children.len() == 1).count()])
+    }
+
+    /// The branches that every search passes, from the top down.
+    #[inline]
+    pub(super) fn top(&self) -> Result<&[Arc<Branch>]> {
+        self.top.get().map_or_else(|| self.load_top(), |top| Ok(top))
+    }
+
+    fn load_top(&self) -> Result<&[Arc<Branch>]> {
+        let mut top = Vec::<Arc<Branch>>::new();
+        while top.len() < MAX_DEPTH
+            && top.last().is_none_or(|last| last.children.len() == 1)
+            && let Node::Branch(branch) = self.load(top.last().map_or(&self.root, |last| &last.children[0]), true)?
         {
-            layers.push(branch);
+            top.push(branch);
         }
-        Ok(layers)
+        let top = self.top.get_or_init(|| top.into());
+        if let Content::Stored(checksum) = self.root.content {
+            self.cache.keep_top((self.root.id, checksum), top.clone());
+        }
+        Ok(top)
     }
 }

@@ -1,6 +1,6 @@
 //! A leaf, which is read without being unpacked: that would cost several times what one search does.
 
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
@@ -15,8 +15,8 @@ const MARK_EVERY: usize = if cfg!(test) { 3 } else { 12 };
 
 pub struct Leaf {
     pub packed: Packed,
-    /// How many entries searches have walked past. Once that is all of them, marks have paid for themselves.
-    walked: AtomicUsize,
+    /// Whether a search has walked far into it. The next makes marks, which cost about two such walks.
+    was_searched: AtomicBool,
     marks: OnceLock<Marks>,
 }
 
@@ -28,7 +28,7 @@ struct Marks {
 
 impl Leaf {
     pub fn new(packed: Packed) -> Self {
-        Self { packed, walked: AtomicUsize::new(0), marks: OnceLock::new() }
+        Self { packed, was_searched: AtomicBool::new(false), marks: OnceLock::new() }
     }
 
     /// About how much memory it fills once it has marks.
@@ -37,13 +37,14 @@ impl Leaf {
     }
 
     #[inline]
-    fn marks(&self) -> Result<Option<&Marks>> {
+    fn marks(&self, may_make: bool) -> Result<Option<&Marks>> {
         match self.marks.get() {
-            None if self.walked.load(Relaxed) > self.packed.count.max(2 * MARK_EVERY) => self.mark().map(Some),
+            None if may_make && self.was_searched.load(Relaxed) => self.mark().map(Some),
             marks => Ok(marks),
         }
     }
 
+    #[inline(never)]
     fn mark(&self) -> Result<&Marks> {
         let (count, mut walk) = (self.packed.count.div_ceil(MARK_EVERY), Walk::default());
         let (mut entries, mut positions) = (Entries::with_capacity(count, 40 * count), Vec::with_capacity(count));
@@ -108,7 +109,8 @@ impl LeafCursor {
     /// Moves to the first entry whose key is not below `key`.
     pub fn seek(&mut self, key: &[u8]) -> Result<()> {
         let Some(leaf) = self.leaf.as_deref().filter(|leaf| leaf.packed.count > 0) else { return Ok(()) };
-        let (marks, is_ahead) = (leaf.marks()?, self.read > 0 && is_less(self.walk.key(), key));
+        let is_ahead = self.read > 0 && is_less(self.walk.key(), key);
+        let marks = leaf.marks(!is_ahead)?;
         self.has_entry = false;
         if let Some(marks) = marks {
             let mark = marks.entries.search(key).saturating_sub(1);
@@ -125,8 +127,8 @@ impl LeafCursor {
         let left = leaf.packed.count - std::mem::take(&mut self.read);
         let steps = walk_to(&mut self.walk, &leaf.packed.body, left, key).ok_or_else(cut_short)?;
         (self.read, self.has_entry) = (leaf.packed.count - left + steps.min(left), steps <= left);
-        if marks.is_none() {
-            leaf.walked.fetch_add(steps, Relaxed);
+        if steps > MARK_EVERY {
+            leaf.was_searched.store(true, Relaxed);
         }
         Ok(())
     }

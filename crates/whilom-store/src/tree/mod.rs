@@ -148,6 +148,8 @@ pub struct Tree {
     cache: Arc<Cache>,
     root: Child,
     last_id: u64,
+    /// The layers and the branch under them, which every search passes, once one has.
+    top: OnceLock<Arc<[Arc<Branch>]>>,
     /// Of a part that [`Tree::split`] made.
     bounds: Option<Arc<Bounds>>,
 }
@@ -157,7 +159,8 @@ impl Tree {
     pub fn new(blocks: Arc<dyn KvRead>, cache: Arc<Cache>, root: Root) -> Self {
         let stored = || Child { fence: Bytes::new(), id: root.id, content: Content::Stored(root.checksum) };
         let child = if root.id == 0 { Child::empty() } else { stored() };
-        Self { blocks, cache, root: child, last_id: root.last_id, bounds: None }
+        let top = cache.top(root).map_or_else(OnceLock::new, OnceLock::from);
+        Self { blocks, cache, root: child, last_id: root.last_id, top, bounds: None }
     }
 
     /// The node behind a link, which is kept for next time if `keep`.
@@ -185,8 +188,11 @@ impl Tree {
         Ok(node)
     }
 
-    /// Adds the changed nodes' blocks to `batch`, and returns where the tree will be.
-    pub fn save(self, batch: &mut Batch) -> Root {
+    /// Adds the changed nodes' blocks to `batch`, which removes the unused ones, and returns where the tree will be.
+    pub fn save(mut self, batch: &mut Batch) -> Root {
+        // A node that nothing else holds is saved with no copy.
+        self.top.take();
+        self.cache.forget(batch.iter().map(|(id, _)| *id));
         let mut saver = Saver { cache: &self.cache, last_id: self.last_id, batch };
         let root = saver.save(self.root);
         Root { id: root.id, checksum: root.checksum(), last_id: saver.last_id }
