@@ -56,6 +56,12 @@ async function followsBothClocks(it: Explorer): Promise<void> {
   await it.hasRows();
   await it.page.mouse.up();
 
+  await it.button("Latest").click();
+  await it.ask("job(P, _) from _Start, _Years = 1 / (year(_Start) - 2020)");
+  await it.hasRows("bob | ");
+  await it.sees("No bars: the goal fails over all time");
+
+  await it.enter("Transaction number", "1");
   await it.ask("idle(P)");
   await it.button("Use the latest rules").click();
   await it.enter("Transaction number", "3");
@@ -191,7 +197,7 @@ async function showsTheStore(it: Explorer): Promise<void> {
   await it.button("Log").click();
   await it.page.getByRole("listbox").press("ArrowDown");
   await it.hasRows("changed | #1 | job(alice, acme) | from 2020-01-01 to 2022-06-01; before, from 2020-01-01");
-  await it.page.getByRole("option").nth(2).click();
+  await it.page.getByRole("listbox").getByRole("option").nth(2).click();
   await it.sees("Program org defined");
   await it.button("Rules").click();
   await it.page.getByRole("link", { name: "idle, derived, reads job, not job" }).click();

@@ -116,7 +116,7 @@ function Picture({ bands, width }: { bands: Band[]; width: number }): JSX.Elemen
       <svg x={gutter} y={AXIS} width={scale.width} height={height}>
         <TickLines scale={scale} height={height} />
         {strips}
-        <Cursor scale={scale} height={height} />
+        {each < BAND.labelled && <Cursor scale={scale} height={height} />}
       </svg>
     </svg>
   );

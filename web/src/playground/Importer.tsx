@@ -15,7 +15,7 @@ type Options = Omit<Args<"import">, "name">;
 
 const FIELDS = {
   relation: "job",
-  time_format: "such as %d/%m/%Y",
+  time_format: "dmy, mdy or %d/%m/%Y",
   valid_from: "a column's name",
   valid_to: "a column's name",
   delimiter: "such as ;",

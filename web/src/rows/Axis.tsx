@@ -27,13 +27,14 @@ export function TickLabels({ scale, y }: { scale: Scale; y: number }): JSX.Eleme
   );
 }
 
-/** The lines behind the bars: the ticks, and the present. */
+/** The lines behind the bars: the ticks, the present and the chosen instant. */
 export function TickLines({ scale, height }: { scale: Scale; height: number }): JSX.Element {
   const lines = ticksOf(scale).map(({ x }) => `M${x} 0V${height}`);
   return (
     <>
       <path class="tick-lines" d={lines.join("")} />
       {contains(scale.view, now.value) && <path class="now-line" d={`M${xOf(scale, now.value)} 0V${height}`} />}
+      <Cursor scale={scale} height={height} />
     </>
   );
 }

@@ -10,7 +10,7 @@ import { context } from "../time/ticks.ts";
 import { IconButton } from "../views/Icon.tsx";
 import { onKeys } from "../views/keys.ts";
 import { useSize } from "../views/size.ts";
-import { Axis, Cursor, TickLines } from "./Axis.tsx";
+import { Axis, TickLines } from "./Axis.tsx";
 import type { Scale } from "./outlines.ts";
 import { TIMELINE_KEYS, ZOOM_STEP, dragInstant, dragView, wheel } from "./gestures.ts";
 import { Cells } from "./Cells.tsx";
@@ -143,9 +143,6 @@ export function Grid({ label, rows, empty, isBusy, onChoose }: Props): JSX.Eleme
             <TickLines scale={scale} height={drawn} />
           </svg>
           {width > 0 && Array.from({ length: count }, (_, offset) => drawRow(first + offset))}
-          <svg class="overlay" style={overlay} width={timeline.width} height={drawn} aria-hidden="true">
-            <Cursor scale={scale} height={drawn} />
-          </svg>
         </div>
       </div>
       {rows.count === 0 && <div class="no-rows">{empty}</div>}

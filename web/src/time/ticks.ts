@@ -75,6 +75,6 @@ function label(instant: number, step: number): string {
 export function context({ from, to }: Span): string {
   const [length, start] = [to - from, writeInstant(from)];
   if (length > 2 * YEAR) return "";
-  if (length > 2 * DAY) return start.slice(0, -20);
+  if (length > 2 * DAY) return [...new Set([from, to - 1].map((end) => new Date(end).getUTCFullYear()))].join("–");
   return length > 10 * SECOND ? start.slice(0, -14) : start.slice(0, -8).replace("T", " ");
 }

@@ -61,6 +61,7 @@ function Tally({ table, narrowedTo }: Answer): JSX.Element {
       {isAtInstant ? "at " : "over "}
       <span class="valid-text">{isAtInstant ? showInstant(at) : "all time"}</span>, as of{" "}
       <span class="transaction-text">transaction {table.tx}</span>
+      {table.length > 0 && table.ends.length === 0 && <span class="cut">No bars: the goal fails over all time</span>}
       {table.total > MOST_ROWS && <span class="cut">Only the first {showCount(MOST_ROWS)} are listed</span>}
     </>
   );

@@ -9,7 +9,7 @@ import { readValidity, showValidity } from "../time/validity.ts";
 
 /** One of the engine's messages, in which backticks set code apart. */
 export function Message({ text }: { text: string }): JSX.Element {
-  const parts = text.replace(/^[a-z]/, (first) => first.toUpperCase()).split(/`([^`]*)`/);
+  const parts = text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).split(/`([^`]*)`/);
   return <>{parts.map((part, index) => (index % 2 === 1 ? <code>{part}</code> : part))}</>;
 }
 
