@@ -55,7 +55,6 @@ export class Explorer {
     page.on("console", (message) => message.text().includes("Content Security Policy") && faults.push(message.text()));
     test.after(async () => {
       await context.close();
-      if (faults.length > 0) process.exitCode = 1;
       assert.deepEqual(faults, []);
     });
     await page.goto(url);
