@@ -4,10 +4,15 @@ use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempPath;
+use tempfile::{Builder, TempDir, TempPath};
 use whilom_core::{Error, ErrorCode, Result};
 
 use crate::file::{io_failure, is_open, named};
+
+/// How the name of a draft's folder starts. The folder holds the draft, SQLite's side files, and a lock.
+const PREFIX: &str = ".whilom-";
+const FILE: &str = "unfinished";
+const LOCK: &str = "unfinished.lock";
 
 /// A new file that only its owner can read. Unless it is published, dropping it leaves nothing.
 pub struct Draft {
@@ -15,17 +20,20 @@ pub struct Draft {
     target: PathBuf,
     overwrite: bool,
     file: TempPath,
-    _side_files: SideFiles,
+    /// Shows that its process is alive.
+    _lock: File,
+    _folder: TempDir,
 }
 
 impl Draft {
     /// An empty file that is to become the one at `target`. Fails as `input` if that is taken, unless `overwrite`.
     pub fn new(target: &Path, overwrite: bool) -> Result<Self> {
         Self::check_free(target, overwrite)?;
+        resolve(target)?.parent().into_iter().for_each(sweep);
         Self::beside(target, overwrite)
     }
 
-    pub(crate) fn check_free(target: &Path, overwrite: bool) -> Result<()> {
+    fn check_free(target: &Path, overwrite: bool) -> Result<()> {
         let (code, message) = match target.symlink_metadata() {
             Err(_) => return Ok(()),
             Ok(_) if target.metadata().is_ok_and(|found| !found.is_file()) => {
@@ -35,7 +43,7 @@ impl Draft {
             // Whoever has it open would go on with a file that is gone.
             Ok(_) if is_open(target).map_err(|error| named(target, error))? => (
                 ErrorCode::Busy,
-                "it is a store that is open, so it cannot be replaced; close it, or choose another path",
+                "it is a store that is open, or has a -wal file, so it is not replaced; close it, or choose another path",
             ),
             Ok(_) => return Ok(()),
         };
@@ -48,10 +56,13 @@ impl Draft {
             let folder = path.parent().filter(|folder| folder.is_dir());
             let folder =
                 folder.ok_or_else(|| Error::new(ErrorCode::Io, "its folder does not exist; make the folder first"))?;
-            tempfile::Builder::new().prefix(".whilom-").tempfile_in(folder).map_err(io_failure)
+            let folder = Builder::new().prefix(PREFIX).tempdir_in(folder).map_err(io_failure)?;
+            let lock = File::create_new(folder.path().join(LOCK)).map_err(io_failure)?;
+            lock.lock().map_err(io_failure)?;
+            let file = Builder::new().prefix(FILE).rand_bytes(0).tempfile_in(&folder).map_err(io_failure)?;
+            Ok(Self { target: target.into(), overwrite, file: file.into_temp_path(), _lock: lock, _folder: folder })
         };
-        let file = make().map_err(|error| named(target, error))?.into_temp_path();
-        Ok(Self { target: target.into(), overwrite, _side_files: SideFiles(file.to_path_buf()), file })
+        make().map_err(|error| named(target, error))
     }
 
     /// Where it is until it is published.
@@ -68,7 +79,7 @@ impl Draft {
 
     /// The same, but it returns whether the name was free.
     pub(crate) fn try_publish(self) -> Result<bool> {
-        let Self { target, overwrite, file, .. } = self;
+        let Self { target, overwrite, file, _lock, _folder } = self;
         let link = || {
             let path = resolve(&target)?;
             match if overwrite { file.persist(&path) } else { file.persist_noclobber(&path) } {
@@ -100,11 +111,14 @@ pub(crate) fn side_file(path: &Path, suffix: &str) -> PathBuf {
     side
 }
 
-/// What SQLite leaves beside a draft when it cannot write, which goes with the draft.
-struct SideFiles(PathBuf);
-
-impl Drop for SideFiles {
-    fn drop(&mut self) {
-        ["-wal", "-shm", "-journal"].into_iter().for_each(|suffix| drop(fs::remove_file(side_file(&self.0, suffix))));
+/// Removes the drafts that killed processes have left in a folder, which are hidden and may hold a store's values.
+pub(crate) fn sweep(folder: &Path) {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    for entry in entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())) {
+        let (draft, lock) = (entry.path().join(FILE), entry.path().join(LOCK));
+        // The lock is taken before the draft is made.
+        if draft.is_file() && lock.is_file() && File::open(lock).is_ok_and(|lock| lock.try_lock().is_ok()) {
+            drop(fs::remove_dir_all(entry.path()));
+        }
     }
 }

@@ -13,6 +13,9 @@ use crate::{Replay, Store, View};
 /// How long to pause between two looks for readers.
 const PAUSE: Duration = Duration::from_millis(2);
 
+/// Once the commit is made, giving up saves the caller nothing, so the wipe waits at least this long.
+const LEAST_WIPE_WAIT: Duration = Duration::from_millis(500);
+
 impl Store {
     /// Replaces the history, in one commit, with the one that `retell` replays from a view of it. That must end in an
     /// erasure. Waits up to `wait` for other writers, and then for the snapshots that are open to end.
@@ -32,7 +35,7 @@ impl Store {
         batch.push((Head::BLOCK, Some(Head { needs_wipe: true, ..head }.encode())));
         batch.sort_unstable_by_key(|(id, _)| *id);
         turn.replace(batch)?;
-        self.finish_erasure(wait).map(|()| told).map_err(|mut error| {
+        self.finish_erasure(wait.max(LEAST_WIPE_WAIT)).map(|()| told).map_err(|mut error| {
             error.message = format!(
                 "transaction {} has erased the statements, but their bytes may still be in the file, because {}. \
                  The next open of the store wipes them",
@@ -51,6 +54,8 @@ impl Store {
             return Ok(());
         }
         drop(turn);
+        #[cfg(any(feature = "redb", feature = "sqlite"))]
+        self.kv().path().and_then(std::path::Path::parent).into_iter().for_each(crate::draft::sweep);
         self.kv().compact(wait)?;
         let turn = self.wait_until_alone(wait, &guard)?;
         turn.wipe()?;

@@ -45,8 +45,7 @@ impl Store {
         overwrite: bool,
         fill: impl FnOnce(&Self) -> Result<T>,
     ) -> Result<T> {
-        Draft::check_free(path, overwrite)?;
-        let draft = empty_draft(path, backend, overwrite)?;
+        let draft = initialize(Draft::new(path, overwrite)?, path, backend)?;
         let filled = fill(&Self::open(draft.path())?)?;
         // SQLite says nothing when closing fails to move its log into the file.
         if side_file(draft.path(), "-wal").exists() {
@@ -80,18 +79,17 @@ fn create_if_absent(path: &Path, backend: Backend) -> Result<bool> {
     if path.symlink_metadata().is_ok() {
         return Ok(false);
     }
-    empty_draft(path, backend, false)?.try_publish()
+    initialize(Draft::beside(path, false)?, path, backend)?.try_publish()
 }
 
-/// An empty store that is to become the file at `path`.
-fn empty_draft(path: &Path, backend: Backend, overwrite: bool) -> Result<Draft> {
+/// Makes an empty store of the draft for `path`.
+fn initialize(draft: Draft, path: &Path, backend: Backend) -> Result<Draft> {
     let log = side_file(path, "-wal");
     // Looked for in this order, since a store that another process has just made has a log too.
     if backend == Backend::Sqlite && log.exists() && path.symlink_metadata().is_err() {
         let message = "it is left from a store that is gone, and SQLite would apply it to a new one; remove it";
         return Err(named(&log, Error::new(ErrorCode::Input, message)));
     }
-    let draft = Draft::beside(path, overwrite)?;
     let made = match backend {
         #[cfg(feature = "redb")]
         Backend::Redb => kv::Redb::initialize(draft.path(), Head::first_batch()),

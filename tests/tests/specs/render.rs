@@ -1,8 +1,8 @@
 //! Results as the short lines that transcripts expect.
 
 use whilom::{
-    Answer, Check, Diff, Error, History, Interval, LogEntry, Outcome, Report, Schema, Seed, Seeding, Value, Violation,
-    Warning,
+    Answer, Check, Diff, Erasure, Error, History, Interval, LogEntry, Outcome, Report, Schema, Seed, Seeding, Value,
+    Violation, Warning,
 };
 
 pub fn outcome(outcome: &Outcome, header: bool) -> Vec<String> {
@@ -37,6 +37,13 @@ pub fn diff(diff: &Diff) -> Vec<String> {
     [vec![format!("{} to {}", diff.since, diff.until)], side("+", &diff.added), side("-", &diff.removed)].concat()
 }
 
+pub fn erasure(erasure: &Erasure) -> Vec<String> {
+    let ids: String = erasure.statements.iter().map(|erased| format!(" #{}", erased.statement)).collect();
+    let head = erasure.tx.map_or(format!("would erase{ids}"), |tx| format!("tx {tx}: erased{ids}"));
+    let places = erasure.remaining.iter().map(|it| format!("{} in {} {}", it.value, it.site.name(), it.name));
+    std::iter::once(head).chain(places.map(|place| place.trim_end().to_owned())).collect()
+}
+
 pub fn history(history: &History) -> Vec<String> {
     let runs = history.runs().zip(answer(&history.answer, false));
     runs.map(|(run, row)| format!("{}..{}: {row}", run.first, run.end.map(|tx| tx.to_string()).unwrap_or_default()))
@@ -53,6 +60,7 @@ pub fn seeding(seeding: &Seeding) -> Vec<String> {
 
 pub fn log_entry(entry: &LogEntry) -> String {
     let line = format!("{} {} +{} -{}", entry.tx, entry.time.short(), entry.asserted, entry.retracted);
+    let line = line + if entry.erasure { " erasure" } else { "" };
     entry.meta.iter().fold(line, |line, (key, value)| format!("{line} {key}={value}"))
 }
 

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use whilom::{AsOf, Backend, Cancel, Database, Options, Outcome, Result, Time};
+use whilom::output::value_from_text;
+use whilom::{AsOf, Backend, Cancel, Database, Erase, Options, Outcome, Result, Time};
 
 use super::host::{Folder, cancelling};
 use super::render;
@@ -74,6 +75,15 @@ impl Session {
                 let watch = db().watch_with(text, as_of(since), options)?.until(number(until));
                 watch.map(|diff| Ok(render::diff(&diff?))).collect::<Result<Vec<_>>>()?.concat()
             }
+            ["erase"] => render::erasure(&db().erase(&Erase::Pattern(text), options)?),
+            ["erase", "value"] => render::erasure(&db().erase(&Erase::Value(value_from_text(text.trim())?), options)?),
+            ["verify"] => vec![format!("{} beliefs", db().verify(options)?.beliefs)],
+            ["dump"] => String::from_utf8_lossy(&self.dump(options)?).lines().map(str::to_owned).collect(),
+            ["restore"] => {
+                let dump = if text.is_empty() { self.dump(options)? } else { text.into() };
+                self.database = Database::restore_in_memory(&dump[..], &Options::new())?;
+                Vec::new()
+            }
             ["seeds"] => db().explain_constraints(options)?.iter().flat_map(render::seeding).collect(),
             ["log"] => db().log(options)?.iter().map(render::log_entry).collect(),
             ["schema"] => render::schema(&db().schema(options)?),
@@ -85,6 +95,11 @@ impl Session {
                 Vec::new()
             }
         })
+    }
+
+    fn dump(&self, options: &Options) -> Result<Vec<u8>> {
+        let mut dump = Vec::new();
+        self.database.dump(&mut dump, options).map(|_| dump)
     }
 
     fn arrange(&mut self, words: &[&str], text: &str) {
@@ -125,7 +140,7 @@ fn with_option<'a>(options: Options, name: &str, mut value: impl FnMut() -> &'a 
     match name {
         "--param" => {
             let (name, json) = value().split_once('=').unwrap();
-            options.param(name, whilom::output::value_from_text(json).unwrap())
+            options.param(name, value_from_text(json).unwrap())
         }
         "--meta" => {
             let (key, text) = value().split_once('=').unwrap();

@@ -10,6 +10,7 @@ mod completions;
 #[cfg(unix)]
 mod docs;
 mod examples;
+mod keeping;
 mod serve;
 #[cfg(unix)]
 mod shell;

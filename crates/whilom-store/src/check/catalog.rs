@@ -1,5 +1,7 @@
 //! The catalog's entries, against each other and the head.
 
+use std::collections::hash_map::Entry;
+
 use foldhash::HashMap;
 use whilom_core::{Guard, Name, Result};
 
@@ -39,9 +41,9 @@ impl Catalog {
             if let Some((_, until)) = later.replace((name.clone(), tx)).filter(|(later, _)| later == name) {
                 count(sum, until, (*statements as i64).wrapping_neg(), (*timed as i64).wrapping_neg());
             }
-            if !catalog.tables.contains_key(&shape.table) {
+            if let Entry::Vacant(last) = catalog.tables.entry(shape.table) {
                 ensure(pages.table_name(shape.table)? == *name, || format!("the table of {name} has another name"))?;
-                catalog.tables.insert(shape.table, shape);
+                last.insert(shape);
             }
             seen += 1;
             pace(guard, seen)

@@ -28,6 +28,12 @@ pub trait Kv: Send + Sync {
     /// The turn to write, or `None` while another writer has it.
     fn try_write(&self) -> Result<Option<Box<dyn KvWrite>>>;
 
+    /// The absolute path of its file, if it has one.
+    #[cfg(any(feature = "redb", feature = "sqlite"))]
+    fn path(&self) -> Option<&std::path::Path> {
+        None
+    }
+
     /// Fails as `corrupt` if the backend's own structures are not sound.
     fn check(&self) -> Result<()> {
         Ok(())

@@ -98,6 +98,10 @@ impl Kv for Arc<Sqlite> {
         }
     }
 
+    fn path(&self) -> Option<&Path> {
+        Some(&self.path)
+    }
+
     fn check(&self) -> Result<()> {
         let ask = |connection: &Connection| connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0));
         let verdict: String = self.lease()?.with(ask)?;

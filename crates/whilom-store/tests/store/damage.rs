@@ -72,6 +72,8 @@ fn damage_to_each_page_of_an_open_redb_file_ends_no_process() {
         let Some(start) = bytes.chunks_mut(4096).filter(|page| page[0] != 0).nth(page) else { break };
         start[4..64].iter_mut().for_each(|byte| *byte ^= 0x21);
         std::io::Write::write_all(&mut fs::File::options().write(true).open(&path).unwrap(), &bytes).unwrap();
+        // Commits in quick succession share one check.
+        std::thread::sleep(std::time::Duration::from_millis(10));
         refused += usize::from(unless_corrupt(add_rows(&store, 3, &mut rng), &format!("page {page}")).is_none());
     }
     assert!(refused > 3, "{refused}");

@@ -94,6 +94,29 @@ fn erased_values_are_gone_from_the_bytes_of_every_name_of_the_file() {
     });
 }
 
+#[test]
+fn an_erasure_removes_the_draft_that_a_killed_process_left_and_no_other() {
+    on_files(|db, path| {
+        fill(&db);
+        let drafts =
+            || names_beside(path).into_iter().filter(|name| path.with_file_name(name).join("unfinished").exists());
+        let start = |count: usize| {
+            let process = Process::start(&path.with_file_name("new"), "restore");
+            while drafts().count() < count {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+            process
+        };
+        let mut running = start(1);
+        start(2).kill();
+        erase_name(&db, &Options::new()).unwrap();
+        assert_eq!(drafts().count(), 1);
+        running.child.stdin.as_mut().unwrap().write_all(dump_of(&db).as_bytes()).unwrap();
+        running.finish();
+        assert!(drafts().count() == 0 && dump_of(&Database::open(path.with_file_name("new")).unwrap()) == dump_of(&db));
+    });
+}
+
 pub fn erase(path: &Path) {
     let erased = Database::open(path).and_then(|db| erase_name(&db, &Options::new()));
     say(erased.map_or_else(|error| error.code.name(), |_| "done"));

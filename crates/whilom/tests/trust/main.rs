@@ -110,6 +110,7 @@ fn play_role() {
         "fill" => crashes::write_until_full(path),
         "share" => crashes::share(path, number(1), number(2)),
         "erase" => erasure::erase(path),
+        "restore" => drop(Database::restore(path, Backend::Sqlite, std::io::stdin().lock(), &Options::new())),
         "serve" => erasure::serve(path),
         _ => panic!("no such role: {role}"),
     }

@@ -17,6 +17,7 @@ use super::shield::failure;
 use crate::bytes::damaged;
 
 const PAGE: u64 = 4096;
+const REGION_PAGES: u64 = 1 << 20;
 const LEAF: u8 = 1;
 const BRANCH: u8 = 2;
 
@@ -40,8 +41,8 @@ pub enum Pages<'a> {
     All,
     /// The first few.
     Front,
-    /// Those that writing these keys, which ascend, may read.
-    Keys(&'a [u64]),
+    /// Those that writing these keys, which ascend, may read. Beside each is whether its page may be merged.
+    Keys(&'a [(u64, bool)]),
 }
 
 /// A page's number and checksum.
@@ -78,12 +79,22 @@ impl Commit {
         link(self.slot(), 8 + 32 * which, 16 + 32 * which).filter(|_| self.slot()[1 + which] != 0)
     }
 
-    fn place(&self, page: u64) -> Option<Range<u64>> {
-        let (header_pages, data_pages) = (size(&self.0, 16)? as u64, size(&self.0, 20)? as u64);
-        let (order, region) = (page >> 59, page >> 20 & 0xF_FFFF);
-        let first = 1 + region * (header_pages + data_pages) + header_pages + ((page & 0xF_FFFF >> order) << order);
-        Some(first.checked_mul(PAGE)?..(first + (1 << order)).checked_mul(PAGE)?)
+    /// Whether the header's account of the regions, which no checksum covers, fits a file of this length.
+    fn fits(&self, length: u64) -> bool {
+        let [header_pages, data_pages, regions, last_pages] =
+            [16, 20, 24, 28].map(|at| size(&self.0, at).unwrap_or(0) as u64);
+        let is_open = self.0[9] & 2 != 0;
+        (header_pages, data_pages) == (0, REGION_PAGES)
+            && length.is_multiple_of(PAGE)
+            && (is_open || length / PAGE > regions * REGION_PAGES + last_pages)
     }
+}
+
+/// The bytes of the file that a page number stands for.
+fn place(page: u64) -> Range<u64> {
+    let (order, region) = (page >> 59, page >> 20 & 0xF_FFFF);
+    let first = 1 + region * REGION_PAGES + ((page & 0xF_FFFF >> order) << order);
+    first * PAGE..(first + (1 << order)) * PAGE
 }
 
 impl Audit {
@@ -122,7 +133,10 @@ impl Audit {
     /// nothing was committed meanwhile.
     pub fn check_own_tables(&self, pages: Pages) -> Result<()> {
         let commit = self.latest()?;
-        let checked = Walk::new(self, &commit, &mut drop)?.tables(1, pages);
+        let unnoted = &mut drop;
+        let mut walk = Walk::new(self, &commit, unnoted)?;
+        let misfit = || Err(damaged("its length is not what redb's header says"));
+        let checked = if commit.fits(walk.length) { walk.tables(1, pages) } else { misfit() };
         if checked.is_err() && self.header()? != commit { Ok(()) } else { checked.map(drop) }
     }
 
@@ -216,18 +230,19 @@ impl<'a> Walk<'a> {
         };
         let mut share = |at: usize| {
             let greatest = number::<8>(&page, 8 + 24 * children + 8 * at).filter(|_| at + 1 < children);
-            let end = keys.partition_point(|key| greatest.is_none_or(|greatest| u128::from(*key) <= greatest));
+            let end = keys.partition_point(|(key, _)| greatest.is_none_or(|greatest| u128::from(*key) <= greatest));
             keys.split_off(..end).unwrap_or_default()
         };
         let shares: Vec<_> = (0..children).map(&mut share).collect();
-        // A page that shrinks is merged with the one beside it.
-        let is_used = |at: &usize| shares[at.saturating_sub(1)..].iter().take(3).any(|share| !share.is_empty());
+        let is_beside_merge =
+            |at: usize| shares[at.saturating_sub(1)..].iter().take(3).any(|share| share.iter().any(|key| key.1));
+        let is_used = |at: &usize| !shares[*at].is_empty() || is_beside_merge(*at);
         (0..children).filter(is_used).try_for_each(|at| self.tree(child(at)?, widths, Pages::Keys(shares[at]), leaf))
     }
 
     fn read(&mut self, Link(page, checksum): Link, widths: Widths) -> Result<Vec<u8>> {
-        let place = self.commit.place(page).filter(|place| place.end <= self.length);
-        let place = place.ok_or_else(|| damaged("it is cut short"))?;
+        let place =
+            Some(place(page)).filter(|place| place.end <= self.length).ok_or_else(|| damaged("it is cut short"))?;
         let mut page = vec![0; (place.end - place.start) as usize];
         self.file.read(place.start, &mut page).map_err(io)?;
         let used = used_bytes(&page, widths).filter(|used| page.get(..*used).map(xxh3_128) == Some(checksum));

@@ -8,7 +8,7 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use redb::{
     Builder, CompactionMode, ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase, ReadOnlyTable,
@@ -30,6 +30,9 @@ const CACHE_BYTES: usize = 4 << 20;
 
 /// How long the first try at writing waits for the file to open. Later tries only look.
 const OPEN_WAIT: Duration = Duration::from_millis(100);
+
+/// Commits that follow each other more closely than this share one check of redb's own tables, which each rewrites.
+const CHECK_HOLDS: Duration = Duration::from_millis(10);
 
 /// Opens a file for writing. Tests put faults in between.
 type Opener = Arc<dyn Fn(&Builder, &Path) -> Result<Database, DatabaseError> + Send + Sync>;
@@ -53,6 +56,8 @@ enum Handle {
 struct Writable {
     database: Shielded<Database>,
     audit: Audit,
+    /// When redb's own tables were last found sound.
+    checked: Mutex<Instant>,
 }
 
 impl Writable {
@@ -62,7 +67,11 @@ impl Writable {
             return Err(not_a_store());
         }
         audit.check_own_tables(Pages::All)?;
-        Ok(Self { database: Shielded::new(shield(|| Ok(opener(&builder(), path)?))?), audit })
+        Ok(Self {
+            database: Shielded::new(shield(|| Ok(opener(&builder(), path)?))?),
+            audit,
+            checked: Instant::now().into(),
+        })
     }
 }
 
@@ -187,6 +196,10 @@ impl Kv for Arc<Redb> {
         Ok(transaction.map(|transaction| Box::new(Turn { transaction, writable, file: self.clone() }) as _))
     }
 
+    fn path(&self) -> Option<&Path> {
+        Some(&self.path)
+    }
+
     fn check(&self) -> Result<()> {
         let (_held, audit) = (self.snapshot()?, Audit::open(&self.path, false)?);
         audit.check_own_tables(Pages::All).and_then(|()| audit.check_blocks(Pages::All))
@@ -224,7 +237,12 @@ struct Turn {
 impl Turn {
     /// Commits by `write`, if the pages that it will use are sound.
     fn finish(mut self, pages: Pages, write: impl FnOnce(WriteTransaction) -> Result<(), redb::Error>) -> Result<()> {
-        self.writable.audit.check_own_tables(Pages::Front)?;
+        let mut checked = lock(&self.writable.checked);
+        if checked.elapsed() >= CHECK_HOLDS {
+            self.writable.audit.check_own_tables(Pages::Front)?;
+            *checked = Instant::now();
+        }
+        drop(checked);
         self.writable.audit.check_blocks(pages)?;
         self.file.or_close(shield(|| write(self.transaction.take()?)))
     }
@@ -232,7 +250,7 @@ impl Turn {
 
 impl KvWrite for Turn {
     fn commit(self: Box<Self>, batch: Batch) -> Result<()> {
-        let keys: Vec<_> = batch.iter().map(|(key, _)| *key).chain([u64::MAX]).collect();
+        let keys: Vec<_> = batch.iter().map(|(key, block)| (*key, block.is_none())).chain([(u64::MAX, true)]).collect();
         self.finish(Pages::Keys(&keys), |transaction| write(transaction, batch))
     }
 

@@ -1,0 +1,73 @@
+//! `dump`, `restore`, `backup`, `verify` and `erase`.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+use serde_json::json;
+
+use crate::{Folder, WHILOM};
+
+fn filled() -> Folder {
+    let folder = Folder::new();
+    folder.run(0, r#"exec db -e 'job(ann, "=acme\u001b[2J") as S. source(S, hr). job(bo, globex).' --meta by=ann"#);
+    folder
+}
+
+#[test]
+fn a_dump_goes_through_pipes_and_files_and_replaces_nothing_unasked() {
+    let folder = filled();
+    let dump = folder.run(0, "dump db -").out;
+    assert_eq!(folder.json(0, "dump db file"), [json!({"tx": 1, "bytes": dump.len(), "path": "file"})]);
+    folder.pipe(&dump, 0, "restore piped - --backend sqlite");
+    assert_eq!(folder.run(0, "restore new file --format csv").out, format!("tx,bytes,path\n1,{},new\n", dump.len()));
+    folder.run(0, "backup piped copy");
+    assert!(std::fs::read(folder.path("copy")).unwrap().starts_with(b"SQLite"));
+    assert!(["piped", "new", "copy"].iter().all(|store| folder.run(0, &format!("dump {store} -")).out == dump));
+    for command in ["dump db file", "restore new file", "backup db copy"] {
+        assert!(folder.run(1, command).err.contains("--overwrite"));
+        folder.run(0, &format!("{command} --overwrite"));
+    }
+    assert!(folder.run(2, "restore file db").err.contains("the new store comes first"));
+    let error = &folder.pipe(&dump[..dump.len() / 2], 1, "restore cut - --format json").out;
+    assert!(error.contains(r#""code": "input""#) && error.contains(r#""line": "#) && !folder.path("cut").exists());
+}
+
+#[test]
+fn verify_fails_on_a_damaged_store() {
+    let folder = filled();
+    folder.run(0, "backup db copy");
+    assert_eq!(folder.json(0, "verify copy")[0]["statements"], 3);
+    let mut bytes = std::fs::read(folder.path("copy")).unwrap();
+    let at = bytes.windows(6).position(|word| word == b"globex").unwrap();
+    bytes[at] ^= 1;
+    folder.write("copy", bytes);
+    for command in ["verify copy", "backup copy other", "dump copy other", "erase copy --value 1 --yes"] {
+        assert_eq!(folder.json(1, command)[0]["error"]["code"], "corrupt");
+    }
+    assert!(!folder.path("other").exists());
+}
+
+#[test]
+fn erase_needs_yes_and_a_watch_in_another_process_hears_of_it() {
+    let folder = filled();
+    let mut watch = Command::new(WHILOM);
+    watch.args(["watch", "db", "job(P, _)", "--since", "0", "--until", "3", "--format", "json", "--timeout", "60s"]);
+    let mut watch = watch.current_dir(folder.0.path()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut diffs = BufReader::new(watch.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert!(diffs.next().unwrap().contains("ann"));
+
+    for format in ["table", "csv", "json", "jsonl"] {
+        let ran = folder.run(0, &format!("erase db 'job($p, _)' --param p='\"ann\"' --format {format}"));
+        assert!(ran.out.contains("acme") && !ran.out.contains('\u{1b}'), "{}", ran.out);
+    }
+    folder.run(2, "erase db --yes");
+    folder.run(2, "erase db --value ann --yes");
+    let erasure = &folder.json(0, r#"erase db --value '"ann"' --yes --limit 1"#)[0];
+    assert_eq!([&erasure["tx"], &erasure["erased"], &erasure["truncated"]], [&json!(2), &json!(2), &json!(true)]);
+    assert_eq!(erasure["remaining"], json!([{"value": "ann", "site": "metadata", "name": "by", "count": 1, "tx": 1}]));
+
+    folder.run(0, "exec db -e 'job(cy, globex).'");
+    let rest: Vec<_> = diffs.collect();
+    assert!(rest[0].contains(r#""erasure": true"#) && !rest[0].contains("ann") && rest[1].contains("cy"), "{rest:?}");
+    assert!(watch.wait().unwrap().success());
+}
