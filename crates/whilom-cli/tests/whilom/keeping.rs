@@ -38,8 +38,9 @@ fn verify_fails_on_a_damaged_store() {
     folder.run(0, "backup db copy");
     assert_eq!(folder.json(0, "verify copy")[0]["statements"], 3);
     let mut bytes = std::fs::read(folder.path("copy")).unwrap();
-    let at = bytes.windows(6).position(|word| word == b"globex").unwrap();
-    bytes[at] ^= 1;
+    while let Some(at) = bytes.windows(6).position(|word| word == b"globex") {
+        bytes[at] ^= 1;
+    }
     folder.write("copy", bytes);
     for command in ["verify copy", "backup copy other", "dump copy other", "erase copy --value 1 --yes"] {
         assert_eq!(folder.json(1, command)[0]["error"]["code"], "corrupt");
