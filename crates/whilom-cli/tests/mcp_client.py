@@ -183,6 +183,15 @@ class Server(unittest.IsolatedAsyncioTestCase):
             await tools.ok("execute", text="program more { constraint paid :- pay(_, A), A < 0. }")
             await admin.ok("execute", text="drop program more.")
 
+    async def test_an_administrator_erases_only_with_yes(self):
+        async with self.serve("--admin") as admin:
+            self.assertTrue((await admin.listed())["erase"].annotations.destructive_hint)
+            await admin.ok("execute", text="job(alice, acme). job(bob, acme).")
+            shown = await admin.ok("erase", text="job(alice, _)")
+            self.assertEqual((shown["tx"], shown["erased"]), (None, 1))
+            self.assertEqual((await admin.ok("erase", value="alice", yes=True))["tx"], 2)
+            self.assertEqual((await admin.ok("query", text="job(P, _)", as_of=1))["rows"], [{"values": ["bob"]}])
+
     async def test_nothing_is_erased_and_no_other_file_is_touched(self):
         self.whilom("exec", "db", "-e", ORG)
         (self.folder / "script.dl").write_text("p(1).")

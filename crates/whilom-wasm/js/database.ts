@@ -17,7 +17,7 @@ type Timed = "at" | "from" | "to" | "as_of" | "rules_as_of" | "since" | "until";
 
 /** A verb's arguments but for those that its method takes by position. A time may be a `Date`. */
 export type Options<V extends json.Verb> = {
-  [K in keyof json.Request<V> as Exclude<K, "text" | "params" | "name">]: K extends Timed
+  [K in keyof json.Request<V> as Exclude<K, "text" | "params" | "name" | "value">]: K extends Timed
     ? json.Request<V>[K] | Date
     : json.Request<V>[K];
 };
@@ -102,6 +102,16 @@ export class Database {
   /** The dependency graph of the stored rules, and of a query if one is given. */
   graph(text?: string, options?: Options<"graph">): json.Graph {
     return this.#ask("graph", { ...options, text });
+  }
+
+  /** Shows the statements of all history that match a pattern. With `yes`, it removes them for good. */
+  erase(pattern: string, params?: Params, options?: Options<"erase">): Decoded<json.Erasure> {
+    return decode(this.#ask("erase", { ...options, text: pattern }, params));
+  }
+
+  /** The same for the statements of any relation that have a value. */
+  eraseValue(value: Value, options?: Options<"erase">): Decoded<json.Erasure> {
+    return decode(this.#ask("erase", { ...options, value: valueToJson(value) }));
   }
 
   /** Runs a script on its own, apart from this store, and answers its goals over the whole timeline. */

@@ -34,7 +34,7 @@ export type Value = number | bigint | string | boolean | Date | InfiniteTime | D
 export type Interval = [from: Date | null, to: Date | null];
 
 export function valueToJson(value: Value): json.Value {
-  if (value instanceof Date) return { time: value.toISOString() };
+  if (value instanceof Date) return { time: Number.isNaN(value.getTime()) ? String(value) : value.toISOString() };
   if (value instanceof InfiniteTime) return { time: value.text };
   if (value instanceof Statement) return { statement: value.id };
   if (value instanceof Node) return { node: value.hex };

@@ -139,6 +139,14 @@ test("a dump restores the whole history, and a damaged one is refused", async ()
   await assert.rejects(whilom.restore(dump.subarray(0, dump.length - 60)), { code: "input" });
 });
 
+test("an erasure takes a value from all of history", async () => {
+  const db = await company();
+  assert.deepEqual([db.erase("job($p, _)", { p: "alice" }).erased, db.log().length], [1, 3]);
+  assert.equal(db.eraseValue("alice", { yes: true }).tx, 4);
+  assert.equal(db.query("colleague(A, B)", {}, { as_of: 2 }).length, 0);
+  assert.doesNotMatch(new TextDecoder().decode(db.dump()), /alice/);
+});
+
 test("databases share nothing, and a closed one says so", async () => {
   const [first, second] = [await company(), await whilom.memory()];
   assert.deepEqual([first.call("status", {}).tx, second.call("status", {}).tx], [3, 0]);

@@ -15,6 +15,7 @@ pub const SCENARIOS: &[(&str, &str, Test)] = &[
     ("requests", "A large integer is exact or refused", large_integers),
     ("requests", "Pages make up the whole answer", pages),
     ("requests", "Each access allows only its own verbs", access),
+    ("requests", "An erasure needs a yes", erasure),
     ("requests", "A request cannot raise its limits", limits),
     ("requests", "A commit stands when its answers are too large", large_answers),
     ("requests", "A commit's changes are listed", changes),
@@ -116,6 +117,22 @@ fn access(db: &Database, _: &Path) -> Result<()> {
     let weakening = json!({"text": "drop program p.", "allow_drop": true});
     writer.refuses("execute", &weakening, "constraint", "--admin");
     assert_eq!(admin.ask("execute", weakening)["tx"], 2);
+    writer.refuses("erase", json!({"value": 1}), "input", "--admin");
+    Ok(())
+}
+
+fn erasure(db: &Database, _: &Path) -> Result<()> {
+    let client = Client::new(db, Access::Admin);
+    db.execute("job(ann, acme). job(bob, acme). open(false).")?;
+    client.refuses("erase", json!({"yes": true}), "input", "say what to erase");
+    client.refuses("erase", json!({"text": "job(_, _)", "value": false}), "input", "exclude each other");
+    let shown = client.ask("erase", json!({"text": "job($p, _)", "params": {"p": "ann"}}));
+    assert!(shown["tx"].is_null() && shown["erased"] == 1);
+    assert_eq!(client.ask("erase", json!({"value": "bob", "yes": true}))["tx"], 2);
+    assert_eq!(client.ask("status", json!({}))["last_erasure"], 2);
+    let [first, second] = [1, 2].map(|tx| client.ask("changes", json!({"tx": tx})));
+    assert_eq!(each(&first["statements"], "values"), json!([["ann", "acme"], [false]]));
+    assert!(second["erasure"] == true && second["total"] == 0);
     Ok(())
 }
 

@@ -15,7 +15,7 @@ A call has 30s unless it asks otherwise. --timeout, --threads and --memory are t
 pub struct Mcp {
     /// The store, which is created if there is none and the server may write
     db: PathBuf,
-    /// Let calls drop or alter constraints, keys and the rules that constraints read
+    /// Let calls drop or alter constraints, keys and the rules that constraints read, and erase
     #[arg(long)]
     admin: bool,
     /// Offer no tool that writes

@@ -52,6 +52,13 @@ const TOOLS: &[Tool] = &[
         description: "List the violations of the stored constraints, `warn` ones too, over the whole timeline unless \
                       narrowed. An empty list means that all hold.",
     },
+    Tool {
+        name: "erase",
+        description: "Remove statements from all of history, for good: those that match the pattern in `text`, such as \
+                      `salary(alice, _)`, or those that have `value` in any column, and those that cite their ids. \
+                      Without `yes` it only shows what would go, and where the values would remain: look first. To \
+                      say that a fact ended or was wrong, use `retract` in `execute`, which keeps the history.",
+    },
 ];
 
 impl Tool {
@@ -96,6 +103,7 @@ fn try_call(service: &Service, name: &str, arguments: &JsonObject, cancel: Cance
     let document = document.map_err(|error| Error::new(ErrorCode::Io, error.to_string()))?;
     Ok(match name {
         "execute" => annotate_report(document, page, request.options.dry_run),
+        "erase" => document,
         _ => page.cut(document, "call again"),
     })
 }

@@ -7,11 +7,12 @@ use serde_json::json;
 use super::words::{self, Instant};
 use super::{Object, Verb, refuse};
 use crate::output::{Json, value_from_json};
-use crate::{AsOf, FileFormat, ImportOptions, Options, Result};
+use crate::{AsOf, FileFormat, ImportOptions, Options, Result, Value};
 
 /// One call, once its arguments are read.
+#[derive(Default)]
 pub struct Request<'a> {
-    pub(super) verb: &'static Verb,
+    pub(super) verb: &'static str,
     /// The goal, script or file.
     pub text: String,
     /// How to run it. Its `limit` counts from `offset`.
@@ -26,6 +27,9 @@ pub struct Request<'a> {
     /// The name and the text of each file that `run` loads.
     pub(super) facts: Vec<(String, String)>,
     pub(super) is_script: bool,
+    /// What to erase, and whether it is really to go.
+    pub(super) value: Option<Value>,
+    pub(super) is_confirmed: bool,
     pub(super) import: ImportOptions,
     shown: Shown,
 }
@@ -107,6 +111,10 @@ arguments! {
     script: boolean, "Read the text as a script, and not as a query.", |to, json| set(&mut to.is_script, flag(json));
     name: string, "The name of the program, or of the file, such as job.csv.",
         |to, json| set(&mut to.name, string(json));
+    value: string | number | boolean | object, "Erase the statements of any relation that have this value.",
+        |to, json| set(&mut to.value, value_from_json(json).map(Some).map_err(|error| error.message.clone()));
+    yes: boolean, "Really erase. Without it, the call only shows what would go.",
+        |to, json| set(&mut to.is_confirmed, flag(json));
     facts: object, "The text of each data file to load, by its name, such as edge.csv.", facts;
     relation: string, "The relation to import into. Default: the file's name without its extension.",
         |to, json| set(&mut to.relation, string(json).map(Some));
@@ -132,8 +140,15 @@ arguments! {
 }
 
 /// Pairs of arguments that cannot both hold.
-const CONFLICTS: [[&str; 2]; 6] =
-    [["at", "ever"], ["at", "from"], ["at", "to"], ["ever", "from"], ["ever", "to"], ["until", "as_of"]];
+const CONFLICTS: [[&str; 2]; 7] = [
+    ["at", "ever"],
+    ["at", "from"],
+    ["at", "to"],
+    ["ever", "from"],
+    ["ever", "to"],
+    ["until", "as_of"],
+    ["text", "value"],
+];
 
 impl Argument {
     /// The argument of this name.
@@ -156,10 +171,8 @@ impl Argument {
 
 impl<'a> Request<'a> {
     /// Reads arguments that must be among the verb's. A `null` is one left out.
-    pub(super) fn read(verb: &'static Verb, arguments: &Object, data: Option<&'a [u8]>) -> Result<Self> {
-        let (text, options, offset, since, name, relation, facts, is_script, import, shown) = Default::default();
-        let mut request =
-            Self { verb, text, options, offset, data, since, name, relation, facts, is_script, import, shown };
+    pub(super) fn read(verb: &Verb, arguments: &Object, data: Option<&'a [u8]>) -> Result<Self> {
+        let mut request = Self { verb: verb.name, data, ..Self::default() };
         for (name, json) in arguments.iter().filter(|(_, json)| !json.is_null()) {
             let argument = verb.arguments().find(|argument| argument.name == name);
             let argument = argument.ok_or_else(|| not_taken(verb, name))?;
@@ -167,7 +180,7 @@ impl<'a> Request<'a> {
         }
         let has = |name: &&str| {
             (*name == "text" && data.is_some())
-                || arguments.get(*name).is_some_and(|json| !json.is_null() && json != false)
+                || arguments.get(*name).is_some_and(|json| !json.is_null() && (json != false || *name == "value"))
         };
         if let Some(missing) = verb.required.iter().filter(|name| !has(name)).find_map(|name| Argument::named(name)) {
             return Err(refuse(format!("`{}` is missing. {}", missing.name, missing.description)));

@@ -102,7 +102,7 @@ impl Service {
         let answer = || {
             let guard = request.options.guard()?;
             let mut reply = Reply::new(&guard);
-            (request.verb.run)(self, request, &mut reply)?;
+            (Verb::named(request.verb)?.run)(self, request, &mut reply)?;
             Ok(reply.into_bytes())
         };
         answer().map_err(|error| respell_error(error, spelling))
@@ -117,7 +117,8 @@ fn parse_arguments(text: &[u8]) -> Result<Object> {
     let arguments: Object = serde_json::from_slice(text).map_err(|error| {
         refuse(format!("the arguments are not a JSON object ({error}): write one such as {{\"text\": \"job(P, C)\"}}"))
     })?;
-    if arguments.get("params").and_then(Json::as_object).is_some_and(|params| params.values().any(Json::is_f64)) {
+    let params = arguments.get("params").and_then(Json::as_object).into_iter().flat_map(Object::values);
+    if params.chain(arguments.get("value")).any(Json::is_f64) {
         refuse_rounded_integers(text)?;
     }
     Ok(arguments)
@@ -126,8 +127,9 @@ fn parse_arguments(text: &[u8]) -> Result<Object> {
 /// An integer beyond 64 bits has been read as a float, and only its own text can tell.
 fn refuse_rounded_integers(arguments: &[u8]) -> Result<()> {
     let fields = |text| serde_json::from_slice::<BTreeMap<String, &RawValue>>(text).unwrap_or_default();
-    let params = fields(arguments).remove("params").map(|params| fields(params.get().as_bytes())).unwrap_or_default();
-    params.values().try_for_each(|value| value_from_text(value.get()).map(drop))
+    let arguments = fields(arguments);
+    let params = arguments.get("params").map(|params| fields(params.get().as_bytes())).unwrap_or_default();
+    params.values().chain(arguments.get("value")).try_for_each(|value| value_from_text(value.get()).map(drop))
 }
 
 fn least<T: Ord>(asked: Option<T>, most: Option<T>) -> Option<T> {

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::reply::{Reply, write_tree};
 use super::{Access, Argument, Request, Service, changes, graph, lint, refuse};
 use crate::output::{Json, ToJson, write_diff_json, write_history_json, write_json, write_proof};
-use crate::{Answer, AsOf, Options, Outcome, Result};
+use crate::{Answer, AsOf, Erase, Options, Outcome, Result};
 
 const TEXT: &[&str] = &["text", "params"];
 const STATE: &[&str] = &["as_of", "rules_as_of"];
@@ -60,6 +60,7 @@ verbs! {
     Write execute(text) [TEXT, ANSWERS, WRITING, WHEN, LIMITS] => execute;
     Write define(name, text) [&["name", "text"], WRITING, LIMITS] => define;
     Write import(name, text) [&["name", "text", "relation"], COLUMNS, LAYOUT, WRITING, LIMITS] => import;
+    Admin erase() [TEXT, &["value", "yes", "limit", "if_tx", "request_id", "meta", "wait"], LIMITS] => erase;
 }
 
 impl Verb {
@@ -92,6 +93,7 @@ fn status(service: &Service, request: &Request, reply: &mut Reply) -> Result<()>
         "tx": tx,
         "time": (tx > 0).then(|| time.to_string()),
         "now": reading.now.to_string(),
+        "last_erasure": reading.view().last_erasure(),
     }))
 }
 
@@ -216,6 +218,18 @@ fn import(service: &Service, request: &Request, reply: &mut Reply) -> Result<()>
     let file = (&*request.name, request.data.unwrap_or(request.text.as_bytes()));
     let report = service.db.import_bytes(&[file], request.relation.as_deref(), &request.import, &request.options)?;
     reply.document(&report.to_json())
+}
+
+fn erase(service: &Service, request: &Request, reply: &mut Reply) -> Result<()> {
+    let what = match (&request.value, &*request.text) {
+        (Some(value), _) => Erase::Value(value.clone()),
+        (None, "") => {
+            return Err(refuse("say what to erase: a pattern in `text`, such as `job(alice, _)`, or a `value`"));
+        }
+        (None, pattern) => Erase::Pattern(pattern),
+    };
+    let options = Options { dry_run: !request.is_confirmed, ..request.options.clone() };
+    reply.document(&service.db.erase(&what, &options)?.to_json())
 }
 
 fn check_decoded(request: &Request) -> Result<()> {

@@ -115,6 +115,9 @@ fn only_the_options_allow_writing_and_weakening() {
     let weakening = json!({"text": "drop program p.", "allow_drop": true});
     writer.call(409, "execute", weakening.clone());
     assert_eq!(admin.call(200, "execute", weakening)["tx"], 3);
+    writer.call(403, "erase", json!({"value": "secret", "yes": true}));
+    assert_eq!(admin.call(200, "erase", json!({"value": "secret", "yes": true}))["erased"], 1);
+    assert_eq!(reader.call(200, "query", json!({"text": "job(P, C)", "as_of": 1}))["rows"], json!([]));
 }
 
 #[test]
