@@ -36,10 +36,20 @@ export function stringify(value: unknown): string {
     throw new RangeError("a string holds half of a surrogate pair, which is no character");
   }
   if (typeof value !== "object") return JSON.stringify(value);
-  if (value instanceof Date) return JSON.stringify(value.toISOString());
+  if (value instanceof Date) return JSON.stringify(spellTime(value));
   if (Array.isArray(value)) return `[${value.map(stringify).join(",")}]`;
   const fields = Object.entries(value).map(([key, field]) => `${JSON.stringify(key)}:${stringify(field)}`);
   return `{${fields.join(",")}}`;
+}
+
+/** A finite time of whilom's as a `Date`, which wants six digits in a year before 0 where whilom has four. */
+export function readTime(time: string): Date {
+  return new Date(time.startsWith("-") ? `-00${time.slice(1)}` : time);
+}
+
+/** A `Date` as a time of whilom's. It throws a `RangeError` on one that holds no time. */
+export function spellTime(date: Date): string {
+  return date.toISOString().replace(/^-00/, "-");
 }
 
 function spellNumber(number: number): string {

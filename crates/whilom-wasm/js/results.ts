@@ -1,5 +1,6 @@
 /** What calls return and throw. */
 
+import { readTime } from "./json.js";
 import type * as json from "./protocol.js";
 import { decode, intervalFromJson, mapFields, Statement, valueFromJson } from "./values.js";
 import type { Decoded, Interval, Value } from "./values.js";
@@ -62,7 +63,7 @@ export class Answer<R extends Row = Row> implements Iterable<R> {
 
   constructor(answer: Partial<json.Answer> & { tx: number }, rows: R[]) {
     this.tx = answer.tx;
-    this.at = answer.at === undefined ? null : new Date(answer.at);
+    this.at = answer.at === undefined ? null : readTime(answer.at);
     this.columns = answer.columns ?? [];
     this.rows = rows;
     this.tuples = answer.tuples ?? rows.length;

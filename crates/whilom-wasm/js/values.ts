@@ -1,5 +1,6 @@
 /** Whilom's values as JavaScript's, and back. */
 
+import { readTime, spellTime } from "./json.js";
 import type * as json from "./protocol.js";
 
 /** A length of time. An infinite one has `Infinity` or `-Infinity` milliseconds. */
@@ -34,7 +35,7 @@ export type Value = number | bigint | string | boolean | Date | InfiniteTime | D
 export type Interval = [from: Date | null, to: Date | null];
 
 export function valueToJson(value: Value): json.Value {
-  if (value instanceof Date) return { time: Number.isNaN(value.getTime()) ? String(value) : value.toISOString() };
+  if (value instanceof Date) return { time: Number.isNaN(value.getTime()) ? String(value) : spellTime(value) };
   if (value instanceof InfiniteTime) return { time: value.text };
   if (value instanceof Statement) return { statement: value.id };
   if (value instanceof Node) return { node: value.hex };
@@ -45,7 +46,7 @@ export function valueToJson(value: Value): json.Value {
 
 export function valueFromJson(value: json.Value): Value {
   if (typeof value !== "object") return value;
-  if ("time" in value) return value.time === "inf" ? INF : value.time === "-inf" ? NEG_INF : new Date(value.time);
+  if ("time" in value) return value.time === "inf" ? INF : value.time === "-inf" ? NEG_INF : readTime(value.time);
   if ("statement" in value) return new Statement(value.statement);
   if ("node" in value) return new Node(value.node);
   const { duration } = value;
@@ -53,7 +54,7 @@ export function valueFromJson(value: json.Value): Value {
 }
 
 export function intervalFromJson([from, to]: json.Interval): Interval {
-  return [from === null ? null : new Date(from), to === null ? null : new Date(to)];
+  return [from === null ? null : readTime(from), to === null ? null : readTime(to)];
 }
 
 export function mapFields<A, B>(object: Record<string, A>, map: (field: A, key: string) => B): Record<string, B> {
@@ -99,7 +100,7 @@ function decodeField(field: unknown, key: string): unknown {
     case "time":
     case "at":
     case "now":
-      return new Date(field as string);
+      return readTime(field as string);
   }
   if (typeof field !== "object") return field;
   if (!Array.isArray(field)) return mapFields(field as Record<string, unknown>, decodeField);
