@@ -10,6 +10,7 @@ import commands
 import store
 import temporal
 import timeless
+import wasm
 import wide
 from harness import Bench, built
 
@@ -24,6 +25,7 @@ def main() -> None:
         "fields": wide.fields,
         "variants": wide.variants,
         "commands": commands.each,
+        "wasm": wasm.beside_native,
         "timeless-growth": timeless.growth,
         "temporal-growth": temporal.growth,
     }

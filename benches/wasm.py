@@ -11,8 +11,6 @@ PACKAGE = ROOT / "crates" / "whilom-wasm"
 
 
 def beside_native(bench: Bench) -> None:
-    """Build the package first, with `crates/whilom-wasm/build`."""
-
     def rows() -> Iterator[list[str]]:
         for name in [*WORKLOADS, "contagion", "org-history", "sensors"]:
             folder = bench.workload(name)
@@ -23,6 +21,8 @@ def beside_native(bench: Bench) -> None:
             ratios = [f"{seconds / native.seconds:.1f}×" for seconds in (first, later)]
             yield [name, duration(native.seconds), duration(first), ratios[0], duration(later), ratios[1]]
 
+    if not (PACKAGE / "dist").exists():
+        once([PACKAGE / "build"])
     module = (PACKAGE / "dist" / "whilom.wasm").read_bytes()
     sizes = [f"{len(data) / 1e6:.2f} MB" for data in (module, gzip.compress(module))]
     table("WebAssembly's size", "Module | With gzip", [sizes])

@@ -32,9 +32,6 @@ export function stringify(value: unknown): string {
   if (typeof value === "number") return spellNumber(value);
   if (value === undefined || value === null) return "null";
   if (typeof value === "function" || typeof value === "symbol") throw new RangeError(`JSON has no ${typeof value}`);
-  if (typeof value === "string" && /\p{Surrogate}/u.test(value)) {
-    throw new RangeError("a string holds half of a surrogate pair, which is no character");
-  }
   if (typeof value !== "object") return JSON.stringify(value);
   if (value instanceof Date) return JSON.stringify(spellTime(value));
   if (Array.isArray(value)) return `[${value.map(stringify).join(",")}]`;

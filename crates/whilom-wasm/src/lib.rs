@@ -3,6 +3,7 @@
 //! The crate is empty on other targets.
 #![cfg(target_family = "wasm")]
 
+mod allocator;
 mod edge;
 
 use std::cell::RefCell;
