@@ -1,5 +1,7 @@
 // Instants are milliseconds since 1970 in UTC, and an open end is an infinity.
 
+import { readTime, spellTime } from "#api/json.ts";
+
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
@@ -16,9 +18,8 @@ export const TIMELINE: Span = { from: Date.UTC(-9999, 0, 1), to: Date.UTC(10000,
 
 type Ends = readonly [string | null, string | null];
 
-/** Reads a time as the engine writes it. `Date` wants six digits in a negative year. */
 export function readInstant(text: string): number {
-  return Date.parse(text.startsWith("-") ? `-00${text.slice(1)}` : text);
+  return readTime(text).getTime();
 }
 
 export function readSpan([from, to]: Ends): Span {
@@ -27,7 +28,7 @@ export function readSpan([from, to]: Ends): Span {
 
 /** RFC 3339, as the engine reads it. */
 export function writeInstant(instant: number): string {
-  return new Date(instant).toISOString().replace(/^-00|^\+0/, (sign) => (sign === "-00" ? "-" : ""));
+  return spellTime(new Date(instant));
 }
 
 /** As short as it can be with nothing lost: `2024-03-01`, `2024-03-01 09:30`, `2024-03-01 09:30:00.250`. */
