@@ -21,7 +21,8 @@ JSON = [
 ]
 DUMP = """{"whilom": "dump", "format": 1, "tx": 2, "last_statement": 4}
 {"tx": 1, "time": "2024-01-01T00:00:00Z", "meta": {"a": "b"}, "request_id": "r"}
-{"relation": "pay", "tx": 1, "columns": [{"name": "a", "type": "string"}, {"name": "b"}], "key": [0], "declared": true}
+{"relation": "pay", "tx": 1, "columns": [{"name": "a", "type": "string"}, {"name": "b", "type": null}], \
+"key": [0], "declared": true}
 {"statement": 1, "tx": 1, "relation": "pay", "values": ["ann", 1.5], "valid": [["2020-01-01", null]]}
 {"statement": 2, "tx": 1, "relation": "pay", "values": ["bo", {"statement": 1}], "valid": [[null, null]]}
 {"tx": 2, "time": "2024-01-02T00:00:00Z"}

@@ -113,6 +113,11 @@ impl Columns {
         self.all.len() - 2
     }
 
+    /// Whether a column of the relation is in no column of the file, which is allowed only if that has no rows.
+    pub fn lacks_data(&self) -> bool {
+        self.all[..self.arity()].iter().any(|column| column.position == 0)
+    }
+
     pub fn is_timed(&self) -> bool {
         self.all[self.arity()..].iter().any(|column| column.position > 0)
     }

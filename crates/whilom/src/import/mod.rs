@@ -139,6 +139,10 @@ fn read(
     } else {
         delimited::scan(chunks, &start, options, expected, &mut warnings)?
     };
+    if scanned.batch.len > 0 && scanned.columns.lacks_data() {
+        let message = "this row has no header above it, or no keys; name the relation's columns in the first rows";
+        return Err(at_cell(scanned.batch.lines.of(0), 1, input_error(message)));
+    }
     let mut table = resolve::table(scanned, options, dictionary, guard, &mut warnings)?;
     table.warnings = warnings.into_iter().map(|message| Warning { message, place: None }).collect();
     Ok(table)

@@ -194,6 +194,7 @@ fn a_bad_row_is_refused_with_its_line_and_column() {
     assert_refused(import("{\"a\": 1}\n{\"a\" 1}\n"), (2, 6), "not a JSON object");
     assert_refused(import("[{\"a\": 1},\n{\"a\": 2},"), (2, 1), "no closing ]");
     assert_refused(import(""), (1, 1), "empty");
+    assert_refused(into_pay("\n{}"), (2, 1), "no keys");
 }
 
 #[test]

@@ -6,8 +6,10 @@ use whilom_lang::{Dependency, RuleSet};
 
 use super::draft::Draft;
 
-/// Searching a stratum derives those below it again, so past this many, a run of them is searched as one.
-const MOST_SEARCHED_ALONE: usize = 32;
+/// Searching a stratum derives those below it again. Past so many searches, and so many strata below them in all, a
+/// run of strata is searched as one.
+const MOST_SEARCHED_ALONE: usize = 3;
+const MOST_DERIVED_AGAIN: usize = 1000;
 
 /// The strata that have yet to be searched.
 pub(super) struct Descent<'r> {
@@ -15,11 +17,12 @@ pub(super) struct Descent<'r> {
     /// The highest is last.
     strata: Vec<Vec<Name>>,
     searched: usize,
+    derived_again: usize,
 }
 
 impl<'r> Descent<'r> {
     pub fn new(rules: &'r RuleSet) -> Self {
-        Self { rules, strata: rules.strata(), searched: 0 }
+        Self { rules, strata: rules.strata(), searched: 0, derived_again: 0 }
     }
 
     /// The next relations to search together, sorted.
@@ -27,7 +30,9 @@ impl<'r> Descent<'r> {
         let is_open = |stratum: &Vec<Name>| stratum.iter().any(|relation| draft.has_open(relation));
         self.strata.truncate(self.strata.iter().rposition(is_open)? + 1);
         self.searched += 1;
-        let run = if self.searched > MOST_SEARCHED_ALONE { self.take_run(is_open) } else { Vec::new() };
+        self.derived_again += self.strata.len();
+        let is_deep = self.searched > MOST_SEARCHED_ALONE && self.derived_again > MOST_DERIVED_AGAIN;
+        let run = if is_deep { self.take_run(is_open) } else { Vec::new() };
         if run.is_empty() { self.strata.pop() } else { Some(run) }
     }
 
