@@ -50,7 +50,9 @@ export class Engine {
   #stopped: string | undefined;
 
   private constructor(exports: Exports, state: { panic?: string }) {
-    [this.#exports, this.#state, this.#stackTop] = [exports, state, exports.__stack_pointer.value];
+    this.#exports = exports;
+    this.#state = state;
+    this.#stackTop = exports.__stack_pointer.value;
     exports.start();
   }
 
