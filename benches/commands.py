@@ -20,6 +20,19 @@ def each(bench: Bench) -> None:
         timings = [once([bench.whilom, *command], keep_output=False) for _ in range(runs)]
         return [label, duration(statistics.median(timing.seconds for timing in timings))]
 
+    def upkeep(store: Path, backend: str) -> Iterator[list[str]]:
+        dump, copy = store.with_name(f"{store.name}.jsonl"), store.with_name(f"{store.name}.copy")
+        for label, command, runs in (
+            ("dump", [store, dump, "--overwrite"], bench.runs),
+            ("restore", [copy, dump, "--overwrite", "--backend", backend], 1),
+            ("backup", [store, copy, "--overwrite"], bench.runs),
+            ("verify", [store], 1),
+            ("erase --value", [copy, "--value", '"p123"'], 1),
+            ("erase --value --yes", [copy, "--value", '"p123"', "--yes"], 1),
+        ):
+            yield row(f"`{label}` on `memory`, {backend}", [label.split()[0], *command], runs)
+        dump.unlink()
+
     def rows() -> Iterator[list[str]]:
         yield row("`run`, a tiny script", ["run", "-e", "p(1). ?- p(X)."], 51)
         yield row(
@@ -49,5 +62,7 @@ def each(bench: Bench) -> None:
             ["log"],
         ):
             yield row(f"`{' '.join([verb, *rest])}` on `memory`", [verb, store, *rest], 11)
+        for backend in ("redb", "sqlite"):
+            yield from upkeep(bench.store(bench.workload("memory"), backend), backend)
 
     table("Commands", "Command | Time", rows())

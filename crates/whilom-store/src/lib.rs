@@ -34,6 +34,7 @@ mod draft;
 mod erase;
 #[cfg(any(feature = "redb", feature = "sqlite"))]
 mod file;
+mod gather;
 mod history;
 mod kv;
 mod layout;

@@ -75,6 +75,8 @@ pub struct Cursor<'a> {
     /// Where the least key above the leaf is; the newest place, if several have it.
     overriding: Option<Place>,
     leaves_in_a_row: usize,
+    /// No entry that has been passed above the leaf has a greater key, and neither has the leaf's fence.
+    floor: Bytes,
 }
 
 impl<'a> Cursor<'a> {
@@ -90,6 +92,7 @@ impl<'a> Cursor<'a> {
             last_change: None,
             overriding: None,
             leaves_in_a_row: 0,
+            floor: Bytes::new(),
         }
     }
 
@@ -97,11 +100,37 @@ impl<'a> Cursor<'a> {
     pub fn seek(&mut self, key: &[u8]) -> Result<()> {
         let key = self.tree.bounds.as_ref().map_or(key, |bounds| key.max(&bounds.from));
         self.leaves_in_a_row = 0;
+        if self.moves_only_in_leaf(key) {
+            self.has_taken_leaf = false;
+            self.set_floor(key);
+            return self.leaf.seek_onward(key);
+        }
         self.next_change = self.pending.and_then(|changes| changes.borrow_mut().first(Bound::Included(key)));
         self.descend(key)
     }
 
+    #[inline]
+    fn moves_only_in_leaf(&self, key: &[u8]) -> bool {
+        self.leaf.is_in_leaf()
+            && is_less(&self.floor, key)
+            && self.next_fence().is_none_or(|fence| is_less(key, fence))
+            && self.overriding_key().is_none_or(|over| !is_less(over, key))
+    }
+
+    #[inline]
+    fn set_floor(&mut self, key: &[u8]) {
+        self.floor.clear();
+        self.floor.extend_from_slice(key);
+    }
+
+    /// Where the next leaf starts.
+    #[inline]
+    fn next_fence(&self) -> Option<&[u8]> {
+        self.path.iter().rev().find_map(|level| level.node.children.get(level.child + 1)).map(|child| &child.fence[..])
+    }
+
     fn descend(&mut self, key: &[u8]) -> Result<()> {
+        self.set_floor(key);
         self.has_taken_leaf = false;
         self.keep_path_to(key);
         if self.path.is_empty() {
@@ -180,8 +209,7 @@ impl<'a> Cursor<'a> {
     fn take_from_anywhere(&mut self, prefix: &[u8]) -> Result<Option<Taken>> {
         loop {
             let (in_leaf, overriding) = (self.leaf.key(), self.overriding_key());
-            let next_fence = || self.path.iter().rev().find_map(|level| level.node.children.get(level.child + 1));
-            let bound = in_leaf.or_else(|| next_fence().map(|child| &child.fence[..]));
+            let bound = in_leaf.or_else(|| self.next_fence());
             let order = match (overriding, bound) {
                 (None, None) => return Ok(None),
                 (Some(overriding), Some(bound)) => overriding.cmp(bound),
@@ -210,6 +238,7 @@ impl<'a> Cursor<'a> {
     /// Passes the overriding key wherever it is, and returns the place of its newest entry.
     fn pass(&mut self, key: &[u8]) -> Result<Option<Place>> {
         let newest = self.overriding;
+        self.set_floor(key);
         if let (Some(Place::Pending), Some(changes)) = (newest, self.pending) {
             self.last_change =
                 std::mem::replace(&mut self.next_change, changes.borrow_mut().first(Bound::Excluded(key)));

@@ -17,6 +17,9 @@ const LAYERS_BYTES: usize = if cfg!(test) { 900 } else { 64 << 10 };
 /// A layer this small takes any change, since writing it costs a backend one page either way.
 const SMALL_LAYER_BYTES: usize = if cfg!(test) { 50 } else { 4 << 10 };
 
+/// Up to this many, layers of like size stay apart.
+const FEW_LAYERS: usize = 3;
+
 impl Tree {
     /// Applies sorted entries with no key twice, and notes the blocks that are no longer used.
     pub(super) fn apply(&mut self, batch: &[Entry], freed: &mut Vec<u64>, guard: &Guard) -> Result<()> {
@@ -25,7 +28,8 @@ impl Tree {
         let (mut below, mut merged, mut ids) = (&self.root, None, Vec::new());
         for layer in &layers {
             let is_saved = matches!(below.content, Content::Stored(_));
-            if !is_full && is_saved && layer.entries.bytes() > SMALL_LAYER_BYTES.max(size + size / 2) {
+            let like_size = if layers.len() > FEW_LAYERS { size + size / 2 } else { 0 };
+            if !is_full && is_saved && layer.entries.bytes() > SMALL_LAYER_BYTES.max(like_size) {
                 break;
             }
             merged = Some(merge(&layer.entries.list(), merged.as_deref().unwrap_or(batch)));

@@ -69,6 +69,8 @@ pub struct LeafCursor {
     read: usize,
     /// Whether the walk's entry is the one at the position, which is otherwise past them all.
     has_entry: bool,
+    /// Whether it has not moved since a seek.
+    is_as_sought: bool,
 }
 
 impl LeafCursor {
@@ -98,7 +100,7 @@ impl LeafCursor {
 
     #[inline]
     pub fn advance(&mut self) -> Result<()> {
-        self.has_entry = false;
+        (self.has_entry, self.is_as_sought) = (false, false);
         if let Some(leaf) = self.leaf.as_deref().filter(|leaf| self.read < leaf.packed.count) {
             self.walk.step(&leaf.packed.body).ok_or_else(cut_short)?;
             (self.read, self.has_entry) = (self.read + 1, true);
@@ -106,12 +108,18 @@ impl LeafCursor {
         Ok(())
     }
 
+    /// [`LeafCursor::seek`] for a key that is above the last one sought.
+    #[inline]
+    pub fn seek_onward(&mut self, key: &[u8]) -> Result<()> {
+        if self.is_as_sought && self.key().is_none_or(|own| !is_less(own, key)) { Ok(()) } else { self.seek(key) }
+    }
+
     /// Moves to the first entry whose key is not below `key`.
     pub fn seek(&mut self, key: &[u8]) -> Result<()> {
         let Some(leaf) = self.leaf.as_deref().filter(|leaf| leaf.packed.count > 0) else { return Ok(()) };
         let is_ahead = self.read > 0 && is_less(self.walk.key(), key);
         let marks = leaf.marks(!is_ahead)?;
-        self.has_entry = false;
+        (self.has_entry, self.is_as_sought) = (false, true);
         if let Some(marks) = marks {
             let mark = marks.entries.search(key).saturating_sub(1);
             if !is_ahead || self.read <= mark * MARK_EVERY {

@@ -19,15 +19,20 @@ fn random_key(rng: &mut Rng) -> Vec<u8> {
 
 fn check(tree: &Tree, pending: &Pending, model: &Model, rng: &mut Rng) {
     let mut cursor = Cursor::new(tree, pending.range(0));
-    for _ in 0..6 {
-        let from = random_key(rng);
-        let from = &from[..rng.usize(..=from.len())];
+    let mut starts = Vec::from_iter((0..12).map(|_| random_key(rng)));
+    starts[4..].sort();
+    // Keys that lie close together move the cursor within one leaf.
+    let near = model.range(random_key(rng)..).take(8).map(|(key, _)| key.clone());
+    starts.extend(near.flat_map(|key| [key[..key.len() - 1].to_vec(), key]));
+    for from in &starts {
+        let from = if rng.bool() { from } else { &from[..rng.usize(..=from.len())] };
         let prefix = &from[..rng.usize(..=from.len().min(2))];
         cursor.seek(from).unwrap();
-        for (key, value) in model.range(from.to_vec()..).take_while(|(key, _)| key.starts_with(prefix)) {
-            assert_eq!(cursor.next(prefix).unwrap(), Some((&key[..], &value[..])));
+        let entries = model.range(from.to_vec()..).take_while(|(key, _)| key.starts_with(prefix));
+        let expected = entries.map(|(key, value)| Some((&key[..], &value[..]))).chain([None]);
+        for entry in expected.take(*rng.choice(&[0, 1, 3, usize::MAX]).unwrap()) {
+            assert_eq!(cursor.next(prefix).unwrap(), entry);
         }
-        assert_eq!(cursor.next(prefix).unwrap(), None);
     }
 }
 

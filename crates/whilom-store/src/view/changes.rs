@@ -7,7 +7,8 @@ use whilom_core::{Dictionary, Guard, Name, Result, Rows};
 
 use super::{System, View};
 use crate::bytes::Reader;
-use crate::codes::{Gatherer, Tuples, pace};
+use crate::codes::{Tuples, pace};
+use crate::gather::Gatherer;
 use crate::layout::{Kind, Shape, Version, stem};
 use crate::table::Finder;
 use crate::{Change, ChangedRows, Part, Read, Tx};
@@ -123,7 +124,7 @@ impl View {
         };
         let (mut went, mut charge) = (Vec::new(), guard.no_charge());
         let mut side = |side| -> Result<Rows> {
-            let mut out = Gatherer::new(self.pages(), read, dictionary, guard);
+            let mut out = Gatherer::new(read, guard);
             let fits = |version: &Version| version.arity() == read.own_arity();
             match system {
                 Some(system) if system.answers(read) => self.system_side(system, side, &ids, since, &mut out, guard)?,
@@ -136,7 +137,7 @@ impl View {
                 })?,
                 None => went.iter().try_for_each(|version| out.version(version))?,
             }
-            Ok(out.finish())
+            out.finish(self.pages(), dictionary)
         };
         Ok(ChangedRows { came: side(Side::Came)?, went: side(Side::Went)? })
     }

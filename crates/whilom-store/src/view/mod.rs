@@ -3,7 +3,6 @@
 mod changes;
 mod log;
 mod rows;
-mod scan;
 mod system;
 
 use std::sync::{Arc, Mutex};

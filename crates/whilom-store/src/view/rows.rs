@@ -1,15 +1,19 @@
 //! Scans and probes.
 
-use whilom_core::{Dictionary, Guard, Result, Rows, Value};
+use whilom_core::{Dictionary, Guard, Result, Rows, Value, parallel};
 
-use super::scan::LARGE_ROWS;
 use super::{System, View};
 use crate::bytes::Bytes;
-use crate::codes::{Gatherer, Tuples};
-use crate::layout::{Shape, cell};
+use crate::codes::Tuples;
+use crate::gather::Gatherer;
+use crate::layout::{Kind, Pages, cell};
 use crate::table::{Finder, Table};
 use crate::tree::Entries;
 use crate::{Part, Read};
+
+/// The fewest statements to scan, and the fewest keys to probe, that repay a thread.
+const ROWS_A_THREAD: usize = if cfg!(test) { 4 } else { 1 << 15 };
+const KEYS_A_THREAD: usize = if cfg!(test) { 2 } else { 512 };
 
 impl Read<'_> {
     /// How many of its columns are the relation's own.
@@ -26,20 +30,7 @@ impl Read<'_> {
 impl View {
     /// Every row.
     pub fn scan(&self, read: Read, dictionary: &mut Dictionary, guard: &Guard) -> Result<Rows> {
-        let (beliefs, shape);
-        let (table, count) = if read.part == Part::Beliefs {
-            beliefs = self.belief_shape(read.relation)?;
-            beliefs.as_ref().map(|shape| (shape.table(), shape.beliefs.rows)).unzip()
-        } else {
-            shape = self.layout(read.relation)?;
-            (shape.as_ref().map(Shape::table), self.relation(read.relation)?.map(|relation| relation.statements))
-        };
-        match (table, usize::try_from(count.unwrap_or(0)).unwrap_or(usize::MAX)) {
-            (Some(table), count @ LARGE_ROWS..) if read.fits(table) => {
-                self.scan_large(table, count, read, dictionary, guard)
-            }
-            _ => self.probe(read, &[], &Rows::unit(), dictionary, guard),
-        }
+        self.probe(read, &[], &Rows::unit(), dictionary, guard)
     }
 
     /// Exactly the rows whose `columns` (ascending) equal one of `keys`, with all their columns.
@@ -52,37 +43,72 @@ impl View {
         guard: &Guard,
     ) -> Result<Rows> {
         let keys = Tuples::new(&[keys], dictionary, guard)?.cells;
-        let mut out = Gatherer::new(self.pages(), read, dictionary, guard);
         if let Some(system) = System::computed(read.relation) {
+            let mut out = Gatherer::new(read, guard);
             self.probe_system(system, read, columns, &keys, &mut out, guard)?;
-        } else if read.part == Part::Beliefs {
-            if let Some(shape) = self.belief_shape(read.relation)? {
-                self.probe_table(shape.table(), read, columns, &keys, &mut out)?;
-            }
-        } else if let Some(shape) = self.layout(read.relation)? {
-            self.probe_table(shape.table(), read, columns, &keys, &mut out)?;
+            return out.finish(self.pages(), dictionary);
         }
-        Ok(out.finish())
+        let (beliefs, shape);
+        let table = if read.part == Part::Beliefs {
+            beliefs = self.belief_shape(read.relation)?;
+            beliefs.as_ref().map(|shape| shape.table())
+        } else {
+            shape = self.layout(read.relation)?;
+            shape.as_ref().map(|shape| shape.table())
+        };
+        let Some(table) = table.filter(|table| read.fits(*table)) else { return Ok(Rows::new(read.arity, false)) };
+        let parts = match columns.strip_suffix(&[table.arity]) {
+            _ if columns.is_empty() && keys.len() > 0 => self.scan_in_parts(table, read, guard)?,
+            None if keys.len() >= 2 * KEYS_A_THREAD => self.probe_in_parts(table, read, columns, &keys, guard)?,
+            own_columns => {
+                let mut out = Gatherer::new(read, guard);
+                if let Some(own_columns) = own_columns {
+                    self.probe_ids(table, own_columns, &keys, &mut out)?;
+                } else {
+                    let mut finder = Finder::new(self.pages(), table, columns, self.tx);
+                    keys.each_distinct_key(|key| gather(&mut finder, key, read, &mut out))?;
+                }
+                return out.finish(self.pages(), dictionary);
+            }
+        };
+        let mut parts = parts.into_iter().map(|part| part.finish(self.pages(), dictionary));
+        let first = parts.next().unwrap_or_else(|| Ok(Rows::new(read.arity, false)))?;
+        parts.try_fold(first, |mut all, more| more.map(|more| all.append(&more)).map(|()| all))
     }
 
-    fn probe_table(
+    fn scan_in_parts<'a>(&self, table: Table, read: Read<'a>, guard: &'a Guard) -> Result<Vec<Gatherer<'a>>> {
+        let count = match read.part {
+            Part::Beliefs => self.beliefs(read.relation)?.map_or(0, |beliefs| beliefs.rows),
+            _ => self.relation(read.relation)?.map_or(0, |relation| relation.statements),
+        };
+        let count = usize::try_from(count).unwrap_or(usize::MAX);
+        let kinds = [Kind::Live].into_iter().chain((self.tx < table.retired_tx).then_some(Kind::Past));
+        let prefixes = Vec::from_iter(kinds.map(|kind| kind.of(table.number, 0).key(&[])));
+        let trees = self.tree.split(&prefixes, threads_for(count / ROWS_A_THREAD, guard))?;
+        parallel::map(trees.len(), trees.iter().enumerate().collect(), |(at, tree)| {
+            let mut out = Gatherer::new(read, guard);
+            // The others are appended to the first.
+            out.expect_scan(if at == 0 { count } else { count / trees.len() / 8 * 9 });
+            gather(&mut Finder::new(Pages { tree, pending: None }, table, &[], self.tx), &[], read, &mut out)?;
+            Ok(out)
+        })
+    }
+
+    fn probe_in_parts<'a>(
         &self,
         table: Table,
-        read: Read,
+        read: Read<'a>,
         columns: &[usize],
         keys: &Entries,
-        out: &mut Gatherer,
-    ) -> Result<()> {
-        if !read.fits(table) {
-            return Ok(());
-        }
-        if let Some(own_columns) = columns.strip_suffix(&[table.arity]) {
-            return self.probe_ids(table, own_columns, keys, out);
-        }
-        let mut finder = Finder::new(self.pages(), table, columns, self.tx);
-        keys.each_distinct_key(|key| {
-            finder.find(key, read.window, |hit| out.hit(hit))?;
-            out.tick()
+        guard: &'a Guard,
+    ) -> Result<Vec<Gatherer<'a>>> {
+        let order = keys.order();
+        let keys = Vec::from_iter(keys.groups(&order).map(|(key, _)| key));
+        let threads = threads_for(keys.len() / KEYS_A_THREAD, guard);
+        parallel::map(threads, keys.chunks(keys.len().div_ceil(threads)).collect(), |keys: &[&[u8]]| {
+            let (mut finder, mut out) =
+                (Finder::new(self.pages(), table, columns, self.tx), Gatherer::new(read, guard));
+            keys.iter().try_for_each(|key| gather(&mut finder, key, read, &mut out)).map(|()| out)
         })
     }
 
@@ -103,4 +129,14 @@ impl View {
             out.tick()
         })
     }
+}
+
+fn gather(finder: &mut Finder, key: &[u8], read: Read, out: &mut Gatherer) -> Result<()> {
+    finder.find(key, read.window, |hit| out.hit(hit))?;
+    out.tick()
+}
+
+/// How many threads to use for work that repays `most`. Small work does not ask how many the machine has.
+fn threads_for(most: usize, guard: &Guard) -> usize {
+    if most > 1 { most.min(guard.threads.get()) } else { 1 }
 }

@@ -8,7 +8,8 @@ use whilom_core::{Guard, Name, Result, Type, Value};
 
 use super::View;
 use crate::bytes::Reader;
-use crate::codes::{Gatherer, pace};
+use crate::codes::pace;
+use crate::gather::Gatherer;
 use crate::layout::{Head, Kind, Version, cell, newest_first};
 use crate::tree::Entries;
 use crate::{Column, Part, Read, Relation, Tx};
