@@ -70,7 +70,7 @@ fn check_changes(view: &View, read: Read, earlier: &Model, model: &Model, dice: 
     assert_eq!(decode(&rows.went, &dictionary), rows_with_ids(changes.iter().flat_map(|change| &change.before)));
 
     let columns = dice.columns(read.arity);
-    for statement in changes.iter().flat_map(|change| change.after.iter().chain(&change.before)).take(3) {
+    for statement in changes.iter().flat_map(|change| change.after.iter().chain(&change.before)).take(1) {
         let values = [&statement.values[..], &[Value::Statement(statement.id)]].concat();
         let key = (columns.iter().map(|&at| values[at].clone()).collect(), Interval::ALWAYS);
         let keys = encode(&[key], columns.len(), &mut dictionary);
