@@ -26,7 +26,7 @@ const TABLE: &str = "whilom";
 const BLOCKS: TableDefinition<u64, &[u8]> = TableDefinition::new(TABLE);
 
 /// Small, as decoded blocks have a cache of their own.
-const CACHE_BYTES: usize = 1 << 20;
+const CACHE_BYTES: usize = 4 << 20;
 
 /// How long the first try at writing waits for the file to open. Later tries only look.
 const OPEN_WAIT: Duration = Duration::from_millis(100);
