@@ -9,7 +9,7 @@ import { memory } from "../crates/whilom-wasm/dist/index.js";
 const folder = process.argv[2] ?? ".";
 
 /** @param {string} name */
-const read = (name) => readFileSync(join(folder, name), "utf8");
+const read = (name) => readFileSync(join(folder, name));
 
 /**
  * Reading the files counts, as it does natively. The first call also loads and compiles the module.
@@ -19,7 +19,7 @@ async function time() {
   const start = performance.now();
   const names = readdirSync(folder).filter((name) => name.endsWith(".csv"));
   const facts = Object.fromEntries(names.map((name) => [name, read(name)]));
-  const { answers } = (await memory()).run(read("program.dl"), {}, { facts, count: true });
+  const { answers } = (await memory()).run(read("program.dl").toString(), {}, { facts, count: true });
   return { seconds: (performance.now() - start) / 1000, tuples: answers.at(-1)?.tuples };
 }
 

@@ -1,6 +1,6 @@
 /** A store in memory, and its verbs. */
 
-import { decoder, refusal } from "./engine.js";
+import { decoder, encoder, refusal } from "./engine.js";
 import type { Answered, Engine } from "./engine.js";
 import { parse, stringify } from "./json.js";
 import type * as json from "./protocol.js";
@@ -17,7 +17,7 @@ type Timed = "at" | "from" | "to" | "as_of" | "rules_as_of" | "since" | "until";
 
 /** A verb's arguments but for those that its method takes by position. A time may be a `Date`. */
 export type Options<V extends json.Verb> = {
-  [K in keyof json.Request<V> as Exclude<K, "text" | "params" | "name" | "value">]: K extends Timed
+  [K in keyof json.Request<V> as Exclude<K, "text" | "params" | "name" | "value" | "facts">]: K extends Timed
     ? json.Request<V>[K] | Date
     : json.Request<V>[K];
 };
@@ -45,8 +45,9 @@ export class Database {
 
   /** Imports a CSV, TSV or JSON file as one transaction. Its name, such as `job.csv`, gives the relation and format. */
   import(name: string, content: string | Uint8Array, options?: Options<"import">): Report {
-    const file = typeof content === "string" ? { text: content } : { data: content };
-    return reportFromJson(this.#ask("import", { ...options, name, ...file }));
+    const request = { ...options, name };
+    if (typeof content === "string") return reportFromJson(this.#ask("import", { ...request, text: content }));
+    return reportFromJson(this.#ask("import", request, undefined, [bytesOf(content)]));
   }
 
   /** Answers a goal, with any local rules before it. It is about now unless it is asked otherwise. */
@@ -115,8 +116,14 @@ export class Database {
   }
 
   /** Runs a script on its own, apart from this store, and answers its goals over the whole timeline. */
-  run(script: string, params?: Params, options?: Options<"run">): Report {
-    return reportFromJson(this.#ask("run", { ...options, text: script }, params));
+  run(
+    script: string,
+    params?: Params,
+    options?: Options<"run"> & { facts?: Record<string, string | Uint8Array> },
+  ): Report {
+    const files = mapFields(options?.facts ?? {}, bytesOf);
+    const request = { ...options, text: script, facts: mapFields(files, (file) => file.length) };
+    return reportFromJson(this.#ask("run", request, params, Object.values(files)));
   }
 
   /** A script in the standard layout. */
@@ -131,12 +138,13 @@ export class Database {
 
   /** Any verb of the JSON API, with no conversion of values. */
   call<V extends json.Verb>(verb: V, request: json.Request<V>): json.Replies[V] {
-    return this.#ask(verb, request);
+    const { data, ...rest } = request as { data?: Uint8Array };
+    return this.#ask(verb, rest, undefined, data && [bytesOf(data)]);
   }
 
   /** The same from text to text. A failure is returned as `{"error": …}`. `data` is the file that `import` reads. */
   callText(verb: string, request: string, data?: Uint8Array): string {
-    return decoder.decode(this.#send(verb, request, data).bytes);
+    return decoder.decode(this.#send(verb, request, data && [data]).bytes);
   }
 
   /** Lets go of the store's memory, which otherwise goes with the last reference to this. */
@@ -144,19 +152,22 @@ export class Database {
     this.#engine = undefined;
   }
 
-  #ask<V extends json.Verb>(verb: V, request: object, params?: Params): json.Replies[V] {
-    const { data, ...rest } = request as { data?: unknown };
-    if (data !== undefined && !(data instanceof Uint8Array)) {
-      throw new WhilomError({ code: "input", message: "a file is a string or a Uint8Array" });
-    }
-    const bytes = succeeded(this.#send(verb, spell(rest, params), data));
+  #ask<V extends json.Verb>(verb: V, request: object, params?: Params, files?: Uint8Array[]): json.Replies[V] {
+    const bytes = succeeded(this.#send(verb, spell(request, params), files));
     return parse(decoder.decode(bytes)) as json.Replies[V];
   }
 
-  #send(verb: string, request: string, data?: Uint8Array): Answered {
+  #send(verb: string, request: string, files?: Uint8Array[]): Answered {
     this.#beforeCall();
-    return this.#engine?.call(verb, request, data) ?? refusal("input", "the database is closed");
+    return this.#engine?.call(verb, request, files) ?? refusal("input", "the database is closed");
   }
+}
+
+/** Files go to the engine as bytes, beside the request's JSON, which spares them two copies and the escapes. */
+export function bytesOf(content: unknown): Uint8Array {
+  if (typeof content === "string") return encoder.encode(content);
+  if (content instanceof Uint8Array) return content;
+  throw new WhilomError({ code: "input", message: "a file is a string or a Uint8Array" });
 }
 
 function spell(request: object, params: Params | undefined): string {

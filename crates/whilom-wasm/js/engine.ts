@@ -21,7 +21,7 @@ export interface Answered {
   bytes: Uint8Array;
 }
 
-const encoder = new TextEncoder();
+export const encoder = new TextEncoder();
 export const decoder = new TextDecoder();
 
 export async function compile(source: ModuleSource): Promise<WebAssembly.Module> {
@@ -69,20 +69,23 @@ export class Engine {
     return new Engine(exports, state);
   }
 
-  call(verb: string, request: string, data?: Uint8Array): Answered {
+  call(verb: string, request: string, files?: Uint8Array[]): Answered {
     if (this.#stopped !== undefined && verb !== "dump") return refusal("limit", this.#stopped);
     const [name, text] = [encoder.encode(verb), encoder.encode(request)];
     const exports = this.#exports;
-    const length = name.length + text.length + (data?.length ?? 0);
+    const parts = [name, text, ...(files ?? [])];
+    const length = parts.reduce((sum, part) => sum + part.length, 0);
     if (length >= 2 ** 31 || !exports.reserve(length)) {
       return refusal("limit", `WebAssembly's memory has no room for a request of ${String(length)} bytes`);
     }
     const buffer = this.#buffer();
-    buffer.set(name);
-    buffer.set(text, name.length);
-    if (data) buffer.set(data, name.length + text.length);
+    let filled = 0;
+    for (const part of parts) {
+      buffer.set(part, filled);
+      filled += part.length;
+    }
     try {
-      return { ok: Boolean(exports.call(name.length, text.length, data !== undefined)), bytes: this.#buffer() };
+      return { ok: Boolean(exports.call(name.length, text.length, files !== undefined)), bytes: this.#buffer() };
     } catch (trap) {
       exports.__stack_pointer.value = this.#stackTop;
       const cause = this.#state.panic ?? (trap instanceof RangeError ? "it ran out of stack" : "it ran out of memory");

@@ -1,6 +1,6 @@
 /** Whilom, a bitemporal Datalog engine, in memory: for browsers, workers and Node. */
 
-import { Database, succeeded } from "./database.js";
+import { bytesOf, Database, succeeded } from "./database.js";
 import { compile, Engine } from "./engine.js";
 import type { ModuleSource } from "./engine.js";
 import { WhilomError } from "./results.js";
@@ -42,9 +42,7 @@ export function memory(settings: Settings = {}): Promise<Database> {
 
 /** A store with the history that `Database.dump` or `whilom dump` wrote. */
 export async function restore(dump: Uint8Array | string, settings: Settings = {}): Promise<Database> {
-  const bytes: unknown = typeof dump === "string" ? new TextEncoder().encode(dump) : dump;
-  if (bytes instanceof Uint8Array) return open(settings, bytes);
-  throw new WhilomError({ code: "input", message: "a dump is a string or a Uint8Array" });
+  return open(settings, bytesOf(dump));
 }
 
 async function open({ clock = Date.now }: Settings, dump?: Uint8Array): Promise<Database> {
@@ -57,7 +55,7 @@ async function open({ clock = Date.now }: Settings, dump?: Uint8Array): Promise<
   const engine = await Engine.start(await load(), () => now);
   if (dump) {
     readClock();
-    succeeded(engine.call("restore", "", dump));
+    succeeded(engine.call("restore", "", [dump]));
   }
   return new Database(engine, readClock);
 }

@@ -123,7 +123,11 @@ test("a file is imported from its text or its bytes", async () => {
     ["Åsa", 2],
   ]);
   assert.throws(() => db.import("pay.csv", "who,amount\nann,lots"), { line: 2, message: /^pay\.csv/ });
-  assert.equal(db.run("?- e(X).", {}, { facts: { "e.csv": "x\n1\n2" } }).answers[0]?.length, 2);
+  assert.equal(
+    db.run("?- e(X), not f(X).", {}, { facts: { "e.csv": "é\n1\n2\n3", "f.csv": Buffer.from("x\n3") } }).answers[0]
+      ?.length,
+    2,
+  );
 });
 
 test("a dump restores the whole history, and a damaged one is refused", async () => {

@@ -1,5 +1,6 @@
 //! The verbs' arguments: the command line's options in snake case, each with its schema and its meaning.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use serde_json::json;
@@ -19,13 +20,13 @@ pub struct Request<'a> {
     pub options: Options,
     /// How many rows to skip.
     pub offset: usize,
-    /// The bytes of a file to import, in place of `text`.
+    /// The bytes of the file to import, or of all the `facts` one after another.
     pub(super) data: Option<&'a [u8]>,
     pub(super) since: AsOf,
     pub(super) name: String,
     pub(super) relation: Option<String>,
-    /// The name and the text of each file that `run` loads.
-    pub(super) facts: Vec<(String, String)>,
+    /// The name and the bytes of each file that `run` loads.
+    pub(super) facts: Vec<(String, Cow<'a, [u8]>)>,
     pub(super) is_script: bool,
     /// What to erase, and whether it is really to go.
     pub(super) value: Option<Value>,
@@ -179,7 +180,7 @@ impl<'a> Request<'a> {
             (argument.read)(&mut request, json).map_err(|fix| refuse(format!("`{name}`: {fix}")))?;
         }
         let has = |name: &&str| {
-            (*name == "text" && data.is_some())
+            (*name == "text" && verb.name == "import" && data.is_some())
                 || arguments.get(*name).is_some_and(|json| !json.is_null() && (json != false || *name == "value"))
         };
         if let Some(missing) = verb.required.iter().filter(|name| !has(name)).find_map(|name| Argument::named(name)) {
@@ -254,12 +255,18 @@ fn params(request: &mut Request, json: &Json) -> Read {
     Ok(())
 }
 
+/// Where the request has `data`, each file is given as the number of its bytes there.
 fn facts(request: &mut Request, json: &Json) -> Read {
-    for (name, text) in object(json)? {
+    let mut data = request.data;
+    for (name, file) in object(json)? {
         if !crate::files::holds_facts(name.as_ref()) {
             return Err(format!("`{name}` names no relation's file: write a name such as edge.csv, .tsv or .jsonl"));
         }
-        request.facts.push((name.clone(), string(text).map_err(|fix| format!("`{name}`: {fix}"))?));
+        let bytes = match &mut data {
+            Some(data) => data.split_off(..count(file)?).map(Cow::from).ok_or_else(|| "the data ends too soon".into()),
+            None => string(file).map(|text| text.into_bytes().into()),
+        };
+        request.facts.push((name.clone(), bytes.map_err(|fix| format!("`{name}`: {fix}"))?));
     }
     Ok(())
 }

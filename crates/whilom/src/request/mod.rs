@@ -67,7 +67,8 @@ impl Service {
 
     /// Answers a call whose arguments are the text of a JSON object, with one line of JSON.
     ///
-    /// `data` is a file's bytes, which `import` takes in place of `text`.
+    /// `data` holds files as bytes: that of `import` in place of `text`, or those of `run`, with a length for each
+    /// of its `facts`.
     pub fn call(&self, verb: &str, arguments: &[u8], data: Option<&[u8]>, cancel: Option<Cancel>) -> Result<Vec<u8>> {
         let mut request = self.read(verb, &parse_arguments(arguments)?, data)?;
         request.options.cancel = cancel;

@@ -176,7 +176,7 @@ fn format(_: &Service, request: &Request, reply: &mut Reply) -> Result<()> {
 }
 
 fn run(_: &Service, request: &Request, reply: &mut Reply) -> Result<()> {
-    let facts: Vec<_> = request.facts.iter().map(|(name, text)| (&**name, text.as_bytes())).collect();
+    let facts: Vec<_> = request.facts.iter().map(|(name, bytes)| (&**name, &**bytes)).collect();
     check_decoded(request)?;
     write_outcome(&crate::run_on(&request.text, &facts, &request.import, &request.options)?, reply)
 }
