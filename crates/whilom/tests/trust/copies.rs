@@ -51,8 +51,10 @@ fn a_store_is_copied_dumped_and_verified_while_it_is_written() {
     });
 }
 
+type Maker<'a> = Box<dyn Fn(&Path, &Options) -> Result<()> + 'a>;
+
 /// Each way of making a file from a store.
-fn makers(db: &Database) -> [Box<dyn Fn(&Path, &Options) -> Result<()> + '_>; 3] {
+fn makers(db: &Database) -> [Maker<'_>; 3] {
     let (dump, backend) = (dump_of(db), db.backend().unwrap());
     [
         Box::new(|path, options| db.dump_to(path, options).map(drop)),
