@@ -37,8 +37,11 @@ fn damage_gives_the_right_answer_or_corrupt() {
         for trial in 0..trials {
             // A page's own structure is at its start.
             let at = rng.choice(&used).unwrap().0 * 4096 + rng.usize(..[32, 320, 4096][trial % 3]);
+            // Byte 9 of a redb file chooses between its two last commits.
+            let at = if trial < 8 { 9 } else { at };
             let (mut damaged, name) = (sound.clone(), format!("{backend:?}, trial {trial} at {at}"));
             match trial % 10 {
+                _ if trial < 8 => damaged[at] ^= 1 << trial,
                 0 => damaged.truncate(at),
                 1 => damaged[at..].iter_mut().take(rng.usize(..600)).for_each(|byte| *byte = rng.u8(..)),
                 2 => damaged[at] ^= 0xFF,

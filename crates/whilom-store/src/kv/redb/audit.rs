@@ -74,6 +74,19 @@ impl Commit {
         &self.0[64 + 128 * usize::from(self.0[9] & 1)..][..128]
     }
 
+    fn id(&self) -> u64 {
+        number::<8>(self.slot(), 104).unwrap_or(0) as u64
+    }
+
+    fn is_whole(&self) -> bool {
+        number::<16>(self.slot(), 112) == Some(xxh3_128(&self.slot()[..112]))
+    }
+
+    /// Whether a writer has the file open, or had when it died.
+    fn is_open(&self) -> bool {
+        self.0[9] & 2 != 0
+    }
+
     /// The root of the user's list of tables, which is 0, or of redb's own, which is 1.
     fn root(&self, which: usize) -> Option<Link> {
         link(self.slot(), 8 + 32 * which, 16 + 32 * which).filter(|_| self.slot()[1 + which] != 0)
@@ -83,10 +96,9 @@ impl Commit {
     fn fits(&self, length: u64) -> bool {
         let [header_pages, data_pages, regions, last_pages] =
             [16, 20, 24, 28].map(|at| size(&self.0, at).unwrap_or(0) as u64);
-        let is_open = self.0[9] & 2 != 0;
         (header_pages, data_pages) == (0, REGION_PAGES)
             && length.is_multiple_of(PAGE)
-            && (is_open || length / PAGE > regions * REGION_PAGES + last_pages)
+            && (self.is_open() || length / PAGE > regions * REGION_PAGES + last_pages)
     }
 }
 
@@ -109,7 +121,7 @@ impl Audit {
 
     /// Whether any process reads an earlier commit than the latest.
     pub fn has_earlier_readers(&self) -> Result<bool> {
-        let latest = number::<8>(self.latest()?.slot(), 104).unwrap_or(0) as u64;
+        let latest = self.latest()?.id();
         self.0.query_lock_range(Bound::Included(READERS), Bound::Excluded(READERS.saturating_add(latest))).map_err(io)
     }
 
@@ -121,12 +133,24 @@ impl Audit {
     fn latest(&self) -> Result<Commit> {
         loop {
             let commit = self.header()?;
-            if number::<16>(commit.slot(), 112) == Some(xxh3_128(&commit.slot()[..112])) {
+            if commit.is_whole() {
                 return Ok(commit);
             } else if self.header()? == commit {
                 return Err(damaged("redb's header fails its checksum"));
             }
         }
+    }
+
+    /// Fails if a file that was closed names the earlier of its two commits, in a byte that no checksum covers.
+    pub fn check_choice_of_commit(&self) -> Result<()> {
+        let commit = self.latest()?;
+        let mut other = Commit(commit.0);
+        other.0[9] ^= 1;
+        let is_earlier = other.is_whole() && other.id() > commit.id();
+        if is_earlier && !commit.is_open() && self.header()? == commit {
+            return Err(damaged("redb's header names an earlier commit than the last"));
+        }
+        Ok(())
     }
 
     /// Checks the pages of redb's own tables. No reader can keep them from being used again, so a fault counts only if

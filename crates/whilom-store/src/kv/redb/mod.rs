@@ -202,6 +202,7 @@ impl Kv for Arc<Redb> {
 
     fn check(&self) -> Result<()> {
         let (_held, audit) = (self.snapshot()?, Audit::open(&self.path, false)?);
+        audit.check_choice_of_commit()?;
         audit.check_own_tables(Pages::All).and_then(|()| audit.check_blocks(Pages::All))
     }
 
