@@ -20,7 +20,7 @@ impl View {
         match tx {
             0 => Ok(Time::NEG_INF),
             _ if tx == self.latest() => Ok(self.latest.head.time),
-            _ => Ok(self.pages().log_record(tx)?.time),
+            _ => Ok(self.time_and_shape_tx(tx)?.0),
         }
     }
 

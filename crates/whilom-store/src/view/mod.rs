@@ -5,10 +5,10 @@ mod log;
 mod rows;
 mod system;
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use foldhash::HashMap;
-use whilom_core::{Error, ErrorCode, Guard, Interval, Name, Result};
+use whilom_core::{Error, ErrorCode, Guard, Interval, Name, Result, Time};
 
 pub(crate) use self::system::{PROGRAMS, System};
 use crate::bytes::Put;
@@ -23,11 +23,30 @@ pub(crate) struct Latest {
     /// Whether it is an open writer's.
     is_open: bool,
     shapes: Mutex<HashMap<Name, Shape>>,
+    earlier: Mutex<Earlier>,
+}
+
+/// What has been read of the earlier transaction that was last asked about.
+#[derive(Default)]
+struct Earlier {
+    tx: Tx,
+    /// Its instant, and the last change of shape up to it.
+    record: Option<(Time, Tx)>,
+    shapes: HashMap<Name, Shape>,
 }
 
 impl Latest {
     pub fn new(head: Head, is_open: bool) -> Self {
-        Self { head, is_open, shapes: Mutex::default() }
+        Self { head, is_open, shapes: Mutex::default(), earlier: Mutex::default() }
+    }
+
+    fn earlier(&self, tx: Tx) -> MutexGuard<'_, Earlier> {
+        let mut earlier = lock(&self.earlier);
+        if std::mem::replace(&mut earlier.tx, tx) != tx {
+            earlier.record = None;
+            earlier.shapes.clear();
+        }
+        earlier
     }
 }
 
@@ -75,8 +94,27 @@ impl View {
         Ok(match self.tx {
             tx if tx >= head.shape_tx => Some(head.shape_tx).filter(|tx| !self.latest.is_open || *tx < head.tx),
             0 => Some(0),
-            tx => Some(self.pages().log_record(tx)?.shape_tx),
+            tx => Some(self.time_and_shape_tx(tx)?.1),
         })
+    }
+
+    fn time_and_shape_tx(&self, tx: Tx) -> Result<(Time, Tx)> {
+        if let Some(known) = self.latest.earlier(tx).record {
+            return Ok(known);
+        }
+        let record = self.pages().log_record(tx)?;
+        Ok(*self.latest.earlier(tx).record.insert((record.time, record.shape_tx)))
+    }
+
+    fn shape(&self, name: &str) -> Result<Option<Shape>> {
+        if self.tx == self.latest() {
+            return self.latest_shape(name);
+        } else if let Some(shape) = self.latest.earlier(self.tx).shapes.get(name) {
+            return Ok(Some(shape.clone()));
+        }
+        let shape = self.pages().shape(name, self.tx)?;
+        self.latest.earlier(self.tx).shapes.extend(shape.clone().map(|shape| (shape.relation.name.clone(), shape)));
+        Ok(shape)
     }
 
     pub(crate) fn latest_shape(&self, name: &str) -> Result<Option<Shape>> {
@@ -94,16 +132,14 @@ impl View {
             return Ok(Some(latest));
         }
         // A table is given up only when it has no live statement, so all its rows are in its past.
-        Ok(self.pages().shape(name, self.tx)?.map(|shape| Shape { retired_tx: Tx::MAX, ..shape }))
+        Ok(self.shape(name)?.map(|shape| Shape { retired_tx: Tx::MAX, ..shape }))
     }
 
     /// What the catalog says of one relation. It knows the four `sys_` relations too; of those but `sys_program`, the
     /// number of statements is an upper bound or a guess.
     pub fn relation(&self, name: &str) -> Result<Option<Arc<Relation>>> {
-        let shape =
-            if self.tx == self.latest() { self.latest_shape(name)? } else { self.pages().shape(name, self.tx)? };
         let system = || System::named(name).map(|system| Arc::new(system.relation(&self.latest.head)));
-        Ok(shape.map(|shape| shape.relation).or_else(system))
+        Ok(self.shape(name)?.map(|shape| shape.relation).or_else(system))
     }
 
     /// Every relation but the `sys_` ones, in order of name.
