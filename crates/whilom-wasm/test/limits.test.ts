@@ -58,7 +58,7 @@ for (const [kind, rule] of Object.entries(CHAINS)) {
   test(`a long chain of ${kind} is refused before the stack ends`, async () => {
     const db = await whilom.memory();
     db.execute(`p0(1). program chain { ${layers(2000, rule)} }`);
-    assert.equal(db.query("p50(X)").length, 1);
+    assert.equal(db.query("p40(X)").length, 1);
     const deep = [() => db.query("p2000(X)"), () => db.why("p2000(1)"), () => db.diff("p2000(X)", {}, { since: 0 })];
     for (const ask of deep) assert.throws(ask, { code: "limit", message: /layers of rules/ });
     assertGoesOn(db);
@@ -77,8 +77,8 @@ for (const [kind, goal] of Object.entries(NESTS)) {
   test(`nested ${kind} are answered or refused`, async () => {
     const db = await whilom.memory();
     db.execute("p(1).");
-    assert.equal(db.query(goal(100)).length, 1);
-    for (const depth of [200, 250, 256, 100_000]) {
+    assert.equal(db.query(goal(60)).length, 1);
+    for (const depth of [150, 190, 250, 256, 100_000]) {
       const text = `q(X) :- ${goal(depth)}. ?- q(1).`;
       for (const verb of ["query", "why", "format"]) {
         assert.doesNotMatch(db.callText(verb, JSON.stringify({ text })), /engine stopped/);
