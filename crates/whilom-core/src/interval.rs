@@ -50,6 +50,18 @@ impl Interval {
         !self.intersect(other).is_empty()
     }
 
+    /// Whether the two share an instant or an end.
+    #[inline]
+    pub fn touches(self, other: Self) -> bool {
+        self.from <= other.to && other.from <= self.to
+    }
+
+    /// Whether both ends of `other` lie within its own.
+    #[inline]
+    pub fn covers(self, other: Self) -> bool {
+        (self.from <= other.from) & (other.to <= self.to)
+    }
+
     /// The shared instants, which may be none.
     #[inline]
     pub fn intersect(self, other: Self) -> Self {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use smallvec::{SmallVec, smallvec};
 use whilom_core::{Code, Error, ErrorCode, Result, Rows, parallel};
 use whilom_plan::{Condition, Group, Member, Role, Rule, Target, Task, Timing};
 
@@ -73,8 +74,8 @@ struct Recursion<'t> {
     rules: Vec<(usize, &'t Rule)>,
     timed: bool,
     moves_in_time: bool,
-    /// Whether some rule reads more of a member than its delta.
-    reads_history: bool,
+    /// For each member, whether some rule reads more of it than its delta.
+    reads_history: SmallVec<[bool; 8]>,
 }
 
 impl<'t> Recursion<'t> {
@@ -83,10 +84,13 @@ impl<'t> Recursion<'t> {
         let all =
             || members.iter().enumerate().flat_map(|(at, member)| member.rules.iter().map(move |rule| (at, rule)));
         let rules: Vec<_> = all().filter(|(_, rule)| reads_group(rule, group)).collect();
-        let reads_history = rules.iter().any(|(_, rule)| {
-            let mut joins = recursive_joins(rule, group);
-            joins.next().is_some_and(|(.., timing)| timing != Timing::Same) || joins.next().is_some()
-        });
+        let mut reads_history = smallvec![false; members.len()];
+        for (_, rule) in &rules {
+            let has_several = recursive_joins(rule, group).nth(1).is_some();
+            for (_, input, timing) in recursive_joins(rule, group) {
+                reads_history[input] |= has_several || timing != Timing::Same;
+            }
+        }
         Self {
             timed: all().any(|(_, rule)| is_timed(rule, |target| scope.size_and_timing(target).1)),
             moves_in_time: rules.iter().any(|(_, rule)| rule.shift.is_some()),
@@ -178,7 +182,7 @@ impl<'t> Recursion<'t> {
         }
         let mut deltas: Vec<(usize, Rows)> = Vec::new();
         for (at, chunks) in starts.iter().enumerate() {
-            deltas.push((at, seen[at].admit_all(chunks)?));
+            deltas.extend(seen[at].admit_all(chunks)?.into_iter().map(|rows| (at, rows)));
         }
         let mut round = 0;
         while self.record(scope, &mut deltas)? {
@@ -187,7 +191,7 @@ impl<'t> Recursion<'t> {
             let delta = std::mem::take(&mut deltas);
             let _held = scope.context.guard.charge(delta.iter().map(|(_, rows)| rows.bytes()).sum())?;
             for chunks in delta.chunk_by(|a, b| a.0 == b.0) {
-                let rows: smallvec::SmallVec<[&Rows; 4]> = chunks.iter().map(|(_, rows)| rows).collect();
+                let rows: SmallVec<[&Rows; 4]> = chunks.iter().map(|(_, rows)| rows).collect();
                 for (head, variant) in &mut readers[chunks[0].0] {
                     seen[*head].rules.round = round as u32;
                     deltas.extend(variant.round(scope, &rows, &mut seen[*head])?.into_iter().map(|rows| (*head, rows)));
@@ -202,7 +206,7 @@ impl<'t> Recursion<'t> {
     fn open<'a>(&self, scope: &mut Scope<'_, 'a, '_>, at: usize) -> Seen<'a> {
         let (member, context) = (self.members[at], scope.context);
         let timed = self.timed && member.rules.iter().any(|rule| rule.role == Role::Conclude);
-        let history = self.reads_history.then(Vec::new);
+        let history = self.reads_history[at].then(Vec::new);
         let growing = Growing {
             timed,
             len: 0,

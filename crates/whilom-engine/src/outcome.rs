@@ -36,11 +36,13 @@ impl Outcome {
         for chunk in &mut tuples.flat {
             if chunk.spans.iter().flatten().any(|&span| shown(span) != span) {
                 *chunk = Arc::new(map_spans(chunk, shown));
+                tuples.distinct = None;
             }
         }
-        let count = match tuples.is_timed() && tuples.len() > 1 {
-            true => normalize(&tuples.flat, &Vec::from_iter(0..arity), false, settings.guard)?.len,
-            false => tuples.len(),
+        let count = match tuples.distinct {
+            _ if !tuples.is_timed() || tuples.len() <= 1 => tuples.len(),
+            Some(count) => count,
+            None => normalize(&tuples.unpacked(), &Vec::from_iter(0..arity), false, settings.guard)?.len,
         };
         Ok(Self { profile, arity, tuples, count, window })
     }
@@ -53,7 +55,7 @@ impl Outcome {
     /// All the rows, each with the instants asked for at which it holds.
     pub fn rows(&self) -> Rows {
         let mut rows = Rows::new(self.arity, false);
-        self.tuples.unpacked().iter().for_each(|chunk| rows.append(chunk));
+        self.tuples.chunks().for_each(|chunk| rows.append(&chunk));
         if rows.spans.is_none() && self.window != Interval::ALWAYS {
             rows.spans = Some(vec![self.window; rows.len]);
         }
@@ -65,7 +67,8 @@ impl Outcome {
         let _unpacked = guard.charge(self.tuples.bytes_to_unpack())?;
         let mut chunks = self.tuples.unpacked();
         let (ranking, columns) = (Ranking::new(&chunks, dictionary), Vec::from_iter(0..self.arity));
-        let _copy = guard.charge(if ranking.is_some() { self.tuples.bytes() } else { 0 })?;
+        let _copy =
+            guard.charge(if ranking.is_some() { self.tuples.flat.iter().map(|rows| rows.bytes()).sum() } else { 0 })?;
         if let Some(ranking) = &ranking {
             let columns = chunks.iter_mut().flat_map(|chunk| &mut Arc::make_mut(chunk).columns);
             columns.flatten().for_each(|code| *code = ranking.rank(*code));

@@ -10,6 +10,7 @@ use crate::data::index::Index;
 use crate::data::relation::{Relation, sorted};
 use crate::data::seen::{Admission, Seen};
 use crate::data::sort::normalize;
+use crate::data::tuples::Tuples;
 use crate::join::{self, Entry, Lookup, Shared, distinct_keys};
 use crate::order::{Probe, Progress, Stage, first_scan, plan_stage};
 use crate::profile::Origin;
@@ -20,36 +21,38 @@ pub(crate) enum Derived<'a> {
     /// Just what one relation holds.
     Same(Arc<Relation<'a>>),
     /// Rows, and whether they may repeat or touch.
-    Rows(Vec<Rows>, bool),
+    Rows(Tuples, bool),
 }
 
 impl<'a> Derived<'a> {
     fn chunks(self) -> Result<Vec<Arc<Rows>>> {
         match self {
             Self::Same(relation) => relation.rows(),
-            Self::Rows(chunks, _) => Ok(chunks.into_iter().map(Arc::new).collect()),
+            Self::Rows(tuples, _) => Ok(tuples.unpacked()),
         }
     }
 
     pub fn union(mut all: Vec<Self>, arity: usize, guard: &'a Guard) -> Result<Arc<Relation<'a>>> {
-        all.retain(|derived| !matches!(derived, Self::Rows(chunks, _) if chunks.is_empty()));
-        let is_distinct = match &all[..] {
+        all.retain(|derived| !matches!(derived, Self::Rows(tuples, _) if tuples.len() == 0));
+        match &mut all[..] {
+            [] => return Relation::new(arity, Tuples::default(), guard),
             [Self::Same(relation)] => return Ok(relation.clone()),
-            all => matches!(all, [] | [Self::Rows(_, false)]),
-        };
-        let chunks = Self::all_chunks(all)?;
-        let _held = guard.charge(if is_distinct { 0 } else { chunks.iter().map(|rows| rows.bytes()).sum() })?;
-        Relation::new(
-            arity,
-            if is_distinct { chunks } else { vec![sorted(&chunks, &Vec::from_iter(0..arity), true, guard)?] },
-            guard,
-        )
+            [Self::Rows(tuples, false)] => return Relation::new(arity, std::mem::take(tuples), guard),
+            _ => {}
+        }
+        let size =
+            |derived: &Self| if let Self::Rows(own, _) = derived { own.bytes() + own.bytes_to_unpack() } else { 0 };
+        let _held = guard.charge(all.iter().map(size).sum())?;
+        Relation::new(arity, vec![sorted(&Self::all_chunks(all)?, &Vec::from_iter(0..arity), true, guard)?], guard)
     }
 
     pub fn all_chunks(all: Vec<Self>) -> Result<Vec<Arc<Rows>>> {
         Ok(all.into_iter().map(Self::chunks).collect::<Result<Vec<_>>>()?.concat())
     }
 }
+
+/// What a stage yields: rows, and for the last stage of a rule that runs once, further ones in packed form.
+type Yielded = (Vec<Rows>, Tuples);
 
 /// A rule and where it starts, with the stages planned so far.
 pub(crate) struct Variant<'t, 'a> {
@@ -77,7 +80,7 @@ impl<'t, 'a> Variant<'t, 'a> {
         let mut progress = Progress::start(rule);
         let scanned =
             first_scan(rule, &mut progress, scope)?.and_then(|at| Some((at, rule.body[at].condition.atom()?)));
-        let Some((literal, atom)) = scanned else { return variant.run(scope, &[&Rows::unit()], || progress, None) };
+        let Some((literal, atom)) = scanned else { return variant.run_once(scope, &[&Rows::unit()], progress) };
         let relation = scope.load(atom.target)?;
         let is_copy =
             rule.body.len() == 1 && atom.terms == rule.head && atom.terms.iter().all(|term| term.var().is_some());
@@ -93,7 +96,14 @@ impl<'t, 'a> Variant<'t, 'a> {
         let only_filters = rule.atoms().count() == 1 && !matches!(rule.shift, Some(Shift::Within(..)));
         let chunks;
         (chunks, progress.repeats) = if only_filters { relation.any_rows()? } else { (relation.rows()?, false) };
-        variant.run(scope, &Vec::from_iter(chunks.iter().map(|chunk| &**chunk)), || progress, None)
+        variant.run_once(scope, &Vec::from_iter(chunks.iter().map(|chunk| &**chunk)), progress)
+    }
+
+    fn run_once(&mut self, scope: &mut Scope<'_, 'a, '_>, input: &[&Rows], start: Progress) -> Result<Derived<'a>> {
+        let ((rows, mut tuples), repeats) = self.run(scope, input, || start, None)?;
+        tuples.flat.extend(rows.into_iter().map(Arc::new));
+        tuples.distinct = None;
+        Ok(Derived::Rows(tuples, repeats))
     }
 
     /// Runs one round, and returns the conclusions that are new to `head`.
@@ -116,10 +126,14 @@ impl<'t, 'a> Variant<'t, 'a> {
             progress.repeats = drops_time;
             progress
         };
-        match self.run(scope, delta, start, Some(head))? {
-            Derived::Rows(fresh, _) => Ok(fresh),
-            Derived::Same(_) => unreachable!("a run always makes its own rows"),
-        }
+        self.run(scope, delta, start, Some(head)).map(|((fresh, _), _)| fresh)
+    }
+
+    /// Whether a delta's rows are bindings that add to the earlier ones. Those of an atom with `at` or with an
+    /// episode, and those that an `always` reads, stand for all that their tuple now holds.
+    fn delta_is_additive(&self) -> bool {
+        let is_plain = |at: usize| matches!(self.rule.body[at].condition, Condition::Join(_, Timing::Same));
+        matches!(self.origin, Origin::Delta(at) if is_plain(at)) && !matches!(self.rule.shift, Some(Shift::Within(..)))
     }
 
     /// A delta of an atom with `at` only says which tuples to look at again.
@@ -127,13 +141,14 @@ impl<'t, 'a> Variant<'t, 'a> {
         matches!(self.origin, Origin::Delta(at) if matches!(self.rule.body[at].condition, Condition::Join(_, Timing::At(_))))
     }
 
+    /// Also returns whether the rows may repeat or touch.
     fn run(
         &mut self,
         scope: &mut Scope<'_, 'a, '_>,
         input: &[&Rows],
         start: impl FnOnce() -> Progress,
         mut head: Option<&mut Seen<'a>>,
-    ) -> Result<Derived<'a>> {
+    ) -> Result<(Yielded, bool)> {
         let guard = scope.context.guard;
         let (mut start, mut gathered, mut held) = (Some(start), Vec::new(), guard.no_charge());
         for at in 0.. {
@@ -149,26 +164,28 @@ impl<'t, 'a> Variant<'t, 'a> {
                     .map_or_else(|| start.take().map(|start| start()), |(stage, _)| stage.next.clone());
                 let Some(progress) = progress else { break };
                 let stage = plan_stage(self.rule, progress, input, head.as_ref().map(|head| head.rules), scope)?;
-                let seen = own_filter(&stage, head.is_some()).map(|rules| Seen::new(rules, guard));
+                let may_filter = head.is_none() || self.delta_is_additive();
+                let seen =
+                    own_filter(&stage, head.is_some()).filter(|_| may_filter).map(|rules| Seen::new(rules, guard));
                 self.stages.push((stage, seen));
             }
             let is_last = self.stages[at].0.next.is_none();
-            let rows = self.run_stage(scope, at, input, head.as_deref_mut().filter(|_| is_last))?;
+            let (rows, packed) = self.run_stage(scope, at, input, head.as_deref_mut().filter(|_| is_last))?;
             drop(borrowed);
             let (stage, seen) = &mut self.stages[at];
             let repeats = stage.repeats && seen.is_none();
             seen.take_if(|_| head.is_none());
             if is_last {
-                return Ok(Derived::Rows(rows, repeats));
+                return Ok(((rows, packed), repeats));
             }
-            gathered = if repeats {
+            gathered = if repeats && !rows.is_empty() {
                 vec![normalize(&rows, &Vec::from_iter(0..stage.output.len()), true, guard)?]
             } else {
                 rows
             };
             held.set(gathered.iter().map(Rows::bytes).sum())?;
         }
-        Ok(Derived::Rows(Vec::new(), false))
+        Ok(Default::default())
     }
 
     fn run_stage(
@@ -177,7 +194,7 @@ impl<'t, 'a> Variant<'t, 'a> {
         at: usize,
         input: &[&Rows],
         head: Option<&mut Seen<'a>>,
-    ) -> Result<Vec<Rows>> {
+    ) -> Result<Yielded> {
         let (context, rule, window) = (scope.context, self.rule, scope.context.window(self.rule.reach));
         let entry = match at {
             0 if self.drops_time() => Entry::Dropped,
@@ -192,20 +209,34 @@ impl<'t, 'a> Variant<'t, 'a> {
         let lookup = |probe| lookup(probe, fetched.as_ref(), scope);
         let lookups: Vec<_> =
             stage.steps.iter().map(|step| step.action.probes().iter().map(lookup).collect()).collect();
-        let shared = Shared { context, rule, stage, lookups: &lookups, window, entry };
+        let is_final = head.is_none() && stage.next.is_none();
+        let shared = Shared { context, rule, stage, lookups: &lookups, window, entry, is_final };
         let yields = join::run_stage(shared, input, head.or(own.as_mut()), scope.loader.is_some())?;
         if let Some(fetching) = fetching {
             context.profile.record(rule, self.origin, scope.key_columns, (at, stage), &yields, fetching);
         }
-        Ok(yields.into_iter().map(|yielded| yielded.rows).filter(|rows| rows.len > 0).collect())
+        let mut all = Yielded::default();
+        for yielded in yields {
+            match all.0.is_empty() {
+                true => all.0 = yielded.chunks,
+                false => all.0.extend(yielded.chunks),
+            }
+            all.1.append(yielded.packed);
+        }
+        all.0.retain(|rows| rows.len > 0);
+        Ok(all)
     }
 }
 
 /// How a stage should drop its repeats as they come, where that beats sorting them afterwards.
 fn own_filter(stage: &Stage, is_recursive: bool) -> Option<Admission> {
-    let pays = if is_recursive { stage.next.is_some() } else { stage.set_column.is_some() };
-    let set_column = stage.set_column.or(stage.output.len().checked_sub(1));
-    (stage.repeats && !stage.timed && pays).then(|| Admission::timeless(stage.output.len(), set_column))
+    let pays = if is_recursive { stage.next.is_some() } else { stage.set_column.is_some() && !stage.timed };
+    // Rows come with their last column changing fastest, so a set of it stays in cache while they pass.
+    let from_input = (0..stage.output.len()).filter_map(|at| Some((stage.origins[at].filter(|from| from.0 == 0)?, at)));
+    let fastest = from_input.max().map(|(_, at)| at).filter(|_| stage.timed);
+    let set_column = stage.set_column.or(fastest).or(stage.output.len().checked_sub(1));
+    (stage.repeats && pays)
+        .then(|| Admission { timed: stage.timed, ..Admission::timeless(stage.output.len(), set_column) })
 }
 
 /// Asks the relation that a stage starts with, if it is not loaded, for the keys in `input`.

@@ -108,10 +108,16 @@ impl Default for CodeSet {
     }
 }
 
+/// Where the search for a code starts, in a table that takes as many low bits as it needs.
+#[inline]
+pub(super) fn home_slot(code: Code) -> usize {
+    (u64::from(code).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize
+}
+
 /// Where `code` is in `slots`, or else the free slot for it.
 #[inline]
 fn slot_of(slots: &[Code], code: Code) -> usize {
-    let mut slot = (u64::from(code).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize;
+    let mut slot = home_slot(code);
     loop {
         slot &= slots.len() - 1;
         if slots[slot] == code || slots[slot] == NONE {

@@ -1,114 +1,14 @@
-//! Relations that grow from round to round of a recursion.
-
-use std::hint::black_box;
+//! An index on a relation that grows from round to round of a recursion.
 
 use smallvec::SmallVec;
 use whilom_core::{Code, Guard, Interval, Result, Rows};
 
-use super::code_set::{CodeSet, Set};
+use super::by_key::SetsByKey;
 use super::index::Shape;
-use super::key_table::{KeyTable, WARM_FROM};
+use super::key_table::KeyTable;
 use super::sort::select;
-use super::timeline::Timeline;
+use super::timed_set::TimedSets;
 use super::{BATCH, positions};
-
-/// Timeless tuples, as a set of last codes for each key.
-#[derive(Default)]
-pub(crate) struct SetsByKey {
-    pub keys: KeyTable,
-    /// The key of each set, by column.
-    pub columns: Vec<Vec<Code>>,
-    pub sets: Vec<CodeSet>,
-    /// What the sets have allocated.
-    pub set_bytes: usize,
-}
-
-impl SetsByKey {
-    /// The position in `sets` for each row's key, which is added if it is new.
-    pub fn groups(&mut self, keys: &[&[Code]], len: usize) -> Vec<u32> {
-        self.columns.resize(keys.len(), Vec::new());
-        let groups = self.keys.insert_all(keys, len, |row| copy_row(keys, row, &mut self.columns));
-        self.sets.resize(self.keys.len(), CodeSet::default());
-        if self.sets.len() > WARM_FROM {
-            black_box(groups.iter().filter(|&&group| matches!(self.sets[group as usize], CodeSet::Few(_))).count());
-        }
-        groups
-    }
-
-    pub fn set(&self, group: u32) -> Set<'_> {
-        self.sets.get(group as usize).map_or(Set::Few(&[]), CodeSet::view)
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.keys.bytes()
-            + self.sets.capacity() * (size_of::<CodeSet>() + self.columns.len() * size_of::<Code>())
-            + self.set_bytes
-    }
-}
-
-#[inline]
-fn copy_row(from: &[&[Code]], row: usize, to: &mut [Vec<Code>]) {
-    to.iter_mut().zip(from).for_each(|(own, column)| own.push(column[row]));
-}
-
-/// Numbered tuples, each with its validity.
-#[derive(Default)]
-pub(crate) struct TimedTuples {
-    numbers: KeyTable,
-    pub columns: Vec<Vec<Code>>,
-    timelines: Vec<Timeline>,
-    /// How many insertions brought something, which bounds the intervals held.
-    insertions: usize,
-}
-
-impl TimedTuples {
-    pub fn len(&self) -> usize {
-        self.timelines.len()
-    }
-
-    /// The number of each row's tuple, which is added with no validity if it is new.
-    pub fn numbers(&mut self, tuple: &[&[Code]], len: usize) -> Vec<u32> {
-        self.columns.resize(tuple.len(), Vec::new());
-        let numbers = self.numbers.insert_all(tuple, len, |row| copy_row(tuple, row, &mut self.columns));
-        self.timelines.resize_with(self.numbers.len(), Timeline::default);
-        numbers
-    }
-
-    /// Reads a little of each tuple's validity, so that the cache misses overlap and are not met one by one later.
-    pub fn warm(&self, numbers: &[u32]) {
-        if self.len() > WARM_FROM {
-            black_box(numbers.iter().fold(0, |all, &number| all ^ self.timelines[number as usize].sample()));
-        }
-    }
-
-    /// As [`Timeline::insert`].
-    #[inline]
-    pub fn insert(&mut self, number: u32, span: Interval, gained: &mut Vec<Interval>) -> Option<Interval> {
-        self.timelines[number as usize].insert(span, gained).inspect(|_| self.insertions += 1)
-    }
-
-    /// Visits, in order, a tuple's maximal intervals that overlap `span`.
-    #[inline]
-    pub fn overlapping(&self, number: u32, span: Interval, visit: impl FnMut(Interval)) {
-        self.timelines[number as usize].overlapping(span, visit);
-    }
-
-    pub fn to_rows(&self, arity: usize) -> Rows {
-        let (mut numbers, mut spans) = (Vec::with_capacity(self.insertions), Vec::with_capacity(self.insertions));
-        for number in 0..self.len() as u32 {
-            self.overlapping(number, Interval::ALWAYS, |span| spans.push(span));
-            numbers.resize(spans.len(), number);
-        }
-        let mut columns: Vec<Vec<Code>> = self.columns.iter().map(|c| super::gather(c, &numbers).collect()).collect();
-        columns.resize(arity, Vec::new());
-        Rows { len: spans.len(), columns, spans: Some(spans) }
-    }
-
-    pub fn bytes(&self) -> usize {
-        let tuple = size_of::<Timeline>() + self.columns.len() * size_of::<Code>();
-        self.numbers.bytes() + self.timelines.capacity() * tuple + (self.insertions.saturating_sub(self.len())) * 32
-    }
-}
 
 /// Columns, each with the code that a row must have there.
 pub(crate) type Constants = SmallVec<[(usize, Code); 2]>;
@@ -122,22 +22,21 @@ pub(crate) struct GrowingIndex {
     offered: usize,
     taken: usize,
     pub entries: Entries,
+    /// Unless a row has just one value, the sets hold the numbers of rows of values, and these are their columns.
+    pub numbered: Option<(KeyTable, Vec<Vec<Code>>)>,
 }
 
 pub(crate) enum Entries {
-    /// For one timeless value.
-    Sets(SetsByKey),
-    /// For any other shape: the numbers of each key's tuples.
-    Lists { keys: KeyTable, lists: Vec<SmallVec<[u32; 4]>>, tuples: TimedTuples },
+    Timeless(SetsByKey),
+    Timed(TimedSets),
 }
 
 impl GrowingIndex {
     pub fn new(shape: Shape, constants: Constants) -> Self {
-        let entries = match (shape.values.len(), shape.timed) {
-            (1, false) => Entries::Sets(SetsByKey::default()),
-            _ => Entries::Lists { keys: KeyTable::default(), lists: Vec::new(), tuples: TimedTuples::default() },
-        };
-        Self { shape, constants, offered: 0, taken: 0, entries }
+        let entries =
+            if shape.timed { Entries::Timed(Default::default()) } else { Entries::Timeless(Default::default()) };
+        let numbered = (shape.values.len() != 1).then(Default::default);
+        Self { shape, constants, offered: 0, taken: 0, entries, numbered }
     }
 
     /// Takes what it lacks of `history`, which has `len` rows in all.
@@ -149,10 +48,17 @@ impl GrowingIndex {
             }
             end -= chunk.len;
             for start in (self.offered.saturating_sub(end)..chunk.len).step_by(BATCH) {
-                let rows = chunk.slice(start..chunk.len.min(start + BATCH));
-                let matches =
-                    |row: usize| self.constants.iter().all(|&(column, code)| rows.columns[column][row] == code);
-                self.add(&if self.constants.is_empty() { rows } else { rows.select(&positions(rows.len, matches)) });
+                let range = start..chunk.len.min(start + BATCH);
+                let Some((&(column, code), others)) = self.constants.split_first() else {
+                    self.add(&chunk.slice(range));
+                    guard.check(0)?;
+                    continue;
+                };
+                let first = &chunk.columns[column][range];
+                let mut rows = positions(first.len(), |row| first[row] == code);
+                rows.iter_mut().for_each(|row| *row += start as u32);
+                rows.retain(|&row| others.iter().all(|&(column, code)| chunk.columns[column][row as usize] == code));
+                self.add(&chunk.select(&rows));
                 guard.check(0)?;
             }
         }
@@ -162,35 +68,25 @@ impl GrowingIndex {
 
     /// The mean size of a group.
     pub fn fan_out(&self) -> f64 {
-        self.taken as f64 / self.keys().len().max(1) as f64
+        let rows = if let Entries::Timed(sets) = &self.entries { sets.len() } else { self.taken };
+        rows as f64 / self.keys().len().max(1) as f64
     }
 
     fn add(&mut self, rows: &Rows) {
         self.taken += rows.len;
-        let key = select(rows, &self.shape.keys);
+        let (key, values) = (select(rows, &self.shape.keys), select(rows, &self.shape.values));
+        let numbers = self.numbered.as_mut().map(|(table, columns)| table.insert_copying(&values, rows.len, columns));
+        let codes = numbers.as_deref().unwrap_or_else(|| values[0]);
         match &mut self.entries {
-            Entries::Sets(by_key) => {
-                let groups = by_key.groups(&key, rows.len);
-                for (group, &code) in groups.into_iter().zip(&rows.columns[self.shape.values[0]]) {
+            Entries::Timeless(by_key) => {
+                for (group, &code) in by_key.set_groups(&key, rows.len).into_iter().zip(codes) {
                     by_key.sets[group as usize].insert(code, &mut by_key.set_bytes);
                 }
             }
-            Entries::Lists { keys, lists, tuples } => {
-                let (tuple, mut gained) = (select(rows, &self.shape.columns()), Vec::new());
-                let mut next = tuples.len() as u32;
-                for (row, number) in tuples.numbers(&tuple, rows.len).into_iter().enumerate() {
-                    if number == next {
-                        next += 1;
-                        let group = keys.insert(&key, row) as usize;
-                        lists.resize(keys.len(), SmallVec::new());
-                        lists[group].push(number);
-                    }
-                    gained.clear();
-                    tuples.insert(
-                        number,
-                        if self.shape.timed { rows.span(row) } else { Interval::ALWAYS },
-                        &mut gained,
-                    );
+            Entries::Timed(sets) => {
+                let mut gained: Vec<Interval> = Vec::new();
+                for (row, (group, &code)) in sets.groups(&key, rows.len).into_iter().zip(codes).enumerate() {
+                    sets.insert(group, code, rows.span(row), &mut gained);
                 }
             }
         }
@@ -198,16 +94,18 @@ impl GrowingIndex {
 
     pub fn keys(&self) -> &KeyTable {
         match &self.entries {
-            Entries::Sets(SetsByKey { keys, .. }) | Entries::Lists { keys, .. } => keys,
+            Entries::Timeless(by_key) => &by_key.keys,
+            Entries::Timed(sets) => &sets.by_key().keys,
         }
     }
 
     pub fn bytes(&self) -> usize {
-        match &self.entries {
-            Entries::Sets(by_key) => by_key.bytes(),
-            Entries::Lists { keys, lists, tuples } => {
-                keys.bytes() + 24 * lists.capacity() + 4 * tuples.len() + tuples.bytes()
+        let values =
+            |(table, columns): &(KeyTable, Vec<_>)| table.bytes() + table.len() * columns.len() * size_of::<Code>();
+        self.numbered.as_ref().map_or(0, values)
+            + match &self.entries {
+                Entries::Timeless(by_key) => by_key.bytes(),
+                Entries::Timed(sets) => sets.bytes(),
             }
-        }
     }
 }

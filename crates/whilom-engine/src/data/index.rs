@@ -8,10 +8,10 @@ use smallvec::SmallVec;
 use whilom_core::{Code, Interval, Rows};
 
 use super::code_set::{Bitmap, Set, words_between};
+use super::directory::{Directory, run};
 use super::key_table::KeyTable;
 use super::overlap::{LatestEnds, SHORT_RUN};
-use super::sort::compare;
-use super::{BATCH, Columns, NONE, bounds, gather};
+use super::{Columns, NONE, bounds};
 
 /// What a join wants of a relation. Columns in neither list are projected away.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,13 +29,6 @@ impl Shape {
     pub fn columns(&self) -> SmallVec<[usize; 4]> {
         self.keys.iter().chain(&self.values).copied().collect()
     }
-}
-
-#[derive(Clone)]
-enum Directory {
-    /// The key is one code, and its group is its distance from this one.
-    Direct(Code),
-    Hashed(KeyTable),
 }
 
 /// Groups of distinct, coalesced rows. A group is sorted by its values, but a long timed one by start.
@@ -70,10 +63,7 @@ impl Index {
     /// Indexes normalized rows by their first `key_width` columns.
     pub fn new(mut rows: Arc<Rows>, key_width: usize) -> Self {
         let keys: Columns = rows.columns[..key_width].iter().map(|column| &column[..]).collect();
-        let (directory, starts, count) = match keys[..] {
-            [key @ &[low, .., high]] if ((high - low) as usize) < 8 * key.len() => direct(key, low, high),
-            _ => hashed(&keys, rows.len),
-        };
+        let (directory, starts, count) = Directory::new(&keys, rows.len);
         drop(keys);
         let width = rows.columns.len() - key_width;
         if let Some(own) = Arc::get_mut(&mut rows) {
@@ -140,22 +130,13 @@ impl Index {
 
     /// The group of each row's key, or [`NONE`]. A group may be empty.
     pub fn groups(&self, keys: &[&[Code]], len: usize) -> Vec<u32> {
-        match &self.directory {
-            Directory::Hashed(table) => table.find_all(keys, len),
-            Directory::Direct(low) => {
-                let count = self.starts.len() as u32 - 1;
-                keys[0].iter().map(|key| key.wrapping_sub(*low)).map(|g| if g < count { g } else { NONE }).collect()
-            }
-        }
+        self.directory.groups(keys, len)
     }
 
     /// A group's rows.
     #[inline]
     pub fn run(&self, group: u32) -> Range<usize> {
-        match self.starts.get(group as usize..group as usize + 2) {
-            Some(ends) => ends[0] as usize..ends[1] as usize,
-            None => 0..0,
-        }
+        run(&self.starts, group)
     }
 
     /// Reads a little of each group's intervals, so that the cache misses overlap and are not met one by one later.
@@ -195,8 +176,9 @@ impl Index {
 
     /// What it holds beyond rows that it shares with a relation.
     pub fn bytes(&self) -> usize {
-        let table = if let Directory::Hashed(table) = &self.directory { table.bytes() } else { 0 };
-        table + 4 * self.starts.len() + if Arc::strong_count(&self.rows) == 1 { self.rows.bytes() } else { 0 }
+        self.directory.bytes()
+            + 4 * self.starts.len()
+            + if Arc::strong_count(&self.rows) == 1 { self.rows.bytes() } else { 0 }
     }
 
     /// For an index with one timeless value.
@@ -223,36 +205,12 @@ impl Index {
         let (values, bitmaps) = (&self.values()[0], self.bitmaps());
         // The runs and their first codes are read in loops of their own, so that their cache misses overlap.
         let runs: Vec<Range<usize>> = groups.iter().map(|&group| self.run(group)).collect();
-        black_box(runs.iter().fold(0, |all, run| all ^ values.get(run.start).unwrap_or(&0)));
+        let at = |row: usize| values.get(row).unwrap_or(&0);
+        black_box(runs.iter().fold(0, |all, run| all ^ at(run.start) ^ at(run.end.min(run.start + 16))));
         let set = |(run, &group): (Range<usize>, &u32)| {
             let at = if run.len() >= BITMAP_FROM { bitmaps.of_group.get(group as usize) } else { None };
             Set::Sorted(&values[run], at.and_then(|&at| bitmaps.dense.get(at as usize)))
         };
         runs.into_iter().zip(groups).map(set).collect()
     }
-}
-
-fn direct(key: &[Code], low: Code, high: Code) -> (Directory, Vec<u32>, usize) {
-    let mut starts = vec![0; (high - low) as usize + 2];
-    key.iter().zip(1..).for_each(|(code, end)| starts[(code - low) as usize + 1] = end);
-    let (mut end, mut count) = (0, 0);
-    for start in &mut starts {
-        count += usize::from(*start > 0);
-        end = end.max(*start);
-        *start = end;
-    }
-    (Directory::Direct(low), starts, count)
-}
-
-fn hashed(keys: &[&[Code]], len: usize) -> (Directory, Vec<u32>, usize) {
-    let is_first = |&row: &u32| row == 0 || compare(keys, row as usize - 1, row as usize).is_ne();
-    let mut starts: Vec<u32> = (0..len as u32).filter(is_first).collect();
-    let mut table = KeyTable::with_capacity(starts.len());
-    for rows in starts.chunks(BATCH) {
-        let columns = Vec::from_iter(keys.iter().map(|column| Vec::from_iter(gather(column, rows))));
-        table.insert_all(&columns.iter().map(|column| &column[..]).collect::<Columns>(), rows.len(), |_| {});
-    }
-    let count = starts.len();
-    starts.push(len as u32);
-    (Directory::Hashed(table), starts, count)
 }

@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use whilom_core::Code;
 
-use super::NONE;
+use super::{Columns, NONE, gather, positions};
 
 /// Keys of one code are looked up directly while that takes at most this many slots a key.
 const SLOTS_A_KEY: usize = 16;
@@ -12,6 +12,9 @@ const SLOTS_A_KEY: usize = 16;
 pub(super) const WARM_FROM: usize = 1 << 14;
 /// How many rows have their slots read ahead at once.
 const WARM_ROWS: usize = 512;
+
+/// In fewer rows, runs of one key are not worth finding.
+const RUNS_FROM: usize = 64;
 
 /// The halves of a key's tag, then its number or [`NONE`]: 12 bytes, where a `u64` would make 16.
 type Slot = [u32; 3];
@@ -91,6 +94,35 @@ impl KeyTable {
             }
         }
         numbers
+    }
+
+    /// As [`KeyTable::insert_all`], appending each new key to `columns`. A run of one key is looked up once.
+    pub fn insert_copying(&mut self, keys: &[&[Code]], len: usize, columns: &mut Vec<Vec<Code>>) -> Vec<u32> {
+        columns.resize(keys.len(), Vec::new());
+        let mut insert = |table: &mut Self, keys: &[&[Code]], len| {
+            table.insert_all(keys, len, |row| columns.iter_mut().zip(keys).for_each(|(own, key)| own.push(key[row])))
+        };
+        if len < RUNS_FROM || self.slots_used == 0 {
+            return insert(self, keys, len);
+        }
+        let mut starts_run = vec![false; len];
+        starts_run[0] = true;
+        for key in keys {
+            let pairs = key[..len].iter().zip(&key[1..len]);
+            starts_run[1..].iter_mut().zip(pairs).for_each(|(starts, (before, own))| *starts |= before != own);
+        }
+        let firsts = positions(len, |row| starts_run[row]);
+        if 4 * firsts.len() > 3 * len {
+            return insert(self, keys, len);
+        }
+        let distinct = Vec::from_iter(keys.iter().map(|key| Vec::from_iter(gather(key, &firsts))));
+        let numbers = insert(self, &distinct.iter().map(|key| &key[..]).collect::<Columns>(), firsts.len());
+        let mut runs = 0;
+        let number = |&starts: &bool| {
+            runs += usize::from(starts);
+            numbers[runs - 1]
+        };
+        starts_run.iter().map(number).collect()
     }
 
     /// The number of the key in `row`, which is the old `len` if the key is new.

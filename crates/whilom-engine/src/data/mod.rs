@@ -1,13 +1,19 @@
 //! The structures that hold tuples. None of them knows of rules.
 
+pub(crate) mod by_key;
 pub(crate) mod code_set;
+mod deal;
+mod directory;
+mod gains;
 pub(crate) mod growing;
 pub(crate) mod index;
 pub(crate) mod key_table;
 mod overlap;
+mod packed;
 pub(crate) mod relation;
 pub(crate) mod seen;
 pub(crate) mod sort;
+mod timed_set;
 mod timeline;
 pub(crate) mod tuples;
 

@@ -24,6 +24,8 @@ struct Content<'a> {
     is_raw: bool,
     charge: Charge<'a>,
     indexes: Vec<(Shape, Arc<Index>, Charge<'a>)>,
+    /// How often it was read from end to end to save making an index.
+    passes: usize,
 }
 
 impl<'a> Relation<'a> {
@@ -39,7 +41,7 @@ impl<'a> Relation<'a> {
 
     fn with(arity: usize, tuples: Tuples, is_raw: bool, guard: &'a Guard) -> Result<Arc<Self>> {
         let (len, timed, charge) = (tuples.len(), tuples.is_timed(), guard.charge(tuples.bytes())?);
-        let content = Mutex::new(Content { tuples, is_raw, charge, indexes: Vec::new() });
+        let content = Mutex::new(Content { tuples, is_raw, charge, indexes: Vec::new(), passes: 0 });
         Ok(Arc::new(Self { len, timed, guard, distinct: vec![OnceLock::new(); arity], content }))
     }
 
@@ -78,14 +80,25 @@ impl<'a> Relation<'a> {
         Ok(index)
     }
 
+    /// Whether to read it from end to end rather than make an index on `keys`. A few such passes cost as much.
+    pub fn take_pass(&self, keys: &[usize]) -> bool {
+        const PASSES_AN_INDEX: usize = 4;
+        let mut content = self.content();
+        let is_indexed = content.indexes.iter().any(|(shape, ..)| shape.keys[..] == *keys);
+        let passes = !is_indexed && !content.is_raw && content.passes < PASSES_AN_INDEX;
+        content.passes += usize::from(passes);
+        passes
+    }
+
     /// About how many values a column has, from how many bits their hashes leave clear.
     pub fn distinct(&self, column: usize) -> f64 {
         *self.distinct[column].get_or_init(|| {
             let mut words = vec![0u64; (self.len / 128).next_power_of_two().max(16)];
             let bits = words.len() * 64;
-            for &code in self.content().tuples.unpacked().iter().flat_map(|chunk| &chunk.columns[column]) {
-                let bit = mix(code.into()) as usize & (bits - 1);
-                words[bit / 64] |= 1 << (bit % 64);
+            for chunk in self.content().tuples.chunks() {
+                for bit in chunk.columns[column].iter().map(|&code| mix(code.into()) as usize & (bits - 1)) {
+                    words[bit / 64] |= 1 << (bit % 64);
+                }
             }
             let clear: f64 = words.iter().map(|word| f64::from(word.count_zeros())).sum();
             (bits as f64 * (bits as f64 / clear).ln()).min(self.len as f64).max(1.0)

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use whilom_core::{Charge, Code, Error, ErrorCode, Guard, Interval, Result, Rows};
+use whilom_core::{Charge, Code, Guard, Interval, Result, Rows};
 
+use super::by_key::SetsByKey;
 use super::code_set::Set;
-use super::growing::{SetsByKey, TimedTuples};
-use super::tuples::{Packed, Tuples};
+use super::gains::Gains;
+use super::packed::Packed;
+use super::tuples::Tuples;
 use super::{BATCH, Columns, gather};
 
 /// Tuples in shards, so that each thread of a large round can own one and take no lock.
@@ -20,7 +22,7 @@ pub(crate) struct Seen<'a> {
 pub(crate) struct Admission {
     pub arity: usize,
     pub timed: bool,
-    /// The column that timeless tuples keep in sets. A join that ends in it adds a set at a time.
+    /// The column that tuples keep in sets. A join that ends in it adds a set at a time.
     pub set_column: Option<usize>,
     /// Whether to report a tuple's maximal interval where it has gained, and not just the gain.
     pub whole: bool,
@@ -32,9 +34,7 @@ pub(crate) struct Admission {
 
 pub(crate) struct Shard<'a> {
     sets: SetsByKey,
-    tuples: TimedTuples,
-    /// For each of `tuples`, the last round in which it grew and how many it has grown in.
-    growth: Vec<(u32, u32)>,
+    timed: Gains,
     charge: Charge<'a>,
 }
 
@@ -62,7 +62,7 @@ impl<'a> Seen<'a> {
     }
 
     /// Admits rows, and returns those that are new.
-    pub fn admit_all(&mut self, chunks: &[Arc<Rows>]) -> Result<Rows> {
+    pub fn admit_all(&mut self, chunks: &[Arc<Rows>]) -> Result<Vec<Rows>> {
         let (rules, mut fresh) = (self.rules, Rows::new(self.rules.arity, false));
         for rows in chunks {
             for range in (0..rows.len).step_by(BATCH).map(|start| start..rows.len.min(start + BATCH)) {
@@ -71,21 +71,25 @@ impl<'a> Seen<'a> {
                 rules.admit(&mut self.shards, &tuple, spans, range.len(), &mut fresh)?;
             }
         }
-        Ok(fresh)
+        if rules.timed {
+            self.shards.iter_mut().map(|shard| shard.take_gains(&rules)).collect()
+        } else {
+            Ok(vec![fresh])
+        }
     }
 
     /// All that it holds.
     pub fn into_tuples(self) -> Tuples {
         let mut all = Tuples::default();
-        for Shard { sets: by_key, tuples, .. } in self.shards {
-            let (len, bytes) = (by_key.sets.iter().map(|set| set.view().len()).sum(), by_key.bytes());
+        for Shard { sets: by_key, timed, .. } in self.shards {
             match self.rules.set_column {
-                _ if tuples.len() > 0 => all.flat.push(Arc::new(tuples.to_rows(self.rules.arity))),
-                _ if len == 0 => {}
-                Some(set_column) => {
-                    all.push_packed(Packed { keys: by_key.columns, sets: by_key.sets, set_column, len, bytes })
+                set_column if timed.held.len() > 0 => {
+                    *all.distinct.get_or_insert(0) += timed.held.len();
+                    all.push(timed.held.into_rows(set_column));
                 }
-                None => all.flat.push(Arc::new(Rows::unit())),
+                _ if by_key.sets.iter().all(|set| set.view().len() == 0) => {}
+                Some(set_column) => all.push_sets(Packed::of_sets(by_key, set_column)),
+                None => all.push(Rows::unit()),
             }
         }
         all
@@ -99,10 +103,11 @@ impl Admission {
 
     /// The column that decides a tuple's shard.
     pub fn shard_column(&self) -> Option<usize> {
-        (0..self.arity).find(|&column| self.timed || Some(column) != self.set_column)
+        (0..self.arity).find(|&column| Some(column) != self.set_column).or(self.set_column.filter(|_| self.timed))
     }
 
-    /// Appends to `fresh` whatever is new in these rows. `shards` is all of them, or the one that owns these rows.
+    /// Appends to `fresh` whatever is new in timeless rows; what is new in timed ones waits for
+    /// [`Shard::take_gains`]. `shards` is all of them, or the one that owns these rows.
     pub fn admit(
         &self,
         shards: &mut [Shard],
@@ -117,10 +122,17 @@ impl Admission {
                 self.admit(shard, tuple, spans.as_deref(), rows.len(), fresh)
             });
         };
-        let new_rows = match self.timed {
-            true => self.admit_timed(shard, tuple, spans, len, fresh.spans_mut())?,
-            false => self.admit_timeless(&mut shard.sets, tuple, len),
-        };
+        let zeros = vec![0; if self.set_column.is_none() { len } else { 0 }];
+        let (keys, codes) = (self.keys(tuple), self.set_column.map_or(&zeros[..], |column| tuple[column]));
+        if self.timed {
+            let groups = shard.timed.held.groups(&keys, len);
+            shard.timed.held.warm(&groups, codes);
+            for (row, (group, &code)) in groups.into_iter().zip(codes).enumerate() {
+                shard.timed.admit(self, group, code, spans.map_or(Interval::ALWAYS, |spans| spans[row]));
+            }
+            return shard.settle();
+        }
+        let new_rows = admit_timeless(&mut shard.sets, &keys, codes);
         fresh.columns.iter_mut().zip(tuple).for_each(|(own, column)| own.extend(gather(column, &new_rows)));
         fresh.len += new_rows.len();
         shard.settle()
@@ -134,7 +146,7 @@ impl Admission {
         tuple: &[&[Code]],
         sets: &[Set],
         fresh: &mut Rows,
-        spent: &mut dyn FnMut(usize, &Rows) -> Result<()>,
+        spent: &mut dyn FnMut(usize, &mut Rows) -> Result<()>,
     ) -> Result<()> {
         let ([shard], Some(set_column)) = (&mut *shards, self.set_column) else {
             return self.deal(shards, tuple, |shard, tuple, rows| {
@@ -142,12 +154,14 @@ impl Admission {
             });
         };
         let (mut parents, mut work) = (Vec::new(), 0);
-        for (row, (group, &set)) in shard.sets.groups(&self.keys(tuple), sets.len()).into_iter().zip(sets).enumerate() {
+        for (row, (group, &set)) in
+            shard.sets.set_groups(&self.keys(tuple), sets.len()).into_iter().zip(sets).enumerate()
+        {
             let codes = &mut fresh.columns[set_column];
             shard.sets.sets[group as usize].absorb(set, codes, &mut shard.sets.set_bytes);
             parents.resize(codes.len() - fresh.len, row as u32);
             work += set.len();
-            if work > 1 << 18 || row + 1 == sets.len() {
+            if work > 1 << 18 || parents.len() > 1 << 14 || row + 1 == sets.len() {
                 let keys = fresh.columns.iter_mut().zip(tuple).enumerate().filter(|&(column, _)| column != set_column);
                 keys.for_each(|(_, (own, column))| own.extend(gather(column, &parents)));
                 fresh.len += parents.drain(..).len();
@@ -156,6 +170,31 @@ impl Admission {
             }
         }
         Ok(())
+    }
+
+    /// As [`Admission::admit`], for timed rows that each bring many codes for the set column. `supply` hands the codes
+    /// of one row to its target.
+    pub fn admit_timed_sets(
+        &self,
+        shards: &mut [Shard],
+        tuple: &[&[Code]],
+        rows: &[u32],
+        supply: &mut dyn FnMut(usize, &mut Target) -> Result<()>,
+    ) -> Result<()> {
+        let [shard] = shards else {
+            return self.deal(shards, tuple, |shard, tuple, own| {
+                self.admit_timed_sets(shard, tuple, &Vec::from_iter(gather(rows, own)), supply)
+            });
+        };
+        for (at, (group, &row)) in
+            shard.timed.held.groups(&self.keys(tuple), rows.len()).into_iter().zip(rows).enumerate()
+        {
+            supply(row as usize, &mut Target { gains: &mut shard.timed, rules: self, group })?;
+            if at % 64 == 0 {
+                shard.settle()?;
+            }
+        }
+        shard.settle()
     }
 
     /// Calls `admit` with each shard that owns some of the rows, their columns, and which rows they are.
@@ -175,86 +214,50 @@ impl Admission {
         Ok(())
     }
 
-    /// Returns the rows that are new.
-    fn admit_timeless(&self, by_key: &mut SetsByKey, tuple: &[&[Code]], len: usize) -> Vec<u32> {
-        let zeros = vec![0; if self.set_column.is_none() { len } else { 0 }];
-        let codes = self.set_column.map_or(&zeros[..], |column| tuple[column]);
-        // Each group is read before its place is written, so one buffer serves for both.
-        let (mut rows, mut count) = (by_key.groups(&self.keys(tuple), len), 0);
-        for (row, &code) in codes.iter().enumerate() {
-            let is_new = by_key.sets[rows[row] as usize].insert(code, &mut by_key.set_bytes);
-            rows[count] = row as u32;
-            count += usize::from(is_new);
-        }
-        rows.truncate(count);
-        rows
-    }
-
-    /// Returns the row that brought each interval that it appended to `gained`.
-    fn admit_timed(
-        &self,
-        shard: &mut Shard,
-        tuple: &[&[Code]],
-        spans: Option<&[Interval]>,
-        len: usize,
-        gained: &mut Vec<Interval>,
-    ) -> Result<Vec<u32>> {
-        let (numbers, mut rows) = (shard.tuples.numbers(tuple, len), Vec::with_capacity(len));
-        shard.tuples.warm(&numbers);
-        for (row, number) in numbers.into_iter().enumerate() {
-            let count = self.admit_span(shard, number, spans.map_or(Interval::ALWAYS, |spans| spans[row]), gained)?;
-            rows.extend(std::iter::repeat_n(row as u32, count));
-        }
-        Ok(rows)
-    }
-
-    /// Returns how many intervals it appended to `gained`.
-    #[inline]
-    fn admit_span(&self, shard: &mut Shard, number: u32, span: Interval, gained: &mut Vec<Interval>) -> Result<usize> {
-        let before = gained.len();
-        let Some(maximal) = shard.tuples.insert(number, span, gained) else { return Ok(0) };
-        if self.whole {
-            gained.truncate(before);
-            gained.push(maximal);
-        }
-        if let Some(max_growth) = self.max_growth.filter(|_| self.round > 0) {
-            shard.growth.resize(shard.tuples.len(), (0, 0));
-            let (last_round, rounds) = &mut shard.growth[number as usize];
-            *rounds += u32::from(std::mem::replace(last_round, self.round) != self.round);
-            if *rounds >= max_growth {
-                return Err(unbounded(&format!("one tuple has grown in {max_growth} rounds")));
-            } else if span.on_timeline() != span {
-                return Err(unbounded("an interval has left the years -9999 to 9999"));
-            }
-        }
-        Ok(gained.len() - before)
-    }
-
     fn keys<'t>(&self, tuple: &[&'t [Code]]) -> Columns<'t> {
         (0..self.arity).filter(|&column| Some(column) != self.set_column).map(|column| tuple[column]).collect()
     }
 }
 
-impl<'a> Shard<'a> {
-    fn new(guard: &'a Guard) -> Self {
-        Self {
-            sets: SetsByKey::default(),
-            tuples: TimedTuples::default(),
-            growth: Vec::new(),
-            charge: guard.no_charge(),
-        }
-    }
+/// The timed tuples of one key.
+pub(crate) struct Target<'t> {
+    gains: &'t mut Gains,
+    rules: &'t Admission,
+    group: u32,
+}
 
-    fn settle(&mut self) -> Result<()> {
-        self.charge.set(self.sets.bytes() + self.tuples.bytes() + 8 * self.growth.capacity())
+impl Target<'_> {
+    /// Adds `span`, which is not empty, to the tuple with this last code.
+    #[inline(always)]
+    pub fn admit(&mut self, code: Code, span: Interval) {
+        self.gains.admit(self.rules, self.group, code, span);
     }
 }
 
-#[cold]
-fn unbounded(sign: &str) -> Error {
-    let message = format!(
-        "this recursion through time does not end: {sign}; bound its head with `from … to`, \
-         or say what keeps it true with `since`"
-    );
-    Error::new(ErrorCode::Unbounded, message)
+impl<'a> Shard<'a> {
+    fn new(guard: &'a Guard) -> Self {
+        Self { sets: SetsByKey::default(), timed: Gains::default(), charge: guard.no_charge() }
+    }
+
+    /// What timed tuples have gained since the last call.
+    pub fn take_gains(&mut self, rules: &Admission) -> Result<Rows> {
+        self.timed.take(rules)
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        self.charge.set(self.sets.bytes() + self.timed.bytes())
+    }
+}
+
+/// Returns the rows that are new.
+fn admit_timeless(by_key: &mut SetsByKey, keys: &[&[Code]], codes: &[Code]) -> Vec<u32> {
+    // Each group is read before its place is written, so one buffer serves for both.
+    let (mut rows, mut count) = (by_key.set_groups(keys, codes.len()), 0);
+    for (row, &code) in codes.iter().enumerate() {
+        let is_new = by_key.sets[rows[row] as usize].insert(code, &mut by_key.set_bytes);
+        rows[count] = row as u32;
+        count += usize::from(is_new);
+    }
+    rows.truncate(count);
+    rows
 }

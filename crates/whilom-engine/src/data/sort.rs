@@ -3,13 +3,15 @@
 use std::borrow::{Borrow, Cow};
 use std::cmp::Ordering;
 
+use smallvec::SmallVec;
 use whilom_core::{Code, Guard, Interval, Result, Rows, parallel};
 
+use super::deal::{Bucket, buckets, close_up, deal};
 use super::{Columns, bounds};
 
 /// Below this many items a comparison sort is the faster.
 const RADIX_FROM: usize = 256;
-/// From this many items, a first pass deals them into buckets that fit in cache.
+/// From this many rows, a first pass deals them into buckets that fit in cache.
 const BUCKETS_FROM: usize = 1 << 15;
 
 /// Projects `chunks` onto `columns`, in that order, and normalizes them. Validity is dropped unless `keep_time`.
@@ -19,31 +21,62 @@ pub(crate) fn normalize<R: Borrow<Rows>>(
     keep_time: bool,
     guard: &Guard,
 ) -> Result<Rows> {
-    let chunks = || chunks.iter().map(Borrow::borrow);
-    let len: usize = chunks().map(|chunk| chunk.len).sum();
-    let timed = keep_time && chunks().any(|chunk| chunk.spans.is_some());
-    let _scratch = guard.charge(len * (8 * columns.len() + if timed { 48 } else { 16 }))?;
+    let chunks: SmallVec<[&Rows; 4]> = chunks.iter().map(Borrow::borrow).collect();
+    let len: usize = chunks.iter().map(|chunk| chunk.len).sum();
+    let timed = keep_time && chunks.iter().any(|chunk| chunk.spans.is_some());
+    let row_bytes = columns.len() * size_of::<Code>() + usize::from(timed) * size_of::<Interval>();
     guard.check(0)?;
-    let packing = Packing::new(columns.iter().map(|&c| bounds(chunks().map(|chunk| &chunk.columns[c][..]))));
-    if !timed && packing.fields.len() == columns.len() {
-        let mut keys = Vec::with_capacity(len);
-        chunks().for_each(|chunk| packing.pack(&select(chunk, columns), chunk.len, &mut keys));
-        sort_by_bits(&mut keys, packing.bits, |&key| key, guard)?;
-        keys.dedup();
-        return Ok(Rows { len: keys.len(), columns: packing.unpack(&keys, |&key| key), spans: None });
+    let packing = Packing::new(columns.iter().map(|&c| bounds(chunks.iter().map(|chunk| &chunk.columns[c][..]))));
+    if len < BUCKETS_FROM || packing.bits == 0 {
+        let _scratch = guard.charge(len * (2 * row_bytes + 32))?;
+        return Ok(sort_at_once(&chunks, columns, timed, &packing));
     }
-    let mut all = chunks();
+    let _result = guard.charge(len * row_bytes)?;
+    let (mut rows, sizes) = deal(&chunks, columns, timed, &packing, guard)?;
+    let kept = parallel::map(guard.threads.get(), buckets(&mut rows, &sizes), |bucket| sort_bucket(bucket, guard))?;
+    close_up(&mut rows, &sizes, &kept);
+    Ok(rows)
+}
+
+/// Normalizes the rows where they are, and returns how many are left.
+fn sort_bucket(Bucket { len, mut columns, spans }: Bucket, guard: &Guard) -> Result<usize> {
+    if is_in_order(&columns.iter().map(|column| &**column).collect::<Columns>(), spans.as_deref(), len) {
+        return Ok(len);
+    }
+    let codes = columns.iter().map(|column| column.to_vec()).collect();
+    let copy = Rows { len, columns: codes, spans: spans.as_deref().map(<[_]>::to_vec) };
+    let _copy = guard.charge(copy.bytes())?;
+    // A bucket's keys share their leading bits, so one that is still large is dealt again by the next.
+    let sorted = normalize(&[copy], &Vec::from_iter(0..columns.len()), true, guard)?;
+    columns.iter_mut().zip(&sorted.columns).for_each(|(own, sorted)| own[..sorted.len()].copy_from_slice(sorted));
+    spans.into_iter().zip(&sorted.spans).for_each(|(own, sorted)| own[..sorted.len()].copy_from_slice(sorted));
+    Ok(sorted.len)
+}
+
+fn sort_at_once(chunks: &[&Rows], columns: &[usize], timed: bool, packing: &Packing) -> Rows {
+    if !timed && packing.fields.len() == columns.len() {
+        let mut keys = Vec::with_capacity(chunks.iter().map(|chunk| chunk.len).sum());
+        chunks.iter().for_each(|chunk| packing.pack(&select(chunk, columns), chunk.len, &mut keys));
+        sort_by_key(&mut keys, |&key| key);
+        keys.dedup();
+        return Rows { len: keys.len(), columns: packing.unpack(&keys, |&key| key), spans: None };
+    }
+    let mut all = chunks.iter().copied();
     let mut rows = all.next().map_or_else(Cow::default, Cow::Borrowed);
     all.for_each(|chunk| rows.to_mut().append(chunk));
-    sort_by_position(&rows, &select(&rows, columns), timed, &packing, guard)
+    sort_by_position(&rows, &select(&rows, columns), timed, packing)
 }
 
 /// Whether `rows` are what [`normalize`] would make of them with their columns taken in this order.
 pub(crate) fn is_normal(rows: &Rows, columns: &[usize]) -> bool {
-    match (&select(rows, columns)[..], &rows.spans) {
-        (&[a, b], None) => a.iter().zip(b).is_sorted_by(|earlier, later| earlier < later),
-        (columns, spans) => (1..rows.len).all(|row| match compare(columns, row - 1, row) {
-            Ordering::Equal => spans.as_ref().is_some_and(|spans| spans[row - 1].to < spans[row].from),
+    is_in_order(&select(rows, columns), rows.spans.as_deref(), rows.len)
+}
+
+fn is_in_order(columns: &[&[Code]], spans: Option<&[Interval]>, len: usize) -> bool {
+    match (columns, spans) {
+        (&[a, b], None) => a.iter().zip(b).map(|(&a, &b)| u64::from(a) << 32 | u64::from(b)).is_sorted_by(|a, b| a < b),
+        _ => (1..len).all(|row| match compare(columns, row - 1, row) {
+            Ordering::Equal => spans.is_some_and(|spans| spans[row - 1].to < spans[row].from),
             order => order.is_lt(),
         }),
     }
@@ -59,17 +92,16 @@ pub(crate) fn compare(columns: &[&[Code]], a: usize, b: usize) -> Ordering {
 }
 
 /// For rows that one word cannot hold: sorts by the columns that fit, then each tie by the rest and by time.
-fn sort_by_position(rows: &Rows, columns: &[&[Code]], timed: bool, packing: &Packing, guard: &Guard) -> Result<Rows> {
+fn sort_by_position(rows: &Rows, columns: &[&[Code]], timed: bool, packing: &Packing) -> Rows {
     let mut keys = Vec::with_capacity(rows.len);
     packing.pack(columns, rows.len, &mut keys);
     let mut order: Vec<(u64, u32)> = keys.into_iter().zip(0..).collect();
-    sort_by_bits(&mut order, packing.bits, |&(key, _)| key, guard)?;
+    sort_by_key(&mut order, |&(key, _)| key);
     let rest = &columns[packing.fields.len()..];
     let by_rest = |a: &(u64, u32), b: &(u64, u32)| compare(rest, a.1 as usize, b.1 as usize);
     if !rest.is_empty() {
         order.chunk_by_mut(|a, b| a.0 == b.0).for_each(|tie| tie.sort_unstable_by(by_rest));
     }
-    guard.check(0)?;
     let mut spans = timed.then(|| Vec::from_iter(order.iter().map(|entry| rows.span(entry.1 as usize))));
     let (mut kept, mut start) = (0, 0);
     while let Some(&entry) = order.get(start) {
@@ -83,7 +115,7 @@ fn sort_by_position(rows: &Rows, columns: &[&[Code]], timed: bool, packing: &Pac
     spans.iter_mut().for_each(|spans| spans.truncate(kept));
     let mut columns = packing.unpack(&order, |entry| entry.0);
     columns.extend(rest.iter().map(|column| order.iter().map(|entry| column[entry.1 as usize]).collect()));
-    Ok(Rows { len: kept, columns, spans })
+    Rows { len: kept, columns, spans }
 }
 
 /// Moves the maximal intervals of `run` to `to`, which is no later, and returns where they end.
@@ -103,15 +135,15 @@ fn coalesce(spans: &mut [Interval], run: std::ops::Range<usize>, mut to: usize) 
 }
 
 /// How the leading columns share one word, the first in its highest bits.
-struct Packing {
+pub(super) struct Packing {
     /// For each column that fits, its least code and its width in bits.
-    fields: smallvec::SmallVec<[(Code, u32); 4]>,
-    bits: u32,
+    fields: SmallVec<[(Code, u32); 4]>,
+    pub bits: u32,
 }
 
 impl Packing {
     fn new(ranges: impl Iterator<Item = (Code, Code)>) -> Self {
-        let mut packing = Self { fields: smallvec::SmallVec::new(), bits: 0 };
+        let mut packing = Self { fields: SmallVec::new(), bits: 0 };
         for (low, high) in ranges {
             let width = Code::BITS - (high - low).leading_zeros();
             if packing.bits + width > u64::BITS {
@@ -123,7 +155,19 @@ impl Packing {
         packing
     }
 
-    fn pack(&self, columns: &[&[Code]], len: usize, keys: &mut Vec<u64>) {
+    /// As few of its columns as have `bits` bits.
+    pub fn leading(&self, bits: u32) -> Self {
+        let mut leading = Self { fields: SmallVec::new(), bits: 0 };
+        for &field in &self.fields {
+            if leading.bits < bits {
+                leading.fields.push(field);
+                leading.bits += field.1;
+            }
+        }
+        leading
+    }
+
+    pub fn pack(&self, columns: &[&[Code]], len: usize, keys: &mut Vec<u64>) {
         let start = keys.len();
         keys.resize(start + len, 0);
         for (column, &(low, width)) in columns.iter().zip(&self.fields) {
@@ -142,40 +186,10 @@ impl Packing {
     }
 }
 
-/// Sorts by a key of `bits` bits.
-fn sort_by_bits<T: Copy + Default + Send>(
-    items: &mut Vec<T>,
-    bits: u32,
-    key: impl Fn(&T) -> u64 + Sync,
-    guard: &Guard,
-) -> Result<()> {
-    let sort = |items: &mut [T]| match items.len() {
+fn sort_by_key<T>(items: &mut [T], key: impl Fn(&T) -> u64) {
+    match items.len() {
         _ if items.is_sorted_by_key(&key) => {}
         ..RADIX_FROM => items.sort_unstable_by_key(&key),
         _ => radsort::sort_by_key(items, &key),
-    };
-    if items.len() < BUCKETS_FROM || items.is_sorted_by_key(&key) {
-        sort(items);
-        return Ok(());
     }
-    // Whole bytes are left below the bucket's bits, since the sort of a bucket goes byte by byte.
-    let shift = bits.saturating_sub(4) / 8 * 8;
-    let mut starts = vec![0; (1 << (bits - shift)) + 1];
-    items.iter().for_each(|item| starts[(key(item) >> shift) as usize + 1] += 1);
-    let sizes = starts[1..].to_vec();
-    (1..starts.len()).for_each(|bucket| starts[bucket] += starts[bucket - 1]);
-    let mut dealt = vec![T::default(); items.len()];
-    for item in items.iter() {
-        let next = &mut starts[(key(item) >> shift) as usize];
-        dealt[*next] = *item;
-        *next += 1;
-    }
-    *items = dealt;
-    let mut rest = &mut items[..];
-    let buckets = sizes.into_iter().filter(|&size| size > 0).filter_map(|size| rest.split_off_mut(..size)).collect();
-    parallel::map(guard.threads.get(), buckets, |bucket| {
-        sort(bucket);
-        guard.check(0)
-    })
-    .map(drop)
 }

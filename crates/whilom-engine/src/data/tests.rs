@@ -135,7 +135,8 @@ fn a_code_set_reports_what_is_new_in_every_form() {
 
 #[test]
 fn a_timeline_reports_the_instants_gained() {
-    let (mut random, mut timeline, mut expected) = (Random(4), Timeline::default(), Validity::default());
+    let first = Interval::new(Time(5), Time(7));
+    let (mut random, mut timeline, mut expected) = (Random(4), Timeline::from(first), Validity::from(first));
     for _ in 0..3000 {
         let (span, mut gained) = (random.span(9000, 8), Vec::new());
         let maximal = timeline.insert(span, &mut gained);

@@ -14,9 +14,9 @@ pub(super) enum Timeline {
     Long(Box<BTreeMap<Time, Time>>),
 }
 
-impl Default for Timeline {
-    fn default() -> Self {
-        Self::Short(Validity::default())
+impl From<Interval> for Timeline {
+    fn from(span: Interval) -> Self {
+        Self::Short(span.into())
     }
 }
 
@@ -41,9 +41,6 @@ impl Timeline {
     /// now covers it.
     #[inline]
     pub fn insert(&mut self, span: Interval, gained: &mut Vec<Interval>) -> Option<Interval> {
-        if matches!(self, Self::Short(validity) if matches!(validity.intervals(), [only] if only.hull(span) == *only)) {
-            return None;
-        }
         let before = gained.len();
         match self {
             Self::Short(validity) => gained.extend(span.gaps(validity.overlapping(span).iter().copied())),

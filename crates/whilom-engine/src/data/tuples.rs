@@ -2,27 +2,24 @@
 
 use std::sync::Arc;
 
-use whilom_core::{Code, Rows};
+use whilom_core::Rows;
 
-use super::code_set::CodeSet;
+use super::packed::Packed;
+
+/// Fewer rows than this are not worth packing.
+const PACK_FROM: usize = 1 << 12;
 
 #[derive(Clone, Default)]
 pub(crate) struct Tuples {
     pub flat: Vec<Arc<Rows>>,
-    /// Further tuples, where dense sets hold them in far less memory than rows would.
+    /// Further tuples.
     pub packed: Vec<Arc<Packed>>,
-}
-
-/// Timeless tuples as a set of codes in one column for each row of the others.
-pub(crate) struct Packed {
-    pub keys: Vec<Vec<Code>>,
-    pub sets: Vec<CodeSet>,
-    pub set_column: usize,
-    pub len: usize,
-    pub bytes: usize,
+    /// How many tuples there are, where they may have several rows each and that is known.
+    pub distinct: Option<usize>,
 }
 
 impl Tuples {
+    /// How many rows there are.
     pub fn len(&self) -> usize {
         self.flat.iter().map(|rows| rows.len).chain(self.packed.iter().map(|packed| packed.len)).sum()
     }
@@ -40,43 +37,43 @@ impl Tuples {
         self.flat.iter().any(|rows| rows.spans.is_some())
     }
 
-    pub fn unpacked(&self) -> Vec<Arc<Rows>> {
-        self.flat.iter().cloned().chain(self.packed.iter().map(|packed| Arc::new(packed.unpack()))).collect()
+    /// The rows, with each packed chunk unpacked when it is reached.
+    pub fn chunks(&self) -> impl Iterator<Item = Arc<Rows>> {
+        self.flat.iter().cloned().chain(self.packed.iter().map(|packed| Arc::new(packed.unpack())))
     }
 
+    pub fn unpacked(&self) -> Vec<Arc<Rows>> {
+        self.chunks().collect()
+    }
+
+    /// Adds tuples that are not among its own.
     pub fn append(&mut self, other: Self) {
+        let count =
+            |tuples: &Self| tuples.distinct.or((tuples.flat.is_empty() && tuples.packed.is_empty()).then_some(0));
+        self.distinct = count(self).zip(count(&other)).map(|(own, more)| own + more);
         self.flat.extend(other.flat);
         self.packed.extend(other.packed);
     }
 
-    /// Adds them in the smaller form.
-    pub fn push_packed(&mut self, packed: Packed) {
-        match 2 * packed.bytes < packed.flat_bytes() {
-            true => self.packed.push(Arc::new(packed)),
-            false => self.flat.push(Arc::new(packed.unpack())),
+    /// Adds rows, packed if they are many and timeless.
+    pub fn push(&mut self, rows: Rows) {
+        match rows.len >= PACK_FROM && rows.spans.is_none() {
+            true => self.packed.push(Arc::new(Packed::of_rows(&rows))),
+            false => self.flat.push(Arc::new(rows)),
+        }
+    }
+
+    /// Adds sets as they are if they are dense, and else as rows.
+    pub fn push_sets(&mut self, sets: Packed) {
+        match 3 * sets.bytes < sets.flat_bytes() {
+            true => self.packed.push(Arc::new(sets)),
+            false => self.push(sets.unpack()),
         }
     }
 }
 
 impl From<Vec<Arc<Rows>>> for Tuples {
     fn from(flat: Vec<Arc<Rows>>) -> Self {
-        Self { flat, packed: Vec::new() }
-    }
-}
-
-impl Packed {
-    fn flat_bytes(&self) -> usize {
-        self.len * (self.keys.len() + 1) * size_of::<Code>()
-    }
-
-    fn unpack(&self) -> Rows {
-        let mut codes = Vec::with_capacity(self.len);
-        let mut columns = Vec::from_iter(self.keys.iter().map(|_| Vec::with_capacity(self.len)));
-        for (at, set) in self.sets.iter().enumerate() {
-            set.view().list(&mut codes);
-            columns.iter_mut().zip(&self.keys).for_each(|(column, key)| column.resize(codes.len(), key[at]));
-        }
-        columns.insert(self.set_column, codes);
-        Rows { len: self.len, columns, spans: None }
+        Self { flat, ..Self::default() }
     }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use smallvec::SmallVec;
-use whilom_core::{Code, Dictionary, Error, ErrorCode, Interval, Result, Rows, Time, Value};
+use whilom_core::{Code, Dictionary, Error, ErrorCode, Function, Interval, Result, Rows, Time, Value};
 
 use super::{BATCH, Matches, Pipeline, column, positions};
 use crate::failure::Failure;
@@ -26,31 +26,39 @@ impl Pipeline<'_, '_> {
         purpose: Use,
         calculations: &[Calculation],
     ) -> Result<()> {
-        if let (Use::Compare(how), &[Calculation::Operand(left), Calculation::Operand(right)]) = (purpose, calculations)
-        {
-            let (left, right) = (column(batch, left), column(batch, right));
-            let values = self.shared.context.values();
-            let integer = |code: &Code| match values.entry(*code) {
-                None => Some(i64::from(*code)),
-                Some(Value::Int(int)) => Some(*int),
-                Some(_) => None,
-            };
-            let orders = left.iter().zip(&*right).map_while(|(left, right)| Some(integer(left)?.cmp(&integer(right)?)));
-            let orders = Vec::from_iter(orders);
-            drop(values);
-            // Integers, the common case, need no values made and cannot fail.
-            if orders.len() == batch.len {
+        // Integers, the common case, are worked out a column at a time, with no values made.
+        let integers = |calculation| integers(calculation, batch, &self.shared.context.values());
+        match (purpose, calculations) {
+            (Use::Compare(how), [left, right])
+                if let Some(left) = integers(left)
+                    && let Some(right) = integers(right) =>
+            {
                 let verdicts = [0, 1, 2].map(|left| how.holds(&Value::Int(left), &Value::Int(1)).unwrap_or(false));
-                let holds = |row: usize| verdicts[(orders[row] as isize + 1) as usize];
+                let holds = |row: usize| verdicts[(left[row].cmp(&right[row]) as isize + 1) as usize];
                 return self.keep(at, batch, positions(batch.len, holds));
             }
+            (Use::Assign, [value]) if let Some(results) = integers(value) => {
+                let codes = match results.iter().all(|&int| Dictionary::small(int).is_some()) {
+                    true => results.iter().map(|&int| int as Code).collect(),
+                    false => self.shared.context.intern_all(results.into_iter().map(Value::Int))?,
+                };
+                let parents = (0..batch.len as u32).collect();
+                return self.emit(at, batch, &mut Matches { parents, added: vec![codes], spans: None });
+            }
+            _ => {}
         }
         let (context, rule, step) = (self.shared.context, self.shared.rule, &self.shared.stage.steps[at]);
         let clips = matches!(purpose, Use::From | Use::To | Use::At);
         let mut matches = Matches::new(usize::from(matches!(purpose, Use::Assign | Use::Count)), clips, batch.len);
         let (mut added, mut ranges, mut failed) = (Vec::new(), Vec::new(), Vec::new());
         let (values, mut text, mut text_bytes) = (context.values(), context.guard.no_charge(), 0);
+        // One call of a function on text may take as long as a whole batch of any other.
+        let is_slow =
+            matches!(purpose, Use::Test(_)) || calculations.iter().any(|own| matches!(own, Calculation::Apply(..)));
         for row in 0..batch.len {
+            if is_slow && row % 16 == 15 {
+                context.guard.check(0)?;
+            }
             match judge(purpose, calculations, batch, row, &values) {
                 Ok(Verdict::Keep(false)) => {}
                 Ok(Verdict::Keep(true)) => matches.parents.push(row as u32),
@@ -108,6 +116,36 @@ impl Pipeline<'_, '_> {
             .map_or_else(|| self.shared.context.intern_all(values.drain(..)), Ok);
         values.clear();
         codes
+    }
+}
+
+/// A calculation's value in each row, if it and all that it reads are integers there.
+fn integers(calculation: &Calculation, rows: &Rows, values: &Dictionary) -> Option<Vec<i64>> {
+    fn all(items: impl ExactSizeIterator<Item = Option<i64>>) -> Option<Vec<i64>> {
+        let (len, mut integers) = (items.len(), Vec::with_capacity(items.len()));
+        integers.extend(items.map_while(|item| item));
+        (integers.len() == len).then_some(integers)
+    }
+    let integer = |value: &Value| if let Value::Int(int) = value { Some(*int) } else { None };
+    let (function, left, right) = match calculation {
+        Calculation::Operand(operand) => {
+            let codes = column(rows, *operand);
+            return match codes.iter().fold(0, |all, code| all | code) < Dictionary::FIRST_ENTRY {
+                true => Some(codes.iter().map(|&code| code.into()).collect()),
+                false => all(codes.iter().map(|&code| values.entry(code).map_or(Some(code.into()), integer))),
+            };
+        }
+        Calculation::Apply(function, arguments) => {
+            let [left, right] = &arguments[..] else { return None };
+            (function, integers(left, rows, values)?, integers(right, rows, values)?)
+        }
+    };
+    let pairs = left.into_iter().zip(right);
+    match function {
+        Function::Add => all(pairs.map(|(a, b)| a.checked_add(b))),
+        Function::Subtract => all(pairs.map(|(a, b)| a.checked_sub(b))),
+        Function::Multiply => all(pairs.map(|(a, b)| a.checked_mul(b))),
+        _ => all(pairs.map(|(a, b)| integer(&function.apply(&[Value::Int(a), Value::Int(b)]).ok()?))),
     }
 }
 

@@ -3,9 +3,9 @@
 use whilom_core::{Result, Rows};
 use whilom_plan::Role;
 
-use super::{Pipeline, Yield, map_spans, with_columns};
+use super::{CHECK_EVERY, Filter, Lookup, Pipeline, Yield, map_spans, with_columns};
 use crate::data::code_set::Set;
-use crate::data::sort::normalize;
+use crate::data::seen::Target;
 use crate::order::{Operand, Operands};
 
 impl Pipeline<'_, '_> {
@@ -20,9 +20,7 @@ impl Pipeline<'_, '_> {
         let spans = batch.spans.as_deref().filter(|_| !is_head || rule.role == Role::Conclude);
         let rows = &mut self.out.rows;
         with_columns(batch, &stage.output, |tuple| match &mut self.filter {
-            Some(filter) => {
-                filter.rules.admit(filter.shards, tuple, spans, batch.len, rows).map_err(|error| error.at(&rule.place))
-            }
+            Some(filter) => filter.rules.admit(filter.shards, tuple, spans, batch.len, rows),
             None => {
                 rows.columns.iter_mut().zip(tuple).for_each(|(own, more)| own.extend_from_slice(more));
                 match (spans, &mut rows.spans) {
@@ -33,37 +31,64 @@ impl Pipeline<'_, '_> {
                 Ok(())
             }
         })?;
-        if self.filter.is_none() && stage.repeats && rows.len >= self.compact_at {
-            *rows = normalize(&[&*rows], &Vec::from_iter(0..stage.output.len()), true, self.shared.context.guard)?;
-            self.compact_at = self.compact_at.max(3 * rows.len);
-        }
-        self.out.charge.set(rows.bytes())
+        self.out.settle()
     }
 
     /// Whether step `at` is the last, and only supplies the column that the filter keeps in sets.
     pub(super) fn takes_sets(&self, at: usize) -> bool {
         let stage = self.shared.stage;
-        let fits = |filter: &super::Filter| !filter.rules.timed && filter.rules.set_column == stage.set_column;
+        let fits = |Filter { rules, shards, owned }: &Filter| {
+            let is_one_shard = shards.len() == 1 && owned.is_none();
+            (rules.timed, rules.set_column) == (stage.timed, stage.set_column)
+                && (is_one_shard || rules.shard_column() != rules.set_column)
+        };
         at + 1 == stage.steps.len() && stage.set_column.is_some() && self.filter.as_ref().is_some_and(fits)
     }
 
     /// Does the last step and the end at once: for each row, one union of sets.
     pub(super) fn conclude_sets(&mut self, at: usize, batch: &Rows, sets: &[Set]) -> Result<()> {
-        let (stage, context) = (self.shared.stage, self.shared.context);
+        let (operands, context) = (self.output_before(at), self.shared.context);
+        let (Some(filter), Yield { rows, chunks, packed, ended, tally }) = (&mut self.filter, &mut self.out) else {
+            return Ok(());
+        };
+        if let Some((entered, _)) = tally.last_mut() {
+            *entered += sets.iter().map(|set| set.len() as u64).sum::<u64>();
+        }
+        let mut spent = |work, rows: &mut Rows| ended.settle(rows, chunks, packed).and_then(|()| context.spend(work));
+        with_columns(batch, &operands, |tuple| filter.rules.admit_sets(filter.shards, tuple, sets, rows, &mut spent))
+    }
+
+    /// The same with time: each row of the join goes straight to the validity of its tuple.
+    pub(super) fn conclude_timed_sets(
+        &mut self,
+        at: usize,
+        batch: &Rows,
+        lookup: &Lookup,
+        groups: &[u32],
+    ) -> Result<()> {
+        let (operands, context, window) = (self.output_before(at), self.shared.context, self.shared.window);
+        let Some(Filter { rules, shards, .. }) = &mut self.filter else { return Ok(()) };
+        let (mut work, mut unchecked) = (0, 0);
+        let mut supply = |row: usize, target: &mut Target| {
+            let rows = lookup.supply(groups[row], batch.spans.as_ref().map_or(window, |spans| spans[row]), target);
+            (work, unchecked) = (work + rows, unchecked + rows);
+            if unchecked < CHECK_EVERY { Ok(()) } else { context.spend(std::mem::take(&mut unchecked)) }
+        };
+        let rows = Vec::from_iter(0..batch.len as u32);
+        with_columns(batch, &operands, |tuple| rules.admit_timed_sets(shards, tuple, &rows, &mut supply))?;
+        self.out.tally.last_mut().into_iter().for_each(|(entered, _)| *entered += work as u64);
+        self.spend(unchecked)
+    }
+
+    /// Where the input of the last step has each column of the output, but for the one that the step adds.
+    fn output_before(&self, at: usize) -> Operands {
+        let stage = self.shared.stage;
         let before_step = |operand: &Operand| match *operand {
             Operand::Column(column) => {
                 stage.steps[at].keep.get(column).map_or(Operand::Code(0), |&c| Operand::Column(c))
             }
             code @ Operand::Code(_) => code,
         };
-        let operands: Operands = stage.output.iter().map(before_step).collect();
-        let (Some(filter), Yield { rows, charge, tally, .. }) = (&mut self.filter, &mut self.out) else {
-            return Ok(());
-        };
-        if let Some((entered, _)) = tally.last_mut() {
-            *entered += sets.iter().map(|set| set.len() as u64).sum::<u64>();
-        }
-        let mut spent = |work, rows: &Rows| charge.set(rows.bytes()).and_then(|()| context.spend(work));
-        with_columns(batch, &operands, |tuple| filter.rules.admit_sets(filter.shards, tuple, sets, rows, &mut spent))
+        stage.output.iter().map(before_step).collect()
     }
 }

@@ -3,8 +3,10 @@
 use whilom_core::{Code, Interval};
 
 use crate::data::code_set::Set;
+use crate::data::gather;
 use crate::data::growing::{Entries, GrowingIndex};
 use crate::data::index::Index;
+use crate::data::seen::Target;
 
 pub(crate) enum Lookup<'p> {
     Fixed(&'p Index),
@@ -39,7 +41,7 @@ impl Lookup<'_> {
     pub(super) fn sets(&self, groups: &[u32]) -> Option<Vec<Set<'_>>> {
         match self.index() {
             Ok(index) => (self.width() == 1 && !index.is_timed()).then(|| index.sets(groups)),
-            Err(GrowingIndex { entries: Entries::Sets(by_key), .. }) => {
+            Err(GrowingIndex { entries: Entries::Timeless(by_key), numbered: None, .. }) => {
                 Some(groups.iter().map(|&g| by_key.set(g)).collect())
             }
             Err(_) => None,
@@ -56,28 +58,59 @@ impl Lookup<'_> {
         values: &mut [Vec<Code>],
         spans: &mut Vec<Interval>,
     ) -> usize {
-        let mut take = |columns: &[Vec<Code>], row: usize, own: Interval| {
-            values.iter_mut().zip(columns).for_each(|(values, column)| values.push(column[row]));
-            spans.push(own);
-        };
-        match self.index().map_err(|growing| (&growing.entries, growing.shape.keys.len())) {
+        let growing = match self.index() {
             Ok(index) => {
                 let (run, columns) = (index.run(group), index.values());
-                index.overlapping(run.clone(), span, |row, own| take(columns, row, own));
-                run.len().min(32)
+                index.overlapping(run.clone(), span, |row, own| {
+                    values.iter_mut().zip(columns).for_each(|(values, column)| values.push(column[row]));
+                    spans.push(own);
+                });
+                return run.len().min(32);
             }
-            Err((Entries::Lists { lists, tuples, .. }, keys)) => {
-                let numbers = lists.get(group as usize).map_or(&[][..], |list| list);
-                for &number in numbers {
-                    tuples.overlapping(number, span, |own| take(&tuples.columns[keys..], number as usize, own));
-                }
-                numbers.len()
-            }
-            Err((Entries::Sets(by_key), _)) => {
+            Err(growing) => growing,
+        };
+        let (before, mut unwanted) = (spans.len(), Vec::new());
+        let (codes, others) = values.split_first_mut().unwrap_or((&mut unwanted, &mut []));
+        let start = codes.len();
+        let work = match &growing.entries {
+            Entries::Timeless(by_key) => {
                 let set = Some(by_key.set(group)).filter(|_| !span.is_empty()).unwrap_or(Set::Few(&[]));
-                set.list(&mut values[0]);
-                spans.resize(spans.len() + set.len(), Interval::ALWAYS);
+                if !growing.shape.values.is_empty() {
+                    set.list(codes);
+                }
+                spans.resize(before + set.len(), Interval::ALWAYS);
                 set.len()
+            }
+            Entries::Timed(sets) => sets.overlapping(group, span, |code, own| {
+                codes.extend((!growing.shape.values.is_empty()).then_some(code));
+                spans.push(own);
+            }),
+        };
+        if let Some((first, rest)) = growing.numbered.as_ref().and_then(|(_, columns)| columns.split_first()) {
+            others.iter_mut().zip(rest).for_each(|(own, column)| own.extend(gather(column, &codes[start..])));
+            codes[start..].iter_mut().for_each(|code| *code = first[*code as usize]);
+        }
+        work
+    }
+
+    /// Where a row has one value: admits that of each row of `group`, for as long as it holds within `span`. Returns
+    /// how many rows it looked at.
+    #[inline]
+    pub(super) fn supply(&self, group: u32, span: Interval, target: &mut Target) -> usize {
+        match self.index().map_err(|growing| &growing.entries) {
+            Ok(index) => {
+                let (run, codes) = (index.run(group), &index.values()[0]);
+                index.overlapping(run.clone(), span, |row, own| target.admit(codes[row], own.intersect(span)));
+                run.len()
+            }
+            Err(Entries::Timed(sets)) => {
+                sets.overlapping(group, span, |code, own| target.admit(code, own.intersect(span)))
+            }
+            Err(Entries::Timeless(by_key)) => {
+                let mut codes = Vec::new();
+                by_key.set(group).list(&mut codes);
+                codes.iter().for_each(|&code| target.admit(code, span));
+                codes.len()
             }
         }
     }

@@ -4,17 +4,19 @@ mod compute;
 mod conclude;
 mod intersect;
 mod lookup;
+mod output;
 mod probe;
 mod threads;
 
 use std::borrow::Cow;
-use std::time::Duration;
 
 use smallvec::SmallVec;
-use whilom_core::{Charge, Code, Guard, Interval, Result, Rows};
+use whilom_core::{Code, Guard, Interval, Result, Rows};
 use whilom_plan::Rule;
 
 pub(crate) use lookup::Lookup;
+use output::Keeping;
+pub(crate) use output::Yield;
 pub(crate) use threads::run_stage;
 
 use crate::context::Context;
@@ -38,6 +40,8 @@ pub(crate) struct Shared<'p, 'a> {
     pub window: Interval,
     /// How the input's intervals are taken.
     pub entry: Entry,
+    /// Whether its rows are a finished relation's, and not those of a round or of an earlier stage.
+    pub is_final: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,22 +59,12 @@ struct Filter<'p, 'a> {
     pub owned: Option<(usize, usize)>,
 }
 
-/// What one thread's run of a stage leaves.
-pub(crate) struct Yield<'a> {
-    pub rows: Rows,
-    /// If a profile is wanted: for each step and the end, the rows that entered and the time from there on.
-    pub tally: Vec<(u64, Duration)>,
-    charge: Charge<'a>,
-}
-
 struct Pipeline<'p, 'a> {
     shared: Shared<'p, 'a>,
     filter: Option<Filter<'p, 'a>>,
     /// The step and the input column at which to drop the rows of other threads' shards.
     ownership: Option<(usize, usize)>,
     out: Yield<'a>,
-    /// At this many collected rows, repeats are dropped.
-    compact_at: usize,
     unchecked_work: usize,
     /// For each step that intersects, a bitmap to mark a set in.
     marks: Vec<intersect::Marks>,
@@ -89,9 +83,14 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         let Shared { context, stage, .. } = shared;
         let owned = filter.as_ref().filter(|filter| filter.owned.is_some());
         let ownership = owned.and_then(|filter| stage.origins[filter.rules.shard_column()?]);
-        let tally = vec![Default::default(); if context.settings.profile { stage.steps.len() + 1 } else { 0 }];
-        let out = Yield { rows: Rows::new(stage.output.len(), false), tally, charge: context.guard.no_charge() };
-        Self { shared, filter, ownership, out, compact_at: 1 << 22, unchecked_work: 0, marks: Vec::new() }
+        let keeping = match stage.repeats && filter.is_none() {
+            true => Keeping::Compacted,
+            false if shared.is_final => Keeping::Packed,
+            false => Keeping::AsItIs,
+        };
+        let tallied = if context.settings.profile { stage.steps.len() + 1 } else { 0 };
+        let out = Yield::new(stage.output.len(), keeping, tallied, context.guard);
+        Self { shared, filter, ownership, out, unchecked_work: 0, marks: Vec::new() }
     }
 
     /// Runs the stage on some of `rows`.
@@ -111,7 +110,14 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         Ok(())
     }
 
-    pub fn finish(self) -> Result<Yield<'a>> {
+    pub fn finish(mut self) -> Result<Yield<'a>> {
+        let last = std::mem::take(&mut self.out.rows);
+        self.out.end_with(last)?;
+        if let Some(Filter { rules, shards, .. }) = self.filter.filter(|filter| filter.rules.timed) {
+            for shard in shards {
+                self.out.end_with(shard.take_gains(&rules).map_err(|error| error.at(&self.shared.rule.place))?)?;
+            }
+        }
         self.shared.context.spend(self.unchecked_work)?;
         Ok(self.out)
     }

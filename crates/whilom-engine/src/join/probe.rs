@@ -14,10 +14,12 @@ impl Pipeline<'_, '_> {
     pub(super) fn join(&mut self, at: usize, batch: &Rows, probe: &Probe, when: When) -> Result<()> {
         let lookup = &self.shared.lookups[at][0];
         let groups = with_columns(batch, &probe.keys, |keys| lookup.groups(keys, batch.len));
-        if self.takes_sets(at)
-            && let Some(sets) = lookup.sets(&groups)
-        {
-            return self.conclude_sets(at, batch, &sets);
+        if self.takes_sets(at) {
+            if self.shared.stage.timed {
+                return self.conclude_timed_sets(at, batch, lookup, &groups);
+            } else if let Some(sets) = lookup.sets(&groups) {
+                return self.conclude_sets(at, batch, &sets);
+            }
         }
         match (lookup.index(), when) {
             (Ok(index), When::Same) if !index.is_timed() => self.join_timeless(at, batch, index, &groups),

@@ -24,7 +24,7 @@ pub(crate) fn run_stage<'a>(
     let owner_known_at = |seen: &Seen| Some(shared.stage.origins[seen.rules.shard_column()?]?.0);
     match seen {
         None if is_large => in_pieces(shared, input, len),
-        Some(seen) if is_large && seen.rules.timed && owner_known_at(seen) > Some(0) => {
+        Some(seen) if is_large && seen.rules.timed && seen.rules.arity == 1 && owner_known_at(seen) > Some(0) => {
             sorted_first(shared, input, len, seen)
         }
         Some(seen) if is_large && owner_known_at(seen).is_some() => by_owner(shared, input, seen),
@@ -63,7 +63,7 @@ fn by_owner<'a>(shared: Shared<'_, 'a>, input: &[&Rows], seen: &mut Seen<'a>) ->
     parallel::map(threads, filters.collect(), |filter| whole(shared, input, Some(filter)))
 }
 
-/// Timed conclusions that a join scatters are sorted before they are admitted. Each tuple's validity is then fetched
+/// Timed conclusions of one column, which a join scatters, are sorted before they are admitted. Each tuple's validity is then fetched
 /// once, and the next round gets its rows in order.
 fn sorted_first<'a>(
     shared: Shared<'_, 'a>,
@@ -72,9 +72,12 @@ fn sorted_first<'a>(
     seen: &mut Seen<'a>,
 ) -> Result<Vec<Yield<'a>>> {
     let mut yields = in_pieces(shared, input, len)?;
-    let chunks = Vec::from_iter(yields.iter_mut().map(|yielded| std::mem::take(&mut yielded.rows)));
+    let chunks = Vec::from_iter(yields.iter_mut().flat_map(|yielded| std::mem::take(&mut yielded.chunks)));
+    if chunks.is_empty() {
+        return Ok(yields);
+    }
     let sorted = normalize(&chunks, &Vec::from_iter(0..seen.rules.arity), true, shared.context.guard)?;
     drop(chunks);
-    yields[0].rows = seen.admit_all(&[Arc::new(sorted)]).map_err(|error| error.at(&shared.rule.place))?;
+    yields[0].chunks = seen.admit_all(&[Arc::new(sorted)]).map_err(|error| error.at(&shared.rule.place))?;
     Ok(yields)
 }

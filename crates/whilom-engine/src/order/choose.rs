@@ -10,6 +10,9 @@ use crate::join::distinct_keys;
 use crate::loader::FIRST_ALLOWANCE;
 use crate::scope::Scope;
 
+/// With fewer rows than this, the side that a join indexes is not worth choosing.
+const PASS_FROM: usize = 1024;
+
 /// The kinds of literal, in the order in which to run them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
@@ -42,7 +45,34 @@ pub(crate) fn first_scan(rule: &Rule, progress: &mut Progress, scope: &mut Scope
     let Some((literal, _)) = next(rule, progress, scope) else { return Ok(None) };
     let Condition::Join(atom, Timing::Same) = &rule.body[literal].condition else { return Ok(None) };
     let has_key = atom.terms.iter().any(|term| term.is_bound(&progress.bound));
-    Ok((!has_key || scope.load_for(atom.target, 1)?).then_some(literal))
+    if has_key {
+        return Ok(scope.load_for(atom.target, 1)?.then_some(literal));
+    }
+    Ok(Some(larger_partner(rule, literal, atom, scope)?.unwrap_or(literal)))
+}
+
+/// In a join of just two relations that must both be read whole, a pass over the larger costs less than an index on it.
+fn larger_partner(rule: &Rule, literal: usize, atom: &Atom, scope: &mut Scope) -> Result<Option<usize>> {
+    let is_join = |&at: &usize| at != literal && matches!(rule.body[at].condition, Condition::Join(..));
+    let mut others = (0..rule.body.len()).filter(is_join);
+    let (Some(other), None) = (others.next(), others.next()) else { return Ok(None) };
+    let Condition::Join(partner, Timing::Same) = &rule.body[other].condition else { return Ok(None) };
+    let is_shared =
+        |&column: &usize| partner.terms[column].var().is_some() && atom.terms.contains(&partner.terms[column]);
+    let keys: SmallVec<[usize; 4]> = (0..partner.terms.len()).filter(is_shared).collect();
+    let is_plain = rule.body.len() == 2
+        && partner.needs.is_empty()
+        && !partner.terms.iter().any(|term| matches!(term, Term::Constant(_)));
+    if !is_plain || keys.is_empty() || scope.size_and_timing(atom.target).0 < PASS_FROM {
+        return Ok(None);
+    }
+    let own = scope.load(atom.target)?;
+    let column = atom.terms.iter().position(|&term| term == partner.terms[keys[0]]).unwrap_or(0);
+    if scope.unloaded(partner.target).is_some() && !scope.load_for(partner.target, own.distinct(column) as usize)? {
+        return Ok(None);
+    }
+    let larger = scope.finished(partner.target).filter(|partner| partner.len > own.len);
+    Ok(larger.is_some_and(|larger| larger.take_pass(&keys)).then_some(other))
 }
 
 /// Where `chosen` asks a recursion for the keys in `input` and another join could too, no estimate tells which

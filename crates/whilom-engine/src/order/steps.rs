@@ -156,7 +156,8 @@ impl Planner<'_, '_, '_, '_> {
         };
         self.progress.timed |= self.scope.size_and_timing(atom.target).1 && !matches!(timing, Timing::At(_));
         self.push(Action::Join(probe, when), literal, &vars);
-        if let (&[var], Timing::Same, false) = (&vars[..], timing, self.progress.timed) {
+        let keeps_intervals = self.rule.shift.is_none() && self.rule.role == Role::Conclude;
+        if let (&[var], Timing::Same, true) = (&vars[..], timing, !self.progress.timed || keeps_intervals) {
             self.set_var = (fan_out >= SETS_FROM).then_some(var);
         }
         Ok(())
@@ -277,7 +278,7 @@ impl Planner<'_, '_, '_, '_> {
     fn finish(self, head: Option<Admission>) -> Stage {
         debug_assert!(self.progress.pending.is_empty(), "a safe rule always has a literal that is ready");
         let terms: SmallVec<[Term; 4]> = self.progress.head.iter().map(|&term| self.progress.resolve(term)).collect();
-        let is_filed_otherwise = head.is_some_and(|head| !head.timed && head.set_column != self.set_column(&terms));
+        let is_filed_otherwise = head.is_some_and(|head| head.set_column != self.set_column(&terms));
         if self.set_column(&terms).is_some() && is_filed_otherwise && self.progress.will_repeat() {
             return self.gather();
         }
