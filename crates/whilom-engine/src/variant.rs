@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use whilom_core::{Guard, Interval, Result, Rows, Shift};
+use whilom_core::{Charge, Guard, Interval, Result, Rows, Shift};
 use whilom_plan::{Atom, Condition, Role, Rule, Target, Timing};
 
 use crate::data::index::Index;
@@ -63,11 +63,13 @@ pub(crate) struct Variant<'t, 'a> {
     stages: Vec<(Stage, Option<Seen<'a>>)>,
     /// A summary of the sizes that the stages were planned for.
     planned_for: u32,
+    /// For the stages, which a long recursive rule has by the thousand.
+    charge: Option<Charge<'a>>,
 }
 
 impl<'t, 'a> Variant<'t, 'a> {
     fn new(rule: &'t Rule, origin: Origin) -> Self {
-        Self { rule, origin, stages: Vec::new(), planned_for: 0 }
+        Self { rule, origin, stages: Vec::new(), planned_for: 0, charge: None }
     }
 
     pub fn for_delta(rule: &'t Rule, literal: usize) -> Self {
@@ -168,6 +170,9 @@ impl<'t, 'a> Variant<'t, 'a> {
                 let seen =
                     own_filter(&stage, head.is_some()).filter(|_| may_filter).map(|rules| Seen::new(rules, guard));
                 self.stages.push((stage, seen));
+                if at > 0 {
+                    self.charge = Some(guard.charge(self.stages.len() * (2048 + 48 * self.rule.variables))?);
+                }
             }
             let is_last = self.stages[at].0.next.is_none();
             let (rows, packed) = self.run_stage(scope, at, input, head.as_deref_mut().filter(|_| is_last))?;

@@ -8,6 +8,8 @@ use crate::{Atom, Condition, Literal, Member, Plan, RelationId, Role, Rule, Targ
 
 /// Past this many patterns of bound columns for each relation of a stratum, the rewrite costs more than it saves.
 const MOST_PATTERNS: usize = 8;
+/// Each recursive atom gets a rule that repeats those before it, so the work grows as the cube of their number.
+const MOST_RECURSIVE_ATOMS: usize = 16;
 
 /// The ways to derive `relation` for keys in `columns`.
 pub(crate) fn tasks(plan: &Plan, relation: RelationId, columns: &[usize]) -> Vec<Task> {
@@ -40,6 +42,11 @@ impl<'a> Magic<'a> {
                 return None;
             }
             for rule in plan.relations[id].rules() {
+                if rule.atoms().filter(|atom| plan.recursive_input(id, atom.target).is_some()).count()
+                    > MOST_RECURSIVE_ATOMS
+                {
+                    return None;
+                }
                 let rule = magic.restricted(id, rule, next, &bound);
                 magic.members[2 * next + 1].rules.push(rule);
             }

@@ -69,8 +69,15 @@ impl Builder {
 
     #[inline(always)]
     pub fn push_text(&mut self, column: usize, text: &str) {
-        let code = small_integer(text).unwrap_or_else(|| Dictionary::FIRST_ENTRY + self.texts[column].number(text));
-        self.batch.columns[column].push(code);
+        match small_integer(text) {
+            Some(code) => self.batch.columns[column].push(code),
+            None => self.texts[column].push(text, &mut self.batch.columns[column]),
+        }
+    }
+
+    /// Gives every cell of the batch its code.
+    pub fn settle(&mut self) {
+        self.texts.iter_mut().zip(&mut self.batch.columns).for_each(|(texts, column)| texts.settle(column));
     }
 
     /// Sets the row's start, or its end if `is_end`.

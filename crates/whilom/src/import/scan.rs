@@ -110,6 +110,7 @@ pub(super) fn rows<R: Read + Send>(
             };
             let parsed = read.and_then(|()| {
                 syntax.parse(as_text(&chunk)?, &mut builder)?;
+                builder.settle();
                 charge.set(builder.texts.iter().map(Texts::bytes).sum())?;
                 guard.check(builder.batch.len)
             });

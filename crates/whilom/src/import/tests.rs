@@ -243,10 +243,24 @@ fn texts_that_differ_in_one_byte_stay_apart() {
     let variant =
         |length: usize, at: usize| (0..length).map(|own| if own == at { '2' } else { '1' }).collect::<String>();
     let all: Vec<_> = (0..24).flat_map(|length| (0..=length).map(move |at| variant(length, at))).collect();
-    let mut texts = texts::Texts::default();
-    for (position, text) in all.iter().chain(&all).enumerate() {
-        assert_eq!(texts.number(text) as usize, position % all.len(), "{text}");
+    let (mut texts, mut codes) = (texts::Texts::default(), Vec::new());
+    all.iter().chain(&all).for_each(|text| texts.push(text, &mut codes));
+    texts.settle(&mut codes);
+    for (position, code) in codes.into_iter().enumerate() {
+        assert_eq!((code - Dictionary::FIRST_ENTRY) as usize, position % all.len());
     }
+}
+
+#[test]
+fn texts_that_start_to_repeat_are_remembered_again() {
+    let (mut texts, mut codes) = (texts::Texts::default(), Vec::new());
+    let text = |row: usize| format!("{}{}", ["s", "a long sensor name "][row % 2], row % 100_000);
+    (0..600_000).for_each(|row| texts.push(&text(row), &mut codes));
+    texts.settle(&mut codes);
+    for (row, code) in codes.into_iter().enumerate() {
+        assert_eq!(texts.get(code - Dictionary::FIRST_ENTRY), text(row));
+    }
+    assert!((100_001..250_000).contains(&texts.iter().count()), "{}", texts.iter().count());
 }
 
 #[test]

@@ -1,58 +1,147 @@
 //! The texts that one thread met in one column, each once unless there are very many.
 
 use std::hash::BuildHasher;
+use std::hint::black_box;
 
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use whilom_core::{Code, Dictionary};
 
 /// Texts, numbered in the order in which they first came.
 #[derive(Default)]
 pub(super) struct Texts {
     joined: String,
     ends: Vec<usize>,
-    /// Each text's key and number.
-    numbers: HashTable<(Key, u32)>,
+    /// Open addressing, at most half full. It is not a library's table because cells wait, and then read their slots
+    /// unprobed, so that their cache misses overlap.
+    slots: Vec<Slot>,
+    used: usize,
     hasher: RandomState,
-    /// How many cells it has been asked about.
-    asked: usize,
+    waiting: Vec<Waiting>,
+    waiting_texts: String,
+    /// Where texts seldom repeat, a table costs more than the dictionary's merging of repeats does. It then keeps only
+    /// a sample, which shows when they start to.
+    is_sampling: bool,
+    /// How many cells have been looked up since that was decided, and how many of them were found.
+    tally: (usize, usize),
+}
+
+/// A text's key and its code, or 0.
+#[derive(Clone, Copy, Default)]
+struct Slot(Key, Code);
+
+struct Waiting {
+    key: Key,
+    hash: u64,
+    /// Where its text ends in `waiting_texts`.
+    end: usize,
+    row: usize,
 }
 
 /// Twelve bytes, of which the last says what the others are: a short text, a long integer, or any other text's hash.
 type Key = [u32; 3];
 
-/// Past this, a table for each thread and column costs more than the dictionary's merging of repeats does.
-const MOST_REMEMBERED: usize = 917_504;
-/// Where texts have seldom repeated, only the latest are remembered.
-const FEW_REMEMBERED: usize = 1792;
+/// A table with no more slots stays in cache by itself.
+const WAIT_FROM: usize = 1 << 14;
+const MOST_WAITING: usize = 256;
+/// A sample has one text in this many, and is kept while fewer cells than one in this many are repeats.
+const SAMPLE: usize = 32;
+/// How many cells show whether texts repeat.
+const TRIAL: usize = 1 << 16;
 
 const INTEGER: u32 = 0xfe << 24;
 const HASHED: u32 = 0xff << 24;
 
 impl Texts {
-    /// The number of `text`, which is added if it is new.
+    /// Appends the code of `text` to `column`: [`Dictionary::FIRST_ENTRY`] plus its number. The code may be missing
+    /// until [`Texts::settle`].
     #[inline(always)]
-    pub fn number(&mut self, text: &str) -> u32 {
-        self.asked += 1;
+    pub fn push(&mut self, text: &str, column: &mut Vec<Code>) {
         // Most ids are their own keys, so finding one reads nothing but the table.
         let key = pack(text).unwrap_or_else(|| key(self.hasher.hash_one(text), HASHED));
         let hash = hash(&self.hasher, key);
-        let is = |&(known, number): &(Key, u32)| known == key && (key[2] != HASHED || self.get(number) == text);
-        match self.numbers.find(hash, is) {
-            Some(&(_, number)) => number,
-            None => self.add(text, key, hash),
+        if self.slots.len() <= WAIT_FROM {
+            return column.push(self.code(text, key, hash));
+        }
+        if self.is_sampling && !(hash as usize).is_multiple_of(SAMPLE) {
+            return column.push(self.add(text));
+        }
+        self.waiting_texts.push_str(text);
+        self.waiting.push(Waiting { key, hash, end: self.waiting_texts.len(), row: column.len() });
+        column.push(0);
+        if self.waiting.len() == MOST_WAITING {
+            self.settle(column);
         }
     }
 
-    fn add(&mut self, text: &str, key: Key, hash: u64) -> u32 {
-        let number = self.ends.len() as u32;
-        let repeats_little = self.ends.len() >= MOST_REMEMBERED && self.asked < 3 * self.ends.len();
-        if self.numbers.len() >= if repeats_little { FEW_REMEMBERED } else { MOST_REMEMBERED } {
-            self.numbers = HashTable::with_capacity(FEW_REMEMBERED);
+    /// Writes the codes that are missing from `column`.
+    pub fn settle(&mut self, column: &mut [Code]) {
+        let (mut waiting, mut texts) = (std::mem::take(&mut self.waiting), std::mem::take(&mut self.waiting_texts));
+        let slots = Vec::from_iter(waiting.iter().map(|cell| self.slots[self.home(cell.hash)]));
+        let long =
+            slots.iter().filter(|slot| slot.0[2] == HASHED).map(|slot| self.get(slot.1 - Dictionary::FIRST_ENTRY));
+        black_box(Vec::from_iter(long).iter().fold(0, |all, text| all ^ text.as_bytes()[0]));
+        let (known, mut start) = (self.ends.len(), 0);
+        for cell in &waiting {
+            column[cell.row] = self.code(&texts[start..cell.end], cell.key, cell.hash);
+            start = cell.end;
         }
+        self.judge_repeats(waiting.len(), waiting.len() - (self.ends.len() - known));
+        waiting.clear();
+        texts.clear();
+        (self.waiting, self.waiting_texts) = (waiting, texts);
+    }
+
+    fn judge_repeats(&mut self, asked: usize, found: usize) {
+        self.tally = (self.tally.0 + asked, self.tally.1 + found);
+        if self.tally.0 >= if self.is_sampling { TRIAL / SAMPLE } else { TRIAL } {
+            let (asked, found) = std::mem::take(&mut self.tally);
+            self.is_sampling = found * SAMPLE < asked;
+        }
+    }
+
+    #[inline(always)]
+    fn code(&mut self, text: &str, key: Key, hash: u64) -> Code {
+        if 2 * self.used >= self.slots.len() {
+            self.grow();
+        }
+        let at = self.probe(hash, |slot| {
+            slot.0 == key && (key[2] != HASHED || self.get(slot.1 - Dictionary::FIRST_ENTRY) == text)
+        });
+        if self.slots[at].1 == 0 {
+            self.slots[at] = Slot(key, self.add(text));
+            self.used += 1;
+        }
+        self.slots[at].1
+    }
+
+    fn add(&mut self, text: &str) -> Code {
         self.joined.push_str(text);
         self.ends.push(self.joined.len());
-        self.numbers.insert_unique(hash, (key, number), |&(key, _)| self::hash(&self.hasher, key));
-        number
+        Dictionary::FIRST_ENTRY + (self.ends.len() - 1) as Code
+    }
+
+    #[inline(always)]
+    fn home(&self, hash: u64) -> usize {
+        (((hash >> 32) * self.slots.len() as u64) >> 32) as usize
+    }
+
+    /// The first slot for `hash` that is free or wanted.
+    #[inline(always)]
+    fn probe(&self, hash: u64, is_wanted: impl Fn(&Slot) -> bool) -> usize {
+        let mut at = self.home(hash);
+        while self.slots[at].1 != 0 && !is_wanted(&self.slots[at]) {
+            at = (at + 1) & (self.slots.len() - 1);
+        }
+        at
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let larger = vec![Slot::default(); (2 * self.slots.len()).max(16)];
+        for slot in std::mem::replace(&mut self.slots, larger).into_iter().filter(|slot| slot.1 != 0) {
+            let at = self.probe(hash(&self.hasher, slot.0), |_| false);
+            self.slots[at] = slot;
+        }
     }
 
     #[inline]
@@ -69,13 +158,13 @@ impl Texts {
         memchr::memmem::find(self.joined.as_bytes(), character.as_bytes()).is_some()
     }
 
-    /// Frees what only [`Texts::number`] needs.
+    /// Frees what only [`Texts::push`] needs.
     pub fn close(&mut self) {
-        self.numbers = HashTable::new();
+        self.slots = Vec::new();
     }
 
     pub fn bytes(&self) -> usize {
-        self.joined.len() + self.ends.len() * size_of::<usize>() + self.numbers.capacity() * 17
+        self.joined.len() + self.ends.len() * size_of::<usize>() + size_of_val(&self.slots[..])
     }
 }
 
