@@ -116,6 +116,13 @@ fn ever_not_at_and_episodes() {
 }
 
 #[test]
+fn recursion_through_at() {
+    let rules = "step(N, time(T), time(T + 1)) :- between(0, 15, N), between(0, 9, T).
+        q(N) :- p(N). q(N) at B :- step(N, A, B), q(N) at A.";
+    holds_as_defined(Case::large().write(&timelines("p", 4)).suppose(rules), ["q(N)", "q(1)"].map(String::from));
+}
+
+#[test]
 fn times_in_a_head() {
     let rules = "end(-inf) :- 0 = 0. end(inf) :- 0 = 0. end(time(T)) :- between(0, 5, T).
         span(N, A, B) from A to B :- p(N), end(A), end(B).

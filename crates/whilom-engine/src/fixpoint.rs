@@ -10,7 +10,7 @@ use crate::context::{Context, is_timed};
 use crate::data::relation::Relation;
 use crate::data::seen::{Admission, Seen};
 use crate::data::sort::normalize;
-use crate::data::tuples::Tuples;
+use crate::data::tuples::{Chunk, Tuples};
 use crate::loader::Loader;
 use crate::scope::{Growing, MemberState, Scope};
 use crate::variant::{Derived, Variant};
@@ -21,6 +21,8 @@ const SPLIT_FROM: usize = 64;
 const FEWEST_PARTS: f64 = 8.0;
 /// The most seed rows in one part, so that what it derives tends to stay in cache.
 const PART_ROWS: usize = 512;
+/// How many rows of a large delta are unpacked at once.
+const SLICE_ROWS: usize = 1 << 16;
 /// A recursion that computes new values may run this many times `max_growth` rounds beyond the size of its input.
 const INVENTION_ROUNDS: usize = 30;
 
@@ -180,21 +182,27 @@ impl<'t> Recursion<'t> {
                 readers[input].push((head, Variant::for_delta(rule, literal)));
             }
         }
-        let mut deltas: Vec<(usize, Rows)> = Vec::new();
+        let mut deltas: Vec<(usize, Chunk)> = Vec::new();
         for (at, chunks) in starts.iter().enumerate() {
-            deltas.extend(seen[at].admit_all(chunks)?.into_iter().map(|rows| (at, rows)));
+            deltas.extend(seen[at].admit_all(chunks)?.into_iter().map(|rows| (at, Chunk::Flat(rows))));
         }
         let mut round = 0;
         while self.record(scope, &mut deltas)? {
             round += 1;
             self.check_invention(scope, round)?;
             let delta = std::mem::take(&mut deltas);
-            let _held = scope.context.guard.charge(delta.iter().map(|(_, rows)| rows.bytes()).sum())?;
-            for chunks in delta.chunk_by(|a, b| a.0 == b.0) {
-                let rows: SmallVec<[&Rows; 4]> = chunks.iter().map(|(_, rows)| rows).collect();
-                for (head, variant) in &mut readers[chunks[0].0] {
+            let mut bytes: usize = delta.iter().map(|(_, chunk)| chunk.bytes()).sum();
+            let mut held = scope.context.guard.charge(bytes)?;
+            for slice in slices(&delta) {
+                let unpacked: SmallVec<[_; 4]> = slice.iter().map(|(_, chunk)| chunk.rows()).collect();
+                let rows: SmallVec<[&Rows; 4]> = unpacked.iter().map(|rows| &**rows).collect();
+                for (head, variant) in &mut readers[slice[0].0] {
                     seen[*head].rules.round = round as u32;
-                    deltas.extend(variant.round(scope, &rows, &mut seen[*head])?.into_iter().map(|rows| (*head, rows)));
+                    for chunk in variant.round(scope, &rows, &mut seen[*head])? {
+                        bytes += chunk.bytes();
+                        deltas.push((*head, chunk));
+                    }
+                    held.set(bytes)?;
                 }
             }
         }
@@ -225,8 +233,8 @@ impl<'t> Recursion<'t> {
     }
 
     /// Adds a round's deltas to their members, and sorts them by member. Returns whether there are any.
-    fn record(&self, scope: &mut Scope, deltas: &mut Vec<(usize, Rows)>) -> Result<bool> {
-        deltas.retain(|(_, rows)| rows.len > 0);
+    fn record(&self, scope: &mut Scope, deltas: &mut Vec<(usize, Chunk)>) -> Result<bool> {
+        deltas.retain(|(_, chunk)| chunk.len() > 0);
         deltas.sort_by_key(|&(at, _)| at);
         for (at, rows) in deltas.iter() {
             if let MemberState::Growing(growing) = &mut scope.members[self.group.members[*at]] {
@@ -260,6 +268,17 @@ impl<'t> Recursion<'t> {
             }
         }
     }
+}
+
+/// The deltas of each member in turn, with no more packed rows at once than are cheap to hold unpacked.
+fn slices(deltas: &[(usize, Chunk)]) -> impl Iterator<Item = &[(usize, Chunk)]> {
+    let mut packed = 0;
+    deltas.chunk_by(move |(member, chunk), (next, _)| {
+        packed += if let Chunk::Packed(chunk) = chunk { chunk.len } else { 0 };
+        let goes_on = member == next && packed < SLICE_ROWS;
+        packed *= usize::from(goes_on);
+        goes_on
+    })
 }
 
 /// Each join with the group: its position in the body, its member's position in the group, and its timing.

@@ -14,6 +14,7 @@ mod outcome;
 mod profile;
 mod scope;
 mod source;
+mod stack;
 mod variant;
 mod work;
 

@@ -11,7 +11,7 @@ use crate::data::index::{Index, Shape};
 use crate::data::positions;
 use crate::data::relation::{Relation, sorted};
 use crate::data::sort::{normalize, select};
-use crate::{Source, aggregate, fixpoint};
+use crate::{Source, aggregate, fixpoint, stack};
 
 /// Probing the source for one key costs about as much as scanning and indexing this many rows.
 const ROWS_A_PROBE: usize = 12;
@@ -30,6 +30,9 @@ pub(crate) struct Loader<'a, 'l> {
     answers: foldhash::HashMap<RelationId, Vec<Answers<'a>>>,
     /// For each derived relation that was asked for keys, what that has cost.
     costs: foldhash::HashMap<RelationId, Cost>,
+    /// The allowance that a race for a relation had reached when an outer attempt gave up. Starting each inner race
+    /// afresh would double the work with every layer of rules.
+    interrupted: foldhash::HashMap<RelationId, usize>,
     /// How many requests are under way, each inside the last.
     depth: usize,
 }
@@ -52,7 +55,8 @@ struct Cost {
 
 impl<'a, 'l> Loader<'a, 'l> {
     pub fn new(source: &'l mut dyn Source) -> Self {
-        Self { source, answers: foldhash::HashMap::default(), costs: foldhash::HashMap::default(), depth: 0 }
+        let (answers, costs, interrupted) = Default::default();
+        Self { source, answers, costs, interrupted, depth: 0 }
     }
 
     /// All of a relation that needs no keys.
@@ -223,20 +227,41 @@ impl<'a, 'l> Loader<'a, 'l> {
         keys: &Rows,
     ) -> Result<Option<Vec<Arc<Rows>>>> {
         let tasks = context.plan.for_keys(id, columns);
-        let mut runners = std::collections::VecDeque::from_iter(tasks.iter());
-        let mut allowed = match keys.len {
+        let first = match keys.len {
             _ if columns.len() == context.plan.relations[id].arity => FIRST_ALLOWANCE * keys.len,
             ..=FEW_KEYS => usize::MAX,
             _ => context.estimates[id].rows.saturating_mul(4).saturating_add(FIRST_ALLOWANCE * keys.len),
         };
-        while let Some(task) = runners.pop_front() {
-            match self.attempt(context, task, keys, if runners.is_empty() { usize::MAX } else { allowed })? {
-                Some(rows) => return Ok(Some(rows)),
-                None => runners.push_back(task),
-            }
-            allowed = allowed.saturating_mul(2);
+        match &tasks[..] {
+            [] => Ok(None),
+            [only] => self.attempt(context, only, keys, usize::MAX),
+            _ => self
+                .in_turns(id, tasks.len(), first, |loader, at, allowed| {
+                    loader.attempt(context, &tasks[at], keys, allowed)
+                })
+                .map(Some),
         }
-        Ok(None)
+    }
+
+    /// Gives each of some ways to answer a request of `id` its turn, with an allowance that grows, until one ends.
+    pub fn in_turns<T>(
+        &mut self,
+        id: RelationId,
+        ways: usize,
+        first: usize,
+        mut attempt: impl FnMut(&mut Self, usize, usize) -> Result<Option<T>>,
+    ) -> Result<T> {
+        let (mut way, mut allowed) = (0, self.interrupted.remove(&id).map_or(first, |reached| reached.max(first)));
+        loop {
+            match attempt(self, way, allowed) {
+                Ok(Some(answer)) => return Ok(answer),
+                Ok(None) => (way, allowed) = ((way + 1) % ways, allowed.saturating_mul(2)),
+                Err(error) => {
+                    self.interrupted.insert(id, allowed);
+                    return Err(error);
+                }
+            }
+        }
     }
 
     /// The task's answer for `keys`, unless it takes more than `allowed` rows.
@@ -270,12 +295,9 @@ impl<'a, 'l> Loader<'a, 'l> {
         context.loaded[id].get_or_init(|| relation).clone()
     }
 
-    /// Requests nest as deep as the rules are stratified, so the stack grows on the heap when it must.
-    fn nested<T>(&mut self, request: impl FnOnce(&mut Self) -> T) -> T {
+    fn nested<T>(&mut self, request: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.depth += 1;
-        // Finding the stack's end costs more than a small goal does.
-        let result =
-            if self.depth > 8 { stacker::maybe_grow(1 << 20, 8 << 20, || request(self)) } else { request(self) };
+        let result = stack::with_room(self.depth, || request(self));
         self.depth -= 1;
         result
     }

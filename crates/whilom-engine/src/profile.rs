@@ -88,7 +88,7 @@ impl Profile {
                 None => ("conclude", String::new()),
                 Some(_) => ("distinct", format!("after {}", steps.last().map_or("", |step| &step.text))),
             };
-            let rows = yields.iter().map(|yielded| yielded.len() as u64).sum();
+            let rows = yields.iter().flat_map(|yielded| &yielded.chunks).map(|chunk| chunk.len() as u64).sum();
             steps.push(StepProfile { action, text, rows, time: from(stage.steps.len()) });
         }
         let how = || how(rule, origin, key_columns);

@@ -9,6 +9,7 @@ use crate::context::Context;
 use crate::data::growing::{Constants, GrowingIndex};
 use crate::data::index::{Index, Shape};
 use crate::data::relation::Relation;
+use crate::data::tuples::Chunk;
 use crate::loader::Loader;
 
 /// Chunks smaller than this are joined up, so that a long recursion does not leave one for each round.
@@ -35,21 +36,19 @@ pub(crate) struct Growing<'a> {
     /// How many rows all deltas have had.
     pub len: usize,
     /// Every delta so far, unless nothing will read them again.
-    pub history: Option<Vec<Rows>>,
+    pub history: Option<Vec<Chunk>>,
     pub history_bytes: usize,
     pub indexes: Vec<GrowingIndex>,
     pub charge: Charge<'a>,
 }
 
 impl Growing<'_> {
-    pub fn add(&mut self, delta: &Rows) -> Result<()> {
-        self.len += delta.len;
-        match &mut self.history {
-            None => return Ok(()),
-            Some(history) => match history.last_mut() {
-                Some(last) if last.len + delta.len <= SMALL_CHUNK => last.append(delta),
-                _ => history.push(delta.clone()),
-            },
+    pub fn add(&mut self, delta: &Chunk) -> Result<()> {
+        self.len += delta.len();
+        let Some(history) = &mut self.history else { return Ok(()) };
+        match (history.last_mut(), delta) {
+            (Some(Chunk::Flat(last)), Chunk::Flat(delta)) if last.len + delta.len <= SMALL_CHUNK => last.append(delta),
+            _ => history.push(delta.clone()),
         }
         self.history_bytes += delta.bytes();
         self.settle()

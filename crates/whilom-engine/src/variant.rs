@@ -10,7 +10,7 @@ use crate::data::index::Index;
 use crate::data::relation::{Relation, sorted};
 use crate::data::seen::{Admission, Seen};
 use crate::data::sort::normalize;
-use crate::data::tuples::Tuples;
+use crate::data::tuples::{Chunk, Tuples};
 use crate::join::{self, Entry, Lookup, Shared, distinct_keys};
 use crate::order::{Probe, Progress, Stage, first_scan, plan_stage};
 use crate::profile::Origin;
@@ -50,9 +50,6 @@ impl<'a> Derived<'a> {
         Ok(all.into_iter().map(Self::chunks).collect::<Result<Vec<_>>>()?.concat())
     }
 }
-
-/// What a stage yields: rows, and for the last stage of a rule that runs once, further ones in packed form.
-type Yielded = (Vec<Rows>, Tuples);
 
 /// A rule and where it starts, with the stages planned so far.
 pub(crate) struct Variant<'t, 'a> {
@@ -102,14 +99,13 @@ impl<'t, 'a> Variant<'t, 'a> {
     }
 
     fn run_once(&mut self, scope: &mut Scope<'_, 'a, '_>, input: &[&Rows], start: Progress) -> Result<Derived<'a>> {
-        let ((rows, mut tuples), repeats) = self.run(scope, input, || start, None)?;
-        tuples.flat.extend(rows.into_iter().map(Arc::new));
-        tuples.distinct = None;
+        let ((chunks, repeats), mut tuples) = (self.run(scope, input, || start, None)?, Tuples::default());
+        chunks.into_iter().for_each(|chunk| tuples.push(chunk));
         Ok(Derived::Rows(tuples, repeats))
     }
 
     /// Runs one round, and returns the conclusions that are new to `head`.
-    pub fn round(&mut self, scope: &mut Scope<'_, 'a, '_>, delta: &[&Rows], head: &mut Seen<'a>) -> Result<Vec<Rows>> {
+    pub fn round(&mut self, scope: &mut Scope<'_, 'a, '_>, delta: &[&Rows], head: &mut Seen<'a>) -> Result<Vec<Chunk>> {
         let (rule, Origin::Delta(literal)) = (self.rule, self.origin) else { return Ok(Vec::new()) };
         let others =
             rule.body.iter().enumerate().filter(|&(at, _)| at != literal).filter_map(|(_, l)| l.condition.atom());
@@ -128,7 +124,7 @@ impl<'t, 'a> Variant<'t, 'a> {
             progress.repeats = drops_time;
             progress
         };
-        self.run(scope, delta, start, Some(head)).map(|((fresh, _), _)| fresh)
+        self.run(scope, delta, start, Some(head)).map(|(fresh, _)| fresh)
     }
 
     /// Whether a delta's rows are bindings that add to the earlier ones. Those of an atom with `at` or with an
@@ -150,7 +146,7 @@ impl<'t, 'a> Variant<'t, 'a> {
         input: &[&Rows],
         start: impl FnOnce() -> Progress,
         mut head: Option<&mut Seen<'a>>,
-    ) -> Result<(Yielded, bool)> {
+    ) -> Result<(Vec<Chunk>, bool)> {
         let guard = scope.context.guard;
         let (mut start, mut gathered, mut held) = (Some(start), Vec::new(), guard.no_charge());
         for at in 0.. {
@@ -175,14 +171,18 @@ impl<'t, 'a> Variant<'t, 'a> {
                 }
             }
             let is_last = self.stages[at].0.next.is_none();
-            let (rows, packed) = self.run_stage(scope, at, input, head.as_deref_mut().filter(|_| is_last))?;
+            if let (Some(own), Some(head)) = (&mut self.stages[at].1, &head) {
+                own.rules.round = head.rules.round;
+            }
+            let chunks = self.run_stage(scope, at, input, head.as_deref_mut().filter(|_| is_last))?;
             drop(borrowed);
             let (stage, seen) = &mut self.stages[at];
             let repeats = stage.repeats && seen.is_none();
             seen.take_if(|_| head.is_none());
             if is_last {
-                return Ok(((rows, packed), repeats));
+                return Ok((chunks, repeats));
             }
+            let rows = Vec::from_iter(chunks.into_iter().map(Chunk::into_rows));
             gathered = if repeats && !rows.is_empty() {
                 vec![normalize(&rows, &Vec::from_iter(0..stage.output.len()), true, guard)?]
             } else {
@@ -199,7 +199,7 @@ impl<'t, 'a> Variant<'t, 'a> {
         at: usize,
         input: &[&Rows],
         head: Option<&mut Seen<'a>>,
-    ) -> Result<Yielded> {
+    ) -> Result<Vec<Chunk>> {
         let (context, rule, window) = (scope.context, self.rule, scope.context.window(self.rule.reach));
         let entry = match at {
             0 if self.drops_time() => Entry::Dropped,
@@ -214,22 +214,18 @@ impl<'t, 'a> Variant<'t, 'a> {
         let lookup = |probe| lookup(probe, fetched.as_ref(), scope);
         let lookups: Vec<_> =
             stage.steps.iter().map(|step| step.action.probes().iter().map(lookup).collect()).collect();
-        let is_final = head.is_none() && stage.next.is_none();
-        let shared = Shared { context, rule, stage, lookups: &lookups, window, entry, is_final };
+        // The rounds of one part of a recursion stay in cache as they are.
+        let packs = stage.next.is_none() && scope.loader.is_some();
+        let fan_out = stage.fan_out * fetched.as_ref().map_or(1.0, |index| index.fan_out().max(1.0));
+        let shared = Shared { context, rule, stage, lookups: &lookups, window, entry, fan_out, packs };
         let yields = join::run_stage(shared, input, head.or(own.as_mut()), scope.loader.is_some())?;
         if let Some(fetching) = fetching {
             context.profile.record(rule, self.origin, scope.key_columns, (at, stage), &yields, fetching);
         }
-        let mut all = Yielded::default();
-        for yielded in yields {
-            match all.0.is_empty() {
-                true => all.0 = yielded.chunks,
-                false => all.0.extend(yielded.chunks),
-            }
-            all.1.append(yielded.packed);
-        }
-        all.0.retain(|rows| rows.len > 0);
-        Ok(all)
+        let mut all = yields.into_iter().map(|yielded| yielded.chunks);
+        let mut chunks = all.next().unwrap_or_default();
+        chunks.extend(all.flatten());
+        Ok(chunks)
     }
 }
 

@@ -95,6 +95,16 @@ impl<'a> Magic<'a> {
             literal.condition.each_var(|var| bound[var] = true);
             prefix.push(literal);
         }
+        // An atom of the rule's own pattern holds only for keys that were asked, so with the head's it says the same.
+        let has_same_keys = |literal: &Literal| match &literal.condition {
+            Condition::Join(atom, Timing::Same) if atom.target == Target::Member(2 * pattern + 1) => {
+                columns.iter().all(|&column| atom.terms[column] == original.head[column])
+            }
+            _ => false,
+        };
+        if rule.body.iter().any(has_same_keys) {
+            rule.body.truncate(original.body.len());
+        }
         rule
     }
 

@@ -2,66 +2,55 @@
 
 use whilom_core::{Code, Error, ErrorCode, Interval, Result, Rows};
 
-use super::NONE;
 use super::seen::Admission;
-use super::timed_set::{Growth, TimedSets};
+use super::timed_set::{Offer, Target, TimedSets};
 
-/// This many times, a tuple that gains on both sides of an interval reports them as one, with the old instants between.
-/// That halves the rows of a dense recursion, and the bound keeps the work that it repeats to a constant factor.
-const BRIDGES: u32 = 16;
+/// For this many rounds, a tuple that gains on both sides of an interval reports them as one, with the old instants
+/// between. That halves the rows of a dense recursion, and the bound keeps the work repeated to a constant factor.
+const BRIDGING_ROUNDS: u32 = 48;
+/// Offers are admitted while their tuples are still in cache.
+const MANY_OFFERS: usize = 128;
 
 #[derive(Default)]
 pub(crate) struct Gains {
     pub held: TimedSets,
-    pending: Vec<Gain>,
-    /// By the number of a tuple.
-    notes: Vec<Note>,
+    offers: Vec<Offer>,
+    /// A tuple's mark is the position of its last gain here, unless another tuple's or none is there now.
+    pending: Vec<(Offer, u32)>,
     /// By the number of a tuple, where the recursion moves in time: the last round in which it grew, and in how many.
     rounds: Vec<(u32, u32)>,
     parts: Vec<Interval>,
     has_left_timeline: bool,
 }
 
-#[derive(Clone, Copy)]
-struct Gain {
-    span: Interval,
-    group: u32,
-    code: Code,
-    number: u32,
-}
-
-#[derive(Clone, Copy)]
-struct Note {
-    /// Its last gain's position in `pending`, unless another tuple's or none is there now.
-    last: u32,
-    gains: u32,
-}
-
 impl Gains {
-    /// Adds `span`, which is not empty, to a tuple.
+    /// Where to offer intervals for the tuples of a group.
     #[inline(always)]
-    pub fn admit(&mut self, rules: &Admission, group: u32, code: Code, span: Interval) {
-        if let Some(growth) = self.held.insert(group, code, span, &mut self.parts) {
-            self.note(rules, Gain { span, group, code, number: growth.number }, growth);
-        }
+    pub fn target(&mut self, group: u32) -> Target<'_> {
+        self.held.target(group, &mut self.offers)
     }
 
-    #[inline]
-    fn note(&mut self, rules: &Admission, gain: Gain, growth: Growth) {
-        if gain.number as usize == self.notes.len() {
-            self.notes.push(Note { last: NONE, gains: 0 });
-        }
-        let (note, moves) = (&mut self.notes[gain.number as usize], rules.max_growth.is_some());
-        self.has_left_timeline |= moves && gain.span.on_timeline() != gain.span;
-        for span in self.parts.drain(..) {
-            let bridges = |last: Interval| !moves && note.gains <= BRIDGES && growth.maximal.covers(last);
-            match self.pending.get_mut(note.last as usize) {
-                Some(last) if last.number == gain.number && (last.span.touches(span) || bridges(last.span)) => {
-                    last.span = last.span.hull(span);
-                }
-                _ => {
-                    *note = Note { last: self.pending.len() as u32, gains: note.gains.saturating_add(1) };
-                    self.pending.push(Gain { span, ..gain });
+    pub fn has_many_offers(&self) -> bool {
+        self.offers.len() >= MANY_OFFERS
+    }
+
+    pub fn admit_offered(&mut self, rules: &Admission) {
+        let moves = rules.max_growth.is_some();
+        let may_bridge = !moves && rules.round <= BRIDGING_ROUNDS;
+        self.held.warm(&self.offers);
+        for offer in self.offers.drain(..) {
+            let Some((maximal, note)) = self.held.insert(offer, &mut self.parts) else { continue };
+            self.has_left_timeline |= moves && offer.span.on_timeline() != offer.span;
+            for span in self.parts.drain(..) {
+                let joins = |last: Interval| if may_bridge { maximal.covers(last) } else { last.touches(span) };
+                match self.pending.get_mut(note.mark as usize) {
+                    Some((last, number)) if *number == note.number && joins(last.span) => {
+                        last.span = last.span.hull(span)
+                    }
+                    _ => {
+                        note.mark = self.pending.len() as u32;
+                        self.pending.push((Offer { span, ..offer }, note.number));
+                    }
                 }
             }
         }
@@ -70,20 +59,20 @@ impl Gains {
     /// Takes the gains so far, with those of one key together so that the next round finds its sets in cache.
     pub fn take(&mut self, rules: &Admission) -> Result<Rows> {
         self.check_growth(rules)?;
-        let pending = &mut self.pending;
-        if pending.len() > 4096
-            && pending.windows(2).filter(|pair| pair[0].group != pair[1].group).count() > pending.len() / 8
-            && self.held.len() > 16 * self.held.by_key().sets.len()
+        let (pending, by_key) = (&mut self.pending, self.held.by_key());
+        let is_large = pending.len() > 4096 && self.held.len() > 16 * by_key.sets.len();
+        if is_large && pending.windows(2).filter(|pair| pair[0].0.group != pair[1].0.group).count() > pending.len() / 8
         {
-            radsort::sort_by_key(pending, |gain| gain.group);
+            radsort::sort_by_key(pending, |(gain, _)| gain.group);
         }
-        let key = |column: &Vec<Code>| Vec::from_iter(pending.iter().map(|gain| column[gain.group as usize]));
-        let mut columns = Vec::from_iter(self.held.by_key().columns.iter().map(key));
+        let gains = || pending.iter().map(|(gain, _)| gain);
+        let key = |column: &Vec<Code>| Vec::from_iter(gains().map(|gain| column[gain.group as usize]));
+        let mut columns = Vec::from_iter(by_key.columns.iter().map(key));
         columns.resize(rules.arity - usize::from(rules.set_column.is_some()), Vec::new());
-        rules.set_column.into_iter().for_each(|at| columns.insert(at, pending.iter().map(|gain| gain.code).collect()));
+        rules.set_column.into_iter().for_each(|at| columns.insert(at, gains().map(|gain| gain.code).collect()));
         let span =
-            |gain: &Gain| if rules.whole { self.held.maximal(gain.group, gain.code, gain.span) } else { gain.span };
-        let rows = Rows { len: pending.len(), columns, spans: Some(pending.iter().map(span).collect()) };
+            |gain: &Offer| if rules.whole { self.held.maximal(gain.group, gain.code, gain.span) } else { gain.span };
+        let rows = Rows { len: pending.len(), columns, spans: Some(gains().map(span).collect()) };
         pending.clear();
         Ok(rows)
     }
@@ -92,8 +81,8 @@ impl Gains {
         let has_left_timeline = std::mem::take(&mut self.has_left_timeline);
         let Some(max_growth) = rules.max_growth.filter(|_| rules.round > 0) else { return Ok(()) };
         self.rounds.resize(self.held.len(), (0, 0));
-        for gain in &self.pending {
-            let (last_round, rounds) = &mut self.rounds[gain.number as usize];
+        for &(_, number) in &self.pending {
+            let (last_round, rounds) = &mut self.rounds[number as usize];
             *rounds += u32::from(std::mem::replace(last_round, rules.round) != rules.round);
             if *rounds >= max_growth {
                 return Err(unbounded(&format!("one tuple has grown in {max_growth} rounds")));
@@ -103,9 +92,7 @@ impl Gains {
     }
 
     pub fn bytes(&self) -> usize {
-        self.held.bytes()
-            + self.pending.capacity() * size_of::<Gain>()
-            + 8 * (self.notes.capacity() + self.rounds.capacity())
+        self.held.bytes() + self.pending.capacity() * size_of::<(Offer, u32)>() + 8 * self.rounds.capacity()
     }
 }
 

@@ -7,7 +7,8 @@ use super::by_key::SetsByKey;
 use super::index::Shape;
 use super::key_table::KeyTable;
 use super::sort::select;
-use super::timed_set::TimedSets;
+use super::timed_set::{Offer, TimedSets};
+use super::tuples::Chunk;
 use super::{BATCH, positions};
 
 /// Columns, each with the code that a row must have there.
@@ -40,12 +41,13 @@ impl GrowingIndex {
     }
 
     /// Takes what it lacks of `history`, which has `len` rows in all.
-    pub fn catch_up(&mut self, history: &[Rows], len: usize, guard: &Guard) -> Result<()> {
+    pub fn catch_up(&mut self, history: &[Chunk], len: usize, guard: &Guard) -> Result<()> {
         let mut end = len;
         for chunk in history.iter().rev() {
             if end <= self.offered {
                 break;
             }
+            let chunk = chunk.rows();
             end -= chunk.len;
             for start in (self.offered.saturating_sub(end)..chunk.len).step_by(BATCH) {
                 let range = start..chunk.len.min(start + BATCH);
@@ -86,7 +88,7 @@ impl GrowingIndex {
             Entries::Timed(sets) => {
                 let mut gained: Vec<Interval> = Vec::new();
                 for (row, (group, &code)) in sets.groups(&key, rows.len).into_iter().zip(codes).enumerate() {
-                    sets.insert(group, code, rows.span(row), &mut gained);
+                    sets.insert(Offer { span: rows.span(row), group, code }, &mut gained);
                 }
             }
         }

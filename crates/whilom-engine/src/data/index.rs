@@ -153,10 +153,16 @@ impl Index {
     }
 
     /// Visits the rows of `run` that hold at some instant of `span`, with their intervals.
-    #[inline]
+    #[inline(always)]
     pub fn overlapping(&self, run: Range<usize>, span: Interval, mut visit: impl FnMut(usize, Interval)) {
         match &self.rows.spans {
-            Some(spans) => self.latest_ends.search(spans, run, span, |row| visit(row, spans[row])),
+            Some(spans) => self.latest_ends.search(
+                spans,
+                run,
+                span,
+                #[inline(always)]
+                |row| visit(row, spans[row]),
+            ),
             None => run.filter(|_| !span.is_empty()).for_each(|row| visit(row, Interval::ALWAYS)),
         }
     }

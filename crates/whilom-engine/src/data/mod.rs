@@ -13,7 +13,7 @@ mod packed;
 pub(crate) mod relation;
 pub(crate) mod seen;
 pub(crate) mod sort;
-mod timed_set;
+pub(crate) mod timed_set;
 mod timeline;
 pub(crate) mod tuples;
 

@@ -31,7 +31,7 @@ impl LatestEnds {
     }
 
     /// Visits, in order, each position in `run` whose interval overlaps `span`.
-    #[inline]
+    #[inline(always)]
     pub fn search(&self, spans: &[Interval], run: Range<usize>, span: Interval, mut visit: impl FnMut(usize)) {
         if run.len() <= SHORT_RUN {
             // Which intervals overlap is hard to predict, so they are all tested before any is visited.

@@ -8,7 +8,8 @@ use super::by_key::SetsByKey;
 use super::code_set::Set;
 use super::gains::Gains;
 use super::packed::Packed;
-use super::tuples::Tuples;
+use super::timed_set::Target;
+use super::tuples::{Chunk, Tuples};
 use super::{BATCH, Columns, gather};
 
 /// Tuples in shards, so that each thread of a large round can own one and take no lock.
@@ -85,11 +86,11 @@ impl<'a> Seen<'a> {
             match self.rules.set_column {
                 set_column if timed.held.len() > 0 => {
                     *all.distinct.get_or_insert(0) += timed.held.len();
-                    all.push(timed.held.into_rows(set_column));
+                    all.push(Chunk::Flat(timed.held.into_rows(set_column)));
                 }
                 _ if by_key.sets.iter().all(|set| set.view().len() == 0) => {}
                 Some(set_column) => all.push_sets(Packed::of_sets(by_key, set_column)),
-                None => all.push(Rows::unit()),
+                None => all.push(Chunk::Flat(Rows::unit())),
             }
         }
         all
@@ -125,11 +126,10 @@ impl Admission {
         let zeros = vec![0; if self.set_column.is_none() { len } else { 0 }];
         let (keys, codes) = (self.keys(tuple), self.set_column.map_or(&zeros[..], |column| tuple[column]));
         if self.timed {
-            let groups = shard.timed.held.groups(&keys, len);
-            shard.timed.held.warm(&groups, codes);
-            for (row, (group, &code)) in groups.into_iter().zip(codes).enumerate() {
-                shard.timed.admit(self, group, code, spans.map_or(Interval::ALWAYS, |spans| spans[row]));
+            for (row, (group, &code)) in shard.timed.held.groups(&keys, len).into_iter().zip(codes).enumerate() {
+                shard.timed.target(group).offer(code, spans.map_or(Interval::ALWAYS, |spans| spans[row]));
             }
+            shard.timed.admit_offered(self);
             return shard.settle();
         }
         let new_rows = admit_timeless(&mut shard.sets, &keys, codes);
@@ -161,7 +161,7 @@ impl Admission {
             shard.sets.sets[group as usize].absorb(set, codes, &mut shard.sets.set_bytes);
             parents.resize(codes.len() - fresh.len, row as u32);
             work += set.len();
-            if work > 1 << 18 || parents.len() > 1 << 14 || row + 1 == sets.len() {
+            if work > 1 << 18 || parents.len() > BATCH || row + 1 == sets.len() {
                 let keys = fresh.columns.iter_mut().zip(tuple).enumerate().filter(|&(column, _)| column != set_column);
                 keys.for_each(|(_, (own, column))| own.extend(gather(column, &parents)));
                 fresh.len += parents.drain(..).len();
@@ -186,14 +186,14 @@ impl Admission {
                 self.admit_timed_sets(shard, tuple, &Vec::from_iter(gather(rows, own)), supply)
             });
         };
-        for (at, (group, &row)) in
-            shard.timed.held.groups(&self.keys(tuple), rows.len()).into_iter().zip(rows).enumerate()
-        {
-            supply(row as usize, &mut Target { gains: &mut shard.timed, rules: self, group })?;
-            if at % 64 == 0 {
+        for (group, &row) in shard.timed.held.groups(&self.keys(tuple), rows.len()).into_iter().zip(rows) {
+            supply(row as usize, &mut shard.timed.target(group))?;
+            if shard.timed.has_many_offers() {
+                shard.timed.admit_offered(self);
                 shard.settle()?;
             }
         }
+        shard.timed.admit_offered(self);
         shard.settle()
     }
 
@@ -216,21 +216,6 @@ impl Admission {
 
     fn keys<'t>(&self, tuple: &[&'t [Code]]) -> Columns<'t> {
         (0..self.arity).filter(|&column| Some(column) != self.set_column).map(|column| tuple[column]).collect()
-    }
-}
-
-/// The timed tuples of one key.
-pub(crate) struct Target<'t> {
-    gains: &'t mut Gains,
-    rules: &'t Admission,
-    group: u32,
-}
-
-impl Target<'_> {
-    /// Adds `span`, which is not empty, to the tuple with this last code.
-    #[inline(always)]
-    pub fn admit(&mut self, code: Code, span: Interval) {
-        self.gains.admit(self.rules, self.group, code, span);
     }
 }
 

@@ -42,16 +42,50 @@ struct Entry {
     code: Code,
     /// A position in [`TimedSets::timelines`], or [`NONE`].
     timeline: u32,
-    /// Tuples are numbered in the order in which they came.
-    number: u32,
+    note: Note,
 }
 
-/// What an insertion did to a tuple.
+/// What the owner of the sets keeps with a tuple.
 #[derive(Clone, Copy)]
-pub(crate) struct Growth {
+pub(crate) struct Note {
+    /// Tuples are numbered in the order in which they came.
     pub number: u32,
-    /// The maximal interval that now covers what was inserted.
-    pub maximal: Interval,
+    /// At first [`NONE`].
+    pub mark: u32,
+}
+
+/// An interval for a tuple.
+#[derive(Clone, Copy)]
+pub(crate) struct Offer {
+    pub span: Interval,
+    pub group: u32,
+    pub code: Code,
+}
+
+/// The tuples of one key, and the offers that may be new to them.
+pub(crate) struct Target<'t> {
+    set: View<'t>,
+    group: u32,
+    offers: &'t mut Vec<Offer>,
+}
+
+#[derive(Clone, Copy)]
+struct View<'t> {
+    entries: &'t [Entry],
+    places: &'t [u32],
+    base: Code,
+}
+
+impl Target<'_> {
+    /// Keeps `span`, which is not empty, unless it is plainly not new. There is no branch on that, since it is hard to
+    /// predict, and so the cache misses of many offers overlap.
+    #[inline(always)]
+    pub fn offer(&mut self, code: Code, span: Interval) {
+        let known = self.set.entries.get(self.set.find(code) as usize).map_or(&NEVER, |entry| &entry.span);
+        let len = self.offers.len();
+        self.offers.push(Offer { span, group: self.group, code });
+        self.offers.truncate(len + usize::from(!known.covers(span)));
+    }
 }
 
 impl TimedSets {
@@ -69,49 +103,48 @@ impl TimedSets {
         &self.by_key
     }
 
-    /// Reads a little of each tuple's validity, so that the cache misses overlap and are not met one by one later.
-    pub fn warm(&self, groups: &[u32], codes: &[Code]) {
-        if self.timelines.len() > WARM_FROM {
-            let entry = |(&group, &code): (&u32, &Code)| {
-                let set = &self.by_key.sets[group as usize];
-                set.entries.get(set.find(code) as usize).map_or(NONE, |entry| entry.timeline)
-            };
-            let timelines = Vec::from_iter(groups.iter().zip(codes).map(entry));
-            black_box(
-                timelines
-                    .iter()
-                    .filter_map(|&at| self.timelines.get(at as usize))
-                    .fold(0, |all, own| all ^ own.sample()),
-            );
-        }
-    }
-
-    /// Adds `span` to a tuple, and lists the parts of it that are new. Returns nothing if there are none.
     #[inline(always)]
-    pub fn insert(&mut self, group: u32, code: Code, span: Interval, gained: &mut Vec<Interval>) -> Option<Growth> {
-        let set = &self.by_key.sets[group as usize];
-        let at = set.find(code);
-        match set.entries.get(at as usize) {
-            Some(entry) if entry.span.covers(span) => None,
-            _ => self.grow(group, code, at, span, gained),
+    pub fn target<'t>(&'t self, group: u32, offers: &'t mut Vec<Offer>) -> Target<'t> {
+        Target { set: self.by_key.sets[group as usize].view(), group, offers }
+    }
+
+    /// Reads a little of each tuple's validity, so that the cache misses overlap and are not met one by one later.
+    pub fn warm(&self, offers: &[Offer]) {
+        if self.timelines.len() > WARM_FROM {
+            let timeline = |offer: &Offer| {
+                let set = self.by_key.sets[offer.group as usize].view();
+                self.timelines.get(set.entries.get(set.find(offer.code) as usize)?.timeline as usize)
+            };
+            black_box(Vec::from_iter(offers.iter().filter_map(timeline)).iter().fold(0, |all, own| all ^ own.sample()));
         }
     }
 
-    #[inline]
-    fn grow(&mut self, group: u32, code: Code, at: u32, span: Interval, gained: &mut Vec<Interval>) -> Option<Growth> {
+    /// Adds an interval to a tuple, and lists the parts of it that are new. If there are some, returns the maximal
+    /// interval that now covers it.
+    #[inline(always)]
+    pub fn insert(
+        &mut self,
+        Offer { span, group, code }: Offer,
+        gained: &mut Vec<Interval>,
+    ) -> Option<(Interval, &mut Note)> {
         let set = &mut self.by_key.sets[group as usize];
-        let Some(entry) = set.entries.get_mut(at as usize) else {
+        let at = set.view().find(code);
+        if at == NONE {
             let before = set.heap_bytes();
-            set.add(Entry { span, code, timeline: NONE, number: self.len });
+            set.add(Entry { span, code, timeline: NONE, note: Note { number: self.len, mark: NONE } });
             self.by_key.set_bytes = self.by_key.set_bytes + set.heap_bytes() - before;
             self.len += 1;
             gained.push(span);
-            return Some(Growth { number: self.len - 1, maximal: span });
-        };
+            return set.entries.last_mut().map(|entry| (span, &mut entry.note));
+        }
+        let entry = Some(&mut set.entries[at as usize]).filter(|entry| !entry.span.covers(span))?;
         let old = entry.span;
         if entry.timeline == NONE && old.touches(span) {
-            let sides = [Interval::new(span.from, old.from), Interval::new(old.to, span.to)];
-            gained.extend(sides.into_iter().filter(|side| !side.is_empty()));
+            for side in [Interval::new(span.from, old.from), Interval::new(old.to, span.to)] {
+                let len = gained.len();
+                gained.push(side);
+                gained.truncate(len + usize::from(!side.is_empty()));
+            }
             entry.span = old.hull(span);
         } else {
             if entry.timeline == NONE {
@@ -121,7 +154,7 @@ impl TimedSets {
             entry.span = self.timelines[entry.timeline as usize].insert(span, gained)?;
             self.insertions += 1;
         }
-        Some(Growth { number: entry.number, maximal: entry.span })
+        Some((entry.span, &mut entry.note))
     }
 
     /// Visits each code of a group with each of its maximal intervals that overlap `span`, which come in order.
@@ -141,7 +174,7 @@ impl TimedSets {
 
     /// The maximal interval of a tuple that covers `span`, which it holds.
     pub fn maximal(&self, group: u32, code: Code, span: Interval) -> Interval {
-        let set = &self.by_key.sets[group as usize];
+        let set = self.by_key.sets[group as usize].view();
         let Some(entry) = set.entries.get(set.find(code) as usize) else { return NEVER };
         let mut maximal = entry.span;
         self.timelines
@@ -173,7 +206,7 @@ impl TimedSets {
     }
 }
 
-impl TimedSet {
+impl View<'_> {
     /// The position of `code` in `entries`, or [`NONE`].
     #[inline(always)]
     fn find(&self, code: Code) -> u32 {
@@ -199,12 +232,19 @@ impl TimedSet {
             place += 1;
         }
     }
+}
+
+impl TimedSet {
+    #[inline(always)]
+    fn view(&self) -> View<'_> {
+        View { entries: &self.entries, places: &self.places, base: self.base }
+    }
 
     #[inline]
     fn add(&mut self, entry: Entry) {
         let (at, code) = (self.entries.len(), entry.code);
         let is_full = self.places.is_empty() || (self.base == NONE && 2 * at >= self.places.len());
-        let place = if is_full { usize::MAX } else { self.place(code) };
+        let place = if is_full { usize::MAX } else { self.view().place(code) };
         self.entries.push(entry);
         match self.places.get_mut(place) {
             Some(place) => *place = at as u32,
@@ -230,7 +270,7 @@ impl TimedSet {
             (self.base, self.places) = (NONE, vec![NONE; (3 * codes.len()).next_power_of_two()].into());
         }
         for (at, code) in (0..).zip(codes) {
-            let place = self.place(code);
+            let place = self.view().place(code);
             self.places[place] = at;
         }
     }

@@ -1,5 +1,6 @@
 //! The tuples of a finished relation, in whichever form they were made.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use whilom_core::Rows;
@@ -8,6 +9,49 @@ use super::packed::Packed;
 
 /// Fewer rows than this are not worth packing.
 const PACK_FROM: usize = 1 << 12;
+
+/// Some rows.
+#[derive(Clone)]
+pub(crate) enum Chunk {
+    Flat(Rows),
+    Packed(Arc<Packed>),
+}
+
+impl Chunk {
+    /// Packed if the rows are many and timeless.
+    pub fn packed(rows: Rows) -> Self {
+        let packs = rows.len >= PACK_FROM && rows.spans.is_none();
+        if packs { Self::Packed(Arc::new(Packed::of_rows(&rows))) } else { Self::Flat(rows) }
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Flat(rows) => rows.len,
+            Self::Packed(packed) => packed.len,
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Flat(rows) => rows.bytes(),
+            Self::Packed(packed) => packed.bytes,
+        }
+    }
+
+    pub fn rows(&self) -> Cow<'_, Rows> {
+        match self {
+            Self::Flat(rows) => Cow::Borrowed(rows),
+            Self::Packed(packed) => Cow::Owned(packed.unpack()),
+        }
+    }
+
+    pub fn into_rows(self) -> Rows {
+        match self {
+            Self::Flat(rows) => rows,
+            Self::Packed(packed) => packed.unpack(),
+        }
+    }
+}
 
 #[derive(Clone, Default)]
 pub(crate) struct Tuples {
@@ -55,11 +99,10 @@ impl Tuples {
         self.packed.extend(other.packed);
     }
 
-    /// Adds rows, packed if they are many and timeless.
-    pub fn push(&mut self, rows: Rows) {
-        match rows.len >= PACK_FROM && rows.spans.is_none() {
-            true => self.packed.push(Arc::new(Packed::of_rows(&rows))),
-            false => self.flat.push(Arc::new(rows)),
+    pub fn push(&mut self, chunk: Chunk) {
+        match chunk {
+            Chunk::Flat(rows) => self.flat.push(Arc::new(rows)),
+            Chunk::Packed(packed) => self.packed.push(packed),
         }
     }
 
@@ -67,7 +110,7 @@ impl Tuples {
     pub fn push_sets(&mut self, sets: Packed) {
         match 3 * sets.bytes < sets.flat_bytes() {
             true => self.packed.push(Arc::new(sets)),
-            false => self.push(sets.unpack()),
+            false => self.push(Chunk::packed(sets.unpack())),
         }
     }
 }

@@ -3,9 +3,9 @@
 use whilom_core::{Result, Rows};
 use whilom_plan::Role;
 
-use super::{CHECK_EVERY, Filter, Lookup, Pipeline, Yield, map_spans, with_columns};
+use super::{CHECK_EVERY, Filter, Lookup, Pipeline, map_spans, with_columns};
 use crate::data::code_set::Set;
-use crate::data::seen::Target;
+use crate::data::timed_set::Target;
 use crate::order::{Operand, Operands};
 
 impl Pipeline<'_, '_> {
@@ -18,7 +18,7 @@ impl Pipeline<'_, '_> {
             .map(|shift| map_spans(batch, |span| shift.apply(span)));
         let batch = shifted.as_ref().unwrap_or(batch);
         let spans = batch.spans.as_deref().filter(|_| !is_head || rule.role == Role::Conclude);
-        let rows = &mut self.out.rows;
+        let rows = &mut self.rows;
         with_columns(batch, &stage.output, |tuple| match &mut self.filter {
             Some(filter) => filter.rules.admit(filter.shards, tuple, spans, batch.len, rows),
             None => {
@@ -31,7 +31,7 @@ impl Pipeline<'_, '_> {
                 Ok(())
             }
         })?;
-        self.out.settle()
+        self.out.settle(&mut self.rows)
     }
 
     /// Whether step `at` is the last, and only supplies the column that the filter keeps in sets.
@@ -48,13 +48,11 @@ impl Pipeline<'_, '_> {
     /// Does the last step and the end at once: for each row, one union of sets.
     pub(super) fn conclude_sets(&mut self, at: usize, batch: &Rows, sets: &[Set]) -> Result<()> {
         let (operands, context) = (self.output_before(at), self.shared.context);
-        let (Some(filter), Yield { rows, chunks, packed, ended, tally }) = (&mut self.filter, &mut self.out) else {
-            return Ok(());
-        };
-        if let Some((entered, _)) = tally.last_mut() {
+        let Self { filter: Some(filter), rows, out, .. } = self else { return Ok(()) };
+        if let Some((entered, _)) = out.tally.last_mut() {
             *entered += sets.iter().map(|set| set.len() as u64).sum::<u64>();
         }
-        let mut spent = |work, rows: &mut Rows| ended.settle(rows, chunks, packed).and_then(|()| context.spend(work));
+        let mut spent = |work, rows: &mut Rows| out.settle(rows).and_then(|()| context.spend(work));
         with_columns(batch, &operands, |tuple| filter.rules.admit_sets(filter.shards, tuple, sets, rows, &mut spent))
     }
 

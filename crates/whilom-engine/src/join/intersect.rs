@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use whilom_core::{Code, Result, Rows};
 
-use super::{Lookup, Matches, Pipeline, with_columns};
+use super::{Matches, Pipeline, positions, with_columns};
 use crate::data::code_set::{Bitmap, Set, words_between};
 use crate::order::Probe;
 
@@ -22,10 +22,18 @@ pub(super) struct Marks {
 impl Pipeline<'_, '_> {
     pub(super) fn intersect(&mut self, at: usize, batch: &Rows, probes: &[Probe]) -> Result<()> {
         let lookups = &self.shared.lookups[at];
-        let find = |(probe, lookup): (&Probe, &Lookup)| {
-            with_columns(batch, &probe.keys, |keys| lookup.groups(keys, batch.len))
-        };
-        let groups: Vec<Vec<u32>> = probes.iter().zip(lookups).map(find).collect();
+        let mut groups: Vec<Vec<u32>> = vec![Vec::new(); probes.len()];
+        // Finished sides go first. Where one has nothing for most rows, the others are not read for those.
+        let mut order: SmallVec<[usize; 4]> = (0..probes.len()).collect();
+        order.sort_by_key(|&side| lookups[side].index().is_err());
+        for side in order {
+            groups[side] = with_columns(batch, &probes[side].keys, |keys| lookups[side].groups(keys, batch.len));
+            let Ok(index) = lookups[side].index() else { continue };
+            let rows = positions(batch.len, |row| !index.run(groups[side][row]).is_empty());
+            if 2 * rows.len() < batch.len {
+                return if rows.is_empty() { Ok(()) } else { self.intersect(at, &batch.select(&rows), probes) };
+            }
+        }
         let sides: Vec<Vec<Set>> =
             lookups.iter().zip(&groups).filter_map(|(lookup, groups)| lookup.sets(groups)).collect();
         let repeats = |side: &usize| groups[*side].windows(2).filter(|pair| pair[0] == pair[1]).count();

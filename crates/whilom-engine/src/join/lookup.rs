@@ -6,7 +6,7 @@ use crate::data::code_set::Set;
 use crate::data::gather;
 use crate::data::growing::{Entries, GrowingIndex};
 use crate::data::index::Index;
-use crate::data::seen::Target;
+use crate::data::timed_set::Target;
 
 pub(crate) enum Lookup<'p> {
     Fixed(&'p Index),
@@ -93,23 +93,31 @@ impl Lookup<'_> {
         work
     }
 
-    /// Where a row has one value: admits that of each row of `group`, for as long as it holds within `span`. Returns
+    /// Where a row has one value: offers that of each row of `group`, for as long as it holds within `span`. Returns
     /// how many rows it looked at.
     #[inline]
     pub(super) fn supply(&self, group: u32, span: Interval, target: &mut Target) -> usize {
         match self.index().map_err(|growing| &growing.entries) {
             Ok(index) => {
                 let (run, codes) = (index.run(group), &index.values()[0]);
-                index.overlapping(run.clone(), span, |row, own| target.admit(codes[row], own.intersect(span)));
+                index.overlapping(
+                    run.clone(),
+                    span,
+                    #[inline(always)]
+                    |row, own| target.offer(codes[row], own.intersect(span)),
+                );
                 run.len()
             }
-            Err(Entries::Timed(sets)) => {
-                sets.overlapping(group, span, |code, own| target.admit(code, own.intersect(span)))
-            }
+            Err(Entries::Timed(sets)) => sets.overlapping(
+                group,
+                span,
+                #[inline(always)]
+                |code, own| target.offer(code, own.intersect(span)),
+            ),
             Err(Entries::Timeless(by_key)) => {
                 let mut codes = Vec::new();
                 by_key.set(group).list(&mut codes);
-                codes.iter().for_each(|&code| target.admit(code, span));
+                codes.iter().for_each(|&code| target.offer(code, span));
                 codes.len()
             }
         }

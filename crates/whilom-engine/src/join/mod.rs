@@ -40,8 +40,10 @@ pub(crate) struct Shared<'p, 'a> {
     pub window: Interval,
     /// How the input's intervals are taken.
     pub entry: Entry,
-    /// Whether its rows are a finished relation's, and not those of a round or of an earlier stage.
-    pub is_final: bool,
+    /// About how many rows pass through it for each that enters.
+    pub fan_out: f64,
+    /// Whether its rows will wait long before they are read.
+    pub packs: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,6 +66,8 @@ struct Pipeline<'p, 'a> {
     filter: Option<Filter<'p, 'a>>,
     /// The step and the input column at which to drop the rows of other threads' shards.
     ownership: Option<(usize, usize)>,
+    /// The chunk being filled.
+    rows: Rows,
     out: Yield<'a>,
     unchecked_work: usize,
     /// For each step that intersects, a bitmap to mark a set in.
@@ -85,12 +89,12 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         let ownership = owned.and_then(|filter| stage.origins[filter.rules.shard_column()?]);
         let keeping = match stage.repeats && filter.is_none() {
             true => Keeping::Compacted,
-            false if shared.is_final => Keeping::Packed,
+            false if shared.packs => Keeping::Packed,
             false => Keeping::AsItIs,
         };
         let tallied = if context.settings.profile { stage.steps.len() + 1 } else { 0 };
-        let out = Yield::new(stage.output.len(), keeping, tallied, context.guard);
-        Self { shared, filter, ownership, out, unchecked_work: 0, marks: Vec::new() }
+        let (rows, out) = (Rows::new(stage.output.len(), false), Yield::new(keeping, tallied, context.guard));
+        Self { shared, filter, ownership, rows, out, unchecked_work: 0, marks: Vec::new() }
     }
 
     /// Runs the stage on some of `rows`.
@@ -111,11 +115,10 @@ impl<'p, 'a> Pipeline<'p, 'a> {
     }
 
     pub fn finish(mut self) -> Result<Yield<'a>> {
-        let last = std::mem::take(&mut self.out.rows);
-        self.out.end_with(last)?;
+        self.out.add(self.rows)?;
         if let Some(Filter { rules, shards, .. }) = self.filter.filter(|filter| filter.rules.timed) {
             for shard in shards {
-                self.out.end_with(shard.take_gains(&rules).map_err(|error| error.at(&self.shared.rule.place))?)?;
+                self.out.add(shard.take_gains(&rules).map_err(|error| error.at(&self.shared.rule.place))?)?;
             }
         }
         self.shared.context.spend(self.unchecked_work)?;

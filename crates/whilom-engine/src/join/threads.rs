@@ -8,6 +8,7 @@ use whilom_core::{Result, Rows, parallel};
 use super::{Filter, Pipeline, Shared, Yield};
 use crate::data::seen::Seen;
 use crate::data::sort::normalize;
+use crate::data::tuples::Chunk;
 
 /// From about this many rows through a stage, more threads repay their start.
 const THREADS_FROM: f64 = 40_000.0;
@@ -20,7 +21,7 @@ pub(crate) fn run_stage<'a>(
     may_fork: bool,
 ) -> Result<Vec<Yield<'a>>> {
     let len: usize = input.iter().map(|rows| rows.len).sum();
-    let is_large = may_fork && len > 1 && len as f64 * shared.stage.fan_out >= THREADS_FROM;
+    let is_large = may_fork && len > 1 && len as f64 * shared.fan_out >= THREADS_FROM;
     let owner_known_at = |seen: &Seen| Some(shared.stage.origins[seen.rules.shard_column()?]?.0);
     match seen {
         None if is_large => in_pieces(shared, input, len),
@@ -72,12 +73,14 @@ fn sorted_first<'a>(
     seen: &mut Seen<'a>,
 ) -> Result<Vec<Yield<'a>>> {
     let mut yields = in_pieces(shared, input, len)?;
-    let chunks = Vec::from_iter(yields.iter_mut().flat_map(|yielded| std::mem::take(&mut yielded.chunks)));
+    let chunks =
+        Vec::from_iter(yields.iter_mut().flat_map(|yielded| std::mem::take(&mut yielded.chunks)).map(Chunk::into_rows));
     if chunks.is_empty() {
         return Ok(yields);
     }
     let sorted = normalize(&chunks, &Vec::from_iter(0..seen.rules.arity), true, shared.context.guard)?;
     drop(chunks);
-    yields[0].chunks = seen.admit_all(&[Arc::new(sorted)]).map_err(|error| error.at(&shared.rule.place))?;
+    let fresh = seen.admit_all(&[Arc::new(sorted)]).map_err(|error| error.at(&shared.rule.place))?;
+    yields[0].chunks.extend(fresh.into_iter().map(Chunk::Flat));
     Ok(yields)
 }

@@ -102,16 +102,13 @@ pub(super) fn shortest_walk(
     let walks = Vec::from_iter(
         [first].into_iter().chain(progress.pending.iter().filter(|&&l| l != chosen).filter_map(|&l| walk(l))),
     );
-    let mut allowed = FIRST_ALLOWANCE * input.iter().map(|rows| rows.len).sum::<usize>();
-    while let Some(loader) = scope.loader.as_mut().filter(|_| walks.len() > 1 && allowed < usize::MAX) {
-        for (literal, id, shape, operands) in &walks {
-            if loader.try_ahead(context, *id, shape, distinct_keys(input, operands, context.guard)?, allowed)? {
-                return Ok(*literal);
-            }
-        }
-        allowed = allowed.saturating_mul(4);
-    }
-    Ok(chosen)
+    let Some(loader) = scope.loader.as_mut().filter(|_| walks.len() > 1) else { return Ok(chosen) };
+    let first = FIRST_ALLOWANCE * input.iter().map(|rows| rows.len).sum::<usize>().max(1);
+    loader.in_turns(walks[0].1, walks.len(), first, |loader, at, allowed| {
+        let (literal, id, shape, operands) = &walks[at];
+        let keys = distinct_keys(input, operands, context.guard)?;
+        Ok(loader.try_ahead(context, *id, shape, keys, allowed)?.then_some(*literal))
+    })
 }
 
 fn rank(rule: &Rule, literal: usize, progress: &Progress, scope: &Scope) -> Option<Rank> {
@@ -164,7 +161,7 @@ fn fan_out(condition: &Condition, progress: &Progress, scope: &Scope, has_choice
     match scope.finished(atom.target).filter(|_| has_choice) {
         Some(relation) => keys.fold(rows, |rows, column| rows / relation.distinct(column)).max(rows.min(1.0)),
         // A first column tends to name the subject, and so to select more than another does.
-        None => keys.fold(rows, |rows, column| rows.powf(if column == 0 { 0.25 } else { 0.5 })),
+        None => keys.fold(rows, |rows, column| if column == 0 { rows.sqrt().sqrt() } else { rows.sqrt() }),
     }
 }
 

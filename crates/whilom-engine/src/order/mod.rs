@@ -107,7 +107,7 @@ pub(crate) struct Stage {
     pub timed: bool,
     /// The output column that the last step can supply as whole sets.
     pub set_column: Option<usize>,
-    /// About how many rows pass through it for each that enters.
+    /// About how many rows pass through it for each that enters, but for a probe that is yet to be fetched.
     pub fan_out: f64,
     /// The state after it, unless it yields the head.
     pub next: Option<Progress>,

@@ -61,6 +61,7 @@ struct Planner<'p, 's, 'a, 'l> {
     steps: Vec<Step>,
     /// The layout of each step's input.
     layouts: SmallVec<[SmallVec<[Var; 8]>; 4]>,
+    /// About how many rows enter, times the guessed fan-out of a probe that is yet to be fetched.
     rows: f64,
     fan_out: f64,
     /// The variable that the last step binds, if it can supply it as whole sets.
@@ -139,7 +140,7 @@ impl Planner<'_, '_, '_, '_> {
         };
         let probe = self.probe(atom, columns, true)?;
         let fan_out = self.fan_out_of(&probe.read, atom).unwrap_or(estimate);
-        self.fan_out *= fan_out.max(1.0);
+        *(if matches!(probe.read, Read::Fetched(..)) { &mut self.rows } else { &mut self.fan_out }) *= fan_out.max(1.0);
         let when = match timing {
             Timing::Same => When::Same,
             Timing::At(time) => {
