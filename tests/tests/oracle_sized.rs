@@ -160,6 +160,18 @@ fn points_to() {
 }
 
 #[test]
+fn dense_recursions() {
+    let fill = |data: &mut Data| {
+        data.scatter("e", 260, &[45, 45]);
+        data.scatter("label", 90, &[45, 3, 45]);
+    };
+    let rules = "r(A, B) :- e(A, B). r(A, C) :- r(A, B), e(B, C).
+        s(A, B) :- label(A, @, B). s(X, Y) :- e(A, X), s(A, B), e(B, Y). s(X, Y) :- s(Z, X), s(Z, Y), label(Z, _, _).
+        t(A, K, B) :- label(A, K, B). t(A, L, C) :- t(A, _, B), t(B, L, C).";
+    family(13, 3_000, fill, rules, "r(A, B) | s(A, B) | t(A, K, B) | s(@, B)");
+}
+
+#[test]
 fn cyclic_bodies() {
     let fill = |data: &mut Data| {
         data.scatter("e", 1_000, &[90, 90]);
@@ -241,4 +253,15 @@ fn contacts_among_many_visits_to_one_place() {
     let rules = "met(A, B) :- visit(A, P), visit(B, P), A != B.
         always_future[2ms, 30ms] ill(B) :- always_past[0, 1ms] (ill(A), met(A, B)).";
     family(12, 1_000, fill, rules, "met(A, B) | ill(P) | met(@, B) | visit(A, P), past[0, 5ms] visit(B, P), ill(B)");
+}
+
+/// Each layer's request is a race inside the last one's.
+#[test]
+fn sixty_layers_of_bound_recursions() {
+    let layer = |n: usize| format!("p{n}(X) :- p{}(X). p{n}(Y) :- p{n}(X), e(X, Y), not p{}(7).", n - 1, n - 1);
+    let mut case = Case::large();
+    case.write(&format!("p0(1). e(1, 2). program main {{ {} }}", String::from_iter((1..=60).map(layer))));
+    case.ask("p60(2)", View::Ever);
+    let tally = verify(0..1, |_| (case.clone(), Place::Memory, &Mode::ALL[..1]));
+    assert_eq!(tally.count("goal with rows"), 1, "{tally:#?}");
 }

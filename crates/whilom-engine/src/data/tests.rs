@@ -9,6 +9,8 @@ use super::NONE;
 use super::code_set::{CodeSet, Set};
 use super::index::Index;
 use super::key_table::{KeyTable, mix};
+use super::packed::Packed;
+use super::seen::{Admission, Seen};
 use super::sort::{is_normal, normalize};
 use super::timeline::Timeline;
 
@@ -176,4 +178,90 @@ fn a_key_table_numbers_keys_in_order_of_arrival() {
             assert_eq!(added, expected.len() - before);
         }
     }
+}
+
+#[test]
+fn a_sort_deals_again_where_one_key_has_most_rows() {
+    let (mut random, mut rows) = (Random(6), Rows::new(2, false));
+    for row in 0..90_000 {
+        rows.push([if row % 9 == 0 { random.below(1 << 31) * 2 } else { 77 }, random.below(200_000)], Interval::ALWAYS);
+    }
+    let normal = normalize(&[&rows], &[0, 1], true, &Guard::default()).unwrap();
+    assert!(normal.len < rows.len && normal.columns[0].iter().filter(|&&code| code == 77).count() > 1 << 15);
+    assert_eq!(
+        Vec::from_iter((0..normal.len).map(|row| (normal.tuple(row).collect(), normal.span(row)))),
+        model(&rows, &[0, 1])
+    );
+}
+
+#[test]
+fn an_index_finds_small_integers_beside_dictionary_entries() {
+    let mut random = Random(7);
+    let mut code = |spread| [3, (1 << 31) + 5][random.below(2) as usize] + random.below(spread);
+    for (width, second) in [(1, 50), (2, 3), (2, 200)] {
+        let mut draw = |len, first| {
+            let mut rows = Rows::new(2, false);
+            (0..len).for_each(|_| rows.push([code(first), code(second)], Interval::ALWAYS));
+            rows
+        };
+        let (rows, mut probes) =
+            (normalize(&[draw(1500, 30)], &[0, 1], true, &Guard::default()).unwrap(), draw(400, 40));
+        probes.columns[0][..4].copy_from_slice(&[0, 2, 1 << 31, u32::MAX - 1]);
+        let index = Index::new(Arc::new(rows.clone()), width);
+        let groups =
+            index.groups(&Vec::from_iter(probes.columns[..width].iter().map(|column| &column[..])), probes.len);
+        for (probe, &group) in groups.iter().enumerate() {
+            let wanted = (0..rows.len).filter(|&row| rows.tuple(row).take(width).eq(probes.tuple(probe).take(width)));
+            assert_eq!(Vec::from_iter(index.run(group)), Vec::from_iter(wanted));
+        }
+        assert!((10..390).contains(&groups.iter().filter(|&&group| !index.run(group).is_empty()).count()));
+    }
+}
+
+#[test]
+fn packed_rows_come_back_as_they_were() {
+    let mut random = Random(8);
+    for len in [1, 128, 1000] {
+        let rows = random.rows(len, &[1, 9, 70_000, u32::MAX - 1], None);
+        let packed = Packed::of_rows(&rows);
+        assert_eq!(packed.unpack(), rows);
+        assert!(len < 128 || 2 * packed.bytes < rows.bytes());
+    }
+}
+
+#[test]
+fn timed_tuples_report_all_that_they_gain_and_only_what_they_hold() {
+    let validities = |chunks: &[Rows]| {
+        let mut all: BTreeMap<Vec<Code>, Validity> = BTreeMap::new();
+        for rows in chunks {
+            (0..rows.len).for_each(|row| _ = all.entry(rows.tuple(row).collect()).or_default().insert(rows.span(row)));
+        }
+        all
+    };
+    let (mut random, guard, mut bridged) = (Random(9), Guard::default(), 0);
+    let shapes: [(&[u32], _); 5] =
+        [(&[], None), (&[200], Some(0)), (&[3, 5], Some(1)), (&[3_000_000, 4], Some(0)), (&[9, 60, 2], Some(1))];
+    for ((domains, set_column), moves) in shapes.into_iter().flat_map(|shape| [(shape, false), (shape, true)]) {
+        let max_growth = moves.then_some(1000);
+        let rules = Admission { timed: true, max_growth, ..Admission::timeless(domains.len(), set_column) };
+        let (mut seen, mut offered) = (Seen::new(rules, &guard), Vec::new());
+        for round in 0..8 {
+            let before = validities(&offered);
+            let rows = offered.push_mut(random.rows(if domains.len() < 2 { 40 } else { 400 }, domains, Some(60)));
+            seen.split(if round > 4 && !domains.is_empty() { 2 } else { 1 }, &guard).unwrap();
+            let reported = validities(&seen.admit_all(&[Arc::new(rows.clone())]).unwrap());
+            for (tuple, after) in validities(&offered) {
+                let gained = after.subtract(&before.get(&tuple).cloned().unwrap_or_default());
+                let reported = reported.get(&tuple).cloned().unwrap_or_default();
+                assert!(gained.subtract(&reported).is_empty() && reported.subtract(&after).is_empty());
+                assert!(reported == gained || !(moves || gained.is_empty()));
+                bridged += usize::from(reported != gained);
+            }
+        }
+        let (tuples, expected) = (seen.into_tuples(), validities(&offered));
+        assert_eq!(tuples.distinct, Some(expected.len()));
+        assert_eq!(tuples.len(), expected.values().map(|validity| validity.intervals().len()).sum());
+        assert_eq!(validities(&Vec::from_iter(tuples.chunks().map(Arc::unwrap_or_clone))), expected);
+    }
+    assert!(bridged > 10, "{bridged}");
 }
