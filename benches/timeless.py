@@ -22,7 +22,7 @@ WORKLOADS = [
 
 def beside_peers(bench: Bench) -> None:
     script = bench.suite / "peers" / "compare.py"
-    options = ["--whilom", bench.whilom, "--seed", bench.seed, "--runs", bench.runs, "--limit", 12, "--json"]
+    options = ["--whilom", bench.whilom, "--seed", bench.seed, "--runs", bench.runs, "--limit", 25, "--json"]
     rows, ratios = [], {}
     for line in once([sys.executable, script, *options]).output.splitlines():
         result = json.loads(line)

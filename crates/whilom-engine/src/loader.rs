@@ -15,6 +15,8 @@ use crate::{Source, aggregate, fixpoint, stack};
 
 /// Probing the source for one key costs about as much as scanning and indexing this many rows.
 const ROWS_A_PROBE: usize = 12;
+/// Each row that a probe finds costs about this many more.
+const ROWS_A_PROBED_ROW: usize = 6;
 /// A derived relation is worked out in full once it is asked for a key for every this many of its rows…
 const ROWS_A_DEMAND: usize = 4;
 /// …and for at least this many keys, since rules may derive far more than they read.
@@ -42,6 +44,7 @@ struct Answers<'a> {
     /// Has a group for each key that was asked, even an empty one.
     index: Arc<Index>,
     keys: usize,
+    rows: usize,
     charge: Charge<'a>,
 }
 
@@ -87,12 +90,15 @@ impl<'a, 'l> Loader<'a, 'l> {
     /// Whether all of a relation costs less than `keys` more keys of it.
     pub fn prefers_load(&self, context: &Context<'a>, id: RelationId, keys: usize) -> bool {
         let (relation, estimate) = (&context.plan.relations[id], context.estimates[id]);
-        let keys =
-            keys.saturating_add(self.answers.get(&id).map_or(0, |all| all.iter().map(|answers| answers.keys).sum()));
+        let answered = self.answers.get(&id).into_iter().flatten();
+        let (asked, found) = answered.fold((0, 0), |(keys, rows), answers| (keys + answers.keys, rows + answers.rows));
+        let keys = keys.saturating_add(asked);
+        let rows_a_key = if asked >= FEWEST_KEYS_FOR_FULL { found / asked } else { 0 };
+        let probe_cost = ROWS_A_PROBE + ROWS_A_PROBED_ROW * rows_a_key;
         match relation.definition {
             _ if !relation.needs.is_empty() => false,
             _ if !estimate.indexed || !context.settings.demand => true,
-            Definition::Stored(_) => keys > 1 && keys.saturating_mul(ROWS_A_PROBE) > estimate.rows,
+            Definition::Stored(_) => keys > 1 && keys.saturating_mul(probe_cost) > estimate.rows,
             // A recursion's estimate counts its growth, and may still be far too low.
             _ if context.is_recursive(id) => keys >= FEWEST_KEYS_FOR_FULL && keys > estimate.rows,
             _ => keys >= FEWEST_KEYS_FOR_FULL && keys.saturating_mul(ROWS_A_DEMAND) > estimate.rows,
@@ -184,12 +190,12 @@ impl<'a, 'l> Loader<'a, 'l> {
         let all = self.answers.entry(id).or_default();
         let at = all.iter().position(|answers| answers.shape == *shape).unwrap_or_else(|| {
             let (index, charge) = (Arc::new(Index::empty(shape.values.len())), context.guard.no_charge());
-            all.push(Answers { shape: shape.clone(), index, keys: 0, charge });
+            all.push(Answers { shape: shape.clone(), index, keys: 0, rows: 0, charge });
             all.len() - 1
         });
         let answers = &mut all[at];
         Arc::make_mut(&mut answers.index).extend(keys, &found);
-        answers.keys += keys.len;
+        (answers.keys, answers.rows) = (answers.keys + keys.len, answers.rows + found.len);
         answers.charge.set(answers.index.bytes())?;
         Ok(answers.index.clone())
     }

@@ -12,7 +12,7 @@ pub(crate) fn with_room<T>(depth: usize, request: impl FnOnce() -> Result<T>) ->
 /// A WebAssembly call runs on its host's stack, which cannot grow, and is half a megabyte in some workers.
 #[cfg(target_family = "wasm")]
 pub(crate) fn with_room<T>(depth: usize, request: impl FnOnce() -> Result<T>) -> Result<T> {
-    const DEEPEST: usize = 256;
+    const DEEPEST: usize = 192;
     if depth <= DEEPEST {
         return request();
     }

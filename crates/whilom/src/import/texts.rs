@@ -164,7 +164,7 @@ impl Texts {
     }
 
     pub fn bytes(&self) -> usize {
-        self.joined.len() + self.ends.len() * size_of::<usize>() + size_of_val(&self.slots[..])
+        self.joined.capacity() + self.ends.capacity() * size_of::<usize>() + size_of_val(&self.slots[..])
     }
 }
 
