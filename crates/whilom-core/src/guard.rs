@@ -113,6 +113,11 @@ impl Guard {
         Ok(charge)
     }
 
+    /// The bytes that live [`Charge`]s hold.
+    pub fn held(&self) -> usize {
+        usize::try_from(self.used.load(Relaxed)).unwrap_or(usize::MAX)
+    }
+
     /// A charge of nothing, to [`Charge::set`] as a structure grows.
     pub fn no_charge(&self) -> Charge<'_> {
         Charge { guard: self, bytes: 0 }

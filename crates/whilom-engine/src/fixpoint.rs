@@ -21,8 +21,10 @@ const SPLIT_FROM: usize = 64;
 const FEWEST_PARTS: f64 = 8.0;
 /// The most seed rows in one part, so that what it derives tends to stay in cache.
 const PART_ROWS: usize = 512;
-/// How many rows of a large delta are unpacked at once.
+/// How many rows of a large delta are unpacked at once…
 const SLICE_ROWS: usize = 1 << 16;
+/// …or one for this many bytes that the call holds already, since larger slices keep threads busier.
+const BYTES_A_SLICE_ROW: usize = 192;
 /// A recursion that computes new values may run this many times `max_growth` rounds beyond the size of its input.
 const INVENTION_ROUNDS: usize = 30;
 
@@ -193,7 +195,7 @@ impl<'t> Recursion<'t> {
             let delta = std::mem::take(&mut deltas);
             let mut bytes: usize = delta.iter().map(|(_, chunk)| chunk.bytes()).sum();
             let mut held = scope.context.guard.charge(bytes)?;
-            for slice in slices(&delta) {
+            for slice in slices(&delta, SLICE_ROWS.max(scope.context.guard.held() / BYTES_A_SLICE_ROW)) {
                 let unpacked: SmallVec<[_; 4]> = slice.iter().map(|(_, chunk)| chunk.rows()).collect();
                 let rows: SmallVec<[&Rows; 4]> = unpacked.iter().map(|rows| &**rows).collect();
                 for (head, variant) in &mut readers[slice[0].0] {
@@ -271,11 +273,11 @@ impl<'t> Recursion<'t> {
 }
 
 /// The deltas of each member in turn, with no more packed rows at once than are cheap to hold unpacked.
-fn slices(deltas: &[(usize, Chunk)]) -> impl Iterator<Item = &[(usize, Chunk)]> {
+fn slices(deltas: &[(usize, Chunk)], most: usize) -> impl Iterator<Item = &[(usize, Chunk)]> {
     let mut packed = 0;
     deltas.chunk_by(move |(member, chunk), (next, _)| {
         packed += if let Chunk::Packed(chunk) = chunk { chunk.len } else { 0 };
-        let goes_on = member == next && packed < SLICE_ROWS;
+        let goes_on = member == next && packed < most;
         packed *= usize::from(goes_on);
         goes_on
     })

@@ -23,12 +23,13 @@ impl Pipeline<'_, '_> {
     pub(super) fn intersect(&mut self, at: usize, batch: &Rows, probes: &[Probe]) -> Result<()> {
         let lookups = &self.shared.lookups[at];
         let mut groups: Vec<Vec<u32>> = vec![Vec::new(); probes.len()];
-        // Finished sides go first. Where one has nothing for most rows, the others are not read for those.
+        // Finished sides go first. Where one has nothing for most rows, the growing ones are not read for those.
         let mut order: SmallVec<[usize; 4]> = (0..probes.len()).collect();
         order.sort_by_key(|&side| lookups[side].index().is_err());
+        let has_growing = lookups.iter().any(|lookup| lookup.index().is_err());
         for side in order {
             groups[side] = with_columns(batch, &probes[side].keys, |keys| lookups[side].groups(keys, batch.len));
-            let Ok(index) = lookups[side].index() else { continue };
+            let (Ok(index), true) = (lookups[side].index(), has_growing) else { continue };
             let rows = positions(batch.len, |row| !index.run(groups[side][row]).is_empty());
             if 2 * rows.len() < batch.len {
                 return if rows.is_empty() { Ok(()) } else { self.intersect(at, &batch.select(&rows), probes) };

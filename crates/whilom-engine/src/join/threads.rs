@@ -11,7 +11,7 @@ use crate::data::sort::normalize;
 use crate::data::tuples::Chunk;
 
 /// From about this many rows through a stage, more threads repay their start.
-const THREADS_FROM: f64 = 40_000.0;
+const THREADS_FROM: f64 = 16_000.0;
 
 /// Runs a stage on `input`, keeping only what is new to `seen` if there is one.
 pub(crate) fn run_stage<'a>(
