@@ -9,13 +9,17 @@ use crate::{Options, host};
 /// The rounds in which one tuple may grow before a recursion is `unbounded`.
 pub(crate) const MAX_GROWTH: u32 = 100_000;
 
+/// Work is cut into pieces by the number of threads, so a call that allows more than this gets this many.
+const MOST_THREADS: usize = 1024;
+
 /// How long a writer waits for its turn.
 const WAIT: Duration = Duration::from_secs(30);
 
 impl Options {
     /// Starts a call's deadline and its budget.
     pub(crate) fn guard(&self) -> Result<Guard> {
-        let threads = self.threads.map_or(Allowance::OfMachine(host::cores), Allowance::Given);
+        let threads = self.threads.map(|threads| threads.min(MOST_THREADS));
+        let threads = threads.map_or(Allowance::OfMachine(host::cores), Allowance::Given);
         if self.threads == Some(0) {
             return Err(Error::new(ErrorCode::Input, "a call needs a thread: give --threads 1 or more"));
         }
@@ -67,5 +71,12 @@ mod tests {
         let guard = Options::new().explain().guard().unwrap();
         std::thread::sleep(Duration::from_millis(1));
         assert!((guard.elapsed)() > Duration::ZERO);
+    }
+
+    #[test]
+    fn any_number_of_threads_gives_the_answer() {
+        let text = "n(X) :- between(1, 300, X). c(A, B) :- n(A), n(B). ?- c(A, B), n(B).";
+        let options = Options::new().threads(usize::MAX / 8 + 1);
+        assert_eq!(crate::Database::memory().query_with(text, &options).unwrap().len(), 90_000);
     }
 }

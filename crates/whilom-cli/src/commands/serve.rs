@@ -19,7 +19,8 @@ Examples:
   whilom serve hr.whilom --write --port 8080
 
 It prints the page's address, whose token is new each time and is the key to the store.
-A request has 30s, or --timeout. It may ask for less of that, of --threads and of --memory.")]
+A request has --timeout, --threads and --memory, and may ask for less. By default that is 30s,
+every core, and an eighth of the machine's memory, since four requests run at once.")]
 pub struct Serve {
     /// The store, which is created if there is none and the server may write
     db: PathBuf,

@@ -72,6 +72,7 @@ impl Listener {
 /// Serves until the `cancel` of the service's limits is set.
 pub fn serve(Listener { socket, gate }: Listener, mut service: Service) -> Done {
     service.limits.timeout.get_or_insert(DEADLINE);
+    service.share_machine(api::RUNNING);
     let stop = service.limits.cancel.clone().unwrap_or_default();
     let [places, turns, followers] =
         [api::RUNNING + api::WAITING, api::RUNNING, events::FOLLOWERS].map(|count| Arc::new(Semaphore::new(count)));

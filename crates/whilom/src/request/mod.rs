@@ -30,7 +30,7 @@ pub use spelling::{Spelling, respell, respell_error};
 pub use verbs::Verb;
 
 use crate::output::{Json, value_from_text};
-use crate::{Cancel, Database, Error, ErrorCode, Options, Result};
+use crate::{Cancel, Database, Error, ErrorCode, Options, Result, host};
 
 /// A request's arguments.
 pub type Object = serde_json::Map<String, Json>;
@@ -63,6 +63,12 @@ impl Service {
     /// One with no limits of its own.
     pub fn new(db: Database, access: Access) -> Self {
         Self { db, name: "memory".into(), access, limits: Options::new() }
+    }
+
+    /// Sets the limits that are not set yet, so that `calls` calls at once have the memory that one has by default.
+    pub fn share_machine(&mut self, calls: usize) {
+        self.limits.threads.get_or_insert_with(host::cores);
+        self.limits.memory.get_or_insert_with(|| host::memory_budget() / calls.max(1));
     }
 
     /// Answers a call whose arguments are the text of a JSON object, with one line of JSON.
@@ -146,5 +152,23 @@ fn spelling(word: &str) -> Option<String> {
     match word.strip_prefix("--") {
         Some(option) => Argument::named(&option.replace('-', "_")).map(|argument| argument.name.into()),
         None => (word == "`exec`").then(|| "`execute`".into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn calls_that_share_the_machine_cannot_ask_for_more_than_their_part() {
+        let greedy = parse_arguments(br#"{"memory": "100000GiB", "threads": 100000}"#).unwrap();
+        let granted = |limits: Options| {
+            let mut service = Service { limits, ..Service::new(Database::memory(), Access::Read) };
+            service.share_machine(4);
+            let request = service.read("status", &greedy, None).unwrap();
+            (request.options.memory, request.options.threads)
+        };
+        assert_eq!(granted(Options::new()), (Some(host::memory_budget() / 4), Some(host::cores())));
+        assert_eq!(granted(Options::new().memory(1000).threads(3)), (Some(1000), Some(3)));
     }
 }
