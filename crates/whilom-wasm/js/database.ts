@@ -153,6 +153,7 @@ export class Database {
   }
 
   #ask<V extends json.Verb>(verb: V, request: object, params?: Params, files?: Uint8Array[]): json.Replies[V] {
+    refuseMisplacedOptions(request, params);
     const bytes = succeeded(this.#send(verb, spell(request, params), files));
     return parse(decoder.decode(bytes)) as json.Replies[V];
   }
@@ -168,6 +169,18 @@ export function bytesOf(content: unknown): Uint8Array {
   if (typeof content === "string") return encoder.encode(content);
   if (content instanceof Uint8Array) return content;
   throw new WhilomError({ code: "input", message: "a file is a string or a Uint8Array" });
+}
+
+const OPTION_NAMES =
+  /^(at|from|to|ever|as_of|rules_as_of|limit|offset|count|dry_run|if_tx|request_id|meta|yes|timeout|memory)$/;
+
+/** A parameter that the text does not use is ignored, so `execute(script, { dry_run: true })` would commit. */
+function refuseMisplacedOptions({ text }: { text?: unknown }, params: Params | undefined): void {
+  const isUsed = (name: string): boolean => typeof text === "string" && new RegExp(`\\$${name}\\b`).test(text);
+  const name = Object.keys(params ?? {}).find((key) => OPTION_NAMES.test(key) && !isUsed(key));
+  if (name === undefined) return;
+  const message = `the text has no \`$${name}\`: options come after the parameters, as in (text, {}, {${name}: …})`;
+  throw new WhilomError({ code: "input", message });
 }
 
 function spell(request: object, params: Params | undefined): string {

@@ -48,6 +48,14 @@ test("a report has the statements, beliefs and answers of its script", async () 
   assert.deepEqual([db.execute("?- job(P, C).").tx, db.log().length], [null, 4]);
 });
 
+test("an option in the place of the parameters is refused", async () => {
+  const db = await company();
+  assert.throws(() => db.execute("job(dan, acme).", { dry_run: true }), /options come after the parameters/);
+  assert.throws(() => db.query("job($every, C)", { every: "bob", ever: true }), { code: "input" });
+  assert.equal(db.log().length, 3);
+  assert.deepEqual(valuesOf(db.query("X = $limit", { limit: 5, unused: 1 })), [[5]]);
+});
+
 test("a refusal keeps nothing, and lists its violations", async () => {
   const db = await company();
   assert.throws(
