@@ -153,9 +153,7 @@ fn retell(
     let mut keep = |mut record: Record| {
         match &mut record {
             Record::Version { id, .. } | Record::End(id) if doomed.ids.contains(id) => return Ok(()),
-            Record::Transaction(transaction) => {
-                receipt::scrub(transaction, &doomed.ids, &|fact| doomed.has_fact(fact))?
-            }
+            Record::Transaction(transaction) => receipt::scrub(transaction, &|id| doomed.spares(id))?,
             _ => {}
         }
         remains.look_in(&record);

@@ -1,12 +1,12 @@
 //! Which statements an erasure takes.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 use whilom_core::{Charge, Error, ErrorCode, Guard, Name, Result, Time, Value};
 use whilom_lang::{Match, Script, Write, parse_erasure};
 use whilom_store::{Record, View};
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Erase, Erased};
 use crate::call::Call;
@@ -104,8 +104,8 @@ pub struct Doomed<'g> {
     pub values: HashSet<Value>,
     /// The first of them.
     pub listed: BTreeMap<u64, Erased>,
-    /// The hashes of their facts, as reports spell them.
-    facts: HashSet<u64>,
+    /// The ids that the history has, as ascending runs. It lacks those that ended in the transaction that made them.
+    known: Vec<Range<u64>>,
     most_listed: usize,
     bytes: usize,
     charge: Charge<'g>,
@@ -116,10 +116,11 @@ const ENTRY_BYTES: usize = 64;
 
 impl<'g> Doomed<'g> {
     pub fn find(view: &View, target: &Target, most_listed: usize, guard: &'g Guard) -> Result<Self> {
-        let (ids, values, listed, facts) = Default::default();
-        let mut doomed = Self { ids, values, listed, facts, most_listed, bytes: 0, charge: guard.no_charge() };
+        let (ids, values, listed, known) = Default::default();
+        let mut doomed = Self { ids, values, listed, known, most_listed, bytes: 0, charge: guard.no_charge() };
         let (mut citers, mut charge) = (HashMap::<u64, Vec<u64>>::default(), guard.no_charge());
         each_statement(view, guard, |id, relation, values| {
+            doomed.know(id);
             if *relation == *"sys_program" {
                 let fix = || input(format!("#{id} is a program, and no program can be erased; drop it instead"));
                 return if matches!(target, Target::Statement(own) if *own == id) { Err(fix()) } else { Ok(()) };
@@ -147,9 +148,13 @@ impl<'g> Doomed<'g> {
         Ok(doomed)
     }
 
+    fn know(&mut self, id: u64) {
+        let start = self.known.pop_if(|run| run.end == id).map_or(id, |run| run.start);
+        self.known.push(start..id + 1);
+    }
+
     fn add(&mut self, id: u64, relation: Name, values: Vec<Value>) -> Result<()> {
         self.ids.insert(id);
-        self.facts.insert(xxh3_64(wording::fact(&relation, &values).as_bytes()));
         let is_new = |value: &&Value| self.values.insert((*value).clone());
         let sizes = values.iter().filter(is_new).map(|value| ENTRY_BYTES + value.as_str().map_or(0, str::len));
         self.bytes += ENTRY_BYTES + sizes.sum::<usize>();
@@ -160,9 +165,10 @@ impl<'g> Doomed<'g> {
         self.charge.set(self.bytes)
     }
 
-    /// Whether one of them is this fact of a report.
-    pub fn has_fact(&self, fact: &str) -> bool {
-        self.facts.contains(&xxh3_64(fact.as_bytes()))
+    /// Whether the history that is left has this statement.
+    pub fn spares(&self, id: u64) -> bool {
+        let run = self.known.get(self.known.partition_point(|run| run.end <= id));
+        run.is_some_and(|run| run.start <= id) && !self.ids.contains(&id)
     }
 }
 

@@ -4,7 +4,6 @@
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
 use serde_json::{Value as Json, json};
 use whilom_core::{
     Error, ErrorCode, Interval, Name, Place, Result, Severity, SourceText, Time, Validity, Violation, Warning,
@@ -74,14 +73,14 @@ pub(crate) fn read(transaction: &Transaction) -> Result<Report> {
     read_report(&as_json(transaction)?, blank).ok_or_else(|| unreadable(transaction))
 }
 
-/// Takes from a transaction's report all that may quote an erased statement. What its warnings and violations were
-/// derived from is not known, so they all go.
-pub(crate) fn scrub(transaction: &mut Transaction, ids: &HashSet<u64>, is_erased: &dyn Fn(&str) -> bool) -> Result<()> {
+/// Takes from a transaction's report all that may quote an erased statement. Which statements its warnings,
+/// violations and ends came from is not known, so they all go.
+pub(crate) fn scrub(transaction: &mut Transaction, is_left: &dyn Fn(u64) -> bool) -> Result<()> {
     if transaction.request_id.is_some() && !transaction.is_erasure {
         let mut report = Report { warnings: Vec::new(), violations: Vec::new(), ..read(transaction)? };
-        report.ended.retain(|ended| !is_erased(&ended.fact));
-        report.replaced.retain(|old| !ids.contains(&old.statement));
-        report.statements.retain(|(_, id)| !ids.contains(id));
+        report.ended.clear();
+        report.replaced.retain(|old| is_left(old.statement));
+        report.statements.retain(|(_, id)| is_left(*id));
         transaction.report = write(&report, true);
     }
     Ok(())

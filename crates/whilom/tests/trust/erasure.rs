@@ -95,6 +95,24 @@ fn erased_values_are_gone_from_the_bytes_of_every_name_of_the_file() {
 }
 
 #[test]
+fn a_report_keeps_no_word_of_a_statement_that_ended_in_its_own_transaction() {
+    on_files(|db, path| {
+        let [name, replaced, last, ended, ..] = SECRETS;
+        let script = format!(
+            "relation home(who, at) key(who). home(bo, rome) from 2020-01-01. home(bo, kyiv) from 2021-01-01.
+             home('{name}', '{replaced}') from 2021-01-01. home('{name}', '{last}') from 2021-01-01.
+             home('{name}', '{ended}') from 2019-01-01. retract home('{name}', '{ended}') from -inf to inf."
+        );
+        db.execute_with(&script, &Options::new().request_id("move")).unwrap();
+        assert!([replaced, ended].into_iter().all(|secret| dump_of(&db).contains(secret)));
+        assert_eq!(erase_name(&db, &Options::new()).unwrap(), 1);
+        assert_eq!(secrets_in(path), [""; 0]);
+        let report = db.execute_with(&script, &Options::new().request_id("move")).unwrap().report.unwrap();
+        assert_eq!(Vec::from_iter(report.replaced.iter().map(|old| old.statement)), [1]);
+    });
+}
+
+#[test]
 fn an_erasure_removes_the_draft_that_a_killed_process_left_and_no_other() {
     on_files(|db, path| {
         fill(&db);
