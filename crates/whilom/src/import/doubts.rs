@@ -53,6 +53,13 @@ fn tail(text: &str, decimal: Decimal) -> &str {
     if tail.trim_end_matches('0').ends_with(decimal.marks().0) { "" } else { tail }
 }
 
+/// Files with semicolons mostly come from where a point groups thousands.
+pub(super) fn decimal_point(file: &Scanned, column: usize, disputed: &str) -> Option<String> {
+    let (name, text) = (&file.columns.all[column].name, quoted(disputed));
+    let warning = format!("took the point of {text} in {name} for decimal; if it groups thousands, pass --decimal ,");
+    (file.dialect == Dialect::Delimited(b';')).then_some(warning)
+}
+
 /// A decoder puts U+FFFD for bytes that are not in its encoding.
 pub(super) fn lost_character(file: &Scanned, column: usize) -> Option<String> {
     file.texts.iter().find(|texts| texts[column].any_contains("\u{fffd}"))?;

@@ -7,7 +7,7 @@ use super::dates::TimeFormat;
 use super::numbers::{self, Decimal};
 use super::reading::{Cell, Reading, USUAL};
 use super::scan::{Dialect, Scanned};
-use super::{ImportOptions, input_error, quoted};
+use super::{ImportOptions, doubts, input_error, quoted};
 
 const POINT: Reading = Reading::Number(Decimal::Point);
 const COMMA: Reading = Reading::Number(Decimal::Comma);
@@ -23,7 +23,12 @@ struct Evidence<'a> {
 }
 
 /// A reading for each column, the validity's too.
-pub(super) fn readings<'a>(file: &'a Scanned, options: &'a ImportOptions, guard: &Guard) -> Result<Vec<Reading<'a>>> {
+pub(super) fn readings<'a>(
+    file: &'a Scanned,
+    options: &'a ImportOptions,
+    guard: &Guard,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Reading<'a>>> {
     let format = options.time_format.as_deref().map(TimeFormat::named).transpose()?;
     let weigh = |column| Evidence::of(file, column, candidates(file, column, options, format), guard);
     let evidence = parallel::map(file.threads(guard), (0..file.columns.all.len()).collect(), weigh)?;
@@ -38,7 +43,10 @@ pub(super) fn readings<'a>(file: &'a Scanned, options: &'a ImportOptions, guard:
         match settled[..] {
             [&COMMA] if !disputed.contains(',') => Err(ambiguity(file, column, disputed, COMMA)),
             [&reading] => Ok(reading),
-            _ if evidence.readings[0] == POINT && !file.texts_of(column).any(|text| text.contains(',')) => Ok(POINT),
+            _ if evidence.readings[0] == POINT && !file.texts_of(column).any(|text| text.contains(',')) => {
+                warnings.extend(doubts::decimal_point(file, column, disputed));
+                Ok(POINT)
+            }
             _ => Err(ambiguity(file, column, disputed, evidence.readings[0])),
         }
     };

@@ -33,7 +33,7 @@ pub(super) fn table(
     warnings: &mut Vec<String>,
 ) -> Result<ImportedTable> {
     let _charge = guard.charge(file.batch.bytes() + file.texts.iter().flatten().map(Texts::bytes).sum::<usize>())?;
-    let (arity, mut readings) = (file.columns.arity(), infer::readings(&file, options, guard)?);
+    let (arity, mut readings) = (file.columns.arity(), infer::readings(&file, options, guard, warnings)?);
     let (mut times, mut recodings) = (Dictionary::default(), Vec::new());
     for (column, reading) in readings.iter_mut().enumerate() {
         let dictionary = if column < arity { &mut *dictionary } else { &mut times };

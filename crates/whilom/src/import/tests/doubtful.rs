@@ -24,6 +24,16 @@ fn cells_that_differ_never_merge_in_silence() {
 }
 
 #[test]
+fn a_point_that_may_group_thousands_draws_a_warning_between_semicolons() {
+    let imported = import("k;v\nx;1.234\ny;980").unwrap();
+    assert_eq!(imported.column(1), "1.234 980");
+    assert!(imported.warnings().contains("--decimal ,"));
+    for settled in ["k,v\nx,1.234\ny,980", "k;v\nx;1.234\ny;9.5"] {
+        assert_eq!(import(settled).unwrap().warnings(), "");
+    }
+}
+
+#[test]
 fn twins_are_found_across_threads() {
     let filler: String = (0..150_000).map(|row| format!("{row}.25\n")).collect();
     let imported = import(format!("v\n1.10\n{filler}1.1\n")).unwrap();
