@@ -47,11 +47,12 @@ impl Session {
 
     /// The options that every command takes.
     pub fn options(&self) -> Options {
-        let Global { threads, timeout, memory, .. } = self.global;
+        let Global { threads, timeout, memory, max_growth, .. } = self.global;
         Options {
             threads: threads.map(usize::from),
             timeout,
             memory,
+            max_growth: max_growth.map(u32::from),
             cancel: Some(self.cancel.clone()),
             ..Options::new()
         }

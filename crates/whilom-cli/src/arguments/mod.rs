@@ -37,6 +37,9 @@ pub struct Global {
     /// The memory budget, such as 2GiB [default: half of the machine's]
     #[arg(long, global = true, value_name = "SIZE", value_parser = parse::bytes)]
     pub memory: Option<usize>,
+    /// Let a recursion grow one tuple for N rounds, and compute new values for 30 times as many [default: 100000]
+    #[arg(long, global = true, value_name = "N")]
+    pub max_growth: Option<std::num::NonZeroU32>,
 }
 
 #[derive(Args)]

@@ -59,6 +59,14 @@ fn a_script_saved_on_windows_is_its_clean_twin() {
 }
 
 #[test]
+fn a_long_recursion_is_refused_with_an_option_that_lets_it_finish() {
+    let (folder, run) = (Folder::new(), "run -e 'r(0). r(X + 1) :- r(X), X < 3000. ?- r(X).' --count");
+    let (code, message) = error(&folder, &format!("{run} --max-growth 1"));
+    assert!(code == "limit" && message.contains("--max-growth"), "{message}");
+    assert_eq!(folder.json(0, &format!("{run} --max-growth 200"))[0]["tuples"], 3001);
+}
+
+#[test]
 fn files_past_a_limit_are_refused_as_limit() {
     let (folder, long) = (Folder::new(), "x".repeat((16 << 20) + 1));
     std::fs::File::create(folder.path("huge.dl")).unwrap().set_len((256 << 20) + 1).unwrap();
