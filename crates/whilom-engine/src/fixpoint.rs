@@ -24,7 +24,7 @@ const PART_ROWS: usize = 512;
 /// How many rows of a large delta are unpacked at once…
 const SLICE_ROWS: usize = 1 << 16;
 /// …or one for this many bytes that the call holds already, since larger slices keep threads busier.
-const BYTES_A_SLICE_ROW: usize = 192;
+const BYTES_A_SLICE_ROW: usize = 320;
 /// A recursion that computes new values may run this many times `max_growth` rounds beyond the size of its input.
 const INVENTION_ROUNDS: usize = 30;
 

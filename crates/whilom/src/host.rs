@@ -21,11 +21,24 @@ pub(crate) fn cores() -> usize {
     *CORES
 }
 
-/// Half of the memory.
+/// Half of the memory, and at most a quarter of a `ulimit`, which also counts room that is reserved and never used.
 pub(crate) fn memory_budget() -> usize {
-    static HALF: LazyLock<usize> =
-        LazyLock::new(|| total_memory().and_then(|bytes| usize::try_from(bytes / 2).ok()).unwrap_or(usize::MAX));
-    *HALF
+    static BUDGET: LazyLock<usize> = LazyLock::new(|| {
+        let shares = [total_memory().map(|bytes| bytes / 2), process_limit().map(|bytes| bytes / 4)];
+        shares.into_iter().flatten().min().and_then(|bytes| usize::try_from(bytes).ok()).unwrap_or(usize::MAX)
+    });
+    *BUDGET
+}
+
+#[cfg(target_os = "linux")]
+fn process_limit() -> Option<u64> {
+    use rustix::process::{Resource, getrlimit};
+    [Resource::As, Resource::Data].into_iter().filter_map(|resource| getrlimit(resource).current).min()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn process_limit() -> Option<u64> {
+    None
 }
 
 /// The memory of this process's cgroup, which is never more than the machine's; or the machine's.

@@ -16,14 +16,18 @@ export function Store(): JSX.Element | null {
   );
 }
 
+const OUTAGES: Partial<Record<typeof connection.value, string>> = {
+  lost: "The server does not answer, so this page may be out of date. Trying again…",
+  unreadable: "The server cannot read the store, so this page may be out of date. “whilom verify” says why.",
+  refused: "The server no longer accepts this page's token. Open the address that it printed.",
+};
+
 export function Outage(): JSX.Element | null {
-  const state = connection.value;
-  if (state !== "lost" && (state !== "refused" || !status.value)) return null;
+  const message = OUTAGES[connection.value];
+  if (message === undefined || (connection.value === "refused" && !status.value)) return null;
   return (
     <p class="banner" role="alert">
-      {state === "lost"
-        ? "The server does not answer, so this page may be out of date. Trying again…"
-        : "The server no longer accepts this page's token. Open the address that it printed."}
+      {message}
     </p>
   );
 }

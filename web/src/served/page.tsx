@@ -30,6 +30,7 @@ function followCommits(): void {
     connection.value = "live";
     learn(JSON.parse(data) as Reply<"status">);
   };
+  source.addEventListener("failure", () => (connection.value = "unreadable"));
   // The browser tries again by itself, unless the server has answered with a refusal.
   source.onerror = () => (connection.value = source.readyState === EventSource.CLOSED ? "refused" : "lost");
 }

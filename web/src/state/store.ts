@@ -7,7 +7,7 @@ import { readInstant } from "../time/instants.ts";
 import { here } from "./place.ts";
 
 export const status = signal<Reply<"status">>();
-export const connection = signal<"opening" | "live" | "lost" | "refused" | "local">("opening");
+export const connection = signal<"opening" | "live" | "lost" | "unreadable" | "refused" | "local">("opening");
 
 /** Changes whenever what has been read may be out of date. */
 export const edition = signal(0);

@@ -83,3 +83,20 @@ fn files_past_a_limit_are_refused_as_limit() {
         assert!(error(&folder, command).1.contains("--memory"), "{command}");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn runaway_work_under_a_ulimit_reaches_the_default_budget() {
+    let script = "n(X) :- between(1, 100000, X). ?- n(A), n(B), n(C).";
+    let output = std::process::Command::new("sh")
+        .args([
+            "-c",
+            r#"ulimit -v 400000 && exec "$0" run --threads 2 --count -e "$1""#,
+            env!("CARGO_BIN_EXE_whilom"),
+            script,
+        ])
+        .output()
+        .unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.code() == Some(1) && message.contains("memory budget of 97.7 MiB"), "{message}");
+}
