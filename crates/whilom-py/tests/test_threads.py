@@ -15,6 +15,8 @@ ENDLESS = "between(1, 100000, A), between(1, 100000, B), between(1, 100000, C), 
 
 def interrupted(call: Callable[[], object]) -> None:
     """Press Ctrl-C from another thread, which can run only if the call releases the GIL."""
+    # A process that a shell starts in the background ignores the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
     timer.start()
     with pytest.raises(KeyboardInterrupt):

@@ -78,6 +78,30 @@ impl Goal {
     }
 }
 
+/// A goal against a store, with the options that every command which reads one takes.
+#[derive(Args)]
+pub struct Question {
+    #[command(flatten)]
+    goal: Goal,
+    #[command(flatten)]
+    params: Params,
+    #[command(flatten)]
+    state: State,
+    #[command(flatten)]
+    shown: Shown,
+}
+
+impl Question {
+    /// Sets the options, and returns the store's path and the text.
+    pub fn read(self, options: &mut Options) -> Done<(PathBuf, String)> {
+        let goal = self.goal.read(options)?;
+        self.params.apply(options);
+        self.state.apply(options);
+        self.shown.apply(options);
+        Ok(goal)
+    }
+}
+
 /// A goal as it was given, or from standard input.
 pub fn read_goal(text: String, options: &mut Options) -> Done<String> {
     if text == "-" { read_script(Path::new("-"), options) } else { Ok(text) }

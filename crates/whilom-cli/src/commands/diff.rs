@@ -1,6 +1,6 @@
 use whilom::{AsOf, Database};
 
-use crate::arguments::{Goal, Params, Shown, State, as_of};
+use crate::arguments::{Question, as_of};
 use crate::failure::Done;
 use crate::print;
 use crate::session::Session;
@@ -14,28 +14,19 @@ Examples:
   whilom diff hr.whilom 'job(P, C)' --since 2025-01-01 --format json")]
 pub struct Diff {
     #[command(flatten)]
-    goal: Goal,
+    question: Question,
     /// The earlier state: after this transaction, or at this time. 0 is the empty store
     #[arg(long, value_name = "TX|TIME", allow_hyphen_values = true, value_parser = as_of)]
     since: AsOf,
     /// The later state [default: latest]
     #[arg(long, value_name = "TX|TIME", allow_hyphen_values = true, value_parser = as_of, conflicts_with = "as_of")]
     until: Option<AsOf>,
-    #[command(flatten)]
-    params: Params,
-    #[command(flatten)]
-    state: State,
-    #[command(flatten)]
-    shown: Shown,
 }
 
 impl Diff {
     pub fn run(self, session: &mut Session) -> Done {
         let mut options = session.options();
-        let (path, text) = self.goal.read(&mut options)?;
-        self.params.apply(&mut options);
-        self.state.apply(&mut options);
-        self.shown.apply(&mut options);
+        let (path, text) = self.question.read(&mut options)?;
         options.as_of = self.until.unwrap_or(options.as_of);
         let diff = session.work(|| Database::open(path)?.diff_with(&text, self.since, &options))?;
         session.warn(&diff.warnings);

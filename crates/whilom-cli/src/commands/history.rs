@@ -1,6 +1,6 @@
 use whilom::Database;
 
-use crate::arguments::{Goal, Params, Shown, State};
+use crate::arguments::Question;
 use crate::failure::Done;
 use crate::print;
 use crate::session::Session;
@@ -13,22 +13,13 @@ Examples:
   whilom history hr.whilom 'reports(alice, B)' --at 2024-01-01 --format json")]
 pub struct History {
     #[command(flatten)]
-    goal: Goal,
-    #[command(flatten)]
-    params: Params,
-    #[command(flatten)]
-    state: State,
-    #[command(flatten)]
-    shown: Shown,
+    question: Question,
 }
 
 impl History {
     pub fn run(self, session: &mut Session) -> Done {
         let mut options = session.options();
-        let (path, text) = self.goal.read(&mut options)?;
-        self.params.apply(&mut options);
-        self.state.apply(&mut options);
-        self.shown.apply(&mut options);
+        let (path, text) = self.question.read(&mut options)?;
         let history = session.work(|| Database::open(path)?.history_with(&text, &options))?;
         session.warn(&history.answer.warnings);
         print::history(session, &history)

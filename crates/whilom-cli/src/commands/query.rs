@@ -1,6 +1,6 @@
 use whilom::Database;
 
-use crate::arguments::{Goal, Params, Shown, State};
+use crate::arguments::Question;
 use crate::failure::Done;
 use crate::print::{self, Origin};
 use crate::session::Session;
@@ -15,22 +15,13 @@ Examples:
   whilom query hr.whilom 'left(P) :- past job(P, _), not job(P, _). ?- left(P).'")]
 pub struct Query {
     #[command(flatten)]
-    goal: Goal,
-    #[command(flatten)]
-    params: Params,
-    #[command(flatten)]
-    state: State,
-    #[command(flatten)]
-    shown: Shown,
+    question: Question,
 }
 
 impl Query {
     pub fn run(self, session: &mut Session) -> Done {
         let mut options = session.options();
-        let (path, text) = self.goal.read(&mut options)?;
-        self.params.apply(&mut options);
-        self.state.apply(&mut options);
-        self.shown.apply(&mut options);
+        let (path, text) = self.question.read(&mut options)?;
         let db = Database::open(path)?;
         let answers = std::mem::ManuallyDrop::new([session.work(|| db.query_with(&text, &options))?]);
         // A slow reader of the output does not keep the store open.

@@ -3,7 +3,7 @@ use clap::{Arg, ArgMatches, ValueEnum};
 use whilom::Database;
 use whilom::output::write_proof;
 
-use crate::arguments::{Format, Goal, Params, Shown, State};
+use crate::arguments::{Format, Question};
 use crate::failure::{Done, Failure};
 use crate::print::proof;
 use crate::session::Session;
@@ -25,13 +25,7 @@ Examples:
   whilom why hr.whilom 'reports(alice, carol)' --format dot | dot -Tsvg > proof.svg")]
 pub struct Why {
     #[command(flatten)]
-    fact: Goal,
-    #[command(flatten)]
-    params: Params,
-    #[command(flatten)]
-    state: State,
-    #[command(flatten)]
-    shown: Shown,
+    question: Question,
     #[command(flatten)]
     is_dot: IsDot,
 }
@@ -39,10 +33,7 @@ pub struct Why {
 impl Why {
     pub fn run(self, session: &mut Session) -> Done {
         let mut options = session.options();
-        let (db, text) = self.fact.read(&mut options)?;
-        self.params.apply(&mut options);
-        self.state.apply(&mut options);
-        self.shown.apply(&mut options);
+        let (db, text) = self.question.read(&mut options)?;
         if options.count {
             return Err(Failure::Usage("a proof has no rows to count: leave out --count".into()));
         }

@@ -23,6 +23,9 @@ pub(super) struct Bucket<'r> {
 /// The rows that one thread deals.
 type Hand<'c> = Vec<(&'c Rows, Range<usize>)>;
 
+/// Hears of a batch of rows, with the bucket of each.
+type Visit<'v> = dyn FnMut(&Rows, Range<usize>, &[u64]) + 'v;
+
 /// The `columns` of all rows, ordered by the leading bits of their packed keys; and the size of each bucket.
 pub(super) fn deal(
     chunks: &[&Rows],
@@ -34,7 +37,7 @@ pub(super) fn deal(
     let (len, threads) = (chunks.iter().map(|rows| rows.len).sum::<usize>(), guard.threads.get());
     let bits = (len / BUCKET_ROWS).max(2).ilog2().min(MOST_BITS).min(packing.bits);
     let (leading, hands) = (packing.leading(bits), hands(chunks, len.div_ceil(threads)));
-    let each_batch = |hand: &Hand, visit: &mut dyn FnMut(&Rows, Range<usize>, &[u64])| {
+    let each_batch = |hand: &Hand, visit: &mut Visit| {
         let mut buckets = Vec::with_capacity(BATCH);
         for (rows, range) in hand {
             for batch in range.clone().step_by(BATCH).map(|start| start..range.end.min(start + BATCH)) {
