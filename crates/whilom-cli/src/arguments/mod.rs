@@ -78,11 +78,8 @@ impl Goal {
     }
 }
 
-/// A goal against a store, with the options that every command which reads one takes.
 #[derive(Args)]
-pub struct Question {
-    #[command(flatten)]
-    goal: Goal,
+pub struct Reading {
     #[command(flatten)]
     params: Params,
     #[command(flatten)]
@@ -91,13 +88,28 @@ pub struct Question {
     shown: Shown,
 }
 
+impl Reading {
+    pub fn apply(self, options: &mut Options) {
+        self.params.apply(options);
+        self.state.apply(options);
+        self.shown.apply(options);
+    }
+}
+
+/// A goal against a store, with the options that every command which reads one takes.
+#[derive(Args)]
+pub struct Question {
+    #[command(flatten)]
+    goal: Goal,
+    #[command(flatten)]
+    reading: Reading,
+}
+
 impl Question {
     /// Sets the options, and returns the store's path and the text.
     pub fn read(self, options: &mut Options) -> Done<(PathBuf, String)> {
         let goal = self.goal.read(options)?;
-        self.params.apply(options);
-        self.state.apply(options);
-        self.shown.apply(options);
+        self.reading.apply(options);
         Ok(goal)
     }
 }
@@ -189,10 +201,7 @@ impl Shown {
 }
 
 #[derive(Args)]
-pub struct Writing {
-    /// Do everything, and keep nothing
-    #[arg(long)]
-    pub dry_run: bool,
+pub struct Commit {
     /// Commit only if the store is still at this transaction
     #[arg(long, value_name = "N")]
     if_tx: Option<u64>,
@@ -202,6 +211,22 @@ pub struct Writing {
     /// Record this with the transaction, such as author=alice
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse::pair)]
     meta: Vec<(String, String)>,
+}
+
+impl Commit {
+    pub fn apply(self, options: &mut Options) {
+        (options.if_tx, options.request_id) = (self.if_tx, self.request_id);
+        options.meta.extend(self.meta);
+    }
+}
+
+#[derive(Args)]
+pub struct Writing {
+    /// Do everything, and keep nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    #[command(flatten)]
+    commit: Commit,
     /// How long to wait for another writer [default: 30s]
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     wait: Option<Duration>,
@@ -221,10 +246,9 @@ impl Writing {
         options: &mut Options,
         write: impl Fn(&Database, &Options) -> whilom::Result<T>,
     ) -> whilom::Result<T> {
-        (options.dry_run, options.if_tx, options.request_id) = (self.dry_run, self.if_tx, self.request_id);
+        self.commit.apply(options);
+        (options.dry_run, options.wait) = (self.dry_run, self.wait);
         (options.allow_existing, options.allow_drop) = (self.allow_existing, self.allow_drop);
-        options.wait = self.wait;
-        options.meta.extend(self.meta);
         if self.dry_run && !store.exists() {
             return write(&Database::memory(), options);
         }

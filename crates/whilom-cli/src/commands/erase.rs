@@ -5,7 +5,7 @@ use std::time::Duration;
 use whilom::output::{ToJson, to_line, value_from_text};
 use whilom::{Database, Erased, Erasure, Occurrence, Options, Site, Value};
 
-use crate::arguments::{Format, Params, parse};
+use crate::arguments::{Commit, Format, Params};
 use crate::failure::Done;
 use crate::print::{Records, counted, printable};
 use crate::session::Session;
@@ -33,15 +33,8 @@ pub struct Erase {
     /// List at most N statements, and N places where their values remain [default: 100]
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
-    /// Erase only if the store is still at this transaction
-    #[arg(long, value_name = "N")]
-    if_tx: Option<u64>,
-    /// Make a retry safe: an id that has committed erases nothing more
-    #[arg(long, value_name = "ID", allow_hyphen_values = true)]
-    request_id: Option<String>,
-    /// Record this with the transaction, such as author=alice
-    #[arg(long, value_name = "KEY=VALUE", value_parser = parse::pair)]
-    meta: Vec<(String, String)>,
+    #[command(flatten)]
+    commit: Commit,
     /// How long to wait for writers, and for readers that hold a snapshot [default: 30s]
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     wait: Option<Duration>,
@@ -53,10 +46,10 @@ fn value(text: &str) -> Result<Value, String> {
 
 impl Erase {
     pub fn run(self, session: &mut Session) -> Done {
-        let Self { db, pattern, value, yes, params, limit, if_tx, request_id, meta, wait } = self;
-        let meta = meta.into_iter().collect();
-        let mut options = Options { dry_run: !yes, limit, if_tx, request_id, meta, wait, ..session.options() };
+        let Self { db, pattern, value, yes, params, limit, commit, wait } = self;
+        let mut options = Options { dry_run: !yes, limit, wait, ..session.options() };
         params.apply(&mut options);
+        commit.apply(&mut options);
         let what = value.map_or(whilom::Erase::Pattern(pattern.as_deref().unwrap_or_default()), whilom::Erase::Value);
         let db = Database::open(db)?;
         let erasure = session.work(|| db.erase(&what, &options))?;

@@ -3,7 +3,7 @@ use std::io::Write;
 use whilom::{Answer, Explanation, Outcome, StepProfile, Value, output};
 
 use super::subject::{self, Subject};
-use crate::arguments::{Files, Format, Params, Shown, State};
+use crate::arguments::{Files, Format, Reading};
 use crate::failure::Done;
 use crate::print::{self, Records, counted, one_line};
 use crate::session::Session;
@@ -20,11 +20,7 @@ pub struct Explain {
     #[command(flatten)]
     subject: subject::Arguments,
     #[command(flatten)]
-    params: Params,
-    #[command(flatten)]
-    state: State,
-    #[command(flatten)]
-    shown: Shown,
+    reading: Reading,
     #[command(flatten)]
     files: Files,
 }
@@ -32,9 +28,7 @@ pub struct Explain {
 impl Explain {
     pub fn run(self, session: &mut Session) -> Done {
         let mut options = session.options();
-        self.params.apply(&mut options);
-        self.state.apply(&mut options);
-        self.shown.apply(&mut options);
+        self.reading.apply(&mut options);
         let mut options = options.explain().count();
         let Outcome { answers, warnings, constraints, .. } = match self.subject.open(&mut options)? {
             Subject::Store { db, text } => {

@@ -53,16 +53,15 @@ pub(crate) fn first_scan(rule: &Rule, progress: &mut Progress, scope: &mut Scope
 
 /// In a join of just two relations that must both be read whole, a pass over the larger costs less than an index on it.
 fn larger_partner(rule: &Rule, literal: usize, atom: &Atom, scope: &mut Scope) -> Result<Option<usize>> {
-    let is_join = |&at: &usize| at != literal && matches!(rule.body[at].condition, Condition::Join(..));
-    let mut others = (0..rule.body.len()).filter(is_join);
-    let (Some(other), None) = (others.next(), others.next()) else { return Ok(None) };
+    if rule.body.len() != 2 {
+        return Ok(None);
+    }
+    let other = 1 - literal;
     let Condition::Join(partner, Timing::Same) = &rule.body[other].condition else { return Ok(None) };
     let is_shared =
         |&column: &usize| partner.terms[column].var().is_some() && atom.terms.contains(&partner.terms[column]);
     let keys: SmallVec<[usize; 4]> = (0..partner.terms.len()).filter(is_shared).collect();
-    let is_plain = rule.body.len() == 2
-        && partner.needs.is_empty()
-        && !partner.terms.iter().any(|term| matches!(term, Term::Constant(_)));
+    let is_plain = partner.needs.is_empty() && !partner.terms.iter().any(|term| matches!(term, Term::Constant(_)));
     if !is_plain || keys.is_empty() || scope.size_and_timing(atom.target).0 < PASS_FROM {
         return Ok(None);
     }
