@@ -38,6 +38,9 @@ Exit status: 0 done, 1 error, 2 usage, 3 constraint violated.";
 ///
 /// It takes over Ctrl-C, so the process should end when it returns.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    // A write past `ulimit -f` then fails as `io`, where the signal would end the process. Threads inherit the mask.
+    #[cfg(unix)]
+    nix::sys::signal::SigSet::from(nix::sys::signal::Signal::SIGXFSZ).thread_block().ok();
     let arguments: Vec<_> = arguments.into_iter().map(Into::into).collect();
     let cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,

@@ -31,6 +31,11 @@ WEAKENINGS = [
 ENDLESS = "between(1, 1000000, X), between(1, 1000000, Y), X * Y < 0"
 
 
+def pinned(page):
+    """The arguments that a cut page's note gives for the next one."""
+    return json.loads("{" + page["note"].split(" with ")[1].split(";")[0] + "}")
+
+
 class Tools:
     def __init__(self, client):
         self.client = client
@@ -59,8 +64,9 @@ class Server(unittest.IsolatedAsyncioTestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
     @asynccontextmanager
-    async def serve(self, *flags, mode="auto"):
-        server = StdioServerParameters(command=WHILOM, args=["mcp", "db", *flags], cwd=self.folder)
+    async def serve(self, *flags, mode="auto", setup=":"):
+        words = ["-c", f'{setup}; exec "$@"', "sh", WHILOM, "mcp", "db", *flags]
+        server = StdioServerParameters(command="sh", args=words, cwd=self.folder)
         async with Client(server, mode=mode, read_timeout_seconds=60) as client:
             yield Tools(client)
 
@@ -148,17 +154,83 @@ class Server(unittest.IsolatedAsyncioTestCase):
                     sizes.append(len(page[key]))
                     if not page.get("truncated"):
                         break
-                    more |= json.loads("{" + page["note"].split(" with ")[1].split(";")[0] + "}")
+                    more |= pinned(page)
                     await tools.ok("execute", text=f"n({tool}, 0).")
                 self.assertEqual((seen, sizes), (list(range(1, 251)), [100, 100, 50]))
             self.assertEqual(len(await tools.values("n(query, X)", limit=1000)), 251)
             long = await tools.ok("query", text="n(query, X), Y = $y", params={"y": "y" * 10_000})
             self.assertEqual((len(long["rows"]), long["truncated"]), (3, True))
-            moving = await tools.ok("query", text="n(query, X), now > 2020-01-01")
             tried = await tools.ok("execute", text="n(query, -1). ?- n(query, X).", dry_run=True)
-            self.assertNotIn("as_of", moving["note"] + tried["answers"][0]["note"])
+            self.assertNotIn("as_of", tried["answers"][0]["note"])
             stored = await tools.ok("execute", text="program p { " + " ".join(f"f({n})." for n in range(300)) + " }")
             self.assertEqual(stored["programs"][0]["rules_added"][100:], ["… and 200 more"])
+
+    async def test_pages_of_a_goal_with_now_are_of_one_instant(self):
+        async with self.serve() as tools:
+            for name, tool, key, more in [
+                ("a", "query", "rows", {}),
+                ("b", "query", "rows", {"ever": True, "rules_as_of": "latest"}),
+                ("c", "query", "rows", {"from": "now"}),
+                ("d", "history", "rows", {}),
+                ("e", "diff", "added", {"since": 0}),
+                ("f", "execute", "rows", {"ever": True}),
+            ]:
+                goal = f"{name}(X), T = now"
+                await tools.ok("execute", text=f"assert {name}(X) :- between(1, 150, X).")
+                first = await tools.ok(tool, text=f"?- {goal}.", **more)
+                first, tool = (first["answers"][0], "query") if tool == "execute" else (first, tool)
+                await asyncio.sleep(0.01)
+                await tools.ok("execute", text=f"{name}(0). program p {{ {name}(-1). }}")
+                rows = first[key] + (await tools.ok(tool, text=goal, **more | pinned(first)))[key]
+                self.assertEqual([row["values"][0] for row in rows], list(range(1, 151)), (tool, more))
+                self.assertEqual(len({json.dumps([row["values"][1], row.get("valid")]) for row in rows}), 1)
+
+    async def test_integers_are_exact_or_refused(self):
+        async with self.serve("--admin") as tools:
+            for number in [2**64 + 1, -(2**63) - 1, 10**30, 2**63]:
+                error = await tools.error("execute", text="n($n).", params={"n": number})
+                self.assertIn("64 bits", error["message"])
+                self.assertIn("64 bits", (await tools.error("erase", value=number))["message"])
+            for number in [2**63 - 1, -(2**63), 1e30]:
+                self.assertEqual(await tools.values("X = $n", params={"n": number}), [[number]])
+            await tools.ok("execute", text="n(1).", meta={"order": 10**30 + 1})
+            self.assertEqual(self.whilom("log", "db")["transactions"][0]["meta"], {"order": str(10**30 + 1)})
+
+    async def test_a_clipped_reply_echoes_its_window(self):
+        window = {"from": "2021-01-01T00:00:00Z", "to": "2022-01-01T00:00:00Z"}
+        async with self.serve() as tools:
+            await tools.ok("execute", text=ORG)
+            goal = {"text": "?- job(P, C)."}
+            for tool, more in [("query", goal), ("history", goal), ("diff", goal | {"since": 0}), ("check", {})]:
+                self.assertLessEqual(window.items(), (await tools.ok(tool, **window, **more)).items())
+            self.assertLessEqual(window.items(), (await tools.ok("execute", **window, **goal))["answers"][0].items())
+            half = await tools.ok("query", to=window["to"], **goal)
+            self.assertEqual((half.get("from"), half["to"]), (None, window["to"]))
+
+    async def test_an_empty_answer_says_if_there_are_rows_at_other_times(self):
+        async with self.serve() as tools:
+            report = await tools.ok("execute", text="job(ann, acme) from 2020-01-01 to 2021-01-01. ?- job(P, _).")
+            for answer in [
+                report["answers"][0],
+                await tools.ok("query", text="job(ann, C)"),
+                await tools.ok("query", text="job(ann, C)", to="2019-01-01"),
+            ]:
+                self.assertEqual((answer["rows"], answer["other_times"]), ([], 1))
+                self.assertIn('"ever": true', answer["note"])
+            # Neither a goal with no rows at all, nor one that is costly or wrong at other times, is told apart.
+            for text in ["job(bob, C)", f"job(_, _), {ENDLESS}", "job(_, C), X = 1 / (length(C) - 4)"]:
+                self.assertEqual(set(await tools.ok("query", text=text)), {"tx", "at", "columns", "rows"})
+
+    async def test_runaway_calls_share_the_memory(self):
+        async with self.serve(setup="ulimit -d 1500000") as tools:
+            runaway = "between(1, 100000, X), between(1, 100000, Y)"
+            errors = await asyncio.gather(*[tools.error("query", text=runaway) for _ in range(8)])
+            self.assertEqual({error["code"] for error in errors}, {"limit"})
+            self.assertIn("budget of 91.6 MiB", errors[0]["message"])
+            # Its rows fit, and a tree of them would not.
+            error = await tools.error("query", text="between(1, 500000, X)", limit=10**9)
+            self.assertEqual(error["code"], "limit")
+            self.assertEqual(await tools.values("X = 1"), [[1]])
 
     async def test_success_means_committed(self):
         async with self.serve() as tools:

@@ -54,6 +54,12 @@ impl Answer {
         self.0.at.map(|time| object(py, &time.into())).transpose()
     }
 
+    /// The interval that validity is clipped to, if `from_` or `to` asked for one. An open end is `None`.
+    #[getter]
+    fn during<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        self.0.during.map(|span| validity(py, &[span])?.get_item(0)).transpose()
+    }
+
     /// The goal's variables.
     #[getter]
     fn columns(&self) -> Vec<&str> {

@@ -13,7 +13,7 @@ import type { Decoded, Value } from "./values.js";
 /** The value of each `$name`, without the `$`. */
 export type Params = Record<string, Value>;
 
-type Timed = "at" | "from" | "to" | "as_of" | "rules_as_of" | "since" | "until";
+type Timed = "at" | "from" | "to" | "now" | "as_of" | "rules_as_of" | "since" | "until";
 
 /** A verb's arguments but for those that its method takes by position. A time may be a `Date`. */
 export type Options<V extends json.Verb> = {

@@ -15,6 +15,7 @@ type Optional<T> = { [K in keyof T]?: T[K] | null | undefined };
 export type Limits = Optional<{ timeout: number | string; memory: number | string; threads: number }>;
 export type When = Optional<{ at: Time; from: Time; to: Time; ever: boolean }>;
 export type State = Optional<{ as_of: AsOf; rules_as_of: AsOf }>;
+export type Now = Optional<{ now: Time }>;
 export type Page = Optional<{ limit: number; offset: number }>;
 export type Counting = Optional<{ count: boolean }>;
 export type Text = { text: string } & Optional<{ params: Record<string, Value> }>;
@@ -45,11 +46,11 @@ export type Importing = Optional<{
 /** What each verb takes, beside its `Limits`. */
 export interface Requests {
   status: Limits;
-  query: Text & When & State & Page & Counting;
-  explain: Text & When & State;
-  why: Text & When & State & Page;
-  diff: Text & { since: AsOf } & Optional<{ until: AsOf }> & When & State & Page & Counting;
-  history: Text & When & State & Page & Counting;
+  query: Text & When & State & Now & Page & Counting;
+  explain: Text & When & State & Now;
+  why: Text & When & State & Now & Page;
+  diff: Text & { since: AsOf } & Optional<{ until: AsOf }> & When & State & Now & Page & Counting;
+  history: Text & When & State & Now & Page & Counting;
   check: When & State & Page;
   schema: State;
   graph: Optional<{ text: string }> & State;

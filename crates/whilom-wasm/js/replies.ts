@@ -71,10 +71,18 @@ export interface HistoryRow extends Row {
   tx: [first: number, end: number | null];
 }
 
-/** The reply to `count`. */
-export interface Counts {
-  tx: number;
+/** The valid time that a reply is about. A row may hold beyond `from` and `to`, which its validity is clipped to. */
+export interface Times {
   at?: Time;
+  from?: Time;
+  to?: Time;
+  /** What `now` stood for, if the text mentions it. */
+  now?: Time;
+}
+
+/** The reply to `count`. */
+export interface Counts extends Times {
+  tx: number;
   tuples: number;
   intervals: number;
   warnings?: Warning[];
@@ -88,10 +96,9 @@ export interface Answer<R extends Row = Row> extends Partial<Counts> {
   truncated?: true;
 }
 
-export interface Diff {
+export interface Diff extends Times {
   since: number;
   until: number;
-  at?: Time;
   columns: string[];
   added: Row[];
   removed: Row[];
@@ -120,9 +127,11 @@ export interface Violation {
   valid: Valid;
 }
 
-export interface Check {
+export interface Check extends Pick<Times, "from" | "to"> {
   tx: number;
   violations: Violation[];
+  /** One for each `warn` constraint that could not be evaluated. */
+  warnings?: Warning[];
   truncated?: true;
 }
 

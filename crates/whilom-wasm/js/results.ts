@@ -52,6 +52,9 @@ export class Answer<R extends Row = Row> implements Iterable<R> {
   readonly tx: number;
   /** The instant that the rows hold at, if the goal was about one. */
   readonly at: Date | null;
+  /** The ends of the interval that validity is clipped to, where they were asked for. */
+  readonly from: Date | null;
+  readonly to: Date | null;
   readonly columns: string[];
   readonly rows: R[];
   /** How many rows and maximal intervals the goal has, whatever `limit` and `offset` left out. */
@@ -64,6 +67,8 @@ export class Answer<R extends Row = Row> implements Iterable<R> {
   constructor(answer: Partial<json.Answer> & { tx: number }, rows: R[]) {
     this.tx = answer.tx;
     this.at = answer.at === undefined ? null : readTime(answer.at);
+    this.from = answer.from === undefined ? null : readTime(answer.from);
+    this.to = answer.to === undefined ? null : readTime(answer.to);
     this.columns = answer.columns ?? [];
     this.rows = rows;
     this.tuples = answer.tuples ?? rows.length;

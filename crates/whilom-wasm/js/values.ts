@@ -70,6 +70,8 @@ interface Fields {
   time: Date;
   at: Date;
   now: Date;
+  from: Date;
+  to: Date;
 }
 
 /** A reply with JavaScript's values in it, and a `Date` for each instant. */
@@ -100,6 +102,8 @@ function decodeField(field: unknown, key: string): unknown {
     case "time":
     case "at":
     case "now":
+    case "from":
+    case "to":
       return readTime(field as string);
   }
   if (typeof field !== "object") return field;

@@ -16,6 +16,12 @@ pub struct Answer {
     pub tx: u64,
     /// The instant that the rows hold at, if the goal was about one.
     pub at: Option<Time>,
+    /// The interval that validity is clipped to, if one was asked for. A row may hold beyond it.
+    pub during: Option<Interval>,
+    /// What `now` stood for.
+    pub now: Time,
+    /// With `other_times`, where the goal has no row in the time that was asked for: how many it has in all time.
+    pub other_times: Option<usize>,
     /// The goal's variables.
     pub columns: Vec<Name>,
     /// How many rows the goal has, whatever `limit` and `count` leave to read.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use whilom_core::{Dictionary, Error, ErrorCode, Guard, Interval, Name, Result, Time, Value};
+use whilom_core::{Allowance, Cancel, Dictionary, Error, ErrorCode, Guard, Interval, Name, Result, Time, Value};
 use whilom_engine::{Outcome, Settings, Source, Table};
 use whilom_lang::checked::{Expr, Rule};
 use whilom_lang::{Ends, Environment, Goal, Parameters, Timing};
@@ -11,6 +11,11 @@ use whilom_plan::Plan;
 use crate::limits::{MAX_GROWTH, checked_time, checked_value};
 use crate::state::State;
 use crate::{Answer, Explanation, Options, When, host};
+
+/// The most rows that are read or derived only to say that an empty answer has rows at other times.
+const ASIDE_ROWS: u64 = 200_000;
+/// The memory that those rows may take.
+const ASIDE_BYTES: usize = 32 << 20;
 
 /// One call, from its options to its answers.
 pub(crate) struct Call<'a> {
@@ -116,9 +121,40 @@ impl<'a> Call<'a> {
         let counted = self.options.count;
         let shown = if counted { 0 } else { tuples.min(self.options.limit.unwrap_or(usize::MAX)) };
         let table = if shown == 0 { Table::default() } else { outcome.sorted(&self.dictionary, self.guard)? };
-        let (columns, cut, warnings) = (question.goal.columns.clone(), !counted && shown < tuples, Vec::new());
-        let shown = 0..shown;
-        Ok(Answer { goal, tx, at, columns, tuples, intervals, cut, counted, warnings, explanation, table, shown })
+        let may_hold_elsewhere = self.options.other_times && tuples == 0 && window != Interval::ALWAYS;
+        Ok(Answer {
+            goal,
+            tx,
+            at,
+            during: self.options.clipped_to(),
+            now: self.now,
+            other_times: may_hold_elsewhere.then(|| self.count_in_all_time(state, question)).flatten(),
+            columns: question.goal.columns.clone(),
+            tuples,
+            intervals,
+            cut: !counted && shown < tuples,
+            counted,
+            warnings: Vec::new(),
+            explanation,
+            table,
+            shown: 0..shown,
+        })
+    }
+
+    /// How many rows a goal has over the whole timeline, if it has any and counting them takes little work.
+    ///
+    /// Nobody asked for this, so it has limits of its own, and its failure is not the call's.
+    fn count_in_all_time(&self, state: State, question: Question) -> Option<usize> {
+        let (stop, memory) = (Cancel::default(), Allowance::Given(ASIDE_BYTES.min(self.guard.memory.get())));
+        let (timeout, elapsed) = (Some(std::time::Duration::from_secs(1)), Box::new(host::stopwatch()));
+        let guard = Guard { memory, timeout, elapsed, cancel: Some(stop.clone()), ..Guard::default() };
+        let mut aside = Call { bound: self.bound.clone(), ..Call::new(self.options, &guard, self.now) };
+        let mut state = State { guard: &guard, ..state };
+        let outcome = whilom_core::with_heartbeat(
+            move || (stop.rows_handled() > ASIDE_ROWS).then(|| stop.cancel()).unwrap_or_default(),
+            || aside.evaluate(&mut state, question.plan, question.arguments, Interval::ALWAYS),
+        );
+        Some(outcome.ok()?.count().0).filter(|&tuples| tuples > 0)
     }
 
     /// The instants to show, and the instant if the goal is about one.

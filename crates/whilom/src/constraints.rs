@@ -15,10 +15,17 @@ pub(crate) fn check(call: &mut Call, state: State, has_own_rules: bool) -> Resul
     // A limit must not hide the violations that fail the check.
     let yields_place = |constraint: &Constraint| call.options.limit.is_some() && constraint.severity == Severity::Warn;
     constraints.sort_by_key(|constraint| (yields_place(constraint), &constraint.name));
-    let mut check = Check { tx: state.view.tx(), violations: Vec::new(), cut: false, failed: false };
+    let (violations, warnings, during) = (Vec::new(), Vec::new(), call.options.clipped_to());
+    let mut check = Check { tx: state.view.tx(), during, violations, warnings, cut: false, failed: false };
     let mut charge = call.guard.no_charge();
     for constraint in constraints {
-        let table = call.run_plan(state, &state.plan_with_beliefs(&constraint.rule, has_own_rules), window)?;
+        let table = match call.run_plan(state, &state.plan_with_beliefs(&constraint.rule, has_own_rules), window) {
+            Ok(table) => table,
+            Err(error) => {
+                check.warnings.push(excuse(constraint, error)?);
+                continue;
+            }
+        };
         let listed = table.len().min(call.options.limit.unwrap_or(usize::MAX) - check.violations.len());
         let bytes = size_of::<Violation>() + constraint.columns.len() * (size_of::<Name>() + size_of::<Value>());
         charge.set((check.violations.len() + listed) * bytes)?;
@@ -27,6 +34,15 @@ pub(crate) fn check(call: &mut Call, state: State, has_own_rules: bool) -> Resul
         check.failed |= constraint.severity == Severity::Error && !table.is_empty();
     }
     Ok(check)
+}
+
+/// Makes a warning of an evaluation error in a `warn` constraint, which refuses nothing. Any other error stands.
+fn excuse(constraint: &Constraint, error: Error) -> Result<Warning> {
+    if constraint.severity != Severity::Warn || !is_evaluation_error(&error) {
+        return Err(error);
+    }
+    let message = format!("constraint `{}` could not be checked: {}", constraint.name, error.message);
+    Ok(Warning { message, place: error.place.clone() })
 }
 
 /// The offences that refuse a transaction.
@@ -52,11 +68,7 @@ impl<'a> Verdict<'a> {
                 report.violations.truncate(Report::MAX_LISTED);
             }
             Ok(offence) => self.0.push(offence),
-            Err(error) if warns && is_evaluation_error(&error) => {
-                let message = format!("constraint `{}` could not be checked: {}", constraint.name, error.message);
-                report.warnings.push(Warning { message, place: error.place.clone() });
-            }
-            Err(error) => return Err(error),
+            Err(error) => report.warnings.push(excuse(constraint, error)?),
         }
         Ok(())
     }

@@ -249,7 +249,7 @@ impl Database {
 
     /// The states that the options ask to read.
     pub(crate) fn reading(&self, options: &Options) -> Result<Reading> {
-        Reading::new(self.0.store.snapshot()?, options.as_of, &self.0.clock)?.with_rules(options.rules_as_of)
+        Reading::new(self.0.store.snapshot()?, options.as_of, &self.0.clock)?.under(options)
     }
 
     pub(crate) fn store(&self) -> &Store {

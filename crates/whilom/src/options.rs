@@ -61,6 +61,10 @@ pub struct Options {
     pub rules_as_of: Option<AsOf>,
     /// The valid time to show. By default `now` against a store, and the whole timeline in `run` and `check`.
     pub when: Option<When>,
+    /// What `now` stands for in a read. With `as_of`, it makes every page of a goal that mentions `now` agree.
+    pub now: Option<Time>,
+    /// Whether an empty answer says how many rows the goal has at other times, where that takes little work.
+    pub other_times: bool,
     /// The most rows in an answer, violations in a check, or transactions in a log.
     pub limit: Option<usize>,
     /// Whether answers hold only their counts, and no rows.
@@ -131,6 +135,11 @@ impl Options {
         self.as_of != AsOf::Latest || self.rules_as_of.is_some_and(|state| state != AsOf::Latest)
     }
 
+    /// The interval that they clip validity to, if they name one.
+    pub(crate) fn clipped_to(&self) -> Option<Interval> {
+        if let Some(When::During(span)) = self.when { Some(span) } else { None }
+    }
+
     /// Binds `$name`.
     #[must_use]
     pub fn param(mut self, name: &str, value: impl Into<Value>) -> Self {
@@ -158,6 +167,8 @@ impl Options {
         during(from: Time, to: Time) => when = Some(When::During(Interval::new(from, to)));
         /// Shows the whole timeline.
         ever() => when = Some(When::Ever);
+        /// Reads with this instant as `now`.
+        now(time: Time) => now = Some(time);
         /// Keeps the first `rows` rows of each answer.
         limit(rows: usize) => limit = Some(rows);
         /// Counts rows instead of listing them.

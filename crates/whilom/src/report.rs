@@ -1,6 +1,6 @@
 //! What a script or a write returns.
 
-use whilom_core::{Name, Time, Validity, Violation, Warning};
+use whilom_core::{Interval, Name, Time, Validity, Violation, Warning};
 
 use crate::{Answer, Seeding};
 
@@ -133,8 +133,12 @@ pub struct ProgramChange {
 pub struct Check {
     /// The transaction that was read.
     pub tx: u64,
+    /// The interval that validity is clipped to, if one was asked for.
+    pub during: Option<Interval>,
     /// By constraint, then by value.
     pub violations: Vec<Violation>,
+    /// One for each `warn` constraint that could not be evaluated, and whose violations are therefore not listed.
+    pub warnings: Vec<Warning>,
     /// Whether `limit` left violations out.
     pub cut: bool,
     /// Whether an `error` constraint is violated, listed or not.

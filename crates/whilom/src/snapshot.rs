@@ -45,7 +45,7 @@ impl Snapshot {
             return Err(Error::new(ErrorCode::Input, message));
         }
         let guard = options.guard()?;
-        let reading = self.reading.clone().with_rules(options.rules_as_of)?;
+        let reading = self.reading.clone().under(options)?;
         self.database.find_query(&reading, text, options)?.answer(&reading, options, &guard)
     }
 }
@@ -76,9 +76,14 @@ impl Reading {
         Ok(Self { latest, facts, rules: None, now })
     }
 
-    pub fn with_rules(self, rules_as_of: Option<AsOf>) -> Result<Self> {
-        let rules = rules_as_of.map(|as_of| state_as_of(&self.latest, as_of)).transpose()?;
-        Ok(Self { rules, ..self })
+    /// The same statements, with the rules and the `now` that the options name.
+    pub fn under(self, options: &Options) -> Result<Self> {
+        let rules = options.rules_as_of.map(|as_of| state_as_of(&self.latest, as_of)).transpose()?;
+        let now = options.now.map_or(Ok(self.now), checked_time)?;
+        if !now.is_finite() {
+            return Err(Error::new(ErrorCode::Input, format!("`now` cannot be {now}: give an instant")));
+        }
+        Ok(Self { rules, now, ..self })
     }
 
     /// The last state of the snapshot.

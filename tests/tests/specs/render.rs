@@ -27,7 +27,7 @@ pub fn error(error: &Error) -> Vec<String> {
 
 pub fn check(check: &Check) -> Vec<String> {
     let verdict = if check.failed { "failed" } else { "passed" };
-    std::iter::once(verdict.to_owned()).chain(check.violations.iter().map(violation)).collect()
+    [warnings(&check.warnings), vec![verdict.to_owned()], check.violations.iter().map(violation).collect()].concat()
 }
 
 pub fn diff(diff: &Diff) -> Vec<String> {

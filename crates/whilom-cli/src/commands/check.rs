@@ -32,6 +32,7 @@ impl Check {
         let (db, is_counted) = (Database::open(&self.db)?, std::mem::take(&mut options.count));
         options.limit = options.limit.filter(|_| !is_counted);
         let check = session.work(|| db.check(&options))?;
+        session.warn(&check.warnings);
         let printed = if is_counted { print_count(session, &check) } else { print_all(session, &check) };
         // The verdict stands even if nobody reads the list.
         if check.failed { Err(Failure::Violated) } else { printed }
@@ -41,7 +42,7 @@ impl Check {
 fn summary(check: &whilom::Check) -> String {
     let (count, cut) =
         (counted(check.violations.len() as u64, "violation"), if check.cut { ", cut by --limit," } else { "" });
-    format!("{count}{cut} in transaction {}", check.tx)
+    format!("{count}{}{cut} in transaction {}", print::clipped(check.during), check.tx)
 }
 
 fn print_count(session: &mut Session, check: &whilom::Check) -> Done {

@@ -11,7 +11,8 @@ Examples:
   whilom mcp memory.whilom
   whilom mcp hr.whilom --read-only --timeout 10s
 
-A call has 30s unless it asks otherwise. --timeout, --threads and --memory are the most that it may ask for.")]
+A call has 30s unless it asks otherwise. --timeout, --threads and --memory are the most that it may ask for.
+By default that is every core and an eighth of the machine's memory, since four calls run at once.")]
 pub struct Mcp {
     /// The store, which is created if there is none and the server may write
     db: PathBuf,

@@ -2,6 +2,7 @@
 
 mod paging;
 mod tools;
+mod transport;
 
 use std::sync::Arc;
 
@@ -15,15 +16,20 @@ use whilom::request::Service;
 use whilom::{Error, ErrorCode};
 
 use crate::failure::Done;
-use crate::server::{self, CancelOnDrop};
+use crate::server::{self, CancelOnDrop, Turns};
 use tools::Tool;
+use transport::{Stdio, Verbatim};
 
-struct Server(Arc<Service>);
+struct Server {
+    service: Arc<Service>,
+    turns: Turns,
+}
 
 /// Serves one client until it closes standard input.
 pub fn serve(service: Service) -> Done {
     let served = server::run(async {
-        match Server(Arc::new(service)).serve(rmcp::transport::stdio()).await {
+        let server = Server { service: Arc::new(service), turns: Turns::new() };
+        match server.serve(Stdio::new()).await {
             Ok(service) => service.waiting().await.map(drop).map_err(|error| error.to_string()),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error.to_string()),
@@ -44,18 +50,26 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = Tool::offered(self.0.access).map(|(tool, verb)| tool.describe(verb, self.0.access));
+        let tools = Tool::offered(self.service.access).map(|(tool, verb)| tool.describe(verb, self.service.access));
         Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        context: RequestContext<RoleServer>,
+        mut context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (service, running) = (self.0.clone(), CancelOnDrop::default());
-        let (arguments, cancel) = (request.arguments.unwrap_or_default(), running.0.clone());
-        let mut call = tokio::task::spawn_blocking(move || tools::call(&service, &request.name, &arguments, cancel));
+        let cancelled = || Err(Error::new(ErrorCode::Cancelled, "the call was cancelled"));
+        let turn = match context.ct.run_until_cancelled(self.turns.take()).await.unwrap_or_else(cancelled) {
+            Ok(turn) => turn,
+            Err(error) => return Ok(tools::failure(error).into()),
+        };
+        let (service, running) = (self.service.clone(), CancelOnDrop::default());
+        let (written, cancel) = (context.extensions.remove::<Verbatim>().unwrap_or_default(), running.0.clone());
+        let mut call = tokio::task::spawn_blocking(move || {
+            let _until_return = turn;
+            tools::call(&service, &request.name, written.arguments.as_ref().map_or("", |text| text.get()), cancel)
+        });
         let result = match context.ct.run_until_cancelled(&mut call).await {
             Some(result) => result,
             None => {

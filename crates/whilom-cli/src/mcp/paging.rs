@@ -1,5 +1,6 @@
 //! Cuts a result to a size that a model can read, and says how to get the rest.
 
+use whilom::AsOf;
 use whilom::output::Json;
 
 /// How many rows a list has unless the call asks otherwise…
@@ -15,7 +16,8 @@ pub struct Page {
     pub offset: usize,
     /// What the call asked for.
     pub limit: Option<usize>,
-    /// Whether `as_of` would show the same rows again. It does not for a dry run, and it moves `now`.
+    pub rules_as_of: Option<AsOf>,
+    /// Whether `as_of` would show the same rows again. It does not for a dry run.
     pub can_pin: bool,
 }
 
@@ -41,15 +43,29 @@ impl Page {
         }
         if is_cut {
             let of = total.map(|total| format!(" of {total}")).unwrap_or_default();
-            let same_state = if self.can_pin { same_state(&document) } else { String::new() };
+            let same_state = if self.can_pin { self.same_answer(&document) } else { String::new() };
             document["truncated"] = true.into();
             document["note"] = format!(
                 "Cut after row {end}{of}. For the next rows, {again} with \"offset\": {end}{same_state}; or raise \
                  `limit`, or ask for less."
             )
             .into();
+        } else if let Some(tuples) = document["other_times"].as_u64() {
+            let rows = crate::print::counted(tuples, "row");
+            let note = format!("No row holds then, but the goal has {rows} at other times: ask with \"ever\": true.");
+            document["note"] = note.into();
         }
         document
+    }
+
+    /// The arguments under which another call sees the same rows, however late it comes and whatever is committed.
+    fn same_answer(self, document: &Json) -> String {
+        let rules = if let Some(AsOf::Tx(tx)) = self.rules_as_of { tx.into() } else { Json::Null };
+        let [from, to] = [0, 1].map(|end| &document["during"][end]);
+        let echoed = ["since", "until", "at", "from", "to", "now"].map(|name| (name, &document[name]));
+        let others = [("from", from), ("to", to), ("rules_as_of", &rules)];
+        let pinned = [("as_of", &document["tx"])].into_iter().chain(echoed).chain(others);
+        pinned.filter(|(_, value)| !value.is_null()).map(|(name, value)| format!(", \"{name}\": {value}")).collect()
     }
 
     fn end_within(self, rows: &[Json]) -> usize {
@@ -74,10 +90,4 @@ pub fn shorten_programs(report: &mut Json) {
             }
         }
     }
-}
-
-/// The arguments under which another call sees the same rows, whatever is committed meanwhile.
-fn same_state(document: &Json) -> String {
-    let fields = [("tx", "as_of"), ("until", "until"), ("at", "at")].into_iter();
-    fields.filter_map(|(field, argument)| Some(format!(", \"{argument}\": {}", document.get(field)?))).collect()
 }

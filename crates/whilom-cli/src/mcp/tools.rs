@@ -4,13 +4,16 @@ use rmcp::model::{CallToolResult, JsonObject, ToolAnnotations};
 use serde_json::json;
 use whilom::output::{Json, ToJson};
 use whilom::request::{Access, Request, Service, Verb, respell_error};
-use whilom::{Cancel, Error, ErrorCode, Result};
+use whilom::{AsOf, Cancel, Error, ErrorCode, Result};
 
 use super::paging::{Page, shorten_programs};
 use crate::server::DEADLINE;
 
 /// Only an administrator is told of these. Anyone else who passes them learns from the store why they do not help.
 const WAIVERS: &[&str] = &["allow_existing", "allow_drop"];
+
+/// About what a byte of a reply takes once it is parsed into a tree, which is the form that rmcp wants.
+const TREE_BYTES: usize = 30;
 
 pub struct Tool {
     /// That of its verb.
@@ -79,22 +82,28 @@ impl Tool {
 }
 
 /// Runs a tool to its end. Every failure is a tool error, which a model gets to read.
-pub fn call(service: &Service, name: &str, arguments: &JsonObject, cancel: Cancel) -> CallToolResult {
-    let spelling = |word: &str| (word == "`define`").then(|| "the `whilom define` command".into());
-    match try_call(service, name, arguments, cancel) {
-        Ok(document) => CallToolResult::structured(document),
-        Err(error) => CallToolResult::structured_error(respell_error(error, spelling).to_json()),
-    }
+pub fn call(service: &Service, name: &str, arguments: &str, cancel: Cancel) -> CallToolResult {
+    try_call(service, name, arguments, cancel).map_or_else(failure, CallToolResult::structured)
 }
 
-fn try_call(service: &Service, name: &str, arguments: &JsonObject, cancel: Cancel) -> Result<Json> {
+pub fn failure(error: Error) -> CallToolResult {
+    let spelling = |word: &str| (word == "`define`").then(|| "the `whilom define` command".into());
+    CallToolResult::structured_error(respell_error(error, spelling).to_json())
+}
+
+fn try_call(service: &Service, name: &str, arguments: &str, cancel: Cancel) -> Result<Json> {
     if !Tool::offered(service.access).any(|(tool, _)| tool.name == name) {
         return Err(no_such_tool(service.access, name));
     }
-    let mut request = service.read(name, arguments, None)?;
-    let Request { text, options, offset, .. } = &mut request;
-    let reads_now = whilom::tokens(text).any(|(_, range)| text[range] == *"now");
-    let page = Page { offset: std::mem::take(offset), limit: options.limit, can_pin: !options.dry_run && !reads_now };
+    let mut request = service.read(name, arguments.as_bytes(), None)?;
+    request.overhead = TREE_BYTES;
+    let Request { options, offset, .. } = &mut request;
+    if options.rules_as_of == Some(AsOf::Latest) {
+        options.rules_as_of = Some(AsOf::Tx(service.db.snapshot(AsOf::Latest)?.tx()));
+    }
+    let (offset, limit, rules_as_of) = (std::mem::take(offset), options.limit, options.rules_as_of);
+    let page = Page { offset, limit, rules_as_of, can_pin: !options.dry_run };
+    options.other_times = matches!(name, "query" | "execute");
     // The page of a proof is one of steps. An aggregate shows as many of its bindings as the call's own limit says.
     options.limit = if name == "why" { page.limit } else { Some(page.end()) };
     options.timeout.get_or_insert(DEADLINE);
@@ -123,7 +132,11 @@ fn annotate_report(mut report: Json, page: Page, is_dry_run: bool) -> Json {
         report["note"] = "Nothing was stored: the text has no write.".into();
     }
     let again = if is_dry_run { "commit, then call `query`" } else { "call `query` on the goal" };
+    let now = report.get("now").cloned();
     for answer in report.get_mut("answers").and_then(Json::as_array_mut).into_iter().flatten() {
+        if let Some(now) = &now {
+            answer["now"] = now.clone();
+        }
         *answer = page.cut(answer.take(), again);
     }
     report

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use whilom::{Answer, Interval, Options, output};
 
-use super::words::{append_validity, append_value, counted, one_line};
+use super::words::{append_validity, append_value, counted, one_line, time_of};
 use super::{respell, table};
 use crate::arguments::Format;
 use crate::failure::Done;
@@ -94,7 +94,7 @@ pub(super) fn size(answer: &Answer) -> String {
 }
 
 fn footer(answer: &Answer, origin: Origin) -> String {
-    let at = answer.at.map(|time| format!(" at {}", time.short())).unwrap_or_default();
+    let at = time_of(answer);
     let (size, tx) = (size(answer), answer.tx);
     match origin {
         Origin::Script => format!("{size}{at}"),

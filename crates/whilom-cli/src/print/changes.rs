@@ -6,7 +6,7 @@ use whilom::{Answer, Diff, History, Interval, Row, output};
 
 use super::answer::size;
 use super::table;
-use super::words::{append_validity, append_value};
+use super::words::{append_validity, append_value, time_of};
 use crate::arguments::Format;
 use crate::failure::Done;
 use crate::session::Session;
@@ -33,7 +33,7 @@ pub fn next_diff(session: &mut Session, diff: &Diff, is_first: bool) -> Done {
             write!(out, "{}", if is_first { "" } else { "\n" })?;
             let (removed, added) = (diff.removed.rows().map(|row| ("-", row)), diff.added.rows().map(|row| ("+", row)));
             write_table(out, "change", &diff.added, &removed.chain(added).collect::<Vec<_>>())?;
-            let (added, removed, at) = (size(&diff.added), size(&diff.removed), at(&diff.added));
+            let (added, removed, at) = (size(&diff.added), size(&diff.removed), time_of(&diff.added));
             writeln!(out, "(added {added}; removed {removed}{at}; from transaction {} to {})", diff.since, diff.until)?;
         }
     }
@@ -53,14 +53,10 @@ pub fn history(session: &mut Session, history: &History) -> Done {
             };
             let rows: Vec<_> = history.runs().map(|run| (words(run.first, run.end), run.row)).collect();
             write_table(out, "transactions", answer, &rows)?;
-            writeln!(out, "({}{}, up to transaction {})", size(answer), at(answer), answer.tx)?;
+            writeln!(out, "({}{}, up to transaction {})", size(answer), time_of(answer), answer.tx)?;
         }
     }
     note_if_cut(session, &[answer])
-}
-
-fn at(answer: &Answer) -> String {
-    answer.at.map(|time| format!(" at {}", time.short())).unwrap_or_default()
 }
 
 /// Rows with the columns of `answer`, each after a label.

@@ -22,7 +22,7 @@ pub use report::{report, report_text, violation_records, violations_aside};
 pub use seeding::seedings;
 pub use whilom::output::printable;
 pub use whilom::request::{Spelling, respell, respell_error};
-pub use words::{append_value, counted, one_line};
+pub use words::{append_value, clipped, counted, one_line};
 
 /// A small table that is not an answer.
 pub struct Records<'a> {

@@ -1,7 +1,7 @@
 //! Values, validity and counts as people read them.
 
 use whilom::output::{append_text, is_mistakable, is_unprintable, printable};
-use whilom::{Interval, Value};
+use whilom::{Answer, Interval, Value};
 
 /// A rule or a goal, however many lines it was written on.
 pub fn one_line(source: &str) -> String {
@@ -48,6 +48,16 @@ pub fn validity(spans: &[Interval]) -> String {
     let mut text = Vec::new();
     append_validity(&mut text, spans);
     String::from_utf8_lossy(&text).into_owned()
+}
+
+/// The valid time that an answer is about, with a space before it; nothing for the whole timeline.
+pub fn time_of(answer: &Answer) -> String {
+    answer.at.map_or_else(|| clipped(answer.during), |time| format!(" at {}", time.short()))
+}
+
+/// The same for the interval that validity is clipped to.
+pub fn clipped(during: Option<Interval>) -> String {
+    during.filter(|&span| span != Interval::ALWAYS).map(|span| format!(" {}", validity(&[span]))).unwrap_or_default()
 }
 
 /// `1 row`, `2 rows`.

@@ -13,11 +13,9 @@ use tokio::time::timeout;
 use whilom::request::{Access, Verb};
 
 use super::{Refusal, Server, json, stopped};
-use crate::server::{CancelOnDrop, DEADLINE};
+use crate::server::{CancelOnDrop, DEADLINE, busy};
 
-/// The most calls that run at once…
-pub const RUNNING: usize = 4;
-/// …and the most that wait for them.
+/// The most calls that wait for a turn.
 pub const WAITING: usize = 32;
 
 /// The largest body of a request that reads, and of one that writes.
@@ -35,8 +33,7 @@ pub async fn call(
     let place = server.places.clone().try_acquire_owned().map_err(|_| busy())?;
     let too_slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the request's body did not arrive: send it again");
     let arguments = timeout(DEADLINE, read(body, verb.needs)).await.map_err(too_slow)??;
-    let turn = timeout(DEADLINE, server.turns.clone().acquire_owned()).await;
-    let turn = turn.ok().and_then(Result::ok).filter(|_| !server.stop.is_cancelled()).ok_or_else(busy)?;
+    let turn = Some(server.turns.take().await?).filter(|_| !server.stop.is_cancelled()).ok_or_else(busy)?;
 
     // This future is dropped when the connection closes. The call keeps its turn until it has really ended.
     let (running, stop) = (CancelOnDrop::default(), server.stop.clone());
@@ -71,9 +68,4 @@ async fn read(body: Body, access: Access) -> Result<Vec<u8>, Refusal> {
         check(bytes.len() as u64)?;
     }
     Ok(bytes)
-}
-
-fn busy() -> Refusal {
-    let message = format!("the server runs {RUNNING} requests at once, and has no room for this one: try again later");
-    Refusal::new(StatusCode::SERVICE_UNAVAILABLE, message)
 }

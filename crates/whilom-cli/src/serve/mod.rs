@@ -22,7 +22,7 @@ use whilom::request::Service;
 use whilom::{Cancel, Error, ErrorCode};
 
 use crate::failure::Done;
-use crate::server::{self, DEADLINE, PARTING_TIME};
+use crate::server::{self, DEADLINE, PARTING_TIME, RUNNING, Turns};
 use gate::Gate;
 
 /// The pause between two looks for a commit, or for Ctrl-C. Neither gives the runtime a signal.
@@ -42,8 +42,7 @@ struct Server {
     stop: Cancel,
     /// A place for each request that is being read, waits or runs.
     places: Arc<Semaphore>,
-    /// A turn for each that runs.
-    turns: Arc<Semaphore>,
+    turns: Turns,
     /// A place for each stream of events.
     followers: Arc<Semaphore>,
 }
@@ -72,10 +71,9 @@ impl Listener {
 /// Serves until the `cancel` of the service's limits is set.
 pub fn serve(Listener { socket, gate }: Listener, mut service: Service) -> Done {
     service.limits.timeout.get_or_insert(DEADLINE);
-    service.share_machine(api::RUNNING);
     let stop = service.limits.cancel.clone().unwrap_or_default();
-    let [places, turns, followers] =
-        [api::RUNNING + api::WAITING, api::RUNNING, events::FOLLOWERS].map(|count| Arc::new(Semaphore::new(count)));
+    let [places, followers] = [RUNNING + api::WAITING, events::FOLLOWERS].map(|count| Arc::new(Semaphore::new(count)));
+    let turns = Turns::new();
     let routes = routes(Arc::new(Server { service, gate, stop: stop.clone(), places, turns, followers }));
     let served = server::run(async {
         let socket = tokio::net::TcpListener::from_std(socket)?.tap_io(|stream| _ = stream.set_nodelay(true));

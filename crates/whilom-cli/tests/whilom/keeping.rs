@@ -72,3 +72,25 @@ fn erase_needs_yes_and_a_watch_in_another_process_hears_of_it() {
     assert!(rest[0].contains(r#""erasure": true"#) && !rest[0].contains("ann") && rest[1].contains("cy"), "{rest:?}");
     assert!(watch.wait().unwrap().success());
 }
+
+#[cfg(unix)]
+#[test]
+fn a_limit_on_the_size_of_files_is_an_io_error() {
+    for backend in ["redb", "sqlite"] {
+        let folder = Folder::new();
+        folder.run(0, &format!("init db --backend {backend}"));
+        let many = "between(1, 100000, X), Y = node(X)";
+        for arguments in [format!("exec db -e 'assert n(X, Y) :- {many}.'"), format!("run -e '?- {many}.' > out")] {
+            let mut shell = Command::new("sh");
+            shell.current_dir(folder.path("")).args([
+                "-c",
+                &format!("ulimit -f 2000; exec \"$0\" {arguments}"),
+                WHILOM,
+            ]);
+            let output = shell.output().unwrap();
+            let said = String::from_utf8_lossy(&output.stderr);
+            assert!(output.status.code() == Some(1) && said.starts_with("error[io]"), "{}: {said}", output.status);
+        }
+        assert_eq!(folder.json(0, "verify db")[0]["tx"], 0);
+    }
+}

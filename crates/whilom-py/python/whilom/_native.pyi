@@ -4,7 +4,7 @@ from typing import Any, Final, TypeAlias, final, overload
 from ._database import Backend, Path, Sink, Source
 from ._options import AsOf, Params
 from ._results import Explanation, Warning
-from ._values import Instant, Validity, Value
+from ._values import Instant, Span, Validity, Value
 
 __all__ = [
     "VERSION", "Answer", "Changes", "Goal", "Proved", "Row", "State", "Store", "command", "format", "from_json", "graph",
@@ -27,6 +27,8 @@ class Answer:
     def tx(self) -> int: ...
     @property
     def at(self) -> Instant | None: ...
+    @property
+    def during(self) -> Span | None: ...
     @property
     def columns(self) -> list[str]: ...
     @property

@@ -104,6 +104,8 @@ class Check:
     failed: bool = False
     """Whether an `error` constraint is violated, listed or not."""
     truncated: bool = False
+    warnings: list[Warning] = field(default_factory=list)
+    """One for each `warn` constraint that could not be evaluated."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ use super::documents::names;
 use super::text::append_time;
 use super::value::{append_value, ends};
 use super::{Json, ToJson, to_line, write_each};
-use crate::{Answer, Row};
+use crate::{Answer, Interval, Row, Time};
 
 /// Writes an answer as one line of JSON: its rows, or its counts if those were asked for.
 pub fn write_json(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
@@ -51,8 +51,9 @@ pub(super) fn tree(write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> Json {
 /// All of an answer but its rows.
 pub(super) fn head(answer: &Answer) -> Json {
     let mut head = json!({"tx": answer.tx});
-    if let Some(at) = answer.at {
-        head["at"] = at.to_string().into();
+    add_times(&mut head, answer.at, answer.during);
+    if let Some(tuples) = answer.other_times {
+        head["other_times"] = tuples.into();
     }
     if answer.cut && !answer.counted {
         head["truncated"] = true.into();
@@ -68,6 +69,16 @@ pub(super) fn head(answer: &Answer) -> Json {
         head["columns"] = names(&answer.columns);
     }
     head
+}
+
+/// Adds the valid time that a reply is about, under the names of the options that ask for it.
+pub(crate) fn add_times(document: &mut Json, at: Option<Time>, during: Option<Interval>) {
+    let [from, to] = during.map_or([None; 2], ends);
+    for (key, time) in [("at", at), ("from", from), ("to", to)] {
+        if let Some(time) = time {
+            document[key] = time.to_string().into();
+        }
+    }
 }
 
 /// Appends a row as an object, which ends with the fields in `more`.
@@ -97,7 +108,7 @@ pub(super) fn append_fields(line: &mut Vec<u8>, row: Row, with_validity: bool, m
 }
 
 #[inline]
-fn append_end(line: &mut Vec<u8>, end: Option<whilom_core::Time>) {
+fn append_end(line: &mut Vec<u8>, end: Option<Time>) {
     let Some(time) = end else { return line.extend_from_slice(b"null") };
     line.push(b'"');
     append_time(line, time);

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
-use super::answer::{append_fields, head, tree};
+use super::answer::{add_times, append_fields, head, tree};
 use super::csv::write_labelled;
 use super::documents::names;
 use super::{Json, ToJson, to_line, write_each};
@@ -16,9 +16,7 @@ pub fn write_diff_json(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
     if diff.erasure {
         head["erasure"] = true.into();
     }
-    if let Some(at) = diff.added.at {
-        head["at"] = at.to_string().into();
-    }
+    add_times(&mut head, diff.added.at, diff.added.during);
     if diff.added.counted {
         for (key, answer) in sides(diff) {
             head[key] = json!({"tuples": answer.tuples, "intervals": answer.intervals});

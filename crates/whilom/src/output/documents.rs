@@ -133,7 +133,10 @@ impl ToJson for ProgramChange {
 
 impl ToJson for Check {
     fn to_json(&self) -> Json {
-        with_any(json!({"tx": self.tx, "violations": self.violations.to_json()}), [("truncated", self.cut.into())])
+        let mut check = json!({"tx": self.tx});
+        super::add_times(&mut check, None, self.during);
+        check["violations"] = self.violations.to_json();
+        with_any(check, [("truncated", self.cut.into()), ("warnings", self.warnings.to_json())])
     }
 }
 

@@ -23,6 +23,7 @@ mod value;
 
 use std::io::{self, Write};
 
+pub(crate) use answer::add_times;
 pub use answer::{write_json, write_json_lines};
 pub use changes::{
     write_diff_csv, write_diff_json, write_diff_json_lines, write_history_csv, write_history_json,

@@ -20,6 +20,8 @@ pub struct Request<'a> {
     pub options: Options,
     /// How many rows to skip.
     pub offset: usize,
+    /// How many bytes the transport needs for each byte of the reply, beside the reply itself.
+    pub overhead: usize,
     /// The bytes of the file to import, or of all the `facts` one after another.
     pub(super) data: Option<&'a [u8]>,
     pub(super) since: AsOf,
@@ -87,6 +89,8 @@ arguments! {
         |to, json| set(&mut to.options.as_of, words::as_of(&word(json)));
     rules_as_of: integer | string, "Take the rules from another transaction: its number, or latest.",
         |to, json| set(&mut to.options.rules_as_of, words::as_of(&word(json)).map(Some));
+    now: string, "The instant that `now` stands for, to read on in an answer that mentions it.",
+        |to, json| set(&mut to.options.now, words::instant(&word(json)).map(|now| Some(now.time())));
     since: integer | string, "The earlier state: a transaction number (0 is the empty store) or a time.",
         |to, json| set(&mut to.since, words::as_of(&word(json)));
     until: integer | string, "The later state. Default: the latest.",

@@ -76,16 +76,16 @@ impl Service {
     /// `data` holds files as bytes: that of `import` in place of `text`, or those of `run`, with a length for each
     /// of its `facts`.
     pub fn call(&self, verb: &str, arguments: &[u8], data: Option<&[u8]>, cancel: Option<Cancel>) -> Result<Vec<u8>> {
-        let mut request = self.read(verb, &parse_arguments(arguments)?, data)?;
+        let mut request = self.read(verb, arguments, data)?;
         request.options.cancel = cancel;
         self.answer(&request)
     }
 
     /// Reads a call's arguments, and puts it under this service's access and limits.
-    pub fn read<'a>(&self, verb: &str, arguments: &Object, data: Option<&'a [u8]>) -> Result<Request<'a>> {
+    pub fn read<'a>(&self, verb: &str, arguments: &[u8], data: Option<&'a [u8]>) -> Result<Request<'a>> {
         let verb = Verb::named(verb)?;
         self.permit(verb)?;
-        let mut request = Request::read(verb, arguments, data)?;
+        let mut request = Request::read(verb, &parse_arguments(arguments)?, data)?;
         let (options, limits) = (&mut request.options, &self.limits);
         options.timeout = least(options.timeout, limits.timeout);
         options.threads = least(options.threads, limits.threads);
@@ -108,7 +108,7 @@ impl Service {
     pub fn answer(&self, request: &Request) -> Result<Vec<u8>> {
         let answer = || {
             let guard = request.options.guard()?;
-            let mut reply = Reply::new(&guard);
+            let mut reply = Reply::new(&guard, 1 + request.overhead);
             (Verb::named(request.verb)?.run)(self, request, &mut reply)?;
             Ok(reply.into_bytes())
         };
@@ -121,22 +121,35 @@ fn parse_arguments(text: &[u8]) -> Result<Object> {
     if text.trim_ascii().is_empty() {
         return Ok(Object::new());
     }
-    let arguments: Object = serde_json::from_slice(text).map_err(|error| {
+    let mut arguments: Object = serde_json::from_slice(text).map_err(|error| {
         refuse(format!("the arguments are not a JSON object ({error}): write one such as {{\"text\": \"job(P, C)\"}}"))
     })?;
-    let params = arguments.get("params").and_then(Json::as_object).into_iter().flat_map(Object::values);
-    if params.chain(arguments.get("value")).any(Json::is_f64) {
-        refuse_rounded_integers(text)?;
+    if arguments.values().any(has_float) {
+        undo_rounding(&mut arguments, text)?;
     }
     Ok(arguments)
 }
 
-/// An integer beyond 64 bits has been read as a float, and only its own text can tell.
-fn refuse_rounded_integers(arguments: &[u8]) -> Result<()> {
+fn has_float(json: &Json) -> bool {
+    match json {
+        Json::Array(items) => items.iter().any(has_float),
+        Json::Object(fields) => fields.values().any(has_float),
+        _ => json.is_f64(),
+    }
+}
+
+/// An integer beyond 64 bits has been read as a float, and only its own text can tell. As a value it is refused, and
+/// as metadata it keeps its digits.
+fn undo_rounding(arguments: &mut Object, text: &[u8]) -> Result<()> {
     let fields = |text| serde_json::from_slice::<BTreeMap<String, &RawValue>>(text).unwrap_or_default();
-    let arguments = fields(arguments);
-    let params = arguments.get("params").map(|params| fields(params.get().as_bytes())).unwrap_or_default();
-    params.values().chain(arguments.get("value")).try_for_each(|value| value_from_text(value.get()).map(drop))
+    let raw = fields(text);
+    let inside = |name| raw.get(name).map(|object| fields(object.get().as_bytes())).unwrap_or_default();
+    for (key, text) in inside("meta") {
+        if has_float(&arguments["meta"][&key]) {
+            arguments["meta"][&key] = text.get().into();
+        }
+    }
+    inside("params").values().chain(raw.get("value")).try_for_each(|value| value_from_text(value.get()).map(drop))
 }
 
 fn least<T: Ord>(asked: Option<T>, most: Option<T>) -> Option<T> {
@@ -161,11 +174,11 @@ mod tests {
 
     #[test]
     fn calls_that_share_the_machine_cannot_ask_for_more_than_their_part() {
-        let greedy = parse_arguments(br#"{"memory": "100000GiB", "threads": 100000}"#).unwrap();
+        let greedy = br#"{"memory": "100000GiB", "threads": 100000}"#;
         let granted = |limits: Options| {
             let mut service = Service { limits, ..Service::new(Database::memory(), Access::Read) };
             service.share_machine(4);
-            let request = service.read("status", &greedy, None).unwrap();
+            let request = service.read("status", greedy, None).unwrap();
             (request.options.memory, request.options.threads)
         };
         assert_eq!(granted(Options::new()), (Some(host::memory_budget() / 4), Some(host::cores())));

@@ -17,12 +17,14 @@ const LARGEST: usize = 500 << 20;
 pub(super) struct Reply<'a> {
     bytes: Vec<u8>,
     charge: Charge<'a>,
+    /// How many bytes each byte is charged as.
+    weight: usize,
     pub guard: &'a Guard,
 }
 
 impl<'a> Reply<'a> {
-    pub fn new(guard: &'a Guard) -> Self {
-        Self { bytes: Vec::new(), charge: guard.no_charge(), guard }
+    pub fn new(guard: &'a Guard, weight: usize) -> Self {
+        Self { bytes: Vec::new(), charge: guard.no_charge(), weight, guard }
     }
 
     pub fn into_bytes(mut self) -> Vec<u8> {
@@ -82,7 +84,10 @@ impl Write for Reply<'_> {
             let message = "a reply may have at most 500 MiB: take it in parts, with --limit and --offset";
             return Err(io::Error::other(Error::new(ErrorCode::Limit, message)));
         } else if length > SMALL {
-            self.charge.set(length).and_then(|()| self.guard.check(0)).map_err(io::Error::other)?;
+            self.charge
+                .set(length.saturating_mul(self.weight))
+                .and_then(|()| self.guard.check(0))
+                .map_err(io::Error::other)?;
         }
         self.bytes.extend_from_slice(bytes);
         Ok(bytes.len())

@@ -4,11 +4,12 @@ use serde_json::json;
 
 use super::reply::{Reply, write_tree};
 use super::{Access, Argument, Request, Service, changes, graph, lint, refuse};
-use crate::output::{Json, ToJson, write_diff_json, write_history_json, write_json, write_proof};
-use crate::{Answer, AsOf, Erase, Options, Outcome, Result};
+use crate::output::{Json, ToJson, add_times, write_diff_json, write_history_json, write_json, write_proof};
+use crate::{Answer, AsOf, Erase, Options, Outcome, Result, Time};
 
 const TEXT: &[&str] = &["text", "params"];
 const STATE: &[&str] = &["as_of", "rules_as_of"];
+const NOW: &[&str] = &["now"];
 const WHEN: &[&str] = &["at", "from", "to", "ever"];
 const PAGE: &[&str] = &["limit", "offset"];
 const ROWS: &[&str] = &["limit", "offset", "count"];
@@ -44,11 +45,11 @@ macro_rules! verbs {
 
 verbs! {
     Read status() [LIMITS] => status;
-    Read query(text) [TEXT, WHEN, STATE, ROWS, LIMITS] => query;
-    Read explain(text) [TEXT, WHEN, STATE, LIMITS] => explain;
-    Read why(text) [TEXT, WHEN, STATE, PAGE, LIMITS] => why;
-    Read diff(text, since) [TEXT, &["since", "until"], WHEN, STATE, ROWS, LIMITS] => diff;
-    Read history(text) [TEXT, WHEN, STATE, ROWS, LIMITS] => history;
+    Read query(text) [TEXT, WHEN, STATE, NOW, ROWS, LIMITS] => query;
+    Read explain(text) [TEXT, WHEN, STATE, NOW, LIMITS] => explain;
+    Read why(text) [TEXT, WHEN, STATE, NOW, PAGE, LIMITS] => why;
+    Read diff(text, since) [TEXT, &["since", "until"], WHEN, STATE, NOW, ROWS, LIMITS] => diff;
+    Read history(text) [TEXT, WHEN, STATE, NOW, ROWS, LIMITS] => history;
     Read check() [WHEN, STATE, PAGE, LIMITS] => check;
     Read schema() [STATE, LIMITS] => schema;
     Read graph() [&["text"], STATE, LIMITS] => graph::graph;
@@ -123,7 +124,14 @@ fn end_answer(answer: &Answer, request: &Request, reply: &mut Reply) -> Result<(
         reply.field("tuples", |reply| reply.document(&answer.tuples.into()))?;
         reply.field("intervals", |reply| reply.document(&answer.intervals.into()))?;
     }
+    add_now(answer.now, request, reply)?;
     reply.warnings(&answer.warnings)
+}
+
+/// Says what `now` stood for if the text mentions it, so that a client can ask for the next page of the same answer.
+fn add_now(now: Time, Request { text, .. }: &Request, reply: &mut Reply) -> Result<()> {
+    let mentions_now = text.contains("now") && crate::tokens(text).any(|(_, range)| text[range] == *"now");
+    if mentions_now { reply.field("now", |reply| reply.document(&now.to_string().into())) } else { Ok(()) }
 }
 
 fn diff(service: &Service, request: &Request, reply: &mut Reply) -> Result<()> {
@@ -131,31 +139,37 @@ fn diff(service: &Service, request: &Request, reply: &mut Reply) -> Result<()> {
     diff.added.skip(request.offset);
     diff.removed.skip(request.offset);
     reply.line(write_diff_json, &diff)?;
+    add_now(diff.added.now, request, reply)?;
     reply.warnings(&diff.warnings)
 }
 
 /// `limit` is how many of an aggregate's bindings are shown, and `offset` skips steps.
 fn why(service: &Service, request: &Request, reply: &mut Reply) -> Result<()> {
-    let proof = service.db.why_with(&request.text, &request.options)?;
+    let now = service.db.reading(&request.options)?.now;
+    let proof = service.db.why_with(&request.text, &request.options.clone().now(now))?;
     if request.offset == 0 {
-        return reply.line(write_proof, &proof);
+        reply.line(write_proof, &proof)?;
+    } else {
+        let mut document = proof.to_json();
+        if let Json::Array(steps) = &mut document["steps"] {
+            steps.drain(..request.offset.min(steps.len()));
+        }
+        reply.document(&document)?;
     }
-    let mut document = proof.to_json();
-    if let Json::Array(steps) = &mut document["steps"] {
-        steps.drain(..request.offset.min(steps.len()));
-    }
-    reply.document(&document)
+    add_now(now, request, reply)
 }
 
 fn check(service: &Service, request: &Request, reply: &mut Reply) -> Result<()> {
     let mut check = service.db.check(&request.through_last_row())?;
     check.violations.drain(..request.offset.min(check.violations.len()));
     let mut start = json!({"tx": check.tx});
+    add_times(&mut start, None, check.during);
     if check.cut {
         start["truncated"] = true.into();
     }
     reply.document(&start)?;
-    reply.field("violations", |reply| reply.list(write_tree, &check.violations))
+    reply.field("violations", |reply| reply.list(write_tree, &check.violations))?;
+    reply.warnings(&check.warnings)
 }
 
 fn schema(service: &Service, request: &Request, reply: &mut Reply) -> Result<()> {
@@ -178,7 +192,7 @@ fn format(_: &Service, request: &Request, reply: &mut Reply) -> Result<()> {
 fn run(_: &Service, request: &Request, reply: &mut Reply) -> Result<()> {
     let facts: Vec<_> = request.facts.iter().map(|(name, bytes)| (&**name, &**bytes)).collect();
     check_decoded(request)?;
-    write_outcome(&crate::run_on(&request.text, &facts, &request.import, &request.options)?, reply)
+    write_outcome(&crate::run_on(&request.text, &facts, &request.import, &request.options)?, request, reply)
 }
 
 fn execute(service: &Service, request: &Request, reply: &mut Reply) -> Result<()> {
@@ -186,7 +200,7 @@ fn execute(service: &Service, request: &Request, reply: &mut Reply) -> Result<()
     if outcome.report.is_none() && outcome.answers.is_empty() {
         return Err(refuse("the text is empty: write a fact, such as `likes(alice, tea).`"));
     }
-    match (write_outcome(&outcome, reply), &outcome.report) {
+    match (write_outcome(&outcome, request, reply), &outcome.report) {
         // A failure would say that nothing was kept.
         (Err(error), Some(report)) if report.tx.is_some() => {
             let mut report = report.clone();
@@ -200,12 +214,11 @@ fn execute(service: &Service, request: &Request, reply: &mut Reply) -> Result<()
 }
 
 /// The report or else the warnings, with the answers to the script's goals in it.
-fn write_outcome(outcome: &Outcome, reply: &mut Reply) -> Result<()> {
+fn write_outcome(outcome: &Outcome, request: &Request, reply: &mut Reply) -> Result<()> {
     let report = outcome.report.as_ref().map(ToJson::to_json);
     reply.document(&report.unwrap_or_else(|| json!({"warnings": outcome.warnings.to_json()})))?;
-    if outcome.answers.is_empty() {
-        return Ok(());
-    }
+    let Some(first) = outcome.answers.first() else { return Ok(()) };
+    add_now(first.now, request, reply)?;
     reply.field("answers", |reply| reply.list(write_json, &outcome.answers))
 }
 
