@@ -14,6 +14,7 @@ mod rows;
 mod time;
 mod validity;
 mod value;
+pub mod wording;
 
 pub use dictionary::{Code, Dictionary};
 pub use error::{Error, ErrorCode, ErrorDetails, Place, Result, Severity, SourceText, Violation, Warning};

@@ -62,8 +62,9 @@ mod state;
 mod transaction;
 mod verify;
 pub mod why;
-mod wording;
 mod write;
+
+use whilom_core::wording;
 
 pub use answer::{Answer, Explanation, Row, RowIter};
 pub use database::{Backend, Database};

@@ -22,7 +22,6 @@ mod descent;
 mod draft;
 mod explain;
 mod instants;
-mod proof;
 mod rounds;
 mod support;
 
@@ -38,7 +37,7 @@ use ask::Asker;
 use clause::Component;
 use descent::Descent;
 use draft::Draft;
-pub use proof::{Bindings, Fact, Failure, Form, MOST_MEMBERS, Obstacle, Proof, Reason, Statement, Step};
+pub use whilom_proof::{Bindings, Fact, Failure, Form, MOST_MEMBERS, Obstacle, Proof, Reason, Statement, Step};
 
 impl Database {
     /// Explains why one fact, with any local rules before it, holds now or does not. Never writes.

@@ -2,13 +2,13 @@
 
 use std::borrow::Borrow;
 
-use whilom_core::{Interval, Time, Value};
+use crate::{Interval, Time, Value};
 
 /// The most characters of a string that a message quotes.
 const MOST_CHARACTERS: usize = 200;
 
 /// A value as the language writes it, or the start of a long string.
-pub(crate) fn value(value: &Value) -> String {
+pub fn value(value: &Value) -> String {
     match value.as_str().and_then(|text| Some(&text[..text.char_indices().nth(MOST_CHARACTERS)?.0])) {
         Some(start) => format!("{}…", Value::from(start)),
         None => value.to_string(),
@@ -16,13 +16,13 @@ pub(crate) fn value(value: &Value) -> String {
 }
 
 /// `job("alice", "acme")`.
-pub(crate) fn fact(relation: &str, values: impl IntoIterator<Item: Borrow<Value>>) -> String {
+pub fn fact(relation: &str, values: impl IntoIterator<Item: Borrow<Value>>) -> String {
     let values: Vec<_> = values.into_iter().map(|cell| value(cell.borrow())).collect();
     format!("{relation}({})", values.join(", "))
 }
 
 /// ` from 2020-01-01 to 2021-01-01`, to follow a fact; nothing for the whole timeline.
-pub(crate) fn instants(spans: &[Interval]) -> String {
+pub fn instants(spans: &[Interval]) -> String {
     let Some(span) = spans.first() else { return String::new() };
     let end =
         |word: &str, time: Time| if time.is_finite() { format!(" {word} {}", time.short()) } else { String::new() };

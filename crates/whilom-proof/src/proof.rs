@@ -2,11 +2,9 @@
 
 use std::fmt;
 
-use whilom_core::{Interval, Name, Place, Time, Validity, Value, Warning};
+use whilom_core::{Interval, Name, Place, Time, Validity, Value, Warning, wording};
 
-use crate::wording;
-
-/// How many of an aggregate's bindings a proof shows, unless [`Options::limit`](crate::Options::limit) says otherwise.
+/// How many of an aggregate's bindings a proof shows, unless the caller sets a limit.
 pub const MOST_MEMBERS: usize = 20;
 
 /// Named variables with their values.

@@ -1,0 +1,5 @@
+//! Why a fact holds, down to statements, or why it does not.
+
+mod proof;
+
+pub use proof::{Bindings, Fact, Failure, Form, MOST_MEMBERS, Obstacle, Proof, Reason, Statement, Step};
