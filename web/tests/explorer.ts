@@ -1,13 +1,20 @@
 // The page as a test's user sees it.
 
 import assert from "node:assert/strict";
-import type { TestContext } from "node:test";
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { type TestContext, describe } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 
-import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
+import type { Locator, Page } from "playwright-core";
 
-const PATIENCE = 20_000;
+import { type BrowserName, DOWNLOADS, type Setup, inEachBrowser, newContext } from "./browsers.ts";
+import { during, hostPlayground, serve } from "./hosts.ts";
+
+const PATIENCE = 60_000;
+/** Firefox reports an event stream that ends as it reports an exception. */
+const CONNECTION_NOTICE = /^Firefox can’t establish a connection|^The connection to \S+ was interrupted/;
 
 /** Four transactions: two people, the rules, Alice's leaving, and a third person. */
 export const HISTORY = [
@@ -34,29 +41,35 @@ export class Explorer {
   constructor(readonly page: Page) {}
 
   /** The test fails if the page throws, breaks its policy, or asks anything of another origin. */
-  static async open(
-    test: TestContext,
-    browser: Browser,
-    url: string,
-    options: BrowserContextOptions = {},
-  ): Promise<Explorer> {
-    const context = await browser.newContext({
+  static async open(test: TestContext, browser: BrowserName, url: string, options: Setup = {}): Promise<Explorer> {
+    const context = await newContext(browser, {
       viewport: { width: 1400, height: 800 },
       timezoneId: "Asia/Kathmandu",
       ...options,
     });
-    const [page, faults] = [await context.newPage(), [] as string[]];
+    const faults: string[] = [];
     context.setDefaultTimeout(PATIENCE);
     context.on(
       "request",
       (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()),
     );
-    page.on("pageerror", (error) => faults.push(String(error.stack)));
-    page.on("console", (message) => message.text().includes("Content Security Policy") && faults.push(message.text()));
+    context.on("weberror", (error) => {
+      const { message, stack } = error.error();
+      if (!CONNECTION_NOTICE.test(message)) faults.push(`${message}\n${stack}`);
+    });
+    context.on("console", (message) => /Content.Security.Policy/.test(message.text()) && faults.push(message.text()));
     test.after(async () => {
       await context.close();
       assert.deepEqual(faults, []);
     });
+    const page = await context.newPage();
+    await page.goto(url);
+    return new Explorer(page);
+  }
+
+  /** Another tab of the same browser. */
+  async tab(url = this.page.url()): Promise<Explorer> {
+    const page = await this.page.context().newPage();
     await page.goto(url);
     return new Explorer(page);
   }
@@ -127,7 +140,42 @@ export class Explorer {
     await moveTo(to, 4);
   }
 
+  /** The path of the file that an action downloads. Firefox announces no download of a blob, so the folder is watched. */
+  async download(act: () => Promise<void>): Promise<string> {
+    const before = readdirSync(DOWNLOADS);
+    const added = (): string[] =>
+      readdirSync(DOWNLOADS).flatMap((name) => (before.includes(name) ? [] : join(DOWNLOADS, name)));
+    const isWhole = (path: string): boolean =>
+      !/\.(part|crdownload)$/.test(path) && Boolean(statSync(path, { throwIfNoEntry: false })?.size);
+    await act();
+    await eventually(() => added().map(isWhole), [true]);
+    return added()[0] as string;
+  }
+
   state(name: string): string | null {
     return new URLSearchParams(new URL(this.page.url()).hash.slice(1)).get(name);
   }
+}
+
+/** Opens the page on a store that has had these scripts committed. */
+export type Opener = (test: TestContext, scripts: string[], options?: Setup) => Promise<Explorer>;
+
+/** Defines tests once for each browser and each place where the page runs. */
+export function everywhere(define: (open: Opener, browser: BrowserName) => void): void {
+  inEachBrowser((browser) => {
+    describe("served", () => {
+      define(async (test, scripts, options) => {
+        const { url } = await during(test, serve(scripts, "--write"));
+        return Explorer.open(test, browser, url, options);
+      }, browser);
+    });
+    describe("playground", () => {
+      define(async (test, scripts, options) => {
+        const { url } = await during(test, hostPlayground());
+        const explorer = await Explorer.open(test, browser, `${url}#store=own`, options);
+        for (const script of scripts) await explorer.commit(script);
+        return explorer;
+      }, browser);
+    });
+  });
 }

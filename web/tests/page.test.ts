@@ -1,30 +1,9 @@
 // What the page does wherever it runs.
 
 import assert from "node:assert/strict";
-import { type TestContext, after, describe, test } from "node:test";
+import { test } from "node:test";
 
-import type { BrowserContextOptions } from "playwright-core";
-
-import { Explorer, HISTORY, eventually } from "./explorer.ts";
-import { hostPlayground, launchChromium, serve } from "./hosts.ts";
-
-const [browser, playground] = [await launchChromium(), await hostPlayground()];
-after(() => Promise.all([browser.close(), playground.stop()]));
-
-type Opener = (test: TestContext, scripts: string[], options?: BrowserContextOptions) => Promise<Explorer>;
-
-const OPENERS: Record<string, Opener> = {
-  async served(t, scripts, options) {
-    const server = await serve(scripts, "--write");
-    t.after(() => server.stop());
-    return Explorer.open(t, browser, server.url, options);
-  },
-  async playground(t, scripts, options) {
-    const explorer = await Explorer.open(t, browser, `${playground.url}#store=own`, options);
-    for (const script of scripts) await explorer.commit(script);
-    return explorer;
-  },
-};
+import { type Explorer, HISTORY, eventually, everywhere } from "./explorer.ts";
 
 const ALICE = "alice | acme | from 2020-01-01 to 2022-06-01";
 const BOB = "bob | acme | from 2021-03-01";
@@ -247,19 +226,15 @@ async function fitsANarrowDarkWindow(it: Explorer): Promise<void> {
   assert.ok((await red()) > 200);
 }
 
-for (const [name, open] of Object.entries(OPENERS)) {
-  describe(name, () => {
-    test("the answer follows both clocks", async (t) => followsBothClocks(await open(t, HISTORY)));
-    test("a row has a proof and a history", async (t) => explainsARow(await open(t, HISTORY)));
-    test("values are text, and integers are whole", async (t) => showsValuesAsText(await open(t, [])));
-    test("the URL has the state, and never writes", async (t) => keepsItsStateInTheUrl(await open(t, HISTORY)));
-    test("it works from the keyboard", async (t) => worksFromTheKeyboard(await open(t, HISTORY)));
-    test("it shows relations, violations, commits and rules", async (t) => showsTheStore(await open(t, HISTORY)));
-    test("it lists 100,000 rows, and says when there are more", async (t) => listsManyRows(await open(t, [])));
-    test("it fits a narrow, dark window", async (t) => {
-      await fitsANarrowDarkWindow(
-        await open(t, HISTORY, { viewport: { width: 360, height: 780 }, colorScheme: "dark" }),
-      );
-    });
+everywhere((open) => {
+  test("the answer follows both clocks", async (t) => followsBothClocks(await open(t, HISTORY)));
+  test("a row has a proof and a history", async (t) => explainsARow(await open(t, HISTORY)));
+  test("values are text, and integers are whole", async (t) => showsValuesAsText(await open(t, [])));
+  test("the URL has the state, and never writes", async (t) => keepsItsStateInTheUrl(await open(t, HISTORY)));
+  test("it works from the keyboard", async (t) => worksFromTheKeyboard(await open(t, HISTORY)));
+  test("it shows relations, violations, commits and rules", async (t) => showsTheStore(await open(t, HISTORY)));
+  test("it lists 100,000 rows, and says when there are more", async (t) => listsManyRows(await open(t, [])));
+  test("it fits a narrow, dark window", async (t) => {
+    await fitsANarrowDarkWindow(await open(t, HISTORY, { viewport: { width: 360, height: 780 }, colorScheme: "dark" }));
   });
-}
+});

@@ -1,6 +1,7 @@
 // Prints how long frames take while an answer of 100,000 rows is scrolled, zoomed and moved through valid time.
 
-import { hostPlayground, launchChromium } from "../tests/hosts.ts";
+import { launch } from "../tests/browsers.ts";
+import { hostPlayground } from "../tests/hosts.ts";
 
 const FRAMES = 300;
 const GOAL = `shift(concat("p", string(N)), N mod 977) from time(S) to time(S + 86400000 * (30 + N mod 900)) :-
@@ -23,7 +24,7 @@ const framesOf = (move: string): string => `(async () => {
   return times.slice(1).map((time, n) => time - times[n]).sort((a, b) => a - b);
 })()`;
 
-const [browser, playground] = [await launchChromium(), await hostPlayground()];
+const [browser, playground] = [await launch("chromium"), await hostPlayground()];
 const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
 await page.goto(`${playground.url}#${new URLSearchParams({ store: "own", goal: GOAL })}`);
 await page.getByText("100,000 rows").waitFor();

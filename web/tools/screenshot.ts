@@ -1,8 +1,9 @@
 // Takes docs/explorer.png from the built playground.
 
-import { hostPlayground, launchChromium } from "../tests/hosts.ts";
+import { launch } from "../tests/browsers.ts";
+import { hostPlayground } from "../tests/hosts.ts";
 
-const [browser, playground] = [await launchChromium(), await hostPlayground()];
+const [browser, playground] = [await launch("chromium"), await hostPlayground()];
 const page = await browser.newPage({ viewport: { width: 1280, height: 600 }, deviceScaleFactor: 1.25 });
 const place = {
   store: "org-chart",

@@ -21,12 +21,16 @@ interface Props {
 
 const MOST_LISTED = 3;
 
-/** Left to itself, Chromium carries a replaced token's colour over as an inline style, which the policy forbids. */
+/**
+ * Left to itself, Chromium carries a replaced token's colour over as an inline style, which the policy forbids.
+ * In a shadow root, Firefox puts the new text before the selection and replaces nothing.
+ */
 function typeOverSelection({ inputType, data }: InputEvent, view: EditorView): boolean {
-  // Only Chromium's shadow roots have a selection. The editor's own may lag behind it.
-  const selection = (view.root as Partial<Document>).getSelection?.();
-  if (inputType !== "insertText" || data === null || !selection || selection.isCollapsed) return false;
-  const { startContainer, startOffset, endContainer, endOffset } = selection.getRangeAt(0);
+  // The editor's own selection may lag behind the browser's, which only Chromium keeps in the shadow root.
+  const selection = (view.root as Partial<Document>).getSelection?.() ?? getSelection();
+  if (inputType !== "insertText" || data === null || !selection?.rangeCount) return false;
+  const { collapsed, startContainer, startOffset, endContainer, endOffset } = selection.getRangeAt(0);
+  if (collapsed || !view.contentDOM.contains(startContainer)) return false;
   const [from, to] = [view.posAtDOM(startContainer, startOffset), view.posAtDOM(endContainer, endOffset)];
   const insert = view.state.toText(data);
   view.dispatch({
