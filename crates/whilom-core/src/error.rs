@@ -4,13 +4,17 @@ use std::fmt;
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::Arc;
 
-use crate::{Name, Validity, Value};
+use serde::Serialize;
+
+use crate::{Hint, Message, Name, Spelling, Validity, Value};
 
 /// The result of anything in whilom that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The kind of an [`Error`], the same on every surface.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum ErrorCode {
     /// The text is not in the language.
     Syntax,
@@ -115,15 +119,33 @@ impl fmt::Debug for Place {
 
 /// Something that is allowed and is probably a mistake.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "crate::json::WarningJson"))]
 pub struct Warning {
     /// The cause and the fix.
     pub message: String,
+    /// The options and verbs that the message ends by naming.
+    pub hint: Hint,
     /// Where, if it is about a text.
     pub place: Option<Place>,
 }
 
+impl Warning {
+    /// A warning, which points at `place` if there is one.
+    pub fn new(message: impl Into<Message>, place: Option<Place>) -> Self {
+        let Message { text: message, hint } = message.into();
+        Self { message, hint, place }
+    }
+
+    /// Gives the message a surface's own words for options and verbs.
+    pub fn word(&mut self, spelling: Spelling) {
+        self.hint.word(&mut self.message, spelling);
+    }
+}
+
 /// Whether a constraint refuses commits or only reports.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum Severity {
     /// A new violation refuses the commit.
     Error,
@@ -132,7 +154,8 @@ pub enum Severity {
 }
 
 /// A binding that breaks a constraint.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Violation {
     /// The constraint's name.
     pub constraint: Name,
@@ -148,6 +171,7 @@ pub struct Violation {
 
 /// Why a call failed. Read its fields, such as `error.code`, directly.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "crate::json::ErrorJson"))]
 pub struct Error(Box<ErrorDetails>);
 
 /// The fields of an [`Error`], which are boxed to keep results small.
@@ -157,6 +181,8 @@ pub struct ErrorDetails {
     pub code: ErrorCode,
     /// The cause and the fix.
     pub message: String,
+    /// The options and verbs that the message ends by naming.
+    pub hint: Hint,
     /// Where, if it is about a script or goal.
     pub place: Option<Place>,
     /// The line and column, counted from 1, if it is about a data file.
@@ -169,9 +195,28 @@ pub struct ErrorDetails {
 
 impl Error {
     /// An error with no place.
-    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        let (message, more, violations) = (message.into(), Vec::new(), Vec::new());
-        Self(Box::new(ErrorDetails { code, message, place: None, cell: None, more, violations }))
+    pub fn new(code: ErrorCode, message: impl Into<Message>) -> Self {
+        let (Message { text: message, hint }, more, violations) = (message.into(), Vec::new(), Vec::new());
+        Self(Box::new(ErrorDetails { code, message, hint, place: None, cell: None, more, violations }))
+    }
+
+    /// Ends the message with a fix, as [`Message::hint`] does.
+    #[must_use]
+    pub fn hint(mut self, template: &'static str) -> Self {
+        Message { text: self.0.message, hint: self.0.hint } = self.to_message().hint(template);
+        self
+    }
+
+    /// The message with its hint, to make another from.
+    pub fn to_message(&self) -> Message {
+        Message { text: self.message.clone(), hint: self.hint.clone() }
+    }
+
+    /// Gives each of its messages a surface's own words for options and verbs.
+    pub fn word(&mut self, spelling: Spelling) {
+        let ErrorDetails { message, hint, more, .. } = &mut *self.0;
+        hint.word(message, spelling);
+        more.iter_mut().for_each(|other| other.word(spelling));
     }
 
     /// Points the error at `place`, unless it has one.

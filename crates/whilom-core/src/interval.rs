@@ -6,6 +6,7 @@ use crate::{Duration, Time};
 
 /// The instants `t` with `from <= t < to`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "(Option<Time>, Option<Time>)"))]
 pub struct Interval {
     /// The first instant, or `-inf`.
     pub from: Time,
@@ -72,6 +73,13 @@ impl Interval {
     #[inline]
     pub fn hull(self, other: Self) -> Self {
         Self { from: self.from.min(other.from), to: self.to.max(other.to) }
+    }
+
+    /// Its start and its end, with `None` for an open one.
+    #[inline]
+    pub fn ends(self) -> [Option<Time>; 2] {
+        let span = self.on_timeline();
+        [span.from, span.to].map(|end| end.is_finite().then_some(end))
     }
 
     /// With each end that lies off the timeline made infinite, as no value can name it.

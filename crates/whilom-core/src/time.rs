@@ -13,6 +13,7 @@ const EPOCH: Date = date(1970, 1, 1);
 
 /// An instant: milliseconds since 1970-01-01T00:00Z, or one of the two infinities.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "String"))]
 pub struct Time(pub i64);
 
 /// A signed number of milliseconds, or one of the two infinities.
@@ -62,6 +63,25 @@ impl Time {
         }
     }
 
+    /// Lends what it displays as. Answers hold millions of times, so this allocates nothing and avoids `fmt`.
+    #[inline]
+    pub fn with_text<T>(self, read: impl FnOnce(&str) -> T) -> T {
+        let Some((day, millis)) = self.to_date() else { return read(if self.0 < 0 { "-inf" } else { "inf" }) };
+        let (year, seconds, millis) =
+            (u32::from(day.year().unsigned_abs()), millis as u32 / 1000, millis as u32 % 1000);
+        let mut text = *b"-0000-00-00T00:00:00.000Z";
+        let date = [(1, year / 100), (3, year % 100), (6, day.month() as u32), (9, day.day() as u32)];
+        let clock = [(12, seconds / 3600), (15, seconds / 60 % 60), (18, seconds % 60), (21, millis / 10)];
+        for (at, pair) in date.into_iter().chain(clock) {
+            text[at] += (pair / 10) as u8;
+            text[at + 1] += (pair % 10) as u8;
+        }
+        text[23] += (millis % 10) as u8;
+        let zone = if millis == 0 { 20 } else { 24 };
+        text[zone] = b'Z';
+        read(str::from_utf8(&text[usize::from(day.year() >= 0)..=zone]).unwrap_or_default())
+    }
+
     /// The shortest text that the language reads back: a bare date at midnight, else RFC 3339.
     pub fn short(self) -> String {
         let mut text = self.to_string();
@@ -73,16 +93,7 @@ impl Time {
 /// RFC 3339 in UTC, with milliseconds only where there are some; `inf` and `-inf` for the infinities.
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some((day, millis)) = self.to_date() else {
-            return f.write_str(if self.0 < 0 { "-inf" } else { "inf" });
-        };
-        let sign = if day.year() < 0 { "-" } else { "" };
-        write!(f, "{sign}{:04}-{:02}-{:02}", day.year().abs(), day.month(), day.day())?;
-        write!(f, "T{:02}:{:02}:{:02}", millis / HOUR, millis % HOUR / MINUTE, millis % MINUTE / SECOND)?;
-        match millis % SECOND {
-            0 => f.write_str("Z"),
-            fraction => write!(f, ".{fraction:03}Z"),
-        }
+        self.with_text(|text| f.write_str(text))
     }
 }
 

@@ -11,7 +11,9 @@ use crate::{Duration, Time};
 pub type Name = Arc<str>;
 
 /// The type of a value. Rows sort by type in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[allow(missing_docs)]
 pub enum Type {
     Number,
@@ -42,6 +44,7 @@ impl fmt::Display for Type {
 
 /// One cell of a tuple. Values order by [`Type`], then by value.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "crate::json::ValueJson"))]
 pub enum Value {
     /// A whole number.
     Int(i64),

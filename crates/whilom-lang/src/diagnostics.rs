@@ -51,7 +51,7 @@ impl Diagnostics {
         let start = |warning: &Warning| warning.place.as_ref().map(|place| place.range.start);
         let repeats = |seen: &Warning| start(seen) == Some(place.range.start) && seen.message == message;
         if self.has_room_for_warnings() && !self.warnings.iter().any(repeats) {
-            self.warnings.push(Warning { message, place: Some(place.clone()) });
+            self.warnings.push(Warning::new(message, Some(place.clone())));
         }
     }
 

@@ -150,10 +150,13 @@ impl<'a> Call<'a> {
         let guard = Guard { memory, timeout, elapsed, cancel: Some(stop.clone()), ..Guard::default() };
         let mut aside = Call { bound: self.bound.clone(), ..Call::new(self.options, &guard, self.now) };
         let mut state = State { guard: &guard, ..state };
-        let outcome = whilom_core::with_heartbeat(
-            move || (stop.rows_handled() > ASIDE_ROWS).then(|| stop.cancel()).unwrap_or_default(),
-            || aside.evaluate(&mut state, question.plan, question.arguments, Interval::ALWAYS),
-        );
+        let stop_if_costly = move || {
+            if stop.rows_handled() > ASIDE_ROWS {
+                stop.cancel();
+            }
+        };
+        let evaluate = || aside.evaluate(&mut state, question.plan, question.arguments, Interval::ALWAYS);
+        let outcome = whilom_core::with_heartbeat(stop_if_costly, evaluate);
         Some(outcome.ok()?.count().0).filter(|&tuples| tuples > 0)
     }
 

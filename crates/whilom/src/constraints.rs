@@ -42,7 +42,7 @@ fn excuse(constraint: &Constraint, error: Error) -> Result<Warning> {
         return Err(error);
     }
     let message = format!("constraint `{}` could not be checked: {}", constraint.name, error.message);
-    Ok(Warning { message, place: error.place.clone() })
+    Ok(Warning::new(message, error.place.clone()))
 }
 
 /// The offences that refuse a transaction.
@@ -63,7 +63,7 @@ impl<'a> Verdict<'a> {
             Ok(offence) if offence.count == 0 => {}
             Ok(offence) if warns || (offence.is_new_constraint && call.options.allow_existing) => {
                 let place = Some(constraint.rule.place.clone());
-                report.warnings.push(Warning { message: offence.describe(call.now), place });
+                report.warnings.push(Warning::new(offence.describe(call.now), place));
                 report.violations.extend(offence.listed);
                 report.violations.truncate(Report::MAX_LISTED);
             }

@@ -93,7 +93,7 @@ impl Database {
         let Ok(script) = Catalog::new(&before, &self.cache().rules(&before)?, None).check(parsed) else {
             let message =
                 format!("another script made transaction {} with this request id; this one was not run", first.tx);
-            report.warnings.push(Warning { message, place: None });
+            report.warnings.push(Warning::new(message, None));
             return Ok(Written { report, answers: Vec::new() });
         };
         let mut call = Call::new(options, guard, first.time);

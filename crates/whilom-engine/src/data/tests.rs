@@ -260,7 +260,7 @@ fn timed_tuples_report_all_that_they_gain_and_only_what_they_hold() {
         }
         let (tuples, expected) = (seen.into_tuples(), validities(&offered));
         assert_eq!(tuples.distinct, Some(expected.len()));
-        assert_eq!(tuples.len(), expected.values().map(|validity| validity.intervals().len()).sum());
+        assert_eq!(tuples.len(), expected.values().map(|validity| validity.intervals().len()).sum::<usize>());
         assert_eq!(validities(&Vec::from_iter(tuples.chunks().map(Arc::unwrap_or_clone))), expected);
     }
     assert!(bridged > 10, "{bridged}");

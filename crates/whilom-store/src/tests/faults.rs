@@ -115,7 +115,7 @@ fn commit(store: &Store) -> Result<Tx> {
 /// The store's latest transaction, having checked that each is all there.
 fn checked_tx(store: &Store) -> Tx {
     let (view, checked) = store.check(&Guard::default()).unwrap();
-    assert_eq!(checked.statements as i64, (1..=view.tx()).map(statements_in).sum());
+    assert_eq!(checked.statements as i64, (1..=view.tx()).map(statements_in).sum::<i64>());
     view.tx()
 }
 

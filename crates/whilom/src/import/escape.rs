@@ -24,7 +24,7 @@ pub(crate) fn escape(text: &str) -> Cow<'_, str> {
 
 /// The cell that stands for `text` and can be read as nothing but a string.
 pub(crate) fn as_literal(text: &str) -> String {
-    format!("'{}", crate::output::to_line(&text.into()).replace(';', "\\u003b"))
+    format!("'{}", crate::output::to_line(text).replace(';', "\\u003b"))
 }
 
 /// A cell without its escape.

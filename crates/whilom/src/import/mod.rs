@@ -144,7 +144,7 @@ fn read(
         return Err(at_cell(scanned.batch.lines.of(0), 1, input_error(message)));
     }
     let mut table = resolve::table(scanned, options, dictionary, guard, &mut warnings)?;
-    table.warnings = warnings.into_iter().map(|message| Warning { message, place: None }).collect();
+    table.warnings = warnings.into_iter().map(|message| Warning::new(message, None)).collect();
     Ok(table)
 }
 

@@ -114,7 +114,7 @@ impl Records {
         }
         check_spans(&mut table.rows)?;
         warnings.extend(drop_incomplete(&mut table, options.skip_incomplete)?);
-        table.warnings = warnings.into_iter().map(|message| Warning { message, place: None }).collect();
+        table.warnings = warnings.into_iter().map(|message| Warning::new(message, None)).collect();
         Ok((table, self.dictionary))
     }
 

@@ -6,8 +6,7 @@ use serde_json::json;
 
 use super::documents::names;
 use super::text::append_time;
-use super::value::{append_value, ends};
-use super::{Json, ToJson, to_line, write_each};
+use super::{Json, ToJson, append_value, to_line, write_each};
 use crate::{Answer, Interval, Row, Time};
 
 /// Writes an answer as one line of JSON: its rows, or its counts if those were asked for.
@@ -73,7 +72,7 @@ pub(super) fn head(answer: &Answer) -> Json {
 
 /// Adds the valid time that a reply is about, under the names of the options that ask for it.
 pub(crate) fn add_times(document: &mut Json, at: Option<Time>, during: Option<Interval>) {
-    let [from, to] = during.map_or([None; 2], ends);
+    let [from, to] = during.map_or([None; 2], Interval::ends);
     for (key, time) in [("at", at), ("from", from), ("to", to)] {
         if let Some(time) = time {
             document[key] = time.to_string().into();
@@ -89,12 +88,12 @@ pub(super) fn append_fields(line: &mut Vec<u8>, row: Row, with_validity: bool, m
         if column > 0 {
             line.extend_from_slice(b", ");
         }
-        append_value(line, &value);
+        append_value(line, &*value);
     }
     if with_validity {
         line.extend_from_slice(b"], \"valid\": [");
         for (position, &span) in row.intervals().iter().enumerate() {
-            let [from, to] = ends(span);
+            let [from, to] = span.ends();
             line.extend_from_slice(if position == 0 { b"[" } else { b", [" });
             append_end(line, from);
             line.extend_from_slice(b", ");

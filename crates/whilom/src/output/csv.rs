@@ -6,7 +6,6 @@ use std::io::{self, Write};
 use whilom_core::{Interval, Type, Value};
 
 use super::text::{append_text, append_time, is_mistakable};
-use super::value::ends;
 use super::write_each;
 use crate::import::escape::{as_literal, escape};
 use crate::import::is_validity_name;
@@ -60,7 +59,7 @@ pub(super) fn write_rows<'a, C: Iterator<Item = Cow<'a, Value>>>(
             if position > 0 {
                 lines.extend_from_within(cells.clone());
             }
-            for (side, end) in ends(span).into_iter().enumerate() {
+            for (side, end) in span.ends().into_iter().enumerate() {
                 match (side, end) {
                     // A line of bare commas is a blank row.
                     (0, None) if names.is_empty() => lines.extend_from_slice(b"\"\""),
@@ -83,7 +82,7 @@ pub(super) fn write_labelled<'a>(
     write_each(out, rows, |lines, (label, row)| {
         for &span in row.intervals() {
             lines.extend(label.as_ref().bytes());
-            let ends = ends(span).into_iter().filter(|_| with_validity).map(|end| end.map(|t| Cow::Owned(t.into())));
+            let ends = span.ends().into_iter().filter(|_| with_validity).map(|end| end.map(|t| Cow::Owned(t.into())));
             for cell in row.cells().map(Some).chain(ends) {
                 lines.push(b',');
                 cell.into_iter().for_each(|value| append_cell(lines, &value, false));

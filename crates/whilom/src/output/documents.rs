@@ -3,7 +3,6 @@
 use serde_json::json;
 use whilom_core::{Error, Name, Severity, Validity, Violation, Warning};
 
-use super::value::ends;
 use super::{Json, value_to_json};
 use crate::{
     Check, ConstraintSchema, Explanation, LogEntry, ProgramChange, RelationSchema, Report, RuleProfile, Schema, Seed,
@@ -48,7 +47,7 @@ fn milliseconds(time: std::time::Duration) -> f64 {
 
 impl ToJson for Validity {
     fn to_json(&self) -> Json {
-        self.intervals().iter().map(|&span| json!(ends(span).map(|end| end.map(|time| time.to_string())))).collect()
+        self.intervals().iter().map(|&span| json!(span.ends().map(|end| end.map(|time| time.to_string())))).collect()
     }
 }
 

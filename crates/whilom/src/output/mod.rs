@@ -14,12 +14,10 @@ mod answer;
 mod changes;
 mod csv;
 mod documents;
-mod line;
 mod proof;
 #[cfg(test)]
 pub(crate) mod tests;
 mod text;
-mod value;
 
 use std::io::{self, Write};
 
@@ -31,14 +29,11 @@ pub use changes::{
 };
 pub use csv::{write_csv, write_csv_records};
 pub use documents::ToJson;
-pub use line::to_line;
 pub use proof::write_proof;
-/// A JSON document.
-pub use serde_json::Value as Json;
 pub(crate) use text::append_time;
 pub use text::{append_text, is_mistakable};
-pub(crate) use value::{append_value, node_from_text};
-pub use value::{value_from_json, value_from_text, value_to_json};
+pub use whilom_core::json::{Json, to_json, to_json as value_to_json, to_line, value_from_json, value_from_text};
+pub(crate) use whilom_core::json::{append as append_value, node_from_text};
 pub use whilom_core::{is_unprintable, printable};
 
 /// Writes what `append` makes of each item, in blocks, so that `out` needs no buffer of its own.

@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use serde_json::json;
+use whilom_core::json as line;
 use whilom_core::{Interval, Value};
 
-use super::value::ends;
-use super::{Json, ToJson, line, value_to_json, write_each};
+use super::{Json, ToJson, value_to_json, write_each};
 use crate::why::{Bindings, Fact, Failure, Obstacle, Proof, Reason, Statement, Step};
 
 /// Writes what [`ToJson`] makes of a proof, and the line's end, holding only one step's JSON at a time.
@@ -107,5 +107,5 @@ fn bindings(bindings: &Bindings) -> Json {
 }
 
 fn interval(span: Interval) -> Json {
-    json!(ends(span).map(|end| end.map(|time| time.to_string())))
+    json!(span.ends().map(|end| end.map(|time| time.to_string())))
 }

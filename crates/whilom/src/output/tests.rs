@@ -162,7 +162,7 @@ fn a_heading_has_a_type_only_where_the_cells_would_mislead() {
 fn every_value_comes_back_from_its_json() {
     let result = runner(2000).run(&values(10), |value| {
         let mut streamed = Vec::new();
-        value::append_value(&mut streamed, &value);
+        append_value(&mut streamed, &value);
         let line = to_line(&value_to_json(&value));
         prop_assert_eq!(String::from_utf8(streamed).unwrap(), &*line);
         prop_assert!(!line.contains(is_unprintable));

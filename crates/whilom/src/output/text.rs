@@ -28,18 +28,5 @@ pub fn is_mistakable(text: &str) -> bool {
 /// Appends what a [`Time`] displays as.
 #[inline]
 pub(crate) fn append_time(out: &mut Vec<u8>, time: Time) {
-    let Some((day, millis)) = time.to_date().filter(|(day, _)| day.year() >= 0) else {
-        return out.extend_from_slice(time.to_string().as_bytes());
-    };
-    let (year, seconds, millis) = (day.year() as u32, millis as u32 / 1000, millis as u32 % 1000);
-    let mut text = *b"0000-00-00T00:00:00.000";
-    let date = [(0, year / 100), (2, year % 100), (5, day.month() as u32), (8, day.day() as u32)];
-    let clock = [(11, seconds / 3600), (14, seconds / 60 % 60), (17, seconds % 60), (20, millis / 10)];
-    for (at, pair) in date.into_iter().chain(clock) {
-        text[at] += (pair / 10) as u8;
-        text[at + 1] += (pair % 10) as u8;
-    }
-    text[22] += (millis % 10) as u8;
-    out.extend_from_slice(if millis == 0 { &text[..19] } else { &text });
-    out.push(b'Z');
+    time.with_text(|text| out.extend_from_slice(text.as_bytes()));
 }

@@ -205,7 +205,7 @@ fn execute(service: &Service, request: &Request, reply: &mut Reply) -> Result<()
         (Err(error), Some(report)) if report.tx.is_some() => {
             let mut report = report.clone();
             let message = format!("the commit stands, but its answers are left out: {}", error.message);
-            report.warnings.push(crate::Warning { message, place: None });
+            report.warnings.push(crate::Warning::new(message, None));
             reply.clear();
             reply.document(&report.to_json())
         }

@@ -122,7 +122,7 @@ impl Writing<'_> {
                  reads, or change its program",
                 wording::instants(table.intervals(0))
             );
-            self.report.warnings.push(Warning { message, place: None });
+            self.report.warnings.push(Warning::new(message, None));
         }
         Ok(())
     }

@@ -100,7 +100,7 @@ fn read_report(json: &Json, blank: Report) -> Option<Report> {
     Some(Report {
         asserted: json[0].as_u64()?,
         retracted: json[1].as_u64()?,
-        warnings: list(&json[2], |json| Some(Warning { message: text(&json[0])?, place: read_place(&json[1]) }))?,
+        warnings: list(&json[2], |json| Some(Warning::new(json[0].as_str()?, read_place(&json[1]))))?,
         ended: list(&json[3], |json| Some(Ended { fact: text(&json[0])?, at: Time(json[1].as_i64()?) }))?,
         replaced: list(&json[4], |json| {
             Some(Replaced { statement: json[0].as_u64()?, fact: text(&json[1])?, lost: read_validity(&json[2])? })

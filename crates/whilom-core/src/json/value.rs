@@ -1,17 +1,11 @@
 //! Values and validity in JSON, in and out.
 
-use serde::ser::{Serialize, SerializeMap, Serializer};
-use whilom_core::{Duration, Error, ErrorCode, Interval, Result, Time, Value};
+use serde::{Serialize, Serializer};
 
-use super::text::append_time;
-use super::{Json, line, to_line};
+use super::{Json, to_line};
+use crate::{Duration, Error, ErrorCode, Interval, Result, Time, Validity, Value};
 
-/// A value as JSON: a plain number, string or bool, or an object such as `{"duration": 500}`.
-pub fn value_to_json(value: &Value) -> Json {
-    serde_json::to_value(InJson(value)).unwrap_or_default()
-}
-
-/// The value that [`value_to_json`] writes this way.
+/// The value that is written this way in JSON.
 pub fn value_from_json(json: &Json) -> Result<Value> {
     let value = match json {
         Json::Number(number) if number.is_f64() => number.as_f64().and_then(Value::number),
@@ -64,45 +58,72 @@ fn tagged(tag: &str, inner: &Json) -> Option<Value> {
     }
 }
 
-pub(crate) fn node_from_text(hex: &str) -> Option<Value> {
+/// The node that 32 hex digits name.
+pub fn node_from_text(hex: &str) -> Option<Value> {
     let is_hex = hex.len() == 32 && hex.bytes().all(|byte| byte.is_ascii_hexdigit());
     u128::from_str_radix(hex, 16).ok().filter(|_| is_hex).map(|bits| Value::Node(bits.to_be_bytes()))
 }
 
-struct InJson<'a>(&'a Value);
+/// A value as JSON: a plain number, string or bool, or an object such as `{"duration": 500}`.
+#[derive(Serialize)]
+#[serde(untagged)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline))]
+pub(crate) enum ValueJson<'a> {
+    Int(i64),
+    Float(f64),
+    String(&'a str),
+    Bool(bool),
+    Time { time: Time },
+    Duration { duration: i64 },
+    EndlessDuration { duration: Infinity },
+    Statement { statement: u64 },
+    Node { node: String },
+}
 
-impl Serialize for InJson<'_> {
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline))]
+pub(crate) enum Infinity {
+    #[serde(rename = "inf")]
+    Positive,
+    #[serde(rename = "-inf")]
+    Negative,
+}
+
+impl Serialize for Value {
+    #[inline]
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let inner: Json = match self.0 {
-            Value::Int(int) => return serializer.serialize_i64(*int),
-            Value::Float(float) => return serializer.serialize_f64(*float),
-            Value::String(text) => return serializer.serialize_str(text),
-            Value::Bool(bool) => return serializer.serialize_bool(*bool),
-            Value::Time(time) => time.to_string().into(),
-            Value::Duration(duration) if duration.is_finite() => duration.0.into(),
-            Value::Duration(duration) => duration.to_string().into(),
-            Value::Statement(id) => (*id).into(),
-            Value::Node(bytes) => format!("{:032x}", u128::from_be_bytes(*bytes)).into(),
+        let json = match *self {
+            Self::Int(int) => ValueJson::Int(int),
+            Self::Float(float) => ValueJson::Float(float),
+            Self::String(ref text) => ValueJson::String(text),
+            Self::Bool(bool) => ValueJson::Bool(bool),
+            Self::Time(time) => ValueJson::Time { time },
+            Self::Duration(Duration::INF) => ValueJson::EndlessDuration { duration: Infinity::Positive },
+            Self::Duration(Duration::NEG_INF) => ValueJson::EndlessDuration { duration: Infinity::Negative },
+            Self::Duration(Duration(duration)) => ValueJson::Duration { duration },
+            Self::Statement(statement) => ValueJson::Statement { statement },
+            Self::Node(bytes) => ValueJson::Node { node: format!("{:032x}", u128::from_be_bytes(bytes)) },
         };
-        let mut object = serializer.serialize_map(Some(1))?;
-        object.serialize_entry(self.0.kind().name(), &inner)?;
-        object.end()
+        json.serialize(serializer)
     }
 }
 
-#[inline]
-pub(crate) fn append_value(out: &mut Vec<u8>, value: &Value) {
-    if let Value::Time(time) = value {
-        out.extend_from_slice(b"{\"time\": \"");
-        append_time(out, *time);
-        return out.extend_from_slice(b"\"}");
+impl Serialize for Time {
+    #[inline]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.with_text(|text| serializer.serialize_str(text))
     }
-    line::append(out, &InJson(value));
 }
 
-/// An interval's two ends, with `None` for an open one.
-#[inline]
-pub(super) fn ends(span: Interval) -> [Option<Time>; 2] {
-    let span = span.on_timeline();
-    [span.from, span.to].map(|end| end.is_finite().then_some(end))
+impl Serialize for Interval {
+    #[inline]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.ends().serialize(serializer)
+    }
+}
+
+impl Serialize for Validity {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.intervals().serialize(serializer)
+    }
 }

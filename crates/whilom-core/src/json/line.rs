@@ -1,21 +1,33 @@
 //! JSON on one line, with a space after each separator and no character that a terminal would obey.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
-use whilom_core::printable;
 
-use super::Json;
+use crate::printable;
 
 /// A document as one line, without the line's end.
-pub fn to_line(document: &Json) -> String {
+pub fn to_line(document: &(impl Serialize + ?Sized)) -> String {
     let mut line = Vec::new();
     append(&mut line, document);
     String::from_utf8_lossy(&line).into_owned()
 }
 
-pub(super) fn append(line: &mut Vec<u8>, document: &(impl Serialize + ?Sized)) {
+/// Writes a document and the line's end, in blocks, so that `out` needs no buffer and the document is never a tree.
+pub fn write_line(out: &mut dyn Write, document: &(impl Serialize + ?Sized)) -> io::Result<()> {
+    let mut blocks = BufWriter::with_capacity(60 << 10, out);
+    let written = document.serialize(&mut Serializer::with_formatter(&mut blocks, Spaced));
+    // Taken apart, the buffer does not write again after a failure, nor flush `out`.
+    let (out, rest) = blocks.into_parts();
+    written?;
+    let mut rest = rest.unwrap_or_default();
+    rest.push(b'\n');
+    out.write_all(&rest)
+}
+
+/// Appends a document, without the line's end.
+pub fn append(line: &mut Vec<u8>, document: &(impl Serialize + ?Sized)) {
     let written = document.serialize(&mut Serializer::with_formatter(line, Spaced));
     debug_assert!(written.is_ok(), "a vector takes any bytes");
 }
