@@ -147,6 +147,8 @@ export interface Report {
   asserted: number;
   retracted: number;
   warnings: Warning[];
+  /** The relations that took their columns' names from an imported file. */
+  relations?: { name: string; columns: { name: string | null; type: string | null }[] }[];
   beliefs?: { gained: number; lost: number };
   ended?: { fact: string; at: Time }[];
   replaced?: { statement: number; fact: string; lost: Valid }[];

@@ -77,7 +77,7 @@ pub use import::records::Records;
 pub use import::{FileFormat, ImportOptions, read_text};
 pub use options::{AsOf, Options, When};
 pub use query::Prepared;
-pub use report::{BeliefChange, Check, Ended, Outcome, ProgramChange, Replaced, Report};
+pub use report::{BeliefChange, Check, Ended, NewRelation, Outcome, ProgramChange, Replaced, Report};
 pub use run::{format, graph, run, run_on, run_with};
 pub use schema::{Column, ConstraintSchema, LogEntry, ProgramSchema, RelationSchema, Schema};
 pub use scratchpad::{Scratchpad, UnstoredRule};

@@ -2,7 +2,7 @@
 
 use whilom_core::{Interval, Name, Time, Validity, Violation, Warning};
 
-use crate::{Answer, Seeding};
+use crate::{Answer, Column, Seeding};
 
 /// What a script did and found.
 #[derive(Clone, Debug, Default)]
@@ -37,6 +37,8 @@ pub struct Report {
     pub retracted: u64,
     /// What is allowed and is probably a mistake, such as retracting a fact that a rule still derives.
     pub warnings: Vec<Warning>,
+    /// The relations that took their columns' names from an imported file or from loaded rows.
+    pub relations: Vec<NewRelation>,
     /// The keyed facts that were given no end and stop at their key's next start, up to [`Report::MAX_LISTED`].
     pub ended: Vec<Ended>,
     /// What keyed facts took from other values of their key, up to [`Report::MAX_LISTED`].
@@ -69,6 +71,7 @@ impl Report {
             asserted: 0,
             retracted: 0,
             warnings: Vec::new(),
+            relations: Vec::new(),
             ended: Vec::new(),
             replaced: Vec::new(),
             statements: Vec::new(),
@@ -89,6 +92,15 @@ pub struct BeliefChange {
     pub gained: u64,
     /// Those that no longer hold at instants at which they did.
     pub lost: u64,
+}
+
+/// A relation as an import made it, so that a header or a type that was misread shows at once.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NewRelation {
+    /// Its name.
+    pub name: Name,
+    /// Its columns, without the two that gave the validity.
+    pub columns: Vec<Column>,
 }
 
 /// A keyed fact that stops where another statement of its key starts.

@@ -1,7 +1,7 @@
 //! What a write did, and what constraints found.
 
 use whilom::output::ToJson;
-use whilom::{ProgramChange, Report, Value, Violation};
+use whilom::{Column, NewRelation, ProgramChange, Report, Value, Violation};
 
 use super::words::{counted, one_line, validity};
 use super::{Records, count, printable, single};
@@ -21,6 +21,7 @@ pub fn report(session: &mut Session, report: &Report) -> Done {
 pub fn report_text(report: &Report) -> String {
     let what = report.tx.map_or("dry run, nothing kept".into(), |tx| format!("transaction {tx}"));
     let mut lines = vec![format!("{what}: {} asserted, {} retracted", report.asserted, report.retracted)];
+    lines.extend(report.relations.iter().map(relation_line));
     let beliefs = report.beliefs.filter(|beliefs| beliefs.gained + beliefs.lost > 0);
     lines.extend(beliefs.map(|beliefs| format!("  beliefs: {} gained, {} lost", beliefs.gained, beliefs.lost)));
     lines.extend(report.statements.iter().map(|(name, id)| format!("  {name} is #{id}")));
@@ -31,6 +32,14 @@ pub fn report_text(report: &Report) -> String {
     lines.extend(report.replaced.iter().map(lost));
     lines.extend(report.programs.iter().flat_map(program_lines));
     lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
+}
+
+fn relation_line(relation: &NewRelation) -> String {
+    let column = |column: &Column| {
+        let name = column.name.as_deref().unwrap_or("_");
+        column.kind.map_or(name.to_owned(), |kind| format!("{name}: {kind}"))
+    };
+    format!("  relation {}({})", relation.name, Vec::from_iter(relation.columns.iter().map(column)).join(", "))
 }
 
 fn program_lines(change: &ProgramChange) -> Vec<String> {

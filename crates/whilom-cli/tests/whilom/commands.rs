@@ -13,7 +13,8 @@ fn on_each_backend(test: impl Fn(&Folder)) {
         let folder = Folder::new();
         folder.write("job.csv", JOBS);
         folder.run(0, &format!("init db --backend {backend}"));
-        assert_eq!(folder.run(0, "import db job.csv").out, "transaction 1: 2 asserted, 0 retracted\n");
+        let report = "transaction 1: 2 asserted, 0 retracted\n  relation job(person: string, company: string)\n";
+        assert_eq!(folder.run(0, "import db job.csv").out, report);
         test(&folder);
     }
 }
@@ -210,4 +211,25 @@ fn every_command_has_examples_in_its_help() {
     for command in commands {
         assert!(folder.run(0, &format!("{command} --help")).out.contains(&format!("Examples:\n  whilom {command} ")));
     }
+}
+
+#[test]
+fn an_import_reports_the_columns_that_it_names() {
+    on_each_backend(|folder| {
+        let relations = |command| {
+            let report: serde_json::Value = serde_json::from_str(&folder.run(0, command).out).unwrap();
+            report["relations"].clone()
+        };
+        assert_eq!(relations("import db job.csv --format json"), json!(null));
+        folder.write("pay.csv", "Full Name,Amount,Note:any\nal,1.5,x\n");
+        let columns = json!([
+            {"name": "full_name", "type": "string"},
+            {"name": "amount", "type": "number"},
+            {"name": "note", "type": null},
+        ]);
+        for _first_and_repeated in 0..2 {
+            let reported = relations("import db pay.csv --request-id r --format json");
+            assert_eq!(reported, json!([{"name": "pay", "columns": columns}]));
+        }
+    });
 }

@@ -68,6 +68,22 @@ class ProgramChange:
     constraints_removed: list[str]
 
 
+@dataclass(frozen=True)
+class Column:
+    """A relation's column. One with no type takes any."""
+
+    name: str | None
+    type: str | None
+
+
+@dataclass(frozen=True)
+class NewRelation:
+    """A relation that took its columns' names from the data."""
+
+    name: str
+    columns: list[Column]
+
+
 @dataclass(frozen=True, repr=False)
 class Report:
     """What a call wrote and found."""
@@ -82,6 +98,7 @@ class Report:
     """One for each `?-` goal, in order."""
     statements: dict[str, Statement] = field(default_factory=dict)
     """The statements that the script named with `as`."""
+    relations: list[NewRelation] = field(default_factory=list)
     ended: list[Ended] = field(default_factory=list)
     replaced: list[Replaced] = field(default_factory=list)
     programs: list[ProgramChange] = field(default_factory=list)
@@ -171,14 +188,6 @@ class Erasure:
     remaining: list[Occurrence]
     truncated: bool = False
     repeated: bool = False
-
-
-@dataclass(frozen=True)
-class Column:
-    """A relation's column. One with no type takes any."""
-
-    name: str | None
-    type: str | None
 
 
 @dataclass(frozen=True)

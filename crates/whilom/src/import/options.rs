@@ -78,6 +78,13 @@ pub struct Expected {
     pub declared: bool,
 }
 
+impl Expected {
+    /// Whether the relation exists, and its columns have names already.
+    pub fn names_columns(&self) -> bool {
+        self.columns.as_ref().is_some_and(|columns| columns.iter().all(|column| column.name.is_some()))
+    }
+}
+
 /// What is known of one column.
 #[derive(Clone, Debug, Default)]
 pub struct ExpectedColumn {

@@ -5,8 +5,8 @@ use whilom_core::{Error, Name, Severity, Validity, Violation, Warning};
 
 use super::{Json, value_to_json};
 use crate::{
-    Check, ConstraintSchema, Explanation, LogEntry, ProgramChange, RelationSchema, Report, RuleProfile, Schema, Seed,
-    Seeding, StepProfile,
+    Check, Column, ConstraintSchema, Explanation, LogEntry, ProgramChange, RelationSchema, Report, RuleProfile, Schema,
+    Seed, Seeding, StepProfile,
 };
 
 /// What has a form in JSON.
@@ -105,7 +105,9 @@ impl ToJson for Report {
         let replaced =
             self.replaced.iter().map(|r| json!({"statement": r.statement, "fact": r.fact, "lost": r.lost.to_json()}));
         let statements = self.statements.iter().map(|(name, id)| (&**name, json!({"statement": id})));
+        let relations = self.relations.iter().map(|new| json!({"name": *new.name, "columns": new.columns.to_json()}));
         let details = [
+            ("relations", relations.collect()),
             ("beliefs", json!(self.beliefs.map(|beliefs| json!({"gained": beliefs.gained, "lost": beliefs.lost})))),
             ("ended", ended.collect()),
             ("replaced", replaced.collect()),
@@ -164,15 +166,19 @@ impl ToJson for Schema {
     }
 }
 
+impl ToJson for Column {
+    fn to_json(&self) -> Json {
+        json!({"name": self.name.as_deref(), "type": self.kind.map(|kind| kind.name())})
+    }
+}
+
 impl ToJson for RelationSchema {
     fn to_json(&self) -> Json {
-        let columns =
-            self.columns.iter().map(|c| json!({"name": c.name.as_deref(), "type": c.kind.map(|kind| kind.name())}));
         let key =
             self.key.as_ref().map(|key| key.iter().map(|&at| self.columns[at].name.as_deref()).collect::<Vec<_>>());
         json!({
             "name": *self.name,
-            "columns": columns.collect::<Json>(),
+            "columns": self.columns.to_json(),
             "key": key,
             "declared": self.declared,
             "statements": self.statements,

@@ -7,12 +7,14 @@ use super::Writing;
 use crate::files::Gathered;
 use crate::import::records::at_rows;
 use crate::import::{DataFile, Expected, ExpectedColumn};
-use crate::{ImportOptions, Records};
+use crate::{Column, ImportOptions, NewRelation, Records};
 
 impl Writing<'_> {
     /// Reads files against what the store knows of their relation, and asserts their rows.
     pub fn import(&mut self, relation: &Name, files: &[DataFile], options: &ImportOptions) -> Result<()> {
-        let mut gathered = Gathered::read(files, options, self.expected(relation)?, true, &mut self.call)?;
+        let expected = self.expected(relation)?;
+        let has_names = expected.names_columns();
+        let mut gathered = Gathered::read(files, options, expected, true, &mut self.call)?;
         self.report.warnings.append(&mut gathered.warnings);
         self.check_target(false, relation, gathered.names.len()).map_err(|error| gathered.locate(error, &[]))?;
         // Only a declaration lets a stored column mix types.
@@ -21,17 +23,27 @@ impl Writing<'_> {
             let column = |(name, kind): (&Name, _)| whilom_store::Column { name: Some(name.clone()), kind };
             self.writer.declare(relation, &Vec::from_iter(gathered.names.iter().zip(types).map(column)), None)?;
         }
-        self.load(relation, &gathered)
+        self.load(relation, &gathered)?;
+        if has_names { Ok(()) } else { self.report_columns(relation) }
     }
 
     /// The same for rows in memory. It must be the first write, since the call takes over their dictionary.
     pub fn load_records(&mut self, relation: &Name, records: Records, options: &ImportOptions) -> Result<()> {
+        let expected = self.expected(relation)?;
         let mut table;
-        (table, self.call.dictionary) = records.resolve(options, &self.expected(relation)?)?;
+        (table, self.call.dictionary) = records.resolve(options, &expected)?;
         self.report.warnings.append(&mut table.warnings);
         self.check_target(false, relation, table.names.len())?;
         let locate = |error, rows: &[usize]| at_rows(&Vec::from_iter(rows.iter().map(|&row| table.line(row))), error);
-        self.assert_rows(relation, &table.names, &table.rows, &table.endless, locate)
+        self.assert_rows(relation, &table.names, &table.rows, &table.endless, locate)?;
+        if expected.names_columns() { Ok(()) } else { self.report_columns(relation) }
+    }
+
+    fn report_columns(&mut self, name: &Name) -> Result<()> {
+        let stored = self.writer.relation(name)?.into_iter().flat_map(|relation| relation.columns);
+        let columns = stored.map(|column| Column { name: column.name, kind: column.kind }).collect();
+        self.report.relations.push(NewRelation { name: name.clone(), columns });
+        Ok(())
     }
 
     fn expected(&mut self, relation: &Name) -> Result<Expected> {

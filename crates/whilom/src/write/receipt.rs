@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 use whilom_core::{
-    Error, ErrorCode, Interval, Name, Place, Result, Severity, SourceText, Time, Validity, Violation, Warning,
+    Error, ErrorCode, Interval, Name, Place, Result, Severity, SourceText, Time, Type, Validity, Violation, Warning,
 };
 use whilom_store::Transaction;
 
 use crate::output::{value_from_json, value_to_json};
-use crate::{BeliefChange, Ended, ProgramChange, Replaced, Report};
+use crate::{BeliefChange, Column, Ended, NewRelation, ProgramChange, Replaced, Report};
 
 /// The most characters kept of the text that a warning points at.
 const MOST_CHARACTERS: usize = 200;
@@ -32,6 +32,7 @@ pub(crate) fn write(report: &Report, in_full: bool) -> Vec<u8> {
             each(&report.violations, write_violation),
             json!(report.beliefs.map(|beliefs| [beliefs.gained, beliefs.lost])),
         ]);
+        fields.extend((!report.relations.is_empty()).then(|| each(&report.relations, write_relation)));
     }
     Json::Array(fields).to_string().into_bytes()
 }
@@ -51,6 +52,11 @@ fn write_validity(valid: &Validity) -> Json {
 fn write_place(place: &Place) -> Json {
     let (line, column) = place.line_and_column();
     json!([place.source.name, line, column, place.text().chars().take(MOST_CHARACTERS).collect::<String>()])
+}
+
+fn write_relation(relation: &NewRelation) -> Json {
+    let column = |column: &Column| json!([column.name.as_deref(), column.kind.map(Type::name)]);
+    json!([*relation.name, each(&relation.columns, column)])
 }
 
 fn write_program(change: &ProgramChange) -> Json {
@@ -109,6 +115,7 @@ fn read_report(json: &Json, blank: Report) -> Option<Report> {
         programs: list(&json[6], read_program)?,
         violations: list(&json[7], read_violation)?,
         beliefs: json[8][0].as_u64().zip(json[8][1].as_u64()).map(|(gained, lost)| BeliefChange { gained, lost }),
+        relations: list(&json[9], read_relation)?,
         ..blank
     })
 }
@@ -134,6 +141,12 @@ fn read_place(json: &Json) -> Option<Place> {
     let start = text.len();
     text += json[3].as_str()?;
     Some(Place { range: start..text.len(), source: Arc::new(SourceText { name: json[0].as_str()?.into(), text }) })
+}
+
+fn read_relation(json: &Json) -> Option<NewRelation> {
+    let kind = |json: &Json| Type::ALL.into_iter().find(|kind| json == kind.name());
+    let columns = list(&json[1], |json| Some(Column { name: text(&json[0]), kind: kind(&json[1]) }))?;
+    Some(NewRelation { name: text(&json[0])?, columns })
 }
 
 fn read_program(json: &Json) -> Option<ProgramChange> {
