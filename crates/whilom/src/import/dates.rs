@@ -2,11 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use jiff::civil::Date;
-use jiff::fmt::strtime::BrokenDownTime;
 use whilom_core::{Result, Time};
 
-use super::{input_error, spelled_dates};
+use super::{input_error, spelled_dates, time_pattern};
 
 /// A number of this many digits is epoch milliseconds: no year, serial day or count of seconds is so long.
 pub(super) const EPOCH_DIGITS: RangeInclusive<usize> = 12..=14;
@@ -36,7 +34,7 @@ impl<'a> TimeFormat<'a> {
             "epoch-s" => Ok(Self::Epoch(1000)),
             "epoch-ms" => Ok(Self::Epoch(1)),
             "serial" => Ok(Self::Serial),
-            _ if name.contains('%') => Ok(Self::Pattern(name)),
+            _ if name.contains('%') => time_pattern::check(name).map(|()| Self::Pattern(name)),
             _ => Err(input_error(
                 "--time-format takes dmy, mdy, epoch-s, epoch-ms, serial or a pattern such as %d/%m/%Y",
             )),
@@ -51,6 +49,8 @@ impl<'a> TimeFormat<'a> {
             Self::DayFirst | Self::MonthFirst => self.spelled(text).or_else(plain).or_else(|| compact(text)),
             Self::Epoch(unit) => epoch(text, unit).or_else(|| Time::parse(text)),
             Self::Serial => serial(text).or_else(|| Time::parse(text)),
+            // A thirteenth month in `202413010930` is a mistake, and no count of milliseconds.
+            Self::Pattern(pattern) if time_pattern::is_all_digits(pattern) => self.spelled(text),
             Self::Pattern(_) => self.spelled(text).or_else(plain),
         };
         time.or_else(|| Time::parse(text.to_ascii_lowercase().strip_suffix("inity")?))
@@ -68,6 +68,10 @@ impl<'a> TimeFormat<'a> {
             }
             (Self::MonthFirst, _) if reads(Self::DayFirst) => {
                 "the column has months first, and this has its day first; correct it, or pass --time-format"
+            }
+            (Self::Pattern(pattern), _) if pattern.contains('Q') => {
+                "it does not fit --time-format, or its zone is unknown, skips that time or has it twice; \
+                 correct it, or write its offset"
             }
             (Self::Pattern(_) | Self::Epoch(_) | Self::Serial, _) => {
                 "it does not fit --time-format; correct it, or pass another"
@@ -90,7 +94,7 @@ impl<'a> TimeFormat<'a> {
     /// Reads a time that could not be taken for anything else.
     pub fn spelled(self, text: &str) -> Option<Time> {
         match self {
-            Self::Pattern(pattern) => by_pattern(pattern, text).or_else(|| Time::parse(text)),
+            Self::Pattern(pattern) => time_pattern::read(pattern, text).or_else(|| Time::parse(text)),
             Self::Epoch(_) | Self::Serial => Time::parse(text),
             _ => Time::parse(text).or_else(|| spelled_dates::read(text, self == Self::DayFirst)),
         }
@@ -125,22 +129,11 @@ fn serial(text: &str) -> Option<Time> {
 /// ISO 8601's week and ordinal dates, and its basic form in the years that cannot be a day and a month.
 fn compact(text: &str) -> Option<Time> {
     match text.as_bytes() {
-        [_, _, _, _, b'-', b'W', ..] => return by_pattern("%G-W%V-%u", text),
-        [_, _, _, _, b'-', _, _, _] => return by_pattern("%Y-%j", text),
+        [_, _, _, _, b'-', b'W', ..] => return time_pattern::read("%G-W%V-%u", text),
+        [_, _, _, _, b'-', _, _, _] => return time_pattern::read("%Y-%j", text),
         _ => {}
     }
     let patterns = ["%Y%m%d", "%Y%m%dT%H%M%S%.fZ", "%Y%m%dT%H%M%S%.f%z", "%Y%m%dT%H%M%S%.f"];
     let is_compact = text.bytes().take_while(u8::is_ascii_digit).count() == 8 && ("15".."30").contains(&text);
-    is_compact.then(|| patterns.iter().find_map(|pattern| by_pattern(pattern, text)))?
-}
-
-fn by_pattern(pattern: &str, text: &str) -> Option<Time> {
-    let parts = BrokenDownTime::parse(pattern, text).ok()?;
-    if let Some(timestamp) = parts.timestamp() {
-        return Time::from_millis(timestamp.as_millisecond());
-    }
-    let first_day = || Date::new(parts.year()?, parts.month().unwrap_or(1), parts.day().unwrap_or(1)).ok();
-    let day = parts.to_date().ok().or_else(|| first_day().filter(|_| parts.day_of_year().is_none()))?;
-    let clock = parts.to_time().ok()?.duration_since(jiff::civil::Time::midnight()).as_millis() as i64;
-    Time::from_date(day, clock - 1000 * i64::from(parts.offset().map_or(0, |offset| offset.seconds())))
+    is_compact.then(|| patterns.iter().find_map(|pattern| time_pattern::read(pattern, text)))?
 }

@@ -111,7 +111,7 @@ impl Delimited<'_> {
     fn stray_cell(&self, text: &str) -> String {
         format!(
             "{} stands under no column of the header; quote a cell that contains {:?}, \
-             or pass --delimiter or --skip-lines if the header was misread",
+             remove the line if it is a note, or pass --delimiter or --skip-lines if the header was misread",
             quoted(text),
             char::from(self.delimiter)
         )

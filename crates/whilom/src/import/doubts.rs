@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use whilom_core::{Code, Dictionary, Type};
 
+use super::dates::TimeFormat;
 use super::numbers::{self, Decimal};
 use super::quoted;
 use super::reading::{Cell, Reading, USUAL};
@@ -69,7 +70,7 @@ pub(super) fn lost_character(file: &Scanned, column: usize) -> Option<String> {
 }
 
 /// Says why a column that looks like one of numbers, bools or times became one of strings.
-pub(super) fn near_miss(file: &Scanned, column: usize) -> Option<String> {
+pub(super) fn near_miss(file: &Scanned, column: usize, format: Option<TimeFormat>) -> Option<String> {
     let cells = || {
         let cells = file.cells_of(column).enumerate().filter_map(|(row, raw)| Some((row, raw?)));
         cells.filter(|(_, raw)| !Cell::new(raw, file.dialect).is_empty())
@@ -80,7 +81,8 @@ pub(super) fn near_miss(file: &Scanned, column: usize) -> Option<String> {
     };
     let sample: Vec<_> = cells().take(HINT_ROWS).map(|(_, raw)| raw).collect();
     let count = |reading: Reading| sample.iter().filter(|raw| fits(reading, raw)).count();
-    let (most, reading) = USUAL.iter().rev().map(|&reading| (count(reading), reading)).max_by_key(|pair| pair.0)?;
+    let readings = USUAL.into_iter().rev().chain(format.map(Reading::Time));
+    let (most, reading) = readings.map(|reading| (count(reading), reading)).max_by_key(|pair| pair.0)?;
     let (name, kind) =
         (&file.columns.all[column].name, reading.kind().filter(|_| most > 0 && 2 * most >= sample.len())?);
     let has_doubtful_mark =
@@ -110,4 +112,25 @@ pub(super) fn totals_row(file: &Scanned) -> Option<String> {
     let line = file.batch.lines.of(file.batch.len - 1);
     is_total
         .then(|| format!("line {line} starts with {text:?} and is imported as a row; remove it if it sums the others"))
+}
+
+/// A last line that stands apart and fills only its first cell is more often a note than a row.
+pub(super) fn footnote(file: &Scanned) -> Option<String> {
+    let (last, lines) = (file.batch.len.checked_sub(1).filter(|&last| last > 0)?, &file.batch.lines);
+    let data = &file.columns.all[..file.columns.arity()];
+    let is_empty = |column: usize| file.cells_of(column).nth(last).flatten().is_some_and(|text| text.is_empty());
+    let is_apart = lines.of(last) > lines.of(last - 1) + 1 && lines.of(last - 1) - lines.of(0) == last - 1;
+    let is_note = is_apart && (0..data.len()).all(|column| data[column].position == 1 || is_empty(column));
+    (is_note && file.dialect != Dialect::Json && data.len() > 1)
+        .then(|| format!("line {} stands apart and is imported as a row; remove it if it is a note", lines.of(last)))
+}
+
+/// Tab-separated files often quote nothing, and then two stray quotes make one cell of all the rows between them.
+pub(super) fn swallowed_rows(file: &Scanned, column: usize) -> Option<String> {
+    file.texts.iter().find(|texts| file.dialect == Dialect::Delimited(b'\t') && texts[column].any_contains("\t"))?;
+    let tabs_a_row = file.columns.roles.len().saturating_sub(1).max(1);
+    let holds_rows = |text: &str| text.contains(['\n', '\r']) && text.matches('\t').count() >= tabs_a_row;
+    let line =
+        file.batch.lines.of(file.cells_of(column).position(|text| text.is_some_and(|text| holds_rows(&text)))?);
+    Some(format!("a quoted cell on line {line} runs over lines that look like rows; if they are, remove its quotes"))
 }

@@ -25,11 +25,11 @@ struct Evidence<'a> {
 /// A reading for each column, the validity's too.
 pub(super) fn readings<'a>(
     file: &'a Scanned,
-    options: &'a ImportOptions,
+    options: &ImportOptions,
+    format: Option<TimeFormat<'a>>,
     guard: &Guard,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Reading<'a>>> {
-    let format = options.time_format.as_deref().map(TimeFormat::named).transpose()?;
     let weigh = |column| Evidence::of(file, column, candidates(file, column, options, format), guard);
     let evidence = parallel::map(file.threads(guard), (0..file.columns.all.len()).collect(), weigh)?;
     let shown: Vec<_> =

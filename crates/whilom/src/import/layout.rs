@@ -7,6 +7,7 @@ use whilom_core::Result;
 
 use super::cells::{After, Cells};
 use super::columns::{Header, Heading, is_validity_name, same_name};
+use super::header::{self, FirstRow};
 use super::reading::is_plain_text;
 use super::{Expected, FileFormat, ImportOptions, at_cell, input_error, quoted};
 
@@ -80,11 +81,11 @@ pub(super) fn find(
     if sample.top > 0 {
         let title = sample.rows[0].cells.iter().find(|cell| !cell.is_empty()).map(|cell| quoted(cell));
         let title = title.unwrap_or_default();
+        let title = if sample.top > 1 { format!("the {} rows from {title} on", sample.top) } else { title };
         warnings.push(format!("took line {line} for the header, and {title} for a title; --skip-lines overrides that"));
     }
-    if !options.no_header && !sample.is_named && !top.cells.iter().any(|cell| is_plain_text(cell)) {
-        let message = format!("{} is no column name; pass --no-header if the file has none", quoted(&top.cells[0]));
-        return Err(at_cell(line, 1, input_error(message)));
+    if !options.no_header && !sample.is_named {
+        warnings.extend(sample.check_header(line, options, expected)?);
     }
     let (byte, lines) = if options.no_header { (0, 0) } else { top.end };
     let header = Header { headings: sample.headings(options.no_header, expected), line };
@@ -109,6 +110,7 @@ impl<'a> Sample<'a> {
         let may_head =
             |at: usize| at == 0 || expected.declared || rows[at].follows_blank || rows[0].filled() < rows[at].width;
         let named = (0..rows.len().min(searched)).find(|&at| may_head(at) && rows[at].has_names(options, expected));
+        let named = named.filter(|&at| !sample.has_data_above(at));
         sample.is_named = named.is_some();
         sample.top = named.or_else(|| sample.row_below_title().filter(|&row| row < searched)).unwrap_or(0);
         sample
@@ -137,11 +139,7 @@ impl<'a> Sample<'a> {
     fn row_below_title(&self) -> Option<usize> {
         let could_head = (1..self.rows.len()).filter(|&at| {
             let (above, row, below) = (&self.rows[..at], &self.rows[at], &self.rows[at + 1..]);
-            let is_typed = |column: usize| {
-                let mut cells = below.iter().filter_map(|row| row.cells.get(column)).filter(|cell| !cell.is_empty());
-                cells.next().is_some_and(|cell| !is_plain_text(cell)) && cells.all(|cell| !is_plain_text(cell))
-            };
-            let has_types = (0..row.width).any(is_typed);
+            let has_types = (0..row.width).any(|column| typed_cells(below, column) > 0);
             // A single column would quote its commas, but need not quote its semicolons.
             let is_split = matches!(self.delimiter, b',' | b'\t') && !row.is_prose && !below.is_empty();
             let is_apart = row.follows_blank || has_types || (is_split && below.iter().all(|data| data.width > 1));
@@ -157,7 +155,63 @@ impl<'a> Sample<'a> {
             let is_table = row.width > 1 || (row.follows_blank && has_types);
             is_table && are_names && below.iter().all(|data| data.width <= row.width) && above.iter().all(is_title)
         });
-        could_head.min_by_key(|&at| self.rows[at].is_prose)
+        could_head.filter(|&at| !self.has_data_above(at)).min_by_key(|&at| self.rows[at].is_prose)
+    }
+
+    /// Whether some rows above the one at `at` seem to be data, which would be lost if that one were the header.
+    fn has_data_above(&self, at: usize) -> bool {
+        let (above, header, below) = (&self.rows[..at], &self.rows[at], &self.rows[at + 1..]);
+        let typed: Vec<_> = (0..header.width).filter(|&column| typed_cells(below, column) > 0).collect();
+        let is_remark = |row: &Row| row.cells[0].ends_with(':') || row.cells[0].starts_with('#');
+        let is_row_of_table = |row: &Row| {
+            let fits = |&column: &usize| typed_cells(std::slice::from_ref(row), column) > 0;
+            let is_as_wide = row.width == header.width && row.width > 1;
+            is_as_wide && !row.is_prose && !is_remark(row) && !typed.is_empty() && typed.iter().all(fits)
+        };
+        // A header above typed columns outweighs a few lines such as `Units,mm`. A row of words may be a footnote.
+        let is_table = |rows: &[Row]| {
+            let (width, data) = (rows[0].width, &rows[1..]);
+            let most_typed = (0..width).map(|column| typed_cells(data, column)).max().unwrap_or(0);
+            match (width, typed.is_empty()) {
+                _ if data.is_empty() || rows.iter().all(is_remark) => false,
+                _ if most_typed > 1 => true,
+                (1, is_untyped) => is_untyped && (header.is_prose || data.len() > below.len()),
+                (_, true) => true,
+                (_, false) => typed_cells(data, 0) > 0 || (most_typed > 0 && width == header.width),
+            }
+        };
+        let mut blocks = above.chunk_by(|row, next| next.width == row.width && !next.follows_blank);
+        above.iter().any(is_row_of_table) || blocks.any(is_table)
+    }
+
+    /// Refuses a header that seems to be data, and warns of one that may be data or a title.
+    fn check_header(&self, line: usize, options: &ImportOptions, expected: &Expected) -> Result<Option<String>> {
+        let table = &self.rows[self.top..];
+        let cells = Vec::from_iter(table.iter().map(|row| Vec::from_iter(row.cells.iter().map(|cell| &**cell))));
+        let names = || expected.columns.iter().flatten().filter_map(|column| column.name.as_deref());
+        if names().any(|name| cells[0].iter().any(|cell| same_name(cell, name))) {
+            return Ok(None);
+        }
+        let fix = "pass --no-header if the file has none";
+        let doubt = match (header::judge(&cells[0], &cells[1..]), table) {
+            (FirstRow::Data(at), _) if options.skip_lines.is_none() => {
+                let (cell, above) = (quoted(cells[0][at]), line - 1);
+                let message = format!("{cell} is no column name; {fix}, or --skip-lines {above} if this is the header");
+                return Err(at_cell(line, at + 1, input_error(message)));
+            }
+            (FirstRow::Data(at) | FirstRow::Doubtful(at), _) => {
+                format!("{} looks like data; {fix}", quoted(cells[0][at]))
+            }
+            _ if names().next().is_some() => format!("it names no column of {}; {fix}", expected.relation),
+            (_, [first, second, _, ..]) if first.width == 1 && second.follows_blank && options.skip_lines.is_none() => {
+                format!(
+                    "a blank line follows it; pass --skip-lines {} if it is a title",
+                    line - 1 + second.line - first.line
+                )
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(format!("took line {line} for the header, though {doubt}")))
     }
 
     /// Warns of a first line with one cell, where every other has the same greater number.
@@ -201,6 +255,12 @@ impl<'a> Sample<'a> {
         };
         table[0].cells[..table[0].width].iter().enumerate().map(heading).collect()
     }
+}
+
+/// How many cells a column has in `rows`, if all of them are numbers, bools or times, and else 0.
+fn typed_cells(rows: &[Row], column: usize) -> usize {
+    let cells = || rows.iter().filter_map(|row| row.cells.get(column)).filter(|cell| !cell.is_empty());
+    if cells().any(|cell| is_plain_text(cell)) { 0 } else { cells().count() }
 }
 
 impl Row<'_> {

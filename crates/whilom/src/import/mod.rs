@@ -11,6 +11,7 @@ mod dates;
 mod delimited;
 mod doubts;
 pub(crate) mod escape;
+mod header;
 mod infer;
 mod json;
 mod layout;
@@ -25,6 +26,7 @@ mod spelled_dates;
 #[cfg(test)]
 pub(crate) mod tests;
 mod texts;
+mod time_pattern;
 
 use std::io::Read;
 use std::path::Path;

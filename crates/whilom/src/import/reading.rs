@@ -120,8 +120,12 @@ pub(super) const USUAL: [Reading; 5] = [
 
 /// Whether a column that holds `text` is one of strings, whatever else it holds.
 pub(crate) fn is_plain_text(text: &str) -> bool {
-    let cell = Cell::Open(text);
-    !text.is_empty() && USUAL.iter().all(|reading| reading.evident_value(&cell).is_none())
+    !text.is_empty() && evident_type(text).is_none()
+}
+
+/// The type other than string that a column of cells like `text` would get.
+pub(super) fn evident_type(text: &str) -> Option<Type> {
+    USUAL.iter().find_map(|reading| reading.evident_value(&Cell::Open(text))).map(|value| value.kind())
 }
 
 /// The value other than a string that `text` spells in a column of mixed types.

@@ -3,6 +3,7 @@
 use whilom_core::{Code, Dictionary, Error, ErrorCode, Guard, Interval, Result, Rows, Time, Type, Value, parallel};
 
 use super::batch::{Batch, SETTLED};
+use super::dates::TimeFormat;
 use super::lines::Lines;
 use super::reading::{Cell, Reading};
 use super::scan::{Dialect, Scanned};
@@ -33,19 +34,24 @@ pub(super) fn table(
     warnings: &mut Vec<String>,
 ) -> Result<ImportedTable> {
     let _charge = guard.charge(file.batch.bytes() + file.texts.iter().flatten().map(Texts::bytes).sum::<usize>())?;
-    let (arity, mut readings) = (file.columns.arity(), infer::readings(&file, options, guard, warnings)?);
+    let format = options.time_format.as_deref().map(TimeFormat::named).transpose()?;
+    let (arity, mut readings) = (file.columns.arity(), infer::readings(&file, options, format, guard, warnings)?);
     let (mut times, mut recodings) = (Dictionary::default(), Vec::new());
     for (column, reading) in readings.iter_mut().enumerate() {
         let dictionary = if column < arity { &mut *dictionary } else { &mut times };
+        if *reading == Reading::STRING && file.columns.all[column].typing.is_open() {
+            warnings.extend(doubts::near_miss(&file, column, format));
+        }
         recodings.push(Recoding::without_loss(&file, column, reading, dictionary, guard, warnings)?);
         warnings.extend(doubts::lost_character(&file, column));
+        warnings.extend(doubts::swallowed_rows(&file, column));
     }
     let refused = |code| code == UNREADABLE || (code == MISSING && !options.skip_incomplete);
     let faults = recodings.iter().enumerate().filter_map(|(at, codes)| Some((codes.first(&file, at, refused)?, at)));
     if let Some((row, column)) = faults.min() {
         return Err(file.at_row(row, column, bad_cell(&file, row, column, readings[column])));
     }
-    warnings.extend(doubts::totals_row(&file));
+    warnings.extend(doubts::totals_row(&file).or_else(|| doubts::footnote(&file)));
     let types = readings[..arity].iter().map(|reading| reading.kind().filter(|_| file.batch.len > 0)).collect();
     let takes_any = file.batch.len > 0 && readings.contains(&Reading::Any);
     let threads = file.threads(guard);
@@ -84,18 +90,15 @@ impl Recoding {
         warnings: &mut Vec<String>,
     ) -> Result<Self> {
         let recoding = Self::new(file, column, *reading, dictionary, guard)?;
-        match *reading {
-            _ if !file.columns.all[column].typing.is_open() => {}
-            Reading::STRING => warnings.extend(doubts::near_miss(file, column)),
-            Reading::Number(decimal) => {
-                let Some(twins) = doubts::twins(file, column, decimal, &recoding.texts) else { return Ok(recoding) };
-                warnings.push(twins.warning);
-                if twins.may_differ {
-                    *reading = Reading::STRING;
-                    return Self::new(file, column, *reading, dictionary, guard);
-                }
+        if let Reading::Number(decimal) = *reading
+            && file.columns.all[column].typing.is_open()
+            && let Some(twins) = doubts::twins(file, column, decimal, &recoding.texts)
+        {
+            warnings.push(twins.warning);
+            if twins.may_differ {
+                *reading = Reading::STRING;
+                return Self::new(file, column, *reading, dictionary, guard);
             }
-            _ => {}
         }
         Ok(recoding)
     }

@@ -1,5 +1,7 @@
 mod doubtful;
+mod headers;
 mod spellings;
+mod time_patterns;
 
 use proptest::prelude::*;
 use whilom_core::{Interval, Time, Value};
