@@ -23,6 +23,8 @@ use crate::values::number;
 /// How many rows are read between two looks at Python's signals.
 const SLICE: usize = 1 << 18;
 
+const CAST: &str = "cast it to strings, numbers, bools, dates, timestamps or durations, or leave it out";
+
 /// Reads a whole stream. `names` replace those of its columns.
 pub fn records(capsule: &Bound<'_, PyAny>, names: Option<Vec<String>>) -> Result<Records> {
     let (py, mut reader) = (capsule.py(), take_stream(capsule)?);
@@ -36,6 +38,9 @@ pub fn records(capsule: &Bound<'_, PyAny>, names: Option<Vec<String>>) -> Result
     }
     let (mut records, mut first_row) = (Records::named(names), 0);
     while let Some(batch) = py.detach(|| reader.next()).transpose().map_err(unreadable)? {
+        if fields.is_empty() && batch.num_rows() > 0 {
+            return Err(input("the table has rows and no columns; a pandas index is a column only if it has a name"));
+        }
         for start in (0..batch.num_rows()).step_by(SLICE) {
             let slice = batch.slice(start, SLICE.min(batch.num_rows() - start));
             py.detach(|| push_batch(&mut records, &slice, &fields, first_row))?;
@@ -62,7 +67,7 @@ fn unreadable(error: ArrowError) -> Failure {
 fn push_batch(records: &mut Records, batch: &RecordBatch, fields: &[(usize, &Field)], first_row: usize) -> Result<()> {
     for (column, &(at, field)) in fields.iter().enumerate() {
         let (array, about) = (batch.column(at), format!("the column {:?}", field.name()));
-        let read = reader(array, field.metadata().get(TYPE_KEY)).map_err(|failure| failure.about(&about))?;
+        let read = column_reader(array, field).map_err(|failure| failure.about(&about))?;
         let nulls = array.logical_nulls();
         for row in 0..array.len() {
             let is_null = nulls.as_ref().is_some_and(|nulls| nulls.is_null(row));
@@ -95,13 +100,27 @@ impl Cell<'_> {
 /// Gives the cell in a row that is not null.
 type Reader<'a> = Box<dyn Fn(usize) -> Result<Cell<'a>> + 'a>;
 
-/// `tag` is the type of a column that whilom exported, where Arrow has none for it.
-fn reader<'a>(array: &'a dyn Array, tag: Option<&'a String>) -> Result<Reader<'a>> {
-    use TimeUnit::{Microsecond, Millisecond, Nanosecond, Second};
-    if let Some(tag) = tag {
-        let read = reader(array, None)?;
+/// Reads a column as its field describes it.
+fn column_reader<'a>(array: &'a dyn Array, field: &'a Field) -> Result<Reader<'a>> {
+    // whilom's own exports name the type of a column for which Arrow has none.
+    if let Some(tag) = field.metadata().get(TYPE_KEY) {
+        let read = reader(array)?;
         return Ok(Box::new(move |row| tagged(tag, read(row)?)));
     }
+    // An extension type gives its own meaning to what it is stored as. Only text means the same whatever it is for.
+    let fix = match (field.extension_type_name(), array.data_type()) {
+        (None, _) | (_, DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View) => return reader(array),
+        (Some("arrow.bool8"), DataType::Int8) => {
+            return Ok(each::<Int8Type>(array, |byte| Ok(Cell::Other((byte != 0).into()))));
+        }
+        (Some("pandas.period"), _) => "cast it to strings, or take .dt.start_time.dt.tz_localize(\"UTC\")",
+        _ => CAST,
+    };
+    Err(input(format!("whilom has no type for {}; {fix}", field.extension_type_name().unwrap_or_default())))
+}
+
+fn reader(array: &dyn Array) -> Result<Reader<'_>> {
+    use TimeUnit::{Microsecond, Millisecond, Nanosecond, Second};
     Ok(match array.data_type() {
         DataType::Utf8 => texts(array.as_string::<i32>()),
         DataType::LargeUtf8 => texts(array.as_string::<i64>()),
@@ -136,13 +155,10 @@ fn reader<'a>(array: &'a dyn Array, tag: Option<&'a String>) -> Result<Reader<'a
         DataType::Dictionary(..) if array.as_any_dictionary().values().is_empty() => Box::new(|_| Ok(Cell::Missing)),
         DataType::Dictionary(..) => {
             let dictionary = array.as_any_dictionary();
-            let (keys, read) = (dictionary.normalized_keys(), reader(dictionary.values(), None)?);
+            let (keys, read) = (dictionary.normalized_keys(), reader(dictionary.values())?);
             Box::new(move |row| read(keys[row]))
         }
-        other => {
-            let fix = "cast it to strings, numbers, bools, dates, timestamps or durations, or leave it out";
-            return Err(input(format!("whilom has no type for {other}; {fix}")));
-        }
+        other => return Err(input(format!("whilom has no type for {other}; {CAST}"))),
     })
 }
 

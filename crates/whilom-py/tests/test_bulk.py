@@ -14,6 +14,7 @@ NAMES = ["valid_to", "Company", "person", "valid_from"]
 ROWS = [(utc(2021), "acme", "al", utc(2020)), (None, "globex", "al", utc(2021)), (None, "acme", "bo", None)]
 JOBS = [("al", "acme", [(utc(2020), utc(2021))]), ("al", "globex", [(utc(2021), None)]), ("bo", "acme", [(None, None)])]
 DICTS = [dict(zip(NAMES, row, strict=True)) for row in ROWS]
+MONTHS = pandas.period_range("2024-01", periods=2, freq="M")
 SOURCES: dict[str, Callable[[], tuple[object, ...]]] = {
     "generator": lambda: ((list(row) for row in ROWS), NAMES),
     "named tuples": lambda: (map(namedtuple("Job", NAMES)._make, ROWS),),
@@ -65,6 +66,15 @@ def test_a_keyed_row_stops_at_the_next_start_unless_it_is_endless(db: whilom.Dat
         (pandas.DataFrame({"a": [datetime(2020, 1, 1)]}), "input", "tz_localize"),
         (pandas.DataFrame({"a": [1.0, float("nan")]}), "input", "index 1"),
         (polars.DataFrame({"a": [[1]]}), "input", 'the column "a"'),
+        (pandas.DataFrame({"a": MONTHS}), "input", "start_time"),
+        (pandas.DataFrame({"a": [1, 2]}, index=MONTHS.rename("month")), "input", "pandas.period"),
+        (pandas.DataFrame({"a": pandas.Categorical(MONTHS)}), "input", "pandas.period"),
+        (pandas.DataFrame({"a": pandas.interval_range(0, 2)}), "input", "pandas.interval"),
+        (pyarrow.table({"a": pyarrow.array([1], pyarrow.opaque(pyarrow.int64(), "money", "db"))}), "input", "opaque"),
+        (pandas.DataFrame({"a": [1]}, index=pandas.Index([2], name="a")), "input", "both named"),
+        (pandas.DataFrame(index=[1, 2]), "input", "no columns"),
+        ({"a": {0: "x"}}, "input", "give a list"),
+        ({"a": {1, 2}, "b": [1, 2]}, "input", "give a list"),
         (polars.Series([1]), "input", "whole frame"),
         (pyarrow.table({"a": pyarrow.array([1, 2**63], pyarrow.uint64())}), "input", "index 1"),
     ],
@@ -74,6 +84,23 @@ def test_bad_rows_load_nothing(data: object, code: str, words: str) -> None:
     with refused(code, words):
         db.load("p", data)
     assert db.log() == []
+
+
+@pytest.mark.parametrize(
+    ("index", "names", "expected"),
+    [
+        (pandas.RangeIndex(10, 30, 10, name="id"), ["town", "id"], [("Ayr", 10), ("Ely", 20)]),
+        (pandas.Index([7, 3], name="id"), ["town", "id"], [("Ayr", 7), ("Ely", 3)]),
+        (pandas.MultiIndex.from_product([["a"], range(2)], names=[None, "n"]), ["town", "n"], [("Ayr", 0), ("Ely", 1)]),
+        (pandas.Index(["Ayr", "Ely"], name="town"), ["town"], [("Ayr",), ("Ely",)]),
+        (pandas.RangeIndex(2), ["town"], [("Ayr",), ("Ely",)]),
+    ],
+)
+def test_a_named_index_is_a_column(index: object, names: list[str], expected: list[object]) -> None:
+    db = whilom.memory()
+    [relation] = db.load("p", pandas.DataFrame({"town": ["Ayr", "Ely"]}, index=index)).relations
+    assert ([column.name for column in relation.columns], relation.columns[0].type) == (names, "string")
+    assert rows(db.query(f"p({', '.join(map(str.title, names))})")) == expected
 
 
 def test_a_generator_may_fail_or_use_the_store(db: whilom.Database) -> None:
@@ -106,6 +133,8 @@ def test_loads_meet_constraints_and_options(db: whilom.Database) -> None:
         (pyarrow.array([date(1969, 1, 1)]), utc(1969)),
         (pyarrow.array([-1], pyarrow.timestamp("ns", "Asia/Tokyo")), utc(1970) - timedelta(milliseconds=1)),
         (pyarrow.array([2], pyarrow.duration("s")), timedelta(seconds=2)),
+        (pyarrow.array([2], pyarrow.int8()).cast(pyarrow.bool8()), True),
+        (pyarrow.array(["{}"], pyarrow.json_()), "{}"),
         (pyarrow.array([False, True]).slice(1), True),
         (pyarrow.array(["a", "b"]).dictionary_encode().slice(1), "b"),
     ],

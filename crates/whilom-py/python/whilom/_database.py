@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, Protocol, Self, TypeAlias, Unpack
 
 from . import _native
-from ._arrow import ArrowTable
+from ._arrow import ArrowTable, whole
 from ._changes import Diff, Watch, read_diff
 from ._errors import input_error
 from ._native import Answer
@@ -87,7 +87,7 @@ class Database:
         if isinstance(data, Mapping):
             columns = list(data) if columns is None else columns
             data = _transpose(data, columns)
-        return read(Report, json.loads(self._store.load(relation, data, columns, options)))
+        return read(Report, json.loads(self._store.load(relation, whole(data), columns, options)))
 
     def import_files(
         self, paths: Path | Iterable[Path], relation: str | None = None, **options: Unpack[ImportOptions]
@@ -211,6 +211,8 @@ def _transpose(data: Mapping[Any, Any], names: Sequence[str]) -> Iterable[tuple[
     for name in names:
         if not isinstance(data.get(name), Iterable) or isinstance(data[name], str | bytes):
             raise input_error(f"{name!r} is no column of values in this dict; to load one row, put it in a list")
+        if isinstance(data[name], Mapping | set | frozenset):
+            raise input_error(f"{name!r} is a {type(data[name]).__name__}, which lines up no rows; give a list")
     columns = [list(data[name]) for name in names]
     if len(set(map(len, columns))) > 1:
         raise input_error("the columns differ in length; give each a value for every row")
