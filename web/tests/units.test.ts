@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { Refusal } from "../src/engine/calls.ts";
 import { type Step, unfold } from "../src/inspector/tree.ts";
-import { aboutRow } from "../src/language/questions.ts";
-import { statements, tokens } from "../src/language/tokens.ts";
+import { aboutRow, asWritten } from "../src/language/questions.ts";
+import { expectsRelation, statements, tokens } from "../src/language/tokens.ts";
 import { showCell } from "../src/language/values.ts";
 import { outline } from "../src/rows/outlines.ts";
 import { type Span, TIMELINE, parseInstant, readInstant, showInstant, writeInstant } from "../src/time/instants.ts";
@@ -86,6 +87,29 @@ test("a row's values are parameters", () => {
     aboutRow("?- q(X, _). q(1, 2).", ["X"], [1]).text,
     "q(1, 2).\nexplorer__row(X) :- q(X, _).\n?- explorer__row($v0).",
   );
+});
+
+test("an error in a question is placed in the reader's own text", () => {
+  const query = '% é\n?- q("😀", X), X > 1 / 0.\n  q(A, B) :- p(A, B), B < "$v0".';
+  const question = aboutRow(query, ["X"], [1]);
+  const restated = (line: number, column: number, message: string): string => {
+    try {
+      return asWritten(query, ["X"], question)(new Refusal({ code: "type", source: "query", line, column, message }));
+    } catch (error) {
+      const { problem } = error as Refusal;
+      return `${problem.line}:${problem.column} ${problem.message}`;
+    }
+  };
+  assert.equal(restated(1, 21, 'in `B < "$v0"`'), '3:23 in `B < "$v0"`');
+  assert.equal(restated(2, 36, "in `explorer__row(X) :- q(`"), "2:19 in `q(`");
+  assert.equal(restated(3, 4, "`$v0` is not for `explorer__row`"), "2:4 `X` is not for the goal");
+});
+
+test("a relation's name starts a formula, and is no argument or operand", () => {
+  for (const text of ["", "p(X), ", "not (", "past[0, 1d] ", "N = count : { ", "p(X. ", "h(X) :- (q(X); "])
+    assert.ok(expectsRelation(tokens(text)), text);
+  for (const text of ["p(", "p(f(X), ", "X = ", "X = (", "p(X) as ", "p(X) from ", "program "])
+    assert.ok(!expectsRelation(tokens(text)), text);
 });
 
 test("a string has quotes where it could pass for another value", () => {

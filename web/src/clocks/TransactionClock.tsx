@@ -7,6 +7,7 @@ import { latest, reading } from "../state/store.ts";
 import { readInstant, showToSecond } from "../time/instants.ts";
 import { IconButton } from "../views/Icon.tsx";
 import { Field } from "./Field.tsx";
+import { Slider } from "./Slider.tsx";
 
 const MOST_NOTCHES = 60;
 
@@ -24,7 +25,8 @@ function accept(text: string): boolean {
 export function TransactionClock(): JSX.Element {
   const [tx, last, entry] = [reading.value, latest.value, commit.result.value];
   const notches = last > MOST_NOTCHES ? [] : Array.from({ length: last + 1 }, (_, each) => `M${each} .6V1`);
-  const committed = tx === 0 ? "the empty store" : entry && showToSecond(readInstant(entry.time));
+  const committed =
+    tx === 0 ? "the empty store" : tx > last ? "not made yet" : entry && showToSecond(readInstant(entry.time));
   return (
     <section class="clock transaction" aria-labelledby="transaction-clock">
       <header>
@@ -35,14 +37,13 @@ export function TransactionClock(): JSX.Element {
         <svg viewBox={`0 0 ${Math.max(last, 1)} 1`} preserveAspectRatio="none" aria-hidden="true">
           <path d={notches.join("")} />
         </svg>
-        <input
-          type="range"
-          aria-label="Transaction"
-          aria-valuetext={`${tx} of ${last}`}
-          min={0}
-          max={last}
-          value={Math.min(tx, last)}
-          onInput={({ currentTarget }) => drift(atTransaction(currentTarget.valueAsNumber))}
+        <Slider
+          label="Transaction"
+          text={`${tx} of ${last}`}
+          least={0}
+          most={last}
+          value={tx}
+          onMove={(to) => drift(atTransaction(to))}
         />
       </div>
       <div class="reading" style={{ "--digits": String(last).length }}>

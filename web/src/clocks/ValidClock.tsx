@@ -5,11 +5,12 @@ import { wholeTable } from "../state/answer.ts";
 import { drift, go, here } from "../state/place.ts";
 import { instant, now, refresh } from "../state/store.ts";
 import { goToInstant, view } from "../state/timeline.ts";
-import { TIMELINE, clamp, parseInstant, showInstant } from "../time/instants.ts";
-import { grain } from "../time/ticks.ts";
+import { clamp, parseInstant, showInstant } from "../time/instants.ts";
+import { roundInstants } from "../time/ticks.ts";
 import { fraction } from "../time/view.ts";
 import { IconButton } from "../views/Icon.tsx";
 import { Field } from "./Field.tsx";
+import { Slider } from "./Slider.tsx";
 
 const SAMPLES = 240;
 
@@ -41,7 +42,7 @@ function stepBy(direction: 1 | -1): (() => void) | undefined {
 
 function goToNow(): void {
   refresh();
-  go({ at: "now" });
+  goToInstant("now");
 }
 
 function accept(text: string): boolean {
@@ -54,8 +55,7 @@ function accept(text: string): boolean {
 }
 
 export function ValidClock(): JSX.Element {
-  const [at, { from, to }, step] = [instant.value, view.value, grain(view.value)];
-  const [least, most] = [Math.ceil(from / step), Math.floor(Math.min(to, TIMELINE.to - 1) / step)];
+  const [at, { step, least, most }] = [instant.value, roundInstants(view.value)];
   return (
     <section class={`clock valid ${at === undefined ? "idle" : ""}`} aria-labelledby="valid-clock">
       <header>
@@ -66,14 +66,13 @@ export function ValidClock(): JSX.Element {
         <svg viewBox={`0 0 ${SAMPLES} 1`} preserveAspectRatio="none" aria-hidden="true">
           <path d={population.value} />
         </svg>
-        <input
-          type="range"
-          aria-label="Valid time"
-          aria-valuetext={at === undefined ? "all time" : showInstant(at)}
-          min={least}
-          max={most}
-          value={clamp(Math.round((at ?? now.value) / step), least, most)}
-          onInput={({ currentTarget }) => drift({ at: currentTarget.valueAsNumber * step })}
+        <Slider
+          label="Valid time"
+          text={at === undefined ? "all time" : showInstant(at)}
+          least={least}
+          most={most}
+          value={Math.round((at ?? now.value) / step)}
+          onMove={(steps) => drift({ at: steps * step })}
         />
       </div>
       <div class="reading">

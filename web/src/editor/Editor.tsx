@@ -1,4 +1,4 @@
-import { acceptCompletion, autocompletion } from "@codemirror/autocomplete";
+import { acceptCompletion } from "@codemirror/autocomplete";
 import { history, historyKeymap, insertNewline, selectAll, standardKeymap } from "@codemirror/commands";
 import { setDiagnostics } from "@codemirror/lint";
 import type { Extension } from "@codemirror/state";
@@ -9,7 +9,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 
 import { Message } from "../views/Notice.tsx";
 import { appearance } from "./appearance.ts";
-import { completer } from "./completion.ts";
+import { completion } from "./completion.ts";
 import type { Draft } from "./draft.ts";
 
 interface Props {
@@ -52,7 +52,7 @@ function extensions({ draft, label, hint, onRun }: Props): Extension {
       ...historyKeymap,
     ]),
     history(),
-    autocompletion({ override: [completer(draft.isScript)], icons: false }),
+    completion(draft.isScript),
     placeholder(hint),
     appearance,
     EditorView.contentAttributes.of({ "aria-label": label }),

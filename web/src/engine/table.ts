@@ -2,12 +2,14 @@
 
 import { parse, stringify } from "#api/json.ts";
 
-import { type Span, readSpan } from "../time/instants.ts";
+import { type Span, readInstant, readSpan } from "../time/instants.ts";
 import { type Validity, extentOf, holdsAt } from "../time/validity.ts";
 import type { Reply, Value } from "./calls.ts";
 
 export interface Table {
   tx: number;
+  /** What `now` stood for, if the goal mentions it. */
+  now: number | undefined;
   columns: string[];
   /** How many rows are here, and how many the answer has. */
   length: number;
@@ -21,7 +23,7 @@ export interface Table {
   extent: Span | undefined;
 }
 
-export function pack({ tx, columns, rows, tuples }: Reply<"query">): Table {
+export function pack({ tx, now, columns, rows, tuples }: Reply<"query">): Table {
   const [keys, ends]: [string[], number[]] = [[], []];
   const [keyStarts, endStarts] = [new Uint32Array(rows.length + 1), new Uint32Array(rows.length + 1)];
   let written = 0;
@@ -33,7 +35,8 @@ export function pack({ tx, columns, rows, tuples }: Reply<"query">): Table {
     endStarts[keys.length] = ends.length;
   }
   const packed = { keys: keys.join(""), keyStarts, ends: Float64Array.from(ends), endStarts };
-  return { tx, columns, length: rows.length, total: tuples ?? rows.length, ...packed, extent: extentOf(ends) };
+  const counts = { length: rows.length, total: tuples ?? rows.length };
+  return { tx, now: now ? readInstant(now) : undefined, columns, ...counts, ...packed, extent: extentOf(ends) };
 }
 
 export function isComplete(table: Table): boolean {

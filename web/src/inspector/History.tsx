@@ -10,11 +10,13 @@ import { Cursor, TickLabels, TickLines } from "../rows/Axis.tsx";
 import { Bars } from "../rows/Bars.tsx";
 import { type Scale, outline } from "../rows/outlines.ts";
 import { follow } from "../rows/gestures.ts";
+import { labelWidth } from "../rows/ruler.ts";
+import { Difference, Intervals, More, useAll } from "../rows/Words.tsx";
 import { drift } from "../state/place.ts";
 import { reading } from "../state/store.ts";
 import { instantNear, view } from "../state/timeline.ts";
 import { clamp } from "../time/instants.ts";
-import { type Validity, readValidity, showValidity } from "../time/validity.ts";
+import { type Validity, readValidity } from "../time/validity.ts";
 import { useSize } from "../views/size.ts";
 
 type Runs = Reply<"history">;
@@ -29,13 +31,14 @@ const AXIS = 20;
 const GAP = 3.5;
 const BAND = { tallest: 30, labelled: 15, room: 270 };
 const MOST_LISTED = 100;
+const NEVER: Validity = new Float64Array();
 
 /** All transactions from the first on, with empty bands where the row did not hold. */
 function bandsOf({ tx: latest, rows, truncated }: Runs): Band[] {
   const bands: Band[] = [];
   const fillUpTo = (last: number): void => {
     const first = (bands.at(-1)?.last ?? 0) + 1;
-    if (first <= last) bands.push({ first, last, validity: new Float64Array() });
+    if (first <= last) bands.push({ first, last, validity: NEVER });
   };
   for (const {
     tx: [first, end],
@@ -69,7 +72,8 @@ function strip({ validity }: Band, index: number, bands: Band[], scale: Scale, h
 }
 
 function Picture({ bands, width }: { bands: Band[]; width: number }): JSX.Element {
-  const gutter = Math.max(...bands.map((band) => nameOf(band).length), 3) * 6.8 + 14;
+  const longest = useMemo(() => bands.map(nameOf).reduce((a, b) => (b.length > a.length ? b : a), "000"), [bands]);
+  const gutter = labelWidth(longest, "run-name transaction-text") + 14;
   const scale = { view: view.value, width: Math.max(width - gutter, 0) };
   const each = Math.min(BAND.room / bands.length, BAND.tallest);
   const [height, labelEvery] = [each * bands.length, Math.ceil(BAND.labelled / each)];
@@ -102,7 +106,7 @@ function Picture({ bands, width }: { bands: Band[]; width: number }): JSX.Elemen
         (band, index) =>
           index % labelEvery === 0 && (
             <text
-              class={index === current ? "run transaction-text" : "run"}
+              class={index === current ? "run-name transaction-text" : "run-name"}
               x={gutter - 8}
               y={AXIS + (index + 0.5) * each + 4}
             >
@@ -122,23 +126,43 @@ function Picture({ bands, width }: { bands: Band[]; width: number }): JSX.Elemen
   );
 }
 
-export function History({ runs }: { runs: Runs }): JSX.Element {
+function InWords({ bands }: { bands: Band[] }): JSX.Element {
+  const [most = MOST_LISTED, button] = useAll(bands.length > MOST_LISTED, `all ${showCount(bands.length)} runs`);
+  const first = Math.max(bands.length - most, 0);
+  return (
+    <details>
+      <summary>In words{first > 0 && `, the last ${most}`}</summary>
+      {button}
+      <ul>
+        {bands.slice(first).map((band, offset) => (
+          <li key={band.first}>
+            <span class="transaction-text">{nameOf(band)}</span> <Intervals validity={band.validity} />
+            <Difference before={bands[first + offset - 1]?.validity ?? NEVER} after={band.validity} />
+          </li>
+        ))}
+      </ul>
+    </details>
+  );
+}
+
+export function History({ runs, onMore }: { runs: Runs; onMore: () => void }): JSX.Element {
   const frame = useRef<HTMLDivElement>(null);
   const [{ width }, bands] = [useSize(frame), useMemo(() => bandsOf(runs), [runs])];
   return (
     <div class="history" ref={frame}>
       {width > 0 && bands.length > 0 && <Picture bands={bands} width={width} />}
-      {runs.truncated && <p class="cut">Only the first {showCount(runs.rows.length)} runs are drawn</p>}
-      <details>
-        <summary>In words{bands.length > MOST_LISTED && `, the last ${MOST_LISTED}`}</summary>
-        <ul>
-          {bands.slice(-MOST_LISTED).map((band) => (
-            <li>
-              <span class="transaction-text">{nameOf(band)}</span> {showValidity(band.validity)}
-            </li>
-          ))}
-        </ul>
-      </details>
+      {runs.truncated && (
+        <p>
+          <span class="cut">Only the first {showCount(runs.rows.length)} runs are here</span>
+          <More onClick={onMore}>Show later runs</More>
+        </p>
+      )}
+      {useMemo(
+        () => (
+          <InWords bands={bands} />
+        ),
+        [bands],
+      )}
     </div>
   );
 }

@@ -1,51 +1,69 @@
 // One row, close up: its history over both clocks, and its proof.
 
-import { computed } from "@preact/signals";
+import { computed, signal } from "@preact/signals";
 import type { JSX } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 
+import type { Args } from "../engine/calls.ts";
 import { valuesOf } from "../engine/table.ts";
-import { aboutRow } from "../language/questions.ts";
-import { named, showCell } from "../language/values.ts";
+import { aboutRow, asWritten } from "../language/questions.ts";
+import { hasLong, named, showCell, showCellUpTo } from "../language/values.ts";
+import { More, useAll } from "../rows/Words.tsx";
 import { answer } from "../state/answer.ts";
 import { go, here } from "../state/place.ts";
 import { Resource } from "../state/resource.ts";
 import { asOf, now, rulesAsOf } from "../state/store.ts";
 import { readInstant, showInstant, writeInstant } from "../time/instants.ts";
 import { IconButton } from "../views/Icon.tsx";
-
 import { Pending } from "../views/Notice.tsx";
 import { History } from "./History.tsx";
 import { Proof } from "./Proof.tsx";
 
-const MOST_RUNS = 2000;
+/** How many runs of a history, and bindings of each aggregate, are fetched until the reader asks for more. */
+const AT_FIRST = { runs: 2000, bindings: 20 };
+const GROWTH = 10;
 
 /** A goal keeps its columns under a transaction at which it fails, so that the row's history stays on show. */
-let known: { goal: string; columns: string[] } | undefined;
+let known: { goal: string; columns: string[]; now: number | undefined } | undefined;
 
 const chosen = computed(() => {
   const shown = answer.result.value;
-  if (shown) known = { goal: shown.goal, columns: shown.table.columns };
+  if (shown) known = { goal: shown.goal, columns: shown.table.columns, now: shown.table.now };
   const [goal, row, view] = [here.goal.value, here.row.value, here.view.value];
   if (view !== "answer" || row === "" || known?.goal !== goal) return undefined;
   const [columns, values] = [known.columns, valuesOf(row)];
-  return values.length === columns.length
-    ? { row, columns, values, question: aboutRow(goal, columns, values) }
-    : undefined;
+  if (values.length !== columns.length) return undefined;
+  const rowNow = known.now === undefined ? undefined : (here.rowNow.value ?? known.now);
+  const key = JSON.stringify([goal, row, rowNow]);
+  return { key, goal, columns, values, rowNow, question: aboutRow(goal, columns, values) };
 });
+type Chosen = NonNullable<typeof chosen.value>;
+
+const raised = signal({ key: "", ...AT_FIRST });
+const limits = computed(() => (raised.value.key === chosen.value?.key ? raised.value : AT_FIRST));
+
+function showMore(key: string, what: keyof typeof AT_FIRST): void {
+  raised.value = { ...limits.value, key, [what]: limits.value[what] * GROWTH };
+}
+
+function about({ question: { text, params }, rowNow }: Chosen): Pick<Args<"why">, "text" | "params" | "now"> {
+  return { text, params, now: rowNow === undefined ? undefined : writeInstant(rowNow) };
+}
 
 const history = new Resource(
-  () => chosen.value && { question: chosen.value.question, row: chosen.value.row, rules: rulesAsOf.value },
-  async ({ question: { text, params }, row, rules }, job) => {
-    return { row, runs: await job.call("history", { text, params, rules_as_of: rules, limit: MOST_RUNS }) };
+  () => chosen.value && { row: chosen.value, rules_as_of: rulesAsOf.value, limit: limits.value.runs },
+  async ({ row, ...options }, job) => {
+    const runs = job.call("history", { ...about(row), ...options });
+    return { key: row.key, runs: await runs.catch(asWritten(row.goal, row.columns, row.question)) };
   },
 );
 
 const proof = new Resource(
-  () =>
-    chosen.value && { question: chosen.value.question, row: chosen.value.row, state: asOf.value, at: here.at.value },
-  async ({ question: { text, params, wrapped }, row, state, at }, job) => {
+  () => chosen.value && { row: chosen.value, at: here.at.value, ...asOf.value, limit: limits.value.bindings },
+  async ({ row, at, ...options }, job) => {
     const when = at === "ever" ? { ever: true } : { at: writeInstant(at === "now" ? now.peek() : at) };
-    return { row, wrapped, why: await job.call("why", { text, params, ...state, ...when }) };
+    const why = job.call("why", { ...about(row), ...options, ...when });
+    return { key: row.key, why: await why.catch(asWritten(row.goal, row.columns, row.question)) };
   },
 );
 
@@ -54,13 +72,12 @@ function close(): void {
   requestAnimationFrame(() => document.querySelector<HTMLElement>("[role=grid]")?.focus());
 }
 
-// In a narrow window the row covers the grid, and the focus falls to the body.
 addEventListener("keydown", ({ key, target }) => {
   const isNear = target === document.body || (target as Element).closest(".inspector, [role=grid]") !== null;
   if (key === "Escape" && isNear && chosen.value) close();
 });
 
-function HistorySection({ row }: { row: string }): JSX.Element {
+function HistorySection({ row: { key } }: { row: Chosen }): JSX.Element {
   const found = history.result.value;
   return (
     <section aria-labelledby="history">
@@ -70,13 +87,17 @@ function HistorySection({ row }: { row: string }): JSX.Element {
           <span class="valid-text">valid time</span> across, <span class="transaction-text">transactions</span> down
         </span>
       </h2>
-      {found?.row === row ? <History runs={found.runs} /> : <Pending problem={history.problem.value} />}
+      {found?.key === key ? (
+        <History key={key} runs={found.runs} onMore={() => showMore(key, "runs")} />
+      ) : (
+        <Pending problem={history.problem.value} />
+      )}
     </section>
   );
 }
 
-function ProofSection({ row }: { row: string }): JSX.Element {
-  const found = proof.result.value?.row === row ? proof.result.value : undefined;
+function ProofSection({ row: { key, question } }: { row: Chosen }): JSX.Element {
+  const found = proof.result.value?.key === key ? proof.result.value : undefined;
   return (
     <section aria-labelledby="proof">
       <h2 id="proof">
@@ -89,30 +110,60 @@ function ProofSection({ row }: { row: string }): JSX.Element {
           </span>
         )}
       </h2>
-      {found ? <Proof proof={found.why} goal={found.wrapped} /> : <Pending problem={proof.problem.value} />}
+      {found ? (
+        <Proof key={key} proof={found.why} goal={question.wrapped} />
+      ) : (
+        <Pending problem={proof.problem.value} />
+      )}
+      {found?.why.steps.some(({ omitted }) => omitted) && (
+        <More onClick={() => showMore(key, "bindings")}>Show more bindings</More>
+      )}
     </section>
   );
 }
 
-export function Inspector(): JSX.Element | null {
-  if (!chosen.value) return null;
-  const { row, columns, values } = chosen.value;
+function Values({ row: { columns, values } }: { row: Chosen }): JSX.Element {
+  const [most, button] = useAll(hasLong(values), "whole values");
   return (
-    <aside class="inspector" aria-label="Chosen row">
+    <div>
+      {values.length === 0 && <b>The goal</b>}
+      <dl>
+        {named(columns, values).map(([name, value]) => (
+          <div>
+            <dt>{name}</dt>
+            <dd>{most ? showCellUpTo(value, most) : showCell(value)}</dd>
+          </div>
+        ))}
+      </dl>
+      {button}
+    </div>
+  );
+}
+
+function Panel({ row }: { row: Chosen }): JSX.Element {
+  const panel = useRef<HTMLElement>(null);
+  // In a narrow window the row covers the answer, and must take over its focus for the keys to scroll.
+  useLayoutEffect(() => {
+    const main = document.querySelector("main");
+    if (main && getComputedStyle(main).visibility === "hidden") panel.current?.focus({ preventScroll: true });
+  }, []);
+  return (
+    <aside ref={panel} class="inspector" aria-label="Chosen row" tabIndex={-1}>
       <header>
-        {values.length === 0 && <b>The goal</b>}
-        <dl>
-          {named(columns, values).map(([name, value]) => (
-            <div>
-              <dt>{name}</dt>
-              <dd>{showCell(value)}</dd>
-            </div>
-          ))}
-        </dl>
+        <Values key={row.key} row={row} />
         <IconButton icon="close" label="Close the row" onClick={close} />
       </header>
+      {row.rowNow !== undefined && (
+        <p class="assumed">
+          With <code>now</code> as <span class="valid-text">{showInstant(row.rowNow)}</span>
+        </p>
+      )}
       <HistorySection row={row} />
       <ProofSection row={row} />
     </aside>
   );
+}
+
+export function Inspector(): JSX.Element | null {
+  return chosen.value ? <Panel row={chosen.value} /> : null;
 }

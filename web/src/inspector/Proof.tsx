@@ -1,11 +1,12 @@
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 
 import type { Reply } from "../engine/calls.ts";
 import { isWrapper } from "../language/questions.ts";
-import { counted, showBindings, showCount, showFact, showLiteral } from "../language/values.ts";
+import { counted, hasLong, showBindings, showCount, showFact, showLiteral } from "../language/values.ts";
+import { Intervals, useAll } from "../rows/Words.tsx";
 import { clamp, readSpan, showSpan } from "../time/instants.ts";
-import { readValidity, showValidity } from "../time/validity.ts";
+import { readValidity } from "../time/validity.ts";
 import { Code } from "../views/Code.tsx";
 import { Icon } from "../views/Icon.tsx";
 import { onKeys } from "../views/keys.ts";
@@ -22,20 +23,30 @@ interface Props {
 const DEEPEST_INDENT = 12;
 
 function Stated({ statement, tx, valid = [] }: Pick<Step, "statement" | "tx" | "valid">): JSX.Element {
+  const validity = useMemo(() => readValidity(valid), [valid]);
   return (
     <>
       Statement #{statement} of <span class="transaction-text">transaction {tx}</span>,{" "}
       <span class="phrase">
-        valid <span class="valid-text">{showValidity(readValidity(valid))}</span>
+        valid{" "}
+        <span class="valid-text">
+          <Intervals validity={validity} />
+        </span>
       </span>
     </>
   );
 }
 
+function Source({ rule }: { rule: Why["rules"][number] | undefined }): JSX.Element | null {
+  return rule?.source.startsWith("program ") ? <span class="phrase source">({rule.source})</span> : null;
+}
+
 function Claim({ step, proof, goal, isAsParent }: Props & { step: Step; isAsParent: boolean }): JSX.Element {
   const { kind, relation, values = [], value, members, omitted = 0 } = step;
-  const bindings = showBindings(Object.entries(step.bindings ?? {}));
-  const text = isWrapper(relation) ? goal : relation === undefined ? step.text : showFact(relation, values);
+  const all = [...values, ...Object.values(step.bindings ?? {}), ...(value === undefined ? [] : [value])];
+  const [most, button] = useAll(hasLong(all), "whole values");
+  const bindings = showBindings(Object.entries(step.bindings ?? {}), most);
+  const text = isWrapper(relation) ? goal : relation === undefined ? step.text : showFact(relation, values, most);
   const rule = step.rule === undefined || isWrapper(relation) ? undefined : proof.rules[step.rule];
   const during = showSpan(readSpan(step.during));
   const isWhole = step.valid?.length === 1 && String(step.valid) === String(step.during);
@@ -44,11 +55,11 @@ function Claim({ step, proof, goal, isAsParent }: Props & { step: Step; isAsPare
     <div class="claim">
       <Code text={text ?? (bindings || "one binding")} />
       {rule && (
-        <p title={`${rule.source}: ${bindings}`}>
-          by <code>{rule.text}</code>
+        <p>
+          by <code>{rule.text}</code> <Source rule={rule} />
         </p>
       )}
-      {!rule && text !== undefined && bindings !== "" && (
+      {text !== undefined && bindings !== "" && (
         <p>
           with <code>{bindings}</code>
         </p>
@@ -64,12 +75,13 @@ function Claim({ step, proof, goal, isAsParent }: Props & { step: Step; isAsPare
           over {counted(members, "binding") + (omitted > 0 ? `, of which ${showCount(omitted)} are not shown` : "")}
         </p>
       )}
-      {kind === "member" && value !== undefined && <p>gives {showLiteral(value)}</p>}
+      {kind === "member" && value !== undefined && <p>gives {showLiteral(value, most)}</p>}
       {!isImplied && (
         <p>
           {kind === "statement" ? "needed" : "holds"} <span class="valid-text">{during}</span>
         </p>
       )}
+      {button}
     </div>
   );
 }
@@ -133,6 +145,7 @@ function Tree({ proof, goal }: Props): JSX.Element {
           ) : (
             <p>{showCount(line.siblings - line.position)} more</p>
           )}
+          {line.depth > DEEPEST_INDENT && <p class="level">level {line.depth + 1}</p>}
         </li>
       ))}
     </ul>
@@ -145,25 +158,37 @@ const OBSTACLES = {
   head_time: "concludes it of other times",
 };
 
+function Obstacle({ proof, goal, failure }: Props & { failure: Why["failures"][number] }): JSX.Element {
+  const { rule, kind, literal, bindings, candidates } = failure;
+  const [most, button] = useAll(hasLong(Object.values(bindings)), "whole values");
+  return (
+    <li class="claim">
+      <Code text={goal ?? proof.rules[rule]?.text ?? ""} /> <Source rule={proof.rules[rule]} />
+      <p>
+        {OBSTACLES[kind]}
+        <code class="obstacle">{literal}</code>
+      </p>
+      {Object.keys(bindings).length > 0 && (
+        <p>
+          with <code>{showBindings(Object.entries(bindings), most)}</code>
+          {candidates > 1 && `, and ${counted(candidates - 1, "other binding")}`}
+        </p>
+      )}
+      {button}
+    </li>
+  );
+}
+
 function Absence({ proof, goal }: Props): JSX.Element {
-  const { failures, other_times: otherTimes, rules } = proof;
+  const { failures, other_times: otherTimes } = proof;
+  const count = otherTimes.length;
+  const [most = PREMISES_AT_ONCE, button] = useAll(count > PREMISES_AT_ONCE, `all ${showCount(count)} statements`);
   return (
     <ul class="absence">
-      {failures.map(({ rule, kind, literal, bindings }) => (
-        <li class="claim">
-          <Code text={goal ?? rules[rule]?.text ?? ""} />
-          <p>
-            {OBSTACLES[kind]}
-            <code class="obstacle">{literal}</code>
-          </p>
-          {Object.keys(bindings).length > 0 && (
-            <p>
-              with <code>{showBindings(Object.entries(bindings))}</code>
-            </p>
-          )}
-        </li>
+      {failures.map((failure) => (
+        <Obstacle proof={proof} goal={goal} failure={failure} />
       ))}
-      {otherTimes.slice(0, PREMISES_AT_ONCE).map((statement) => (
+      {otherTimes.slice(0, most).map((statement) => (
         <li class="claim">
           It is stated of another time
           <p>
@@ -171,7 +196,7 @@ function Absence({ proof, goal }: Props): JSX.Element {
           </p>
         </li>
       ))}
-      {otherTimes.length > PREMISES_AT_ONCE && <li>and {showCount(otherTimes.length - PREMISES_AT_ONCE)} more</li>}
+      {button && <li>{button}</li>}
       {failures.length + otherTimes.length === 0 && <li class="claim">No statement says it</li>}
     </ul>
   );

@@ -1,8 +1,9 @@
 // The questions that the page asks about a goal's rows. Values go in as parameters, and never into the text.
 
-import type { Value } from "../engine/calls.ts";
+import { type Problem, Refusal, type Value, problemOf } from "../engine/calls.ts";
 import { writeInstant } from "../time/instants.ts";
-import { type Statement, isGoal, statements, withoutPrompt } from "./tokens.ts";
+import { offsetOf, placeAt } from "./places.ts";
+import { type Statement, isGoal, statements, tokens, withoutPrompt } from "./tokens.ts";
 
 export interface Question {
   text: string;
@@ -23,14 +24,17 @@ function split(query: string): { rules: string; goal: Statement } {
   const all = statements(query);
   const goal = all.find(isGoal) ?? all.at(-1) ?? { tokens: [], text: "" };
   const rules = all.filter((each) => each !== goal).map(({ text }) => `${text}.\n`);
-  const tokens = goal.tokens.slice(isGoal(goal) ? 1 : 0);
-  return { rules: rules.join(""), goal: { tokens, text: withoutPrompt(goal.text) } };
+  const body = goal.tokens.slice(isGoal(goal) ? 1 : 0);
+  return { rules: rules.join(""), goal: { tokens: body, text: withoutPrompt(goal.text) } };
 }
+
+/** These are written as atoms are, but are no facts. */
+const BUILT_IN = /^(between$|str_|allen_)/;
 
 /** Whether it is one atom with a column or a constant in each place. */
 function isPlainAtom({ tokens }: Statement): boolean {
   const shape = tokens.map(({ kind, text }) => (kind === "symbol" ? text : text.startsWith("_") ? "_" : "x"));
-  return tokens[0]?.kind === "relation" && /^x\((x(,x)*)?\)$/.test(shape.join(""));
+  return tokens[0]?.kind === "relation" && !BUILT_IN.test(tokens[0].text) && /^x\((x(,x)*)?\)$/.test(shape.join(""));
 }
 
 export function aboutRow(query: string, columns: readonly string[], values: readonly Value[]): RowQuestion {
@@ -52,6 +56,45 @@ export function holdingAt(query: string, columns: readonly string[], instant: nu
   const row = `${ROW}(${columns.join(", ")})`;
   const text = `${rules}${row} :- ${goal.text}.\n?- ${row} at $instant, ${row}.`;
   return { text, params: { instant: { time: writeInstant(instant) } } };
+}
+
+/** The place in the reader's query that a place in a question was copied from, or else where the goal starts. */
+function origin(query: string, question: string, offset: number): number {
+  const { goal } = split(query);
+  const rules = statements(query).filter((each) => each.tokens.at(-1)?.to !== goal.tokens.at(-1)?.to);
+  const copies = statements(question);
+  const index = copies.findLastIndex((each) => (each.tokens[0]?.from ?? 0) <= offset);
+  const [original, copy] = [rules[index] ?? goal, copies[index]];
+  const start = original.tokens[0]?.from ?? 0;
+  if (!copy?.text.endsWith(original.text)) return start;
+  const fromEnd = (copy.tokens.at(-1)?.to ?? 0) - offset;
+  return Math.max((original.tokens.at(-1)?.to ?? 0) - fromEnd, start);
+}
+
+/** Rewords what a message quotes of a question. */
+function reworded(message: string, columns: readonly string[]): string {
+  const inQuote = (quote: string): string =>
+    tokens(quote).reduceRight((text, { kind, text: name, from, to }) => {
+      const column = kind === "parameter" && name.startsWith("$v") ? columns[Number(name.slice(2))] : undefined;
+      return text.slice(0, from) + (column ?? name) + text.slice(to);
+    }, quote);
+  return message
+    .replace(new RegExp(`\`${ROW}\\([^\`]*?\\) :- `, "g"), "`")
+    .replace(new RegExp(`\`(\\?- )?${ROW}[^\`]*\``, "g"), "the goal")
+    .replace(/`[^`]*`/g, inQuote);
+}
+
+/** Throws a question's error again as the query's, with the words, lines and columns of what the reader wrote. */
+export function asWritten(query: string, columns: readonly string[], question: Question): (error: unknown) => never {
+  function restated(problem: Problem): Problem {
+    const { message, source, line, column = 1, more } = problem;
+    const isInText = source === "query" && line !== undefined;
+    const place = isInText && placeAt(query, origin(query, question.text, offsetOf(question.text, line, column)));
+    return { ...problem, ...place, message: reworded(message, columns), more: more?.map(restated) };
+  }
+  return (error) => {
+    throw new Refusal(restated(problemOf(error)));
+  };
 }
 
 export function isWrapper(relation: string | undefined): boolean {

@@ -70,6 +70,22 @@ export function statements(source: string): Statement[] {
   return filled.map((group) => ({ tokens: group, text: source.slice(group[0]?.from, group.at(-1)?.to) }));
 }
 
+/** What may come just before a relation's name. */
+const OPENERS = [",", ";", ".", "{", "]", "!", ":-", "?-", "=>", "assert", "retract", "extend", ...OPERATORS];
+
+/** Whether a relation's name may follow these tokens, which have no comments. */
+export function expectsRelation(before: Token[]): boolean {
+  const open: (Token | undefined)[] = [];
+  before.forEach(({ text }, index) => {
+    if (text === "(") open.push(before[index - 1]);
+    else if (text === ")") open.pop();
+    else if (text === ".") open.length = 0;
+  });
+  const isInArguments = open.some((token) => token?.kind === "relation");
+  const last = before.findLast(({ text }) => text !== "(");
+  return !isInArguments && (last === undefined || OPENERS.includes(last.text));
+}
+
 export function isGoal(statement: Statement): boolean {
   return statement.tokens[0]?.text === "?-";
 }

@@ -19,8 +19,8 @@ function quoted(text: string): string {
   return JSON.stringify(text).replace(HIDDEN, escape);
 }
 
-function shortened(text: string): string {
-  return text.length > LONGEST ? `${text.slice(0, LONGEST)}…` : text;
+function shortened(text: string, most: number): string {
+  return text.length > most ? `${text.slice(0, most)}…` : text;
 }
 
 function showDuration(duration: number | bigint | string): string {
@@ -30,9 +30,9 @@ function showDuration(duration: number | bigint | string): string {
 }
 
 /** As it would be written in a fact. */
-export function showLiteral(value: Value): string {
+export function showLiteral(value: Value, most = LONGEST): string {
   if (typeof value === "string") {
-    const text = shortened(value);
+    const text = shortened(value, most);
     return /^[a-z]\w*$/.test(text) && !CONSTANTS.includes(text) ? text : quoted(text);
   }
   if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) return value.toExponential();
@@ -44,18 +44,27 @@ export function showLiteral(value: Value): string {
 
 /** As in a table: a string has quotes only where it could pass for something else. */
 export function showCell(value: Value): string {
+  return showCellUpTo(value, LONGEST);
+}
+
+export function showCellUpTo(value: Value, most: number): string {
   if (typeof value !== "string") return showLiteral(value);
-  const text = shortened(value);
+  const text = shortened(value, most);
   const misleads = /^$|^[\s"#]|\s$|^-?\d[\w.:+-]*( [\d:.]+)?$|^_:|^(true|false|-?inf)$/.test(text);
   return misleads || text.search(HIDDEN) >= 0 ? quoted(text) : text;
 }
 
-export function showFact(relation: string, values: readonly Value[]): string {
-  return `${relation}(${values.map(showLiteral).join(", ")})`;
+export function showFact(relation: string, values: readonly Value[], most = LONGEST): string {
+  return `${relation}(${values.map((value) => showLiteral(value, most)).join(", ")})`;
 }
 
-export function showBindings(bindings: Iterable<readonly [string, Value]>): string {
-  return Array.from(bindings, ([name, value]) => `${name} = ${showLiteral(value)}`).join(", ");
+export function showBindings(bindings: Iterable<readonly [string, Value]>, most = LONGEST): string {
+  return Array.from(bindings, ([name, value]) => `${name} = ${showLiteral(value, most)}`).join(", ");
+}
+
+/** Whether any of them is shown only in part. */
+export function hasLong(values: readonly Value[]): boolean {
+  return values.some((value) => typeof value === "string" && value.length > LONGEST);
 }
 
 export function named(columns: readonly string[], values: readonly Value[]): [string, Value][] {

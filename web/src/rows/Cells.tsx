@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 
 import { showValidity } from "../time/validity.ts";
 import { Bars } from "./Bars.tsx";
-import { LANE_HEIGHT, type Layout, type Row } from "./layout.ts";
+import { LANE_HEIGHT, type Layout, type Row, cellClass } from "./layout.ts";
 import type { Scale } from "./outlines.ts";
 
 const BAR = { top: 5.5, height: 19 };
@@ -23,7 +23,7 @@ export function Cells({ row, layout, scale, onPress, onWheel }: Props): JSX.Elem
       {row.cells.map((text, column) => (
         <div
           role="gridcell"
-          class={row.isLiteral?.[column] ? "cell literal" : "cell"}
+          class={cellClass(row, column)}
           style={{ width: `${layout.widths[column]}px` }}
           title={text}
         >

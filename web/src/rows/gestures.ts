@@ -7,6 +7,7 @@ export const ZOOM_STEP = 1.6;
 const PAN_STEP = 0.15;
 /** A pointer that moves less than this has clicked. */
 const SLACK = 4;
+const FINGER_SLACK = 10;
 
 export const TIMELINE_KEYS = {
   "+": () => zoom(1 / ZOOM_STEP),
@@ -21,14 +22,28 @@ function partOf(box: DOMRect, { clientX }: MouseEvent): number {
   return (clientX - box.left) / box.width;
 }
 
-/** Follows a pressed pointer until it is let go, wherever it goes. */
+/**
+ * Follows a pressed pointer until it is let go, wherever it goes. A finger may be about to scroll, so it counts only
+ * once it has tapped or gone sideways.
+ */
 export function follow(start: PointerEvent, move: (event: PointerEvent) => void): void {
-  if (start.button !== 0) return;
+  if (start.button !== 0 || !start.isPrimary) return;
   const ended = new AbortController();
-  const options = { signal: ended.signal };
-  addEventListener("pointermove", (event) => event.pointerId === start.pointerId && move(event), options);
-  for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => ended.abort(), options);
-  move(start);
+  const on = (name: "pointermove" | "pointerup" | "pointercancel", act: (event: PointerEvent) => void): void =>
+    addEventListener(name, (event) => event.pointerId === start.pointerId && act(event), { signal: ended.signal });
+  let isMeant = start.pointerType === "mouse";
+  on("pointermove", (event) => {
+    const [across, down] = [Math.abs(event.clientX - start.clientX), Math.abs(event.clientY - start.clientY)];
+    isMeant ||= across > FINGER_SLACK && across > down;
+    if (isMeant) move(event);
+    else if (down > FINGER_SLACK) ended.abort();
+  });
+  on("pointerup", () => {
+    if (!isMeant) move(start);
+    ended.abort();
+  });
+  on("pointercancel", () => ended.abort());
+  if (isMeant) move(start);
 }
 
 export function dragInstant(start: PointerEvent): void {

@@ -1,5 +1,5 @@
-import { clamp } from "../time/instants.ts";
 import type { Validity } from "../time/validity.ts";
+import { textWidth } from "./ruler.ts";
 
 export interface Row {
   cells: string[];
@@ -32,26 +32,35 @@ export interface Layout {
 export const AXIS_HEIGHT = 36;
 export const LANE_HEIGHT = 30;
 const STACKED = { below: 560, values: 20, narrowest: 72 };
-const LETTER = 7.6;
-const PADDING = 26;
-const COLUMN = { narrowest: 124, widest: 440 };
+/** A cell's padding, and two pixels for rounding. */
+const PADDING = 20;
+/** Where the columns do not fit, none is cut to less than this, and the grid scrolls sideways. */
+const NARROWEST_COLUMN = 124;
 const NARROWEST_TIMELINE = 260;
 const SAMPLED = 200;
 
-/** In Latin letters, of which an ideograph or an emoji takes about two. */
-function lengthOf(text: string): number {
-  return text.length + (text.match(/[\u2e80-\ud7a3\uff00-\uff60]/g)?.length ?? 0);
+export function cellClass(row: Row, column: number): string {
+  return row.isLiteral?.[column] ? "cell literal" : "cell";
 }
 
-/** The length of each column's longest text, among rows from all through the list. */
-export function measure(rows: Rows): number[] {
-  const lengths = rows.columns.map((name) => name.length);
-  const sampled = Math.min(rows.count, SAMPLED);
-  for (let sample = 0; sample < 2 * sampled; sample++) {
-    const index = sample < sampled ? sample : Math.floor(((sample - sampled) * rows.count) / sampled);
-    rows.at(index)?.cells.forEach((text, column) => (lengths[column] = Math.max(lengths[column] ?? 0, lengthOf(text))));
-  }
-  return lengths;
+/** Widens each column to hold its text in these rows. It gives the same array if they all fit. */
+export function widened(widths: number[], rows: (Row | undefined)[]): number[] {
+  const needed = widths.map((width, column) => {
+    const widthIn = (row: Row | undefined): number =>
+      row ? textWidth(row.cells[column] ?? "", cellClass(row, column)) : 0;
+    return Math.max(width, ...rows.map((row) => Math.ceil(widthIn(row)) + PADDING));
+  });
+  return needed.some((width, column) => width !== widths[column]) ? needed : widths;
+}
+
+export function headingWidths(columns: string[]): number[] {
+  return columns.map((name) => Math.ceil(textWidth(name, "cell heading")) + PADDING);
+}
+
+/** Rows from all through the list, so that its columns seldom have to widen as it scrolls. */
+export function sample(rows: Rows): (Row | undefined)[] {
+  const count = Math.min(rows.count, SAMPLED);
+  return Array.from({ length: count }, (_, n) => rows.at(Math.round((n * (rows.count - 1)) / Math.max(count - 1, 1))));
 }
 
 const sum = (numbers: number[]): number => numbers.reduce((a, b) => a + b, 0);
@@ -59,26 +68,28 @@ const sum = (numbers: number[]): number => numbers.reduce((a, b) => a + b, 0);
 /** Narrows the widest columns first, until all fit or none can give more. */
 function squeezed(widths: number[], room: number, narrowest: number): number[] {
   const capped = (most: number): number[] => widths.map((width) => Math.min(width, most));
-  let most = COLUMN.widest;
-  while (most > narrowest && sum(capped(most)) > room) most -= 4;
+  let most = Math.max(Math.min(Math.max(...widths), room), narrowest);
+  while (most > narrowest && sum(capped(most)) > room) most--;
   return capped(most);
 }
 
-export function layOut(lengths: number[], width: number): Layout {
-  const wanted = lengths.map((length) => Math.round(clamp(length * LETTER + PADDING, 56, COLUMN.widest)));
-  if (width < STACKED.below) {
-    const [rowHeight, headHeight] = [LANE_HEIGHT + STACKED.values, AXIS_HEIGHT + STACKED.values + 6];
-    return {
-      isStacked: true,
-      rowHeight,
-      headHeight,
-      widths: squeezed(wanted, width, STACKED.narrowest),
-      timeline: { left: 0, width },
-    };
-  }
-  const widths = squeezed(wanted, Math.min(width * 0.55, width - NARROWEST_TIMELINE), COLUMN.narrowest);
-  const timeline = { left: sum(widths), width: Math.max(width - sum(widths), NARROWEST_TIMELINE) };
-  return { isStacked: false, rowHeight: LANE_HEIGHT, headHeight: AXIS_HEIGHT, widths, timeline };
+export function heightsAt(width: number): Pick<Layout, "isStacked" | "rowHeight" | "headHeight"> {
+  return width < STACKED.below
+    ? { isStacked: true, rowHeight: LANE_HEIGHT + STACKED.values, headHeight: AXIS_HEIGHT + STACKED.values + 6 }
+    : { isStacked: false, rowHeight: LANE_HEIGHT, headHeight: AXIS_HEIGHT };
+}
+
+/** The values come first: none is cut while the timeline has room to give. */
+export function layOut(wanted: number[], width: number): Layout {
+  const heights = heightsAt(width);
+  if (heights.isStacked)
+    return { ...heights, widths: squeezed(wanted, width, STACKED.narrowest), timeline: { left: 0, width } };
+  const widths = squeezed(wanted, width - NARROWEST_TIMELINE, NARROWEST_COLUMN);
+  return {
+    ...heights,
+    widths,
+    timeline: { left: sum(widths), width: Math.max(width - sum(widths), NARROWEST_TIMELINE) },
+  };
 }
 
 export function totalWidth({ widths, timeline }: Layout): number {

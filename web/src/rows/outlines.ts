@@ -3,6 +3,7 @@
 import { type Span, clamp, showInstant, showSpan } from "../time/instants.ts";
 import { type Validity, spanAt } from "../time/validity.ts";
 import { fraction } from "../time/view.ts";
+import { labelWidth } from "./ruler.ts";
 
 export interface Scale {
   view: Span;
@@ -60,23 +61,24 @@ export interface Label {
   isOutside?: boolean;
 }
 
-const LETTER = 6.2;
 const PADDING = 6;
+/** No date fits in a narrower bar, so none is spelled for it. */
+const NARROWEST_LABELLED = 50;
 
 function inside({ from, to, left, right }: Bar, { view, width }: Scale): Label[] {
   const [first, last] = [Math.max(left, 0) + PADDING, Math.min(right, width) - PADDING];
   if (from === -Infinity && to === Infinity) return [{ x: first + POINT + INSET, text: "always", anchor: "start" }];
-  if (last - first < 10 * LETTER) return [];
+  if (last - first < NARROWEST_LABELLED) return [];
   const ends: Label[] = [];
   if (from >= view.from) ends.push({ x: first, text: showInstant(from), anchor: "start" });
   if (to <= view.to) ends.push({ x: last, text: showInstant(to), anchor: "end" });
-  const needed = ends.reduce((sum, { text }) => sum + text.length * LETTER + PADDING, 0);
+  const needed = ends.reduce((sum, { text }) => sum + labelWidth(text, "within") + PADDING, 0);
   return needed <= last - first ? ends : [];
 }
 
 function beside(bar: Bar, { width }: Scale): Label[] {
   const text = showSpan(bar).replace(/^from (.* to)/, "$1");
-  const needed = text.length * LETTER + PADDING;
+  const needed = labelWidth(text, "beside") + PADDING;
   if (width - bar.right > needed) return [{ x: bar.right + PADDING, text, anchor: "start", isOutside: true }];
   return bar.left > needed ? [{ x: bar.left - PADDING, text, anchor: "end", isOutside: true }] : [];
 }

@@ -1,13 +1,14 @@
 // The answer to the goal, under both clocks.
 
-import { computed, signal } from "@preact/signals";
+import { computed } from "@preact/signals";
 
 import { type Args, problemOf } from "../engine/calls.ts";
 import { type Table, isComplete, rowsHolding } from "../engine/table.ts";
-import { holdingAt } from "../language/questions.ts";
+import { asWritten, holdingAt } from "../language/questions.ts";
+import { tokens } from "../language/tokens.ts";
 import { type Span, writeInstant } from "../time/instants.ts";
 import { hull } from "../time/view.ts";
-import { type Place, here } from "./place.ts";
+import { type Place, hasDrifted, here } from "./place.ts";
 import { type Job, Resource } from "./resource.ts";
 import { asOf, now } from "./store.ts";
 
@@ -21,21 +22,19 @@ export interface Answer {
   table: Table;
   /** Set if the table has only the rows that hold at this instant. Otherwise it covers the whole timeline. */
   narrowedTo?: number;
+  /** Whether the whole timeline has too many rows to list, so that another instant may have quite other rows. */
+  isExcerpt?: boolean;
 }
 
 interface Request {
   store: string;
   goal: string;
-  state: Pick<Args<"table">, "as_of" | "rules_as_of">;
+  state: Pick<Args<"table">, "as_of" | "rules_as_of" | "now">;
   at: Place["at"];
 }
 
 /** The last answer over the whole timeline, or why there is none. Moving through valid time reuses it. */
 let whole: { key: string; limit: number; outcome: PromiseSettledResult<Table> } | undefined;
-
-/** The finite ends that the goal has had under any transaction, so that the axis stands still during a drag. */
-export const answerExtent = signal<Span>();
-let extentKey = "";
 
 async function wholeTimeline({ store, goal, state }: Request, limit: number, job: Job): Promise<Table> {
   const key = JSON.stringify([store, goal, state, job.edition]);
@@ -48,14 +47,17 @@ async function wholeTimeline({ store, goal, state }: Request, limit: number, job
     whole = { key, limit, outcome };
   }
   if (whole.outcome.status === "rejected") throw whole.outcome.reason;
-  const table = whole.outcome.value;
-  answerExtent.value = hull(table.extent, extentKey === store + goal ? answerExtent.peek() : undefined);
-  extentKey = store + goal;
-  return table;
+  return whole.outcome.value;
 }
 
 function mayPassAtAnInstant(error: unknown): boolean {
   return ["limit", "unbounded", "arithmetic"].includes(problemOf(error).code);
+}
+
+/** Gives all the calls for one answer the same `now`. As of a transaction it is that one's instant in any case. */
+function withNow(request: Request): Request {
+  const isOpen = request.state.as_of === undefined && tokens(request.goal).some(({ text }) => text === "now");
+  return isOpen ? { ...request, state: { ...request.state, now: writeInstant(now.peek()) } } : request;
 }
 
 async function fetchRows(request: Request, limit: number, job: Job): Promise<Answer> {
@@ -72,8 +74,11 @@ async function fetchRows(request: Request, limit: number, job: Job): Promise<Ans
     return { goal, table, narrowedTo: instant };
   }
   if (isComplete(first) || first.total <= limit) return { goal, table: await wholeTimeline(request, limit, job) };
-  const table = await job.call("table", { ...state, ...holdingAt(goal, first.columns, instant), ever: true, limit });
-  return { goal, table, narrowedTo: instant };
+  const question = holdingAt(goal, first.columns, instant);
+  const table = await job
+    .call("table", { ...state, ...question, ever: true, limit })
+    .catch(asWritten(goal, first.columns, question));
+  return { goal, table, narrowedTo: instant, isExcerpt: first.total > MOST_ROWS };
 }
 
 export const answer = new Resource<Request, Answer>(
@@ -84,14 +89,32 @@ export const answer = new Resource<Request, Answer>(
   },
   async (request, job, show) => {
     if (!job.isRepeat) {
-      const first = await fetchRows(request, FIRST_ROWS, job);
+      const first = await fetchRows(withNow(request), FIRST_ROWS, job);
       if (first.narrowedTo === undefined && isComplete(first.table)) return first;
       show(first);
       await job.pause(REST);
     }
-    return fetchRows(request, MOST_ROWS, job);
+    return fetchRows(withNow(request), MOST_ROWS, job);
   },
 );
+
+let fit: { key: string; shown?: Answer; extent?: Span } = { key: "" };
+
+/**
+ * The finite ends that the goal has had under any transaction, so that the axis stands still during a drag. Excerpts
+ * may be centuries apart, so those add up only within a gesture.
+ */
+export const answerExtent = computed(() => {
+  const [shown, goal] = [answer.result.value, here.goal.value];
+  // The last goal's rows stay on show until the new one's are there.
+  const key = JSON.stringify([here.store.value, shown?.goal ?? goal]);
+  if (key !== fit.key) fit = { key };
+  if (shown && shown !== fit.shown) {
+    const startsAfresh = (shown.isExcerpt || fit.shown?.isExcerpt) && !hasDrifted();
+    fit = { key, shown, extent: hull(shown.table.extent, startsAfresh ? undefined : fit.extent) };
+  }
+  return fit.extent;
+});
 
 /** The table, if it has every row that there is at any time. */
 export const wholeTable = computed(() => {

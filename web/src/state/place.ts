@@ -23,6 +23,8 @@ export interface Place {
   hasLatestRules: boolean;
   /** The key of the chosen row. */
   row: string;
+  /** What `now` stood for in the answer that the row was chosen from. Its values may depend on that. */
+  rowNow: number | undefined;
   zoom: Span | undefined;
 }
 
@@ -33,7 +35,7 @@ const PAUSE = 250;
 
 function readRow(key: string): string {
   try {
-    valuesOf(key).forEach(showLiteral);
+    valuesOf(key).forEach((value) => showLiteral(value));
     return key;
   } catch {
     return "";
@@ -53,12 +55,14 @@ function read(fragment: string): Place {
     tx: /^\d{1,15}$/.test(get("tx")) ? Number(get("tx")) : undefined,
     hasLatestRules: get("rules") === "latest",
     row: readRow(get("row")),
+    rowNow: parseInstant(get("now")),
     zoom: from !== undefined && to !== undefined && from < to ? bounded({ from, to }) : undefined,
   };
 }
 
-function fragmentOf({ store, view, goal, at, keepsOthers, tx, hasLatestRules, row, zoom }: Place): string {
+function fragmentOf({ store, view, goal, at, keepsOthers, tx, hasLatestRules, row, rowNow, zoom }: Place): string {
   const time = (instant: number): string => showInstant(instant).replace(" ", "T");
+  const hasRow = row !== "" && row.length <= LONGEST_ROW;
   const fields = {
     store,
     view: view === "answer" ? "" : view,
@@ -67,7 +71,8 @@ function fragmentOf({ store, view, goal, at, keepsOthers, tx, hasLatestRules, ro
     others: keepsOthers ? "kept" : "",
     tx: String(tx ?? ""),
     rules: hasLatestRules ? "latest" : "",
-    row: row.length > LONGEST_ROW ? "" : row,
+    row: hasRow ? row : "",
+    now: hasRow && rowNow !== undefined ? time(rowNow) : "",
     from: zoom ? time(zoom.from) : "",
     to: zoom ? time(Math.min(zoom.to, TIMELINE.to - 1)) : "",
   };
@@ -85,6 +90,12 @@ export const here = Object.fromEntries(
 /** The fields that the last step of the browser's history was a gesture over, and a write that is yet to be made. */
 let lastGesture = "";
 let pending: { timer: number; gesture: string } | undefined;
+let wasLastAGesture = false;
+
+/** Whether the reader came here by a gesture, under which the picture should hold still. */
+export function hasDrifted(): boolean {
+  return wasLastAGesture;
+}
 
 function record(gesture: string): void {
   clearTimeout(pending?.timer);
@@ -98,6 +109,7 @@ function record(gesture: string): void {
 /** Takes a step that Back undoes. */
 export function go(changes: Partial<Place>): void {
   if (pending) record(pending.gesture);
+  wasLastAGesture = false;
   place.value = { ...place.peek(), ...changes };
   record("");
 }
@@ -108,6 +120,7 @@ export function drift(changes: Partial<Place>): void {
   if (pending && pending.gesture !== gesture) record(pending.gesture);
   clearTimeout(pending?.timer);
   pending = { gesture, timer: window.setTimeout(() => record(gesture), PAUSE) };
+  wasLastAGesture = true;
   place.value = { ...place.peek(), ...changes };
 }
 
@@ -123,6 +136,6 @@ export function goToGoal(goal: string): void {
 
 addEventListener("popstate", () => {
   clearTimeout(pending?.timer);
-  [pending, lastGesture] = [undefined, ""];
+  [pending, lastGesture, wasLastAGesture] = [undefined, "", false];
   place.value = read(location.hash);
 });

@@ -11,8 +11,15 @@ export const connection = signal<"opening" | "live" | "lost" | "unreadable" | "r
 
 /** Changes whenever what has been read may be out of date. */
 export const edition = signal(0);
-/** Fixed for an edition, so that everything on the page agrees on it. */
-export const now = signal(Date.now());
+
+/** How far the engine's clock is ahead of the browser's, which may be on another machine. */
+let clockOffset = 0;
+const isAtNow = computed(() => here.at.value === "now");
+/** The present, which is read again for each new question and then stands, so that all of the page agrees on it. */
+export const now = computed(() => {
+  void [edition.value, here.view.value, here.goal.value, here.tx.value, isAtNow.value];
+  return Date.now() + clockOffset;
+});
 
 export const latest = computed(() => status.value?.tx ?? 0);
 export const isWritable = computed(() => status.value !== undefined && status.value.access !== "read");
@@ -30,14 +37,11 @@ export const rulesAsOf = computed(() => (here.hasLatestRules.value ? ("latest" a
 export const asOf = computed(() => ({ as_of: here.tx.value, rules_as_of: rulesAsOf.value }));
 
 export function refresh(): void {
-  const committed = status.peek()?.time;
-  batch(() => {
-    now.value = Math.max(Date.now(), committed ? readInstant(committed) : -Infinity);
-    edition.value = edition.peek() + 1;
-  });
+  edition.value = edition.peek() + 1;
 }
 
 export function learn(news: Reply<"status">): void {
+  clockOffset = readInstant(news.now) - Date.now();
   batch(() => {
     status.value = news;
     refresh();

@@ -3,14 +3,14 @@
 import { computed } from "@preact/signals";
 
 import type { Valid } from "../engine/calls.ts";
-import { TIMELINE, type Span, clamp, contains } from "../time/instants.ts";
-import { grain } from "../time/ticks.ts";
+import { type Span, clamp, contains } from "../time/instants.ts";
+import { roundInstants } from "../time/ticks.ts";
 import { extentOf, readValidity } from "../time/validity.ts";
-import { fitted, instantAt, scaled, shifted } from "../time/view.ts";
+import { fitted, fraction, hull, instantAt, scaled, shifted } from "../time/view.ts";
 import { answerExtent } from "./answer.ts";
 import { changes } from "./log.ts";
-import { drift, go, here } from "./place.ts";
-import { now } from "./store.ts";
+import { drift, go, hasDrifted, here } from "./place.ts";
+import { instant, now } from "./store.ts";
 import { violations } from "./violations.ts";
 
 function extentOfAll(all: (Valid | null)[]): Span | undefined {
@@ -24,10 +24,27 @@ const listed = computed(() => {
 });
 const extent = computed(() => listed.value ?? answerExtent.value);
 
-export const view = computed(() => here.zoom.value ?? fitted(extent.value, now.value));
+/** A view of the rows, and of an instant too if it would be off that. */
+function fittedAround(at: number | undefined): Span {
+  const ofRows = fitted(extent.value, now.value);
+  if (at === undefined || contains(ofRows, at)) return ofRows;
+  return fitted(hull(extent.value, { from: at, to: at }), now.value);
+}
 
-export function zoom(factor: number, anchor = 0.5): void {
-  drift({ zoom: scaled(view.peek(), factor, anchor) });
+let held: number | undefined;
+
+/** The instant that the view makes room for. A drag leaves it, or the axis would slip from under the pointer. */
+const anchor = computed(() => {
+  const at = instant.value;
+  if (at === undefined || (contains(fittedAround(undefined), at) && !hasDrifted())) held = undefined;
+  else if (!contains(fittedAround(held), at) || !hasDrifted()) held = at;
+  return held;
+});
+
+export const view = computed(() => here.zoom.value ?? fittedAround(anchor.value));
+
+export function zoom(factor: number, around = 0.5): void {
+  drift({ zoom: scaled(view.peek(), factor, around) });
 }
 
 export function pan(part: number): void {
@@ -36,12 +53,13 @@ export function pan(part: number): void {
 
 /** The round instant nearest to a fraction of the view. */
 export function instantNear(part: number): number {
-  const step = grain(view.peek());
-  return clamp(Math.round(instantAt(view.peek(), clamp(part, 0, 1)) / step) * step, TIMELINE.from, TIMELINE.to - 1);
+  const { step, least, most } = roundInstants(view.peek());
+  return clamp(Math.round(instantAt(view.peek(), part) / step), least, most) * step;
 }
 
 /** Chooses an instant, and brings it into view. */
-export function goToInstant(at: number): void {
-  const { from, to } = view.peek();
-  go(contains(view.peek(), at) ? { at } : { at, zoom: shifted(view.peek(), (at - from) / (to - from) - 0.5) });
+export function goToInstant(chosen: number | "now"): void {
+  const [at, zoomed] = [chosen === "now" ? now.peek() : chosen, here.zoom.value];
+  if (!zoomed || contains(zoomed, at)) go({ at: chosen });
+  else go({ at: chosen, zoom: shifted(zoomed, fraction(zoomed, at) - 0.5) });
 }

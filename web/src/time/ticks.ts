@@ -32,9 +32,10 @@ export function ticks(view: Span, most: number): Tick[] {
   return instants.map((instant) => ({ instant, label: label(instant, step) }));
 }
 
-/** The round step, of a day at most, in which a pointer moves through this view. */
-export function grain({ from, to }: Span): number {
-  return [DAY, HOUR, 15 * MINUTE, MINUTE, SECOND, 100, 10].find((step) => (to - from) / step >= 100) ?? 1;
+/** The instants of a view that a pointer can choose: `least` to `most` times a round step of a day at most. */
+export function roundInstants({ from, to }: Span): { step: number; least: number; most: number } {
+  const step = [DAY, HOUR, 15 * MINUTE, MINUTE, SECOND, 100, 10].find((each) => (to - from) / each >= 100) ?? 1;
+  return { step, least: Math.ceil(from / step), most: Math.floor((to - 1) / step) };
 }
 
 function evenly({ from, to }: Span, step: number): number[] {

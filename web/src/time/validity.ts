@@ -44,11 +44,12 @@ export function extentOf(ends: Iterable<number>): Span | undefined {
   return from <= to ? { from, to } : undefined;
 }
 
-const MOST_SHOWN = 4;
+/** Each interval takes a moment to spell, and a row may have a million. */
+export const MOST_SHOWN = 100;
 
-/** In the language's words, with only the first few of many intervals. */
-export function showValidity(validity: Validity): string {
+/** In the language's words, with a count for the intervals after the first `most`. */
+export function showValidity(validity: Validity, most = MOST_SHOWN): string {
   const count = validity.length / 2;
-  const shown = Array.from({ length: Math.min(count, MOST_SHOWN) }, (_, n) => showSpan(spanAt(validity, 2 * n)));
-  return count > MOST_SHOWN ? `${shown.join(", ")} and ${count - MOST_SHOWN} more` : shown.join(", ") || "never";
+  const shown = Array.from({ length: Math.min(count, most) }, (_, n) => showSpan(spanAt(validity, 2 * n)));
+  return count > most ? `${shown.join(", ")} and ${count - most} more` : shown.join(", ") || "never";
 }

@@ -33,8 +33,10 @@ export function shifted({ from, to }: Span, part: number): Span {
   return bounded({ from: from + part * (to - from), to: to + part * (to - from) });
 }
 
+/** It is `b` itself if that covers `a`, so that nothing is drawn again. */
 export function hull(a: Span | undefined, b: Span | undefined): Span | undefined {
-  return a && b ? { from: Math.min(a.from, b.from), to: Math.max(a.to, b.to) } : (a ?? b);
+  if (!a || !b || (b.from <= a.from && a.to <= b.to)) return b ?? a;
+  return { from: Math.min(a.from, b.from), to: Math.max(a.to, b.to) };
 }
 
 /** A view of all the finite ends, and of the present if it is near them. */

@@ -27,8 +27,7 @@ effect(() => {
 const prompt = computed(() => (/[?:]-/.test(draft.text.value) ? "" : "?-"));
 
 function run(): void {
-  if (draft.text.value === here.goal.value) refresh();
-  else goToGoal(draft.text.value);
+  ask(draft.text.value);
 }
 
 addEventListener("keydown", (event) => {
@@ -39,10 +38,11 @@ addEventListener("keydown", (event) => {
   draft.wantsFocus.value = true;
 });
 
-/** Shows a goal, in place of whatever was being typed. */
+/** Answers a goal, in place of whatever was being typed, and afresh if it is on show already. */
 export function ask(goal: string): void {
   draft.text.value = goal;
-  goToGoal(goal);
+  if (goal === here.goal.value && here.view.value === "answer") refresh();
+  else goToGoal(goal);
 }
 
 function rowOf(table: Table, row: number): Row {
@@ -99,7 +99,7 @@ function AnswerRows(shown: Answer): JSX.Element {
 
   function choose(index: number): void {
     if (shown.goal === here.goal.value && index >= 0 && positionOf(index) < table.length)
-      go({ row: keyOf(table, positionOf(index)) });
+      go({ row: keyOf(table, positionOf(index)), rowNow: table.now });
   }
 
   const others = held && (

@@ -33,7 +33,11 @@ function Commit({ tx, time, asserted, retracted, meta, erasure }: Entry): JSX.El
         {asserted > 0 && <ins title="asserted">+{showCount(asserted)}</ins>}{" "}
         {retracted > 0 && <del title="retracted">−{showCount(retracted)}</del>}
       </span>
-      {notes.length > 0 && <p title={notes.join("\n")}>{notes.join(" · ")}</p>}
+      {notes.length > 0 && (
+        <p class="notes" title={notes.join("\n")}>
+          {notes.join(" · ")}
+        </p>
+      )}
     </li>
   );
 }

@@ -5,6 +5,7 @@ import { counted, showCount } from "../language/values.ts";
 import { here } from "../state/place.ts";
 import { derivedCounts, relations, schema } from "../state/schema.ts";
 import { ask } from "./AnswerView.tsx";
+import { Message } from "./Notice.tsx";
 
 function tally({ name, rules, statements }: Relation): { short: string; long: string } {
   if (rules === 0) return { short: showCount(statements), long: counted(statements, "statement") };
@@ -58,6 +59,11 @@ export function Relations(): JSX.Element {
     <div class="relations">
       <Group title="Stored" unit="statements" list={all.filter(({ rules }) => rules === 0)} />
       <Group title="Derived" unit="rows" list={all.filter(({ rules }) => rules > 0)} />
+      {schema.problem.value && (
+        <p>
+          <Message text={schema.problem.value.message} />.
+        </p>
+      )}
       {schema.result.value && all.length === 0 && <p>No relations as of transaction {schema.result.value.tx}.</p>}
     </div>
   );

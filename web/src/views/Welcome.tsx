@@ -1,9 +1,11 @@
 import type { JSX } from "preact";
 
 import { atom } from "../language/relations.ts";
-import { relations } from "../state/schema.ts";
-import { isWritable } from "../state/store.ts";
+import { go } from "../state/place.ts";
+import { relations, schema } from "../state/schema.ts";
+import { isWritable, latest } from "../state/store.ts";
 import { Code } from "./Code.tsx";
+import { Pending } from "./Notice.tsx";
 
 const MOST_OFFERED = 6;
 
@@ -46,10 +48,51 @@ function TwoClocks(): JSX.Element {
   );
 }
 
-export function Welcome({ onAsk }: { onAsk: (goal: string) => void }): JSX.Element {
+interface Props {
+  onAsk: (goal: string) => void;
+}
+
+function Nothing({ tx }: { tx: number }): JSX.Element {
+  if (tx < latest.value) {
+    return (
+      <>
+        <h3>There are no relations as of transaction {tx}</h3>
+        <div class="offers">
+          <button onClick={() => go({ tx: undefined })}>Go to the latest</button>
+        </div>
+      </>
+    );
+  }
+  return (
+    <>
+      <h3>There is nothing in this store yet</h3>
+      <p>{isWritable.value ? "Add a fact under Write." : "Facts appear here as they are committed."}</p>
+    </>
+  );
+}
+
+function Offers({ onAsk }: Props): JSX.Element | null {
+  if (!schema.result.value) return null;
+  if (relations.value.length === 0) return <Nothing tx={schema.result.value.tx} />;
   const goals = relations.value
     .toSorted((a, b) => b.statements - a.statements)
     .map(({ name, variables }) => atom(name, variables));
+  return (
+    <>
+      <h3>Start with a goal</h3>
+      <div class="offers">
+        {goals.slice(0, MOST_OFFERED).map((goal) => (
+          <button onClick={() => onAsk(goal)}>
+            <Code text={goal} />
+          </button>
+        ))}
+      </div>
+    </>
+  );
+}
+
+export function Welcome({ onAsk }: Props): JSX.Element {
+  if (schema.problem.value) return <Pending problem={schema.problem.value} />;
   return (
     <div class="welcome">
       <h2>Every fact has two clocks</h2>
@@ -58,17 +101,7 @@ export function Welcome({ onAsk }: { onAsk: (goal: string) => void }): JSX.Eleme
         when the store was told. Nothing is overwritten, so you can drag either one and watch the answer follow.
       </p>
       <TwoClocks />
-      {goals.length > 0 ? <h3>Start with a goal</h3> : <h3>There is nothing in this store yet</h3>}
-      {goals.length === 0 && (
-        <p>{isWritable.value ? "Add a fact under Write." : "Facts appear here as they are committed."}</p>
-      )}
-      <div class="offers">
-        {goals.slice(0, MOST_OFFERED).map((goal) => (
-          <button onClick={() => onAsk(goal)}>
-            <Code text={goal} />
-          </button>
-        ))}
-      </div>
+      <Offers onAsk={onAsk} />
     </div>
   );
 }

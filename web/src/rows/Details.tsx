@@ -1,0 +1,46 @@
+import type { JSX } from "preact";
+
+import { IconButton } from "../views/Icon.tsx";
+import type { Row } from "./layout.ts";
+import { Difference, Intervals } from "./Words.tsx";
+
+interface Props {
+  columns: string[];
+  row: Row;
+  onClose: () => void;
+}
+
+/** One row in words, for a list whose rows have no inspector. */
+export function Details({ columns, row: { cells, validity, before }, onClose }: Props): JSX.Element {
+  return (
+    <section
+      class="details"
+      aria-label="Chosen row"
+      tabIndex={0}
+      onKeyDown={({ key }) => key === "Escape" && onClose()}
+    >
+      <dl>
+        {cells.map((text, column) => (
+          <>
+            <dt>{columns[column]}</dt>
+            <dd>{text}</dd>
+          </>
+        ))}
+        <dt>Valid</dt>
+        <dd>
+          <Intervals validity={validity} />
+          {before && <Difference before={before} after={validity} />}
+        </dd>
+        {before && (
+          <>
+            <dt>Before</dt>
+            <dd>
+              <Intervals validity={before} />
+            </dd>
+          </>
+        )}
+      </dl>
+      <IconButton icon="close" label="Close the row" onClick={onClose} />
+    </section>
+  );
+}
