@@ -66,7 +66,7 @@ class Server(unittest.IsolatedAsyncioTestCase):
     @asynccontextmanager
     async def serve(self, *flags, mode="auto", setup=":"):
         words = ["-c", f'{setup}; exec "$@"', "sh", WHILOM, "mcp", "db", *flags]
-        server = StdioServerParameters(command="sh", args=words, cwd=self.folder)
+        server = StdioServerParameters(command="sh", args=words, cwd=self.folder, env={"WHILOM_HISTORY": ""})
         async with Client(server, mode=mode, read_timeout_seconds=60) as client:
             yield Tools(client)
 
@@ -237,6 +237,7 @@ class Server(unittest.IsolatedAsyncioTestCase):
             first = await tools.ok("execute", text="p(1).", request_id="r", meta={"author": "agent"})
             self.assertEqual(self.whilom("log", "db")["transactions"][0]["meta"], {"author": "agent"})
             self.assertEqual(await tools.ok("execute", text="p(1).", request_id="r"), first)
+            self.assertIn("conflict", str(await tools.error("execute", text="p(2).", request_id="r")))
             for result in [
                 await tools.ok("execute", text="p(2).", dry_run=True),
                 await tools.ok("execute", text="q(X) :- p(X). ?- q(X)."),
@@ -261,6 +262,7 @@ class Server(unittest.IsolatedAsyncioTestCase):
             await admin.ok("execute", text="job(alice, acme). job(bob, acme).")
             shown = await admin.ok("erase", text="job(alice, _)")
             self.assertEqual((shown["tx"], shown["erased"]), (None, 1))
+            self.assertEqual((await admin.ok("erase", patterns=["job(alice, _)"], values=["bob"]))["erased"], 2)
             self.assertEqual((await admin.ok("erase", value="alice", yes=True))["tx"], 2)
             self.assertEqual((await admin.ok("query", text="job(P, _)", as_of=1))["rows"], [{"values": ["bob"]}])
 

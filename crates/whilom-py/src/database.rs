@@ -91,17 +91,15 @@ impl Store {
 
     fn erase(
         &self,
-        pattern: Option<&str>,
+        patterns: Vec<String>,
         params: Params,
-        value: Params,
+        values: Vec<Bound<PyAny>>,
         yes: bool,
         keywords: Keywords,
     ) -> Result<String> {
-        let what = match (pattern, value) {
-            (Some(pattern), None) => Erase::Pattern(pattern),
-            (None, Some(value)) => Erase::Value(values::value(value).map_err(|failure| failure.about("value"))?),
-            _ => return Err(input("give either a pattern or a value to erase")),
-        };
+        let value = |value| values::value(value).map(Erase::Value).map_err(|failure| failure.about("value"));
+        let patterns = patterns.iter().map(|pattern| Ok(Erase::Pattern(pattern)));
+        let what = Erase::All(patterns.chain(values.iter().map(value)).collect::<Result<_>>()?);
         let mut call = call(params, keywords, &[write, read])?;
         call.options.dry_run |= !yes;
         Ok(json(&call.run(keywords.py(), |options| self.0.erase(&what, options))?))

@@ -66,3 +66,18 @@ def test_an_erasure_needs_yes_and_no_open_snapshot(db: whilom.Database) -> None:
     assert [entry.erasure for entry in db.log()] == [False, False, False, True]
     with refused("input", "either"):
         db.erase(yes=True)
+
+
+def test_an_erasure_takes_many_things_and_the_values_from_the_log(db: whilom.Database) -> None:
+    db.execute("p(ann). p(bo). q(1). q(2). q(3).", meta={"by": "ann and cy"}, request_id="for-bo")
+    erasure = db.erase("q(1)", patterns=["q(2)"], values=["ann", "bo"], yes=True)
+    assert (erasure.erased, [it.site for it in erasure.redacted]) == (4, ["metadata", "request_id"])
+    assert (db.log()[0].meta, db.log()[0].request_id) == ({"by": "[erased] and cy"}, None)
+    with pytest.raises(TypeError, match="list"):
+        db.erase(values="ann")
+
+
+def test_a_request_id_serves_one_request(db: whilom.Database) -> None:
+    assert db.load("p", [(1,)], request_id="r").tx == db.load("p", [(1,)], request_id="r").tx == 1
+    with refused("conflict", "new id"):
+        db.load("p", [(2,)], request_id="r")

@@ -5,6 +5,9 @@ use whilom_core::{Error, Interval, Name, Rows, Time, Type, Validity, Value};
 /// A transaction's number. They run 1, 2, 3… with no gaps, and 0 is the empty store.
 pub type Tx = u64;
 
+/// A digest of what a request asked for, which tells a retry from another request with the same id.
+pub type Fingerprint = u128;
+
 /// The most columns in a relation.
 pub const MAX_ARITY: usize = 64;
 
@@ -26,12 +29,16 @@ pub struct Transaction {
     pub tx: Tx,
     /// Its instant, which is never before that of an earlier transaction.
     pub time: Time,
+    /// The time that it took for `now`, where that was earlier than its instant.
+    pub clock: Option<Time>,
     /// Whether it took statements from all of history.
     pub is_erasure: bool,
     /// Its metadata, such as author and reason.
     pub meta: Vec<(Name, Value)>,
     /// The caller's name for the request that made it.
     pub request_id: Option<String>,
+    /// That request's fingerprint. Format 1 kept none, and an erasure removes them.
+    pub fingerprint: Option<Fingerprint>,
     /// The bytes given to [`Writer::commit`](crate::Writer::commit).
     pub report: Vec<u8>,
     /// The relations whose statements it wrote, in order of name.

@@ -19,7 +19,9 @@ type Timed = "at" | "from" | "to" | "now" | "as_of" | "rules_as_of" | "since" | 
 export type Options<V extends json.Verb> = {
   [K in keyof json.Request<V> as Exclude<K, "text" | "params" | "name" | "value" | "facts">]: K extends Timed
     ? json.Request<V>[K] | Date
-    : json.Request<V>[K];
+    : K extends "values"
+      ? Value[]
+      : json.Request<V>[K];
 };
 
 /** Calls are synchronous, and each throws a `WhilomError` if it fails. `memory` and `restore` make one. */
@@ -105,14 +107,17 @@ export class Database {
     return this.#ask("graph", { ...options, text });
   }
 
-  /** Shows the statements of all history that match a pattern. With `yes`, it removes them for good. */
+  /**
+   * Shows the statements of all history that match a pattern. With `yes`, it removes them for good. The options
+   * `patterns` and `values` give more to erase at once.
+   */
   erase(pattern: string, params?: Params, options?: Options<"erase">): Decoded<json.Erasure> {
-    return decode(this.#ask("erase", { ...options, text: pattern }, params));
+    return decode(this.#ask("erase", { ...options, values: options?.values?.map(valueToJson), text: pattern }, params));
   }
 
   /** The same for the statements of any relation that have a value. */
   eraseValue(value: Value, options?: Options<"erase">): Decoded<json.Erasure> {
-    return decode(this.#ask("erase", { ...options, value: valueToJson(value) }));
+    return decode(this.#ask("erase", { ...options, values: [value, ...(options?.values ?? [])].map(valueToJson) }));
   }
 
   /** Runs a script on its own, apart from this store, and answers its goals over the whole timeline. */

@@ -67,8 +67,8 @@ export interface Requests {
     Optional<{ relation: string }> &
     Importing &
     Writing;
-  /** It takes a pattern in `text`, or a `value`, and only shows what would go unless it has `yes`. */
-  erase: Optional<Text & { value: Value; yes: boolean; limit: number }> &
+  /** It takes patterns, values or both, and only shows what would go unless it has `yes`. */
+  erase: Optional<Text & { patterns: string[]; value: Value; values: Value[]; yes: boolean; limit: number }> &
     Pick<Writing, "if_tx" | "request_id" | "meta" | "wait">;
 }
 

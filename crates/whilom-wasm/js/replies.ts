@@ -166,14 +166,25 @@ export interface ProgramChange {
   constraints_removed: string[];
 }
 
+export interface Occurrence {
+  value: Value;
+  site: string;
+  name: string;
+  count: number;
+  tx: number;
+}
+
 export interface Erasure {
   /** `null` if nothing was taken. */
   tx: number | null;
   read_tx: number;
   erased: number;
   statements: { statement: number; relation: string; values: Value[] }[];
-  /** Where their values still occur. */
-  remaining: { value: Value; site: string; name: string; count: number; tx: number }[];
+  /** The metadata and request ids from which it took a value. */
+  redacted: Occurrence[];
+  /** Where their values still occur, the most telling first. */
+  remaining: Occurrence[];
+  warnings: Warning[];
   truncated?: true;
   repeated?: true;
 }
@@ -276,6 +287,8 @@ export interface LogEntry {
   retracted: number;
   meta: Record<string, string>;
   request_id?: string;
+  /** What it took for `now`, where the clock was over a minute behind its `time`. */
+  clock?: string;
   erasure?: true;
 }
 

@@ -154,9 +154,18 @@ test("a dump restores the whole history, and a damaged one is refused", async ()
 test("an erasure takes a value from all of history", async () => {
   const db = await company();
   assert.deepEqual([db.erase("job($p, _)", { p: "alice" }).erased, db.log().length], [1, 3]);
+  const both = db.erase("job(alice, _)", {}, { patterns: ["job(bob, _)"], values: [new Date(0)] });
+  assert.deepEqual([both.erased, db.eraseValue("nobody", { values: ["acme"] }).erased], [2, 2]);
   assert.equal(db.eraseValue("alice", { yes: true }).tx, 4);
   assert.equal(db.query("colleague(A, B)", {}, { as_of: 2 }).length, 0);
   assert.doesNotMatch(new TextDecoder().decode(db.dump()), /alice/);
+});
+
+test("a request id serves one request", async () => {
+  const db = await whilom.memory();
+  const send = (n: number): unknown => db.execute("p($n).", { n }, { request_id: "r" }).tx;
+  assert.deepEqual([send(1), send(1)], [1, 1]);
+  assert.throws(() => send(2), { code: "conflict" });
 });
 
 test("databases share nothing, and a closed one says so", async () => {

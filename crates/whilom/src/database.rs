@@ -1,16 +1,19 @@
 //! The handle on a store, and its verbs.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use whilom_core::{Result, Time};
+use whilom_core::{Name, Result, Time};
 use whilom_lang::{parse_definition_within, parse_script_within};
 use whilom_store::Store;
 
 use crate::cache::Cache;
 use crate::import::DataFile;
+use crate::retry::fingerprint::{self, Contents};
 use crate::snapshot::Reading;
+use crate::write::Writing;
 use crate::{Answer, AsOf, ImportOptions, Options, Outcome, Prepared, Report, Snapshot, Transaction};
 
 /// What messages call a script that has no other name.
@@ -132,7 +135,7 @@ impl Database {
         let guard = options.guard()?;
         let parsed = parse_script_within(options.source(script, SCRIPT), &guard)?;
         if parsed.has_writes() {
-            self.write_script(parsed, options, &guard).map(Outcome::from)
+            self.write_script(parsed, fingerprint::of_script(script, options), options, &guard).map(Outcome::from)
         } else {
             self.read_script(parsed, options, &guard)
         }
@@ -147,7 +150,8 @@ impl Database {
     pub fn define_with(&self, name: &str, text: &str, options: &Options) -> Result<Report> {
         let guard = options.guard()?;
         let parsed = parse_definition_within(name, options.source(text, &format!("program {name}")), &guard)?;
-        Ok(self.write_script(parsed, options, &guard)?.report)
+        let fingerprint = fingerprint::of("define", options, |hasher| _ = hasher.text(name).text(text));
+        Ok(self.write_script(parsed, fingerprint, options, &guard)?.report)
     }
 
     /// Applies typed writes as one transaction.
@@ -157,7 +161,8 @@ impl Database {
 
     /// [`Database::commit`], with options.
     pub fn commit_with(&self, writes: &Transaction, options: &Options) -> Result<Report> {
-        self.write(options, |writing| writing.apply_steps(writes))
+        let fingerprint = fingerprint::of("commit", options, |hasher| hasher.transaction(writes));
+        self.write(fingerprint, options, &options.guard()?, |writing| writing.apply_steps(writes))
     }
 
     /// Imports data files as one transaction, each into the relation named by its stem.
@@ -200,8 +205,23 @@ impl Database {
         import: &ImportOptions,
         options: &Options,
     ) -> Result<Report> {
-        let files = crate::files::by_relation(files, relation)?;
-        self.write(options, |writing| files.iter().try_for_each(|(name, paths)| writing.import(name, paths, import)))
+        let (guard, files) = (options.guard()?, crate::files::by_relation(files, relation)?);
+        let apply = |writing: &mut Writing, files: &BTreeMap<Name, Vec<DataFile>>| {
+            files.iter().try_for_each(|(name, files)| writing.import(name, files, import))
+        };
+        if options.request_id.is_none() {
+            return self.write(None, options, &guard, |writing| apply(writing, &files));
+        }
+        let each = files.iter().flat_map(|(name, files)| files.iter().map(move |file| (name, *file)));
+        let contents: Vec<_> =
+            each.map(|(name, file)| Ok((name, Contents::read(file, &guard)?))).collect::<Result<_>>()?;
+        let fingerprint = fingerprint::of("import", options, |hasher| {
+            hasher.import_options(import);
+            contents.iter().for_each(|(name, file)| hasher.file(name, file, import));
+        });
+        let mut files = BTreeMap::<_, Vec<_>>::new();
+        contents.iter().for_each(|(name, file)| files.entry(Name::clone(name)).or_default().push(file.file()));
+        self.write(fingerprint, options, &guard, |writing| apply(writing, &files))
     }
 
     /// Asserts rows from memory as one transaction, as [`Database::import`] does a file's.
@@ -218,7 +238,11 @@ impl Database {
         options: &Options,
     ) -> Result<Report> {
         crate::files::check_name(relation)?;
-        self.write(options, |writing| writing.load_records(&relation.into(), records, import))
+        let fingerprint =
+            fingerprint::of("load", options, |hasher| hasher.text(relation).import_options(import).records(&records));
+        self.write(fingerprint, options, &options.guard()?, |writing| {
+            writing.load_records(&relation.into(), records, import)
+        })
     }
 
     /// Answers one goal, with any local rules before it, about now. Never writes.

@@ -1,15 +1,17 @@
 //! The course of a transaction: take the writer's turn, write, check, answer, commit.
 
-use whilom_core::{Error, ErrorCode, Guard, Name, Result, Value, Warning};
+use std::cell::Cell;
+
+use whilom_core::{Error, ErrorCode, Guard, Name, Result, Time, Value};
 use whilom_lang::Parsed;
-use whilom_store::{Transaction, View};
+use whilom_store::{Fingerprint, Transaction, View};
 
 use crate::call::Call;
 use crate::catalog::Catalog;
 use crate::limits::checked_value;
 use crate::state::{NO_TABLES, State};
-use crate::write::{Writing, Written, receipt};
-use crate::{Database, Options, Outcome, Report, When};
+use crate::write::{Writing, Written};
+use crate::{Answer, Database, Options, Outcome, Report, When, clock, retry};
 
 /// What a write finds when its turn comes.
 enum Turn<'a> {
@@ -34,15 +36,27 @@ impl Database {
     }
 
     /// Commits a script's writes. Its goals are answered first, so that an error in one keeps nothing.
-    pub(crate) fn write_script(&self, parsed: Parsed, options: &Options, guard: &Guard) -> Result<Written> {
+    pub(crate) fn write_script(
+        &self,
+        parsed: Parsed,
+        fingerprint: Option<Fingerprint>,
+        options: &Options,
+        guard: &Guard,
+    ) -> Result<Written> {
         if parsed.errors().is_err() {
             // It cannot commit, so it waits for no writer; the check finds the rest of its errors.
             let reading = self.reading(&Options::new())?;
             reading.check(parsed.clone(), &self.cache().rules(reading.view())?)?;
         }
-        let mut writing = match self.take_turn(options, guard)? {
+        let mut writing = match self.take_turn(fingerprint, options, guard)? {
             Turn::Open(writing) => writing,
-            Turn::Repeated(transaction, view) => return self.repeat(parsed, &transaction, &view, options, guard),
+            Turn::Repeated(first, latest) => {
+                let apply =
+                    |writing: &mut Writing| writing.check(parsed.clone()).and_then(|it| writing.apply_script(&it));
+                let report = retry::first_report(&first, &latest, fingerprint, options, guard, apply)?;
+                let answers = self.answer_again(parsed, &report, &latest.as_of(first.tx)?, options, guard)?;
+                return Ok(Written { report, answers });
+            }
         };
         let script = writing.check(parsed)?;
         writing.apply_script(&script)?;
@@ -53,20 +67,36 @@ impl Database {
     }
 
     /// Commits whatever `apply` writes.
-    pub(crate) fn write(&self, options: &Options, apply: impl FnOnce(&mut Writing) -> Result<()>) -> Result<Report> {
-        let guard = options.guard()?;
-        let mut writing = match self.take_turn(options, &guard)? {
+    pub(crate) fn write(
+        &self,
+        fingerprint: Option<Fingerprint>,
+        options: &Options,
+        guard: &Guard,
+        apply: impl FnOnce(&mut Writing) -> Result<()>,
+    ) -> Result<Report> {
+        let mut writing = match self.take_turn(fingerprint, options, guard)? {
             Turn::Open(writing) => writing,
-            Turn::Repeated(transaction, _) => return receipt::read(&transaction),
+            Turn::Repeated(first, latest) => {
+                return retry::first_report(&first, &latest, fingerprint, options, guard, apply);
+            }
         };
         apply(&mut writing)?;
         writing.finish(Some(self.cache()))?;
         writing.commit()
     }
 
-    fn take_turn<'a>(&self, options: &'a Options, guard: &'a Guard) -> Result<Turn<'a>> {
-        let meta = checked_meta(options)?;
-        let mut writer = self.store().writer(self.clock(), options.patience(), guard)?;
+    fn take_turn<'a>(
+        &self,
+        fingerprint: Option<Fingerprint>,
+        options: &'a Options,
+        guard: &'a Guard,
+    ) -> Result<Turn<'a>> {
+        let (meta, time) = (checked_meta(options)?, Cell::new(Time::NEG_INF));
+        let read_clock = || {
+            time.set(self.clock()());
+            time.get()
+        };
+        let mut writer = self.store().writer(&read_clock, options.patience(), guard)?;
         // A retry must find its own commit before `if_tx` does.
         if let Some(request_id) = &options.request_id
             && let Some(transaction) = writer.before().request(request_id)?
@@ -74,36 +104,36 @@ impl Database {
             return Ok(Turn::Repeated(Box::new(transaction), writer.before().clone()));
         }
         check_if_tx(writer.before().tx(), options)?;
+        let (now, warning) = clock::now(writer.before(), time.get())?;
         writer.describe(meta, options.request_id.clone());
+        writer.set_fingerprint(fingerprint);
+        writer.set_now(now);
         let rules = self.cache().rules(writer.before())?;
-        Ok(Turn::Open(Box::new(Writing::new(writer, rules, options, guard))))
+        let mut writing = Box::new(Writing::new(writer, rules, options, guard));
+        writing.report.warnings.extend(warning);
+        Ok(Turn::Open(writing))
     }
 
-    /// The report of a transaction, and the script's goals answered as they were in it.
-    fn repeat(
+    /// A retried script's goals, answered as they were in its transaction, which `after` sees.
+    fn answer_again(
         &self,
         parsed: Parsed,
-        first: &Transaction,
-        latest: &View,
+        report: &Report,
+        after: &View,
         options: &Options,
         guard: &Guard,
-    ) -> Result<Written> {
-        let mut report = receipt::read(first)?;
-        let (before, after) = (latest.as_of(first.tx - 1)?, latest.as_of(first.tx)?);
-        let Ok(script) = Catalog::new(&before, &self.cache().rules(&before)?, None).check(parsed) else {
-            let message =
-                format!("another script made transaction {} with this request id; this one was not run", first.tx);
-            report.warnings.push(Warning::new(message, None));
-            return Ok(Written { report, answers: Vec::new() });
-        };
-        let mut call = Call::new(options, guard, first.time);
+    ) -> Result<Vec<Answer>> {
+        if !parsed.has_goals() {
+            return Ok(Vec::new());
+        }
+        let before = after.as_of(after.tx() - 1)?;
+        let script = Catalog::new(&before, &self.cache().rules(&before)?, None).check(parsed)?;
+        let mut call = Call::new(options, guard, after.clock()?);
         call.bound
             .extend(report.statements.iter().map(|(name, id)| (format!("#{name}").into(), Value::Statement(*id))));
-        if !script.goals.is_empty() {
-            call.check_parameters(&script.parameters)?;
-        }
-        let state = State { view: &after, rules: &script.rules, tables: &NO_TABLES, guard };
-        Ok(Written { answers: call.answer_all(state, true, &script.goals, first.tx, When::Now)?, report })
+        call.check_parameters(&script.parameters)?;
+        let state = State { view: after, rules: &script.rules, tables: &NO_TABLES, guard };
+        call.answer_all(state, true, &script.goals, after.tx(), When::Now)
     }
 }
 

@@ -20,7 +20,10 @@ impl Database {
         let (guard, reading) = (options.guard()?, self.reading(options)?);
         let rules = self.cache().rules(reading.rules_view())?;
         let state = State { view: reading.view(), rules: &rules, tables: &NO_TABLES, guard: &guard };
-        constraints::check(&mut Call::new(options, &guard, reading.now), state, reading.version(options)?.believes)
+        let believes = reading.version(options)?.believes;
+        let mut check = constraints::check(&mut Call::new(options, &guard, reading.now), state, believes)?;
+        check.warnings.extend(reading.warning.clone().filter(|_| options.when == Some(crate::When::Now)));
+        Ok(check)
     }
 
     /// The transactions up to `as_of`, oldest first; with `limit`, only the newest ones.
@@ -80,6 +83,7 @@ pub(crate) fn log_entry(transaction: Transaction) -> Result<LogEntry> {
         retracted: report.retracted,
         meta: transaction.meta.iter().map(|(key, value)| (key.to_string(), text(value))).collect(),
         request_id: transaction.request_id,
+        clock: transaction.clock,
     })
 }
 

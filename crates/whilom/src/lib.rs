@@ -34,6 +34,7 @@ mod cache;
 mod call;
 mod catalog;
 mod change;
+mod clock;
 mod constraints;
 mod database;
 mod dump;
@@ -52,6 +53,7 @@ pub mod output;
 mod query;
 mod report;
 pub mod request;
+mod retry;
 mod run;
 mod schema;
 mod scratchpad;
@@ -69,6 +71,8 @@ use whilom_core::wording;
 pub use answer::{Answer, Explanation, Row, RowIter};
 pub use database::{Backend, Database};
 pub use dump::Carried;
+#[cfg(not(target_family = "wasm"))]
+pub use erase::shell_history_path;
 pub use erase::{Erase, Erased, Erasure, Occurrence, Site};
 pub use follow::{Diff, History, Run, Watch};
 #[cfg(target_family = "wasm")]

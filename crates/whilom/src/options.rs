@@ -91,7 +91,7 @@ pub struct Options {
     pub dry_run: bool,
     /// Refuses a write as `conflict` unless the store is still at this transaction.
     pub if_tx: Option<u64>,
-    /// Makes a write safe to retry: an id that has committed writes nothing and returns that report.
+    /// Makes a write safe to retry: the same request again gets the first report, and another with its id is `conflict`.
     pub request_id: Option<String>,
     /// What the log records beside the transaction, such as its author and reason.
     pub meta: BTreeMap<String, String>,

@@ -28,7 +28,7 @@ pub(crate) struct Query {
 
 impl Query {
     fn new(text: &str, reading: &Reading, version: Version, plans: &Plans, options: &Options) -> Result<Self> {
-        let mut script = reading.check(parse_query(options.source(text, QUERY)), &plans.rules)?;
+        let mut script = reading.catalog(&plans.rules).check(parse_query(options.source(text, QUERY)))?;
         let goal = script.goals.pop().ok_or_else(no_goal)?;
         let state = State { view: reading.view(), rules: &script.rules, tables: &NO_TABLES, guard: &Guard::default() };
         // A shared plan knows no local rules, and would be explained in another goal's words.
@@ -61,7 +61,7 @@ impl Query {
         let state = State { view: reading.view(), rules: &self.rules, tables: &NO_TABLES, guard };
         let question = Question { goal: &self.goal, plan: &self.plan, arguments: &self.arguments };
         let answer = call.answer(state, question, reading.view().tx(), When::Now)?;
-        Ok(Answer { warnings: self.warnings.clone(), ..answer })
+        Ok(Answer { warnings: self.warnings.iter().chain(&reading.warning).cloned().collect(), ..answer })
     }
 }
 

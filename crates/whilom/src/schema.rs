@@ -84,4 +84,6 @@ pub struct LogEntry {
     pub meta: Vec<(String, String)>,
     /// The request id that it was given.
     pub request_id: Option<String>,
+    /// What it took for `now`, where the clock was over a minute behind its instant.
+    pub clock: Option<Time>,
 }

@@ -1,13 +1,13 @@
 //! One state of the store, and the choice of it by `as_of` and `rules_as_of`.
 
-use whilom_core::{Error, ErrorCode, Result, Time};
+use whilom_core::{Error, ErrorCode, Result, Time, Warning};
 use whilom_lang::{Parsed, RuleSet, Script};
 use whilom_store::View;
 
 use crate::cache::Version;
 use crate::catalog::Catalog;
 use crate::limits::checked_time;
-use crate::{Answer, AsOf, Database, Options};
+use crate::{Answer, AsOf, Database, Options, clock};
 
 /// One state of a store, which later commits do not change. Its `now` is fixed when it is taken.
 ///
@@ -58,32 +58,67 @@ pub(crate) struct Reading {
     facts: Option<View>,
     /// The state whose rules are used, if it is not that of the statements.
     rules: Option<View>,
+    clock: Time,
     pub now: Time,
+    /// Says so if the store and the clock disagree.
+    pub warning: Option<Warning>,
 }
 
 impl Reading {
     pub fn new(latest: View, as_of: AsOf, clock: &dyn Fn() -> Time) -> Result<Self> {
-        let facts = match as_of {
-            AsOf::Latest => None,
-            _ => Some(state_as_of(&latest, as_of)?),
-        };
-        let now = match (as_of, &facts) {
-            (AsOf::Time(time), _) if time.is_finite() => time,
-            (AsOf::Tx(1..), Some(view)) => view.time()?,
+        let clock = clock();
+        let (now, warning) = clock::now(&latest, clock)?;
+        let mut reading = Self { latest, facts: None, rules: None, clock, now, warning };
+        if as_of == AsOf::Latest {
+            return Ok(reading);
+        }
+        let view = reading.state(as_of)?;
+        match as_of {
+            AsOf::Time(time) if time.is_finite() => {
+                let (tx, instant) = (reading.latest.tx(), reading.latest.time()?);
+                let consequence = "a time may not find the transaction that was the latest then";
+                reading.warning = reading.warning.map(|_| clock::disagreement(tx, instant, consequence));
+                reading.now = time;
+            }
+            AsOf::Tx(tx @ 1..) => {
+                let now = view.clock()?;
+                let warning = || clock::disagreement(tx, now, "`now` is that time");
+                (reading.now, reading.warning) = (now, clock::is_ahead(now, clock).then(warning));
+            }
             // The empty store has no instant, and neither has `inf`.
-            _ => clock().max(latest.time()?),
-        };
-        Ok(Self { latest, facts, rules: None, now })
+            _ => {}
+        }
+        Ok(Self { facts: Some(view), ..reading })
     }
 
     /// The same statements, with the rules and the `now` that the options name.
     pub fn under(self, options: &Options) -> Result<Self> {
-        let rules = options.rules_as_of.map(|as_of| state_as_of(&self.latest, as_of)).transpose()?;
+        let rules = options.rules_as_of.map(|as_of| self.state(as_of)).transpose()?;
         let now = options.now.map_or(Ok(self.now), checked_time)?;
         if !now.is_finite() {
             return Err(Error::new(ErrorCode::Input, format!("`now` cannot be {now}: give an instant")));
         }
-        Ok(Self { rules, now, ..self })
+        let uses_clock = options.now.is_none() || matches!(options.as_of, AsOf::Time(_));
+        Ok(Self { rules, now, warning: self.warning.filter(|_| uses_clock), ..self })
+    }
+
+    /// Any state of the snapshot.
+    pub fn state(&self, as_of: AsOf) -> Result<View> {
+        match as_of {
+            AsOf::Latest => Ok(self.latest.clone()),
+            AsOf::Tx(tx) => self.latest.as_of(tx),
+            AsOf::Time(time) => self.latest.as_of(clock::tx_at(&self.latest, checked_time(time)?, self.clock)?),
+        }
+    }
+
+    /// The state from which changes count. Before its first transaction, a store is empty.
+    pub fn state_since(&self, since: AsOf) -> Result<View> {
+        match (since, self.state(since)) {
+            (AsOf::Time(time), Err(_)) if self.latest.tx() == 0 || time < self.latest.as_of(1)?.time()? => {
+                self.latest.as_of(0)
+            }
+            (_, state) => state,
+        }
     }
 
     /// The last state of the snapshot.
@@ -111,17 +146,16 @@ impl Reading {
         Ok(Version { facts, rules, latest, believes })
     }
 
-    /// Checks a text against these states, whose programs are `rules`.
-    pub fn check(&self, parsed: Parsed, rules: &RuleSet) -> Result<Script> {
+    /// What a text is checked against: these states, whose programs are `rules`.
+    pub fn catalog<'a>(&'a self, rules: &'a RuleSet) -> Catalog<'a> {
         let is_earlier = self.view().tx().min(self.rules_view().tx()) < self.latest.tx();
-        Catalog::new(self.view(), rules, is_earlier.then_some(&self.latest)).check(parsed)
+        Catalog::new(self.view(), rules, is_earlier.then_some(&self.latest))
     }
-}
 
-pub(crate) fn state_as_of(latest: &View, as_of: AsOf) -> Result<View> {
-    match as_of {
-        AsOf::Latest => Ok(latest.clone()),
-        AsOf::Tx(tx) => latest.as_of(tx),
-        AsOf::Time(time) => latest.as_of(latest.tx_at(checked_time(time)?)?),
+    /// Checks a text for this one call, whose own warning joins the text's.
+    pub fn check(&self, parsed: Parsed, rules: &RuleSet) -> Result<Script> {
+        let mut script = self.catalog(rules).check(parsed)?;
+        script.warnings.extend(self.warning.clone());
+        Ok(script)
     }
 }

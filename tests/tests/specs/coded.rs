@@ -66,7 +66,7 @@ fn watching(db: &Database, path: &Path) -> Result<()> {
 
 fn another_handle(db: &Database, path: &Path) -> Result<()> {
     db.execute("n(1). program p { q(X) :- n(X). }")?;
-    let (other, prepared) = (Database::open(path)?, db.prepare("q(X), X >= $least")?);
+    let (other, prepared) = (stopped(Database::open(path)?), db.prepare("q(X), X >= $least")?);
     let both = || Ok::<_, whilom::Error>([rows(db.query("q(X)"))?, rows(prepared.query(&[("least", 1.into())]))?]);
     assert_eq!(both()?, ["1", "1"]);
     other.execute("n(0). n(2).")?;

@@ -125,7 +125,9 @@ fn erasure(db: &Database, _: &Path) -> Result<()> {
     let client = Client::new(db, Access::Admin);
     db.execute("job(ann, acme). job(bob, acme). open(false).")?;
     client.refuses("erase", json!({"yes": true}), "input", "say what to erase");
-    client.refuses("erase", json!({"text": "job(_, _)", "value": false}), "input", "exclude each other");
+    client.refuses("erase", json!({"values": "ann"}), "input", "a list");
+    let many = json!({"text": "job(cy, _)", "patterns": ["job(ann, _)"], "value": false, "values": ["bob"]});
+    assert_eq!(client.ask("erase", many)["erased"], 3);
     let shown = client.ask("erase", json!({"text": "job($p, _)", "params": {"p": "ann"}}));
     assert!(shown["tx"].is_null() && shown["erased"] == 1);
     assert_eq!(client.ask("erase", json!({"value": "bob", "yes": true}))["tx"], 2);

@@ -75,7 +75,9 @@ impl Session {
                 let watch = db().watch_with(text, as_of(since), options)?.until(number(until));
                 watch.map(|diff| Ok(render::diff(&diff?))).collect::<Result<Vec<_>>>()?.concat()
             }
-            ["erase"] => render::erasure(&db().erase(&Erase::Pattern(text), options)?),
+            ["erase"] => {
+                render::erasure(&db().erase(&Erase::All(text.lines().map(Erase::Pattern).collect()), options)?)
+            }
             ["erase", "value"] => render::erasure(&db().erase(&Erase::Value(value_from_text(text.trim())?), options)?),
             ["verify"] => vec![format!("{} beliefs", db().verify(options)?.beliefs)],
             ["dump"] => String::from_utf8_lossy(&self.dump(options)?).lines().map(str::to_owned).collect(),

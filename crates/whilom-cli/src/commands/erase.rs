@@ -14,17 +14,18 @@ use crate::session::Session;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  whilom erase hr.whilom 'salary(alice, _)'
+  whilom erase hr.whilom 'salary(alice, _)' 'bonus(alice, _)'
   whilom erase hr.whilom --value '\"alice\"' --yes --meta reason='request 1042'")]
 pub struct Erase {
     /// The store
     db: PathBuf,
-    /// The statements that match this pattern, or the one that #42 names
-    #[arg(required_unless_present = "value", conflicts_with = "value")]
-    pattern: Option<String>,
-    /// The statements of any relation that have this value, such as '"alice"'
+    /// The statements that match any of these patterns; #42 names one
+    #[arg(value_name = "PATTERN", required_unless_present = "value")]
+    patterns: Vec<String>,
+    /// The statements of any relation that have this value, such as '"alice"', and the value itself from metadata,
+    /// request ids and the shell's history. May be repeated
     #[arg(long, value_name = "JSON", allow_hyphen_values = true, value_parser = value)]
-    value: Option<Value>,
+    value: Vec<Value>,
     /// Remove them, and those that cite their ids. This cannot be undone
     #[arg(long)]
     yes: bool,
@@ -46,13 +47,17 @@ fn value(text: &str) -> Result<Value, String> {
 
 impl Erase {
     pub fn run(self, session: &mut Session) -> Done {
-        let Self { db, pattern, value, yes, params, limit, commit, wait } = self;
+        let Self { db, patterns, value, yes, params, limit, commit, wait } = self;
         let mut options = Options { dry_run: !yes, limit, wait, ..session.options() };
         params.apply(&mut options);
         commit.apply(&mut options);
-        let what = value.map_or(whilom::Erase::Pattern(pattern.as_deref().unwrap_or_default()), whilom::Erase::Value);
+        let patterns = patterns.iter().map(|pattern| whilom::Erase::Pattern(pattern));
+        let what = whilom::Erase::All(patterns.chain(value.into_iter().map(whilom::Erase::Value)).collect());
         let db = Database::open(db)?;
         let erasure = session.work(|| db.erase(&what, &options))?;
+        if !matches!(session.format, Format::Json | Format::Jsonl) {
+            session.warn(&erasure.warnings);
+        }
         let records =
             || Records { headings: &["statement", "fact"], rows: erasure.statements.iter().map(record).collect() };
         match session.format {
@@ -82,7 +87,8 @@ fn summary(erasure: &Erasure) -> String {
         Some(tx) => format!("transaction {tx}: {statements} erased from all of history"),
         None => format!("{statements} would go from all of history; nothing is erased without --yes"),
     }];
-    let verb = if erasure.tx.is_some() { "remains" } else { "would remain" };
+    let (went, verb) = if erasure.tx.is_some() { ("went", "remains") } else { ("would go", "would remain") };
+    lines.extend(erasure.redacted.iter().map(|gone| format!("  {} {went} from {}", gone.value, place(gone))));
     lines.extend(erasure.remaining.iter().map(|remains| format!("  {} {verb} in {}", remains.value, place(remains))));
     lines.extend(erasure.cut.then(|| "  (there is more; raise --limit to see it)".into()));
     lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
@@ -96,6 +102,7 @@ fn place(Occurrence { site, name, count, tx, .. }: &Occurrence) -> String {
         Site::Program => format!("{} of program {name}", counted(*count, "version")),
         Site::Metadata => format!("the metadata `{name}` of {transactions}"),
         Site::RequestId => format!("the request id of {transactions}"),
+        Site::ShellHistory => format!("{} of the shell's history", counted(*count, "line")),
         Site::Declaration => format!("the names of relation {name}"),
     }
 }

@@ -59,6 +59,7 @@ const TOOLS: &[Tool] = &[
         name: "erase",
         description: "Remove statements from all of history, for good: those that match the pattern in `text`, such as \
                       `salary(alice, _)`, or those that have `value` in any column, and those that cite their ids. \
+                      A value also goes from metadata and request ids. Give many at once in `patterns` and `values`. \
                       Without `yes` it only shows what would go, and where the values would remain: look first. To \
                       say that a fact ended or was wrong, use `retract` in `execute`, which keeps the history.",
     },

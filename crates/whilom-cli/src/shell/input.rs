@@ -30,10 +30,7 @@ impl Input {
             .max_history_size(MOST_HISTORY)
             .and_then(|config| Editor::with_config(config.build()))
             .map_err(unreadable)?;
-        let history = match std::env::var_os("WHILOM_HISTORY") {
-            Some(path) => Some(PathBuf::from(path)).filter(|path| !path.as_os_str().is_empty()),
-            None => std::env::home_dir().map(|home| home.join(".whilom_history")),
-        };
+        let history = whilom::shell_history_path();
         // There is none the first time, and a file that cannot be used says so when it is written.
         history.iter().for_each(|path| drop(editor.load_history(path)));
         Ok(Self::Terminal { editor: Box::new(editor), history })

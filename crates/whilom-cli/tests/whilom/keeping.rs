@@ -65,7 +65,7 @@ fn erase_needs_yes_and_a_watch_in_another_process_hears_of_it() {
     folder.run(2, "erase db --value ann --yes");
     let erasure = &folder.json(0, r#"erase db --value '"ann"' --yes --limit 1"#)[0];
     assert_eq!([&erasure["tx"], &erasure["erased"], &erasure["truncated"]], [&json!(2), &json!(2), &json!(true)]);
-    assert_eq!(erasure["remaining"], json!([{"value": "ann", "site": "metadata", "name": "by", "count": 1, "tx": 1}]));
+    assert_eq!(erasure["redacted"], json!([{"value": "ann", "site": "metadata", "name": "by", "count": 1, "tx": 1}]));
 
     folder.run(0, "exec db -e 'job(cy, globex).'");
     let rest: Vec<_> = diffs.collect();
@@ -93,4 +93,31 @@ fn a_limit_on_the_size_of_files_is_an_io_error() {
         }
         assert_eq!(folder.json(0, "verify db")[0]["tx"], 0);
     }
+}
+
+#[test]
+fn erase_takes_many_things_and_their_values_from_the_history_file() {
+    let folder = filled();
+    let kept = "#V2\n?- job(annual, C).\n";
+    let typed = format!("{kept}{}\n{}\n", r"job(\nann, acme).", r#"note("o\\"k")."#);
+    folder.write("history", &typed);
+    let erase = |more: &[&str]| {
+        let mut command = Command::new(WHILOM);
+        command.args(["erase", "db", "job(bo, _)", "source(_, _)", "--value", r#""ann""#, "--value", r#""o\"k""#]);
+        let output = command.args(more).env("WHILOM_HISTORY", "history").current_dir(folder.0.path()).output().unwrap();
+        (String::from_utf8(output.stdout).unwrap(), std::fs::read_to_string(folder.path("history")).unwrap())
+    };
+    let (out, history) = erase(&[]);
+    assert!(out.contains(r#""ann" would go from 1 line of the shell's history"#) && history == typed, "{out}");
+    let (out, history) = erase(&["--yes"]);
+    assert!(out.contains("3 statements erased") && history == kept, "{out}{history}");
+    assert!(!folder.run(0, "dump db -").out.contains("ann"));
+}
+
+#[test]
+fn a_piped_import_is_known_by_its_bytes() {
+    let (folder, import) = (Folder::new(), "import db - --relation p --request-id r --format json");
+    let first = folder.pipe("n\n1\n", 0, import).out;
+    assert!(first.contains(r#""asserted": 1"#) && folder.pipe("n\n1\n", 0, import).out == first, "{first}");
+    assert!(folder.pipe("n\n2\n", 1, import).out.contains("conflict"));
 }

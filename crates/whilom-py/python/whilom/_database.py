@@ -183,14 +183,21 @@ class Database:
         params: Params = None,
         *,
         value: object = None,
+        patterns: Iterable[str] = (),
+        values: Iterable[object] = (),
         yes: bool = False,
         **options: Unpack[EraseOptions],
     ) -> Erasure:
         """Show the statements in all of history that match `pattern` or have `value`, and those that cite their ids.
 
-        With `yes=True` they are removed for good, and wiped from the file.
+        `patterns` and `values` give many at once. With `yes=True` the statements are removed for good, and wiped from
+        the file, and the values also go from metadata, request ids and the shell's history.
         """
-        return read(Erasure, json.loads(self._store.erase(pattern, params, value, yes, options)))
+        if isinstance(patterns, str) or isinstance(values, str | bytes):
+            raise TypeError("`patterns` and `values` take a list: for one, use `pattern` or `value`")
+        all_patterns = [*([] if pattern is None else [pattern]), *patterns]
+        all_values = [*([] if value is None else [value]), *values]
+        return read(Erasure, json.loads(self._store.erase(all_patterns, params, all_values, yes, options)))
 
     def close(self) -> None:
         """Let go of the store. Running calls, watches, snapshots and prepared goals keep it until they end."""

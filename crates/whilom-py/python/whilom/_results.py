@@ -136,6 +136,7 @@ class LogEntry:
     meta: dict[str, str]
     request_id: str | None = None
     erasure: bool = False
+    clock: Instant | None = None
 
 
 @dataclass(frozen=True)
@@ -168,10 +169,10 @@ class Erased:
 
 @dataclass(frozen=True)
 class Occurrence:
-    """A place in which a value of an erased statement still occurs, with the first transaction that put it there."""
+    """A place in which a value of an erased statement occurs, or did, with the first transaction that put it there."""
 
     value: Value
-    site: Literal["statements", "program", "metadata", "request_id", "declaration"]
+    site: Literal["statements", "program", "metadata", "request_id", "declaration", "shell_history"]
     name: str
     count: int
     tx: int
@@ -185,7 +186,9 @@ class Erasure:
     read_tx: int
     erased: int
     statements: list[Erased]
+    redacted: list[Occurrence]
     remaining: list[Occurrence]
+    warnings: list[Warning]
     truncated: bool = False
     repeated: bool = False
 

@@ -10,8 +10,8 @@ use crate::tree::Root;
 
 const MAGIC: &[u8] = b"whilom";
 
-/// The version of the format that this code reads and writes.
-const FORMAT: u64 = 1;
+/// The version of the format that this code writes. Each format only adds to the one before, so it reads them all.
+const FORMAT: u64 = 2;
 
 /// The state after the latest transaction.
 #[derive(Clone, Copy, Debug)]
@@ -62,7 +62,7 @@ impl Head {
         let mut body = Reader(body.ok_or_else(|| damaged("its head fails its checksum"))?);
         let mut field = || body.fixed();
         let format = field()?;
-        if format != FORMAT {
+        if !(1..=FORMAT).contains(&format) {
             let message = format!("the store has format {format}, newer than this whilom's {FORMAT}; upgrade whilom");
             return Err(Error::new(ErrorCode::Input, message));
         }

@@ -7,7 +7,7 @@ use whilom_core::{Name, Result, Time, Type, Validity};
 use super::{cell, stamp};
 use crate::bytes::{Bytes, Put, Reader, damaged, unzigzag, utf8, zigzag};
 use crate::table::Table;
-use crate::{Beliefs, Column, MAX_ARITY, Relation, Tx};
+use crate::{Beliefs, Column, Fingerprint, MAX_ARITY, Relation, Tx};
 
 /// The types in the order of their stored numbers, which start at 1.
 const TYPES: [Type; 7] =
@@ -151,11 +151,17 @@ impl Version {
     }
 }
 
+const IS_ERASURE: u8 = 1;
+const HAS_FINGERPRINT: u8 = 2;
+const HAS_CLOCK: u8 = 4;
+
 /// A transaction's entry in the log, with its values still as cells.
 #[derive(Clone, Debug)]
 pub struct LogRecord {
     pub is_erasure: bool,
     pub time: Time,
+    pub clock: Option<Time>,
+    pub fingerprint: Option<Fingerprint>,
     /// The last transaction up to this one that changed a relation's shape or a program.
     pub shape_tx: Tx,
     /// One cell or none.
@@ -168,18 +174,27 @@ pub struct LogRecord {
 
 impl LogRecord {
     pub fn put(&self, out: &mut Vec<u8>) {
-        out.byte(self.is_erasure.into());
+        out.byte(
+            u8::from(self.is_erasure) * IS_ERASURE
+                + u8::from(self.fingerprint.is_some()) * HAS_FINGERPRINT
+                + u8::from(self.clock.is_some()) * HAS_CLOCK,
+        );
         out.varint(self.shape_tx);
         out.counted(0, zigzag(self.time.0));
         out.sized(&self.request_id);
         out.sized(&self.meta);
+        self.fingerprint.iter().for_each(|fingerprint| out.bytes(&fingerprint.to_be_bytes()));
+        self.clock.iter().for_each(|clock| out.counted(0, zigzag(clock.0)));
         self.tables.iter().for_each(|table| out.varint(*table));
     }
 
     pub fn read(mut bytes: Reader) -> Result<Self> {
-        let (is_erasure, shape_tx, time) = (bytes.byte()? == 1, bytes.varint()?, Time(unzigzag(bytes.counted()?)));
+        let (flags, shape_tx, time) = (bytes.byte()?, bytes.varint()?, Time(unzigzag(bytes.counted()?)));
         let (request_id, meta) = (bytes.sized()?.into(), bytes.sized()?.into());
+        let mut half = || bytes.fixed().map(Fingerprint::from);
+        let fingerprint = if flags & HAS_FINGERPRINT == 0 { None } else { Some(half()? << 64 | half()?) };
+        let clock = if flags & HAS_CLOCK == 0 { None } else { Some(Time(unzigzag(bytes.counted()?))) };
         let tables = std::iter::from_fn(|| (!bytes.0.is_empty()).then(|| bytes.varint())).collect::<Result<_>>()?;
-        Ok(Self { is_erasure, time, shape_tx, request_id, meta, tables })
+        Ok(Self { is_erasure: flags & IS_ERASURE != 0, time, clock, fingerprint, shape_tx, request_id, meta, tables })
     }
 }

@@ -16,6 +16,22 @@ impl View {
         self.time_of(self.tx)
     }
 
+    /// The time that its transaction took for `now`.
+    pub fn clock(&self) -> Result<Time> {
+        let clock = if self.tx == 0 { None } else { self.pages().log_record(self.tx)?.clock };
+        clock.map_or_else(|| self.time(), Ok)
+    }
+
+    /// The last transaction after `since` whose clock was behind its instant, and read `time` or earlier.
+    pub fn last_clocked_by(&self, time: Time, since: Tx) -> Result<Option<Tx>> {
+        let mut last = None;
+        self.each_log_record(since + 1..=self.tx, &Guard::default(), |tx, record| {
+            last = record.clock.filter(|clock| *clock <= time).map(|_| tx).or(last);
+            Ok(())
+        })?;
+        Ok(last)
+    }
+
     fn time_of(&self, tx: Tx) -> Result<Time> {
         match tx {
             0 => Ok(Time::NEG_INF),
@@ -82,6 +98,8 @@ impl View {
         Ok(Transaction {
             tx,
             time: record.time,
+            clock: record.clock,
+            fingerprint: record.fingerprint,
             is_erasure: record.is_erasure,
             meta: self.meta(&record)?,
             request_id: request_id.map(|id| id.to_string()),

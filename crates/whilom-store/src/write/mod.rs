@@ -21,7 +21,7 @@ use crate::kv::{Batch, KvWrite};
 use crate::layout::{Head, Kind, LogRecord, Pages, Shape, cell, newest_first, stem};
 use crate::tree::{Op, Pending, Tree};
 use crate::view::Latest;
-use crate::{Relation, Tx, View};
+use crate::{Fingerprint, Relation, Tx, View};
 
 /// Past this many bytes, or a quarter of the memory budget, pending changes are packed into the tree.
 const MAX_PENDING_BYTES: usize = 256 << 20;
@@ -42,6 +42,9 @@ pub struct Writer<'g> {
     written_tables: BTreeSet<u64>,
     meta: Vec<(Name, Value)>,
     request_id: Option<String>,
+    fingerprint: Option<Fingerprint>,
+    /// What it takes for `now`.
+    now: Time,
     infers_types: bool,
     steps: usize,
     stopped: Option<Error>,
@@ -70,6 +73,8 @@ impl<'g> Writer<'g> {
     pub(crate) fn new(turn: Box<dyn KvWrite>, before: View, clock: Time, guard: &'g Guard) -> Self {
         let last = before.latest.head;
         Self {
+            now: clock.max(last.time),
+            fingerprint: None,
             head: Head { tx: last.tx + 1, time: clock.max(last.time), ..last },
             tree: before.tree.clone(),
             before,
@@ -96,6 +101,21 @@ impl<'g> Writer<'g> {
     /// Its instant.
     pub fn time(&self) -> Time {
         self.head.time
+    }
+
+    /// What it takes for `now`: its instant, unless [`Writer::set_now`] gave an earlier time.
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// Records the time that it takes for `now`, which is not after its instant.
+    pub fn set_now(&mut self, now: Time) {
+        self.now = now;
+    }
+
+    /// Records the fingerprint of its request.
+    pub fn set_fingerprint(&mut self, fingerprint: Option<Fingerprint>) {
+        self.fingerprint = fingerprint;
     }
 
     /// The store before it.
@@ -197,6 +217,8 @@ impl<'g> Writer<'g> {
         let record = LogRecord {
             is_erasure: self.head.erasure_tx == self.head.tx,
             time: self.head.time,
+            clock: (self.now < self.head.time).then_some(self.now),
+            fingerprint: self.fingerprint,
             shape_tx: self.head.shape_tx,
             request_id: self.keep(request_id.as_slice())?,
             meta: self.keep(&meta)?,

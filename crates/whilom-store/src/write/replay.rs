@@ -94,6 +94,15 @@ impl<'g> Replay<'g> {
         if next.time < time || Time::from_millis(next.time.0).is_none() {
             return Err(nonsense(format!("transaction {} must have a finite instant, not before {time}", next.tx)));
         }
+        if next.clock.is_some_and(|clock| clock >= next.time || Time::from_millis(clock.0).is_none()) {
+            return Err(nonsense(format!(
+                "the clock of transaction {} must be finite, and before its instant",
+                next.tx
+            )));
+        }
+        if next.fingerprint.is_some() && next.request_id.is_none() {
+            return Err(nonsense(format!("transaction {} has a fingerprint and no request id: remove both", next.tx)));
+        }
         if let Some(id) = &next.request_id
             && self.writer.has_request(id)?
         {
@@ -109,6 +118,7 @@ impl<'g> Replay<'g> {
             (writer.head.erasure_tx, writer.head.shape_tx) = (next.tx, next.tx);
         }
         writer.written_tables.clear();
+        (writer.now, writer.fingerprint) = (next.clock.unwrap_or(next.time), next.fingerprint);
         writer.describe(next.meta, next.request_id);
         writer.step()
     }

@@ -61,7 +61,7 @@ fn other_files_are_refused_by_name_and_left_untouched() {
 
 #[test]
 fn a_newer_format_is_refused_by_name_and_left_untouched() {
-    let mut head = [&b"whilom"[..], &2u64.to_be_bytes(), b"whatever that has"].concat();
+    let mut head = [&b"whilom"[..], &3u64.to_be_bytes(), b"whatever that has"].concat();
     head.extend(xxhash_rust::xxh3::xxh3_64(&head).to_be_bytes());
     on_files(|path, backend| {
         drop(Store::create(path, backend).unwrap());
@@ -75,7 +75,7 @@ fn a_newer_format_is_refused_by_name_and_left_untouched() {
         }
         let before = fs::read(path).unwrap();
         let error = Store::open_or_create(path, backend).unwrap_err();
-        assert!(error.message.contains("format 2, newer") && fs::read(path).unwrap() == before, "{error}");
+        assert!(error.message.contains("format 3, newer") && fs::read(path).unwrap() == before, "{error}");
         assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
     });
 }

@@ -22,6 +22,9 @@ pub fn write(line: &mut Vec<u8>, tx: Tx, record: &Record) -> Result<()> {
 
 fn transaction_json(transaction: &Transaction) -> Result<Json> {
     let mut json = json!({"tx": transaction.tx, "time": transaction.time.to_string()});
+    if let Some(clock) = transaction.clock {
+        json["clock"] = clock.to_string().into();
+    }
     if transaction.is_erasure {
         json["erasure"] = true.into();
     }
@@ -30,6 +33,9 @@ fn transaction_json(transaction: &Transaction) -> Result<Json> {
     }
     if let Some(id) = &transaction.request_id {
         json["request_id"] = id.as_str().into();
+    }
+    if let Some(fingerprint) = transaction.fingerprint {
+        json["fingerprint"] = format!("{fingerprint:032x}").into();
     }
     if !transaction.report.is_empty() {
         json["report"] = receipt::as_json(transaction)?;
@@ -161,9 +167,13 @@ impl Fields {
         let meta = |json: &Json| json.as_object()?.iter().map(pair).collect::<Option<Vec<_>>>();
         let request_id = |json: &Json| json.as_str().filter(|id| !id.is_empty()).map(str::to_owned);
         let report = |json: &Json| Some(json.to_string().into_bytes());
+        let time = |json: &Json| Time::parse(json.as_str()?);
+        let fingerprint = |json: &Json| u128::from_str_radix(json.as_str().filter(|hex| hex.len() == 32)?, 16).ok();
         let transaction = Transaction {
             tx,
-            time: self.take("time", |json| Time::parse(json.as_str()?))?,
+            time: self.take("time", |json| time(&json))?,
+            clock: self.take("clock", |json| optional(&json, time))?,
+            fingerprint: self.take("fingerprint", |json| optional(&json, fingerprint))?,
             is_erasure: self.take("erasure", |json| optional(&json, Json::as_bool))?.unwrap_or(false),
             meta: self.take("meta", |json| optional(&json, meta))?.unwrap_or_default(),
             request_id: self.take("request_id", |json| optional(&json, request_id))?,

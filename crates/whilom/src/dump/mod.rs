@@ -15,8 +15,8 @@ use xxhash_rust::xxh3::Xxh3;
 use crate::output::{Json, ToJson, to_line};
 use crate::{Database, Options};
 
-/// The version of the lines that this code reads and writes.
-const FORMAT: u64 = 1;
+/// The version of the lines that this code writes. Each format only adds to the one before, so it reads them all.
+const FORMAT: u64 = 2;
 
 /// How many bytes of lines are written at a time.
 const BLOCK_BYTES: usize = 60 << 10;

@@ -160,9 +160,9 @@ impl Lines<'_, '_> {
         };
         fields.take("whilom", |kind| (kind == "dump").then_some(()))?;
         let format = fields.number("format")?;
-        if format != FORMAT {
+        if !(1..=FORMAT).contains(&format) {
             return Err(nonsense(format!(
-                "the dump has format {format}, and this whilom reads {FORMAT}; upgrade whilom"
+                "the dump has format {format}, and this whilom reads up to {FORMAT}; upgrade whilom"
             )));
         }
         let numbers = (fields.number("tx")?, fields.number("last_statement")?);

@@ -59,7 +59,10 @@ fn an_edit_needs_the_checksum_removed_and_must_make_sense() {
     let edited = Database::restore_in_memory(unsealed.replace("\"bo\"", "\"bob\"").as_bytes(), &Options::new());
     assert_eq!(edited.unwrap().query_with("pay(bob, _)", &Options::new().ever()).unwrap().len(), 1);
     let edits = [
-        ("\"format\": 1", "\"format\": 2", "upgrade"),
+        ("\"format\": 2", "\"format\": 3", "upgrade"),
+        ("\"fingerprint\": \"", "\"fingerprint\": \"0", "\"fingerprint\""),
+        ("\"request_id\": \"1\", ", "", "no request id"),
+        ("\"request_id\": \"1\"", "\"clock\": \"9999-01-01\", \"request_id\": \"1\"", "before its instant"),
         ("[\"bo\", ", "[7, ", "declared as a string"),
         ("[\"bo\", ", "[", "2 columns"),
         ("[\"bo\", ", "[\"ann\", ", "same key"),

@@ -1,27 +1,36 @@
 //! Erasure: the history is told again without some statements, and takes the place of the old one.
 
+mod mentions;
 mod remains;
+#[cfg(not(target_family = "wasm"))]
+mod shell_history;
 mod target;
 
 use serde_json::json;
-use whilom_core::{Error, ErrorCode, Guard, Name, Result, Value};
+use whilom_core::{Error, ErrorCode, Guard, Name, Result, Value, Warning};
 use whilom_store::{Record, Replay, Transaction, View};
 
-use self::remains::Remains;
+use self::mentions::Mentions;
 pub use self::remains::{Occurrence, Site};
-use self::target::{Doomed, Target};
+use self::remains::{Remains, Tally};
+#[cfg(not(target_family = "wasm"))]
+pub use self::shell_history::shell_history_path;
+use self::target::{Doomed, Selection};
 use crate::execute::{check_if_tx, checked_meta};
 use crate::output::{Json, ToJson, value_to_json};
 use crate::write::receipt;
-use crate::{Database, Options, Report, beliefs};
+use crate::{Database, Options, Report, beliefs, clock, retry};
 
 /// What to take from all of history. The statements that cite the ids of those go too.
 #[derive(Clone, Debug)]
 pub enum Erase<'a> {
     /// The statements that match a pattern, such as `job(alice, _)`, or the one that `#42` names.
     Pattern(&'a str),
-    /// The statements, of any relation, that have this value in some column.
+    /// The statements, of any relation, that have this value in some column. The value also goes from metadata,
+    /// request ids and the shell's history file.
     Value(Value),
+    /// All of these, in one transaction.
+    All(Vec<Erase<'a>>),
 }
 
 /// What an erasure took, or would take.
@@ -35,12 +44,16 @@ pub struct Erasure {
     pub erased: u64,
     /// The first of them, by id.
     pub statements: Vec<Erased>,
-    /// Where their values still occur, those that the caller named first.
+    /// The metadata, request ids and entries of the shell's history from which it took a value.
+    pub redacted: Vec<Occurrence>,
+    /// Where those of their values that could identify something still occur, the most telling first.
     pub remaining: Vec<Occurrence>,
-    /// Whether `limit`, by default [`Report::MAX_LISTED`], cut either list.
+    /// Whether `limit`, by default [`Report::MAX_LISTED`], cut any list.
     pub cut: bool,
-    /// Whether the request id had committed before, so that nothing was looked at or taken now.
+    /// Whether the request id had committed before, and nothing was left to take.
     pub repeated: bool,
+    /// What the caller should know besides.
+    pub warnings: Vec<Warning>,
 }
 
 /// A statement that an erasure took.
@@ -68,6 +81,8 @@ impl ToJson for Erasure {
             "read_tx": self.read_tx,
             "erased": self.erased,
             "statements": self.statements.to_json(),
+            "redacted": self.redacted.to_json(),
+            "warnings": self.warnings.to_json(),
             "remaining": self.remaining.to_json(),
         });
         for (key, _) in [("truncated", self.cut), ("repeated", self.repeated)].into_iter().filter(|(_, holds)| *holds) {
@@ -100,70 +115,138 @@ impl Database {
             return Err(Error::new(ErrorCode::Input, message));
         }
         let view = self.store().snapshot()?;
-        if let Some(erasure) = repeated(&view, options)? {
-            return Ok(erasure);
-        }
-        let time = self.clock()().max(view.time()?);
-        let target = Target::new(what, self, &view, time, options, &guard)?;
+        let time = self.clock()();
+        let (now, warning) = clock::now(&view, time)?;
+        let selection = Selection::new(what, self, &view, now, options, &guard)?;
+        let mentions = Mentions::new(selection.values.iter().cloned().collect())?;
+        let job = Job { selection, mentions, options, guard: &guard };
         let entry = |view: &View| -> Result<Transaction> {
             check_if_tx(view.tx(), options)?;
-            let (tx, time) = (view.tx() + 1, self.clock()().max(view.time()?));
-            let (meta, request_id) = (meta.clone(), options.request_id.clone());
-            let report = receipt::write(&Report::new(Some(tx), time), false);
-            Ok(Transaction { tx, time, is_erasure: true, meta, request_id, report, relations: Vec::new() })
+            let time = self.clock()();
+            let (tx, now, time) = (view.tx() + 1, clock::now(view, time)?.0, time.max(view.time()?));
+            Ok(Transaction {
+                tx,
+                time,
+                clock: (now < time).then_some(now),
+                is_erasure: true,
+                meta: meta.clone(),
+                request_id: options.request_id.clone(),
+                fingerprint: None,
+                report: receipt::write(&Report::new(Some(tx), time), false),
+                relations: Vec::new(),
+            })
         };
-        if options.dry_run {
-            return retell(&view, &target, entry(&view)?, None, options, &guard);
+        let mut erasure = if let Some(erasure) = job.repeated(&view)? {
+            erasure
+        } else if options.dry_run {
+            job.retell(&view, Some(entry(&view)?), None)?
+        } else {
+            drop(view);
+            let mut repeated = None;
+            let rewritten = self.store().rewrite(options.patience(), &guard, |view, replay| {
+                // The first try may have committed while this one waited for its turn.
+                repeated = job.repeated(view)?;
+                if repeated.is_some() {
+                    return Err(retry::another_request(view.tx()));
+                }
+                let erasure = job.retell(view, Some(entry(view)?), Some(replay))?;
+                replay.writer().map_or(Ok(()), |writer| beliefs::derive_afresh(writer, options, &guard))?;
+                Ok(Erasure { tx: Some(view.tx() + 1), ..erasure })
+            });
+            repeated.map_or(rewritten, Ok)?
+        };
+        #[cfg(not(target_family = "wasm"))]
+        if self.backend().is_some() {
+            shell_history::redact(&job.mentions, options.dry_run, &mut erasure);
         }
-        drop(view);
-        self.store().rewrite(options.patience(), &guard, |view, replay| {
-            let erasure = retell(view, &target, entry(view)?, Some(replay), options, &guard)?;
-            replay.writer().map_or(Ok(()), |writer| beliefs::derive_afresh(writer, options, &guard))?;
-            Ok(Erasure { tx: Some(view.tx() + 1), ..erasure })
+        erasure.warnings.extend(warning);
+        let limit = job.limit();
+        erasure.cut = (erasure.erased as usize).max(erasure.remaining.len()).max(erasure.redacted.len()) > limit;
+        erasure.remaining.truncate(limit);
+        erasure.redacted.truncate(limit);
+        Ok(erasure)
+    }
+}
+
+/// One erasure, checked.
+struct Job<'a> {
+    selection: Selection,
+    /// Finds the values that go wherever they are.
+    mentions: Mentions,
+    options: &'a Options,
+    guard: &'a Guard,
+}
+
+impl Job<'_> {
+    fn limit(&self) -> usize {
+        self.options.limit.unwrap_or(Report::MAX_LISTED)
+    }
+
+    /// What a retry gets. A fingerprint would let anyone test a guess at what was erased, so the log keeps none: a
+    /// request counts as the retry of an erasure if it finds nothing left to take.
+    fn repeated(&self, view: &View) -> Result<Option<Erasure>> {
+        let first = self.options.request_id.as_deref().map(|id| view.request(id)).transpose()?.flatten();
+        let Some(Transaction { tx, is_erasure, .. }) = first else { return Ok(None) };
+        if !is_erasure {
+            return Err(retry::another_request(tx));
+        }
+        let left = self.retell(view, None, None)?;
+        if left.erased > 0 || !left.redacted.is_empty() {
+            let message = format!(
+                "transaction {tx} is an erasure with this request id, but the store still has what this one names, so \
+                 nothing was erased: give each new request a new id"
+            );
+            return Err(Error::new(ErrorCode::Conflict, message));
+        }
+        Ok(Some(Erasure { tx: Some(tx), read_tx: tx - 1, repeated: true, ..Erasure::default() }))
+    }
+
+    /// Goes through the history that is left, which ends in `last`, and hands it to `replay`.
+    fn retell(&self, view: &View, last: Option<Transaction>, mut replay: Option<&mut Replay>) -> Result<Erasure> {
+        let doomed = Doomed::find(view, &self.selection, self.limit(), self.guard)?;
+        let (mut remains, mut redacted) = (Remains::new(&self.selection.named, &doomed.values)?, Tally::default());
+        let mut keep = |mut record: Record| {
+            match &mut record {
+                Record::Version { id, .. } | Record::End(id) if doomed.ids.contains(id) => return Ok(()),
+                Record::Transaction(transaction) => {
+                    self.redact(transaction, &mut redacted);
+                    receipt::scrub(transaction, &|id| doomed.spares(id))?;
+                }
+                _ => {}
+            }
+            remains.look_in(&record);
+            replay.as_mut().map_or(Ok(()), |replay| replay.apply(record))
+        };
+        view.history(self.guard, &mut keep)?;
+        last.map(Record::Transaction).map_or(Ok(()), keep)?;
+        Ok(Erasure {
+            read_tx: view.tx(),
+            erased: doomed.ids.len() as u64,
+            redacted: redacted.into_occurrences(),
+            remaining: remains.into_occurrences(),
+            statements: doomed.listed.into_values().collect(),
+            ..Erasure::default()
         })
     }
-}
 
-/// What a retry gets. The log does not say what was taken.
-fn repeated(view: &View, options: &Options) -> Result<Option<Erasure>> {
-    match options.request_id.as_deref().map(|id| view.request(id)).transpose()?.flatten() {
-        None => Ok(None),
-        Some(Transaction { tx, is_erasure: true, .. }) => {
-            Ok(Some(Erasure { tx: Some(tx), read_tx: tx - 1, repeated: true, ..Erasure::default() }))
-        }
-        Some(Transaction { tx, .. }) => {
-            let message = format!("transaction {tx}, which is no erasure, has this request id: choose another");
-            Err(Error::new(ErrorCode::Conflict, message))
-        }
+    /// Takes the values from an entry of the log, and notes where they were.
+    fn redact(&self, transaction: &mut Transaction, redacted: &mut Tally) {
+        let Transaction { tx, meta, request_id, fingerprint, .. } = transaction;
+        // Any request may have had an erased value in its text, and its fingerprint would confirm a guess at that.
+        *fingerprint = None;
+        let mut note = |site, name: &str, texts: &[&str]| {
+            let values = self.mentions.values_in(texts);
+            values.iter().for_each(|value| redacted.add(value, site, &name.into(), *tx));
+            !values.is_empty()
+        };
+        // A part of an id or of a key could be the same as another's, so these go whole.
+        request_id.take_if(|id| note(Site::RequestId, "", &[id]));
+        meta.retain_mut(|(key, value)| {
+            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            if note(Site::Metadata, key, &[key, &text]) {
+                *value = self.mentions.redact(&text).into();
+            }
+            self.mentions.values_in(&[key]).is_empty()
+        });
     }
-}
-
-/// Goes through the history that is left, which ends in `last`, and hands it to `replay`.
-fn retell(
-    view: &View,
-    target: &Target,
-    last: Transaction,
-    mut replay: Option<&mut Replay>,
-    options: &Options,
-    guard: &Guard,
-) -> Result<Erasure> {
-    let limit = options.limit.unwrap_or(Report::MAX_LISTED);
-    let doomed = Doomed::find(view, target, limit, guard)?;
-    let mut remains = Remains::new(target.named_values(), &doomed.values)?;
-    let mut keep = |mut record: Record| {
-        match &mut record {
-            Record::Version { id, .. } | Record::End(id) if doomed.ids.contains(id) => return Ok(()),
-            Record::Transaction(transaction) => receipt::scrub(transaction, &|id| doomed.spares(id))?,
-            _ => {}
-        }
-        remains.look_in(&record);
-        replay.as_mut().map_or(Ok(()), |replay| replay.apply(record))
-    };
-    view.history(guard, &mut keep)?;
-    keep(Record::Transaction(last))?;
-    let (erased, mut remaining) = (doomed.ids.len(), remains.into_occurrences());
-    let cut = erased.max(remaining.len()) > limit;
-    remaining.truncate(limit);
-    let statements = doomed.listed.into_values().collect();
-    Ok(Erasure { tx: None, read_tx: view.tx(), erased: erased as u64, statements, remaining, cut, repeated: false })
 }

@@ -1,13 +1,14 @@
 //! Where the values of erased statements still occur.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use serde_json::json;
-use whilom_core::{Error, ErrorCode, Name, Result, Value};
+use whilom_core::{Name, Result, Value};
 use whilom_store::{Record, Tx};
 
+use super::mentions::Mentions;
 use crate::output::{Json, ToJson, value_to_json};
 
 /// How many bytes of values are looked for inside texts. All values are looked for whole.
@@ -16,7 +17,13 @@ const MOST_SOUGHT_BYTES: usize = 1 << 20;
 /// A value that the caller did not name must be this long for a text that has it as a word to mean anything.
 const FEWEST_BYTES: usize = 3;
 
-/// The kind of place in which a value still occurs.
+/// A number with fewer digits than this is a count, a year or a score, and identifies nothing.
+const FEWEST_DIGITS: usize = 5;
+
+/// What an `@` adds to a word's information, which puts an address before any other value.
+const ADDRESS_BITS: u32 = 1 << 16;
+
+/// The kind of place in which a value occurs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Site {
     /// Other statements of a relation, whole or as words of a string.
@@ -29,27 +36,29 @@ pub enum Site {
     RequestId,
     /// The name of a relation or of one of its columns.
     Declaration,
+    /// Entries of the shell's history file.
+    ShellHistory,
 }
 
 impl Site {
     /// The word for it in JSON.
     pub fn name(self) -> &'static str {
-        ["statements", "program", "metadata", "request_id", "declaration"][self as usize]
+        ["statements", "program", "metadata", "request_id", "declaration", "shell_history"][self as usize]
     }
 }
 
-/// One place in which one value still occurs.
+/// One place in which one value occurs, or did.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Occurrence {
     /// The value.
     pub value: Value,
     /// The kind of place.
     pub site: Site,
-    /// The relation, the program or the key; empty for request ids.
+    /// The relation, the program or the key; empty for request ids and the shell's history.
     pub name: Name,
-    /// How many statements, versions or transactions have it there.
+    /// How many statements, versions, transactions or entries have it there.
     pub count: u64,
-    /// The first transaction that put it there.
+    /// The first transaction that put it there; 0 for the shell's history.
     pub tx: Tx,
 }
 
@@ -60,40 +69,70 @@ impl ToJson for Occurrence {
     }
 }
 
+/// The count and the first transaction of each value in each place.
+#[derive(Default)]
+pub struct Tally(BTreeMap<(Value, Site, Name), (u64, Tx)>);
+
+impl Tally {
+    pub fn add(&mut self, value: &Value, site: Site, name: &Name, tx: Tx) {
+        self.0.entry((value.clone(), site, name.clone())).or_insert((0, tx)).0 += 1;
+    }
+
+    pub fn into_occurrences(self) -> Vec<Occurrence> {
+        let occurrence = |((value, site, name), (count, tx))| Occurrence { value, site, name, count, tx };
+        self.0.into_iter().map(occurrence).collect()
+    }
+}
+
+/// Roughly how many bits a value tells of whom it is about, or `None` if it could identify nothing.
+fn information(value: &Value) -> Option<u32> {
+    let of_text = |text: &str| {
+        let digits = text.chars().filter(char::is_ascii_digit).count();
+        let is_word = text.contains(char::is_alphabetic) && text.len() > 1;
+        // A long text is more often prose than a name, so length stops counting.
+        let bits = text.chars().take(24).map(|c| if c.is_ascii_digit() { 3 } else { 5 }).sum::<u32>();
+        let address = if text.contains('@') && !text.contains(' ') { ADDRESS_BITS } else { 0 };
+        (is_word || digits >= FEWEST_DIGITS).then_some(bits + address)
+    };
+    match value {
+        Value::String(text) => of_text(text),
+        Value::Int(_) | Value::Float(_) => of_text(&value.to_string()),
+        // About as much as a date of birth.
+        Value::Time(time) => time.is_finite().then_some(15),
+        Value::Node(_) => Some(64),
+        Value::Bool(_) | Value::Duration(_) | Value::Statement(_) => None,
+    }
+}
+
 /// A search of the records that an erasure leaves.
-pub struct Remains<'a> {
-    named: Vec<Value>,
-    values: &'a HashSet<Value>,
-    /// Finds the spellings of `sought`, position by position.
-    finder: AhoCorasick,
-    sought: Vec<Value>,
-    /// The count and the first transaction of each occurrence, after whether its value is an unnamed one.
-    found: BTreeMap<(bool, Value, Site, Name), (u64, Tx)>,
+pub struct Remains {
+    /// The values that are worth listing, each with whether the caller named it, and its information.
+    values: HashMap<Value, (bool, u32)>,
+    mentions: Mentions,
+    found: Tally,
     tx: Tx,
     last_id: u64,
 }
 
-impl<'a> Remains<'a> {
-    pub fn new(named: Vec<Value>, values: &'a HashSet<Value>) -> Result<Self> {
-        let mut others: Vec<_> = values.iter().filter(|value| !named.contains(value)).collect();
-        others.sort_unstable();
-        let (mut sought, mut spellings, mut room) = (Vec::new(), Vec::new(), MOST_SOUGHT_BYTES);
-        for (position, value) in named.iter().chain(others).enumerate() {
-            let fewest = if position < named.len() { 1 } else { FEWEST_BYTES };
-            // A program holds a string with its escapes, and other texts without.
-            let (written, bare) = (value.to_string(), value.as_str());
-            let escaped = bare.map_or(Some(&*written), |_| written.get(1..written.len() - 1));
-            for spelling in escaped.into_iter().chain(bare.filter(|_| bare != escaped)) {
-                if (fewest..=room).contains(&spelling.len()) {
-                    room -= spelling.len();
-                    sought.push(value.clone());
-                    spellings.push(spelling.to_owned());
-                }
+impl Remains {
+    pub fn new(named: &HashSet<Value>, erased: &HashSet<Value>) -> Result<Self> {
+        let rank = |value: &Value| {
+            let is_named = named.contains(value);
+            let bits = information(value).or((is_named && value.as_str().is_some()).then_some(0))?;
+            Some((value.clone(), (is_named, bits)))
+        };
+        let values: HashMap<_, _> = named.union(erased).filter_map(rank).collect();
+        let mut ranked: Vec<_> = values.iter().collect();
+        ranked.sort_unstable_by_key(|&(value, rank)| (Reverse(rank), value));
+        let (mut sought, mut room) = (Vec::new(), MOST_SOUGHT_BYTES);
+        for (value, (is_named, _)) in ranked {
+            let bytes = value.as_str().map_or_else(|| value.to_string().len(), str::len);
+            if bytes <= room && (*is_named || bytes >= FEWEST_BYTES) {
+                room -= bytes;
+                sought.push(value.clone());
             }
         }
-        let finder = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(spellings);
-        let finder = finder.map_err(|error| Error::new(ErrorCode::Limit, format!("too much to look for: {error}")))?;
-        Ok(Self { named, values, finder, sought, found: BTreeMap::new(), tx: 0, last_id: 0 })
+        Ok(Self { values, mentions: Mentions::new(sought)?, found: Tally::default(), tx: 0, last_id: 0 })
     }
 
     pub fn look_in(&mut self, record: &Record) {
@@ -124,28 +163,19 @@ impl<'a> Remains<'a> {
 
     /// Counts one place, once for each value that its `contents` have.
     fn note(&mut self, site: Site, name: &Name, contents: &[Value]) {
-        let mut found = HashSet::default();
-        for content in contents {
-            found.extend(self.values.get(content).or_else(|| self.named.iter().find(|named| *named == content)));
-            let text = content.as_str().unwrap_or_default();
-            let words = self.finder.find_overlapping_iter(text).filter(|hit| is_whole(text.as_bytes(), hit.range()));
-            found.extend(words.map(|hit| &self.sought[hit.pattern().as_usize()]));
-        }
-        for value in found {
-            let key = (!self.named.contains(value), value.clone(), site, name.clone());
-            self.found.entry(key).or_insert((0, self.tx)).0 += 1;
-        }
+        let mut found: HashSet<_> = contents.iter().filter(|content| self.values.contains_key(content)).collect();
+        contents.iter().filter_map(Value::as_str).for_each(|text| found.extend(self.mentions.values_in(&[text])));
+        found.into_iter().for_each(|value| self.found.add(value, site, name, self.tx));
     }
 
+    /// The values that the caller named come first. Then a value tells more the longer it is, and the rarer.
     pub fn into_occurrences(self) -> Vec<Occurrence> {
-        let occurrence = |((_, value, site, name), (count, tx))| Occurrence { value, site, name, count, tx };
-        self.found.into_iter().map(occurrence).collect()
+        let (mut occurrences, mut totals) = (self.found.into_occurrences(), HashMap::<Value, u64>::default());
+        occurrences.iter().for_each(|it| *totals.entry(it.value.clone()).or_default() += it.count);
+        occurrences.sort_by_cached_key(|Occurrence { value, .. }| {
+            let (is_named, bits) = self.values[value];
+            Reverse((is_named, bits / (1 + totals[value].ilog2())))
+        });
+        occurrences
     }
-}
-
-/// Whether a part of a text is not a piece of a longer word or number.
-fn is_whole(text: &[u8], part: std::ops::Range<usize>) -> bool {
-    let joins =
-        |at: usize| at > 0 && text.get(at - 1..=at).is_some_and(|pair| pair.iter().all(u8::is_ascii_alphanumeric));
-    !joins(part.start) && !joins(part.end)
 }

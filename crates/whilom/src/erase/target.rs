@@ -15,26 +15,50 @@ use crate::limits::checked_value;
 use crate::{Database, Options, wording};
 
 /// What the caller asked to erase, checked.
-pub enum Target {
-    Pattern(Name, Vec<Column>),
-    Statement(u64),
-    Value(Value),
+#[derive(Default)]
+pub struct Selection {
+    /// Each pattern under its first constant, so that a statement meets only those that could match it.
+    patterns: HashMap<Option<Value>, Vec<Pattern>>,
+    ids: HashSet<u64>,
+    /// The values that go wherever they are.
+    pub values: HashSet<Value>,
+    /// Those, and the constants of the patterns.
+    pub named: HashSet<Value>,
+}
+
+struct Pattern {
+    relation: Name,
+    columns: Vec<Column>,
 }
 
 /// What a pattern asks of one column.
-pub enum Column {
+enum Column {
     Any,
     SameAs(usize),
     Is(Value),
 }
 
-impl Target {
+impl Selection {
     pub fn new(what: &Erase, db: &Database, view: &View, now: Time, options: &Options, guard: &Guard) -> Result<Self> {
-        let text = match what {
-            Erase::Value(value) => return checked_value(value).map(Self::Value),
-            Erase::Pattern(text) => text,
-        };
-        let (script, call) = (check(text, db, view, options, guard)?, Call::new(options, guard, now));
+        let (mut selection, mut pending, call) = (Self::default(), vec![what], Call::new(options, guard, now));
+        while let Some(what) = pending.pop() {
+            guard.check(1)?;
+            match what {
+                Erase::All(all) => pending.extend(all.iter().rev()),
+                Erase::Value(value) => _ = selection.values.insert(checked_value(value)?),
+                Erase::Pattern(text) => selection.add(&check(text, db, view, options, guard)?, &call, view)?,
+            }
+        }
+        if selection.patterns.is_empty() && selection.ids.is_empty() && selection.values.is_empty() {
+            return Err(input(
+                "say what to erase: either patterns, such as `job(alice, _)`, or values, or both".into(),
+            ));
+        }
+        selection.named.extend(selection.values.iter().cloned());
+        Ok(selection)
+    }
+
+    fn add(&mut self, script: &Script, call: &Call, view: &View) -> Result<()> {
         call.check_parameters(&script.parameters)?;
         let column = |column: &Match| match column {
             Match::Any => Ok(Column::Any),
@@ -43,24 +67,20 @@ impl Target {
         };
         match script.writes.first() {
             Some(Write::Retract(pattern)) => {
-                Ok(Self::Pattern(pattern.relation.clone(), pattern.columns.iter().map(column).collect::<Result<_>>()?))
+                let columns: Vec<_> = pattern.columns.iter().map(column).collect::<Result<_>>()?;
+                let constant =
+                    |column: &Column| if let Column::Is(value) = column { Some(value.clone()) } else { None };
+                self.named.extend(columns.iter().filter_map(constant));
+                let alike = self.patterns.entry(columns.iter().find_map(constant)).or_default();
+                alike.push(Pattern { relation: pattern.relation.clone(), columns });
             }
             Some(Write::RetractStatement { id, .. }) => match call.value(id)? {
-                Value::Statement(id) if (1..=view.last_statement()).contains(&id) => Ok(Self::Statement(id)),
-                other => Err(input(format!("there has never been a statement {}", wording::value(&other)))),
+                Value::Statement(id) if (1..=view.last_statement()).contains(&id) => _ = self.ids.insert(id),
+                other => return Err(input(format!("there has never been a statement {}", wording::value(&other)))),
             },
-            _ => Err(input("`erase` takes one pattern, as in `job(alice, _)`".into())),
+            _ => return Err(input("`erase` takes one pattern, as in `job(alice, _)`".into())),
         }
-    }
-
-    /// The values that the caller spelled out.
-    pub fn named_values(&self) -> Vec<Value> {
-        let value = |column: &Column| if let Column::Is(value) = column { Some(value.clone()) } else { None };
-        match self {
-            Self::Pattern(_, columns) => columns.iter().filter_map(value).collect(),
-            Self::Statement(_) => Vec::new(),
-            Self::Value(value) => vec![value.clone()],
-        }
+        Ok(())
     }
 
     fn matches(&self, id: u64, relation: &str, values: &[Value]) -> bool {
@@ -69,13 +89,13 @@ impl Target {
             Column::SameAs(first) => values.get(*first) == Some(value),
             Column::Is(wanted) => wanted == value,
         };
-        match self {
-            Self::Pattern(name, columns) => {
-                **name == *relation && columns.len() == values.len() && columns.iter().zip(values).all(agrees)
-            }
-            Self::Statement(own) => *own == id,
-            Self::Value(value) => values.contains(value),
-        }
+        let fits = |Pattern { relation: own, columns }: &Pattern| {
+            **own == *relation && columns.len() == values.len() && columns.iter().zip(values).all(agrees)
+        };
+        let keys = values.iter().cloned().map(Some).chain([None]);
+        self.ids.contains(&id)
+            || values.iter().any(|value| self.values.contains(value))
+            || keys.filter_map(|key| self.patterns.get(&key)).flatten().any(fits)
     }
 }
 
@@ -115,7 +135,7 @@ pub struct Doomed<'g> {
 const ENTRY_BYTES: usize = 64;
 
 impl<'g> Doomed<'g> {
-    pub fn find(view: &View, target: &Target, most_listed: usize, guard: &'g Guard) -> Result<Self> {
+    pub fn find(view: &View, selection: &Selection, most_listed: usize, guard: &'g Guard) -> Result<Self> {
         let (ids, values, listed, known) = Default::default();
         let mut doomed = Self { ids, values, listed, known, most_listed, bytes: 0, charge: guard.no_charge() };
         let (mut citers, mut charge) = (HashMap::<u64, Vec<u64>>::default(), guard.no_charge());
@@ -123,8 +143,8 @@ impl<'g> Doomed<'g> {
             doomed.know(id);
             if *relation == *"sys_program" {
                 let fix = || input(format!("#{id} is a program, and no program can be erased; drop it instead"));
-                return if matches!(target, Target::Statement(own) if *own == id) { Err(fix()) } else { Ok(()) };
-            } else if target.matches(id, &relation, &values) {
+                return if selection.ids.contains(&id) { Err(fix()) } else { Ok(()) };
+            } else if selection.matches(id, &relation, &values) {
                 return doomed.add(id, relation, values);
             }
             for value in &values {
@@ -136,7 +156,7 @@ impl<'g> Doomed<'g> {
             Ok(())
         })?;
         let (mut open, mut citing) = (Vec::from_iter(doomed.ids.iter().copied()), HashSet::default());
-        open.extend(if let Target::Statement(id) = target { Some(*id) } else { None });
+        open.extend(&selection.ids);
         while let Some(id) = open.pop() {
             open.extend(citers.remove(&id).into_iter().flatten().filter(|citer| citing.insert(*citer)));
         }

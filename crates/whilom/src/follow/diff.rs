@@ -3,7 +3,7 @@
 use whilom_core::{Error, ErrorCode, Result, Warning};
 use whilom_store::View;
 
-use super::{Follower, Text, state_since};
+use super::{Follower, Text};
 use crate::call::Call;
 use crate::change::Difference;
 use crate::{Answer, AsOf, Database, Options};
@@ -51,7 +51,7 @@ impl Database {
     /// [`Database::diff`], with options. Their `as_of` is the later state.
     pub fn diff_with(&self, text: &str, since: impl Into<AsOf>, options: &Options) -> Result<Diff> {
         let (guard, reading) = (options.guard()?, self.reading(options)?);
-        let (before, after) = (&state_since(reading.latest(), since.into())?, reading.view());
+        let (before, after) = (&reading.state_since(since.into())?, reading.view());
         if before.tx() > after.tx() {
             let message = format!("--since {} is later than --until {}: swap them", before.tx(), after.tx());
             return Err(Error::new(ErrorCode::Input, message));

@@ -20,7 +20,7 @@ pub use watch::Watch;
 use crate::call::{Call, Question, is_evaluation_error};
 use crate::change::{Difference, Footprint, Found, Tracked, Transition};
 use crate::state::{NO_TABLES, State, Tables};
-use crate::{Answer, AsOf, When, goals};
+use crate::{Answer, When, goals};
 use text::Text;
 
 /// One goal's evaluations in one call, over the valid time that it asks for.
@@ -88,12 +88,4 @@ fn in_state(mut error: Error, view: &View) -> Error {
         error.message.insert_str(0, &format!("as of transaction {}: ", view.tx()));
     }
     error
-}
-
-/// The state from which changes count. Before its first transaction, a store is empty.
-fn state_since(latest: &View, since: AsOf) -> Result<View> {
-    match since {
-        AsOf::Time(time) if latest.latest() == 0 || time < latest.as_of(1)?.time()? => latest.as_of(0),
-        _ => crate::snapshot::state_as_of(latest, since),
-    }
 }

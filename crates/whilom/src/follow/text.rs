@@ -49,6 +49,7 @@ impl Text {
             checked = check(&cache.rules(&latest.as_of(tx)?)?).or(checked);
         }
         let mut script = checked?;
+        script.warnings.extend(reading.warning.clone());
         let goal = script.goals.pop().ok_or_else(no_goal)?;
         let mut text = Self { database: database.clone(), script, goal, fixed, arities: HashMap::default() };
         let local =

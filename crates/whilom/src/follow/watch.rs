@@ -5,7 +5,7 @@ use std::time::Duration;
 use whilom_core::{ErrorCode, Guard, Result, Time, Warning};
 use whilom_store::{Tx, View};
 
-use super::{Diff, Follower, Text, state_since};
+use super::{Diff, Follower, Text};
 use crate::cache::Version;
 use crate::call::Call;
 use crate::change::Tracked;
@@ -55,7 +55,7 @@ impl Database {
             return Err(crate::Error::new(ErrorCode::Input, "a watch follows the latest state: start it with `since`"));
         }
         let (guard, reading) = (options.guard()?, self.reading(options)?);
-        let start = state_since(reading.latest(), since.into())?;
+        let start = reading.state_since(since.into())?;
         let text = Text::new(self, text, options, &reading, [start.tx()])?;
         Follower::new(Call::new(options, &guard, reading.now), &text)?;
         let tracked = (text.under(&start, &start)?, Version::of(&start)?);

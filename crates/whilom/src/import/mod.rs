@@ -89,7 +89,7 @@ impl<'a> DataFile<'a> {
     }
 
     /// Its bytes, and how many there are if that is known.
-    fn open(self) -> Result<(Box<dyn Read + Send + 'a>, usize)> {
+    pub fn open(self) -> Result<(Box<dyn Read + Send + 'a>, usize)> {
         match self.bytes {
             Some(bytes) => Ok((Box::new(bytes), bytes.len())),
             None => Ok(chunks::open(self.path)?),

@@ -89,6 +89,18 @@ impl Records {
         self.columns[column].codes.push(MISSING);
     }
 
+    /// A column's name and its cells, as they were given.
+    pub(crate) fn column(&self, column: usize) -> (Option<&str>, impl ExactSizeIterator<Item = Option<Value>>) {
+        let name = if let Heading::Named(name) = &self.header.headings[column] { Some(&**name) } else { None };
+        let mut times = self.columns[column].times.iter();
+        let cell = move |code: &Code| match *code {
+            MISSING => None,
+            TIME => times.next().copied().map(Value::Time),
+            code => Some(self.dictionary.value(code)),
+        };
+        (name, self.columns[column].codes.iter().map(cell))
+    }
+
     /// The rows in the relation's order of columns, whose lines are their indexes, and the values of their codes.
     pub(crate) fn resolve(
         mut self,

@@ -150,7 +150,8 @@ impl ToJson for LogEntry {
             "retracted": self.retracted,
             "meta": self.meta.iter().cloned().collect::<Json>(),
         });
-        with_any(entry, [("request_id", json!(self.request_id)), ("erasure", self.erasure.into())])
+        let clock = json!(self.clock.map(|clock| clock.to_string()));
+        with_any(entry, [("clock", clock), ("request_id", json!(self.request_id)), ("erasure", self.erasure.into())])
     }
 }
 

@@ -31,7 +31,8 @@ pub struct Request<'a> {
     pub(super) facts: Vec<(String, Cow<'a, [u8]>)>,
     pub(super) is_script: bool,
     /// What to erase, and whether it is really to go.
-    pub(super) value: Option<Value>,
+    pub(super) patterns: Vec<String>,
+    pub(super) values: Vec<Value>,
     pub(super) is_confirmed: bool,
     pub(super) import: ImportOptions,
     shown: Shown,
@@ -98,7 +99,7 @@ arguments! {
     dry_run: boolean, "Do everything, and keep nothing.", |to, json| set(&mut to.options.dry_run, flag(json));
     if_tx: integer, "Commit only if the store is still at this transaction.",
         |to, json| set(&mut to.options.if_tx, number(json).map(Some));
-    request_id: string, "Makes a retry safe: an id that has committed writes nothing and returns that report.",
+    request_id: string, "Makes a retry safe: the same request again writes nothing and returns the first report. Each new request needs a new id.",
         |to, json| set(&mut to.options.request_id, string(json).map(Some));
     meta: object, "Strings to record with the transaction, such as its author and reason.", meta;
     wait: string | number, "How long to wait for another writer, such as \"10s\".",
@@ -117,7 +118,11 @@ arguments! {
     name: string, "The name of the program, or of the file, such as job.csv.",
         |to, json| set(&mut to.name, string(json));
     value: string | number | boolean | object, "Erase the statements of any relation that have this value.",
-        |to, json| set(&mut to.value, value_from_json(json).map(Some).map_err(|error| error.message.clone()));
+        erased_value;
+    values: array, "More values to erase, in the same transaction.",
+        |to, json| array(json)?.iter().try_for_each(|json| erased_value(to, json));
+    patterns: array, "More patterns to erase, in the same transaction.",
+        |to, json| set(&mut to.patterns, array(json)?.iter().map(string).collect());
     yes: boolean, "Really erase. Without it, the call only shows what would go.",
         |to, json| set(&mut to.is_confirmed, flag(json));
     facts: object, "The text of each data file to load, by its name, such as edge.csv.", facts;
@@ -145,15 +150,8 @@ arguments! {
 }
 
 /// Pairs of arguments that cannot both hold.
-const CONFLICTS: [[&str; 2]; 7] = [
-    ["at", "ever"],
-    ["at", "from"],
-    ["at", "to"],
-    ["ever", "from"],
-    ["ever", "to"],
-    ["until", "as_of"],
-    ["text", "value"],
-];
+const CONFLICTS: [[&str; 2]; 6] =
+    [["at", "ever"], ["at", "from"], ["at", "to"], ["ever", "from"], ["ever", "to"], ["until", "as_of"]];
 
 impl Argument {
     /// The argument of this name.
@@ -164,6 +162,11 @@ impl Argument {
     /// Its JSON Schema.
     pub fn schema(&self) -> Json {
         match self.types {
+            // Some clients take no array without the type of its items.
+            ["array"] => {
+                let items = Self::named(if self.name == "values" { "value" } else { "text" }).map(Self::schema);
+                json!({"type": "array", "items": items, "description": self.description})
+            }
             [only] => json!({"type": only, "description": self.description}),
             // Some clients take no list of types.
             several => {
@@ -185,7 +188,7 @@ impl<'a> Request<'a> {
         }
         let has = |name: &&str| {
             (*name == "text" && verb.name == "import" && data.is_some())
-                || arguments.get(*name).is_some_and(|json| !json.is_null() && (json != false || *name == "value"))
+                || arguments.get(*name).is_some_and(|json| !json.is_null() && json != false)
         };
         if let Some(missing) = verb.required.iter().filter(|name| !has(name)).find_map(|name| Argument::named(name)) {
             return Err(refuse(format!("`{}` is missing. {}", missing.name, missing.description)));
@@ -248,6 +251,14 @@ fn file_format(json: &Json) -> Read<FileFormat> {
 
 fn object(json: &Json) -> Read<&Object> {
     json.as_object().ok_or_else(|| "write an object, such as {\"name\": \"alice\"}".into())
+}
+
+fn array(json: &Json) -> Read<&Vec<Json>> {
+    json.as_array().ok_or_else(|| "write a list, in square brackets".into())
+}
+
+fn erased_value(request: &mut Request, json: &Json) -> Read {
+    value_from_json(json).map(|value| request.values.push(value)).map_err(|error| error.message.clone())
 }
 
 fn params(request: &mut Request, json: &Json) -> Read {

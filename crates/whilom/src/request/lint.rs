@@ -19,7 +19,7 @@ pub(super) fn lint(service: &Service, request: &Request, reply: &mut Reply) -> R
     let parsed =
         if request.is_script { parse_script_within(source.clone(), reply.guard)? } else { parse_query(source.clone()) };
     let writes = parsed.has_writes();
-    let (error, warnings) = match reading.check(parsed, &db.cache().rules(reading.rules_view())?) {
+    let (error, warnings) = match reading.catalog(&db.cache().rules(reading.rules_view())?).check(parsed) {
         Ok(script) => {
             (Call::new(options, reply.guard, reading.now).check_parameters(&script.parameters).err(), script.warnings)
         }

@@ -61,7 +61,7 @@ verbs! {
     Write execute(text) [TEXT, ANSWERS, WRITING, WHEN, LIMITS] => execute;
     Write define(name, text) [&["name", "text"], WRITING, LIMITS] => define;
     Write import(name, text) [&["name", "text", "relation"], COLUMNS, LAYOUT, WRITING, LIMITS] => import;
-    Admin erase() [TEXT, &["value", "yes", "limit", "if_tx", "request_id", "meta", "wait"], LIMITS] => erase;
+    Admin erase() [TEXT, &["patterns", "value", "values", "yes", "limit", "if_tx", "request_id", "meta", "wait"], LIMITS] => erase;
 }
 
 impl Verb {
@@ -234,13 +234,9 @@ fn import(service: &Service, request: &Request, reply: &mut Reply) -> Result<()>
 }
 
 fn erase(service: &Service, request: &Request, reply: &mut Reply) -> Result<()> {
-    let what = match (&request.value, &*request.text) {
-        (Some(value), _) => Erase::Value(value.clone()),
-        (None, "") => {
-            return Err(refuse("say what to erase: a pattern in `text`, such as `job(alice, _)`, or a `value`"));
-        }
-        (None, pattern) => Erase::Pattern(pattern),
-    };
+    let patterns = Some(&request.text).filter(|text| !text.is_empty()).into_iter().chain(&request.patterns);
+    let values = request.values.iter().cloned().map(Erase::Value);
+    let what = Erase::All(patterns.map(|pattern| Erase::Pattern(pattern)).chain(values).collect());
     let options = Options { dry_run: !request.is_confirmed, ..request.options.clone() };
     reply.document(&service.db.erase(&what, &options)?.to_json())
 }

@@ -13,6 +13,7 @@ use whilom_lang::{Parsed, parse_query, parse_script};
 
 use crate::database::SCRIPT;
 use crate::query::QUERY;
+use crate::retry::fingerprint;
 use crate::{Answer, Database, Options, Outcome, Report};
 use kept::Kept;
 
@@ -107,7 +108,10 @@ impl Scratchpad {
             place.as_ref().is_some_and(|place| place.source.name == name && place.range.start > script.len())
         };
         let outcome = match parsed.has_writes() {
-            true => self.database.write_script(parsed, options, &guard).map(Outcome::from),
+            true => self
+                .database
+                .write_script(parsed, fingerprint::of_script(script, options), options, &guard)
+                .map(Outcome::from),
             false => self.read(parsed, options, &guard),
         };
         let mut outcome = outcome.map_err(|error| match &error.place {

@@ -57,7 +57,7 @@ pub(crate) struct Writing<'a> {
 impl<'a> Writing<'a> {
     pub fn new(writer: Writer<'a>, rules: RuleSet, options: &'a Options, guard: &'a Guard) -> Self {
         Self {
-            call: Call::new(options, guard, writer.time()),
+            call: Call::new(options, guard, writer.now()),
             tables: Tables::new(),
             report: Report::new(None, writer.time()),
             programs: rules.programs().clone(),

@@ -82,12 +82,12 @@ pub(crate) fn read(transaction: &Transaction) -> Result<Report> {
 /// Takes from a transaction's report all that may quote an erased statement. Which statements its warnings,
 /// violations and ends came from is not known, so they all go.
 pub(crate) fn scrub(transaction: &mut Transaction, is_left: &dyn Fn(u64) -> bool) -> Result<()> {
-    if transaction.request_id.is_some() && !transaction.is_erasure {
+    if !transaction.is_erasure && !transaction.report.is_empty() {
         let mut report = Report { warnings: Vec::new(), violations: Vec::new(), ..read(transaction)? };
         report.ended.clear();
         report.replaced.retain(|old| is_left(old.statement));
         report.statements.retain(|(_, id)| is_left(*id));
-        transaction.report = write(&report, true);
+        transaction.report = write(&report, transaction.request_id.is_some());
     }
     Ok(())
 }

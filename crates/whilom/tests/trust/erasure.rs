@@ -29,7 +29,8 @@ fn fill(db: &Database) {
         format!("retract note('{name}', _). retract loud(upper('{name}')) from -inf to inf. retract other(7, _)."),
     ];
     for (number, script) in scripts.iter().enumerate() {
-        db.execute_with(script, &Options::new().request_id(number.to_string())).unwrap();
+        let id = if number == 3 { format!("for {name}") } else { number.to_string() };
+        db.execute_with(script, &Options::new().request_id(id).meta("why", format!("{name} asked"))).unwrap();
     }
 }
 
@@ -107,8 +108,9 @@ fn a_report_keeps_no_word_of_a_statement_that_ended_in_its_own_transaction() {
         assert!([replaced, ended].into_iter().all(|secret| dump_of(&db).contains(secret)));
         assert_eq!(erase_name(&db, &Options::new()).unwrap(), 1);
         assert_eq!(secrets_in(path), [""; 0]);
-        let report = db.execute_with(&script, &Options::new().request_id("move")).unwrap().report.unwrap();
-        assert_eq!(Vec::from_iter(report.replaced.iter().map(|old| old.statement)), [1]);
+        let entry: serde_json::Value = serde_json::from_str(dump_of(&db).lines().nth(1).unwrap()).unwrap();
+        let replaced = entry["report"][4].as_array().unwrap();
+        assert_eq!(Vec::from_iter(replaced.iter().map(|old| &old[0])), [1]);
     });
 }
 

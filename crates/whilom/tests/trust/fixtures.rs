@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use whilom::{Backend, Database, Options};
+use whilom::{Backend, Database, ErrorCode, Options};
 
 use crate::{BACKENDS, dump_of, history};
 
@@ -24,7 +24,15 @@ fn stores_and_dumps_of_format_1_open_whole() {
         let db = Database::open(&path).unwrap();
         let verified = db.verify(&Options::new()).unwrap();
         assert!(db.backend() == Some(backend) && verified.tx == 11 && verified.blocks > 3 && verified.beliefs > 0);
-        assert!(dump_of(&db) == dump && history::everything(&db) == history::everything(&restored));
+        // The first line has the format's number, and the last its checksum.
+        let body = |dump: &str| dump[dump.find("\"tx\"").unwrap()..dump.rfind("\"checksum\"").unwrap()].to_owned();
+        assert!(body(&dump_of(&db)) == body(&dump) && history::everything(&db) == history::everything(&restored));
+        for other in
+            ["salary(dan, 10).", "salary(alice, 110) from 2021-01-01. salary(dan, 11). retract raining.", "x(1)."]
+        {
+            let error = db.execute_with(other, &Options::new().request_id("request 3")).unwrap_err();
+            assert_eq!(error.code, ErrorCode::Conflict);
+        }
         let pay = |tx| db.query_with("salary(alice, A) at 2021-06-01", &Options::new().as_of(tx)).unwrap();
         assert_eq!([3, 4].map(|tx| pay(tx).row(0).unwrap().values()), [[100.into()], [110.into()]]);
         assert_eq!(db.execute("manager(dan, erin).").unwrap().tx(), Some(db.verify(&Options::new()).unwrap().tx));
@@ -32,14 +40,15 @@ fn stores_and_dumps_of_format_1_open_whole() {
 }
 
 #[test]
-#[ignore = "makes the files where there are none"]
-fn make_the_fixtures() {
+fn a_store_of_format_1_is_read_without_a_change() {
     for backend in BACKENDS {
-        let db = Database::create(store_fixture(backend), backend).unwrap();
-        history::write(&db);
-        // An erasure packs the whole tree, and a later commit leaves changes on their way down.
-        let db = db.with_clock(|| whilom::Time(1_800_000_000_000));
-        db.execute("salary(bob, 95) from 2025-01-01. retract reading(1, _). manager(zoe, alice).").unwrap();
-        std::fs::write(fixture("jsonl"), dump_of(&db)).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let (path, bytes) = (folder.path().join("store"), std::fs::read(store_fixture(backend)).unwrap());
+        std::fs::write(&path, &bytes).unwrap();
+        std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o444)).unwrap();
+        let db = Database::open(&path).unwrap();
+        assert_eq!((db.verify(&Options::new()).unwrap().tx, db.query("manager(zoe, M)").unwrap().len()), (11, 1));
+        drop(db);
+        assert!(std::fs::read(&path).unwrap() == bytes);
     }
 }

@@ -29,14 +29,18 @@ const SCRIPTS: [&str; 9] = [
     "drop program extra. relation passing(what: string). passing(again).",
 ];
 
+fn options_of(number: usize) -> Options {
+    let mut options = Options::new().param("long", "long ".repeat(300)).meta("step", number.to_string());
+    options.request_id = (number % 2 == 1).then(|| format!("request {number}"));
+    options
+}
+
 /// Commits ten transactions, the last an erasure, with a clock that gives each its own hour.
 pub fn write(db: &Database) {
     let hour = AtomicI64::new(480_000);
     let db = db.clone().with_clock(move || Time(hour.fetch_add(1, Ordering::Relaxed) * 3_600_000));
     for (number, script) in SCRIPTS.into_iter().enumerate() {
-        let mut options = Options::new().param("long", "long ".repeat(300)).meta("step", number.to_string());
-        options.request_id = (number % 2 == 1).then(|| format!("request {number}"));
-        db.execute_with(script, &options).unwrap();
+        db.execute_with(script, &options_of(number)).unwrap();
     }
     assert_eq!(db.erase(&Erase::Value(Value::from("eve")), &Options::new()).unwrap().erased, 2);
 }
@@ -59,10 +63,10 @@ pub fn everything(db: &Database) -> String {
         }
         goals.iter().for_each(|goal| write_json(&mut out, &db.query_with(goal, &options).unwrap()).unwrap());
     }
-    for id in log.into_iter().filter_map(|entry| entry.request_id) {
-        out.extend(
-            to_line(&db.commit_with(&Default::default(), &Options::new().request_id(id)).unwrap().to_json()).bytes(),
-        );
+    for (number, script) in SCRIPTS.into_iter().enumerate().skip(1).step_by(2) {
+        let report = db.execute_with(script, &options_of(number)).unwrap().report.unwrap();
+        assert!(report.repeated && report.tx == Some(number as u64 + 1));
+        out.extend(to_line(&report.to_json()).bytes());
     }
     String::from_utf8(out).unwrap()
 }

@@ -8,6 +8,7 @@ mod crashes;
 mod erasure;
 mod fixtures;
 mod history;
+mod retries;
 mod workload;
 
 use std::io::{BufRead, BufReader};
