@@ -8,6 +8,7 @@ use whilom_plan::{Atom, Condition, Constant, Definition, Plan, Reach, RelationId
 use crate::data::relation::Relation;
 use crate::failure::Failures;
 use crate::profile::Profile;
+use crate::trace::Tracer;
 use crate::work::Work;
 use crate::{Description, Settings, Source};
 
@@ -29,6 +30,7 @@ pub(crate) struct Context<'a> {
     pub loaded: Vec<OnceLock<Arc<Relation<'a>>>>,
     pub failures: &'a Failures,
     pub profile: Profile,
+    pub tracer: Tracer<'a>,
     pub work: Work,
     /// In how many rounds one tuple may grow.
     pub max_growth: u32,
@@ -76,6 +78,7 @@ impl<'a> Context<'a> {
             loaded: plan.relations.iter().map(|_| OnceLock::new()).collect(),
             failures,
             profile: Profile::default(),
+            tracer: Tracer::new(plan, settings.guard),
             work: Work::new(),
             max_growth: settings.max_growth.min(if follows_change { CHANGE_GROWTH } else { u32::MAX }),
             dictionary: RwLock::new((dictionary, settings.guard.no_charge())),

@@ -13,6 +13,7 @@ use crate::data::sort::normalize;
 use crate::data::tuples::{Chunk, Tuples};
 use crate::loader::Loader;
 use crate::scope::{Growing, MemberState, Scope};
+use crate::trace::Ranks;
 use crate::variant::{Derived, Variant};
 
 /// From this many seed rows, a recursion that can be split is.
@@ -59,8 +60,9 @@ pub(crate) fn run<'a>(
             }
         } else if let Some(derived) = starts.pop() {
             let member = group.members[0];
-            scope.members[member] =
-                MemberState::Done(Derived::union(derived, task.members[member].arity, context.guard)?);
+            let done = Derived::union(derived, task.members[member].arity, context.guard)?;
+            context.tracer.report(task.members[member].relation, &done)?;
+            scope.members[member] = MemberState::Done(done);
         }
     }
     (0..task.members.len()).map(|member| scope.load(Target::Member(member))).collect()
@@ -189,7 +191,12 @@ impl<'t> Recursion<'t> {
             deltas.extend(seen[at].admit_all(chunks)?.into_iter().map(|rows| (at, Chunk::Flat(rows))));
         }
         let mut round = 0;
-        while self.record(scope, &mut deltas)? {
+        let mut ranks = scope.context.tracer.follow(&self.members);
+        loop {
+            ranks.iter_mut().try_for_each(|ranks| ranks.round(&mut deltas))?;
+            if !self.record(scope, &mut deltas)? {
+                break;
+            }
             round += 1;
             self.check_invention(scope, round)?;
             let delta = std::mem::take(&mut deltas);
@@ -208,6 +215,7 @@ impl<'t> Recursion<'t> {
                 }
             }
         }
+        ranks.map(Ranks::finish).transpose()?;
         drop(readers);
         self.group.members.iter().for_each(|&member| scope.members[member] = MemberState::Waiting);
         Ok(seen.into_iter().map(Seen::into_tuples).collect())
@@ -248,7 +256,7 @@ impl<'t> Recursion<'t> {
 
     /// Counting upward takes a round for each few bytes, so it would run for hours before memory stopped it.
     fn check_invention(&self, scope: &Scope, round: usize) -> Result<()> {
-        let spare = INVENTION_ROUNDS * scope.context.settings.max_growth as usize;
+        let spare = INVENTION_ROUNDS.saturating_mul(scope.context.settings.max_growth as usize);
         if round < spare || !round.is_multiple_of(1024) {
             return Ok(());
         }

@@ -15,11 +15,12 @@ mod profile;
 mod scope;
 mod source;
 mod stack;
+mod trace;
 mod variant;
 mod work;
 
 use whilom_core::{Dictionary, Guard, Interval, Result, Time, Value};
-use whilom_plan::Plan;
+use whilom_plan::{Plan, RelationId};
 
 use context::Context;
 use failure::Failures;
@@ -61,4 +62,21 @@ pub fn evaluate(
     };
     failures.raise(plan, source, dictionary, settings)?;
     Outcome::new(plan.relations[plan.goal].arity, tuples, profile, settings)
+}
+
+/// Evaluates a plan from [`Plan::traced`], and returns what it derived of each relation that it reports.
+///
+/// Each tuple has one more column, its rank. Where a recursion is derived in full, a row of rank `n` follows from
+/// rows of that rank or less, and the least rank of an instant is the depth of its shallowest derivation.
+pub fn trace(
+    plan: &Plan,
+    source: &mut dyn Source,
+    dictionary: &mut Dictionary,
+    settings: &Settings,
+) -> Result<Vec<(RelationId, Outcome)>> {
+    settings.guard.check(0)?;
+    let failures = Failures::default();
+    let context = Context::new(plan, source, dictionary, &failures, settings)?;
+    Loader::new(source).load(&context, plan.goal)?;
+    context.tracer.finish(settings, |id| context.window(plan.relations[id].reach))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use whilom_core::{Charge, Interval, Result, Rows};
-use whilom_plan::{Definition, RelationId, Task};
+use whilom_plan::{Definition, RelationId, Task, Trace};
 
 use crate::context::Context;
 use crate::data::NONE;
@@ -84,6 +84,7 @@ impl<'a, 'l> Loader<'a, 'l> {
             Definition::Rules(_) => return self.derive_stratum(context, id),
         };
         let loaded = Relation::raw(relation.arity, vec![within(rows, window)], context.guard)?;
+        context.tracer.report(Some(id), &loaded)?;
         Ok(self.keep(context, id, loaded))
     }
 
@@ -98,6 +99,7 @@ impl<'a, 'l> Loader<'a, 'l> {
         match relation.definition {
             _ if !relation.needs.is_empty() => false,
             _ if !estimate.indexed || !context.settings.demand => true,
+            _ if relation.trace != Trace::Off => false,
             Definition::Stored(_) => keys > 1 && keys.saturating_mul(probe_cost) > estimate.rows,
             // A recursion's estimate counts its growth, and may still be far too low.
             _ if context.is_recursive(id) => keys >= FEWEST_KEYS_FOR_FULL && keys > estimate.rows,

@@ -1,7 +1,12 @@
 //! Makes a transitive rule linear, so that it splits by column and a bound goal costs its answer.
 
+use std::sync::Arc;
+
+use whilom_lang::checked;
+
+use crate::lower::Lowering;
 use crate::rule::terms_of;
-use crate::{Condition, Definition, Relation, RelationId, Rule, Target, Term, Timing};
+use crate::{Condition, Definition, Relation, RelationId, Rule, Rulebook, Target, Term, Timing};
 
 /// Where `p(X, Z) :- p(X, Y), p(Y, Z)` is a rule, `p` is the closure of the union `base` of its other rules:
 /// `p(X, Y) :- base(X, Y)` and `p(X, Z) :- p(X, Y), base(Y, Z)`.
@@ -21,6 +26,24 @@ pub(crate) fn make_linear(relations: &mut Vec<Relation>) {
         let others = std::mem::replace(rules, vec![start, step]);
         relations.push(Relation::new(arity, Definition::Rules(others)));
     }
+}
+
+/// If a rule with one head is `p(X, Z) :- p(X, Y), p(Y, Z)`, the position of `p(Y, Z)` in its body.
+pub fn transitive_link(rule: &checked::Rule) -> Option<usize> {
+    struct NoRules;
+    impl Rulebook for NoRules {
+        fn rules(&self, _: &str) -> Vec<Arc<checked::Rule>> {
+            Vec::new()
+        }
+
+        fn is_stored(&self, _: &str) -> bool {
+            true
+        }
+    }
+    let mut lowering = Lowering::new(&NoRules, rule);
+    let lowered = lowering.goal(rule);
+    let own = lowering.relations.iter().position(|relation| relation.name.as_ref() == Some(&rule.heads[0].relation))?;
+    second_link(&lowering.relations[lowered].rules()[0], own)
 }
 
 /// The position of `p(Y, Z)` in a transitive rule. Further columns must be the same variable throughout.

@@ -4,7 +4,9 @@
 //! stratification.
 
 use crate::rule::pick;
-use crate::{Atom, Condition, Literal, Member, Plan, RelationId, Role, Rule, Target, Task, Term, Timing, factor};
+use crate::{
+    Atom, Condition, Literal, Member, Plan, RelationId, Role, Rule, Target, Task, Term, Timing, Trace, factor,
+};
 
 /// Past this many patterns of bound columns for each relation of a stratum, the rewrite costs more than it saves.
 const MOST_PATTERNS: usize = 8;
@@ -13,7 +15,16 @@ const MOST_RECURSIVE_ATOMS: usize = 16;
 
 /// The ways to derive `relation` for keys in `columns`.
 pub(crate) fn tasks(plan: &Plan, relation: RelationId, columns: &[usize]) -> Vec<Task> {
-    let magic = Magic::rewrite(plan, relation, columns);
+    let magic = Magic::rewrite(plan, relation, columns, false);
+    if plan.relations[relation].trace != Trace::Off {
+        // Factoring skips tuples that a trace must have. Joining first walks the same way, and derives them all.
+        let walk = (plan.strata[plan.relations[relation].stratum].len() > 1)
+            .then(|| Magic::rewrite(plan, relation, columns, true))
+            .flatten();
+        let arities = |task: &Task| Vec::from_iter(task.members.iter().map(|member| member.arity));
+        let walk = walk.filter(|walk| magic.as_ref().is_none_or(|magic| arities(magic) != arities(walk)));
+        return magic.into_iter().chain(walk).collect();
+    }
     // Keys that the recursion only passes through are already its cheapest start.
     let asks_for_more = |task: &Task| {
         task.members.len() > 2 || task.groups.iter().any(|group| group.recursive && group.members.contains(&Task::SEED))
@@ -29,11 +40,13 @@ struct Magic<'a> {
     plan: &'a Plan,
     patterns: Vec<(RelationId, Vec<usize>)>,
     members: Vec<Member>,
+    /// Whether a rule joins its other atoms before a recursive one that has some keys already, to give it more.
+    joins_first: bool,
 }
 
 impl<'a> Magic<'a> {
-    fn rewrite(plan: &'a Plan, relation: RelationId, columns: &[usize]) -> Option<Task> {
-        let mut magic = Self { plan, patterns: Vec::new(), members: Vec::new() };
+    fn rewrite(plan: &'a Plan, relation: RelationId, columns: &[usize], joins_first: bool) -> Option<Task> {
+        let mut magic = Self { plan, patterns: Vec::new(), members: Vec::new(), joins_first };
         magic.pattern(relation, columns.to_vec());
         let most = MOST_PATTERNS * plan.strata[plan.relations[relation].stratum].len();
         let mut next = 0;
@@ -60,8 +73,9 @@ impl<'a> Magic<'a> {
         let serves =
             |(id, known): &(RelationId, Vec<usize>)| *id == relation && known.iter().all(|c| columns.contains(c));
         self.patterns.iter().position(serves).unwrap_or_else(|| {
+            let tuples = Member::new(self.plan.relations[relation].arity, Vec::new());
             self.members
-                .extend([columns.len(), self.plan.relations[relation].arity].map(|n| Member::new(n, Vec::new())));
+                .extend([Member::new(columns.len(), Vec::new()), Member { relation: Some(relation), ..tuples }]);
             self.patterns.push((relation, columns));
             self.patterns.len() - 1
         })
@@ -81,7 +95,8 @@ impl<'a> Magic<'a> {
             let passes_keys = |&at: &usize| input_of(at).is_some() && has_bound_variable(&original.body[at], &bound);
             let binds_keys = |&at: &usize| input_of(at).is_none() && can_bind(&original.body[at], &bound);
             let is_equality = |at: &usize| original.body[*at].condition.atom().is_none() && binds_keys(at);
-            let next = pending.iter().position(is_equality).or_else(|| pending.iter().position(passes_keys));
+            let goes_first = |at: &usize| if self.joins_first { binds_keys(at) } else { is_equality(at) };
+            let next = pending.iter().position(goes_first).or_else(|| pending.iter().position(passes_keys));
             let at = pending.remove(next.or_else(|| pending.iter().position(binds_keys)).unwrap_or(recursive));
             if let Some(input) = input_of(at) {
                 self.ask(input, &mut rule, at, &prefix, &bound);

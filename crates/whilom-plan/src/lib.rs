@@ -14,15 +14,18 @@ mod plan;
 mod reach;
 mod rule;
 mod task;
+mod trace;
 
 use std::sync::Arc;
 
 pub use change::{Change, Lookups, Sought};
+pub use closure::transitive_link;
 pub use failure::Site;
 pub use plan::{Constant, Definition, Plan, Relation, RelationId, Stored, Version};
 pub use reach::Reach;
 pub use rule::{Atom, Condition, Expr, Literal, Role, Rule, Target, Term, Timing, Var};
 pub use task::{Group, Member, Task};
+pub use trace::Trace;
 pub use whilom_lang::checked::Aggregation;
 
 /// What the planner asks about the relations that a goal names.

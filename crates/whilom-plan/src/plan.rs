@@ -8,7 +8,7 @@ use whilom_lang::checked;
 
 use crate::lower::Lowering;
 use crate::task::components;
-use crate::{Aggregation, Member, Reach, Rule, Rulebook, Site, Target, Task, demand, reach};
+use crate::{Aggregation, Member, Reach, Rule, Rulebook, Site, Target, Task, Trace, demand, reach};
 
 /// A position in [`Plan::relations`].
 pub type RelationId = usize;
@@ -95,6 +95,8 @@ pub struct Relation {
     pub reach: Reach,
     /// Its position in [`Plan::strata`].
     pub stratum: usize,
+    /// What a traced evaluation does with it.
+    pub trace: Trace,
 }
 
 impl Relation {
@@ -110,6 +112,7 @@ impl Relation {
             is_change,
             reach: Reach::NONE,
             stratum: 0,
+            trace: Trace::Off,
         }
     }
 
@@ -200,7 +203,7 @@ impl Plan {
                         atom.target = Target::Member(at);
                     }
                 }
-                Member::new(self.relations[id].arity, rules)
+                Member { relation: Some(id), ..Member::new(self.relations[id].arity, rules) }
             };
             Task::new(self.strata[stratum].iter().map(member).collect(), Vec::new())
         })

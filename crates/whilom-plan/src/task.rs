@@ -4,7 +4,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use whilom_core::Shift;
 
-use crate::{Condition, Rule, Target, Timing};
+use crate::{Condition, RelationId, Rule, Target, Timing};
 
 /// Rules that derive a stratum in full, or one relation for some keys.
 #[derive(Debug)]
@@ -27,6 +27,8 @@ pub struct Member {
     /// Whether its own group reads its maximal intervals, so that a round's delta must hold those and not only the
     /// instants gained.
     pub whole: bool,
+    /// The relation of the plan whose tuples it holds some or all of, for a trace.
+    pub relation: Option<RelationId>,
 }
 
 /// Members that are derived together.
@@ -43,7 +45,7 @@ pub struct Group {
 
 impl Member {
     pub(crate) fn new(arity: usize, rules: Vec<Rule>) -> Self {
-        Self { arity, rules, whole: false }
+        Self { arity, rules, whole: false, relation: None }
     }
 }
 
