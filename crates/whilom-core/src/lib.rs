@@ -2,6 +2,7 @@
 //!
 //! This crate knows nothing of rules or storage, and never reads the clock.
 
+mod checked;
 mod dictionary;
 mod error;
 mod function;
@@ -18,6 +19,7 @@ mod validity;
 mod value;
 pub mod wording;
 
+pub use checked::{checked_time, checked_value};
 pub use dictionary::{Code, Dictionary};
 pub use error::{Error, ErrorCode, ErrorDetails, Place, Result, Severity, SourceText, Violation, Warning};
 pub use function::{Allen, Comparison, Function, Predicate};

@@ -6,11 +6,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use whilom_core::{Name, Result, Time};
+use whilom_import::DataFile;
 use whilom_lang::{parse_definition_within, parse_script_within};
 use whilom_store::Store;
 
 use crate::cache::Cache;
-use crate::import::DataFile;
 use crate::retry::fingerprint::{self, Contents};
 use crate::snapshot::Reading;
 use crate::write::Writing;
@@ -205,7 +205,7 @@ impl Database {
         import: &ImportOptions,
         options: &Options,
     ) -> Result<Report> {
-        let (guard, files) = (options.guard()?, crate::files::by_relation(files, relation)?);
+        let (guard, files) = (options.guard()?, whilom_import::files::by_relation(files, relation)?);
         let apply = |writing: &mut Writing, files: &BTreeMap<Name, Vec<DataFile>>| {
             files.iter().try_for_each(|(name, files)| writing.import(name, files, import))
         };
@@ -237,7 +237,7 @@ impl Database {
         import: &ImportOptions,
         options: &Options,
     ) -> Result<Report> {
-        crate::files::check_name(relation)?;
+        whilom_import::files::check_name(relation)?;
         let fingerprint =
             fingerprint::of("load", options, |hasher| hasher.text(relation).import_options(import).records(&records));
         self.write(fingerprint, options, &options.guard()?, |writing| {

@@ -40,12 +40,10 @@ mod database;
 mod dump;
 mod erase;
 mod execute;
-mod files;
 mod follow;
 mod goals;
 #[cfg_attr(target_family = "wasm", path = "host_wasm.rs")]
 mod host;
-mod import;
 mod inspect;
 mod limits;
 mod options;
@@ -77,8 +75,6 @@ pub use erase::{Erase, Erased, Erasure, Occurrence, Site};
 pub use follow::{Diff, History, Run, Watch};
 #[cfg(target_family = "wasm")]
 pub use host::{Clocks, set_clocks};
-pub use import::records::Records;
-pub use import::{FileFormat, ImportOptions, read_text};
 pub use options::{AsOf, Options, When};
 pub use query::Prepared;
 pub use report::{BeliefChange, Check, Ended, NewRelation, Outcome, ProgramChange, Replaced, Report};
@@ -94,4 +90,16 @@ pub use whilom_core::{
     Validity, Value, Violation, Warning, with_heartbeat,
 };
 pub use whilom_engine::{RuleProfile, StepProfile};
+/// ```
+/// use whilom::{Database, Records, Time};
+///
+/// let mut jobs = Records::named(["person", "company", "valid_from"]);
+/// jobs.push_str(0, "alice")?;
+/// jobs.push_str(1, "acme")?;
+/// jobs.push(2, &Time::parse("2020-01-01").unwrap().into())?;
+/// assert_eq!(Database::memory().load("job", jobs)?.asserted, 1);
+/// # Ok::<(), whilom::Error>(())
+/// ```
+pub use whilom_import::Records;
+pub use whilom_import::{FileFormat, ImportOptions, read_text};
 pub use whilom_lang::{TokenClass, awaited, render_error, render_warning, tokens};

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use whilom_core::{Allowance, Error, ErrorCode, Guard, Result, Time, Value};
+use whilom_core::{Allowance, Error, ErrorCode, Guard, Result};
+pub(crate) use whilom_core::{checked_time, checked_value};
 
 use crate::{Options, host};
 
@@ -37,29 +38,6 @@ impl Options {
     pub(crate) fn patience(&self) -> Duration {
         self.wait.unwrap_or(WAIT)
     }
-}
-
-/// A caller's value as the language would have read it. [`Value`]'s variants are public, so they can hold more.
-pub(crate) fn checked_value(value: &Value) -> Result<Value> {
-    match value {
-        Value::Float(float) => Value::number(*float)
-            .ok_or_else(|| Error::new(ErrorCode::Input, format!("{float} is not a value: numbers are finite"))),
-        Value::String(text) if text.len() > Value::MAX_BYTES => {
-            let message = format!("a string of {} bytes is over the limit of 16 MiB a value: split it", text.len());
-            Err(Error::new(ErrorCode::Limit, message))
-        }
-        Value::Time(time) => checked_time(*time).map(Value::Time),
-        _ => Ok(value.clone()),
-    }
-}
-
-/// A caller's time, unless it is finite and off the timeline.
-pub(crate) fn checked_time(time: Time) -> Result<Time> {
-    if time.is_finite() && Time::from_millis(time.0).is_none() {
-        let message = format!("the time {} lies outside the years -9999 to 9999: count in milliseconds", time.0);
-        return Err(Error::new(ErrorCode::Input, message));
-    }
-    Ok(time)
 }
 
 #[cfg(test)]

@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use whilom_core::{Dictionary, Error, ErrorCode, Name, Result, Rows};
+use whilom_import::files::{self, Gathered};
+use whilom_import::{DataFile, Expected, ExpectedColumn};
 use whilom_lang::checked::Rule;
 use whilom_lang::{Context, Parsed, Relation, RuleSet, Script, Write, parse_script, parse_script_within};
 
 use crate::database::SCRIPT;
-use crate::files::{self, Gathered};
-use crate::import::{DataFile, Expected, ExpectedColumn};
 use crate::state::State;
 use crate::write::Writing;
 use crate::{Database, ImportOptions, Options, Outcome, When, seeding};
@@ -127,7 +127,8 @@ fn read_folder(
         let column = |column: &whilom_lang::Column| ExpectedColumn { name: column.name.clone(), kind: column.kind };
         let columns = declaration.map(|shape| shape.columns.iter().map(column).collect());
         let expected = Expected { relation: name.clone(), columns, declared: declaration.is_some() };
-        let mut gathered = Gathered::read(&paths, import, expected, false, &mut writing.call)?;
+        let mut gathered =
+            Gathered::read(&paths, import, expected, false, &mut writing.call.dictionary, writing.call.guard)?;
         writing.report.warnings.append(&mut gathered.warnings);
         schema.push(Relation::undeclared(name.clone(), vec![None; gathered.names.len()]));
         files.insert(name, (gathered, declaration.cloned()));

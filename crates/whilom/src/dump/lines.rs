@@ -149,7 +149,7 @@ impl Fields {
 
     fn relation(&mut self) -> Result<Relation> {
         let relation = self.relation_name()?;
-        crate::files::check_name(&relation)?;
+        whilom_import::files::check_name(&relation)?;
         let kind = |json: &Json| Type::ALL.into_iter().find(|kind| Some(kind.name()) == json.as_str());
         let column = |json: &Json| {
             let json = json.as_object()?;

@@ -4,12 +4,10 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use whilom_core::{Interval, Type, Value};
+use whilom_import::{as_literal, escape, is_plain_text, is_validity_name};
 
 use super::text::{append_text, append_time, is_mistakable};
 use super::write_each;
-use crate::import::escape::{as_literal, escape};
-use crate::import::is_validity_name;
-use crate::import::reading::is_plain_text;
 use crate::{Answer, Row};
 
 /// Writes an answer as CSV: a line for each interval of each row, or for each row if the goal was about one instant.

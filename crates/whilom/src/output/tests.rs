@@ -3,10 +3,10 @@ use std::cell::Cell;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
-use whilom_core::{Duration, Error, ErrorCode, Interval, Name, Time, Validity, Value};
+use whilom_core::{Dictionary, Duration, Error, ErrorCode, Guard, Interval, Name, Result, Time, Validity, Value};
+use whilom_import::{DataFile, read_file};
 
 use super::*;
-use crate::import::tests::{Imported, import};
 
 const AWKWARD: &[&str] = &[
     "",
@@ -97,7 +97,7 @@ fn validities() -> impl Strategy<Value = Validity> {
     validity.prop_map(|valid| if valid.is_empty() { Validity::always() } else { valid })
 }
 
-pub(crate) fn runner(cases: u32) -> TestRunner {
+fn runner(cases: u32) -> TestRunner {
     let config = Config { cases, failure_persistence: None, ..Config::default() };
     TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha))
 }
@@ -107,6 +107,14 @@ fn csv_of(names: &[&str], rows: &[(Vec<Value>, Validity)], with_validity: bool) 
     let rows = rows.iter().map(|(values, valid)| (values.iter().map(Cow::Borrowed), valid.intervals()));
     csv::write_rows(&mut csv, &names, with_validity, rows).unwrap();
     String::from_utf8(csv).unwrap()
+}
+
+fn import(csv: &str) -> Result<Vec<(Vec<Value>, Interval)>> {
+    let (file, mut dictionary) = (DataFile::holding(&("export", csv.as_bytes())), Dictionary::default());
+    let rows = read_file(file, &Default::default(), &Default::default(), &mut dictionary, &Guard::default())?.rows;
+    Ok((0..rows.len)
+        .map(|row| (rows.tuple(row).map(|code| dictionary.value(code)).collect(), rows.span(row)))
+        .collect())
 }
 
 #[test]
@@ -123,7 +131,7 @@ fn an_exported_csv_imports_unchanged() {
         let csv = csv_of(&names[..arity], &rows, with_validity);
         let spans = |valid: &Validity| if with_validity { valid.intervals().to_vec() } else { vec![Interval::ALWAYS] };
         let lines = rows.iter().flat_map(|(values, valid)| spans(valid).into_iter().map(|span| (values.clone(), span)));
-        let Imported { rows: imported, .. } = import(&csv).map_err(|e| TestCaseError::fail(format!("{e}\n{csv}")))?;
+        let imported = import(&csv).map_err(|e| TestCaseError::fail(format!("{e}\n{csv}")))?;
         prop_assert_eq!(&imported, &lines.collect::<Vec<_>>(), "{}", csv);
         prop_assert!(!csv.replace("\r\n", "").contains(|c| is_unprintable(c) && !"\n\t".contains(c)), "{}", csv);
         typed.set(typed.get() + usize::from(csv.contains(":string")));

@@ -1,8 +1,7 @@
 //! Values as bare text, without the cost of `fmt` for the common ones.
 
 use whilom_core::{Time, Value};
-
-use crate::import::reading::spelled_value;
+use whilom_import::spelled_value;
 
 /// Appends a value as the language writes it, but a string bare: with no quotes and no escapes.
 #[inline]

@@ -274,7 +274,7 @@ fn params(request: &mut Request, json: &Json) -> Read {
 fn facts(request: &mut Request, json: &Json) -> Read {
     let mut data = request.data;
     for (name, file) in object(json)? {
-        if !crate::files::holds_facts(name.as_ref()) {
+        if !whilom_import::files::holds_facts(name.as_ref()) {
             return Err(format!("`{name}` names no relation's file: write a name such as edge.csv, .tsv or .jsonl"));
         }
         let bytes = match &mut data {

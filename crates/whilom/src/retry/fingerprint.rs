@@ -7,9 +7,9 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 use whilom_core::{Charge, Error, ErrorCode, Guard, Name, Result, Time, Value};
+use whilom_import::DataFile;
 use whilom_store::Fingerprint;
 
-use crate::import::DataFile;
 use crate::transaction::Step;
 use crate::{Fact, FileFormat, ImportOptions, Options, Records, Term, Transaction};
 

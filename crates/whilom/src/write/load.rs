@@ -1,12 +1,11 @@
 //! Asserts rows in bulk, from data files or from memory.
 
 use whilom_core::{Error, Name, Result, Rows};
+use whilom_import::files::Gathered;
+use whilom_import::{DataFile, Expected, ExpectedColumn, at_rows, read_records};
 use whilom_store::{Load, Loaded};
 
 use super::Writing;
-use crate::files::Gathered;
-use crate::import::records::at_rows;
-use crate::import::{DataFile, Expected, ExpectedColumn};
 use crate::{Column, ImportOptions, NewRelation, Records};
 
 impl Writing<'_> {
@@ -14,7 +13,7 @@ impl Writing<'_> {
     pub fn import(&mut self, relation: &Name, files: &[DataFile], options: &ImportOptions) -> Result<()> {
         let expected = self.expected(relation)?;
         let has_names = expected.names_columns();
-        let mut gathered = Gathered::read(files, options, expected, true, &mut self.call)?;
+        let mut gathered = Gathered::read(files, options, expected, true, &mut self.call.dictionary, self.call.guard)?;
         self.report.warnings.append(&mut gathered.warnings);
         self.check_target(false, relation, gathered.names.len()).map_err(|error| gathered.locate(error, &[]))?;
         // Only a declaration lets a stored column mix types.
@@ -31,7 +30,7 @@ impl Writing<'_> {
     pub fn load_records(&mut self, relation: &Name, records: Records, options: &ImportOptions) -> Result<()> {
         let expected = self.expected(relation)?;
         let mut table;
-        (table, self.call.dictionary) = records.resolve(options, &expected)?;
+        (table, self.call.dictionary) = read_records(records, options, &expected)?;
         self.report.warnings.append(&mut table.warnings);
         self.check_target(false, relation, table.names.len())?;
         let locate = |error, rows: &[usize]| at_rows(&Vec::from_iter(rows.iter().map(|&row| table.line(row))), error);

@@ -8,7 +8,7 @@ use whilom_core::{Code, Dictionary};
 
 /// Texts, numbered in the order in which they first came.
 #[derive(Default)]
-pub(super) struct Texts {
+pub(crate) struct Texts {
     joined: String,
     ends: Vec<usize>,
     /// Open addressing, at most half full. It is not a library's table because cells wait, and then read their slots

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use whilom_core::{Name, Result, Type};
 
-use super::input_error;
+use crate::input_error;
 
 /// How to read a data file. The defaults read any file that has only one reading.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -32,7 +32,7 @@ pub struct ImportOptions {
 }
 
 impl ImportOptions {
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         if self.delimiter.is_some_and(|c| !matches!(c, '\t' | ' '..='~') || c == '"' || c.is_alphanumeric()) {
             return Err(input_error("--delimiter takes a tab, a space or an ASCII punctuation mark other than \""));
         }

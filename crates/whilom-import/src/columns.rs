@@ -3,19 +3,19 @@
 use whilom_core::{Error, ErrorCode, Name, Result, Type};
 use whilom_lang::limits::ARITY as MAX_ARITY;
 
-use super::{Expected, ExpectedColumn, ImportOptions, at_cell, input_error, quoted};
+use crate::{Expected, ExpectedColumn, ImportOptions, at_cell, input_error, quoted};
 
 const VALIDITY: [(&str, &str); 2] = [("valid_from", "--valid-from"), ("valid_to", "--valid-to")];
 
 /// A file's columns. A file with no rows at all has none.
 #[derive(Default)]
-pub(super) struct Header {
+pub(crate) struct Header {
     pub headings: Vec<Heading>,
     pub line: usize,
 }
 
 #[derive(Clone, PartialEq, Eq)]
-pub(super) enum Heading {
+pub(crate) enum Heading {
     Named(String),
     Unnamed,
     /// It has no name and nothing under it.
@@ -24,7 +24,7 @@ pub(super) enum Heading {
 
 /// What is done with the cells of one of the file's columns.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
+pub(crate) enum Role {
     /// They fill this column of the relation.
     Data(usize),
     Validity {
@@ -37,7 +37,7 @@ pub(super) enum Role {
 
 /// What decides a column's type.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Typing {
+pub(crate) enum Typing {
     Fixed(Type),
     /// Each cell has its own.
     Any,
@@ -55,7 +55,7 @@ impl Typing {
 }
 
 #[derive(Clone)]
-pub(super) struct Column {
+pub(crate) struct Column {
     pub name: Name,
     /// Where it stands in the file, from 1; 0 for a validity column that the file lacks.
     pub position: usize,
@@ -63,7 +63,7 @@ pub(super) struct Column {
 }
 
 #[derive(Clone)]
-pub(super) struct Columns {
+pub(crate) struct Columns {
     /// In the file's order.
     pub roles: Vec<Role>,
     /// The relation's columns in its order, then the starts and the ends.
@@ -157,7 +157,7 @@ fn split_heading(heading: &str) -> (&str, Option<Typing>) {
 }
 
 /// Whether a heading and a name are the same but for case, spaces and punctuation.
-pub(super) fn same_name(heading: &str, name: &str) -> bool {
+pub(crate) fn same_name(heading: &str, name: &str) -> bool {
     fn letters(text: &str) -> impl Iterator<Item = char> {
         text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
     }
@@ -165,7 +165,7 @@ pub(super) fn same_name(heading: &str, name: &str) -> bool {
 }
 
 /// Whether a heading with no type would be taken for the start or the end of the validity.
-pub(crate) fn is_validity_name(heading: &str) -> bool {
+pub fn is_validity_name(heading: &str) -> bool {
     VALIDITY.iter().any(|(name, _)| same_name(heading, name))
 }
 

@@ -1,43 +1,35 @@
-//! Data files to columns of codes.
+//! Data files, and rows in memory, as columns of codes that match a relation's.
 //!
-//! One pass over the file turns each cell into a small integer, an instant, or the number of its text. Only then
-//! is each column's type chosen, and each distinct text is read once.
+//! A column's type depends on all of its cells, so a file is read in two steps. `scan` makes one pass over it, and
+//! turns each cell into a small integer, an instant, or the number of its text. `resolve` then chooses each column's
+//! type and reads each distinct text once, with the spellings that `spelling` knows.
+//!
+//! This crate knows nothing of rules or stores. Use it through the `whilom` crate.
 
-mod batch;
-mod cells;
-mod chunks;
 mod columns;
-mod dates;
-mod delimited;
-mod doubts;
-pub(crate) mod escape;
-mod header;
-mod infer;
-mod json;
-mod layout;
+pub mod files;
 mod lines;
-mod numbers;
 mod options;
-pub(crate) mod reading;
-pub(crate) mod records;
+mod records;
 mod resolve;
 mod scan;
-mod spelled_dates;
+mod spelling;
 #[cfg(test)]
-pub(crate) mod tests;
-mod texts;
-mod time_pattern;
+mod tests;
 
 use std::io::Read;
 use std::path::Path;
 
 use whilom_core::{Dictionary, Error, ErrorCode, Guard, Interval, Name, Result, Rows, Type, Warning};
 
-use chunks::Chunks;
-pub use chunks::read_text;
-pub(crate) use columns::is_validity_name;
+pub use columns::is_validity_name;
 use lines::Lines;
 pub use options::{Expected, ExpectedColumn, FileFormat, ImportOptions};
+pub use records::{Records, at_rows, read_records};
+use scan::chunks;
+pub use scan::chunks::read_text;
+pub use spelling::escape::{as_literal, escape};
+pub use spelling::{is_plain_text, spelled_value};
 
 /// A file's rows, in the file's order, with columns in the relation's order.
 #[derive(Debug, Default)]
@@ -74,10 +66,12 @@ pub struct DataFile<'a> {
 }
 
 impl<'a> DataFile<'a> {
+    /// The file at a path.
     pub fn at(path: &'a impl AsRef<Path>) -> Self {
         Self { path: path.as_ref(), bytes: None }
     }
 
+    /// A file in memory, given its name and its bytes.
     pub fn holding(&(name, bytes): &(&'a str, &'a [u8])) -> Self {
         Self { path: Path::new(name), bytes: Some(bytes) }
     }
@@ -126,25 +120,8 @@ fn read(
     guard: &Guard,
 ) -> Result<ImportedTable> {
     options.check()?;
-    let mut chunks = Chunks::new(file, size, options.encoding.as_deref(), guard)?;
     let mut warnings = Vec::new();
-    let start = chunks.peek(matches!(options.file_format, None | Some(FileFormat::Json)))?;
-    if start.trim_start().starts_with("```") && options.skip_lines.is_none() {
-        return Err(input_error("the file starts with a Markdown code fence; remove both ``` lines"));
-    }
-    let is_json = match options.file_format {
-        Some(format) => format == FileFormat::Json,
-        None => start.trim_start().starts_with(['{', '[']),
-    };
-    let scanned = if is_json {
-        json::scan(chunks, &start, options, expected, &mut warnings)?
-    } else {
-        delimited::scan(chunks, &start, options, expected, &mut warnings)?
-    };
-    if scanned.batch.len > 0 && scanned.columns.lacks_data() {
-        let message = "this row has no header above it, or no keys; name the relation's columns in the first rows";
-        return Err(at_cell(scanned.batch.lines.of(0), 1, input_error(message)));
-    }
+    let scanned = scan::file(file, size, options, expected, guard, &mut warnings)?;
     let mut table = resolve::table(scanned, options, dictionary, guard, &mut warnings)?;
     table.warnings = warnings.into_iter().map(|message| Warning::new(message, None)).collect();
     Ok(table)
@@ -170,6 +147,12 @@ fn never(span: Interval) -> Error {
 
 fn at_cell(line: usize, column: usize, mut error: Error) -> Error {
     error.cell = Some((line, column));
+    error
+}
+
+/// Turns an error's line within a chunk into its line in the file.
+fn from_line(first_line: usize, mut error: Error) -> Error {
+    error.cell = error.cell.map(|(line, column)| (first_line + line, column));
     error
 }
 

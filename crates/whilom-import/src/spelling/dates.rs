@@ -4,10 +4,11 @@ use std::ops::RangeInclusive;
 
 use whilom_core::{Result, Time};
 
-use super::{input_error, spelled_dates, time_pattern};
+use super::{spelled_dates, time_pattern};
+use crate::input_error;
 
 /// A number of this many digits is epoch milliseconds: no year, serial day or count of seconds is so long.
-pub(super) const EPOCH_DIGITS: RangeInclusive<usize> = 12..=14;
+pub(crate) const EPOCH_DIGITS: RangeInclusive<usize> = 12..=14;
 
 const DAY: i64 = 86_400_000;
 /// A spreadsheet's number for 1970-01-01.
@@ -15,7 +16,7 @@ const SERIAL_OF_EPOCH: i64 = 25_569;
 
 /// How to read the times that do not speak for themselves.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum TimeFormat<'a> {
+pub(crate) enum TimeFormat<'a> {
     DayFirst,
     MonthFirst,
     /// A count of units of this many milliseconds.
@@ -103,13 +104,13 @@ impl<'a> TimeFormat<'a> {
 
 /// A finite time in ISO 8601 or epoch milliseconds.
 #[inline]
-pub(super) fn plain(text: &str) -> Option<Time> {
+pub(crate) fn plain(text: &str) -> Option<Time> {
     let millis = || EPOCH_DIGITS.contains(&text.trim_start_matches(['-', '0']).len()).then(|| epoch(text, 1))?;
     Time::parse(text).filter(|time| time.is_finite()).or_else(millis)
 }
 
 /// Whether a time is written more finely than a millisecond.
-pub(super) fn is_finer_than_kept(text: &str) -> bool {
+pub(crate) fn is_finer_than_kept(text: &str) -> bool {
     if text.len() < "1/1/2024 0:00:00.0001".len() {
         return false;
     }

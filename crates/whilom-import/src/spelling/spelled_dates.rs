@@ -20,7 +20,7 @@ const MONTHS: [&str; 12] = [
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 /// The time that a text spells with a year of four digits.
-pub(super) fn read(text: &str, is_day_first: bool) -> Option<Time> {
+pub(crate) fn read(text: &str, is_day_first: bool) -> Option<Time> {
     if !(8..=96).contains(&text.len()) || text.bytes().filter(u8::is_ascii_digit).count() < 5 {
         return None;
     }

@@ -9,12 +9,11 @@ use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use whilom_core::{Error, ErrorCode, Guard, Result};
 use whilom_lang::limits::SCRIPT_BYTES;
 
-use super::lines::{count_line_ends, whole_lines};
-use super::scan::from_line;
-use super::{at_cell, in_file, input_error};
+use crate::lines::{count_line_ends, whole_lines, whole_objects};
+use crate::{at_cell, from_line, in_file, input_error};
 
 /// Small enough to be parsed from the cache that reading it filled.
-pub(super) const CHUNK_BYTES: usize = 256 << 10;
+pub(crate) const CHUNK_BYTES: usize = 256 << 10;
 const MAX_ROW_BYTES: usize = 128 << 20;
 /// Windows' `copy` ends a text file with this.
 const END_OF_FILE: u8 = 0x1a;
@@ -49,12 +48,12 @@ fn not_a_script(bytes: &[u8], error: std::str::Utf8Error) -> Error {
     at_cell(line + 1, column, input_error(message))
 }
 
-pub(super) fn name_of(path: &Path) -> String {
+pub(crate) fn name_of(path: &Path) -> String {
     if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
 }
 
 /// The bytes at `path`, and how many there are if that is known.
-pub(super) fn open(path: &Path) -> Result<(Box<dyn Read + Send>, usize)> {
+pub(crate) fn open(path: &Path) -> Result<(Box<dyn Read + Send>, usize)> {
     if path == Path::new("-") {
         return Ok((Box::new(io::stdin()), 0));
     }
@@ -91,7 +90,7 @@ fn end_of(text: &[u8]) -> (usize, usize) {
 }
 
 /// A chunk as text. The error's line counts from 0.
-pub(super) fn as_text(chunk: &[u8]) -> Result<&str> {
+pub(crate) fn as_text(chunk: &[u8]) -> Result<&str> {
     std::str::from_utf8(chunk).map_err(|error| {
         let (line, column) = end_of(&chunk[..error.valid_up_to()]);
         let message = "the text is not UTF-8; name its encoding, as in --encoding windows-1252, or save it as UTF-8";
@@ -99,7 +98,7 @@ pub(super) fn as_text(chunk: &[u8]) -> Result<&str> {
     })
 }
 
-pub(super) struct Chunks<'a, R> {
+pub(crate) struct Chunks<'a, R> {
     file: DecodeReaderBytes<R, Vec<u8>>,
     /// Read from the file, and in no chunk yet.
     rest: Vec<u8>,
@@ -128,7 +127,7 @@ impl<'a, R: Read> Chunks<'a, R> {
     pub fn peek(&mut self, may_be_json: bool) -> Result<String> {
         let mut start = Vec::new();
         let first_rows = |text: &[u8]| match text.trim_ascii_start().first() {
-            Some(b'[' | b'{') if may_be_json => super::json::whole_objects(text),
+            Some(b'[' | b'{') if may_be_json => whole_objects(text),
             _ => Some(whole_lines(text)).filter(|&whole| count_line_ends(&text[..whole]) > 1).unwrap_or(0),
         };
         let length = self.fill(&mut start, first_rows).map_err(|error| from_line(1, error))?;

@@ -7,12 +7,10 @@ use std::borrow::Cow;
 
 use whilom_core::is_unprintable;
 
-use super::reading::Cell;
-
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
 /// The cell that stands for `text`.
-pub(crate) fn escape(text: &str) -> Cow<'_, str> {
+pub fn escape(text: &str) -> Cow<'_, str> {
     if acts_on_terminal(text) || hides_formula(text) {
         as_literal(text).into()
     } else if needs_apostrophe(text) {
@@ -23,18 +21,17 @@ pub(crate) fn escape(text: &str) -> Cow<'_, str> {
 }
 
 /// The cell that stands for `text` and can be read as nothing but a string.
-pub(crate) fn as_literal(text: &str) -> String {
-    format!("'{}", crate::output::to_line(text).replace(';', "\\u003b"))
+pub fn as_literal(text: &str) -> String {
+    format!("'{}", whilom_core::json::to_line(text).replace(';', "\\u003b"))
 }
 
-/// A cell without its escape.
-#[inline]
-pub(super) fn unescape(cell: &str) -> Cell<'_> {
-    let Some(rest) = cell.strip_prefix('\'') else { return Cell::Open(cell) };
-    literal(rest).map_or_else(|| Cell::Open(if needs_apostrophe(rest) { rest } else { cell }), Cell::Literal)
+/// A cell without the apostrophe that [`escape`] would have put before it.
+pub(super) fn without_apostrophe(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| needs_apostrophe(rest)).unwrap_or(cell)
 }
 
-fn literal(text: &str) -> Option<String> {
+/// The text of a JSON string, which is what follows the apostrophe of [`as_literal`].
+pub(super) fn literal(text: &str) -> Option<String> {
     text.starts_with('"').then(|| serde_json::from_str(text).ok())?
 }
 

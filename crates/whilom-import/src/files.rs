@@ -3,14 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use whilom_core::{Error, ErrorCode, Name, Result, Rows, Type, Warning};
+use whilom_core::{Dictionary, Error, ErrorCode, Guard, Name, Result, Rows, Type, Warning};
 
-use crate::call::Call;
-use crate::import::{DataFile, Expected, ExpectedColumn, ImportedTable, read_file};
-use crate::{FileFormat, ImportOptions};
+use crate::{DataFile, Expected, ExpectedColumn, FileFormat, ImportOptions, ImportedTable, read_file};
 
 /// The files of each relation, which is `relation` or else a file's stem.
-pub(crate) fn by_relation<'a>(
+pub fn by_relation<'a>(
     data: impl Iterator<Item = DataFile<'a>>,
     relation: Option<&str>,
 ) -> Result<BTreeMap<Name, Vec<DataFile<'a>>>> {
@@ -31,12 +29,12 @@ pub(crate) fn by_relation<'a>(
 }
 
 /// Fails unless a caller's `name` can be a relation's.
-pub(crate) fn check_name(name: &str) -> Result<()> {
+pub fn check_name(name: &str) -> Result<()> {
     whilom_lang::check_relation_name(name).map_err(|error| Error::new(ErrorCode::Input, error.message.clone()))
 }
 
 /// Whether a file of this name, in a folder of facts, is one of them.
-pub(crate) fn holds_facts(path: &Path) -> bool {
+pub fn holds_facts(path: &Path) -> bool {
     // Office keeps a lock file, `~$NAME`, beside each file that it has open.
     let is_hidden =
         path.file_name().is_some_and(|name| matches!(name.as_encoded_bytes(), [b'.', ..] | [b'~', b'$', ..]));
@@ -46,7 +44,7 @@ pub(crate) fn holds_facts(path: &Path) -> bool {
 }
 
 /// The data files in a folder, in order of name and without the hidden ones.
-pub(crate) fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
+pub fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
     let failure = |error: std::io::Error| {
         let code = match error.kind() {
             std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory => ErrorCode::Input,
@@ -67,11 +65,14 @@ pub(crate) fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
 
 /// The rows of all the files of one relation. Rows have no order, so neither have files.
 #[derive(Default)]
-pub(crate) struct Gathered {
+pub struct Gathered {
+    /// The columns' names.
     pub names: Vec<Name>,
+    /// The rows, one file after another.
     pub rows: Rows,
     /// Sorted: the rows whose end is written as `inf`.
     pub endless: Vec<usize>,
+    /// The warnings of every file.
     pub warnings: Vec<Warning>,
     /// Each file with the position of its first row, and its table less the rows.
     files: Vec<(PathBuf, usize, ImportedTable)>,
@@ -84,13 +85,14 @@ impl Gathered {
         options: &ImportOptions,
         mut expected: Expected,
         same_types: bool,
-        call: &mut Call,
+        dictionary: &mut Dictionary,
+        guard: &Guard,
     ) -> Result<Self> {
         let mut gathered = Self::default();
-        let mut charge = call.guard.no_charge();
+        let mut charge = guard.no_charge();
         for &file in files {
             charge.set(gathered.rows.bytes())?;
-            let table = read_file(file, options, &expected, &mut call.dictionary, call.guard)?;
+            let table = read_file(file, options, &expected, dictionary, guard)?;
             if !expected.declared {
                 let named = |name: &Name| ExpectedColumn { name: Some(name.clone()), kind: None };
                 let columns = expected.columns.get_or_insert_with(|| table.names.iter().map(named).collect());

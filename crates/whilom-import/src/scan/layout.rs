@@ -6,14 +6,15 @@ use std::cmp::Reverse;
 use whilom_core::Result;
 
 use super::cells::{After, Cells};
-use super::columns::{Header, Heading, is_validity_name, same_name};
 use super::header::{self, FirstRow};
-use super::reading::is_plain_text;
-use super::{Expected, FileFormat, ImportOptions, at_cell, input_error, quoted};
+use crate::columns::{Header, Heading, is_validity_name, same_name};
+use crate::lines::line_ends;
+use crate::spelling::is_plain_text;
+use crate::{Expected, FileFormat, ImportOptions, at_cell, input_error, quoted};
 
 const SAMPLE_ROWS: usize = 40;
 
-pub(super) struct Layout {
+pub(crate) struct Layout {
     pub delimiter: u8,
     pub header: Header,
     /// Where the data starts.
@@ -46,7 +47,7 @@ struct Sample<'a> {
     fault: Option<(usize, usize, &'static str)>,
 }
 
-pub(super) fn find(
+pub(crate) fn find(
     start: &str,
     options: &ImportOptions,
     expected: &Expected,
@@ -58,7 +59,7 @@ pub(super) fn find(
         _ => None,
     };
     let skipped_lines = options.skip_lines.unwrap_or(named.is_some().into());
-    let skipped = length_of_lines(start, skipped_lines);
+    let skipped = [0].into_iter().chain(line_ends(start.as_bytes())).nth(skipped_lines).unwrap_or(start.len());
     let usual = if options.file_format == Some(FileFormat::Tsv) { b"\t,;|" } else { b",;\t|" };
     let given = options.delimiter.map(|c| c as u8).or(named);
     let take = |delimiter| Sample::take(&start[skipped..], delimiter, options, expected);
@@ -90,11 +91,6 @@ pub(super) fn find(
     let (byte, lines) = if options.no_header { (0, 0) } else { top.end };
     let header = Header { headings: sample.headings(options.no_header, expected), line };
     Ok(Layout { delimiter: sample.delimiter, header, first_byte: skipped + byte, first_line: first_line + lines })
-}
-
-fn length_of_lines(text: &str, lines: usize) -> usize {
-    let ends = memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).filter(|&at| !text[at..].starts_with("\r\n"));
-    std::iter::once(0).chain(ends.map(|at| at + 1)).nth(lines).unwrap_or(text.len())
 }
 
 impl<'a> Sample<'a> {

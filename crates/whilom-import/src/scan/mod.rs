@@ -1,5 +1,14 @@
 //! The one pass over a file: threads take chunks in turn, and their batches are joined in the file's order.
 
+pub(crate) mod batch;
+mod cells;
+pub(crate) mod chunks;
+mod delimited;
+mod header;
+mod json;
+mod layout;
+pub(crate) mod texts;
+
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -8,11 +17,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use whilom_core::{Charge, Code, Dictionary, Error, ErrorCode, Guard, Result, parallel};
 
-use super::at_cell;
-use super::batch::{Batch, Builder, SETTLED};
-use super::chunks::{CHUNK_BYTES, Chunks, as_text};
-use super::columns::Columns;
-use super::texts::Texts;
+use crate::columns::Columns;
+use crate::spelling::Dialect;
+use crate::{Expected, FileFormat, ImportOptions, at_cell, from_line, input_error};
+use batch::{Batch, Builder, SETTLED};
+use chunks::{CHUNK_BYTES, Chunks, as_text};
+use texts::Texts;
 
 /// More threads only wait for the file, and each adds a table of texts to merge.
 const MAX_THREADS: usize = 8;
@@ -22,24 +32,15 @@ const PARALLEL_ROWS: usize = 100_000;
 const MAX_ROWS: usize = 2_000_000_000;
 
 /// How rows are written.
-pub(super) trait Syntax: Sync {
+trait Syntax: Sync {
     /// How many of `bytes`, which start a row, are whole rows.
     fn whole_rows(&self, bytes: &[u8]) -> usize;
     /// Adds whole rows to an empty batch. An error's line counts from 0.
     fn parse(&self, text: &str, builder: &mut Builder) -> Result<()>;
 }
 
-/// How cells are written.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Dialect {
-    /// As text, between these delimiters.
-    Delimited(u8),
-    /// As JSON values.
-    Json,
-}
-
 /// All of a file's rows, before any column has a type.
-pub(super) struct Scanned {
+pub(crate) struct Scanned {
     pub columns: Columns,
     pub dialect: Dialect,
     pub batch: Batch,
@@ -82,8 +83,35 @@ impl Scanned {
     }
 }
 
+/// Reads a file of about `size` bytes, as JSON or as delimited text.
+pub(crate) fn file(
+    file: impl Read + Send,
+    size: usize,
+    options: &ImportOptions,
+    expected: &Expected,
+    guard: &Guard,
+    warnings: &mut Vec<String>,
+) -> Result<Scanned> {
+    let mut chunks = Chunks::new(file, size, options.encoding.as_deref(), guard)?;
+    let start = chunks.peek(matches!(options.file_format, None | Some(FileFormat::Json)))?;
+    if start.trim_start().starts_with("```") && options.skip_lines.is_none() {
+        return Err(input_error("the file starts with a Markdown code fence; remove both ``` lines"));
+    }
+    let is_json = match options.file_format {
+        Some(format) => format == FileFormat::Json,
+        None => start.trim_start().starts_with(['{', '[']),
+    };
+    let scan = if is_json { json::scan } else { delimited::scan };
+    let scanned = scan(chunks, &start, options, expected, warnings)?;
+    if scanned.batch.len > 0 && scanned.columns.lacks_data() {
+        let message = "this row has no header above it, or no keys; name the relation's columns in the first rows";
+        return Err(at_cell(scanned.batch.lines.of(0), 1, input_error(message)));
+    }
+    Ok(scanned)
+}
+
 /// Reads the rest of a file, which starts at `first_line`.
-pub(super) fn rows<R: Read + Send>(
+fn rows<R: Read + Send>(
     chunks: Chunks<R>,
     first_line: usize,
     columns: &Columns,
@@ -131,12 +159,6 @@ pub(super) fn rows<R: Read + Send>(
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Turns an error's line within a chunk into its line in the file.
-pub(super) fn from_line(first_line: usize, mut error: Error) -> Error {
-    error.cell = error.cell.map(|(line, column)| (first_line + line, column));
-    error
 }
 
 struct Joined<'a> {

@@ -5,11 +5,11 @@
 
 use whilom_core::Type;
 
-use super::reading::evident_type;
+use crate::spelling::evident_type;
 
 /// What a file's first row seems to be. A number is the position of the cell that shows it.
 #[derive(Clone, Copy)]
-pub(super) enum FirstRow {
+pub(crate) enum FirstRow {
     Header,
     /// It may be either.
     Doubtful(usize),
@@ -50,7 +50,7 @@ impl Look {
 }
 
 /// Compares each cell of the `first` row with its column in the rows `below`.
-pub(super) fn judge(first: &[&str], below: &[Vec<&str>]) -> FirstRow {
+pub(crate) fn judge(first: &[&str], below: &[Vec<&str>]) -> FirstRow {
     let years: Vec<_> = first.iter().filter_map(|cell| year(cell)).collect();
     let is_near = |step: i32| (1..=25).contains(&step);
     let steps = || years.windows(2).map(|pair| pair[1] - pair[0]);

@@ -6,7 +6,7 @@ use whilom_core::Value;
 
 /// The decimal mark. The other of the two, a space or an apostrophe may group thousands.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Decimal {
+pub(crate) enum Decimal {
     Point,
     Comma,
 }
@@ -22,7 +22,7 @@ impl Decimal {
 }
 
 /// The number that `text` spells, if it does and nothing of it is lost: no leading zero, plus sign or digit.
-pub(super) fn exact(text: &str, decimal: Decimal) -> Option<Value> {
+pub(crate) fn exact(text: &str, decimal: Decimal) -> Option<Value> {
     if let (Some(b'1'..=b'9'), Ok(integer)) = (text.bytes().next(), text.parse()) {
         return Some(Value::Int(integer));
     }
@@ -38,7 +38,7 @@ pub(super) fn exact(text: &str, decimal: Decimal) -> Option<Value> {
 }
 
 /// The number that `text` spells, rounded to the nearest float if it is no integer.
-pub(super) fn nearest(text: &str, decimal: Decimal) -> Option<Value> {
+pub(crate) fn nearest(text: &str, decimal: Decimal) -> Option<Value> {
     text.parse().ok().map(Value::Int).or_else(|| parse(&plain_form(text, decimal)?))
 }
 
@@ -58,7 +58,7 @@ fn parse(plain: &str) -> Option<Value> {
 }
 
 /// Whether a number has a shorter spelling, or may have: it has an exponent, groups or a spare zero, say.
-pub(super) fn is_padded(text: &str, decimal: Decimal) -> bool {
+pub(crate) fn is_padded(text: &str, decimal: Decimal) -> bool {
     let (mark, unsigned) = (decimal.marks().0, text.strip_prefix('-').unwrap_or(text));
     let is_plain = unsigned.starts_with(|c: char| c.is_ascii_digit())
         && unsigned.bytes().all(|byte| byte.is_ascii_digit() || byte == mark as u8);
@@ -66,7 +66,7 @@ pub(super) fn is_padded(text: &str, decimal: Decimal) -> bool {
 }
 
 /// Whether a number's groups of thousands are unlikely to be a list of codes or the parts of an IP address.
-pub(super) fn is_plainly_grouped(text: &str, decimal: Decimal) -> bool {
+pub(crate) fn is_plainly_grouped(text: &str, decimal: Decimal) -> bool {
     let groups: Vec<_> = text.split(decimal.marks().1).collect();
     let is_address = decimal == Decimal::Comma && groups.len() == 4;
     groups.len() > 1 && !is_address && groups.iter().any(|group| group.len() < 3 || group.starts_with('0'))

@@ -1,19 +1,32 @@
 //! How a column's texts become values: the readings that its cells allow, and each cell under one of them.
 
+pub(crate) mod dates;
+pub(crate) mod escape;
+pub(crate) mod numbers;
+mod spelled_dates;
+pub(crate) mod time_pattern;
+
 use std::borrow::Cow;
 
 use whilom_core::{Duration, Time, Type, Value};
 
-use super::dates::{self, TimeFormat};
-use super::escape::unescape;
-use super::numbers::{self, Decimal};
-use super::scan::Dialect;
+use dates::TimeFormat;
+use numbers::Decimal;
 
 /// A longer JSON object is no tagged value, and is not worth parsing.
 const LONGEST_TAGGED: usize = 4096;
 
+/// How cells are written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    /// As text, between these delimiters.
+    Delimited(u8),
+    /// As JSON values.
+    Json,
+}
+
 /// A cell with its file's syntax taken off.
-pub(super) enum Cell<'a> {
+pub(crate) enum Cell<'a> {
     /// Text that may spell any type.
     Open(&'a str),
     /// A JSON string, which may spell a time, since JSON has none.
@@ -32,12 +45,15 @@ impl<'a> Cell<'a> {
     #[inline]
     pub fn new(raw: &'a str, dialect: Dialect) -> Self {
         match (dialect, raw.as_bytes().first()) {
-            (Dialect::Delimited(_), _) => unescape(raw),
+            (Dialect::Delimited(_), Some(b'\'')) => {
+                escape::literal(&raw[1..]).map_or_else(|| Self::Open(escape::without_apostrophe(raw)), Self::Literal)
+            }
+            (Dialect::Delimited(_), _) => Self::Open(raw),
             (Dialect::Json, Some(b'"')) if !raw.contains('\\') => Self::Quoted(raw[1..raw.len() - 1].into()),
             (Dialect::Json, Some(b'"')) => serde_json::from_str(raw).map_or(Self::Nested, Self::Quoted),
             (Dialect::Json, Some(b'n')) => Self::Null,
             (Dialect::Json, Some(b'{')) if raw.len() <= LONGEST_TAGGED => {
-                crate::output::value_from_text(raw).map_or(Self::Nested, Self::Typed)
+                whilom_core::json::value_from_text(raw).map_or(Self::Nested, Self::Typed)
             }
             (Dialect::Json, Some(b'{' | b'[')) => Self::Nested,
             (Dialect::Json, _) => Self::Open(raw),
@@ -59,9 +75,12 @@ impl<'a> Cell<'a> {
     }
 }
 
-/// One way to read a whole column.
+/// One way to read a whole column: a type, and one of that type's spellings.
+///
+/// `03/04/2024` fits two readings, a time with its day first and a time with its month first. `13/04/2024` in the same
+/// column rules out the second.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reading<'a> {
+pub(crate) enum Reading<'a> {
     Number(Decimal),
     Time(TimeFormat<'a>),
     /// Any other type, which has one spelling.
@@ -110,7 +129,7 @@ impl Reading<'_> {
 }
 
 /// The readings that a column of no known type may get without an option.
-pub(super) const USUAL: [Reading; 5] = [
+pub(crate) const USUAL: [Reading; 5] = [
     Reading::Number(Decimal::Point),
     Reading::Number(Decimal::Comma),
     Reading::Plain(Type::Bool),
@@ -119,17 +138,17 @@ pub(super) const USUAL: [Reading; 5] = [
 ];
 
 /// Whether a column that holds `text` is one of strings, whatever else it holds.
-pub(crate) fn is_plain_text(text: &str) -> bool {
+pub fn is_plain_text(text: &str) -> bool {
     !text.is_empty() && evident_type(text).is_none()
 }
 
 /// The type other than string that a column of cells like `text` would get.
-pub(super) fn evident_type(text: &str) -> Option<Type> {
+pub(crate) fn evident_type(text: &str) -> Option<Type> {
     USUAL.iter().find_map(|reading| reading.evident_value(&Cell::Open(text))).map(|value| value.kind())
 }
 
 /// The value other than a string that `text` spells in a column of mixed types.
-pub(crate) fn spelled_value(text: &str) -> Option<Value> {
+pub fn spelled_value(text: &str) -> Option<Value> {
     let number = || numbers::exact(text, Decimal::Point);
     let others =
         || [Type::Bool, Type::Duration, Type::Statement, Type::Node].iter().find_map(|&k| plain_value(k, text));
@@ -147,7 +166,7 @@ fn plain_value(kind: Type, text: &str) -> Option<Value> {
         Type::Bool if text.eq_ignore_ascii_case("false") => Some(false.into()),
         Type::Duration => duration(text).map(Value::Duration),
         Type::Statement => text.strip_prefix('#')?.parse().ok().map(Value::Statement),
-        Type::Node => crate::output::node_from_text(text.strip_prefix("_:")?),
+        Type::Node => whilom_core::json::node_from_text(text.strip_prefix("_:")?),
         _ => None,
     }
 }

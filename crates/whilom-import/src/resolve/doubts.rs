@@ -3,23 +3,23 @@
 use foldhash::HashMap;
 use whilom_core::{Code, Dictionary, Type};
 
-use super::dates::TimeFormat;
-use super::numbers::{self, Decimal};
-use super::quoted;
-use super::reading::{Cell, Reading, USUAL};
-use super::scan::{Dialect, Scanned};
+use crate::quoted;
+use crate::scan::Scanned;
+use crate::spelling::dates::TimeFormat;
+use crate::spelling::numbers::{self, Decimal};
+use crate::spelling::{Cell, Dialect, Reading, USUAL};
 
 const HINT_ROWS: usize = 200;
 
 /// Two cells of a column that differ, and spell one number.
-pub(super) struct Twins {
+pub(crate) struct Twins {
     /// Whether they may be two things, as versions `1.1` and `1.10` are, and `5` and `5.0` are not.
     pub may_differ: bool,
     pub warning: String,
 }
 
 /// Looks for twins, given the code of each thread's texts. JSON says itself what is a number.
-pub(super) fn twins(file: &Scanned, column: usize, decimal: Decimal, codes: &[Vec<Code>]) -> Option<Twins> {
+pub(crate) fn twins(file: &Scanned, column: usize, decimal: Decimal, codes: &[Vec<Code>]) -> Option<Twins> {
     let spelled = || file.texts_of(column).zip(codes.iter().flatten()).filter(|(text, _)| !text.is_empty());
     let mut padded = HashMap::<Code, &str>::default();
     for (text, &code) in
@@ -55,14 +55,14 @@ fn tail(text: &str, decimal: Decimal) -> &str {
 }
 
 /// Files with semicolons mostly come from where a point groups thousands.
-pub(super) fn decimal_point(file: &Scanned, column: usize, disputed: &str) -> Option<String> {
+pub(crate) fn decimal_point(file: &Scanned, column: usize, disputed: &str) -> Option<String> {
     let (name, text) = (&file.columns.all[column].name, quoted(disputed));
     let warning = format!("took the point of {text} in {name} for decimal; if it groups thousands, pass --decimal ,");
     (file.dialect == Dialect::Delimited(b';')).then_some(warning)
 }
 
 /// A decoder puts U+FFFD for bytes that are not in its encoding.
-pub(super) fn lost_character(file: &Scanned, column: usize) -> Option<String> {
+pub(crate) fn lost_character(file: &Scanned, column: usize) -> Option<String> {
     file.texts.iter().find(|texts| texts[column].any_contains("\u{fffd}"))?;
     let row = file.cells_of(column).position(|text| text.is_some_and(|text| text.contains('\u{fffd}')))?;
     let (line, name) = (file.batch.lines.of(row), &file.columns.all[column].name);
@@ -70,7 +70,7 @@ pub(super) fn lost_character(file: &Scanned, column: usize) -> Option<String> {
 }
 
 /// Says why a column that looks like one of numbers, bools or times became one of strings.
-pub(super) fn near_miss(file: &Scanned, column: usize, format: Option<TimeFormat>) -> Option<String> {
+pub(crate) fn near_miss(file: &Scanned, column: usize, format: Option<TimeFormat>) -> Option<String> {
     let cells = || {
         let cells = file.cells_of(column).enumerate().filter_map(|(row, raw)| Some((row, raw?)));
         cells.filter(|(_, raw)| !Cell::new(raw, file.dialect).is_empty())
@@ -102,7 +102,7 @@ pub(super) fn near_miss(file: &Scanned, column: usize, format: Option<TimeFormat
 }
 
 /// Spreadsheets often end with a row of sums.
-pub(super) fn totals_row(file: &Scanned) -> Option<String> {
+pub(crate) fn totals_row(file: &Scanned) -> Option<String> {
     let first = file.columns.all[..file.columns.arity()].iter().position(|column| column.position == 1)?;
     let number = file.batch.columns[first].last()?.checked_sub(Dictionary::FIRST_ENTRY)?;
     let &(_, thread) = file.runs.iter().rfind(|(rows, _)| *rows > 0)?;
@@ -115,7 +115,7 @@ pub(super) fn totals_row(file: &Scanned) -> Option<String> {
 }
 
 /// A last line that stands apart and fills only its first cell is more often a note than a row.
-pub(super) fn footnote(file: &Scanned) -> Option<String> {
+pub(crate) fn footnote(file: &Scanned) -> Option<String> {
     let (last, lines) = (file.batch.len.checked_sub(1).filter(|&last| last > 0)?, &file.batch.lines);
     let data = &file.columns.all[..file.columns.arity()];
     let is_empty = |column: usize| file.cells_of(column).nth(last).flatten().is_some_and(|text| text.is_empty());
@@ -126,7 +126,7 @@ pub(super) fn footnote(file: &Scanned) -> Option<String> {
 }
 
 /// Tab-separated files often quote nothing, and then two stray quotes make one cell of all the rows between them.
-pub(super) fn swallowed_rows(file: &Scanned, column: usize) -> Option<String> {
+pub(crate) fn swallowed_rows(file: &Scanned, column: usize) -> Option<String> {
     file.texts.iter().find(|texts| file.dialect == Dialect::Delimited(b'\t') && texts[column].any_contains("\t"))?;
     let tabs_a_row = file.columns.roles.len().saturating_sub(1).max(1);
     let holds_rows = |text: &str| text.contains(['\n', '\r']) && text.matches('\t').count() >= tabs_a_row;

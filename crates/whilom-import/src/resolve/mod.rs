@@ -1,14 +1,20 @@
 //! Turns scanned rows into a table: each distinct text is read once, and the cells are recoded in place.
 
+mod doubts;
+mod infer;
+
+use std::collections::hash_map::Entry;
+
+use foldhash::HashMap;
 use whilom_core::{Code, Dictionary, Error, ErrorCode, Guard, Interval, Result, Rows, Time, Type, Value, parallel};
 
-use super::batch::{Batch, SETTLED};
-use super::dates::TimeFormat;
-use super::lines::Lines;
-use super::reading::{Cell, Reading};
-use super::scan::{Dialect, Scanned};
-use super::texts::Texts;
-use super::{ImportOptions, ImportedTable, doubts, infer, input_error, quoted};
+use crate::lines::Lines;
+use crate::scan::Scanned;
+use crate::scan::batch::{Batch, SETTLED};
+use crate::scan::texts::Texts;
+use crate::spelling::dates::TimeFormat;
+use crate::spelling::{Cell, Dialect, Reading};
+use crate::{ImportOptions, ImportedTable, input_error, quoted};
 
 /// The code of a cell that has no value and needs one.
 const MISSING: Code = SETTLED - 1;
@@ -20,13 +26,13 @@ struct Recoding {
     /// By thread, then by the number of a text.
     texts: Vec<Vec<Code>>,
     /// For small integers, unless they stay as they are.
-    integers: Option<hashbrown::HashMap<Code, Code, foldhash::fast::RandomState>>,
+    integers: Option<HashMap<Code, Code>>,
 }
 
 /// How many texts are looked up in the dictionary at once.
 const BLOCK: usize = 512;
 
-pub(super) fn table(
+pub(crate) fn table(
     mut file: Scanned,
     options: &ImportOptions,
     dictionary: &mut Dictionary,
@@ -127,9 +133,9 @@ impl Recoding {
         if matches!(reading, Reading::Number(_) | Reading::Any) || !file.has_small_integers(column) {
             return Ok(Self { texts, integers: None });
         }
-        let mut integers = hashbrown::HashMap::default();
+        let mut integers = HashMap::default();
         for &integer in file.batch.columns[column].iter().filter(|&&code| code < Dictionary::FIRST_ENTRY) {
-            if let hashbrown::hash_map::Entry::Vacant(entry) = integers.entry(integer) {
+            if let Entry::Vacant(entry) = integers.entry(integer) {
                 entry.insert(encode(&mut [itoa::Buffer::new().format(integer)].into_iter())?[0]);
             }
         }
@@ -239,6 +245,6 @@ fn settle_validity(file: &mut Scanned, times: &Dictionary) -> Result<Vec<usize>>
         }
     }
     let Some(row) = batch.spans.iter().position(|span| span.is_empty()) else { return Ok(endless) };
-    let error = super::never(batch.spans[row]);
+    let error = crate::never(batch.spans[row]);
     Err(file.at_row(row, arity + usize::from(file.columns.all[arity + 1].position > 0), error))
 }

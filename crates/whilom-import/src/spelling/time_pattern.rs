@@ -8,7 +8,7 @@ use jiff::fmt::strtime::BrokenDownTime;
 use jiff::{Span, Timestamp};
 use whilom_core::{Result, Time};
 
-use super::input_error;
+use crate::input_error;
 
 /// Each field of a time, with the directives that give it.
 const FIELDS: [(&str, &str); 17] = [
@@ -46,7 +46,7 @@ const NEEDS: [(&str, &str, &str); 10] = [
 ];
 
 /// Fails unless a time can be made from all that `pattern` parses.
-pub(super) fn check(pattern: &str) -> Result<()> {
+pub(crate) fn check(pattern: &str) -> Result<()> {
     let refuse = |cause: &str| Err(input_error(format!("--time-format {pattern} cannot be used: {cause}")));
     let directives = directives(pattern);
     let count = |letters: &str| directives.iter().filter(|&&letter| letters.contains(letter)).count();
@@ -79,12 +79,12 @@ fn directives(pattern: &str) -> Vec<char> {
 }
 
 /// Whether the pattern reads bare digits as a date, as `%Y%m%d%H%M` does.
-pub(super) fn is_all_digits(pattern: &str) -> bool {
+pub(crate) fn is_all_digits(pattern: &str) -> bool {
     !pattern.contains("%s") && pattern.split('%').skip(1).all(|directive| directive.len() == 1)
 }
 
 /// The first instant that `text` names, unless it does not fit the pattern or its fields disagree.
-pub(super) fn read(pattern: &str, text: &str) -> Option<Time> {
+pub(crate) fn read(pattern: &str, text: &str) -> Option<Time> {
     let fields = BrokenDownTime::parse(pattern, text).ok()?;
     if let Some(seconds) = fields.timestamp() {
         return counted(seconds, fields.subsec_nanosecond().unwrap_or(0), text);

@@ -7,11 +7,14 @@ use whilom_core::{Dictionary, Result, Time};
 use super::batch::Builder;
 use super::cells::{self, After, Cells};
 use super::chunks::Chunks;
-use super::columns::{Columns, Role};
-use super::scan::{self, Dialect, Scanned, Syntax};
-use super::{Expected, ImportOptions, at_cell, curly_quotes_in, dates, input_error, layout, quoted};
+use super::layout;
+use super::{Scanned, Syntax};
+use crate::columns::{Columns, Role};
+use crate::spelling::Dialect;
+use crate::spelling::dates;
+use crate::{Expected, ImportOptions, at_cell, curly_quotes_in, input_error, quoted};
 
-pub(super) fn scan(
+pub(crate) fn scan(
     mut chunks: Chunks<impl Read + Send>,
     start: &str,
     options: &ImportOptions,
@@ -27,7 +30,7 @@ pub(super) fn scan(
         is_timed: columns.is_timed(),
         reads_times: options.time_format.is_none(),
     };
-    scan::rows(chunks, layout.first_line, &columns, Dialect::Delimited(layout.delimiter), &syntax)
+    super::rows(chunks, layout.first_line, &columns, Dialect::Delimited(layout.delimiter), &syntax)
 }
 
 struct Delimited<'a> {

@@ -4,22 +4,25 @@ use std::borrow::Cow;
 use std::fmt;
 use std::io::Read;
 
-use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
+use serde::Deserialize;
+use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use whilom_core::{Error, Result};
 
 use super::batch::Builder;
 use super::chunks::Chunks;
-use super::columns::{Columns, Header, Heading, Role, same_name};
-use super::lines::{count_line_ends, whole_lines};
-use super::scan::{self, Dialect, Scanned, Syntax};
-use super::{Expected, ImportOptions, at_cell, curly_quotes_in, dates, input_error, quoted};
+use super::{Scanned, Syntax};
+use crate::columns::{Columns, Header, Heading, Role, same_name};
+use crate::lines::{count_line_ends, whole_lines, whole_objects};
+use crate::spelling::Dialect;
+use crate::spelling::dates;
+use crate::{Expected, ImportOptions, at_cell, curly_quotes_in, input_error, quoted};
 
 const SAMPLE_ROWS: usize = 100;
 /// Enough for any relation, and few enough to search one by one.
 const MAX_KEYS: usize = 1000;
 
-pub(super) fn scan(
+pub(crate) fn scan(
     mut chunks: Chunks<impl Read + Send>,
     start: &str,
     options: &ImportOptions,
@@ -32,7 +35,7 @@ pub(super) fn scan(
     for sampled in 0..SAMPLE_ROWS {
         let (line, object) = match objects.next() {
             Ok(Some(next)) => next,
-            Err(error) if sampled == 0 => return Err(scan::from_line(1, error)),
+            Err(error) if sampled == 0 => return Err(crate::from_line(1, error)),
             _ => break,
         };
         is_one_a_line &= line == objects.line;
@@ -60,7 +63,7 @@ pub(super) fn scan(
     let (takes_other_keys, reads_times) = (expected.declared, options.time_format.is_none());
     let syntax = Json { keys, columns: &columns, is_array, is_one_a_line, takes_other_keys, reads_times };
     chunks.is_json_array = is_array;
-    scan::rows(chunks, 1, &columns, Dialect::Json, &syntax)
+    super::rows(chunks, 1, &columns, Dialect::Json, &syntax)
 }
 
 struct Json<'a> {
@@ -124,25 +127,6 @@ impl Json<'_> {
     }
 }
 
-/// How many of `bytes`, which start between objects, hold whole objects.
-pub(super) fn whole_objects(bytes: &[u8]) -> usize {
-    let (mut whole, mut depth, mut in_string, mut is_escaped) = (0, 0_usize, false, false);
-    for (at, &byte) in bytes.iter().enumerate() {
-        match byte {
-            _ if is_escaped => is_escaped = false,
-            b'\\' if in_string => is_escaped = true,
-            b'"' => in_string = !in_string,
-            b'{' if !in_string => depth += 1,
-            b'}' if !in_string => {
-                depth = depth.saturating_sub(1);
-                whole = if depth == 0 { at + 1 } else { whole };
-            }
-            _ => {}
-        }
-    }
-    whole
-}
-
 /// A position among objects, with the lines that have ended before it.
 struct Objects<'a> {
     text: &'a str,
@@ -181,7 +165,9 @@ fn syntax_error(first_line: usize, object: &str, error: &serde_json::Error) -> E
 /// An object's values as they are written, so that no digit of a number is lost.
 struct Object<'a>(Vec<(Key<'a>, &'a RawValue)>);
 
-struct Key<'a>(Cow<'a, str>);
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl<'de> Deserialize<'de> for Object<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -201,27 +187,5 @@ impl<'de> Visitor<'de> for Object<'de> {
             self.0.push(entry);
         }
         Ok(self)
-    }
-}
-
-impl<'de> Deserialize<'de> for Key<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_str(Key("".into()))
-    }
-}
-
-impl<'de> Visitor<'de> for Key<'de> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a key")
-    }
-
-    fn visit_borrowed_str<E: de::Error>(self, key: &'de str) -> Result<Self, E> {
-        Ok(Key(key.into()))
-    }
-
-    fn visit_str<E: de::Error>(self, key: &str) -> Result<Self, E> {
-        Ok(Key(key.to_owned().into()))
     }
 }

@@ -1,28 +1,18 @@
 //! Rows of values in memory, which meet a relation's columns as a file's rows do.
 
-use whilom_core::{Code, Dictionary, Error, ErrorCode, Interval, Result, Rows, Time, Value, Warning};
+use whilom_core::{
+    Code, Dictionary, Error, ErrorCode, Interval, Result, Rows, Time, Value, Warning, checked_time, checked_value,
+};
 
-use super::columns::{Column, Columns, Header, Heading};
-use super::{Expected, ImportOptions, ImportedTable, input_error};
-use crate::limits::{checked_time, checked_value};
+use crate::columns::{Column, Columns, Header, Heading};
+use crate::{Expected, ImportOptions, ImportedTable, input_error};
 
 /// The code of a cell with no value.
 const MISSING: Code = Code::MAX;
 /// The code of a cell whose value is its column's next time.
 const TIME: Code = Code::MAX - 1;
 
-/// Rows to load with [`Database::load`](crate::Database::load). Fill them row by row, or column by column.
-///
-/// ```
-/// use whilom::{Database, Records, Time};
-///
-/// let mut jobs = Records::named(["person", "company", "valid_from"]);
-/// jobs.push_str(0, "alice")?;
-/// jobs.push_str(1, "acme")?;
-/// jobs.push(2, &Time::parse("2020-01-01").unwrap().into())?;
-/// assert_eq!(Database::memory().load("job", jobs)?.asserted, 1);
-/// # Ok::<(), whilom::Error>(())
-/// ```
+/// Rows to load with `Database::load`. Fill them row by row, or column by column.
 pub struct Records {
     header: Header,
     columns: Vec<Cells>,
@@ -90,7 +80,8 @@ impl Records {
     }
 
     /// A column's name and its cells, as they were given.
-    pub(crate) fn column(&self, column: usize) -> (Option<&str>, impl ExactSizeIterator<Item = Option<Value>>) {
+    #[doc(hidden)]
+    pub fn column(&self, column: usize) -> (Option<&str>, impl ExactSizeIterator<Item = Option<Value>>) {
         let name = if let Heading::Named(name) = &self.header.headings[column] { Some(&**name) } else { None };
         let mut times = self.columns[column].times.iter();
         let cell = move |code: &Code| match *code {
@@ -99,35 +90,6 @@ impl Records {
             code => Some(self.dictionary.value(code)),
         };
         (name, self.columns[column].codes.iter().map(cell))
-    }
-
-    /// The rows in the relation's order of columns, whose lines are their indexes, and the values of their codes.
-    pub(crate) fn resolve(
-        mut self,
-        options: &ImportOptions,
-        expected: &Expected,
-    ) -> Result<(ImportedTable, Dictionary)> {
-        let len = self.columns.first().map_or(0, |cells| cells.codes.len());
-        if self.columns.iter().any(|cells| cells.codes.len() != len) {
-            return Err(input_error("the columns differ in length: give each a cell for every row"));
-        }
-        let mut warnings = Vec::new();
-        let matched = Columns::new(&self.header, options, expected, &mut warnings).map_err(|mut error| {
-            error.cell = None;
-            error
-        })?;
-        let (data, validity) = matched.all.split_at(matched.arity());
-        let mut table = ImportedTable { rows: Rows { len, ..Rows::default() }, ..ImportedTable::default() };
-        table.lines.note(0, 0);
-        table.names = data.iter().map(|column| column.name.clone()).collect();
-        table.rows.columns = data.iter().map(|column| self.take_codes(column)).collect();
-        for (column, is_end) in validity.iter().zip([false, true]).filter(|(column, _)| column.position > 0) {
-            self.set_ends(column, is_end, &mut table)?;
-        }
-        check_spans(&mut table.rows)?;
-        warnings.extend(drop_incomplete(&mut table, options.skip_incomplete)?);
-        table.warnings = warnings.into_iter().map(|message| Warning::new(message, None)).collect();
-        Ok((table, self.dictionary))
     }
 
     fn take_codes(&mut self, column: &Column) -> Vec<Code> {
@@ -156,6 +118,35 @@ impl Records {
     }
 }
 
+/// The records as a table with the relation's columns, and the dictionary of its codes. A row's line is its index.
+pub fn read_records(
+    mut records: Records,
+    options: &ImportOptions,
+    expected: &Expected,
+) -> Result<(ImportedTable, Dictionary)> {
+    let len = records.columns.first().map_or(0, |cells| cells.codes.len());
+    if records.columns.iter().any(|cells| cells.codes.len() != len) {
+        return Err(input_error("the columns differ in length: give each a cell for every row"));
+    }
+    let mut warnings = Vec::new();
+    let matched = Columns::new(&records.header, options, expected, &mut warnings).map_err(|mut error| {
+        error.cell = None;
+        error
+    })?;
+    let (data, validity) = matched.all.split_at(matched.arity());
+    let mut table = ImportedTable { rows: Rows { len, ..Rows::default() }, ..ImportedTable::default() };
+    table.lines.note(0, 0);
+    table.names = data.iter().map(|column| column.name.clone()).collect();
+    table.rows.columns = data.iter().map(|column| records.take_codes(column)).collect();
+    for (column, is_end) in validity.iter().zip([false, true]).filter(|(column, _)| column.position > 0) {
+        records.set_ends(column, is_end, &mut table)?;
+    }
+    check_spans(&mut table.rows)?;
+    warnings.extend(drop_incomplete(&mut table, options.skip_incomplete)?);
+    table.warnings = warnings.into_iter().map(|message| Warning::new(message, None)).collect();
+    Ok((table, records.dictionary))
+}
+
 /// A validity column holds nothing but times, so text in it can be read one way only.
 fn spelled_end(value: &Value, column: &str) -> Result<Option<Time>> {
     match value.as_str() {
@@ -170,7 +161,7 @@ fn spelled_end(value: &Value, column: &str) -> Result<Option<Time>> {
 fn check_spans(rows: &mut Rows) -> Result<()> {
     rows.spans.take_if(|spans| spans.iter().all(|&span| span == Interval::ALWAYS));
     let empty = rows.spans.iter().flatten().enumerate().find(|(_, span)| span.is_empty());
-    empty.map_or(Ok(()), |(row, &span)| Err(at_rows(&[row], super::never(span))))
+    empty.map_or(Ok(()), |(row, &span)| Err(at_rows(&[row], crate::never(span))))
 }
 
 /// Leaves out the rows that lack a value, if that is allowed, and says so.
@@ -195,7 +186,7 @@ fn drop_incomplete(table: &mut ImportedTable, is_allowed: bool) -> Result<Option
 }
 
 /// Names the rows that an error is about.
-pub(crate) fn at_rows(indexes: &[usize], mut error: Error) -> Error {
+pub fn at_rows(indexes: &[usize], mut error: Error) -> Error {
     let whose = match indexes {
         [] => return error,
         [first, second] => format!("the rows at index {first} and {second}: "),

@@ -7,17 +7,17 @@ use std::borrow::Cow;
 
 use memchr::memchr;
 
-use super::lines::{count_line_ends, whole_lines};
+use crate::lines::{count_line_ends, whole_lines};
 
 /// What stands after a cell.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum After {
+pub(crate) enum After {
     Delimiter,
     RowEnd,
 }
 
 /// A position in some rows.
-pub(super) struct Cells<'a> {
+pub(crate) struct Cells<'a> {
     text: &'a str,
     delimiter: u8,
     /// The next byte to read.
@@ -186,7 +186,7 @@ fn quoted_cell(bytes: &[u8], opening: usize, delimiter: u8) -> Quoted {
 }
 
 /// How many of `bytes`, which start a row, are whole rows. It looks only at quotes and line ends.
-pub(super) fn whole_rows(bytes: &[u8], delimiter: u8) -> usize {
+pub(crate) fn whole_rows(bytes: &[u8], delimiter: u8) -> usize {
     let bytes = &bytes[..whole_lines(bytes)];
     let (mut at, mut whole) = (0, 0);
     while let Some(quote) = memchr(b'"', &bytes[at..]).map(|offset| at + offset) {

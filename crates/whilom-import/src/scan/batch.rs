@@ -2,17 +2,17 @@
 
 use whilom_core::{Code, Dictionary, Interval, Time};
 
-use super::lines::Lines;
 use super::texts::Texts;
+use crate::lines::Lines;
 
 /// In a validity column, a cell that is already in its row's interval.
-pub(super) const SETTLED: Code = Code::MAX;
+pub(crate) const SETTLED: Code = Code::MAX;
 
 /// Some consecutive rows.
 ///
 /// A cell is a small integer, or [`Dictionary::FIRST_ENTRY`] plus the number of its text.
 #[derive(Default)]
-pub(super) struct Batch {
+pub(crate) struct Batch {
     pub len: usize,
     /// The relation's columns, then the starts and the ends. Those two stop at their last cell that is not settled.
     pub columns: Vec<Vec<Code>>,
@@ -46,7 +46,7 @@ impl Batch {
 }
 
 /// What one thread builds: the batch at hand, and the texts of all its batches.
-pub(super) struct Builder {
+pub(crate) struct Builder {
     pub batch: Batch,
     /// One for each column of the batch.
     pub texts: Vec<Texts>,

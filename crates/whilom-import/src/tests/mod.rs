@@ -4,13 +4,16 @@ mod spellings;
 mod time_patterns;
 
 use proptest::prelude::*;
+use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use whilom_core::{Interval, Time, Value};
 
 use super::*;
+use crate::scan::texts;
+use crate::spelling::time_pattern;
 
 #[derive(Debug)]
-pub(crate) struct Imported {
-    pub rows: Vec<(Vec<Value>, Interval)>,
+struct Imported {
+    rows: Vec<(Vec<Value>, Interval)>,
     table: ImportedTable,
 }
 
@@ -35,7 +38,7 @@ fn import_with(bytes: impl AsRef<[u8]>, options: &ImportOptions, expected: &Expe
     Ok(Imported { rows: (0..table.rows.len).map(row).collect(), table })
 }
 
-pub(crate) fn import(bytes: impl AsRef<[u8]>) -> Result<Imported> {
+fn import(bytes: impl AsRef<[u8]>) -> Result<Imported> {
     import_with(bytes, &ImportOptions::default(), &Expected::default())
 }
 
@@ -280,7 +283,9 @@ fn any_bytes_give_a_table_or_an_error() {
         "a|b|1|007|1,5|.|-|é|,|,|;|\t| |\n|\n|\n|\r|\"|'|{|}|[|]|:|\"a\":|valid_to|:time|inf|3/4/2024|9:5|sep=|\0";
     let pieces = prop::collection::vec(prop::sample::select(pieces.split('|').collect::<Vec<_>>()), 0..24);
     let tables = std::cell::Cell::new(0);
-    let result = crate::output::tests::runner(5000).run(&(pieces, any::<[bool; 3]>()), |(pieces, flags)| {
+    let config = Config { cases: 5000, failure_persistence: None, ..Config::default() };
+    let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
+    let result = runner.run(&(pieces, any::<[bool; 3]>()), |(pieces, flags)| {
         let [no_header, skip_incomplete, is_known] = flags;
         let options = ImportOptions { no_header, skip_incomplete, ..ImportOptions::default() };
         let expected = if is_known { Expected { declared: false, ..pay() } } else { Expected::default() };

@@ -2,12 +2,13 @@
 
 use whilom_core::{Error, Guard, Result, Time, Type, Value, parallel};
 
-use super::columns::Typing;
-use super::dates::TimeFormat;
-use super::numbers::{self, Decimal};
-use super::reading::{Cell, Reading, USUAL};
-use super::scan::{Dialect, Scanned};
-use super::{ImportOptions, doubts, input_error, quoted};
+use super::doubts;
+use crate::columns::Typing;
+use crate::scan::Scanned;
+use crate::spelling::dates::TimeFormat;
+use crate::spelling::numbers::{self, Decimal};
+use crate::spelling::{Cell, Dialect, Reading, USUAL};
+use crate::{ImportOptions, input_error, quoted};
 
 const POINT: Reading = Reading::Number(Decimal::Point);
 const COMMA: Reading = Reading::Number(Decimal::Comma);
@@ -23,7 +24,7 @@ struct Evidence<'a> {
 }
 
 /// A reading for each column, the validity's too.
-pub(super) fn readings<'a>(
+pub(crate) fn readings<'a>(
     file: &'a Scanned,
     options: &ImportOptions,
     format: Option<TimeFormat<'a>>,
