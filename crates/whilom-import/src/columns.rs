@@ -38,12 +38,13 @@ pub(crate) enum Role {
 /// What decides a column's type.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Typing {
+    /// A declaration, the store or the heading gives it.
     Fixed(Type),
     /// Each cell has its own.
     Any,
     /// The cells decide on one for all.
     Inferred,
-    /// It is declared without one, so JSON values keep theirs.
+    /// The column is declared with no type. The cells decide, and in JSON they may have several.
     Free,
 }
 

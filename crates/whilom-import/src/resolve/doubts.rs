@@ -1,4 +1,4 @@
-//! What imports, and may not be what the file's author meant.
+//! Warnings about what can be imported, but may not be what the file's author meant.
 
 use foldhash::HashMap;
 use whilom_core::{Code, Dictionary, Type};
@@ -12,14 +12,15 @@ use crate::spelling::{Cell, Dialect, Reading, USUAL};
 const HINT_ROWS: usize = 200;
 
 /// Two cells of a column that differ, and spell one number.
-pub(crate) struct Twins {
+pub(crate) struct Collision {
     /// Whether they may be two things, as versions `1.1` and `1.10` are, and `5` and `5.0` are not.
     pub may_differ: bool,
     pub warning: String,
 }
 
-/// Looks for twins, given the code of each thread's texts. JSON says itself what is a number.
-pub(crate) fn twins(file: &Scanned, column: usize, decimal: Decimal, codes: &[Vec<Code>]) -> Option<Twins> {
+/// Looks for two texts with one code, given the codes of each thread's texts. In JSON a number is surely a number, so
+/// there is nothing to look for.
+pub(crate) fn collision(file: &Scanned, column: usize, decimal: Decimal, codes: &[Vec<Code>]) -> Option<Collision> {
     let spelled = || file.texts_of(column).zip(codes.iter().flatten()).filter(|(text, _)| !text.is_empty());
     let mut padded = HashMap::<Code, &str>::default();
     for (text, &code) in
@@ -32,9 +33,10 @@ pub(crate) fn twins(file: &Scanned, column: usize, decimal: Decimal, codes: &[Ve
     }
     let mut integers = padded.clone();
     let small = file.batch.columns[column].iter().filter(|&&code| code < Dictionary::FIRST_ENTRY);
-    let small = small.filter_map(|code| integers.remove(code).map(|twin| (code.to_string(), twin)));
-    let texts = spelled()
-        .filter_map(|(text, code)| padded.get(code).filter(|twin| **twin != text).map(|&twin| (text.to_owned(), twin)));
+    let small = small.filter_map(|code| integers.remove(code).map(|other| (code.to_string(), other)));
+    let texts = spelled().filter_map(|(text, code)| {
+        padded.get(code).filter(|other| **other != text).map(|&other| (text.to_owned(), other))
+    });
     let pairs = texts.chain(small).map(|(a, b)| (tail(&a, decimal) == tail(b, decimal), a, b));
     let (are_same, a, b) = pairs.min()?;
     let (name, a, b) = (&file.columns.all[column].name, quoted(&a), quoted(b));
@@ -45,7 +47,7 @@ pub(crate) fn twins(file: &Scanned, column: usize, decimal: Decimal, codes: &[Ve
             "column {name} is read as strings, since {a} and {b} would be one number; for a number, declare its type"
         )
     };
-    Some(Twins { may_differ: !are_same, warning })
+    Some(Collision { may_differ: !are_same, warning })
 }
 
 /// What follows a number's whole part, unless that is only zeros.

@@ -19,7 +19,7 @@ struct Evidence<'a> {
     readings: Vec<Reading<'a>>,
     /// A cell to which two of them give different values.
     disputed: Option<&'a str>,
-    /// Whether some cell fits only one of a pair of spellings.
+    /// Whether some cell rules out one spelling of its type, as `13/04/2024` rules out a month first.
     is_telling: bool,
 }
 

@@ -10,16 +10,16 @@ use whilom_core::{Code, Dictionary, Error, ErrorCode, Guard, Interval, Result, R
 
 use crate::lines::Lines;
 use crate::scan::Scanned;
-use crate::scan::batch::{Batch, SETTLED};
+use crate::scan::batch::{Batch, IN_INTERVAL};
 use crate::scan::texts::Texts;
 use crate::spelling::dates::TimeFormat;
 use crate::spelling::{Cell, Dialect, Reading};
 use crate::{ImportOptions, ImportedTable, input_error, quoted};
 
 /// The code of a cell that has no value and needs one.
-const MISSING: Code = SETTLED - 1;
+const MISSING: Code = IN_INTERVAL - 1;
 /// The code of a cell that its column's reading does not fit.
-const UNREADABLE: Code = SETTLED - 2;
+const UNREADABLE: Code = IN_INTERVAL - 2;
 
 /// The codes that one column's cells will have.
 struct Recoding {
@@ -69,7 +69,7 @@ pub(crate) fn table(
     if recodings.iter().any(|recoding| recoding.has(|code| code == MISSING)) {
         warnings.push(drop_incomplete(&mut file.batch));
     }
-    let endless = settle_validity(&mut file, &times)?;
+    let endless = fill_intervals(&mut file, &times)?;
     let Batch { len, mut columns, spans, lines, .. } = file.batch;
     columns.truncate(arity);
     let spans = spans.iter().any(|&span| span != Interval::ALWAYS).then_some(spans);
@@ -98,10 +98,10 @@ impl Recoding {
         let recoding = Self::new(file, column, *reading, dictionary, guard)?;
         if let Reading::Number(decimal) = *reading
             && file.columns.all[column].typing.is_open()
-            && let Some(twins) = doubts::twins(file, column, decimal, &recoding.texts)
+            && let Some(collision) = doubts::collision(file, column, decimal, &recoding.texts)
         {
-            warnings.push(twins.warning);
-            if twins.may_differ {
+            warnings.push(collision.warning);
+            if collision.may_differ {
                 *reading = Reading::STRING;
                 return Self::new(file, column, *reading, dictionary, guard);
             }
@@ -163,7 +163,7 @@ impl Recoding {
             let texts = &self.texts[thread][..];
             for code in run {
                 *code = match (code.checked_sub(Dictionary::FIRST_ENTRY), &self.integers) {
-                    (Some(number), _) => texts.get(number as usize).copied().unwrap_or(SETTLED),
+                    (Some(number), _) => texts.get(number as usize).copied().unwrap_or(IN_INTERVAL),
                     (None, Some(integers)) => integers[&*code],
                     (None, None) => *code,
                 };
@@ -232,12 +232,12 @@ fn drop_incomplete(batch: &mut Batch) -> String {
     format!("skipped {dropped} incomplete {}, the first on line {first}", if dropped == 1 { "row" } else { "rows" })
 }
 
-/// Moves the times that waited into the intervals, and returns the rows whose end is written as `inf`.
-fn settle_validity(file: &mut Scanned, times: &Dictionary) -> Result<Vec<usize>> {
+/// Writes the validity cells that were kept as text to their rows' intervals, and returns the rows whose end is written as `inf`.
+fn fill_intervals(file: &mut Scanned, times: &Dictionary) -> Result<Vec<usize>> {
     let (arity, batch, mut endless) = (file.columns.arity(), &mut file.batch, Vec::new());
     for is_end in [false, true] {
         let waiting = batch.columns[arity + usize::from(is_end)].iter().zip(&mut batch.spans).enumerate();
-        for (row, (&code, span)) in waiting.filter(|(_, (code, _))| **code != SETTLED) {
+        for (row, (&code, span)) in waiting.filter(|(_, (code, _))| **code != IN_INTERVAL) {
             if let Value::Time(time) = times.value(code) {
                 *(if is_end { &mut span.to } else { &mut span.from }) = time;
                 endless.extend((is_end && time == Time::INF).then_some(row));

@@ -5,8 +5,8 @@ use whilom_core::{Code, Dictionary, Interval, Time};
 use super::texts::Texts;
 use crate::lines::Lines;
 
-/// In a validity column, a cell that is already in its row's interval.
-pub(crate) const SETTLED: Code = Code::MAX;
+/// The code of a validity cell that is empty, or that was read at once and written to its row's interval.
+pub(crate) const IN_INTERVAL: Code = Code::MAX;
 
 /// Some consecutive rows.
 ///
@@ -14,7 +14,8 @@ pub(crate) const SETTLED: Code = Code::MAX;
 #[derive(Default)]
 pub(crate) struct Batch {
     pub len: usize,
-    /// The relation's columns, then the starts and the ends. Those two stop at their last cell that is not settled.
+    /// The relation's columns, then the starts and the ends. Those two may be shorter than the batch: the cells that
+    /// they lack are [`IN_INTERVAL`].
     pub columns: Vec<Vec<Code>>,
     /// One for each row, if the file has a validity column.
     pub spans: Vec<Interval>,
@@ -31,7 +32,7 @@ impl Batch {
     /// Moves in the rows that follow, whose lines count from 0.
     pub fn append(&mut self, later: &mut Self) {
         for (own, more) in self.columns.iter_mut().zip(&mut later.columns).filter(|(_, more)| !more.is_empty()) {
-            own.resize(self.len, SETTLED);
+            own.resize(self.len, IN_INTERVAL);
             own.append(more);
         }
         self.spans.append(&mut later.spans);
@@ -76,8 +77,8 @@ impl Builder {
     }
 
     /// Gives every cell of the batch its code.
-    pub fn settle(&mut self) {
-        self.texts.iter_mut().zip(&mut self.batch.columns).for_each(|(texts, column)| texts.settle(column));
+    pub fn flush(&mut self) {
+        self.texts.iter_mut().zip(&mut self.batch.columns).for_each(|(texts, column)| texts.flush(column));
     }
 
     /// Sets the row's start, or its end if `is_end`.
@@ -91,7 +92,7 @@ impl Builder {
     /// Keeps the row's start or end as text, since the rest of its column decides how to read it.
     pub fn defer_time(&mut self, is_end: bool, text: &str) {
         let column = self.texts.len() - 2 + usize::from(is_end);
-        self.batch.columns[column].resize(self.batch.len - 1, SETTLED);
+        self.batch.columns[column].resize(self.batch.len - 1, IN_INTERVAL);
         self.push_text(column, text);
     }
 }

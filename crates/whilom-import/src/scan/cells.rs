@@ -103,6 +103,7 @@ impl<'a> Cells<'a> {
         Ok((cell.into(), self.finish(bare_end).unwrap_or(After::RowEnd)))
     }
 
+    /// Where a cell with no quotes ends. It tests eight bytes at a time in line, since most cells are that short.
     #[inline(always)]
     fn bare_end(&self, mut at: usize) -> usize {
         let bytes = self.text.as_bytes();

@@ -68,7 +68,7 @@ pub(crate) fn find(
     if given.is_none() && !is_one_column {
         let others = usual[1..].iter().map(|&delimiter| take(delimiter));
         let (split, whole): (Vec<_>, Vec<_>) = others.partition(|other| other.width() > 1);
-        sample = split.into_iter().fold(sample, |best, other| if other.merit() > best.merit() { other } else { best });
+        sample = split.into_iter().fold(sample, |best, other| if other.score() > best.score() { other } else { best });
         warnings.extend(whole.iter().filter(|_| sample.width() == 1).find_map(Sample::possible_title));
     }
     let first_line = skipped_lines + 1;
@@ -102,7 +102,7 @@ impl<'a> Sample<'a> {
         }
         let searched = if options.skip_lines.is_some() { 1 } else { SAMPLE_ROWS };
         let rows = &sample.rows;
-        // Below a first row that fills every column, `valid_from` is only a value.
+        // If the first row fills every column it is the header, and a later `valid_from` is only a cell's text.
         let may_head =
             |at: usize| at == 0 || expected.declared || rows[at].follows_blank || rows[0].filled() < rows[at].width;
         let named = (0..rows.len().min(searched)).find(|&at| may_head(at) && rows[at].has_names(options, expected));
@@ -131,12 +131,13 @@ impl<'a> Sample<'a> {
         Ok(())
     }
 
-    /// The first row of names, and if possible no prose, below rows that cannot be the header of it and of what follows.
+    /// The header, if a title stands above it: the first row of names such that every row above looks like a title, and
+    /// no row below is wider. A row that reads like a sentence is taken only if there is no other.
     fn row_below_title(&self) -> Option<usize> {
         let could_head = (1..self.rows.len()).filter(|&at| {
             let (above, row, below) = (&self.rows[..at], &self.rows[at], &self.rows[at + 1..]);
             let has_types = (0..row.width).any(|column| typed_cells(below, column) > 0);
-            // A single column would quote its commas, but need not quote its semicolons.
+            // Cells of one column may hold semicolons with no quotes, so only commas and tabs show several columns.
             let is_split = matches!(self.delimiter, b',' | b'\t') && !row.is_prose && !below.is_empty();
             let is_apart = row.follows_blank || has_types || (is_split && below.iter().all(|data| data.width > 1));
             let is_title = |title: &Row| match title.filled() {
@@ -224,8 +225,8 @@ impl<'a> Sample<'a> {
         self.rows.get(self.top).map_or(0, |row| row.cells.len())
     }
 
-    /// Greater for the likelier delimiter.
-    fn merit(&self) -> impl Ord + use<> {
+    /// How likely this delimiter is to be the file's. The earlier parts count for more.
+    fn score(&self) -> impl Ord + use<> {
         let (width, table) = (self.width(), &self.rows[self.top..]);
         let fitting = table.iter().filter(|row| row.cells.len() == width).count();
         let share = 100 * fitting / (table.len() + usize::from(self.fault.is_some())).max(1);

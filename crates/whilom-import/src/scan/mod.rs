@@ -1,4 +1,4 @@
-//! The one pass over a file: threads take chunks in turn, and their batches are joined in the file's order.
+//! The one pass over a file: threads take one chunk after another, and their batches are joined in the file's order.
 
 pub(crate) mod batch;
 mod cells;
@@ -20,13 +20,13 @@ use whilom_core::{Charge, Code, Dictionary, Error, ErrorCode, Guard, Result, par
 use crate::columns::Columns;
 use crate::spelling::Dialect;
 use crate::{Expected, FileFormat, ImportOptions, at_cell, from_line, input_error};
-use batch::{Batch, Builder, SETTLED};
+use batch::{Batch, Builder, IN_INTERVAL};
 use chunks::{CHUNK_BYTES, Chunks, as_text};
 use texts::Texts;
 
 /// More threads only wait for the file, and each adds a table of texts to merge.
 const MAX_THREADS: usize = 8;
-/// Fewer rows are dealt with sooner than a thread starts.
+/// Fewer rows than this are done before a thread has started.
 const PARALLEL_ROWS: usize = 100_000;
 /// Keeps the number of every text below the codes that mark other things.
 const MAX_ROWS: usize = 2_000_000_000;
@@ -44,7 +44,7 @@ pub(crate) struct Scanned {
     pub columns: Columns,
     pub dialect: Dialect,
     pub batch: Batch,
-    /// The runs of rows in order: the length of each, and the thread whose texts it uses.
+    /// For each chunk, how many rows it had and which thread read it. A cell's code is a number in that thread's texts.
     pub runs: Vec<(usize, usize)>,
     /// By thread, then by column.
     pub texts: Vec<Vec<Texts>>,
@@ -66,12 +66,12 @@ impl Scanned {
         self.batch.columns[column].chunks(4096).any(|codes| least(codes) < Dictionary::FIRST_ENTRY)
     }
 
-    /// The text in each row of a column; `None` where a validity is settled. For messages, as it is slow.
+    /// The text in each row of a column; `None` for [`IN_INTERVAL`]. For messages, as it is slow.
     pub fn cells_of(&self, column: usize) -> impl Iterator<Item = Option<Cow<'_, str>>> {
         let threads = self.runs.iter().flat_map(|&(rows, thread)| std::iter::repeat_n(thread, rows));
         self.batch.columns[column].iter().zip(threads).map(move |(&code, thread)| {
             match code.checked_sub(Dictionary::FIRST_ENTRY) {
-                _ if code == SETTLED => None,
+                _ if code == IN_INTERVAL => None,
                 Some(number) => Some(self.texts[thread][column].get(number).into()),
                 None => Some(code.to_string().into()),
             }
@@ -131,19 +131,19 @@ fn rows<R: Read + Send>(
     let work = |thread: usize| {
         let (mut builder, mut chunk, mut charge) = (Builder::new(columns.arity()), Vec::new(), guard.no_charge());
         while !has_failed.load(Relaxed) {
-            let (read, turn) = {
+            let (read, sequence) = {
                 let (chunks, taken) = &mut *lock(&source);
                 *taken += 1;
                 (chunks.next(&mut chunk, |bytes| syntax.whole_rows(bytes)), *taken - 1)
             };
             let parsed = read.and_then(|()| {
                 syntax.parse(as_text(&chunk)?, &mut builder)?;
-                builder.settle();
+                builder.flush();
                 charge.set(builder.texts.iter().map(Texts::bytes).sum())?;
                 guard.check(builder.batch.len)
             });
             has_failed.fetch_or(parsed.is_err(), Relaxed);
-            let added = lock(&joined).add(turn, thread, parsed.map(|()| &mut builder.batch));
+            let added = lock(&joined).add(sequence, thread, parsed.map(|()| &mut builder.batch));
             added.inspect_err(|_| has_failed.store(true, Relaxed))?;
             if chunk.is_empty() {
                 break;
@@ -161,22 +161,23 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// The batches of all threads, joined in the order of their chunks' sequence numbers.
 struct Joined<'a> {
     all: Batch,
     /// One for each chunk that is in `all`.
     runs: Vec<(usize, usize)>,
-    /// The batches that were ready before their turn, with their threads.
+    /// The batches that were ready before an earlier one, by sequence number and with their threads.
     early: BTreeMap<usize, (usize, Result<Batch>)>,
     expected_chunks: usize,
     charge: Charge<'a>,
 }
 
 impl Joined<'_> {
-    /// Takes the rows out of a batch. Errors wait their turn too, so the one reported is the file's first.
-    fn add(&mut self, turn: usize, thread: usize, batch: Result<&mut Batch>) -> Result<()> {
-        if turn > self.runs.len() {
+    /// Takes the rows out of a batch. Errors are kept in order too, so the one reported is the file's first.
+    fn add(&mut self, sequence: usize, thread: usize, batch: Result<&mut Batch>) -> Result<()> {
+        if sequence > self.runs.len() {
             let taken = batch.map(|batch| std::mem::replace(batch, Batch::new(batch.columns.len() - 2)));
-            self.early.insert(turn, (thread, taken));
+            self.early.insert(sequence, (thread, taken));
             return Ok(());
         }
         self.append(thread, batch)?;
@@ -193,7 +194,8 @@ impl Joined<'_> {
         }
         self.charge.set(self.all.bytes() + batch.bytes())?;
         if self.runs.is_empty() {
-            // Room that is never written costs nothing, and growing would copy. A refusal leaves it to grow.
+            // Reserves for the whole file, since growing would copy and unused room costs nothing. If that much
+            // cannot be reserved, the columns grow as usual.
             let room = |cells: usize| cells.saturating_mul(self.expected_chunks);
             for (own, first) in self.all.columns.iter_mut().zip(&batch.columns) {
                 own.try_reserve_exact(room(first.len() + first.len() / 8)).ok();

@@ -1,4 +1,4 @@
-//! The texts that one thread met in one column, each once unless there are very many.
+//! Interns the texts that one thread meets in one column.
 
 use std::hash::BuildHasher;
 use std::hint::black_box;
@@ -6,43 +6,46 @@ use std::hint::black_box;
 use foldhash::fast::RandomState;
 use whilom_core::{Code, Dictionary};
 
-/// Texts, numbered in the order in which they first came.
+/// Texts, numbered in the order in which they first came: `ann`, `bob`, `ann` are 0, 1, 0.
+///
+/// Where a column has very many texts and few repeats, a repeat may get a new number. The dictionary merges those later.
 #[derive(Default)]
 pub(crate) struct Texts {
     joined: String,
     ends: Vec<usize>,
-    /// Open addressing, at most half full. It is not a library's table because cells wait, and then read their slots
-    /// unprobed, so that their cache misses overlap.
+    /// A hash table with open addressing, at most half full. A library's table cannot prefetch, and this one does: it
+    /// collects some cells in `pending`, and reads all their slots at once so that the cache misses overlap.
     slots: Vec<Slot>,
     used: usize,
     hasher: RandomState,
-    waiting: Vec<Waiting>,
-    waiting_texts: String,
-    /// Where texts seldom repeat, a table costs more than the dictionary's merging of repeats does. It then keeps only
-    /// a sample, which shows when they start to.
+    pending: Vec<Pending>,
+    pending_texts: String,
+    /// Whether texts repeat so seldom that looking them up is not worth its cost. Only a sample is looked up then, to
+    /// notice if they start to repeat.
     is_sampling: bool,
     /// How many cells have been looked up since that was decided, and how many of them were found.
     tally: (usize, usize),
 }
 
-/// A text's key and its code, or 0.
+/// A text's key and its code. A free slot has the code 0.
 #[derive(Clone, Copy, Default)]
 struct Slot(Key, Code);
 
-struct Waiting {
+struct Pending {
     key: Key,
     hash: u64,
-    /// Where its text ends in `waiting_texts`.
+    /// Where its text ends in `pending_texts`.
     end: usize,
     row: usize,
 }
 
-/// Twelve bytes, of which the last says what the others are: a short text, a long integer, or any other text's hash.
+/// Twelve bytes that stand for a text. The last says what the others hold: the text itself if it is short, its value if
+/// it is a long integer, and else its hash.
 type Key = [u32; 3];
 
-/// A table with no more slots stays in cache by itself.
-const WAIT_FROM: usize = 1 << 14;
-const MOST_WAITING: usize = 256;
+/// A table of up to this many slots stays in the cache, and needs no prefetch.
+const PREFETCH_FROM: usize = 1 << 14;
+const MOST_PENDING: usize = 256;
 /// A sample has one text in this many, and is kept while fewer cells than one in this many are repeats.
 const SAMPLE: usize = 32;
 /// How many cells show whether texts repeat.
@@ -52,46 +55,46 @@ const INTEGER: u32 = 0xfe << 24;
 const HASHED: u32 = 0xff << 24;
 
 impl Texts {
-    /// Appends the code of `text` to `column`: [`Dictionary::FIRST_ENTRY`] plus its number. The code may be missing
-    /// until [`Texts::settle`].
+    /// Appends the code of `text` to `column`: [`Dictionary::FIRST_ENTRY`] plus its number. The code may be left as 0
+    /// until [`Texts::flush`].
     #[inline(always)]
     pub fn push(&mut self, text: &str, column: &mut Vec<Code>) {
         // Most ids are their own keys, so finding one reads nothing but the table.
         let key = pack(text).unwrap_or_else(|| key(self.hasher.hash_one(text), HASHED));
         let hash = hash(&self.hasher, key);
-        if self.slots.len() <= WAIT_FROM {
+        if self.slots.len() <= PREFETCH_FROM {
             return column.push(self.code(text, key, hash));
         }
         if self.is_sampling && !(hash as usize).is_multiple_of(SAMPLE) {
             return column.push(self.add(text));
         }
-        self.waiting_texts.push_str(text);
-        self.waiting.push(Waiting { key, hash, end: self.waiting_texts.len(), row: column.len() });
+        self.pending_texts.push_str(text);
+        self.pending.push(Pending { key, hash, end: self.pending_texts.len(), row: column.len() });
         column.push(0);
-        if self.waiting.len() == MOST_WAITING {
-            self.settle(column);
+        if self.pending.len() == MOST_PENDING {
+            self.flush(column);
         }
     }
 
-    /// Writes the codes that are missing from `column`.
-    pub fn settle(&mut self, column: &mut [Code]) {
-        let (mut waiting, mut texts) = (std::mem::take(&mut self.waiting), std::mem::take(&mut self.waiting_texts));
-        let slots = Vec::from_iter(waiting.iter().map(|cell| self.slots[self.home(cell.hash)]));
+    /// Looks up the pending cells, and writes their codes to `column`.
+    pub fn flush(&mut self, column: &mut [Code]) {
+        let (mut pending, mut texts) = (std::mem::take(&mut self.pending), std::mem::take(&mut self.pending_texts));
+        let slots = Vec::from_iter(pending.iter().map(|cell| self.slots[self.home(cell.hash)]));
         let long =
             slots.iter().filter(|slot| slot.0[2] == HASHED).map(|slot| self.get(slot.1 - Dictionary::FIRST_ENTRY));
         black_box(Vec::from_iter(long).iter().fold(0, |all, text| all ^ text.as_bytes()[0]));
         let (known, mut start) = (self.ends.len(), 0);
-        for cell in &waiting {
+        for cell in &pending {
             column[cell.row] = self.code(&texts[start..cell.end], cell.key, cell.hash);
             start = cell.end;
         }
-        self.judge_repeats(waiting.len(), waiting.len() - (self.ends.len() - known));
-        waiting.clear();
+        self.count_repeats(pending.len(), pending.len() - (self.ends.len() - known));
+        pending.clear();
         texts.clear();
-        (self.waiting, self.waiting_texts) = (waiting, texts);
+        (self.pending, self.pending_texts) = (pending, texts);
     }
 
-    fn judge_repeats(&mut self, asked: usize, found: usize) {
+    fn count_repeats(&mut self, asked: usize, found: usize) {
         self.tally = (self.tally.0 + asked, self.tally.1 + found);
         if self.tally.0 >= if self.is_sampling { TRIAL / SAMPLE } else { TRIAL } {
             let (asked, found) = std::mem::take(&mut self.tally);

@@ -14,7 +14,7 @@ const DAY: i64 = 86_400_000;
 /// A spreadsheet's number for 1970-01-01.
 const SERIAL_OF_EPOCH: i64 = 25_569;
 
-/// How to read the times that do not speak for themselves.
+/// How to read times that are not in ISO 8601.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum TimeFormat<'a> {
     DayFirst,
@@ -127,7 +127,7 @@ fn serial(text: &str) -> Option<Time> {
     Time::from_millis(epoch(&text.replace(',', "."), DAY)?.0 - SERIAL_OF_EPOCH * DAY)
 }
 
-/// ISO 8601's week and ordinal dates, and its basic form in the years that cannot be a day and a month.
+/// Reads `2024-W05-3`, `2024-031` and `20240131`. The last must start with a year from 1500 to 2999.
 fn compact(text: &str) -> Option<Time> {
     match text.as_bytes() {
         [_, _, _, _, b'-', b'W', ..] => return time_pattern::read("%G-W%V-%u", text),

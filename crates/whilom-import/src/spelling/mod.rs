@@ -113,7 +113,8 @@ impl Reading<'_> {
         }
     }
 
-    /// The value of a cell, if the cell is a reason to read a column of no known type this way.
+    /// The value of a cell, if the cell plainly has this type. `007` is 7 in a column of numbers, but makes no column
+    /// one of numbers.
     pub fn evident_value(self, cell: &Cell) -> Option<Value> {
         match (self, cell) {
             (_, Cell::Typed(_)) => self.value(cell),

@@ -46,7 +46,7 @@ fn is_integer(plain: &str) -> bool {
     !plain.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E'))
 }
 
-/// The integer that is written with no fraction, or with one of zeros, which a float could round.
+/// The integer that `7` or `7.00` is. Reading a long one as a float could round it.
 fn whole_part(plain: &str) -> Option<i64> {
     let (whole, fraction) = plain.split_once('.').unwrap_or((plain, ""));
     fraction.bytes().all(|digit| digit == b'0').then(|| whole.parse().ok())?

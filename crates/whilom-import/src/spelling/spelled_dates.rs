@@ -110,7 +110,7 @@ fn two_digits(word: &str) -> Option<usize> {
     (word.len() <= 2 && word.bytes().all(|byte| byte.is_ascii_digit())).then(|| word.parse().ok())?
 }
 
-/// The only entry with a name that a word of at least three letters starts.
+/// The entry that `word` names or abbreviates to at least three letters, unless it could be two, as `jui` could.
 fn position_in(entries: &[&str], word: &str) -> Option<usize> {
     if word.len() < 3 || !word.starts_with(char::is_alphabetic) {
         return None;

@@ -250,7 +250,7 @@ fn texts_that_differ_in_one_byte_stay_apart() {
     let all: Vec<_> = (0..24).flat_map(|length| (0..=length).map(move |at| variant(length, at))).collect();
     let (mut texts, mut codes) = (texts::Texts::default(), Vec::new());
     all.iter().chain(&all).for_each(|text| texts.push(text, &mut codes));
-    texts.settle(&mut codes);
+    texts.flush(&mut codes);
     for (position, code) in codes.into_iter().enumerate() {
         assert_eq!((code - Dictionary::FIRST_ENTRY) as usize, position % all.len());
     }
@@ -261,7 +261,7 @@ fn texts_that_start_to_repeat_are_remembered_again() {
     let (mut texts, mut codes) = (texts::Texts::default(), Vec::new());
     let text = |row: usize| format!("{}{}", ["s", "a long sensor name "][row % 2], row % 100_000);
     (0..600_000).for_each(|row| texts.push(&text(row), &mut codes));
-    texts.settle(&mut codes);
+    texts.flush(&mut codes);
     for (row, code) in codes.into_iter().enumerate() {
         assert_eq!(texts.get(code - Dictionary::FIRST_ENTRY), text(row));
     }

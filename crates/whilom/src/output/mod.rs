@@ -32,8 +32,8 @@ pub use documents::ToJson;
 pub use proof::write_proof;
 pub(crate) use text::append_time;
 pub use text::{append_text, is_mistakable};
+pub(crate) use whilom_core::json::append as append_value;
 pub use whilom_core::json::{Json, to_json, to_json as value_to_json, to_line, value_from_json, value_from_text};
-pub(crate) use whilom_core::json::{append as append_value};
 pub use whilom_core::{is_unprintable, printable};
 
 /// Writes what `append` makes of each item, in blocks, so that `out` needs no buffer of its own.
