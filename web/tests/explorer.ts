@@ -12,7 +12,8 @@ import type { Locator, Page } from "playwright-core";
 import { type BrowserName, DOWNLOADS, type Setup, inEachBrowser, newContext } from "./browsers.ts";
 import { during, hostPlayground, serve } from "./hosts.ts";
 
-const PATIENCE = 60_000;
+/** How long a test waits for anything. Set it lower to see failures sooner. */
+const PATIENCE = Number(process.env.PATIENCE ?? 60_000);
 /** Firefox reports an event stream that ends as it reports an exception. */
 const CONNECTION_NOTICE = /^Firefox can’t establish a connection|^The connection to \S+ was interrupted/;
 
@@ -91,19 +92,59 @@ export class Explorer {
     await this.page.keyboard.press("Enter");
   }
 
+  /** Replaces an editor's text. In Firefox `fill` alone may keep the old text, if the editor restores its caret first. */
+  async retype(editor: string, text: string): Promise<void> {
+    await this.field(editor).press("ControlOrMeta+a");
+    await this.page.keyboard.press("Backspace");
+    await this.field(editor).fill(text);
+  }
+
+  /** A tab behind another draws one frame a second, which each click would wait for. */
+  async goTo(view: string): Promise<void> {
+    await this.page.bringToFront();
+    await this.button(view).click();
+  }
+
   async ask(goal: string): Promise<void> {
-    await this.button("Answer").click();
-    await this.field("Goal").fill(goal);
+    await this.goTo("Answer");
+    await this.retype("Goal", goal);
     await this.button("Run").click();
   }
 
+  async write(script: string): Promise<void> {
+    await this.goTo("Write");
+    await this.retype("Script", script);
+  }
+
   async commit(script: string): Promise<void> {
-    await this.button("Write").click();
+    await this.write(script);
     const next = Number(await this.page.getByRole("slider", { name: "Transaction" }).getAttribute("max")) + 1;
-    await this.field("Script").fill(script);
     await this.button("Commit").click();
     await this.sees(`Committed as transaction ${next}:`);
     await this.sees(`of ${next}`);
+  }
+
+  /** Chooses one of the playground's stores. */
+  async switchTo(store: string): Promise<void> {
+    await this.page.getByRole("combobox", { name: "Store" }).selectOption(store);
+  }
+
+  /** Chooses from the playground's Data menu. */
+  async choose(action: string): Promise<void> {
+    await this.button("Data").click();
+    await this.button(action).click();
+  }
+
+  async drop(name: string, text: string): Promise<void> {
+    const dataTransfer = await this.page.evaluateHandle(
+      (file) => {
+        const transfer = new DataTransfer();
+        transfer.items.add(new File([file.text], file.name));
+        return transfer;
+      },
+      { name, text },
+    );
+    await this.page.locator("main").dispatchEvent("drop", { dataTransfer });
   }
 
   sees(text: string | RegExp): Promise<void> {

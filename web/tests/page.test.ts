@@ -184,10 +184,10 @@ async function showsTheStore(it: Explorer): Promise<void> {
 
   await it.button("Latest").click();
   await it.button("Write").click();
-  await it.field("Script").fill("job(bob, globex) from 2024-01-01.");
+  await it.retype("Script", "job(bob, globex) from 2024-01-01.");
   await it.button("Commit").click();
   await it.page.getByRole("alert").filter({ hasText: "one_job" }).waitFor();
-  await it.field("Script").fill("job(dan, acme). ?- colleague(dan, Who).");
+  await it.retype("Script", "job(dan, acme). ?- colleague(dan, Who).");
   await it.button("Dry run").click();
   await it.sees("Answer: 2 rows");
   await it.ask("job(P, C)");

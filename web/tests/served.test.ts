@@ -43,6 +43,27 @@ inEachBrowser((browser) => {
     await it.row("alice").waitFor();
   });
 
+  test("an old link does not replace a good token", async (t) => {
+    const { url } = await during(t, serve(HISTORY));
+    const link = `${new URL(url).origin}/#goal=job(P, C)`;
+    const it = await Explorer.open(t, browser, url);
+    await it.sees("Every fact has two clocks");
+    const other = await it.tab(link.replace("#", "?token=0123456789abcdef0123456789abcdef#"));
+    await other.row("alice").waitFor();
+    assert.doesNotMatch(other.page.url(), /token/);
+    await it.page.reload();
+    await it.sees("Every fact has two clocks");
+  });
+
+  test("with local storage blocked, the printed address still works", async (t) => {
+    const { url } = await during(t, serve(HISTORY));
+    const it = await Explorer.open(t, browser, new URL(url).origin);
+    await it.page.addInitScript(`Object.defineProperty(window, "localStorage", {
+      get() { throw new DOMException("Access is denied for this document.", "SecurityError"); } })`);
+    await it.page.goto(`${url}#goal=job(P, C)`);
+    await it.row("alice").waitFor();
+  });
+
   test("a read-only server offers no writing", async (t) => {
     const it = await Explorer.open(t, browser, `${(await during(t, serve(HISTORY))).url}#view=write`);
     await it.sees("This store is read-only here");

@@ -11,6 +11,7 @@ import { type Span, TIMELINE, parseInstant, readInstant, showInstant, writeInsta
 import { ticks } from "../src/time/ticks.ts";
 import { without } from "../src/time/validity.ts";
 import { bounded, scaled } from "../src/time/view.ts";
+import { reword } from "../src/views/wording.ts";
 
 const span = (from: string, to: string): Span => ({ from: parseInstant(from) ?? NaN, to: parseInstant(to) ?? NaN });
 const labels = (view: Span): string =>
@@ -147,4 +148,15 @@ test("a proof whose tree is exponential unfolds only its top", () => {
   const lines = unfold(steps, [0], { open: new Map(), shown: new Map() });
   assert.ok(lines.length > 20 && lines.length < 50);
   assert.equal(unfold(steps, [0], { open: new Map([[".0", false]]), shown: new Map() }).length, 1);
+});
+
+test("advice is reworded in any spelling, and a user's text never is", () => {
+  for (const option of ["--max-growth", "max_growth", "`max_growth`"])
+    assert.equal(reword(`bound them, or raise ${option}`), "bound them");
+  assert.equal(
+    reword('took "--no-header" for a title; --skip-lines overrides'),
+    'took "--no-header" for a title; `skip_lines` overrides',
+  );
+  assert.equal(reword('violated by X = "a, or raise timeout"'), 'violated by X = "a, or raise timeout"');
+  assert.equal(reword("only an administrator (--admin) may"), "only an administrator (`whilom serve --admin`) may");
 });

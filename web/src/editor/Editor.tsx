@@ -3,10 +3,11 @@ import { history, historyKeymap, insertNewline, selectAll, standardKeymap } from
 import { setDiagnostics } from "@codemirror/lint";
 import type { Extension } from "@codemirror/state";
 import { EditorView, keymap, placeholder } from "@codemirror/view";
-import { effect } from "@preact/signals";
+import { batch, effect } from "@preact/signals";
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 
+import { showCount } from "../language/values.ts";
 import { Message } from "../views/Notice.tsx";
 import { appearance } from "./appearance.ts";
 import { completion } from "./completion.ts";
@@ -54,11 +55,15 @@ function extensions({ draft, label, hint, onRun }: Props): Extension {
     history(),
     completion(draft.isScript),
     placeholder(hint),
-    appearance,
+    appearance(draft.isScript),
     EditorView.contentAttributes.of({ "aria-label": label }),
     EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
     EditorView.updateListener.of(({ docChanged, state }) => {
-      if (docChanged) draft.text.value = state.doc.toString();
+      if (!docChanged) return;
+      batch(() => {
+        draft.text.value = state.doc.toString();
+        draft.edits.value = draft.edits.peek() + 1;
+      });
     }),
   ];
 }
@@ -99,13 +104,16 @@ export function Editor(props: Props): JSX.Element {
 /** The first few of what the editor underlines, in words. */
 export function Diagnostics({ draft, withErrors }: { draft: Draft; withErrors: boolean }): JSX.Element {
   const listed = (draft.diagnostics ?? []).filter(({ severity }) => withErrors || severity !== "error");
+  const hasLines = draft.isScript || draft.text.value.includes("\n");
   return (
     <ul class="diagnostics" aria-live="polite">
-      {listed.slice(0, MOST_LISTED).map(({ severity, message }) => (
+      {listed.slice(0, MOST_LISTED).map(({ severity, message, line }) => (
         <li class={severity}>
+          {hasLines && line !== undefined && <b>Line {line}: </b>}
           <Message text={message} />
         </li>
       ))}
+      {listed.length > MOST_LISTED && <li class="more">and {showCount(listed.length - MOST_LISTED)} more</li>}
     </ul>
   );
 }

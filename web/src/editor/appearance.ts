@@ -1,7 +1,7 @@
 // The editor is in a shadow root, where its style needs no exception to the page's policy. Colours come from outside.
 
-import { type EditorState, StateField } from "@codemirror/state";
-import { Decoration, type DecorationSet, EditorView } from "@codemirror/view";
+import { type EditorState, type Extension, StateField } from "@codemirror/state";
+import { Decoration, type DecorationSet, EditorView, lineNumbers } from "@codemirror/view";
 
 import { tokens } from "../language/tokens.ts";
 
@@ -31,6 +31,9 @@ const theme = EditorView.theme({
   ".cm-scroller": { font: "14px/22px var(--mono)", fontVariantLigatures: "none", overflow: "auto" },
   ".cm-content": { padding: "9px 0", caretColor: "var(--ink)" },
   ".cm-line": { padding: "0 10px" },
+  ".cm-gutters": { border: "none", background: "var(--surface)", color: "var(--faint)", borderRadius: "8px" },
+  ".cm-lineNumbers .cm-gutterElement": { minWidth: "32px", padding: "0 0 0 8px", fontSize: "12px" },
+  "&.unnumbered .cm-gutters": { display: "none !important" },
   ".cm-placeholder": { color: "var(--faint)" },
   ".cm-snippetField": { backgroundColor: "var(--hover)" },
   ".cm-lintRange-error": underline("var(--danger)"),
@@ -53,4 +56,11 @@ const theme = EditorView.theme({
   ...Object.fromEntries(COLOURED.map((kind) => [`.code-${kind}`, { color: `var(--code-${kind})` }])),
 });
 
-export const appearance = [highlighting, theme, EditorView.lineWrapping];
+/** A goal of one line needs no number. */
+const numbersOnlyForSeveralLines = EditorView.editorAttributes.of(({ state }) =>
+  state.doc.lines === 1 ? { class: "unnumbered" } : null,
+);
+
+export function appearance(isScript: boolean): Extension {
+  return [highlighting, theme, EditorView.lineWrapping, lineNumbers(), isScript ? [] : numbersOnlyForSeveralLines];
+}

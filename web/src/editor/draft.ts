@@ -12,6 +12,8 @@ const TYPING_PAUSE = 400;
 /** A text that is being written, which the engine checks without running it. */
 export class Draft {
   readonly text = signal("");
+  /** Counts the changes made in its editor, even those that leave the same text. */
+  readonly edits = signal(0);
   /** Asks its editor to take the focus, as soon as there is one. */
   readonly wantsFocus = signal(false);
   /** What went wrong when a text was run, which no check could foresee. */

@@ -1,12 +1,14 @@
 import type { JSX } from "preact";
 
 import { here } from "../state/place.ts";
+import { whyUnkept } from "../state/store.ts";
 import { ask } from "../views/AnswerView.tsx";
 import { Code } from "../views/Code.tsx";
-import { Message } from "../views/Notice.tsx";
+import { Failure, Message, Pending } from "../views/Notice.tsx";
 import { examples, goalsOf, titleOf } from "./examples.ts";
-import { importFiles } from "./Importer.tsx";
-import { OWN, example, hasOwnStore, reset, restoreFrom, saveDump, switchTo, trouble } from "./stores.ts";
+import { ImportReports } from "./Importer.tsx";
+import { offerFiles } from "./imports.ts";
+import { OWN, example, look, reset, restoreFrom, saveDump, switchTo, trouble, unopened } from "./stores.ts";
 
 function chooseFiles(accept: string, multiple: boolean, use: (files: File[]) => Promise<void>): void {
   const input = Object.assign(document.createElement("input"), { type: "file", accept, multiple });
@@ -14,14 +16,10 @@ function chooseFiles(accept: string, multiple: boolean, use: (files: File[]) => 
   input.click();
 }
 
-async function restoreChosen([file]: File[]): Promise<void> {
-  if (file && (!(await hasOwnStore()) || confirm(`Replace your own store with ${file.name}?`))) await restoreFrom(file);
-}
-
 const ACTIONS: [label: string, act: () => unknown][] = [
-  ["Import a CSV file…", () => chooseFiles(".csv,.tsv,.json,.jsonl", true, importFiles)],
+  ["Import a CSV file…", () => chooseFiles(".csv,.tsv,.json,.jsonl", true, offerFiles)],
   ["Save a dump", saveDump],
-  ["Restore a dump…", () => chooseFiles("", false, restoreChosen)],
+  ["Restore a dump…", () => chooseFiles("", false, async ([file]) => file && restoreFrom(file))],
   ["Start this store over…", () => confirm("Discard everything that you have committed to this store?") && reset()],
 ];
 
@@ -45,7 +43,10 @@ export function Tools(): JSX.Element {
             {label}
           </button>
         ))}
-        <p>Everything runs in this browser, which keeps what you commit. You can also drop a CSV file on the page.</p>
+        <p>
+          Everything runs in this browser{whyUnkept.value === undefined && ", which keeps what you commit"}. You can
+          also drop a CSV file on the page.
+        </p>
       </div>
     </>
   );
@@ -68,11 +69,30 @@ export function Guide(): JSX.Element {
   );
 }
 
-export function Trouble(): JSX.Element | null {
-  if (!trouble.value) return null;
+export function Banners(): JSX.Element {
   return (
-    <p class="banner" role="alert">
-      <Message text={trouble.value.message} /> <button onClick={() => (trouble.value = undefined)}>Dismiss</button>
-    </p>
+    <>
+      {whyUnkept.value !== undefined && (
+        <p class="banner" title={whyUnkept.value}>
+          This browser gives the page no storage, so what you write lasts only until you leave or reload it. To keep a
+          store, save a dump from the Data menu.
+        </p>
+      )}
+      {trouble.value && (
+        <p class="banner" role="alert">
+          <Message text={trouble.value.message} /> <button onClick={() => (trouble.value = undefined)}>Dismiss</button>
+        </p>
+      )}
+      <ImportReports />
+    </>
+  );
+}
+
+export function Closed(): JSX.Element {
+  if (!unopened.value) return <Pending problem={undefined} />;
+  return (
+    <Failure problem={unopened.value} subject="The store did not open">
+      <button onClick={() => void look()}>Try again</button>
+    </Failure>
   );
 }

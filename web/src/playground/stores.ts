@@ -1,55 +1,68 @@
-// The playground's stores: one for each example, and the reader's own. Each is kept in the browser as a dump.
+// The playground's stores, as the page sees them: one for each example, and the reader's own.
 
-import { computed, effect, signal, untracked } from "@preact/signals";
-import { del, get, set } from "idb-keyval";
+import { batch, computed, effect, signal, untracked } from "@preact/signals";
 
-import { type Args, type Problem, problemOf } from "../engine/calls.ts";
-import { call } from "../engine/client.ts";
-import { START, go, here, settle } from "../state/place.ts";
-import { connection, learn, status } from "../state/store.ts";
+import { type Problem, problemOf } from "../engine/calls.ts";
+import { call, callOn } from "../engine/client.ts";
+import { START, go, here, place, settle } from "../state/place.ts";
+import { forgetOutcome } from "../state/script.ts";
+import { connection, learn, status, whyUnkept } from "../state/store.ts";
+import { isWriting } from "../state/writing.ts";
 import { examples, goalsOf } from "./examples.ts";
+import { forgetImports } from "./imports.ts";
 
 export const OWN = "own";
 const FIRST = { store: "org-chart", goal: "reports(Person, Boss)" };
 
 export const example = computed(() => examples.find(({ name }) => name === here.store.value));
-/** What went wrong in opening or keeping a store. */
+/** Why the store is not open. */
+export const unopened = signal<Problem>();
+/** What went wrong in saving, restoring or starting over. */
 export const trouble = signal<Problem>();
 
-/** The store in the worker, and the transaction up to which it can be had again. */
-let opened: { name: string; safeTx: number } | undefined;
-/** Changes of store happen one after another. */
-let queue = Promise.resolve();
-
-function inTurn(work: () => Promise<void>): Promise<void> {
-  queue = queue.then(work).catch((error: unknown) => void (trouble.value = problemOf(error)));
-  return queue;
+/** What one tab tells the others: that a store may have changed, and perhaps that its history is gone. */
+interface News {
+  replaced?: string;
 }
 
-async function open(name: string, args: Args<"open">): Promise<void> {
-  await call("open", args);
-  const news = await call("status", {});
-  opened = { name, safeTx: news.tx };
-  learn(news);
-}
-
-async function openKept(name: string): Promise<void> {
-  if (opened?.name === name) return learn(await call("status", {}));
+/** Firefox refuses the channel along with storage, and tabs then share no store. */
+function channel(): BroadcastChannel | undefined {
   try {
-    await open(name, { dump: await get<Uint8Array>(name), example: name });
-  } catch (error) {
-    await open(name, { example: name });
-    throw new Error(`the copy that this browser kept could not be read: ${problemOf(error).message}`, { cause: error });
+    return new BroadcastChannel("whilom");
+  } catch {
+    return undefined;
   }
 }
 
-async function keep(): Promise<void> {
-  const { tx } = await call("status", {});
-  if (!opened || tx === opened.safeTx) return;
-  await set(opened.name, await call("dump", {})).catch((error: unknown) => {
-    throw new Error(`this browser will not keep the store, so save a dump: ${problemOf(error).message}`);
-  });
-  opened.safeTx = tx;
+const tabs = channel();
+/** The store on show and its version, so that news which changes nothing reloads nothing. */
+let seen = "";
+
+/** Opens the chosen store, or catches up with it. */
+export async function look(): Promise<void> {
+  const store = place.peek().store;
+  unopened.value = undefined;
+  try {
+    const [kept, news] = await Promise.all([call("kept", {}), call("status", {})]);
+    const state = JSON.stringify([store, kept.version, news.tx, news.time]);
+    if (store !== place.peek().store || (status.peek() && state === seen)) return;
+    seen = state;
+    whyUnkept.value = kept.whyUnkept;
+    learn(news);
+  } catch (error) {
+    if (store === place.peek().store) [status.value, unopened.value] = [undefined, problemOf(error)];
+  }
+}
+
+function hear({ replaced }: News): void {
+  if (replaced !== undefined) for (const forget of [forgetOutcome, forgetImports]) forget(replaced);
+  // Opening a large store takes a while, which a hidden tab need not spend on each commit.
+  if (!document.hidden) void look();
+}
+
+function announce(news: News): void {
+  tabs?.postMessage(news);
+  hear(news);
 }
 
 export function switchTo(store: string): void {
@@ -57,50 +70,54 @@ export function switchTo(store: string): void {
   go({ ...START, store, goal: store === FIRST.store ? FIRST.goal : ((chosen && goalsOf(chosen)[0]) ?? "") });
 }
 
-export function reset(): Promise<void> {
-  const name = here.store.value;
-  return inTurn(async () => {
-    await open(name, { example: name });
-    switchTo(name);
-    await del(name);
-  });
+async function attempt(work: () => Promise<void>): Promise<void> {
+  trouble.value = undefined;
+  await work().catch((error: unknown) => (trouble.value = problemOf(error)));
 }
 
-export async function hasOwnStore(): Promise<boolean> {
-  return (await get(OWN).catch(() => undefined)) !== undefined;
+export function reset(): Promise<void> {
+  const store = here.store.value;
+  return attempt(async () => {
+    await call("replace", {});
+    if (store === here.store.value) switchTo(store);
+    announce({ replaced: store });
+  });
 }
 
 /** Replaces the reader's own store, unless the file is no dump. */
 export function restoreFrom(file: File): Promise<void> {
-  return inTurn(async () => {
-    const dump = new Uint8Array(await file.arrayBuffer());
-    await open(OWN, { dump });
+  return attempt(async () => {
+    const { version } = await callOn(OWN, "kept", {});
+    if (version !== undefined && !confirm(`Replace your own store with ${file.name}?`)) return;
+    await callOn(OWN, "replace", { dump: new Uint8Array(await file.arrayBuffer()) });
     switchTo(OWN);
-    await set(OWN, dump);
+    announce({ replaced: OWN });
   });
 }
 
 export function saveDump(): Promise<void> {
-  return inTurn(async () => {
+  const download = `${here.store.value}.dump.jsonl`;
+  return attempt(async () => {
     const href = URL.createObjectURL(new Blob([await call("dump", {})], { type: "application/jsonl" }));
-    Object.assign(document.createElement("a"), { href, download: `${here.store.value}.dump.jsonl` }).click();
+    Object.assign(document.createElement("a"), { href, download }).click();
     URL.revokeObjectURL(href);
   });
 }
 
-function enter(name: string): void {
-  // Nothing is asked of the old store under the new one's goal.
-  if (opened?.name !== name) [status.value, trouble.value] = [undefined, undefined];
-  void inTurn(() => openKept(name));
+function enter(): void {
+  // Nothing of the old store is shown under the new one's name.
+  batch(() => ([status.value, trouble.value] = [undefined, undefined]));
+  void look();
 }
 
 export function followStores(): void {
   connection.value = "local";
   effect(() => {
-    const name = here.store.value;
-    untracked(() =>
-      name === OWN || example.value ? enter(name) : settle({ ...FIRST, goal: here.goal.value || FIRST.goal }),
-    );
+    const isKnown = here.store.value === OWN || example.value;
+    untracked(() => (isKnown ? enter() : settle({ ...FIRST, goal: here.goal.value || FIRST.goal })));
   });
-  effect(() => void (status.value && inTurn(keep)));
+  // This runs as each spell of writing ends.
+  effect(() => (isWriting.value ? () => announce({}) : undefined));
+  tabs?.addEventListener("message", ({ data }: MessageEvent<News>) => hear(data));
+  document.addEventListener("visibilitychange", () => hear({}));
 }

@@ -26,11 +26,15 @@ export function Details({ columns, row: { cells, validity, before }, onClose }: 
             <dd>{text}</dd>
           </>
         ))}
-        <dt>Valid</dt>
-        <dd>
-          <Intervals validity={validity} />
-          {before && <Difference before={before} after={validity} />}
-        </dd>
+        {(validity.length > 0 || before) && (
+          <>
+            <dt>Valid</dt>
+            <dd>
+              <Intervals validity={validity} />
+              {before && <Difference before={before} after={validity} />}
+            </dd>
+          </>
+        )}
         {before && (
           <>
             <dt>Before</dt>

@@ -3,6 +3,7 @@
 import type { JSX } from "preact";
 
 import { connection, isWritable, status } from "../state/store.ts";
+import { Notice, Pending } from "../views/Notice.tsx";
 
 export function Store(): JSX.Element | null {
   if (!status.value) return null;
@@ -29,5 +30,17 @@ export function Outage(): JSX.Element | null {
     <p class="banner" role="alert">
       {message}
     </p>
+  );
+}
+
+export function Closed(): JSX.Element {
+  if (connection.value !== "refused") return <Pending problem={undefined} />;
+  return (
+    <Notice title="This page needs the server's token">
+      <p>
+        Open the address that <code>whilom serve</code> printed, with its <code>?token=</code>. This browser can then
+        open links to the page for as long as that server runs.
+      </p>
+    </Notice>
   );
 }

@@ -4,21 +4,24 @@ import { render } from "preact";
 
 import type { Reply } from "../engine/calls.ts";
 import { startWorker } from "../engine/client.ts";
+import { recall, remember } from "../state/remembered.ts";
 import { connection, learn } from "../state/store.ts";
 import { App } from "../views/App.tsx";
-import { Outage, Store } from "./Server.tsx";
+import { Closed, Outage, Store } from "./Server.tsx";
 
 /** Takes the token out of the address, so that a link to what is on show can be passed on. */
-function takeToken(): string {
+async function takeToken(): Promise<string> {
   const given = new URLSearchParams(location.search).get("token");
-  if (given !== null) {
-    localStorage.setItem("token", given);
-    history.replaceState(null, "", location.pathname + location.hash);
-  }
-  return localStorage.getItem("token") ?? "";
+  if (given === null) return recall("token");
+  history.replaceState(null, "", location.pathname + location.hash);
+  // The link may be from an earlier run of the server, while the browser has this run's token.
+  const response = await fetch(`.?${new URLSearchParams({ token: given })}`, { method: "HEAD" }).catch(() => undefined);
+  if (response?.status === 401) return recall("token");
+  if (response?.ok) remember("token", given);
+  return given;
 }
 
-const token = takeToken();
+const token = await takeToken();
 let events: EventSource | undefined;
 
 /** A hidden tab gives its connection up, since a browser allows only six to a host. */
@@ -38,4 +41,4 @@ function followCommits(): void {
 startWorker(token);
 followCommits();
 document.addEventListener("visibilitychange", followCommits);
-render(<App tools={<Store />} banner={<Outage />} />, document.body);
+render(<App tools={<Store />} banner={<Outage />} closed={<Closed />} />, document.body);

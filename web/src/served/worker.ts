@@ -5,14 +5,23 @@ import { parse, stringify } from "#api/json.ts";
 import { answerWith } from "../engine/answering.ts";
 import { type Problem, Refusal } from "../engine/calls.ts";
 
-const UNREACHABLE: Problem = { code: "io", message: "the server does not answer: is `whilom serve` still running?" };
+const UNANSWERED: Problem = {
+  code: "io",
+  message: "the server does not answer: is `whilom serve` still running?",
+  isUnanswered: true,
+};
 
-answerWith(async (verb, args, signal) => {
+async function post(verb: string, body: string, signal: AbortSignal): Promise<{ ok: boolean; reply: unknown }> {
   const headers = { Authorization: `Bearer ${self.name}`, "Content-Type": "application/json" };
-  const response = await fetch(`api/${verb}`, { method: "POST", headers, body: stringify(args), signal }).catch(() => {
-    throw new Refusal(UNREACHABLE);
+  const response = await fetch(`api/${verb}`, { method: "POST", headers, body, signal });
+  return { ok: response.ok, reply: parse(await response.text()) };
+}
+
+answerWith(async ({ name, args }, signal) => {
+  // A reply that breaks off, or that is a proxy's own, is as good as none.
+  const { ok, reply } = await post(name, stringify(args), signal).catch(() => {
+    throw new Refusal(UNANSWERED);
   });
-  const reply = parse(await response.text());
-  if (!response.ok) throw new Refusal((reply as { error: Problem }).error);
+  if (!ok) throw new Refusal((reply as { error?: Problem }).error ?? UNANSWERED);
   return reply;
 });

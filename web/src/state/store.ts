@@ -8,6 +8,8 @@ import { here } from "./place.ts";
 
 export const status = signal<Reply<"status">>();
 export const connection = signal<"opening" | "live" | "lost" | "unreadable" | "refused" | "local">("opening");
+/** Why the playground's stores last only as long as this tab, if so. */
+export const whyUnkept = signal<string>();
 
 /** Changes whenever what has been read may be out of date. */
 export const edition = signal(0);

@@ -6,13 +6,13 @@ import { Inspector } from "../inspector/Inspector.tsx";
 import { answer } from "../state/answer.ts";
 import { changes } from "../state/log.ts";
 import { VIEWS, type View, go, here } from "../state/place.ts";
-import { connection, isWritable, status } from "../state/store.ts";
-import { violations } from "../state/violations.ts";
+import { recall, remember } from "../state/remembered.ts";
+import { isWritable, status } from "../state/store.ts";
+import { violations, violationsAtInstant } from "../state/violations.ts";
 import { isWriting } from "../state/writing.ts";
 import { AnswerView } from "./AnswerView.tsx";
 import { IconButton } from "./Icon.tsx";
 import { LogView } from "./LogView.tsx";
-import { Notice, Pending } from "./Notice.tsx";
 import { Relations } from "./Relations.tsx";
 import { RulesView } from "./RulesView.tsx";
 import { ViolationsView } from "./ViolationsView.tsx";
@@ -22,6 +22,8 @@ import { WriteView } from "./WriteView.tsx";
 interface Props {
   tools: ComponentChildren;
   banner: ComponentChildren;
+  /** What is shown while no store is open. */
+  closed: ComponentChildren;
   guide?: ComponentChildren;
 }
 
@@ -35,13 +37,13 @@ const CONTENT: Record<View, () => JSX.Element> = {
 };
 
 const root = document.documentElement;
-root.dataset.theme = localStorage.getItem("theme") ?? "";
+root.dataset.theme = recall("theme");
 
 /** A choice that agrees with the system's is forgotten, so that the page follows the system again. */
 function switchTheme(): void {
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   root.dataset.theme = (root.dataset.theme || system) === system ? (system === "dark" ? "light" : "dark") : "";
-  localStorage.setItem("theme", root.dataset.theme);
+  remember("theme", root.dataset.theme);
 }
 
 function Views(): JSX.Element {
@@ -61,7 +63,8 @@ function Views(): JSX.Element {
 }
 
 function Progress(): JSX.Element {
-  const isBusy = answer.isBusy.value || changes.isBusy.value || violations.isBusy.value || isWriting.value;
+  const isBusy =
+    [answer, changes, violations, violationsAtInstant].some((each) => each.isBusy.value) || isWriting.value;
   return <div class={isBusy ? "progress busy" : "progress"} />;
 }
 
@@ -86,19 +89,7 @@ function Workspace({ guide }: Pick<Props, "guide">): JSX.Element {
   );
 }
 
-function Closed(): JSX.Element {
-  if (connection.value !== "refused") return <Pending problem={undefined} />;
-  return (
-    <Notice title="This page needs the server's token">
-      <p>
-        Open the address that <code>whilom serve</code> printed, with its <code>?token=</code>. This browser can then
-        open links to the page for as long as that server runs.
-      </p>
-    </Notice>
-  );
-}
-
-export function App({ tools, banner, guide }: Props): JSX.Element {
+export function App({ tools, banner, closed, guide }: Props): JSX.Element {
   return (
     <>
       <header class="top">
@@ -113,13 +104,7 @@ export function App({ tools, banner, guide }: Props): JSX.Element {
         </div>
       </header>
       {banner}
-      {status.value ? (
-        <Workspace guide={guide} />
-      ) : (
-        <main>
-          <Closed />
-        </main>
-      )}
+      {status.value ? <Workspace guide={guide} /> : <main>{closed}</main>}
     </>
   );
 }

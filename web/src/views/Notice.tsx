@@ -2,14 +2,17 @@
 
 import type { ComponentChildren, JSX } from "preact";
 
-import type { Problem } from "../engine/calls.ts";
+import type { Problem, Warning } from "../engine/calls.ts";
 import { named, showBindings } from "../language/values.ts";
 import { go } from "../state/place.ts";
 import { readValidity, showValidity } from "../time/validity.ts";
+import { namesOption, reword } from "./wording.ts";
 
 /** One of the engine's messages, in which backticks set code apart. */
 export function Message({ text }: { text: string }): JSX.Element {
-  const parts = text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).split(/`([^`]*)`/);
+  const parts = reword(text)
+    .replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase())
+    .split(/`([^`]*)`/);
   return <>{parts.map((part, index) => (index % 2 === 1 ? <code>{part}</code> : part))}</>;
 }
 
@@ -34,23 +37,52 @@ export function Violations({ list }: { list: NonNullable<Problem["violations"]> 
   );
 }
 
-export function Failure({ problem, children }: { problem: Problem; children?: ComponentChildren }): JSX.Element {
-  const { message, line, column, code, source, violations, more = [] } = problem;
+/** Such as "line 3, column 7 of program org", or nothing if it has no line. */
+function placeOf({ line, column, source }: Warning): string {
+  if (line === undefined) return "";
+  const program = source?.startsWith("program ") ? ` of ${source}` : "";
+  return `line ${line}${column === undefined ? "" : `, column ${column}`}${program}`;
+}
+
+function titleOf(kind: string, about: Warning): string {
+  return placeOf(about) === "" ? kind : `${kind} at ${placeOf(about)}`;
+}
+
+export function Warnings({ list }: { list: Warning[] }): JSX.Element {
+  return (
+    <ul class="warnings">
+      {list.map((warning) => (
+        <li>
+          <b>{titleOf("Warning", warning)}:</b> <Message text={warning.message} />
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+interface FailureProps {
+  problem: Problem;
+  /** What the error is about, where that is not plain. */
+  subject?: ComponentChildren;
+  children?: ComponentChildren;
+}
+
+export function Failure({ problem, subject, children }: FailureProps): JSX.Element {
+  const { violations, more = [] } = problem;
+  const all = [problem, ...more];
   return (
     <div class="failure" role="alert">
-      <h2>
-        Error: {code.replace("_", " ")}
-        {line !== undefined && ` at line ${line}`}
-        {column !== undefined && `, column ${column}`}
-        {source?.startsWith("program ") && ` of ${source}`}
-      </h2>
-      {[message, ...more.map((each) => each.message)].map((text) => (
-        <p>
-          <Message text={text} />
-        </p>
+      {subject && <p class="subject">{subject}</p>}
+      {all.map((each) => (
+        <>
+          <h2>{titleOf(`Error: ${each.code.replace("_", " ")}`, each)}</h2>
+          <p>
+            <Message text={each.message} />
+          </p>
+        </>
       ))}
       {violations && <Violations list={violations} />}
-      {message.includes("rules_as_of") && (
+      {all.some(({ message }) => namesOption(message, "rules_as_of")) && (
         <button onClick={() => go({ hasLatestRules: true })}>Use the latest rules</button>
       )}
       {children}

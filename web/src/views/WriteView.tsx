@@ -1,111 +1,87 @@
-import { signal } from "@preact/signals";
 import type { JSX } from "preact";
 
-import { Draft } from "../editor/draft.ts";
+import { atTransaction } from "../clocks/TransactionClock.tsx";
 import { Diagnostics, Editor } from "../editor/Editor.tsx";
-import type { Args, Problem, Reply } from "../engine/calls.ts";
-import { tokens } from "../language/tokens.ts";
-import { counted, named, showBindings, showCount } from "../language/values.ts";
-import { go } from "../state/place.ts";
-import { isWritable } from "../state/store.ts";
-import { type Written, isWriting, write } from "../state/writing.ts";
-import { readInstant, showInstant } from "../time/instants.ts";
-import { readValidity, showValidity } from "../time/validity.ts";
-import { Failure, Message, Notice, Violations } from "./Notice.tsx";
+import type { Problem } from "../engine/calls.ts";
+import { go, here } from "../state/place.ts";
+import {
+  type Options,
+  canRun,
+  draft,
+  forgetOutcome,
+  isOvertaken,
+  isSpent,
+  outcome,
+  reason,
+  run,
+} from "../state/script.ts";
+import { isWritable, latest } from "../state/store.ts";
+import { Failure, Notice } from "./Notice.tsx";
+import { Reported } from "./Report.tsx";
+import { namesOption } from "./wording.ts";
 
-type Report = Reply<"execute">;
-type Options = Pick<Args<"execute">, "dry_run" | "allow_existing" | "allow_drop">;
+const WAIVERS = [
+  ["allow_drop", "Allow the constraint to change"],
+  ["allow_existing", "Allow a new constraint's existing violations"],
+] as const;
 
-const MOST_ANSWERED = 20;
-
-const draft = new Draft(true);
-const reason = signal("");
-const outcome = signal<Written & { text: string; options: Options }>();
-
-async function execute(options: Options): Promise<void> {
-  const text = draft.text.value;
-  if (isWriting.value || text.trim() === "") return;
-  const meta = reason.value.trim() === "" ? undefined : { reason: reason.value };
-  const written = await write("execute", { ...options, text, meta, ever: true, limit: MOST_ANSWERED });
-  outcome.value = { ...written, text, options };
+/** It only makes the script ready, so that a double click on it commits nothing. */
+function Again(): JSX.Element | null {
+  return isSpent.value ? <button onClick={() => forgetOutcome(here.store.value)}>Use this script again</button> : null;
 }
 
-function Answer({ columns, rows, tuples }: NonNullable<Report["answers"]>[number]): JSX.Element {
+function ToLog({ tx }: { tx: number }): JSX.Element {
+  const leavesLatest = tx < latest.value && here.tx.value === undefined;
   return (
-    <>
-      <h3>Answer: {counted(tuples ?? rows.length, "row")}</h3>
-      <ul>
-        {rows.map(({ values, valid = [] }) => (
-          <li>
-            <code>{showBindings(named(columns, values))}</code> {showValidity(readValidity(valid))}
-          </li>
-        ))}
-        {tuples !== undefined && <li>and {showCount(tuples - rows.length)} more</li>}
-      </ul>
-    </>
+    <button onClick={() => go({ view: "log", zoom: undefined, ...atTransaction(tx) })}>
+      {leavesLatest ? "Leave Latest, and show it in the log" : "Show it in the log"}
+    </button>
   );
 }
 
-function Reported({ report }: { report: Report }): JSX.Element {
-  const { tx, warnings, answers } = report;
-  const {
-    asserted = 0,
-    retracted = 0,
-    ended = [],
-    replaced = [],
-    programs = [],
-    violations,
-  } = report.tx === undefined ? {} : report;
-  const notes = [
-    ...ended.map(({ fact, at }) => `\`${fact}\` ends at ${showInstant(readInstant(at))}`),
-    ...replaced.map(({ fact, lost }) => `\`${fact}\` no longer holds ${showValidity(readValidity(lost))}`),
-    ...programs.map(({ name, dropped }) => `program \`${name}\` is ${dropped ? "dropped" : "stored"}`),
-    ...warnings.map(({ message }) => `warning: ${message}`),
-  ];
+function Unanswered({ problem }: { problem: Problem }): JSX.Element {
   return (
-    <div class="report" role="status">
-      <h2>
-        {tx === undefined
-          ? "Nothing to write"
-          : tx === null
-            ? "Dry run, with nothing kept"
-            : `Committed as transaction ${tx}`}
-        {tx !== undefined && `: ${showCount(asserted)} asserted, ${showCount(retracted)} retracted`}
-      </h2>
-      <ul>
-        {notes.map((note) => (
-          <li>
-            <Message text={note} />
-          </li>
-        ))}
-      </ul>
-      {violations && <Violations list={violations} />}
-      {answers?.map((answer) => (
-        <Answer {...answer} />
-      ))}
-      {typeof tx === "number" && (
-        <button onClick={() => go({ view: "log", tx, zoom: undefined })}>Show it in the log</button>
-      )}
+    <Failure problem={problem} subject="No reply came, so the script may have been committed">
+      <p>Press Commit again to find out. It will not be applied twice.</p>
+    </Failure>
+  );
+}
+
+function Overtaken(): JSX.Element {
+  return (
+    <div class="failure" role="alert">
+      <h2>This script was not run</h2>
+      <p>The earlier one, which got no reply, was committed after all. Look at the log before you add this one.</p>
+      <Again />
     </div>
   );
-}
-
-function waiversFor({ code, message }: Problem, script: string): [keyof Options, string][] {
-  if (message.includes("allow_drop")) return [["allow_drop", "Allow the constraint to change"]];
-  const addsConstraint = code === "constraint" && tokens(script).some(({ text }) => text === "constraint");
-  return addsConstraint ? [["allow_existing", "Allow a new constraint's existing violations"]] : [];
 }
 
 function Outcome(): JSX.Element | null {
   if (!outcome.value) return null;
   const { report, problem, text, options } = outcome.value;
-  if (report) return <Reported report={report} />;
+  const isEdited = text !== draft.text.value;
+  const subject = isEdited && "Of the script as it was before you edited it";
+  if (report) {
+    return (
+      <Reported report={report} subject={subject}>
+        {typeof report.tx === "number" && (
+          <div class="offers">
+            <ToLog tx={report.tx} />
+            <Again />
+          </div>
+        )}
+      </Reported>
+    );
+  }
+  if (isOvertaken(problem)) return <Overtaken />;
+  if (problem.isUnanswered && !options.dry_run) return <Unanswered problem={problem} />;
   // A waiver is for the script that was refused, and for no other.
-  const offered = text === draft.text.value ? waiversFor(problem, text).filter(([name]) => !options[name]) : [];
+  const isOffered = (name: keyof Options): boolean => !isEdited && !options[name] && namesOption(problem.message, name);
   return (
-    <Failure problem={problem}>
-      {offered.map(([name, words]) => (
-        <button onClick={() => void execute({ ...options, [name]: true })}>{words}</button>
+    <Failure problem={problem} subject={subject}>
+      {WAIVERS.filter(([name]) => isOffered(name)).map(([name, words]) => (
+        <button onClick={() => void run({ ...options, [name]: true })}>{words}</button>
       ))}
     </Failure>
   );
@@ -121,7 +97,7 @@ export function WriteView(): JSX.Element {
       </Notice>
     );
   }
-  const isIdle = isWriting.value || draft.text.value.trim() === "";
+  const isIdle = !canRun.value;
   return (
     <div class="document write">
       <h2>
@@ -132,7 +108,7 @@ export function WriteView(): JSX.Element {
           draft={draft}
           label="Script"
           hint={"job(alice, acme) from 2020-01-01.\nretract job(alice, acme) from 2022-06-01."}
-          onRun={() => void execute({})}
+          onRun={() => void run({})}
         />
       </div>
       <Diagnostics draft={draft} withErrors={!outcome.value?.problem || outcome.value.text !== draft.text.value} />
@@ -144,10 +120,10 @@ export function WriteView(): JSX.Element {
           value={reason.value}
           onInput={({ currentTarget }) => (reason.value = currentTarget.value)}
         />
-        <button aria-disabled={isIdle} onClick={() => void execute({ dry_run: true })}>
+        <button aria-disabled={isIdle} onClick={() => void run({ dry_run: true })}>
           Dry run
         </button>
-        <button class="primary" aria-disabled={isIdle} onClick={() => void execute({})}>
+        <button class="primary" aria-disabled={isIdle} onClick={() => void run({})}>
           Commit
         </button>
       </div>
