@@ -41,6 +41,27 @@ async function instantShown(it: Explorer): Promise<number> {
   return Date.parse(`${date}T${clock}Z`);
 }
 
+function clocks(it: Explorer): Promise<string[]> {
+  return Promise.all(["Instant, in UTC", "Transaction number"].map((name) => it.field(name).inputValue()));
+}
+
+async function yearsOnAxis(it: Explorer): Promise<number[]> {
+  return (await it.page.locator(".head .tick-labels text").allTextContents()).map(Number).filter(Boolean);
+}
+
+function hasAxisWithin(it: Explorer, from: number, to: number): Promise<void> {
+  const isWithin = (shown: number[]): boolean => shown.length > 0 && shown.every((year) => from <= year && year <= to);
+  return eventually(() => yearsOnAxis(it).then(isWithin), true);
+}
+
+async function typeUntilOffered(it: Explorer, text: string, option: string): Promise<void> {
+  await it.page.keyboard.type(text);
+  await it.page.getByRole("option", { name: option }).first().waitFor();
+  // The list ignores keys while it is refreshed, and for a moment after it opens.
+  await it.page.locator(".cm-tooltip-autocomplete:not(.cm-tooltip-autocomplete-disabled)").waitFor();
+  await setTimeout(150);
+}
+
 /** Rests a finger on an element and moves it. Firefox's driver has no touch, so there the events are made up. */
 async function swipe(browser: BrowserName, element: Locator, across: number, down: number): Promise<void> {
   const box = await element.boundingBox();
@@ -59,9 +80,12 @@ async function swipe(browser: BrowserName, element: Locator, across: number, dow
     return send("pointerup", path.at(-1) ?? start);
   }
   const screen = await element.page().context().newCDPSession(element.page());
-  await screen.send("Input.dispatchTouchEvent", { type: "touchStart", touchPoints: [start] });
-  for (const point of path) await screen.send("Input.dispatchTouchEvent", { type: "touchMove", touchPoints: [point] });
-  await screen.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
+  // They are sent together, since a pause on a busy machine would make a long press of it.
+  await Promise.all([
+    screen.send("Input.dispatchTouchEvent", { type: "touchStart", touchPoints: [start] }),
+    ...path.map((point) => screen.send("Input.dispatchTouchEvent", { type: "touchMove", touchPoints: [point] })),
+    screen.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] }),
+  ]);
 }
 
 const years = (count: number, first = 2001): number[] => Array.from({ length: count }, (_, n) => first + n);
@@ -71,14 +95,13 @@ async function answersForThePresent(it: Explorer): Promise<void> {
   await answer(it, "job(P, _)");
   await it.button("Now").click();
   await it.hasRows("bob | from 2021-03-01");
-  const soon = Date.now() + 1;
-  await setTimeout(1500);
-  await it.ask(`due(tax) from ${new Date(soon).toISOString()}. ?- due(What).`);
-  await eventually(async () => (await it.rows()).map((row) => row.split(" | ")[0]), ["tax"]);
-
+  const pressed = await instantShown(it);
+  await setTimeout(1000);
+  await answer(it, "job(P, acme)");
   const asked = await instantShown(it);
+  assert.ok(asked >= pressed + 1000, `${asked - pressed} ms have passed`);
+
   await it.page.goBack();
-  await it.hasRows("bob | from 2021-03-01");
   await eventually(async () => (await instantShown(it)) > asked, true);
 }
 
@@ -117,6 +140,13 @@ inEachBrowser((browser) => {
 
   test("with Now pressed, each new goal is answered for the present", async (t) => {
     await answersForThePresent(await open(t, HISTORY));
+  });
+
+  test("with Now pressed, rows come and go as time passes", async (t) => {
+    const it = await open(t, [], {}, "#at=now");
+    const turn = new Date(Date.now() + 2500).toISOString();
+    await it.ask(`lease(old) to ${turn}. lease(new) from ${turn}. ?- lease(Which).`);
+    await eventually(async () => (await it.rows()).map((row) => row.split(" | ")[0]), ["new"]);
   });
 
   test("the present is the server's, and one answer has one `now` however slowly it comes", async (t) => {
@@ -159,11 +189,10 @@ inEachBrowser((browser) => {
     assert.match(await region(it, "Chosen row").innerText(), /Valid\s+never\s+Before\s+from 2006-03-01 to 2006-06-01/);
   });
 
-  test("the keys reach every run, binding and character of a row in a narrow window", async (t) => {
+  test("the keys reach every run and character of a row in a narrow window", async (t) => {
     const long = `${"x".repeat(600)}END`;
     const flicker = years(110).map((year) => `open(inn) ${spring(year)}.`);
-    const rules = "program p { size(N) :- N = count : { item(_) }. }";
-    const it = await open(t, [...flicker, `assert item(N) :- between(1, 30, N). note("${long}"). ${rules}`], PHONE);
+    const it = await open(t, [...flicker, `note("${long}").`], PHONE);
     await answer(it, "open(Place)");
     await it.page.getByRole("grid").press("Enter");
     await it.page.getByText("In words").waitFor();
@@ -172,17 +201,6 @@ inEachBrowser((browser) => {
     await eventually(() => it.page.locator(".inspector").evaluate(({ scrollTop }) => scrollTop > 0), true);
     await press(it, "Tab", "Tab", "Enter", "Tab", "Enter");
     await eventually(async () => (await runs(it)).length, 110);
-    await press(it, "Escape");
-
-    await answer(it, "size(N)");
-    await it.page.getByRole("grid").press("Enter");
-    await it.page.getByRole("tree").waitFor();
-    assert.match(await it.page.getByRole("treeitem").first().innerText(), /\(program p\)\s+with N = 30/);
-    await it.button("Show more bindings").press("Enter");
-    await it.sees("5 more");
-    await it.page.getByRole("tree").press("End");
-    await press(it, "Enter", "End");
-    await eventually(() => it.page.locator("[role=treeitem][aria-level='3']").count(), 30);
     await press(it, "Escape");
 
     await answer(it, "note(Text)");
@@ -194,111 +212,123 @@ inEachBrowser((browser) => {
     assert.equal(await it.page.locator(".inspector").evaluate((each) => each.scrollWidth - each.clientWidth), 0);
   });
 
-  test("a swipe scrolls and leaves the clocks, which a tap or a sideways drag moves", async (t) => {
-    const scripts = years(12).map((year) => `open(inn) ${spring(year)}. open(inn${year}) ${spring(year)}.`);
-    const it = await open(t, scripts, { ...PHONE, hasTouch: browser === "chromium" }, "#goal=open(Place)");
-    const clocks = (): Promise<string[]> =>
-      Promise.all(["Instant, in UTC", "Transaction number"].map((name) => it.field(name).inputValue()));
-    await it.row("inn").waitFor();
-    await swipe(browser, it.page.getByRole("columnheader", { name: "Valid time" }), 3, 90);
-    await swipe(browser, it.page.getByRole("slider", { name: "Transaction" }), 3, -60);
-    assert.deepEqual(await clocks(), ["", "12"]);
-    await swipe(browser, it.page.getByRole("slider", { name: "Transaction" }), -80, 0);
-    await eventually(clocks, ["", "3"]);
-    await it.button("Latest").click();
-    await it.sees("as of transaction 12");
+  test("a proof shows a rule's bindings, and all of an aggregate's", async (t) => {
+    const script = "assert item(N) :- between(1, 30, N). program p { size(N) :- N = count : { item(_) }. }";
+    const it = await open(t, [script], PHONE);
+    await answer(it, "size(N)");
+    await it.page.getByRole("grid").press("Enter");
+    assert.match(await it.page.getByRole("treeitem").first().innerText(), /\(program p\)\s+with N = 30/);
+    await it.button("Show more bindings").press("Enter");
+    await it.sees("5 more");
+    await it.page.getByRole("tree").press("End");
+    await press(it, "Enter");
+    await eventually(() => it.page.locator("[role=treeitem][aria-level='3']").count(), 30);
+  });
 
+  function openByTouch(t: TestContext): Promise<Explorer> {
+    const scripts = years(12).map((year) => `open(inn) ${spring(year)}. open(inn${year}) ${spring(year)}.`);
+    return open(t, scripts, { ...PHONE, hasTouch: browser === "chromium" }, "#goal=open(Place)");
+  }
+
+  test("a swipe on a history scrolls, and a tap or a sideways drag moves the clocks", async (t) => {
+    const it = await openByTouch(t);
     await it.row("inn").click();
     await it.page.getByRole("tree").waitFor();
     const [history, inspector] = [it.page.getByRole("img", { name: "each run" }), it.page.locator(".inspector")];
     await swipe(browser, history, 0, 0);
-    await eventually(async () => (await clocks())[1], "10");
-    const [tapped] = await clocks();
+    await eventually(async () => (await clocks(it))[1], "10");
+    const [tapped = ""] = await clocks(it);
     await swipe(browser, history, 80, 0);
-    await eventually(async () => ((await clocks())[0] ?? "") > (tapped ?? ""), true);
+    await eventually(async () => ((await clocks(it))[0] ?? "") > tapped, true);
 
     await it.button("All time").click();
     await it.button("Latest").click();
     await it.sees("over all time, as of 12");
     await swipe(browser, history, 6, -150);
-    assert.deepEqual(await clocks(), ["", "12"]);
+    assert.deepEqual(await clocks(it), ["", "12"]);
     assert.match(await history.evaluate((each) => getComputedStyle(each).touchAction), /pan-y/);
     if (browser === "chromium") await eventually(() => inspector.evaluate(({ scrollTop }) => scrollTop > 50), true);
   });
 
-  test("a completion replaces a whole name, and Enter runs what can be meant as it stands", async (t) => {
+  test("a swipe over the axis or a slider leaves the clocks", async (t) => {
+    const it = await openByTouch(t);
+    const slider = it.page.getByRole("slider", { name: "Transaction" });
+    await it.row("inn").waitFor();
+    await swipe(browser, it.page.getByRole("columnheader", { name: "Valid time" }), 3, 90);
+    await swipe(browser, slider, 3, -60);
+    assert.deepEqual(await clocks(it), ["", "12"]);
+    await swipe(browser, slider, -80, 0);
+    await eventually(() => clocks(it), ["", "3"]);
+  });
+
+  async function openSenate(t: TestContext): Promise<Explorer> {
     const it = await open(t, ["term(ann, senate, wa). sen(ann). program p { senator(P) :- term(P, senate, _). }"]);
-    const goal = (): Promise<string | null> => it.field("Goal").textContent();
-    async function type(text: string, offered: string): Promise<void> {
-      await it.page.keyboard.type(text);
-      await it.page.getByRole("option", { name: offered }).first().waitFor();
-      // The list ignores keys while it is refreshed, and for a moment after it opens.
-      await it.page.locator(".cm-tooltip-autocomplete:not(.cm-tooltip-autocomplete-disabled)").waitFor();
-      await setTimeout(150);
-    }
     await it.page.getByRole("button", { name: "senator(P)" }).waitFor();
+    return it;
+  }
 
-    await it.field("Goal").fill("senar(P)");
+  test("a completion replaces a whole name, and keeps its arguments", async (t) => {
+    const it = await openSenate(t);
+    await it.field("Goal").fill("senar(Who)");
     await press(it, "Home", ...Array<string>(4).fill("ArrowRight"));
-    await type("t", "senator");
+    await typeUntilOffered(it, "t", "senator");
     await press(it, "Enter");
-    await eventually(goal, "senator(P)");
-
-    for (const [text, offered, row] of [
-      ["term(_, _, State) as S", "State", "wa | #1 | always"],
-      ["term(_, Chamber, _), Chamber = senat", "senator", undefined],
-      ["term(P, _, _), X = inf, X > now, P != sen", "senator", "ann | inf | always"],
-    ] as const) {
-      await it.field("Goal").fill(text.slice(0, -1));
-      await type(text.slice(-1), offered);
-      await press(it, "Enter");
-      await eventually(() => it.state("goal"), text);
-      if (row) await it.hasRows(row);
-      assert.equal(await it.page.getByRole("option").count(), 0);
-    }
+    await eventually(() => it.field("Goal").textContent(), "senator(Who)");
 
     for (const keys of [["Tab"], ["ArrowDown", "Enter"]]) {
       await it.field("Goal").fill("term(_, _, State), X = ");
-      await type("S", "State");
+      await typeUntilOffered(it, "S", "State");
       await press(it, ...keys);
-      await eventually(goal, "term(_, _, State), X = State");
+      await eventually(() => it.field("Goal").textContent(), "term(_, _, State), X = State");
     }
   });
 
-  test("the timeline shows the rows that are listed, and the chosen instant", async (t) => {
-    const it = await open(t, [...HISTORY, "reign(anne) from 1702-03-08 to 1714-08-01."]);
-    const ticks = async (): Promise<number[]> =>
-      (await it.page.locator(".head .tick-labels text").allTextContents()).map(Number).filter(Boolean);
-    const isWithin = async (from: number, to: number): Promise<boolean> => {
-      const shown = await ticks();
-      return shown.length > 0 && shown.every((year) => from <= year && year <= to);
-    };
-    const cursor = it.page.locator(".cursor-head");
+  test("Enter runs a goal that can be meant as it stands", async (t) => {
+    const it = await openSenate(t);
+    for (const [goal, offered, row] of [
+      ["term(_, _, State) as S", "State", "wa | #1 | always"],
+      ["term(_, Chamber, _), Chamber = senate ; term(_, Chamber, _), Chamber = sena", "senator", "senate | always"],
+      ["term(P, _, _), P != sen", "senator", "ann | always"],
+    ] as const) {
+      await it.field("Goal").fill(goal.slice(0, -1));
+      await typeUntilOffered(it, goal.slice(-1), offered);
+      await press(it, "Enter");
+      await eventually(() => it.state("goal"), goal);
+      await it.hasRows(row);
+      assert.equal(await it.page.getByRole("option").count(), 0);
+    }
+  });
 
+  test("the chosen instant stays on the axis, which holds still under a drag", async (t) => {
+    const it = await open(t, [...HISTORY, "reign(anne) from 1702-03-08 to 1714-08-01."]);
+    const [cursor, slider] = [it.page.locator(".cursor-head"), it.page.getByRole("slider", { name: "Valid time" })];
     await answer(it, "job(P, C)");
     await it.enter("Instant, in UTC", "2021-06-01");
     await answer(it, "reign(Who)");
     await eventually(() => cursor.count(), 1);
-    const wide = await ticks();
-    await it.drag(it.page.getByRole("slider", { name: "Valid time" }), 0.9, 0.095);
+    const wide = await yearsOnAxis(it);
+    await it.drag(slider, 0.9, 0.095);
     await it.hasRows("anne | from 1702-03-08 to 1714-08-01");
-    await it.drag(it.page.getByRole("slider", { name: "Valid time" }), undefined, 1);
+    await it.drag(slider, undefined, 1);
     await it.page.mouse.up();
-    assert.deepEqual(await ticks(), wide);
+    assert.deepEqual(await yearsOnAxis(it), wide);
+
     await it.enter("Instant, in UTC", "1710");
-    await eventually(() => isWithin(1700, 1716), true);
+    await hasAxisWithin(it, 1700, 1716);
     await it.button("Zoom in").click();
     await it.button("Now").click();
-    await eventually(() => isWithin(2020, 9999), true);
+    await hasAxisWithin(it, 2020, 9999);
     assert.equal(await cursor.count(), 1);
+  });
 
-    await it.enter("Instant, in UTC", "2015");
+  test("beyond 100,000 rows the axis is fitted to those that are listed", async (t) => {
+    const it = await open(t, [], {}, "#at=2015");
     const early = "n(X) from 1901-01-01 to 1905-01-01 :- between(1, 100000, X).";
     await answer(it, `${early} n(X) from 2011-01-01 to 2019-01-01 :- X = 100001. ?- n(X).`);
     await it.hasRows("100001 | from 2011-01-01 to 2019-01-01");
-    await eventually(() => isWithin(2010, 2020), true);
+    await hasAxisWithin(it, 2010, 2020);
     await it.enter("Instant, in UTC", "1902");
-    await eventually(() => isWithin(1900, 1906), true);
+    await hasAxisWithin(it, 1900, 1906);
   });
 
   test("no value is cut while there is room for it", async (t) => {

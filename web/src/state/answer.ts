@@ -1,16 +1,16 @@
 // The answer to the goal, under both clocks.
 
-import { computed } from "@preact/signals";
+import { computed, effect } from "@preact/signals";
 
 import { type Args, problemOf } from "../engine/calls.ts";
 import { type Table, isComplete, rowsHolding } from "../engine/table.ts";
 import { asWritten, holdingAt } from "../language/questions.ts";
 import { tokens } from "../language/tokens.ts";
-import { type Span, writeInstant } from "../time/instants.ts";
+import { DAY, SECOND, type Span, clamp, writeInstant } from "../time/instants.ts";
 import { hull } from "../time/view.ts";
 import { type Place, hasDrifted, here } from "./place.ts";
 import { type Job, Resource } from "./resource.ts";
-import { asOf, now } from "./store.ts";
+import { asOf, now, readClock, refresh } from "./store.ts";
 
 /** What is fetched while a clock moves, and once both have rested. */
 const FIRST_ROWS = 500;
@@ -126,4 +126,13 @@ export const wholeTable = computed(() => {
 export const holding = computed(() => {
   const [table, at] = [wholeTable.value, here.at.value];
   return table && at !== "ever" ? rowsHolding(table, at === "now" ? now.value : at) : undefined;
+});
+
+// With Now pressed, the present is read again when a row starts or ends. A timer overflows after 24 days.
+effect(() => {
+  if (here.at.value !== "now") return;
+  const [shownFor, ends] = [now.value, wholeTable.value?.ends ?? new Float64Array()];
+  const next = ends.reduce((least, end) => (end > shownFor && end < least ? end : least), Infinity);
+  const timer = setTimeout(refresh, clamp(next - readClock(), SECOND, DAY));
+  return () => clearTimeout(timer);
 });

@@ -16,11 +16,15 @@ export const edition = signal(0);
 
 /** How far the engine's clock is ahead of the browser's, which may be on another machine. */
 let clockOffset = 0;
+/** A clock that seems behind by less than this is taken to be the same one, heard of late. */
+const SLOWEST_NEWS = 5000;
+export const readClock = (): number => Date.now() + clockOffset;
+
 const isAtNow = computed(() => here.at.value === "now");
 /** The present, which is read again for each new question and then stands, so that all of the page agrees on it. */
 export const now = computed(() => {
   void [edition.value, here.view.value, here.goal.value, here.tx.value, isAtNow.value];
-  return Date.now() + clockOffset;
+  return readClock();
 });
 
 export const latest = computed(() => status.value?.tx ?? 0);
@@ -43,7 +47,8 @@ export function refresh(): void {
 }
 
 export function learn(news: Reply<"status">): void {
-  clockOffset = readInstant(news.now) - Date.now();
+  const ahead = readInstant(news.now) - Date.now();
+  clockOffset = ahead < 0 && ahead > -SLOWEST_NEWS ? 0 : ahead;
   batch(() => {
     status.value = news;
     refresh();
