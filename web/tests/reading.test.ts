@@ -189,6 +189,14 @@ inEachBrowser((browser) => {
     assert.match(await region(it, "Chosen row").innerText(), /Valid\s+never\s+Before\s+from 2006-03-01 to 2006-06-01/);
   });
 
+  test("a violation that was checked at one instant is not said never to hold", async (t) => {
+    const script = "assert n(N) :- between(1, 5001, N). program p { constraint none warn :- n(N). }";
+    const it = await open(t, [script], {}, "#view=violations&at=2020");
+    await it.sees("only this instant was checked");
+    await it.row("N = 1").click();
+    assert.match(await region(it, "Chosen row").innerText(), /Binding\s+N = 1$/);
+  });
+
   test("the keys reach every run and character of a row in a narrow window", async (t) => {
     const long = `${"x".repeat(600)}END`;
     const flicker = years(110).map((year) => `open(inn) ${spring(year)}.`);

@@ -4,7 +4,7 @@ import { launch } from "../tests/browsers.ts";
 import { hostPlayground } from "../tests/hosts.ts";
 
 const [browser, playground] = [await launch("chromium"), await hostPlayground()];
-const page = await browser.newPage({ viewport: { width: 1280, height: 600 }, deviceScaleFactor: 1.25 });
+const page = await browser.newPage({ viewport: { width: 1280, height: 640 }, deviceScaleFactor: 1.25 });
 const place = {
   store: "org-chart",
   goal: "reports(Person, Boss)",

@@ -1,6 +1,7 @@
 import { signal } from "@preact/signals";
 
 import type { Args, Problem, Reply } from "../engine/calls.ts";
+import { offsetOf } from "../language/places.ts";
 import { tokens } from "../language/tokens.ts";
 import { Resource } from "../state/resource.ts";
 import { asOf } from "../state/store.ts";
@@ -44,11 +45,10 @@ export class Draft {
   }
 }
 
-/** Marks the token at the problem's line and column, which counts code points. */
+/** Marks the token at the problem's line and column. */
 function placed(text: string, { message, source, line, column }: Problem): Diagnostic[] {
   if (source !== "query" || line === undefined || column === undefined) return [];
-  const lines = text.split("\n");
-  const before = [...lines.slice(0, line - 1), [...(lines[line - 1] ?? "")].slice(0, column - 1).join("")].join("\n");
-  const token = tokens(text).find(({ to }) => to > before.length);
+  const offset = offsetOf(text, line, column);
+  const token = tokens(text).find(({ to }) => to > offset);
   return token ? [{ severity: "error", message, from: token.from, to: token.to }] : [];
 }

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 
 import { showValidity } from "../time/validity.ts";
 import { Bars } from "./Bars.tsx";
-import { LANE_HEIGHT, type Layout, type Row, cellClass } from "./layout.ts";
+import { LANE_HEIGHT, type Layout, type Row, cellClass, hasValidity } from "./layout.ts";
 import type { Scale } from "./outlines.ts";
 
 const BAR = { top: 5.5, height: 19 };
@@ -17,7 +17,7 @@ interface Props {
 
 export function Cells({ row, layout, scale, onPress, onWheel }: Props): JSX.Element {
   const words = showValidity(row.validity) + (row.before ? `; before, ${showValidity(row.before)}` : "");
-  const isKnown = row.validity.length > 0 || row.before !== undefined;
+  const isKnown = hasValidity(row);
   return (
     <>
       {row.cells.map((text, column) => (

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 
 import { IconButton } from "../views/Icon.tsx";
-import type { Row } from "./layout.ts";
+import { type Row, hasValidity } from "./layout.ts";
 import { Difference, Intervals } from "./Words.tsx";
 
 interface Props {
@@ -11,7 +11,8 @@ interface Props {
 }
 
 /** One row in words, for a list whose rows have no inspector. */
-export function Details({ columns, row: { cells, validity, before }, onClose }: Props): JSX.Element {
+export function Details({ columns, row, onClose }: Props): JSX.Element {
+  const { cells, validity, before } = row;
   return (
     <section
       class="details"
@@ -26,7 +27,7 @@ export function Details({ columns, row: { cells, validity, before }, onClose }: 
             <dd>{text}</dd>
           </>
         ))}
-        {(validity.length > 0 || before) && (
+        {hasValidity(row) && (
           <>
             <dt>Valid</dt>
             <dd>

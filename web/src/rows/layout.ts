@@ -39,6 +39,11 @@ const NARROWEST_COLUMN = 124;
 const NARROWEST_TIMELINE = 260;
 const SAMPLED = 200;
 
+/** A row that was asked for at one instant has none, which is not to say that it never holds. */
+export function hasValidity({ validity, before }: Row): boolean {
+  return validity.length > 0 || before !== undefined;
+}
+
 export function cellClass(row: Row, column: number): string {
   return row.isLiteral?.[column] ? "cell literal" : "cell";
 }
