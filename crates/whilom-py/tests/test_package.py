@@ -24,6 +24,12 @@ def test_the_command_is_installed() -> None:
     assert statuses == [1, 2, 3]
 
 
+def test_the_libraries_licences_are_installed() -> None:
+    notices = Path(whilom.__file__).with_name("THIRD-PARTY-LICENSES.txt").read_text(encoding="utf-8")
+    holders = {name for line in notices.splitlines() if line.startswith("## ") for name in line[3:].split(", ")}
+    assert {"arrow-array", "libmimalloc-sys", "pyo3", "redb"} <= holders and "proptest" not in holders
+
+
 def test_no_table_library_is_needed() -> None:
     script = """import sys
 sys.modules.update(dict.fromkeys(["numpy", "pandas", "polars", "pyarrow"]))

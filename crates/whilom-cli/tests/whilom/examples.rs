@@ -25,3 +25,10 @@ fn every_example_prints_what_is_expected() {
         ran.stdout(std::fs::read_to_string(&expected).unwrap());
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn the_tour_prints_what_is_expected() {
+    let mut tour = Command::new(repository().join("examples/tour.sh"));
+    tour.env("WHILOM", WHILOM).assert().success().stderr("").stdout(include_str!("expected/tour.txt"));
+}
