@@ -5,7 +5,7 @@ use std::hint::black_box;
 
 use foldhash::quality::RandomState;
 
-use crate::Value;
+use crate::{OpenTable, Slot, Value};
 
 /// A value's number in a [`Dictionary`]. Two codes are equal exactly when their values are.
 ///
@@ -13,15 +13,14 @@ use crate::Value;
 pub type Code = u32;
 
 /// A table with fewer slots stays in cache by itself.
-const WARM_FROM: usize = 1 << 15;
+const PREFETCH_ABOVE: usize = 1 << 15;
 
 /// Values and their codes. Callers bound its size through their memory budget and [`Dictionary::bytes`].
 #[derive(Clone, Default)]
 pub struct Dictionary {
     values: Vec<Value>,
-    /// Open addressing, at most half full, by the high bits of the hash. A slot has the high half of a value's hash,
-    /// then its code; or 0. It is not a library's table because [`Dictionary::warm`] must reach a slot unprobed.
-    slots: Vec<u64>,
+    /// A slot has the high half of a value's hash, then its code.
+    slots: OpenTable<u64>,
     hasher: RandomState,
     text_bytes: usize,
 }
@@ -77,10 +76,10 @@ impl Dictionary {
 
     /// Reads what interning these values or texts will, in passes whose cache misses overlap. Calling it on a few
     /// hundred at a time makes a large dictionary several times faster.
-    pub fn warm(&self, keys: impl Iterator<Item = impl Hash>) {
-        if self.slots.len() > WARM_FROM {
+    pub fn prefetch(&self, keys: impl Iterator<Item = impl Hash>) {
+        if self.slots.len() > PREFETCH_ABOVE {
             let hashes = Vec::from_iter(keys.map(|key| self.hasher.hash_one(key)));
-            let slots = Vec::from_iter(hashes.iter().map(|&hash| self.slots[self.home(hash)]));
+            let slots = Vec::from_iter(hashes.iter().map(|&hash| *self.slots.home(hash)));
             let found = slots.iter().zip(&hashes).filter(|&(slot, hash)| (slot ^ hash) >> 32 == 0);
             let texts = Vec::from_iter(found.filter_map(|(&slot, _)| self.entry(slot as Code)?.as_str()));
             black_box(texts.iter().fold(0, |all, text| all ^ text.bytes().next().unwrap_or(0)));
@@ -88,40 +87,16 @@ impl Dictionary {
     }
 
     #[inline]
-    fn home(&self, hash: u64) -> usize {
-        (((hash >> 32) * self.slots.len() as u64) >> 32) as usize
-    }
-
-    #[inline]
     fn find_or_add(&mut self, hash: u64, is: impl Fn(&Value) -> bool, make: impl FnOnce() -> Value) -> Code {
-        if 2 * self.values.len() >= self.slots.len() {
-            self.grow();
+        if self.slots.is_full() {
+            self.slots.grow(32, |&slot| slot);
         }
-        let at = self.probe(hash, |slot| (slot ^ hash) >> 32 == 0 && self.entry(slot as Code).is_some_and(&is));
-        if self.slots[at] == 0 {
+        let at = self.slots.probe(hash, |&slot| (slot ^ hash) >> 32 == 0 && self.entry(slot as Code).is_some_and(&is));
+        if self.slots[at].is_free() {
             assert!(self.values.len() < Self::FIRST_ENTRY as usize - 1, "one call met more than 2^31 distinct values");
-            self.slots[at] = hash >> 32 << 32 | u64::from(Self::FIRST_ENTRY + self.values.len() as Code);
+            self.slots.fill(at, hash >> 32 << 32 | u64::from(Self::FIRST_ENTRY + self.values.len() as Code));
             self.text_bytes += self.values.push_mut(make()).as_str().map_or(0, |text| text.len() + 24);
         }
         self.slots[at] as Code
-    }
-
-    /// The first slot for `hash` that is free or wanted.
-    #[inline]
-    fn probe(&self, hash: u64, is_wanted: impl Fn(u64) -> bool) -> usize {
-        let mut at = self.home(hash);
-        while self.slots[at] != 0 && !is_wanted(self.slots[at]) {
-            at = (at + 1) & (self.slots.len() - 1);
-        }
-        at
-    }
-
-    #[cold]
-    fn grow(&mut self) {
-        let larger = vec![0; (2 * self.slots.len()).max(32)];
-        for slot in std::mem::replace(&mut self.slots, larger).into_iter().filter(|&slot| slot != 0) {
-            let at = self.probe(slot, |_| false);
-            self.slots[at] = slot;
-        }
     }
 }

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use whilom_core::{Dictionary, Error, Guard, Interval, Place, Result, Value};
-use whilom_plan::{Plan, Site};
+use whilom_core::{Error, Guard, Interval, Place, Result, Rows, Value};
+use whilom_plan::{Plan, Reach, Site};
 
-use crate::context::abridged;
-use crate::{Settings, Source, evaluate};
+use crate::profile::abridged;
 
 /// About what one failure holds, with its message.
 const FAILURE_BYTES: usize = 400;
@@ -20,7 +19,7 @@ pub(crate) struct Failure {
     pub error: Error,
 }
 
-/// By site, and by which of its variables had values.
+/// The failures so far, grouped by site, and by which of its variables had values.
 #[derive(Default)]
 pub(crate) struct Failures(Mutex<BTreeMap<(Site, Vec<bool>), Group>>);
 
@@ -49,14 +48,9 @@ impl Failures {
         guard.charge(groups.values().map(|group| group.errors.len() * FAILURE_BYTES).sum()).map(drop)
     }
 
-    /// Fails with the first error among them, which names its rule and points at its literal.
-    pub fn raise(
-        self,
-        plan: &Plan,
-        source: &mut dyn Source,
-        dictionary: &mut Dictionary,
-        settings: &Settings,
-    ) -> Result<()> {
+    /// Fails with the first of them that is an error, naming its rule and pointing at its literal. `evaluate` answers a
+    /// plan of [`Plan::for_failures`].
+    pub fn raise(self, plan: &Plan, mut evaluate: impl FnMut(&Plan, Reach) -> Result<Rows>) -> Result<()> {
         let groups = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
         for ((site, known), Group { literal, rule, errors }) in groups {
             let (bindings, mut errors): (Vec<_>, Vec<_>) = errors.into_iter().unzip();
@@ -64,9 +58,8 @@ impl Failures {
                 values.push(number.into());
                 (values, span)
             });
-            let (inquiry, reach) = plan.for_failures(site, &known, numbered.collect());
-            let settings = Settings { window: reach.around(settings.window), profile: false, ..*settings };
-            if let Some(&first) = evaluate(&inquiry, source, dictionary, &settings)?.rows().columns[0].iter().min() {
+            let (question, reach) = plan.for_failures(site, &known, numbered.collect());
+            if let Some(&first) = evaluate(&question, reach)?.columns[0].iter().min() {
                 let mut error = errors.swap_remove(first as usize);
                 error.message = format!("{} (in `{}`)", error.message, abridged(&rule));
                 return Err(error.at(&literal));

@@ -1,51 +1,48 @@
 //! Runs a plan: semi-naive, a batch of bindings at a time, reading through one [`Source`].
 //!
-//! This crate knows nothing of files, the clock or JSON.
+//! This crate knows nothing of files, the clock or JSON. Its main parts, each of which uses only those above it:
+//!
+//! | Module | Its job |
+//! | --- | --- |
+//! | `data` | Relations, indexes and sets |
+//! | `stage` | A pipeline of steps, as plain data |
+//! | `planner` | Makes the next stage of a rule, from sizes alone |
+//! | `exec` | Runs one stage, or one aggregate |
+//! | `demand` | The trait through which a rule gets the relations of lower strata |
+//! | `fixpoint` | Runs a task: its rules stage by stage, and its recursions round by round |
+//! | `loader` | Implements demand, from the source or by running further tasks |
 
-mod aggregate;
 mod context;
 mod data;
+mod demand;
+mod exec;
 mod failure;
 mod fixpoint;
-mod join;
 mod loader;
-mod order;
 mod outcome;
+mod planner;
 mod profile;
-mod scope;
 mod source;
 mod stack;
+mod stage;
 mod trace;
-mod variant;
+mod tuning;
 mod work;
 
-use whilom_core::{Dictionary, Guard, Interval, Result, Time, Value};
+use std::sync::Arc;
+
+use whilom_core::{Dictionary, Result};
 use whilom_plan::{Plan, RelationId};
 
 use context::Context;
-use failure::Failures;
+pub use context::Settings;
+use data::sort::normalize_all;
+use demand::Demand;
 use loader::Loader;
 pub use outcome::{Outcome, Table};
 pub use profile::{RuleProfile, StepProfile};
 pub use source::{Description, Source};
-
-/// How to run a plan.
-pub struct Settings<'a> {
-    /// The values of [`Plan::parameters`], in that order.
-    pub parameters: &'a [Value],
-    /// The value of `now`.
-    pub now: Time,
-    /// The instants asked for, of which there must be some. The answer is clipped to them.
-    pub window: Interval,
-    /// Whether bound arguments and the window narrow the work. The answer is the same either way.
-    pub demand: bool,
-    /// A recursion is `unbounded` once one tuple has grown in this many rounds.
-    pub max_growth: u32,
-    /// Whether to fill [`Outcome::profile`].
-    pub profile: bool,
-    /// The call's limits.
-    pub guard: &'a Guard,
-}
+pub use tuning::Tuning;
 
 /// Answers a plan's goal.
 pub fn evaluate(
@@ -55,12 +52,15 @@ pub fn evaluate(
     settings: &Settings,
 ) -> Result<Outcome> {
     settings.guard.check(0)?;
-    let failures = Failures::default();
-    let (tuples, profile) = {
-        let context = Context::new(plan, source, dictionary, &failures, settings)?;
-        (Loader::new(source).load(&context, plan.goal)?.tuples()?, context.profile.finish())
+    let (tuples, profile, failures) = {
+        let context = Context::new(plan, source, dictionary, settings)?;
+        let tuples = Loader::new(&context, source).load(plan.goal)?.tuples()?;
+        (tuples, context.profile.finish(), context.failures)
     };
-    failures.raise(plan, source, dictionary, settings)?;
+    failures.raise(plan, |question, reach| {
+        let settings = Settings { window: reach.around(settings.window), profile: false, ..*settings };
+        evaluate(question, source, dictionary, &settings).map(|outcome| outcome.rows())
+    })?;
     Outcome::new(plan.relations[plan.goal].arity, tuples, profile, settings)
 }
 
@@ -75,8 +75,12 @@ pub fn trace(
     settings: &Settings,
 ) -> Result<Vec<(RelationId, Outcome)>> {
     settings.guard.check(0)?;
-    let failures = Failures::default();
-    let context = Context::new(plan, source, dictionary, &failures, settings)?;
-    Loader::new(source).load(&context, plan.goal)?;
-    context.tracer.finish(settings, |id| context.window(plan.relations[id].reach))
+    let context = Context::new(plan, source, dictionary, settings)?;
+    Loader::new(&context, source).load(plan.goal)?;
+    let outcome = |(id, chunks): (RelationId, Vec<_>)| {
+        let (relation, rows) = (&plan.relations[id], normalize_all(&chunks, context.env)?);
+        let settings = Settings { window: context.window(relation.reach), ..*settings };
+        Ok((id, Outcome::new(relation.arity + 1, vec![Arc::new(rows)].into(), Vec::new(), &settings)?))
+    };
+    context.tracer.take().into_iter().map(outcome).collect()
 }

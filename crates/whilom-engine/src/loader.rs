@@ -1,4 +1,4 @@
-//! Brings in relations when a rule first needs them: whole, or just for the keys that a join has bound.
+//! Meets demand: reads a relation from the source or derives it, whole or for some keys.
 
 use std::sync::Arc;
 
@@ -6,41 +6,34 @@ use whilom_core::{Charge, Interval, Result, Rows};
 use whilom_plan::{Definition, RelationId, Task, Trace};
 
 use crate::context::Context;
-use crate::data::NONE;
-use crate::data::index::{Index, Shape};
-use crate::data::positions;
-use crate::data::relation::{Relation, sorted};
-use crate::data::sort::{normalize, select};
-use crate::{Source, aggregate, fixpoint, stack};
+use crate::data::index::{Index, IndexSpec};
+use crate::data::relation::Relation;
+use crate::data::sort::{normalize, sorted};
+use crate::data::{NONE, borrowed, positions};
+use crate::demand::{Demand, Request};
+use crate::source::Source;
+use crate::{exec, fixpoint, stack};
 
-/// Probing the source for one key costs about as much as scanning and indexing this many rows.
-const ROWS_A_PROBE: usize = 12;
-/// Each row that a probe finds costs about this many more.
-const ROWS_A_PROBED_ROW: usize = 6;
-/// A derived relation is worked out in full once it is asked for a key for every this many of its rows…
-const ROWS_A_DEMAND: usize = 4;
-/// …and for at least this many keys, since rules may derive far more than they read.
-const FEWEST_KEYS_FOR_FULL: usize = 64;
-/// Up to this many keys, a walk from each costs little more than any other way could.
-const FEW_KEYS: usize = 8;
-/// The work allowed for each key, where any of several ways may be the short one.
-pub(crate) const FIRST_ALLOWANCE: usize = 64;
-
-pub(crate) struct Loader<'a, 'l> {
+/// Answers requests by key while the keys are few, and loads the whole relation once that is cheaper.
+///
+/// It keeps every answer. If `boss` is asked for `{ann, bob}` and later for `{bob, eve}`, only `eve` is looked up.
+pub(crate) struct Loader<'l, 'a> {
+    context: &'l Context<'a>,
     source: &'l mut dyn Source,
     /// For each relation that was asked for keys, the answers so far.
     answers: foldhash::HashMap<RelationId, Vec<Answers<'a>>>,
     /// For each derived relation that was asked for keys, what that has cost.
     costs: foldhash::HashMap<RelationId, Cost>,
-    /// The allowance that a race for a relation had reached when an outer attempt gave up. Starting each inner race
-    /// afresh would double the work with every layer of rules.
+    /// The budget that [`Loader::interleave`] had reached for a relation when an outer attempt ran out of its own. It
+    /// resumes from there, since starting afresh would double the work with every layer of rules.
     interrupted: foldhash::HashMap<RelationId, usize>,
     /// How many requests are under way, each inside the last.
     depth: usize,
 }
 
+/// The answers to all requests for one index of a relation.
 struct Answers<'a> {
-    shape: Shape,
+    spec: IndexSpec,
     /// Has a group for each key that was asked, even an empty one.
     index: Arc<Index>,
     keys: usize,
@@ -52,18 +45,15 @@ struct Answers<'a> {
 struct Cost {
     requests: usize,
     work: usize,
-    /// The most work within which the whole relation has failed to come out.
+    /// The largest budget that was not enough to derive the whole relation.
     tried: usize,
 }
 
-impl<'a, 'l> Loader<'a, 'l> {
-    pub fn new(source: &'l mut dyn Source) -> Self {
-        let (answers, costs, interrupted) = Default::default();
-        Self { source, answers, costs, interrupted, depth: 0 }
-    }
+type Chunks = Vec<Arc<Rows>>;
 
-    /// All of a relation that needs no keys.
-    pub fn load(&mut self, context: &Context<'a>, id: RelationId) -> Result<Arc<Relation<'a>>> {
+impl<'a> Demand<'a> for Loader<'_, 'a> {
+    fn load(&mut self, id: RelationId) -> Result<Arc<Relation<'a>>> {
+        let context = self.context;
         if let Some(loaded) = context.loaded[id].get() {
             return Ok(loaded.clone());
         }
@@ -78,121 +68,125 @@ impl<'a, 'l> Loader<'a, 'l> {
                 }
                 Ok(rows)
             })?),
-            Definition::Aggregate { .. } => {
-                Arc::new(self.nested(|loader| aggregate::rows(context, loader, id, &Rows::unit()))?)
+            Definition::Aggregate { input, .. } => {
+                Arc::new(self.nested(|loader| loader.aggregate(id, *input, Rows::unit()))?)
             }
-            Definition::Rules(_) => return self.derive_stratum(context, id),
+            Definition::Rules(_) => return self.derive_stratum(id),
         };
-        let loaded = Relation::raw(relation.arity, vec![within(rows, window)], context.guard)?;
+        let loaded = Relation::raw(relation.arity, vec![within(rows, window)], context.env)?;
         context.tracer.report(Some(id), &loaded)?;
-        Ok(self.keep(context, id, loaded))
+        Ok(self.keep(id, loaded))
     }
 
-    /// Whether all of a relation costs less than `keys` more keys of it.
-    pub fn prefers_load(&self, context: &Context<'a>, id: RelationId, keys: usize) -> bool {
+    fn prefers_load(&self, id: RelationId, keys: usize) -> bool {
+        let (context, tuning) = (self.context, self.context.env.tuning);
         let (relation, estimate) = (&context.plan.relations[id], context.estimates[id]);
         let answered = self.answers.get(&id).into_iter().flatten();
         let (asked, found) = answered.fold((0, 0), |(keys, rows), answers| (keys + answers.keys, rows + answers.rows));
         let keys = keys.saturating_add(asked);
-        let rows_a_key = if asked >= FEWEST_KEYS_FOR_FULL { found / asked } else { 0 };
-        let probe_cost = ROWS_A_PROBE + ROWS_A_PROBED_ROW * rows_a_key;
+        let rows_per_key = if asked >= tuning.load_from_keys { found / asked } else { 0 };
+        let probe_cost = tuning.probe_cost + tuning.probed_row_cost * rows_per_key;
         match relation.definition {
             _ if !relation.needs.is_empty() => false,
             _ if !estimate.indexed || !context.settings.demand => true,
             _ if relation.trace != Trace::Off => false,
             Definition::Stored(_) => keys > 1 && keys.saturating_mul(probe_cost) > estimate.rows,
+            _ if keys < tuning.load_from_keys => false,
             // A recursion's estimate counts its growth, and may still be far too low.
-            _ if context.is_recursive(id) => keys >= FEWEST_KEYS_FOR_FULL && keys > estimate.rows,
-            _ => keys >= FEWEST_KEYS_FOR_FULL && keys.saturating_mul(ROWS_A_DEMAND) > estimate.rows,
+            _ if context.is_recursive(id) => keys > estimate.rows,
+            _ => keys.saturating_mul(tuning.request_cost) > estimate.rows,
         }
     }
 
-    /// An index of the given shape with at least the groups of `keys`, which are normalized.
-    pub fn fetch(
-        &mut self,
-        context: &Context<'a>,
-        id: RelationId,
-        shape: &Shape,
-        mut keys: Rows,
-    ) -> Result<Arc<Index>> {
-        if shape.keys.is_empty() || context.loaded[id].get().is_some() {
-            return self.load(context, id)?.index(shape);
+    fn fetch(&mut self, mut request: Request) -> Result<Arc<Index>> {
+        let (context, Request { id, index: spec, .. }) = (self.context, &request);
+        let (id, spec) = (*id, *spec);
+        if spec.keys.is_empty() || context.loaded[id].get().is_some() {
+            return self.load(id)?.index(spec);
         }
-        if let Some(known) = self.drop_answered(id, shape, &mut keys).filter(|_| keys.len == 0) {
+        if let Some(known) = self.drop_answered(&mut request).filter(|_| request.keys.len == 0) {
             return Ok(known.index.clone());
         }
-        if self.prefers_load(context, id, keys.len)
-            || covers_domain(context, id, &shape.keys, keys.len)
-            || self.load_if_cheaper(context, id)?
-        {
-            return self.load(context, id)?.index(shape);
+        if self.prefers_load(id, request.keys.len) || self.covers_domain(&request) || self.try_whole(id)? {
+            return self.load(id)?.index(spec);
         }
         let before = context.work.done();
-        let found = self.nested(|loader| loader.rows_for(context, id, &shape.keys, &keys))?;
+        let found = self.nested(|loader| loader.rows_for(&request))?;
         if context.work.done() > before {
             let cost = self.costs.entry(id).or_default();
             (cost.requests, cost.work) = (cost.requests + 1, cost.work + context.work.done() - before);
         }
         match found {
-            Some(found) => self.remember(context, id, shape, &keys, found),
-            None => self.load(context, id)?.index(shape),
+            Some(found) => self.remember(&request, found),
+            None => self.load(id)?.index(spec),
         }
     }
 
-    /// Keys may narrow a rule's work little or not at all. So once requests have cost much, the whole relation is
-    /// tried within the same again. Returns whether that came out.
-    fn load_if_cheaper(&mut self, context: &Context<'a>, id: RelationId) -> Result<bool> {
-        let is_due = |cost: &&mut Cost| cost.requests >= 4 && cost.work > (4 * cost.tried).max(1 << 16);
+    fn cheapest(&mut self, requests: &[Request], rows: usize) -> Result<usize> {
+        let (plan, tuning) = (self.context.plan, self.context.env.tuning);
+        tuning.note("requests interleaved");
+        self.interleave(requests[0].id, requests.len(), tuning.budget_per_key * rows, |loader, at, budget| {
+            let mut request = requests[at].clone();
+            loader.drop_answered(&mut request);
+            for task in plan.for_keys(request.id, &request.index.keys).iter() {
+                if let Some(found) = loader.nested(|loader| loader.attempt(task, &request.keys, budget))? {
+                    return loader.remember(&request, found).map(|_| Some(at));
+                }
+            }
+            Ok(None)
+        })
+    }
+}
+
+impl<'l, 'a> Loader<'l, 'a> {
+    pub fn new(context: &'l Context<'a>, source: &'l mut dyn Source) -> Self {
+        let (answers, costs, interrupted) = Default::default();
+        Self { context, source, answers, costs, interrupted, depth: 0 }
+    }
+
+    /// Whether the keys are most of the values that a derived relation's column can have, and so narrow little.
+    fn covers_domain(&self, Request { id, index, keys }: &Request) -> bool {
+        let (context, relation) = (self.context, &self.context.plan.relations[*id]);
+        let can_load = relation.needs.is_empty() && !relation.rules().is_empty();
+        let covers = |column| context.domain(*id, column, &mut Vec::new()) < 2.0 * keys.len as f64;
+        can_load && keys.len >= context.env.tuning.load_from_keys && matches!(index.keys[..], [only] if covers(only))
+    }
+
+    /// Keys may narrow a rule's work little or not at all. So once the requests for a relation have cost much, this
+    /// tries to derive all of it, with that same cost as its budget. Returns whether it succeeded.
+    fn try_whole(&mut self, id: RelationId) -> Result<bool> {
+        let (context, tuning) = (self.context, self.context.env.tuning);
+        let is_due = |cost: &&mut Cost| {
+            cost.requests >= tuning.try_whole_requests && cost.work > (4 * cost.tried).max(tuning.try_whole_work)
+        };
         let Some(cost) = self.costs.get_mut(&id).filter(is_due).filter(|_| context.plan.relations[id].needs.is_empty())
         else {
             return Ok(false);
         };
         cost.tried = cost.work;
-        let loaded = context.work.within(cost.work, || self.load(context, id));
-        // The whole may be endless where the keys asked for are not; any other reason to stop comes up again here.
-        context.spend(0).map(|()| matches!(loaded, Ok(Some(_))))
+        // Errors are ignored, as the whole may be endless where the keys are not. If the call must stop, `spend` fails.
+        let is_loaded = matches!(context.work.within(cost.work, || self.load(id)), Ok(Some(_)));
+        tuning.note(if is_loaded { "whole relation within its budget" } else { "whole relation over its budget" });
+        context.spend(0).map(|()| is_loaded)
     }
 
-    /// Answers `keys` ahead of a [`Loader::fetch`], if the rules can within `allowed` rows. Returns whether they could.
-    pub fn try_ahead(
-        &mut self,
-        context: &Context<'a>,
-        id: RelationId,
-        shape: &Shape,
-        mut keys: Rows,
-        allowed: usize,
-    ) -> Result<bool> {
-        self.drop_answered(id, shape, &mut keys);
-        for task in context.plan.for_keys(id, &shape.keys).iter() {
-            if let Some(found) = self.nested(|loader| loader.attempt(context, task, &keys, allowed))? {
-                return self.remember(context, id, shape, &keys, found).map(|_| true);
-            }
-        }
-        Ok(false)
-    }
-
-    fn drop_answered(&self, id: RelationId, shape: &Shape, keys: &mut Rows) -> Option<&Answers<'a>> {
-        let known = self.answers.get(&id)?.iter().find(|answers| answers.shape == *shape)?;
-        let groups = known.index.groups(&select(keys, &Vec::from_iter(0..shape.keys.len())), keys.len);
+    /// Takes from the request the keys that were answered before, and returns those answers.
+    fn drop_answered(&self, Request { id, index, keys }: &mut Request) -> Option<&Answers<'a>> {
+        let known = self.answers.get(id)?.iter().find(|answers| answers.spec == **index)?;
+        let groups = known.index.groups(&borrowed(&keys.columns), keys.len);
         *keys = keys.select(&positions(keys.len, |row| groups[row] == NONE));
         Some(known)
     }
 
-    fn remember(
-        &mut self,
-        context: &Context<'a>,
-        id: RelationId,
-        shape: &Shape,
-        keys: &Rows,
-        found: Vec<Arc<Rows>>,
-    ) -> Result<Arc<Index>> {
-        let window = context.window(context.plan.relations[id].reach);
+    /// Adds the rows found for a request to the earlier answers, and returns the index of them all.
+    fn remember(&mut self, &Request { id, index: spec, ref keys }: &Request, found: Chunks) -> Result<Arc<Index>> {
+        let (env, window) = (self.context.env, self.context.window(self.context.plan.relations[id].reach));
         let found: Vec<_> = found.into_iter().map(|rows| within(rows, window)).collect();
-        let found = sorted(&found, &shape.columns(), shape.timed, context.guard)?;
+        let found = sorted(&found, &spec.columns(), spec.timed, env)?;
         let all = self.answers.entry(id).or_default();
-        let at = all.iter().position(|answers| answers.shape == *shape).unwrap_or_else(|| {
-            let (index, charge) = (Arc::new(Index::empty(shape.values.len())), context.guard.no_charge());
-            all.push(Answers { shape: shape.clone(), index, keys: 0, rows: 0, charge });
+        let at = all.iter().position(|answers| answers.spec == *spec).unwrap_or_else(|| {
+            let (index, charge) = (Arc::new(Index::empty(spec.values.len(), env.tuning)), env.guard.no_charge());
+            all.push(Answers { spec: spec.clone(), index, keys: 0, rows: 0, charge });
             all.len() - 1
         });
         let answers = &mut all[at];
@@ -202,105 +196,93 @@ impl<'a, 'l> Loader<'a, 'l> {
         Ok(answers.index.clone())
     }
 
-    /// At least the rows with one of `keys` in `columns`; or `None` if that would cost as much as all of them.
-    fn rows_for(
-        &mut self,
-        context: &Context<'a>,
-        id: RelationId,
-        columns: &[usize],
-        keys: &Rows,
-    ) -> Result<Option<Vec<Arc<Rows>>>> {
-        let relation = &context.plan.relations[id];
+    /// At least the rows that have the request's keys; or `None` if finding them would cost as much as all rows.
+    fn rows_for(&mut self, request @ &Request { id, index, ref keys }: &Request) -> Result<Option<Chunks>> {
+        let (context, relation) = (self.context, &self.context.plan.relations[id]);
         let rows = match &relation.definition {
             Definition::Stored(stored) => {
+                context.env.tuning.note("source probed");
                 let window = context.window(relation.reach);
-                context.intern(|dictionary| self.source.probe(stored, columns, keys, window, dictionary))?
+                context.intern(|dictionary| self.source.probe(stored, &index.keys, keys, window, dictionary))?
             }
-            Definition::Aggregate { .. } => {
-                aggregate::rows(context, self, id, &normalize(&[keys], &relation.needs, false, context.guard)?)?
+            Definition::Aggregate { input, .. } => {
+                self.aggregate(id, *input, normalize(&[keys], &relation.needs, false, context.env)?)?
             }
-            Definition::Rules(_) => return self.race(context, id, columns, keys),
+            Definition::Rules(_) => return self.derive_for(request),
             Definition::Facts(_) => return Ok(None),
         };
         Ok(Some(vec![Arc::new(rows)]))
     }
 
-    /// Runs the plan's ways to derive a relation for some keys in turn, each with an allowance of rows that grows,
-    /// until one ends. Which way is short depends on the data: up a tree or down it, one walk or many.
-    fn race(
-        &mut self,
-        context: &Context<'a>,
-        id: RelationId,
-        columns: &[usize],
-        keys: &Rows,
-    ) -> Result<Option<Vec<Arc<Rows>>>> {
-        let tasks = context.plan.for_keys(id, columns);
-        let first = match keys.len {
-            _ if columns.len() == context.plan.relations[id].arity => FIRST_ALLOWANCE * keys.len,
-            ..=FEW_KEYS => usize::MAX,
-            _ => context.estimates[id].rows.saturating_mul(4).saturating_add(FIRST_ALLOWANCE * keys.len),
+    fn aggregate(&mut self, id: RelationId, input: RelationId, keys: Rows) -> Result<Rows> {
+        let width = keys.columns.len();
+        let spec = IndexSpec::new(0..width, width..self.context.plan.relations[input].arity);
+        let index = self.fetch(Request { id: input, index: &spec, keys: keys.clone() })?;
+        exec::aggregate(self.context, id, &keys, &index)
+    }
+
+    /// Derives a relation for some keys. If the plan has several tasks for that, they are interleaved: which is the
+    /// cheapest depends on the data, as a walk up a tree is short and a walk down it is long.
+    fn derive_for(&mut self, &Request { id, index, ref keys }: &Request) -> Result<Option<Chunks>> {
+        let (context, tuning) = (self.context, self.context.env.tuning);
+        let budget = match keys.len {
+            len if index.keys.len() == context.plan.relations[id].arity => tuning.budget_per_key * len,
+            len if len <= tuning.few_keys => usize::MAX,
+            len => context.estimates[id].rows.saturating_mul(4).saturating_add(tuning.budget_per_key * len),
         };
-        match &tasks[..] {
+        match &context.plan.for_keys(id, &index.keys)[..] {
             [] => Ok(None),
-            [only] => self.attempt(context, only, keys, usize::MAX),
-            _ => self
-                .in_turns(id, tasks.len(), first, |loader, at, allowed| {
-                    loader.attempt(context, &tasks[at], keys, allowed)
-                })
+            [only] => self.attempt(only, keys, usize::MAX),
+            tasks => self
+                .interleave(id, tasks.len(), budget, |loader, at, budget| loader.attempt(&tasks[at], keys, budget))
                 .map(Some),
         }
     }
 
-    /// Gives each of some ways to answer a request of `id` its turn, with an allowance that grows, until one ends.
-    pub fn in_turns<T>(
+    /// Tries each of some alternatives in turn, doubling the work budget each time, until one finishes. That costs a
+    /// small multiple of the cheapest, whichever it is. They answer a request for the relation `id`.
+    fn interleave<T>(
         &mut self,
         id: RelationId,
-        ways: usize,
-        first: usize,
+        alternatives: usize,
+        first_budget: usize,
         mut attempt: impl FnMut(&mut Self, usize, usize) -> Result<Option<T>>,
     ) -> Result<T> {
-        let (mut way, mut allowed) = (0, self.interrupted.remove(&id).map_or(first, |reached| reached.max(first)));
+        let resumed = self.interrupted.remove(&id).inspect(|_| self.context.env.tuning.note("interleaving resumed"));
+        let (mut at, mut budget) = (0, resumed.unwrap_or(0).max(first_budget));
         loop {
-            match attempt(self, way, allowed) {
-                Ok(Some(answer)) => return Ok(answer),
-                Ok(None) => (way, allowed) = ((way + 1) % ways, allowed.saturating_mul(2)),
-                Err(error) => {
-                    self.interrupted.insert(id, allowed);
-                    return Err(error);
-                }
+            match attempt(self, at, budget).inspect_err(|_| _ = self.interrupted.insert(id, budget))? {
+                Some(answer) => return Ok(answer),
+                None => (at, budget) = ((at + 1) % alternatives, budget.saturating_mul(2)),
             }
+            self.context.env.tuning.note("alternative over its budget");
         }
     }
 
-    /// The task's answer for `keys`, unless it takes more than `allowed` rows.
-    fn attempt(
-        &mut self,
-        context: &Context<'a>,
-        task: &Task,
-        keys: &Rows,
-        allowed: usize,
-    ) -> Result<Option<Vec<Arc<Rows>>>> {
-        let seed = Relation::new(keys.columns.len(), vec![Arc::new(keys.clone())], context.guard)?;
-        context.work.within(allowed, || fixpoint::run(context, self, task, Some(seed))?[Task::ANSWER].rows())
+    /// The task's answer for `keys`, unless it takes more work than `budget`.
+    fn attempt(&mut self, task: &Task, keys: &Rows, budget: usize) -> Result<Option<Chunks>> {
+        let context = self.context;
+        let keys = Relation::new(keys.columns.len(), vec![Arc::new(keys.clone())], context.env)?;
+        context.work.within(budget, || fixpoint::run(context, self, task, Some(keys))?[Task::ANSWER].rows())
     }
 
-    fn derive_stratum(&mut self, context: &Context<'a>, wanted: RelationId) -> Result<Arc<Relation<'a>>> {
-        let plan = context.plan;
+    fn derive_stratum(&mut self, wanted: RelationId) -> Result<Arc<Relation<'a>>> {
+        let (context, plan) = (self.context, self.context.plan);
         let (stratum, window) = (plan.relations[wanted].stratum, context.window(plan.relations[wanted].reach));
         let members = self.nested(|loader| fixpoint::run(context, loader, plan.in_full(stratum), None))?;
         for (&id, mut member) in plan.strata[stratum].iter().zip(members) {
             if member.timed && window.is_instant() {
                 let chunks = Vec::from_iter(member.rows()?.into_iter().map(|chunk| within(chunk, window)));
-                member = Relation::new(plan.relations[id].arity, chunks, context.guard)?;
+                member = Relation::new(plan.relations[id].arity, chunks, context.env)?;
             }
-            self.keep(context, id, member);
+            self.keep(id, member);
         }
-        self.load(context, wanted)
+        self.load(wanted)
     }
 
-    fn keep(&mut self, context: &Context<'a>, id: RelationId, relation: Arc<Relation<'a>>) -> Arc<Relation<'a>> {
-        self.answers.remove(&id);
-        context.loaded[id].get_or_init(|| relation).clone()
+    fn keep(&mut self, id: RelationId, relation: Arc<Relation<'a>>) -> Arc<Relation<'a>> {
+        self.answers.remove(&id).inspect(|_| self.context.env.tuning.note("loaded after requests"));
+        self.context.loaded[id].get_or_init(|| relation).clone()
     }
 
     fn nested<T>(&mut self, request: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -311,15 +293,8 @@ impl<'a, 'l> Loader<'a, 'l> {
     }
 }
 
-/// Whether `keys` are most of the values that one column of a derived relation can have, so that they narrow little.
-fn covers_domain(context: &Context, id: RelationId, columns: &[usize], keys: usize) -> bool {
-    let relation = &context.plan.relations[id];
-    let can_load = keys >= FEWEST_KEYS_FOR_FULL && relation.needs.is_empty() && !relation.rules().is_empty();
-    matches!(columns, &[column] if can_load && context.domain(id, column, &mut Vec::new()) < 2.0 * keys as f64)
-}
-
 /// The rows that hold somewhere in `window`, and without their intervals if that is one instant.
-pub(crate) fn within(rows: Arc<Rows>, window: Interval) -> Arc<Rows> {
+fn within(rows: Arc<Rows>, window: Interval) -> Arc<Rows> {
     let Some(spans) = rows.spans.as_ref().filter(|_| window != Interval::ALWAYS) else { return rows };
     let mut rows = match spans.iter().all(|span| span.overlaps(window)) {
         true => rows,

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use whilom_core::{Code, Dictionary, Guard, Interval, Result, Rows, Validity, Value};
 
-use crate::data::positions;
-use crate::data::relation::sorted;
-use crate::data::sort::{compare, normalize, select};
-use crate::data::tuples::Tuples;
-use crate::join::map_spans;
-use crate::{RuleProfile, Settings};
+use crate::context::Settings;
+use crate::data::sort::{compare, normalize, sorted};
+use crate::data::tuples::{Chunk, Tuples};
+use crate::data::{Env, borrowed, map_spans, positions};
+use crate::profile::RuleProfile;
+use crate::tuning::Tuning;
 
 /// A goal's tuples, in no order and as codes of the evaluation's dictionary.
 pub struct Outcome {
@@ -22,6 +22,7 @@ pub struct Outcome {
     count: usize,
     /// When a row with no interval holds.
     window: Interval,
+    tuning: &'static Tuning,
 }
 
 impl Outcome {
@@ -31,10 +32,12 @@ impl Outcome {
         profile: Vec<RuleProfile>,
         settings: &Settings,
     ) -> Result<Self> {
-        let window = settings.window;
+        let Settings { window, guard, tuning, .. } = *settings;
         let shown = |span: Interval| span.intersect(window).on_timeline();
-        for chunk in &mut tuples.flat {
-            if chunk.spans.iter().flatten().any(|&span| shown(span) != span) {
+        for chunk in &mut tuples.chunks {
+            if let Chunk::Flat(chunk) = chunk
+                && chunk.spans.iter().flatten().any(|&span| shown(span) != span)
+            {
                 *chunk = Arc::new(map_spans(chunk, shown));
                 tuples.distinct = None;
             }
@@ -42,9 +45,9 @@ impl Outcome {
         let count = match tuples.distinct {
             _ if !tuples.is_timed() || tuples.len() <= 1 => tuples.len(),
             Some(count) => count,
-            None => normalize(&tuples.unpacked(), &Vec::from_iter(0..arity), false, settings.guard)?.len,
+            None => normalize(&tuples.unpacked(), &Vec::from_iter(0..arity), false, Env { guard, tuning })?.len,
         };
-        Ok(Self { profile, arity, tuples, count, window })
+        Ok(Self { profile, arity, tuples, count, window, tuning })
     }
 
     /// How many tuples there are, and how many maximal intervals.
@@ -55,7 +58,7 @@ impl Outcome {
     /// All the rows, each with the instants asked for at which it holds.
     pub fn rows(&self) -> Rows {
         let mut rows = Rows::new(self.arity, false);
-        self.tuples.chunks().for_each(|chunk| rows.append(&chunk));
+        self.tuples.chunks.iter().for_each(|chunk| rows.append(&chunk.rows()));
         if rows.spans.is_none() && self.window != Interval::ALWAYS {
             rows.spans = Some(vec![self.window; rows.len]);
         }
@@ -67,13 +70,13 @@ impl Outcome {
         let _unpacked = guard.charge(self.tuples.bytes_to_unpack())?;
         let mut chunks = self.tuples.unpacked();
         let (ranking, columns) = (Ranking::new(&chunks, dictionary), Vec::from_iter(0..self.arity));
-        let _copy =
-            guard.charge(if ranking.is_some() { self.tuples.flat.iter().map(|rows| rows.bytes()).sum() } else { 0 })?;
+        let shared = self.tuples.chunks.iter().filter(|chunk| ranking.is_some() && matches!(chunk, Chunk::Flat(_)));
+        let _copy = guard.charge(shared.map(Chunk::bytes).sum())?;
         if let Some(ranking) = &ranking {
             let columns = chunks.iter_mut().flat_map(|chunk| &mut Arc::make_mut(chunk).columns);
             columns.flatten().for_each(|code| *code = ranking.rank(*code));
         }
-        let rows = sorted(&chunks, &columns, true, guard)?;
+        let rows = sorted(&chunks, &columns, true, Env { guard, tuning: self.tuning })?;
         let starts = rows.spans.is_some().then(|| tuple_starts(&rows));
         Ok(Table { rows, starts, values: ranking.map(|ranking| ranking.values), window: Some(self.window) })
     }
@@ -81,7 +84,7 @@ impl Outcome {
 
 /// The first row of each tuple, in rows that are sorted.
 fn tuple_starts(rows: &Rows) -> Vec<u32> {
-    let columns = select(rows, &Vec::from_iter(0..rows.columns.len()));
+    let columns = borrowed(&rows.columns);
     positions(rows.len, |row| row == 0 || compare(&columns, row - 1, row).is_ne())
 }
 

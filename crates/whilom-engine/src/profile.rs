@@ -6,10 +6,8 @@ use std::time::Duration;
 use whilom_core::Place;
 use whilom_plan::{Role, Rule};
 
-use crate::context::abridged;
-use crate::join::Yield;
-use crate::order::{Action, Stage, Use};
-use crate::scope::Read;
+use crate::data::tuples::Chunk;
+use crate::stage::{Action, Purpose, Stage};
 
 /// The work done for one of the user's rules in one way of running it.
 #[derive(Clone, Debug)]
@@ -44,9 +42,12 @@ pub(crate) enum Origin {
     Unit,
     /// The relation of this literal.
     Scan(usize),
-    /// What the relation of this literal gained in the last round.
+    /// What the relation of this literal added in the last round.
     Delta(usize),
 }
+
+/// For each step of a stage and then for its end: the rows that entered, and the time spent from there on.
+pub(crate) type Tally = Vec<(u64, Duration)>;
 
 /// The address of a rule, and where it starts.
 type Key = (usize, Origin);
@@ -63,12 +64,10 @@ impl Profile {
         origin: Origin,
         key_columns: &[usize],
         (at, stage): (usize, &Stage),
-        yields: &[Yield],
+        (chunks, tally): (&[Chunk], &Tally),
         fetching: Duration,
     ) {
-        let entered = |step: usize| yields.iter().map(|yielded| yielded.tally[step].0).sum();
-        let from =
-            |step: usize| yields.iter().filter_map(|yielded| yielded.tally.get(step)).map(|t| t.1).sum::<Duration>();
+        let (entered, from) = (|step: usize| tally[step].0, |step: usize| tally[step].1);
         let mut steps = Vec::new();
         if let (0, Origin::Scan(literal) | Origin::Delta(literal)) = (at, origin) {
             steps.push(StepProfile {
@@ -83,12 +82,12 @@ impl Profile {
             let time = from(at).saturating_sub(from(at + 1)) + if at == 0 { fetching } else { Duration::ZERO };
             steps.push(StepProfile { action, text: text_of(rule, &step.literals), rows: entered(at + 1), time });
         }
-        if stage.next.is_none() || stage.repeats {
-            let (action, text) = match &stage.next {
-                None => ("conclude", String::new()),
-                Some(_) => ("distinct", format!("after {}", steps.last().map_or("", |step| &step.text))),
+        if stage.is_last || stage.repeats {
+            let (action, text) = match stage.is_last {
+                true => ("conclude", String::new()),
+                false => ("distinct", format!("after {}", steps.last().map_or("", |step| &step.text))),
             };
-            let rows = yields.iter().flat_map(|yielded| &yielded.chunks).map(|chunk| chunk.len() as u64).sum();
+            let rows = chunks.iter().map(|chunk| chunk.len() as u64).sum();
             steps.push(StepProfile { action, text, rows, time: from(stage.steps.len()) });
         }
         let how = || how(rule, origin, key_columns);
@@ -132,11 +131,11 @@ impl Profile {
 
 fn word_for(action: &Action) -> &'static str {
     match action {
-        Action::Join(probe, _) if matches!(probe.read, Read::Fetched(..)) && !probe.keys.is_empty() => "probe",
+        Action::Join(probe, _) if probe.is_requested && !probe.keys.is_empty() => "probe",
         Action::Join(..) => "join",
         Action::Intersect(_) => "intersect",
         Action::Subtract(_) => "subtract",
-        Action::Compute(Use::Assign | Use::Count, _) => "compute",
+        Action::Compute(Purpose::Assign | Purpose::Range, _) => "compute",
         Action::Match(..) | Action::Compute(..) => "filter",
     }
 }
@@ -161,4 +160,14 @@ fn how(rule: &Rule, origin: Origin, key_columns: &[usize]) -> String {
         words.push(format!("from what is new in {}", text_of(rule, &[literal])));
     }
     words.join(", ")
+}
+
+/// A text on one short line.
+pub(crate) fn abridged(place: &Place) -> String {
+    const MOST_CHARACTERS: usize = 120;
+    let words = place.text().split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars()));
+    let mut characters = words.skip(1);
+    let mut text: String = characters.by_ref().take(MOST_CHARACTERS).collect();
+    text.extend(characters.next().map(|_| '…'));
+    text
 }

@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use whilom_core::{Charge, Code, Guard, Interval, Result, Rows};
+use whilom_core::{Charge, Code, Guard, Result, Rows};
 use whilom_plan::{Member, Plan, RelationId, Trace};
 
 use crate::data::relation::Relation;
-use crate::data::sort::normalize;
 use crate::data::tuples::Chunk;
-use crate::{Outcome, Settings};
 
 /// The rows reported so far, by relation. Each has its rank as one more column.
 struct Report<'a> {
@@ -64,20 +62,9 @@ impl<'a> Tracer<'a> {
         Some(Ranks { tracer: self, members, rank: 0, waiting: Vec::new(), report: Report::new(self.guard) })
     }
 
-    /// All that was reported, clipped to the instants at which `window` says that each relation is right.
-    pub fn finish(
-        &self,
-        settings: &Settings,
-        window: impl Fn(RelationId) -> Interval,
-    ) -> Result<Vec<(RelationId, Outcome)>> {
-        let mut report = self.report.lock().unwrap_or_else(PoisonError::into_inner);
-        let outcome = |(id, chunks): (RelationId, Vec<Rows>)| {
-            let arity = self.plan.relations[id].arity + 1;
-            let rows = normalize(&chunks, &Vec::from_iter(0..arity), true, self.guard)?;
-            let settings = Settings { window: window(id), ..*settings };
-            Ok((id, Outcome::new(arity, vec![rows.into()].into(), Vec::new(), &settings)?))
-        };
-        std::mem::take(&mut report.rows).into_iter().map(outcome).collect()
+    /// All that was reported.
+    pub fn take(&self) -> BTreeMap<RelationId, Vec<Rows>> {
+        std::mem::take(&mut self.report.lock().unwrap_or_else(PoisonError::into_inner).rows)
     }
 }
 

@@ -1,30 +1,27 @@
-//! Makes a transitive rule linear, so that it splits by column and a bound goal costs its answer.
+//! Makes a transitive rule linear, so that it can be partitioned, and a bound goal costs no more than its answer.
 
 use std::sync::Arc;
 
 use whilom_lang::checked;
 
-use crate::lower::Lowering;
-use crate::rule::terms_of;
-use crate::{Condition, Definition, Relation, RelationId, Rule, Rulebook, Target, Term, Timing};
+use crate::lower::{Rulebook, lower};
+use crate::relation::{Definition, Relation};
+use crate::rule::{Condition, RelationId, RelationRef, Rule, Term, Timing};
 
 /// Where `p(X, Z) :- p(X, Y), p(Y, Z)` is a rule, `p` is the closure of the union `base` of its other rules:
 /// `p(X, Y) :- base(X, Y)` and `p(X, Z) :- p(X, Y), base(Y, Z)`.
 pub(crate) fn make_linear(relations: &mut Vec<Relation>) {
     for id in 0..relations.len() {
-        let (base, arity) = (Target::Relation(relations.len()), relations[id].arity);
+        let (base, arity) = (relations.len(), relations[id].arity);
         let Definition::Rules(rules) = &mut relations[id].definition else { continue };
         let found = rules.iter().enumerate().find_map(|(at, rule)| Some((at, second_link(rule, id)?)));
         let Some((at, second)) = found else { continue };
         let mut step = rules.remove(at);
         if let Some(atom) = step.body[second].condition.atom_mut() {
-            atom.target = base;
+            atom.relation = RelationRef::Plan(base);
         }
-        let mut start = Rule::empty(arity, &step.place);
-        start.head = terms_of(&Vec::from_iter(0..arity));
-        start.join_hidden(base, start.head.clone());
-        let others = std::mem::replace(rules, vec![start, step]);
-        relations.push(Relation::new(arity, Definition::Rules(others)));
+        let others = std::mem::replace(rules, vec![Rule::copy(base, arity, &step.place), step]);
+        relations.push(Relation::of_rules(arity, others));
     }
 }
 
@@ -40,16 +37,15 @@ pub fn transitive_link(rule: &checked::Rule) -> Option<usize> {
             true
         }
     }
-    let mut lowering = Lowering::new(&NoRules, rule);
-    let lowered = lowering.goal(rule);
-    let own = lowering.relations.iter().position(|relation| relation.name.as_ref() == Some(&rule.heads[0].relation))?;
-    second_link(&lowering.relations[lowered].rules()[0], own)
+    let (relations, ..) = lower(rule, &NoRules);
+    let own = relations.iter().position(|relation| relation.name.as_ref() == Some(&rule.heads[0].relation))?;
+    second_link(&relations.last()?.rules()[0], own)
 }
 
 /// The position of `p(Y, Z)` in a transitive rule. Further columns must be the same variable throughout.
 fn second_link(rule: &Rule, id: RelationId) -> Option<usize> {
     let link = |at: usize| match &rule.body[at].condition {
-        Condition::Join(atom, Timing::Same) if atom.target == Target::Relation(id) => Some(&atom.terms),
+        Condition::Join(atom, Timing::Same) if atom.relation == RelationRef::Plan(id) => Some(&atom.terms),
         _ => None,
     };
     if rule.body.len() != 2 || rule.shift.is_some() {

@@ -1,62 +1,29 @@
 //! Decides which failed computations are errors.
 //!
-//! Evaluation leaves out a binding on which a literal fails, and notes it. That is an error only if the binding
-//! satisfies everything else that can be evaluated without the result, up through each formula around the literal.
-//! That question is itself a plan.
+//! In `q(Y) :- p(X), X != 0, Y = 1 / X`, the engine may divide before it compares. So it only notes a binding on which
+//! a literal fails, and leaves it out. The failure is an error if the binding satisfies all the other literals that can
+//! run without the result, in its own rule and in each formula around it. This file plans that question.
 
 use std::collections::BTreeMap;
 
 use whilom_core::{Duration, Interval, Shift, Value};
 
-use crate::rule::{pick, terms_of};
-use crate::{
-    Atom, Condition, Definition, Plan, Reach, Relation, RelationId, Role, Rule, Target, Term, Timing, Version,
+use crate::plan::Plan;
+use crate::reach::Reach;
+use crate::relation::{Definition, Relation, Version, add, mark_sites};
+use crate::rule::{
+    Atom, Condition, RelationId, RelationRef, Role, Rule, Site, Term, Timing, bound_columns, first_vars, pick,
 };
-
-/// A literal or an aggregate that can fail, as its position before any rewrite.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Site {
-    relation: RelationId,
-    rule: usize,
-    literal: usize,
-    /// Whether it failed in the state before a change.
-    before: bool,
-}
-
-impl Site {
-    pub(crate) fn before_change(self) -> Self {
-        Self { before: true, ..self }
-    }
-}
-
-/// Gives a site to all that can fail in the relations from `first` on, and takes them from the others.
-pub(crate) fn mark_sites(relations: &mut [Relation], first: RelationId) {
-    for (id, relation) in relations.iter_mut().enumerate() {
-        let site = |rule, literal| (id >= first).then_some(Site { relation: id, rule, literal, before: false });
-        match &mut relation.definition {
-            Definition::Aggregate { site: own, .. } => *own = site(0, 0),
-            // The literals of a rule that lists values are copies, and fail again where they come from.
-            Definition::Rules(rules) => {
-                for (at, rule) in rules.iter_mut().enumerate().filter(|(_, rule)| rule.role == Role::Conclude) {
-                    for (position, literal) in rule.body.iter_mut().enumerate() {
-                        literal.site = site(at, position).filter(|_| literal.condition.can_fail());
-                    }
-                }
-            }
-            Definition::Stored(_) | Definition::Facts(_) => {}
-        }
-    }
-}
 
 impl Plan {
     /// Plans which `failures` at `site` are errors, and says around which instants to ask.
     ///
-    /// Each failure has the values of the `known` variables, then a number of the caller's, and holds when it
-    /// occurred. Variables count as [`Condition::each_var`] visits them; an aggregate's are its keys. The plan's one
-    /// column has the numbers of the errors.
+    /// `known` says which variables of the literal had values, in the order of [`Condition::each_var`]; an aggregate's
+    /// variables are its keys. Each failure is a row of those values and then a number, with the instants at which it
+    /// occurred. The plan's answer has one column: the numbers of the failures that are errors.
     pub fn for_failures(&self, site: Site, known: &[bool], failures: Vec<(Vec<Value>, Interval)>) -> (Self, Reach) {
         let original = self.plain.as_ref().unwrap_or(&self.relations);
-        let mut inquiry = Inquiry {
+        let mut rewrite = Rewrite {
             original,
             relations: original.clone(),
             errors: Vec::new(),
@@ -64,57 +31,58 @@ impl Plan {
             pending: BTreeMap::new(),
             copies: BTreeMap::new(),
         };
-        for relation in &mut inquiry.relations {
+        for relation in &mut rewrite.relations {
             relation.reach = Reach::NONE;
             if let (Definition::Stored(stored), true) = (&mut relation.definition, site.before) {
                 stored.version = Version::Before;
             }
         }
         let width = known.iter().filter(|&&is_known| is_known).count();
-        let facts = inquiry.add(Relation::new(width + 1, Definition::Facts(failures)));
+        let facts = add(&mut rewrite.relations, Relation::new(width + 1, Definition::Facts(failures)));
         match original[site.relation].rules().get(site.rule) {
-            None => inquiry.ascend(site.relation, facts, &Vec::from_iter(0..width)),
+            None => rewrite.ascend(site.relation, facts, &Vec::from_iter(0..width)),
             Some(rule) => {
                 let mut vars = Vec::new();
                 rule.body[site.literal].condition.each_var(|var| vars.push(var));
                 let terms = vars.into_iter().zip(known).filter(|(_, known)| **known).map(|(var, _)| Term::Var(var));
-                inquiry.replace(site.relation, rule, site.literal, Atom::new(Target::Relation(facts), terms.collect()));
+                rewrite.replace(
+                    site.relation,
+                    rule,
+                    site.literal,
+                    Atom::new(RelationRef::Plan(facts), terms.collect()),
+                );
             }
         }
-        while let Some(((part, known), rules)) = inquiry.pending.pop_first() {
-            let told = inquiry.needs_of(part);
+        while let Some(((auxiliary, known), rules)) = rewrite.pending.pop_first() {
+            let told = rewrite.needs_of(auxiliary);
             let needs = (0..known.len()).filter(|&column| told.contains(&known[column])).collect();
-            let failures =
-                Relation { needs, is_part: true, ..Relation::new(known.len() + 1, Definition::Rules(rules)) };
-            let failures = inquiry.add(failures);
-            inquiry.ascend(part, failures, &known);
+            let failures = Relation::of_rules(known.len() + 1, rules).auxiliary(needs);
+            let failures = add(&mut rewrite.relations, failures);
+            rewrite.ascend(auxiliary, failures, &known);
         }
-        let goal = Relation::new(1, Definition::Rules(std::mem::take(&mut inquiry.errors)));
-        let goal = inquiry.add(goal);
-        mark_sites(&mut inquiry.relations, original.len());
-        (Self::assemble(inquiry.relations, goal, self.constants.clone(), self.parameters.clone()), inquiry.reach)
+        let goal = Relation::of_rules(1, std::mem::take(&mut rewrite.errors));
+        let goal = add(&mut rewrite.relations, goal);
+        mark_sites(&mut rewrite.relations, original.len());
+        (Self::assemble(rewrite.relations, goal, self.constants.clone(), self.parameters.clone()), rewrite.reach)
     }
 }
 
-struct Inquiry<'p> {
+struct Rewrite<'p> {
     original: &'p [Relation],
     relations: Vec<Relation>,
     /// The rules that yield the numbers of errors.
     errors: Vec<Rule>,
     reach: Reach,
-    /// For a part and those of its columns that are known, the rules that yield its failures. A part is made before
-    /// any that reads it, so taking the first each time visits each once, however many ways lead to it.
+    /// For an auxiliary relation and those of its columns that are known, the rules that yield its failures. Readers
+    /// have higher ids than what they read, so taking the first each time visits each relation once.
     pending: BTreeMap<(RelationId, Vec<usize>), Vec<Rule>>,
+    /// The copy of each auxiliary relation that [`Rewrite::detach`] has met.
     copies: BTreeMap<RelationId, RelationId>,
 }
 
-impl Inquiry<'_> {
-    fn add(&mut self, relation: Relation) -> RelationId {
-        self.relations.push(relation);
-        self.relations.len() - 1
-    }
-
-    /// Puts the failures in place of a literal of one of `owner`'s rules. They have one more column than `failed`.
+impl Rewrite<'_> {
+    /// Copies one of `owner`'s rules with the atom `failed`, and the failure's number, in place of literal `at`. The
+    /// copy keeps only the literals that can still run.
     fn replace(&mut self, owner: RelationId, original: &Rule, at: usize, mut failed: Atom) {
         let mut rule = Rule { body: Vec::new(), ..original.clone() };
         let number = Term::Var(rule.fresh());
@@ -128,53 +96,49 @@ impl Inquiry<'_> {
         let mut bound = vec![false; rule.variables];
         needs.iter().filter_map(|&column| rule.head[column].var()).for_each(|var| bound[var] = true);
         while let Some(next) = pending.iter().position(|literal| literal.condition.is_ready(&bound)) {
-            rule.body.push_mut(pending.remove(next)).condition.each_var(|var| bound[var] = true);
+            rule.body.push_mut(pending.remove(next)).condition.bind(&mut bound);
         }
         self.detach(&mut rule);
-        if !self.original[owner].is_part {
+        if !self.original[owner].is_auxiliary {
             self.reach = original.reach;
             return self.errors.push(Rule { head: vec![number], shift: None, ..rule });
         }
-        let known = Vec::from_iter((0..rule.head.len()).filter(|&column| rule.head[column].is_bound(&bound)));
+        let known = bound_columns(&rule.head, &bound);
         rule.head = [pick(&rule.head, &known), vec![number]].concat();
         rule.shift = instants_that_read(original, at);
         self.pending.entry((owner, known)).or_default().push(rule);
     }
 
-    /// Goes on with whatever reads `part`. `failures` has the part's `known` columns, then the number.
-    fn ascend(&mut self, part: RelationId, failures: RelationId, known: &[usize]) {
+    /// Goes on with whatever reads `auxiliary`. `failures` has its `known` columns, then the number.
+    fn ascend(&mut self, auxiliary: RelationId, failures: RelationId, known: &[usize]) {
         let original = self.original;
-        for (owner, rule, at, atom) in readers(original, part) {
+        for (owner, rule, at, atom) in readers(original, auxiliary) {
             let terms = pick(&atom.terms, known);
             let needs = pick(&terms, &self.relations[failures].needs).into_iter().filter_map(Term::var).collect();
-            self.replace(owner, rule, at, Atom { target: Target::Relation(failures), terms, needs });
+            self.replace(owner, rule, at, Atom { relation: RelationRef::Plan(failures), terms, needs });
         }
         for (id, aggregate) in original.iter().enumerate() {
             let Definition::Aggregate { input, rule, .. } = &aggregate.definition else { continue };
-            if *input == part {
+            if *input == auxiliary {
                 let keys = known.partition_point(|&column| column < aggregate.arity - 1);
-                let columns = terms_of(&Vec::from_iter(0..=known.len()));
+                let columns = first_vars(known.len() + 1);
                 let mut by_key = Rule {
                     head: [&columns[..keys], &columns[known.len()..]].concat(),
                     ..Rule::empty(columns.len(), rule)
                 };
                 let needs = self.relations[failures].needs.clone();
                 by_key.join(
-                    Atom { target: Target::Relation(failures), terms: columns, needs: needs.clone() },
+                    Atom { relation: RelationRef::Plan(failures), terms: columns, needs: needs.clone() },
                     Timing::Same,
                     rule,
                 );
-                let by_key = self.add(Relation {
-                    needs,
-                    is_part: true,
-                    ..Relation::new(keys + 1, Definition::Rules(vec![by_key]))
-                });
+                let by_key = add(&mut self.relations, Relation::of_rules(keys + 1, vec![by_key]).auxiliary(needs));
                 self.ascend(id, by_key, &known[..keys]);
             }
         }
     }
 
-    /// The columns that a part is told, whether by a request or by a rule that lists them.
+    /// The columns whose values a relation takes from outside, whether by a request or from a demand rule.
     fn needs_of(&self, id: RelationId) -> Vec<usize> {
         let told = |(.., atom): (_, _, _, &Atom)| {
             Vec::from_iter(
@@ -182,48 +146,48 @@ impl Inquiry<'_> {
             )
         };
         match self.original[id].needs.clone() {
-            needs if needs.is_empty() && self.original[id].is_part => {
+            needs if needs.is_empty() && self.original[id].is_auxiliary => {
                 readers(self.original, id).next().map_or(needs, told)
             }
             needs => needs,
         }
     }
 
-    /// Gives a rule parts of its own, so that a second failure in one of them is asked about in this rule.
-    /// They are told their values by request, since the lists of those leave out the bindings that failed.
+    /// Gives a rule its own copies of the auxiliary relations that it reads, so that a second failure in one of them is
+    /// judged in this rule. The copies are derived on request, since demand rules leave out the bindings that failed.
     fn detach(&mut self, rule: &mut Rule) {
         let original = self.original;
-        let relation =
-            |atom: &Atom| if let Target::Relation(id) = atom.target { Some(id).zip(original.get(id)) } else { None };
+        let relation = |atom: &Atom| atom.relation.id().and_then(|id| Some((id, original.get(id)?)));
         let is_list = |atom: &Atom| {
             relation(atom).is_some_and(|(_, own)| own.rules().iter().any(|rule| rule.role == Role::Demand))
         };
         rule.body.retain(|literal| !literal.condition.atom().is_some_and(is_list));
-        for atom in rule.body.iter_mut().filter_map(|literal| literal.condition.atom_mut()) {
-            if let Some((id, _)) = relation(atom).filter(|(_, own)| own.is_part) {
-                atom.target = Target::Relation(self.copy_part(id));
+        for atom in rule.atoms_mut() {
+            if let Some((id, _)) = relation(atom).filter(|(_, own)| own.is_auxiliary) {
+                atom.relation = RelationRef::Plan(self.copy_auxiliary(id));
             }
         }
     }
 
-    fn copy_part(&mut self, id: RelationId) -> RelationId {
+    fn copy_auxiliary(&mut self, id: RelationId) -> RelationId {
         if let Some(&copy) = self.copies.get(&id) {
             return copy;
         }
         let mut copy = Relation { needs: self.needs_of(id), ..self.relations[id].clone() };
         match &mut copy.definition {
             Definition::Rules(rules) => rules.iter_mut().for_each(|rule| self.detach(rule)),
-            Definition::Aggregate { input, .. } => *input = self.copy_part(*input),
+            Definition::Aggregate { input, .. } => *input = self.copy_auxiliary(*input),
             Definition::Stored(_) | Definition::Facts(_) => {}
         }
-        let copy = self.add(copy);
+        let copy = add(&mut self.relations, copy);
         self.copies.insert(id, copy);
         copy
     }
 }
 
-/// Each literal that reads `part`, with its rule and that rule's relation. Lists only repeat what their rules read.
-fn readers(relations: &[Relation], part: RelationId) -> impl Iterator<Item = (RelationId, &Rule, usize, &Atom)> {
+/// Each literal that reads `auxiliary`, with its rule and that rule's relation. Demand rules, being copies, are
+/// skipped.
+fn readers(relations: &[Relation], auxiliary: RelationId) -> impl Iterator<Item = (RelationId, &Rule, usize, &Atom)> {
     let rules =
         relations.iter().enumerate().flat_map(|(id, relation)| relation.rules().iter().map(move |rule| (id, rule)));
     rules.filter(|(_, rule)| rule.role == Role::Conclude).flat_map(move |(id, rule)| {
@@ -232,11 +196,11 @@ fn readers(relations: &[Relation], part: RelationId) -> impl Iterator<Item = (Re
             .iter()
             .enumerate()
             .filter_map(move |(at, literal)| Some((id, rule, at, literal.condition.atom()?)));
-        atoms.filter(move |(.., atom)| atom.target == Target::Relation(part))
+        atoms.filter(move |(.., atom)| atom.relation == RelationRef::Plan(auxiliary))
     })
 }
 
-/// From the instant of a failure in literal `at` to the instants of the rule's head that it bears on.
+/// The shift from the instant at which literal `at` fails to the instants of the head that depend on it.
 fn instants_that_read(rule: &Rule, at: usize) -> Option<Shift> {
     match (&rule.body[at].condition, rule.shift) {
         (&Condition::Join(_, Timing::Episode { bridge: Some(far), from: None, .. }), _) => {

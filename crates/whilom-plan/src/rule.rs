@@ -2,7 +2,10 @@
 
 use whilom_core::{Comparison, Duration, Function, Place, Predicate, Shift};
 
-use crate::{Reach, RelationId, Site};
+use crate::reach::Reach;
+
+/// A position in [`Plan::relations`](crate::Plan::relations).
+pub type RelationId = usize;
 
 /// A variable of one rule.
 pub type Var = usize;
@@ -80,27 +83,44 @@ impl Expr {
 
 /// The relation that an atom reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Target {
+pub enum RelationRef {
     /// A relation of the plan, from a lower stratum.
-    Relation(RelationId),
+    Plan(RelationId),
     /// A member of the task that the rule is in.
     Member(usize),
+}
+
+impl RelationRef {
+    /// Its id, if it is a relation of the plan.
+    pub fn id(self) -> Option<RelationId> {
+        if let Self::Plan(id) = self { Some(id) } else { None }
+    }
+
+    /// Its position in the task, if it is a member.
+    pub fn member(self) -> Option<usize> {
+        if let Self::Member(member) = self { Some(member) } else { None }
+    }
 }
 
 /// A relation and its arguments.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Atom {
     /// What it reads.
-    pub target: Target,
+    pub relation: RelationRef,
     /// In a join, no variable occurs twice.
     pub terms: Vec<Term>,
-    /// The variables whose values the target depends on being told.
+    /// The variables that must have values before the relation can be read.
     pub needs: Vec<Var>,
 }
 
 impl Atom {
-    pub(crate) fn new(target: Target, terms: Vec<Term>) -> Self {
-        Self { target, terms, needs: Vec::new() }
+    /// Whether it has one of the `bound` variables, so that a join with it is no cross product.
+    pub(crate) fn has_bound_variable(&self, bound: &[bool]) -> bool {
+        self.terms.iter().any(|&term| matches!(term, Term::Var(var) if bound[var]))
+    }
+
+    pub(crate) fn new(relation: RelationRef, terms: Vec<Term>) -> Self {
+        Self { relation, terms, needs: Vec::new() }
     }
 }
 
@@ -111,15 +131,15 @@ pub enum Timing {
     Same,
     /// The binding is kept whole if the tuple holds at this time.
     At(Term),
-    /// As `Same`, and binds the ends of the tuple's maximal interval to variables that otherwise occur only in
-    /// an equality, which must wait for the join.
+    /// As `Same`, and binds the ends of the tuple's maximal interval to variables. Each of those occurs just once more,
+    /// in an equality, which must wait for the join.
     Episode {
         /// The start.
         from: Option<Var>,
         /// The end.
         to: Option<Var>,
-        /// For the episodes of a `since` or `until`, the far end of its window. Only the other kind needs ends that
-        /// are right outside the instants asked for.
+        /// Where the episode serves a `since` or `until`, the far end of that operator's window. Any other episode
+        /// needs its true ends, however far they lie from the instants asked for.
         bridge: Option<Duration>,
     },
 }
@@ -172,6 +192,11 @@ impl Condition {
             }
             Self::From(time) | Self::To(time) | Self::At(time) => time.each_var(&mut visit),
         }
+    }
+
+    /// Marks all its variables as bound, as they are once it has run.
+    pub(crate) fn bind(&self, bound: &mut [bool]) {
+        self.each_var(|var| bound[var] = true);
     }
 
     fn rename(&mut self, offset: usize) {
@@ -235,6 +260,22 @@ impl Condition {
     }
 }
 
+/// Names a literal or an aggregate that can fail, by its position before any rewrite. Its copies keep the same site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Site {
+    pub(crate) relation: RelationId,
+    pub(crate) rule: usize,
+    pub(crate) literal: usize,
+    /// Whether it reads the state before a change.
+    pub(crate) before: bool,
+}
+
+impl Site {
+    pub(crate) fn before_change(self) -> Self {
+        Self { before: true, ..self }
+    }
+}
+
 /// A condition, and the user's text that it comes from.
 #[derive(Clone, Debug)]
 pub struct Literal {
@@ -255,7 +296,10 @@ pub enum Role {
     Demand,
 }
 
-/// A rule in the core form. Its literals may run in any order in which each is ready.
+/// A rule in the core form: a flat conjunction, and then at most one shift in time.
+///
+/// Its literals may run in any order in which each [is ready](Condition::is_ready). Atoms and heads hold only variables
+/// and constants, so `next(X + 1) :- pair(X, X)` becomes `next(C) :- B = A, pair(A, B), C = A + 1`.
 #[derive(Clone, Debug)]
 pub struct Rule {
     /// The tuple concluded.
@@ -280,9 +324,31 @@ impl Rule {
         Self { head, body, variables, shift: None, reach: Reach::NONE, role: Role::Conclude, place }
     }
 
+    /// The rule that copies a relation.
+    pub(crate) fn copy(id: RelationId, arity: usize, place: &Place) -> Self {
+        let mut rule = Self { head: first_vars(arity), ..Self::empty(arity, place) };
+        rule.join_hidden(RelationRef::Plan(id), first_vars(arity));
+        rule
+    }
+
     /// The atoms of its joins and subtractions.
     pub fn atoms(&self) -> impl Iterator<Item = &Atom> {
         self.body.iter().filter_map(|literal| literal.condition.atom())
+    }
+
+    /// Whether its conclusions can have intervals, given which of the relations that it reads do.
+    pub fn is_timed(&self, is_timed: impl Fn(RelationRef) -> bool) -> bool {
+        let clips =
+            |literal: &Literal| matches!(literal.condition, Condition::From(_) | Condition::To(_) | Condition::At(_));
+        self.body.iter().any(clips) || self.atoms().any(|atom| is_timed(atom.relation))
+    }
+
+    pub(crate) fn atoms_mut(&mut self) -> impl Iterator<Item = &mut Atom> {
+        self.body.iter_mut().filter_map(|literal| literal.condition.atom_mut())
+    }
+
+    pub(crate) fn fresh_terms(&mut self, count: usize) -> Vec<Term> {
+        (0..count).map(|_| Term::Var(self.fresh())).collect()
     }
 
     pub(crate) fn fresh(&mut self) -> Var {
@@ -313,8 +379,8 @@ impl Rule {
     }
 
     /// Adds a join that no text of the user's stands for.
-    pub(crate) fn join_hidden(&mut self, target: Target, terms: Vec<Term>) {
-        self.join(Atom::new(target, terms), Timing::Same, &self.nowhere());
+    pub(crate) fn join_hidden(&mut self, relation: RelationRef, terms: Vec<Term>) {
+        self.join(Atom::new(relation, terms), Timing::Same, &self.nowhere());
     }
 
     pub(crate) fn require_hidden(&mut self, condition: Condition) {
@@ -336,6 +402,16 @@ impl Rule {
 
 pub(crate) fn terms_of(vars: &[Var]) -> Vec<Term> {
     vars.iter().copied().map(Term::Var).collect()
+}
+
+/// The variables `0..count`.
+pub(crate) fn first_vars(count: usize) -> Vec<Term> {
+    (0..count).map(Term::Var).collect()
+}
+
+/// The columns whose terms have values once the `bound` variables do.
+pub(crate) fn bound_columns(terms: &[Term], bound: &[bool]) -> Vec<usize> {
+    (0..terms.len()).filter(|&column| terms[column].is_bound(bound)).collect()
 }
 
 pub(crate) fn pick(terms: &[Term], columns: &[usize]) -> Vec<Term> {

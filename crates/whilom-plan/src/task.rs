@@ -1,15 +1,22 @@
 //! Tasks: the rules to run for one request, grouped in the order in which they must run.
 
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::{DiGraph, NodeIndex};
 use whilom_core::Shift;
 
-use crate::{Condition, RelationId, Rule, Target, Timing};
+use crate::rule::{Condition, RelationId, RelationRef, Rule, Timing};
+use crate::strata::components;
 
-/// Rules that derive a stratum in full, or one relation for some keys.
+/// The rules that derive a stratum in full, or one relation for some keys.
+///
+/// A task has relations of its own, its members, which last for one run of it. To derive `path` for given values of
+/// its first column, a task has the members `keys` and `answer`:
+///
+/// ```text
+/// answer(A, B) :- edge(A, B), keys(A).
+/// answer(A, C) :- answer(A, B), edge(B, C).
+/// ```
 #[derive(Debug)]
 pub struct Task {
-    /// The relations that it derives. With keys, [`Task::SEED`] holds them and [`Task::ANSWER`] gets the result.
+    /// The relations that it derives. With keys, [`Task::KEYS`] holds them and [`Task::ANSWER`] gets the result.
     pub members: Vec<Member>,
     /// Each group reads only itself and earlier ones.
     pub groups: Vec<Group>,
@@ -17,50 +24,48 @@ pub struct Task {
     pub key_columns: Vec<usize>,
 }
 
-/// A relation that lives for one run of a task.
+/// A relation that lasts for one run of a task.
 #[derive(Debug)]
 pub struct Member {
     /// How many columns it has.
     pub arity: usize,
-    /// It is their union.
+    /// The rules that conclude it.
     pub rules: Vec<Rule>,
-    /// Whether its own group reads its maximal intervals, so that a round's delta must hold those and not only the
-    /// instants gained.
-    pub whole: bool,
+    /// Whether its own group reads its maximal intervals, as an episode or an `always` does. A round's delta must then
+    /// hold each interval that grew, whole, and not only the new instants.
+    pub needs_maximal_intervals: bool,
     /// The relation of the plan whose tuples it holds some or all of, for a trace.
     pub relation: Option<RelationId>,
 }
 
-/// Members that are derived together.
+/// Members that depend on each other, and so are derived together.
 #[derive(Debug)]
 pub struct Group {
     /// Positions in [`Task::members`], ascending.
     pub members: Vec<usize>,
     /// Whether its rules read its members.
     pub recursive: bool,
-    /// Each choice, for each of `members`, of a column that the recursion passes through unchanged. Tuples that differ there never
-    /// meet, so the fixpoint splits into independent ones.
+    /// The ways to partition the recursion. Each names, for every member, a column that the rules pass through
+    /// unchanged, as `path(X, Z) :- path(X, Y), edge(Y, Z)` does with `X`. Tuples that differ there never meet, so
+    /// each value can have a fixpoint of its own.
     pub partitions: Vec<Vec<usize>>,
 }
 
 impl Member {
     pub(crate) fn new(arity: usize, rules: Vec<Rule>) -> Self {
-        Self { arity, rules, whole: false, relation: None }
+        Self { arity, rules, needs_maximal_intervals: false, relation: None }
     }
 }
 
 impl Task {
     /// The member that holds the keys.
-    pub const SEED: usize = 0;
+    pub const KEYS: usize = 0;
     /// The member that gets at least every tuple with one of the keys, each with all its validity.
     pub const ANSWER: usize = 1;
 
     pub(crate) fn new(mut members: Vec<Member>, key_columns: Vec<usize>) -> Self {
         let edges = members.iter().enumerate().flat_map(|(at, member)| {
-            member.rules.iter().flat_map(Rule::atoms).filter_map(move |atom| match atom.target {
-                Target::Member(input) => Some((at, input)),
-                Target::Relation(_) => None,
-            })
+            member.rules.iter().flat_map(Rule::atoms).filter_map(move |atom| Some((at, atom.relation.member()?)))
         });
         let components = components(members.len(), edges);
         let groups = components.into_iter().map(|group| Group::new(&mut members, group)).collect();
@@ -75,7 +80,7 @@ impl Group {
         for rule in group.members.iter().flat_map(|&member| &all[member].rules) {
             for literal in &rule.body {
                 if let Condition::Join(atom, timing) = &literal.condition
-                    && let Some(at) = group.position(atom.target)
+                    && let Some(at) = group.position(atom.relation)
                 {
                     group.recursive = true;
                     if matches!(timing, Timing::Episode { .. }) || matches!(rule.shift, Some(Shift::Within(..))) {
@@ -84,7 +89,7 @@ impl Group {
                 }
             }
         }
-        whole.into_iter().for_each(|member| all[member].whole = true);
+        whole.into_iter().for_each(|member| all[member].needs_maximal_intervals = true);
         if group.recursive {
             group.partitions =
                 (0..all[group.members[0]].arity).filter_map(|column| group.passed_through(all, column)).collect();
@@ -92,10 +97,14 @@ impl Group {
         group
     }
 
-    /// Where `target` stands in `members`.
-    pub fn position(&self, target: Target) -> Option<usize> {
-        let Target::Member(member) = target else { return None };
-        self.members.binary_search(&member).ok()
+    /// Where `relation` stands in `members`.
+    pub fn position(&self, relation: RelationRef) -> Option<usize> {
+        self.members.binary_search(&relation.member()?).ok()
+    }
+
+    /// Whether `rule` reads one of its members.
+    pub fn is_read_by(&self, rule: &Rule) -> bool {
+        rule.atoms().any(|atom| self.position(atom.relation).is_some())
     }
 
     /// Follows `column` of the first member from each head into the atoms that it reads.
@@ -106,7 +115,7 @@ impl Group {
         while let Some((at, column)) = pending.pop() {
             for rule in &all[self.members[at]].rules {
                 for atom in rule.atoms() {
-                    let Some(input) = self.position(atom.target) else { continue };
+                    let Some(input) = self.position(atom.relation) else { continue };
                     let found = atom.terms.iter().position(|&term| term == rule.head[column])?;
                     match columns[input].replace(found) {
                         None => pending.push((input, found)),
@@ -118,22 +127,4 @@ impl Group {
         }
         columns.into_iter().collect()
     }
-}
-
-/// The strongly connected components, each sorted, and each after those that its edges lead to.
-pub(crate) fn components(nodes: usize, edges: impl Iterator<Item = (usize, usize)>) -> Vec<Vec<usize>> {
-    if nodes == 1 {
-        return vec![vec![0]];
-    }
-    let mut graph = DiGraph::<(), ()>::with_capacity(nodes, nodes);
-    for _ in 0..nodes {
-        graph.add_node(());
-    }
-    graph.extend_with_edges(edges.map(|(from, to)| (NodeIndex::new(from), NodeIndex::new(to))));
-    let sorted = |component: Vec<NodeIndex>| {
-        let mut nodes: Vec<usize> = component.into_iter().map(NodeIndex::index).collect();
-        nodes.sort_unstable();
-        nodes
-    };
-    kosaraju_scc(&graph).into_iter().map(sorted).collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use whilom_core::{Allowance, Cancel, Dictionary, Error, ErrorCode, Guard, Interval, Name, Result, Time, Value};
-use whilom_engine::{Outcome, Settings, Source, Table};
+use whilom_engine::{Outcome, Settings, Source, Table, Tuning};
 use whilom_lang::checked::{Expr, Rule};
 use whilom_lang::{Ends, Environment, Goal, Parameters, Timing};
 use whilom_plan::Plan;
@@ -70,6 +70,7 @@ impl<'a> Call<'a> {
             max_growth: self.options.max_growth.unwrap_or(MAX_GROWTH),
             profile: self.options.explain,
             guard: self.guard,
+            tuning: self.options.tuning.unwrap_or(&Tuning::USUAL),
         };
         whilom_engine::evaluate(plan, source, &mut self.dictionary, &settings)
     }

@@ -86,6 +86,9 @@ pub struct Options {
     pub no_demand: bool,
     /// Whether to evaluate whole states, reading no beliefs and following no change. It too changes only speed.
     pub from_scratch: bool,
+    /// Other thresholds for the engine, with which the project's own tests reach its structures on small data.
+    #[doc(hidden)]
+    pub tuning: Option<&'static whilom_engine::Tuning>,
 
     /// Whether a write does everything and keeps nothing.
     pub dry_run: bool,

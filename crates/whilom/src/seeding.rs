@@ -63,7 +63,7 @@ pub(crate) fn explain(state: State) -> Result<Vec<Seeding>> {
 }
 
 fn seeding(constraint: &Constraint, state: State) -> Result<Seeding> {
-    let tracked = Tracked::new(constraint.rule.clone(), &state, &|name| is_kept(state.rules, name), Sought::Gains);
+    let tracked = Tracked::new(constraint.rule.clone(), &state, &|name| is_kept(state.rules, name), Sought::Gained);
     let mut seeds = Vec::new();
     let is_believed = |part| part == Part::Beliefs;
     // A write changes a relation's tuples and its statements together.

@@ -1,43 +1,44 @@
-//! A growing relation as one set of last codes for each key.
+//! A growing relation as one set of codes for each key.
 
 use std::hint::black_box;
 
 use whilom_core::Code;
 
-use super::code_set::{CodeSet, Set};
-use super::key_table::{KeyTable, WARM_FROM};
+use super::code_set::{CodeSet, Set, SetMemory};
+use super::key_table::KeyTable;
+use crate::tuning::Tuning;
 
-#[derive(Default)]
+/// Tuples with one column kept in sets, and the other columns as the key: `(1, 5)`, `(1, 6)` and `(2, 5)` are held as
+/// `1 → {5, 6}` and `2 → {5}`. A key's number is its *group*, and is its position in `sets`.
 pub(crate) struct ByKey<S> {
     pub keys: KeyTable,
-    /// The key of each set, by column.
+    /// The key of each group, by column.
     pub columns: Vec<Vec<Code>>,
     pub sets: Vec<S>,
-    /// What the sets have allocated.
-    pub set_bytes: usize,
+    pub memory: SetMemory,
 }
 
 /// Timeless tuples.
 pub(crate) type SetsByKey = ByKey<CodeSet>;
 
 impl<S: Default> ByKey<S> {
-    /// The position in `sets` for each row's key, which is added if it is new. `sample` reads any part of a set, so
-    /// that the cache misses overlap and are not met one by one later.
-    pub fn groups(&mut self, keys: &[&[Code]], len: usize, sample: impl Fn(&S) -> usize) -> Vec<u32> {
+    pub fn new(tuning: &'static Tuning) -> Self {
+        Self { keys: KeyTable::new(tuning), columns: Vec::new(), sets: Vec::new(), memory: SetMemory::new(tuning) }
+    }
+
+    /// The group of each row's key, which is added if it is new. `touch` reads any field of a set, to prefetch it.
+    pub fn groups(&mut self, keys: &[&[Code]], len: usize, touch: impl Fn(&S) -> usize) -> Vec<u32> {
         let groups = self.keys.insert_copying(keys, len, &mut self.columns);
         self.sets.resize_with(self.keys.len(), S::default);
-        if self.sets.len() > WARM_FROM {
-            black_box(groups.iter().fold(0, |all, &group| all ^ sample(&self.sets[group as usize])));
+        if self.sets.len() > self.keys.tuning.prefetch_above {
+            black_box(groups.iter().fold(0, |all, &group| all ^ touch(&self.sets[group as usize])));
         }
         groups
     }
-}
 
-impl<S> ByKey<S> {
     pub fn bytes(&self) -> usize {
-        self.keys.bytes()
-            + self.sets.capacity() * (size_of::<S>() + self.columns.len() * size_of::<Code>())
-            + self.set_bytes
+        let per_key = size_of::<S>() + self.columns.len() * size_of::<Code>();
+        self.keys.bytes() + self.sets.capacity() * per_key + self.memory.bytes
     }
 }
 
@@ -49,5 +50,18 @@ impl SetsByKey {
 
     pub fn set(&self, group: u32) -> Set<'_> {
         self.sets.get(group as usize).map_or(Set::Few(&[]), CodeSet::view)
+    }
+
+    /// Adds each row's key and code, and returns the rows that were new.
+    pub fn insert(&mut self, keys: &[&[Code]], codes: &[Code]) -> Vec<u32> {
+        // One buffer holds the groups and then the result. Each entry is read before it can be overwritten.
+        let (mut rows, mut count) = (self.set_groups(keys, codes.len()), 0);
+        for (row, &code) in codes.iter().enumerate() {
+            let is_new = self.sets[rows[row] as usize].insert(code, &mut self.memory);
+            rows[count] = row as u32;
+            count += usize::from(is_new);
+        }
+        rows.truncate(count);
+        rows
     }
 }

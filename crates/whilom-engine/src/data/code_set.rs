@@ -3,6 +3,7 @@
 use whilom_core::Code;
 
 use super::{NONE, bounds};
+use crate::tuning::Tuning;
 
 /// A set as one bit a code, over the words that it uses.
 #[derive(Clone, Default)]
@@ -47,9 +48,9 @@ impl Bitmap {
 
     /// Adds codes for which there is room, and lists those that were new.
     #[inline]
-    fn absorb_codes(&mut self, codes: &[Code], new: &mut Vec<Code>) {
+    fn union_codes(&mut self, codes: &[Code], new: &mut Vec<Code>) {
         let (before, words) = (new.len(), &mut self.words[..]);
-        // Testing alone writes nothing, so no test waits for the one before it.
+        // All the codes are tested before any is added, so that no read waits for the write before it.
         push_where(codes, new, |code| words[(code / 64 - self.first_word) as usize] >> (code % 64) & 1 == 0);
         new[before..].iter().for_each(|code| words[(code / 64 - self.first_word) as usize] |= 1 << (code % 64));
         self.len += (new.len() - before) as u32;
@@ -57,7 +58,7 @@ impl Bitmap {
 
     /// Adds `other`, for which there must be room, and lists the codes that were new.
     #[inline]
-    fn absorb(&mut self, other: &Self, new: &mut Vec<Code>) {
+    fn union(&mut self, other: &Self, new: &mut Vec<Code>) {
         let own = &mut self.words[(other.first_word - self.first_word) as usize..][..other.words.len()];
         // Most unions bring nothing, and this test has no branch to mispredict.
         if own.iter().zip(&other.words).fold(0, |any, (own, more)| any | more & !own) == 0 {
@@ -85,11 +86,26 @@ pub(crate) fn words_between(low: Code, high: Code) -> usize {
     (high / 64 - low / 64) as usize + 1
 }
 
+/// How many codes fit inline, in the space that the other forms of a [`CodeSet`] take anyway.
 const FEW: usize = 7;
-/// A set becomes a bitmap when that takes at most this many words a code.
-const WORDS_A_CODE: usize = 2;
 
-/// A set that grows, in whichever form suits its size and density.
+/// What the sets of one relation share, so that each need not carry it.
+pub(crate) struct SetMemory {
+    /// What they have allocated.
+    pub bytes: usize,
+    inline_codes: usize,
+    tuning: &'static Tuning,
+}
+
+impl SetMemory {
+    pub fn new(tuning: &'static Tuning) -> Self {
+        Self { bytes: 0, inline_codes: tuning.inline_codes.min(FEW), tuning }
+    }
+}
+
+/// A set of codes that grows, in whichever form suits its size and density.
+///
+/// `{3, 9}` is inline. A hundred codes below 1,000 are a bitmap, and a hundred spread over millions are hashed.
 #[derive(Clone)]
 pub(crate) enum CodeSet {
     /// The codes, then [`NONE`]s.
@@ -136,21 +152,21 @@ impl CodeSet {
         }
     }
 
-    /// Whether the code is new. Adds to `bytes` what the set allocates, less what it frees.
+    /// Whether the code is new.
     #[inline(always)]
-    pub fn insert(&mut self, code: Code, bytes: &mut usize) -> bool {
-        self.insert_in_place(code).unwrap_or_else(|| self.insert_with_room(code, bytes))
+    pub fn insert(&mut self, code: Code, memory: &mut SetMemory) -> bool {
+        self.insert_in_place(code, memory.inline_codes).unwrap_or_else(|| self.insert_with_room(code, memory))
     }
 
     #[inline(never)]
-    fn insert_with_room(&mut self, code: Code, bytes: &mut usize) -> bool {
-        self.make_room((code, code), 1, bytes);
-        self.insert_in_place(code) == Some(true)
+    fn insert_with_room(&mut self, code: Code, memory: &mut SetMemory) -> bool {
+        self.make_room((code, code), 1, memory);
+        self.insert_in_place(code, 0) == Some(true)
     }
 
     /// Adds `other`, and lists the codes that were new.
     #[inline]
-    pub fn absorb(&mut self, other: Set, new: &mut Vec<Code>, bytes: &mut usize) {
+    pub fn union(&mut self, other: Set, new: &mut Vec<Code>, memory: &mut SetMemory) {
         if let Some(more) = other.bitmap() {
             let (low, high) = more.range();
             let has_room = |own: &Bitmap| own.range().0 <= low && high <= own.range().1;
@@ -160,35 +176,36 @@ impl CodeSet {
                 _ => self.view().len() <= other.len(),
             };
             if lacks_room {
-                self.make_room((low, high), other.len(), bytes);
+                self.make_room((low, high), other.len(), memory);
             }
             if let Self::Dense(own) = self {
-                return own.absorb(more, new);
+                return own.union(more, new);
             }
         }
         match (&mut *self, other) {
             (Self::Dense(own), Set::Sorted(codes @ &[low, .., high], _))
                 if own.range().0 <= low && high <= own.range().1 =>
             {
-                own.absorb_codes(codes, new);
+                own.union_codes(codes, new);
             }
             _ => {
                 let start = new.len();
                 other.list(new);
-                retain_from(new, start, |code| self.insert(code, bytes));
+                retain_from(new, start, |code| self.insert(code, memory));
             }
         }
     }
 
+    /// Whether the code is new, or `None` if there is no room for it.
     #[inline(always)]
-    fn insert_in_place(&mut self, code: Code) -> Option<bool> {
+    fn insert_in_place(&mut self, code: Code, inline_codes: usize) -> Option<bool> {
         match self {
             Self::Few(codes) => {
                 if codes.iter().fold(false, |found, &own| found | (own == code)) {
                     return Some(false);
                 }
                 let len = codes.iter().filter(|&&own| own != NONE).count();
-                *codes.get_mut(len)? = code;
+                *codes.get_mut(len).filter(|_| len < inline_codes)? = code;
                 Some(true)
             }
             Self::Hashed { slots, len } => {
@@ -214,9 +231,9 @@ impl CodeSet {
         }
     }
 
-    /// Rebuilds the set with room for `more` codes in `range`. Room grows by a share, so rebuilds are few.
+    /// Rebuilds the set with room for `more` codes in `range`. It leaves room to spare, so rebuilds are few.
     #[cold]
-    fn make_room(&mut self, range: (Code, Code), more: usize, bytes: &mut usize) {
+    fn make_room(&mut self, range: (Code, Code), more: usize, memory: &mut SetMemory) {
         let old = std::mem::take(self);
         let len = old.view().len() + more;
         let mut listed = Vec::new();
@@ -229,7 +246,7 @@ impl CodeSet {
             }
         };
         let (low, high) = bounds([codes, &[range.0, range.1]]);
-        *self = if words_between(low, high) <= WORDS_A_CODE * len {
+        *self = if words_between(low, high) <= memory.tuning.words_per_code * len {
             let slack = if matches!(old, Self::Dense(_)) { (high - low) / 4 } else { 0 };
             let low = if low == range.0 { low.saturating_sub(slack) } else { low };
             let high = if high == range.1 { high.saturating_add(slack) } else { high };
@@ -240,9 +257,16 @@ impl CodeSet {
             Self::Hashed { slots: vec![NONE; (3 * len).next_power_of_two()].into(), len: 0 }
         };
         for &code in codes {
-            self.insert_in_place(code);
+            self.insert_in_place(code, 0);
         }
-        *bytes = *bytes + self.heap_bytes() - old.heap_bytes();
+        memory.tuning.note(match (&old, &*self) {
+            (Self::Few(_), Self::Dense(_)) => "set from inline to bitmap",
+            (Self::Few(_), _) => "set from inline to hashed",
+            (Self::Hashed { .. }, Self::Dense(_)) => "set from hashed to bitmap",
+            (Self::Dense(_), Self::Hashed { .. }) => "set from bitmap to hashed",
+            _ => "set grown",
+        });
+        memory.bytes = memory.bytes + self.heap_bytes() - old.heap_bytes();
     }
 }
 

@@ -1,107 +1,153 @@
-//! An index on a relation that grows from round to round of a recursion.
+//! A relation that grows from round to round of a recursion, and its indexes.
 
-use smallvec::SmallVec;
-use whilom_core::{Code, Guard, Interval, Result, Rows};
+use std::sync::Arc;
+
+use whilom_core::{Charge, Code, Interval, Result, Rows};
 
 use super::by_key::SetsByKey;
-use super::index::Shape;
+use super::index::IndexSpec;
 use super::key_table::KeyTable;
-use super::sort::select;
-use super::timed_set::{Offer, TimedSets};
+use super::timed_set::{Candidate, TimedSets};
 use super::tuples::Chunk;
-use super::{BATCH, positions};
+use super::{Env, batches, positions, select};
+use crate::tuning::Tuning;
 
-/// Columns, each with the code that a row must have there.
-pub(crate) type Constants = SmallVec<[(usize, Code); 2]>;
-
-/// An index that takes the deltas of the rounds since it was last read.
-pub(crate) struct GrowingIndex {
-    pub shape: Shape,
-    /// It holds only the rows with these.
-    pub constants: Constants,
-    /// How many rows it has been offered, and how many it took.
-    offered: usize,
-    taken: usize,
-    pub entries: Entries,
-    /// Unless a row has just one value, the sets hold the numbers of rows of values, and these are their columns.
-    pub numbered: Option<(KeyTable, Vec<Vec<Code>>)>,
+/// What joins can read of a relation while it is being derived: the deltas of all rounds so far.
+///
+/// In `path(X, Z) :- path(X, Y), path(Y, Z)`, each atom's delta is joined with all of the other. So `path` keeps its
+/// history, and has an index on each column. An index catches up only when it is read, so an idle one costs nothing.
+pub(crate) struct GrowingRelation<'a> {
+    pub timed: bool,
+    /// How many rows all deltas have had.
+    pub len: usize,
+    pub indexes: Vec<GrowingIndex>,
+    /// Every delta so far, unless no rule reads more than the last.
+    history: Option<Vec<Chunk>>,
+    history_bytes: usize,
+    charge: Charge<'a>,
+    env: Env<'a>,
 }
 
-pub(crate) enum Entries {
+impl<'a> GrowingRelation<'a> {
+    pub fn new(timed: bool, keeps_history: bool, env: Env<'a>) -> Self {
+        let (history, charge) = (keeps_history.then(Vec::new), env.guard.no_charge());
+        Self { timed, len: 0, indexes: Vec::new(), history, history_bytes: 0, charge, env }
+    }
+
+    pub fn add(&mut self, delta: &Chunk) -> Result<()> {
+        self.len += delta.len();
+        let Some(history) = &mut self.history else { return Ok(()) };
+        match (history.last_mut(), delta) {
+            (Some(Chunk::Flat(last)), Chunk::Flat(delta))
+                if last.len + delta.len <= self.env.tuning.history_chunk_rows =>
+            {
+                Arc::make_mut(last).append(delta);
+            }
+            _ => history.push(delta.clone()),
+        }
+        self.history_bytes += delta.bytes();
+        self.update_charge()
+    }
+
+    /// The position of an index in `indexes`. A new one is empty until it has caught up.
+    pub fn index(&mut self, spec: &IndexSpec) -> usize {
+        let spec = IndexSpec { timed: spec.timed && self.timed, ..spec.clone() };
+        self.indexes.iter().position(|index| index.spec == spec).unwrap_or_else(|| {
+            self.indexes.push(GrowingIndex::new(spec, self.env.tuning));
+            self.indexes.len() - 1
+        })
+    }
+
+    /// Gives an index the rows that have come since it last caught up.
+    pub fn catch_up(&mut self, at: usize) -> Result<()> {
+        let (index, mut end) = (&mut self.indexes[at], self.len);
+        for chunk in self.history.iter().flatten().rev() {
+            if end <= index.caught_up {
+                break;
+            }
+            let rows = chunk.rows();
+            end -= rows.len;
+            for range in batches(index.caught_up.saturating_sub(end)..rows.len, self.env.tuning.batch_rows) {
+                index.add(&matching(&rows, range, &index.spec.constants));
+                self.env.guard.check(0)?;
+            }
+        }
+        index.caught_up = self.len;
+        self.update_charge()
+    }
+
+    fn update_charge(&mut self) -> Result<()> {
+        self.charge.set(self.history_bytes + self.indexes.iter().map(GrowingIndex::bytes).sum::<usize>())
+    }
+}
+
+/// The rows of `range` that have the `constants`.
+fn matching(rows: &Rows, range: std::ops::Range<usize>, constants: &[(usize, Code)]) -> Rows {
+    let Some((&(column, code), others)) = constants.split_first() else { return rows.slice(range) };
+    let first = &rows.columns[column][range.clone()];
+    let mut found = positions(first.len(), |row| first[row] == code);
+    found.iter_mut().for_each(|row| *row += range.start as u32);
+    found.retain(|&row| others.iter().all(|&(column, code)| rows.columns[column][row as usize] == code));
+    rows.select(&found)
+}
+
+/// An index that takes new rows: a set of values for each key.
+pub(crate) struct GrowingIndex {
+    pub spec: IndexSpec,
+    /// How many rows of the history it has looked at.
+    caught_up: usize,
+    /// How many of those had its constants.
+    taken: usize,
+    pub(super) entries: Entries,
+    /// A set holds single codes. So unless there is just one value column, each distinct row of values gets a number,
+    /// and the sets hold those. These are the numbers, and the columns of the rows that they stand for.
+    pub(super) numbered: Option<(KeyTable, Vec<Vec<Code>>)>,
+}
+
+pub(super) enum Entries {
     Timeless(SetsByKey),
     Timed(TimedSets),
 }
 
 impl GrowingIndex {
-    pub fn new(shape: Shape, constants: Constants) -> Self {
+    fn new(spec: IndexSpec, tuning: &'static Tuning) -> Self {
+        tuning.note(if spec.timed { "growing index with time" } else { "growing index" });
         let entries =
-            if shape.timed { Entries::Timed(Default::default()) } else { Entries::Timeless(Default::default()) };
-        let numbered = (shape.values.len() != 1).then(Default::default);
-        Self { shape, constants, offered: 0, taken: 0, entries, numbered }
-    }
-
-    /// Takes what it lacks of `history`, which has `len` rows in all.
-    pub fn catch_up(&mut self, history: &[Chunk], len: usize, guard: &Guard) -> Result<()> {
-        let mut end = len;
-        for chunk in history.iter().rev() {
-            if end <= self.offered {
-                break;
-            }
-            let chunk = chunk.rows();
-            end -= chunk.len;
-            for start in (self.offered.saturating_sub(end)..chunk.len).step_by(BATCH) {
-                let range = start..chunk.len.min(start + BATCH);
-                let Some((&(column, code), others)) = self.constants.split_first() else {
-                    self.add(&chunk.slice(range));
-                    guard.check(0)?;
-                    continue;
-                };
-                let first = &chunk.columns[column][range];
-                let mut rows = positions(first.len(), |row| first[row] == code);
-                rows.iter_mut().for_each(|row| *row += start as u32);
-                rows.retain(|&row| others.iter().all(|&(column, code)| chunk.columns[column][row as usize] == code));
-                self.add(&chunk.select(&rows));
-                guard.check(0)?;
-            }
-        }
-        self.offered = len;
-        Ok(())
+            if spec.timed { Entries::Timed(TimedSets::new(tuning)) } else { Entries::Timeless(SetsByKey::new(tuning)) };
+        let numbered = (spec.values.len() != 1).then(|| (KeyTable::new(tuning), Vec::new()));
+        Self { spec, caught_up: 0, taken: 0, entries, numbered }
     }
 
     /// The mean size of a group.
-    pub fn fan_out(&self) -> f64 {
+    pub(super) fn fan_out(&self) -> f64 {
         let rows = if let Entries::Timed(sets) = &self.entries { sets.len() } else { self.taken };
         rows as f64 / self.keys().len().max(1) as f64
     }
 
     fn add(&mut self, rows: &Rows) {
         self.taken += rows.len;
-        let (key, values) = (select(rows, &self.shape.keys), select(rows, &self.shape.values));
+        let (key, values) = (select(rows, &self.spec.keys), select(rows, &self.spec.values));
         let numbers = self.numbered.as_mut().map(|(table, columns)| table.insert_copying(&values, rows.len, columns));
         let codes = numbers.as_deref().unwrap_or_else(|| values[0]);
         match &mut self.entries {
-            Entries::Timeless(by_key) => {
-                for (group, &code) in by_key.set_groups(&key, rows.len).into_iter().zip(codes) {
-                    by_key.sets[group as usize].insert(code, &mut by_key.set_bytes);
-                }
-            }
+            Entries::Timeless(by_key) => _ = by_key.insert(&key, codes),
             Entries::Timed(sets) => {
-                let mut gained: Vec<Interval> = Vec::new();
+                let mut added: Vec<Interval> = Vec::new();
                 for (row, (group, &code)) in sets.groups(&key, rows.len).into_iter().zip(codes).enumerate() {
-                    sets.insert(Offer { span: rows.span(row), group, code }, &mut gained);
+                    sets.insert(Candidate { span: rows.span(row), group, code }, &mut added);
                 }
             }
         }
     }
 
-    pub fn keys(&self) -> &KeyTable {
+    pub(super) fn keys(&self) -> &KeyTable {
         match &self.entries {
             Entries::Timeless(by_key) => &by_key.keys,
-            Entries::Timed(sets) => &sets.by_key().keys,
+            Entries::Timed(sets) => &sets.by_key.keys,
         }
     }
 
-    pub fn bytes(&self) -> usize {
+    fn bytes(&self) -> usize {
         let values =
             |(table, columns): &(KeyTable, Vec<_>)| table.bytes() + table.len() * columns.len() * size_of::<Code>();
         self.numbered.as_ref().map_or(0, values)

@@ -1,38 +1,55 @@
 //! Numbers distinct keys in the order in which they arrive.
 
 use std::hint::black_box;
+use std::ops::Range;
 
-use whilom_core::Code;
+use whilom_core::{Code, OpenTable, Slot};
 
-use super::{Columns, NONE, gather, positions};
+use super::{NONE, batches, borrowed, gather_all, positions};
+use crate::tuning::Tuning;
 
-/// Keys of one code are looked up directly while that takes at most this many slots a key.
-const SLOTS_A_KEY: usize = 16;
-/// A structure with fewer entries stays in cache by itself.
-pub(super) const WARM_FROM: usize = 1 << 14;
-/// How many rows have their slots read ahead at once.
-const WARM_ROWS: usize = 512;
-
-/// In fewer rows, runs of one key are not worth finding.
-const RUNS_FROM: usize = 64;
-
-/// The halves of a key's tag, then its number or [`NONE`]: 12 bytes, where a `u64` would make 16.
-type Slot = [u32; 3];
-
-/// A key of up to two codes is its own tag; a wider one is hashed into its tag, and compared in `wide`.
+/// Gives each distinct key a number: after the keys `(7, 1)`, `(3, 3)` and `(7, 1)`, these have the numbers 0, 1 and 0.
 ///
-/// It is not a library's table because a batch first reads its slots unprobed, so that their cache misses overlap.
-#[derive(Clone, Default)]
+/// Keys are hashed. Those of one code move to a plain array once they are dense enough.
+#[derive(Clone)]
 pub(crate) struct KeyTable {
-    /// The numbers of the one-code keys from `base` on, or [`NONE`]. A key in this range is nowhere else.
+    /// The numbers of the one-code keys from `base` on, or [`NONE`]. A key in this range is never hashed.
     direct: Vec<u32>,
     base: Code,
-    /// Open addressing, at most half full.
-    slots: Vec<Slot>,
-    slots_used: usize,
+    hashed: OpenTable<Entry>,
     /// The codes of keys wider than two, one key after another.
     wide: Vec<Code>,
     len: u32,
+    pub tuning: &'static Tuning,
+}
+
+/// A key of up to two codes is its own tag. A wider one is hashed to make its tag, and is compared in `wide`.
+#[derive(Clone, Copy)]
+struct Entry {
+    /// In halves, since a `u64` would pad the entry from 12 bytes to 16.
+    tag: [u32; 2],
+    number: u32,
+}
+
+impl Entry {
+    #[inline(always)]
+    fn tag(&self) -> u64 {
+        u64::from(self.tag[0]) | u64::from(self.tag[1]) << 32
+    }
+}
+
+impl Slot for Entry {
+    const FREE: Self = Self { tag: [NONE; 2], number: NONE };
+
+    #[inline(always)]
+    fn is_free(&self) -> bool {
+        self.number == NONE
+    }
+}
+
+#[inline(always)]
+fn hash(tag: u64) -> u64 {
+    mix(mix(tag))
 }
 
 #[inline]
@@ -50,14 +67,13 @@ fn tag(keys: &[&[Code]], row: usize) -> u64 {
     }
 }
 
-#[inline]
-fn tag_of(slot: &Slot) -> u64 {
-    u64::from(slot[0]) | u64::from(slot[1]) << 32
-}
-
 impl KeyTable {
-    pub fn with_capacity(keys: usize) -> Self {
-        Self { slots: vec![[NONE; 3]; 2 * keys + 1], ..Self::default() }
+    pub fn new(tuning: &'static Tuning) -> Self {
+        Self { direct: Vec::new(), base: 0, hashed: OpenTable::default(), wide: Vec::new(), len: 0, tuning }
+    }
+
+    pub fn with_capacity(keys: usize, tuning: &'static Tuning) -> Self {
+        Self { hashed: OpenTable::with_slots(2 * keys + 1), ..Self::new(tuning) }
     }
 
     pub fn len(&self) -> usize {
@@ -65,16 +81,16 @@ impl KeyTable {
     }
 
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.slots[..]) + (self.wide.capacity() + self.direct.len()) * size_of::<Code>()
+        size_of_val(&self.hashed[..]) + (self.wide.capacity() + self.direct.len()) * size_of::<Code>()
     }
 
     /// The number of each row's key, or [`NONE`].
     pub fn find_all(&self, keys: &[&[Code]], len: usize) -> Vec<u32> {
         let mut numbers = self.direct_numbers(keys, len);
-        for (row, number) in numbers.iter_mut().enumerate().take_while(|_| self.slots_used > 0) {
-            self.warm(keys, row, len);
-            if *number == NONE {
-                *number = self.slots[self.place(keys, row)][2];
+        for rows in batches(0..len, self.tuning.prefetch_rows).take_while(|_| self.hashed.used() > 0) {
+            self.prefetch(keys, rows.clone());
+            for (row, number) in rows.clone().zip(&mut numbers[rows]).filter(|(_, number)| **number == NONE) {
+                *number = self.hashed[self.probe(keys, row)].number;
             }
         }
         numbers
@@ -83,9 +99,9 @@ impl KeyTable {
     /// The number of each row's key. `added` hears of each row whose key is new, which gets the next number.
     pub fn insert_all(&mut self, keys: &[&[Code]], len: usize, mut added: impl FnMut(usize)) -> Vec<u32> {
         let mut numbers = self.direct_numbers(keys, len);
-        for (row, number) in numbers.iter_mut().enumerate() {
-            self.warm(keys, row, len);
-            if *number == NONE {
+        for rows in batches(0..len, self.tuning.prefetch_rows) {
+            self.prefetch(keys, rows.clone());
+            for (row, number) in rows.clone().zip(&mut numbers[rows]).filter(|(_, number)| **number == NONE) {
                 let next = self.len;
                 *number = self.insert(keys, row);
                 if self.len > next {
@@ -102,7 +118,7 @@ impl KeyTable {
         let mut insert = |table: &mut Self, keys: &[&[Code]], len| {
             table.insert_all(keys, len, |row| columns.iter_mut().zip(keys).for_each(|(own, key)| own.push(key[row])))
         };
-        if len < RUNS_FROM || self.slots_used == 0 {
+        if len < self.tuning.runs_from || self.hashed.used() == 0 {
             return insert(self, keys, len);
         }
         let mut starts_run = vec![false; len];
@@ -115,8 +131,8 @@ impl KeyTable {
         if 4 * firsts.len() > 3 * len {
             return insert(self, keys, len);
         }
-        let distinct = Vec::from_iter(keys.iter().map(|key| Vec::from_iter(gather(key, &firsts))));
-        let numbers = insert(self, &distinct.iter().map(|key| &key[..]).collect::<Columns>(), firsts.len());
+        self.tuning.note("keys in runs");
+        let numbers = insert(self, &borrowed(&gather_all(keys, &firsts)), firsts.len());
         let mut runs = 0;
         let number = |&starts: &bool| {
             runs += usize::from(starts);
@@ -128,7 +144,7 @@ impl KeyTable {
     /// The number of the key in `row`, which is the old `len` if the key is new.
     #[inline(always)]
     pub fn insert(&mut self, keys: &[&[Code]], row: usize) -> u32 {
-        if 2 * self.slots_used >= self.slots.len() {
+        if self.hashed.is_full() {
             self.make_room(keys.len());
         }
         let (tag, next) = (tag(keys, row), self.len);
@@ -137,81 +153,62 @@ impl KeyTable {
             *number = next.min(*number);
             return *number;
         }
-        let at = self.place(keys, row);
-        if self.slots[at][2] == NONE {
-            self.slots[at] = [tag as u32, (tag >> 32) as u32, next];
-            (self.len, self.slots_used) = (next + 1, self.slots_used + 1);
+        let at = self.probe(keys, row);
+        if self.hashed[at].is_free() {
+            self.hashed.fill(at, Entry { tag: [tag as u32, (tag >> 32) as u32], number: next });
+            self.len += 1;
             if keys.len() > 2 {
                 self.wide.extend(keys.iter().map(|column| column[row]));
             }
         }
-        self.slots[at][2]
+        self.hashed[at].number
     }
 
-    /// [`NONE`] also where the key may be a hashed one.
+    /// The number of each row's key if the array has it, and else [`NONE`].
     fn direct_numbers(&self, keys: &[&[Code]], len: usize) -> Vec<u32> {
         let number = |key: &Code| self.direct.get(key.wrapping_sub(self.base) as usize).copied().unwrap_or(NONE);
         if self.direct.is_empty() { vec![NONE; len] } else { keys[0][..len].iter().map(number).collect() }
     }
 
     #[inline(always)]
-    fn warm(&self, keys: &[&[Code]], row: usize, len: usize) {
-        if self.slots_used > WARM_FROM && row.is_multiple_of(WARM_ROWS) {
-            let rows = row..len.min(row + WARM_ROWS);
-            black_box(rows.fold(0, |all, row| all ^ self.slots[self.home(tag(keys, row))][2]));
+    fn prefetch(&self, keys: &[&[Code]], rows: Range<usize>) {
+        if self.hashed.used() > self.tuning.prefetch_above {
+            black_box(rows.fold(0, |all, row| all ^ self.hashed.home(hash(tag(keys, row))).number));
         }
-    }
-
-    #[inline(always)]
-    fn home(&self, tag: u64) -> usize {
-        ((u128::from(mix(mix(tag))) * self.slots.len() as u128) >> 64) as usize
     }
 
     /// The slot that has the key in `row`, or else the free one for it.
     #[inline(always)]
-    fn place(&self, keys: &[&[Code]], row: usize) -> usize {
+    fn probe(&self, keys: &[&[Code]], row: usize) -> usize {
         let tag = tag(keys, row);
         let is_same = |number: u32| {
             keys.iter().zip(&self.wide[number as usize * keys.len()..]).all(|(column, &code)| column[row] == code)
         };
-        self.probe(tag, |slot| tag_of(slot) == tag && (keys.len() <= 2 || is_same(slot[2])))
-    }
-
-    #[inline(always)]
-    fn probe(&self, tag: u64, is_wanted: impl Fn(&Slot) -> bool) -> usize {
-        let mut at = self.home(tag);
-        while self.slots[at][2] != NONE && !is_wanted(&self.slots[at]) {
-            at = if at + 1 == self.slots.len() { 0 } else { at + 1 };
-        }
-        at
+        self.hashed.probe(hash(tag), |entry| entry.tag() == tag && (keys.len() <= 2 || is_same(entry.number)))
     }
 
     #[cold]
     fn make_room(&mut self, width: usize) {
-        let mut used = std::mem::take(&mut self.slots);
-        used.retain(|slot| slot[2] != NONE);
-        if width == 1 && used.len() >= (self.len() / 16).max(16) && self.go_direct(&used) {
-            used.clear();
+        // The array is rebuilt only for a fair share of new keys, so that rebuilds are few.
+        if width == 1 && self.hashed.used() >= (self.len() / 16).max(self.tuning.direct_keys_from) {
+            self.go_direct();
         }
-        (self.slots, self.slots_used) = (vec![[NONE; 3]; (4 * used.len()).max(16)], used.len());
-        for slot in used {
-            let at = self.probe(tag_of(&slot), |_| false);
-            self.slots[at] = slot;
-        }
+        self.hashed.grow(self.tuning.first_slots, |entry| hash(entry.tag()));
     }
 
-    /// Moves `hashed` into the direct range, with room to spare, if all keys together are dense enough.
-    fn go_direct(&mut self, hashed: &[Slot]) -> bool {
-        let ends = [self.base, self.base + self.direct.len().saturating_sub(1) as Code];
-        let codes = || hashed.iter().map(|slot| slot[0]).chain(ends.into_iter().filter(|_| !self.direct.is_empty()));
-        let dense =
-            codes().min().zip(codes().max()).filter(|(low, high)| (high - low) as usize <= SLOTS_A_KEY * self.len());
-        let Some((low, high)) = dense else { return false };
+    /// Moves the hashed keys into the array, with room to spare, if all keys together are dense enough.
+    fn go_direct(&mut self) {
+        let entries = || self.hashed.iter().filter(|entry| !entry.is_free());
+        let own = self.direct.len().checked_sub(1).map_or((Code::MAX, 0), |last| (self.base, self.base + last as Code));
+        let (low, high) = entries().fold(own, |(low, high), entry| (low.min(entry.tag[0]), high.max(entry.tag[0])));
+        if (high - low) as usize > self.tuning.slots_per_key * self.len() {
+            return;
+        }
+        self.tuning.note("keys from hashed to direct");
         let (low, high) = (low.saturating_sub((high - low) / 8), high.saturating_add((high - low) / 2));
         let mut direct = vec![NONE; (high - low) as usize + 1];
         direct[self.base.saturating_sub(low) as usize..][..self.direct.len()].copy_from_slice(&self.direct);
-        hashed.iter().for_each(|slot| direct[(slot[0] - low) as usize] = slot[2]);
-        (self.direct, self.base) = (direct, low);
-        true
+        entries().for_each(|entry| direct[(entry.tag[0] - low) as usize] = entry.number);
+        (self.direct, self.base, self.hashed) = (direct, low, OpenTable::default());
     }
 }

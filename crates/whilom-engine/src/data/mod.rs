@@ -1,35 +1,69 @@
 //! The structures that hold tuples. None of them knows of rules.
+//!
+//! A finished [`relation`] holds [`tuples`], and makes an [`index`] for each way in which joins read it. A relation
+//! that a recursion is still deriving has a [`tuple_set`] to tell which tuples are new, and [`growing`] indexes. Joins
+//! read either kind of index through a [`lookup`].
 
-pub(crate) mod by_key;
+mod by_key;
 pub(crate) mod code_set;
-mod deal;
-mod directory;
-mod gains;
 pub(crate) mod growing;
 pub(crate) mod index;
-pub(crate) mod key_table;
-mod overlap;
+mod key_table;
+pub(crate) mod lookup;
 mod packed;
 pub(crate) mod relation;
-pub(crate) mod seen;
 pub(crate) mod sort;
 pub(crate) mod timed_set;
 mod timeline;
+pub(crate) mod tuple_set;
 pub(crate) mod tuples;
 
 #[cfg(test)]
 mod tests;
 
-use whilom_core::Code;
+use std::ops::Range;
 
-/// How many rows pass from step to step at once: enough to hide the cost of interpreting, few enough for the cache.
-pub(crate) const BATCH: usize = 2048;
+use whilom_core::{Code, Guard, Interval, Rows};
+
+use crate::tuning::Tuning;
+
+/// What a structure needs of its call: the limits to keep, and the sizes at which to change form.
+#[derive(Clone, Copy)]
+pub(crate) struct Env<'a> {
+    pub guard: &'a Guard,
+    pub tuning: &'static Tuning,
+}
 
 /// Stands for a group that does not exist. No code and no position has this value.
 pub(crate) const NONE: u32 = u32::MAX;
 
 /// Some columns of a batch, borrowed.
 pub(crate) type Columns<'a> = smallvec::SmallVec<[&'a [Code]; 4]>;
+
+pub(crate) fn borrowed<C: AsRef<[Code]>>(columns: &[C]) -> Columns<'_> {
+    columns.iter().map(AsRef::as_ref).collect()
+}
+
+pub(crate) fn select<'a>(rows: &'a Rows, columns: &[usize]) -> Columns<'a> {
+    columns.iter().map(|&column| &rows.columns[column][..]).collect()
+}
+
+/// A copy of these `rows` of each column.
+fn gather_all(columns: &[&[Code]], rows: &[u32]) -> Vec<Vec<Code>> {
+    columns.iter().map(|column| gather(column, rows).collect()).collect()
+}
+
+/// Cuts `range` into pieces of `size`, of which the last may be shorter.
+pub(crate) fn batches(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    range.clone().step_by(size).map(move |start| start..range.end.min(start + size))
+}
+
+/// The rows with their intervals changed, less those that are left with none.
+pub(crate) fn map_spans(rows: &Rows, change: impl Fn(Interval) -> Interval) -> Rows {
+    let mut changed = rows.select(&positions(rows.len, |row| !change(rows.span(row)).is_empty()));
+    changed.spans_mut().iter_mut().for_each(|span| *span = change(*span));
+    changed
+}
 
 /// The entries of `column` at `rows`.
 #[inline]

@@ -9,6 +9,7 @@ use super::code_set::CodeSet;
 
 const BLOCK: usize = BitPacker4x::BLOCK_LEN;
 
+/// Rows that wait to be read: a finished relation, or the delta and the history of a large recursion.
 pub(crate) struct Packed {
     pub len: usize,
     pub bytes: usize,
@@ -25,7 +26,7 @@ enum Form {
     Columns(Vec<Column>),
 }
 
-/// Each block of codes as its least one, and the distance of each from that in as few bits as hold them.
+/// Frame-of-reference coding: a block is its least code, and each code's distance from that in the fewest bits.
 struct Column {
     blocks: Vec<(Code, u8)>,
     distances: Box<[u8]>,

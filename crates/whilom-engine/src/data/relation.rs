@@ -2,18 +2,23 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use whilom_core::{Charge, Guard, Result, Rows};
+use whilom_core::{Charge, Result, Rows};
 
-use super::index::{Index, Shape};
+use super::Env;
+use super::index::{Index, IndexSpec};
 use super::key_table::mix;
-use super::sort::{is_normal, normalize};
-use super::tuples::Tuples;
+use super::sort::sorted;
+use super::tuples::{Chunk, Tuples};
 
+/// The rows of a relation that is complete, shared by all threads.
+///
+/// It does only what its readers ask for. Rows from the source stay unsorted until someone needs them distinct. A join
+/// on column 0 makes an index on column 0, and later joins use that index again.
 pub(crate) struct Relation<'a> {
     /// How many rows it came with.
     pub len: usize,
     pub timed: bool,
-    guard: &'a Guard,
+    env: Env<'a>,
     distinct: Vec<OnceLock<f64>>,
     content: Mutex<Content<'a>>,
 }
@@ -23,26 +28,26 @@ struct Content<'a> {
     /// Whether rows may still repeat or touch. A filter can read them so, and an index sorts them anyway.
     is_raw: bool,
     charge: Charge<'a>,
-    indexes: Vec<(Shape, Arc<Index>, Charge<'a>)>,
-    /// How often it was read from end to end to save making an index.
-    passes: usize,
+    indexes: Vec<(IndexSpec, Arc<Index>, Charge<'a>)>,
+    /// How often it was scanned to save making an index.
+    scans: usize,
 }
 
 impl<'a> Relation<'a> {
     /// From tuples that are distinct and coalesced.
-    pub fn new(arity: usize, tuples: impl Into<Tuples>, guard: &'a Guard) -> Result<Arc<Self>> {
-        Self::with(arity, tuples.into(), false, guard)
+    pub fn new(arity: usize, tuples: impl Into<Tuples>, env: Env<'a>) -> Result<Arc<Self>> {
+        Self::with(arity, tuples.into(), false, env)
     }
 
     /// From any rows.
-    pub fn raw(arity: usize, chunks: Vec<Arc<Rows>>, guard: &'a Guard) -> Result<Arc<Self>> {
-        Self::with(arity, chunks.into(), true, guard)
+    pub fn raw(arity: usize, chunks: Vec<Arc<Rows>>, env: Env<'a>) -> Result<Arc<Self>> {
+        Self::with(arity, chunks.into(), true, env)
     }
 
-    fn with(arity: usize, tuples: Tuples, is_raw: bool, guard: &'a Guard) -> Result<Arc<Self>> {
-        let (len, timed, charge) = (tuples.len(), tuples.is_timed(), guard.charge(tuples.bytes())?);
-        let content = Mutex::new(Content { tuples, is_raw, charge, indexes: Vec::new(), passes: 0 });
-        Ok(Arc::new(Self { len, timed, guard, distinct: vec![OnceLock::new(); arity], content }))
+    fn with(arity: usize, tuples: Tuples, is_raw: bool, env: Env<'a>) -> Result<Arc<Self>> {
+        let (len, timed, charge) = (tuples.len(), tuples.is_timed(), env.guard.charge(tuples.bytes())?);
+        let content = Mutex::new(Content { tuples, is_raw, charge, indexes: Vec::new(), scans: 0 });
+        Ok(Arc::new(Self { len, timed, env, distinct: vec![OnceLock::new(); arity], content }))
     }
 
     /// Its tuples, distinct and coalesced, in any order.
@@ -56,46 +61,49 @@ impl<'a> Relation<'a> {
     pub fn rows(&self) -> Result<Vec<Arc<Rows>>> {
         let mut content = self.content();
         self.normalize(&mut content)?;
-        content.flat().map(<[_]>::to_vec)
+        content.flat()
     }
 
     /// Its rows as they are, and whether they may repeat or touch.
     pub fn any_rows(&self) -> Result<(Vec<Arc<Rows>>, bool)> {
         let mut content = self.content();
-        Ok((content.flat()?.to_vec(), content.is_raw))
+        Ok((content.flat()?, content.is_raw))
     }
 
-    pub fn index(&self, shape: &Shape) -> Result<Arc<Index>> {
-        let shape = Shape { timed: shape.timed && self.timed, ..shape.clone() };
-        let (mut content, columns) = (self.content(), shape.columns());
-        if let Some((_, index, _)) = content.indexes.iter().find(|(known, ..)| *known == shape) {
+    pub fn index(&self, spec: &IndexSpec) -> Result<Arc<Index>> {
+        let spec = IndexSpec { timed: spec.timed && self.timed, ..spec.clone() };
+        let (mut content, columns) = (self.content(), spec.columns());
+        if let Some((_, index, _)) = content.indexes.iter().find(|(known, ..)| *known == spec) {
             return Ok(index.clone());
         }
-        if shape.timed == self.timed && columns.iter().copied().eq(0..self.distinct.len()) {
+        if spec.timed == self.timed && columns.iter().copied().eq(0..self.distinct.len()) {
             // The relation and the index can then share one copy.
             self.normalize(&mut content)?;
         }
-        let index = Arc::new(Index::new(sorted(content.flat()?, &columns, shape.timed, self.guard)?, shape.keys.len()));
-        content.indexes.push((shape, index.clone(), self.guard.charge(index.bytes())?));
+        let index = Arc::new(Index::new(
+            sorted(&content.flat()?, &columns, spec.timed, self.env)?,
+            spec.keys.len(),
+            self.env.tuning,
+        ));
+        content.indexes.push((spec, index.clone(), self.env.guard.charge(index.bytes())?));
         Ok(index)
     }
 
-    /// Whether to read it from end to end rather than make an index on `keys`. A few such passes cost as much.
-    pub fn take_pass(&self, keys: &[usize]) -> bool {
-        const PASSES_AN_INDEX: usize = 4;
+    /// Whether to scan it rather than make an index on `keys`. Scans are counted: a few cost as much as the index.
+    pub fn take_scan(&self, keys: &[usize]) -> bool {
         let mut content = self.content();
-        let is_indexed = content.indexes.iter().any(|(shape, ..)| shape.keys[..] == *keys);
-        let passes = !is_indexed && !content.is_raw && content.passes < PASSES_AN_INDEX;
-        content.passes += usize::from(passes);
-        passes
+        let is_indexed = content.indexes.iter().any(|(spec, ..)| spec.keys[..] == *keys);
+        let scans = !is_indexed && !content.is_raw && content.scans < self.env.tuning.scans_per_index;
+        content.scans += usize::from(scans);
+        scans
     }
 
-    /// About how many values a column has, from how many bits their hashes leave clear.
+    /// About how many values a column has, by linear counting: each sets one bit, and the share of clear bits tells.
     pub fn distinct(&self, column: usize) -> f64 {
         *self.distinct[column].get_or_init(|| {
             let mut words = vec![0u64; (self.len / 128).next_power_of_two().max(16)];
             let bits = words.len() * 64;
-            for chunk in self.content().tuples.chunks() {
+            for chunk in self.content().tuples.chunks.iter().map(Chunk::rows) {
                 for bit in chunk.columns[column].iter().map(|&code| mix(code.into()) as usize & (bits - 1)) {
                     words[bit / 64] |= 1 << (bit % 64);
                 }
@@ -111,7 +119,7 @@ impl<'a> Relation<'a> {
 
     fn normalize(&self, content: &mut Content) -> Result<()> {
         if content.is_raw {
-            let rows = sorted(&content.tuples.flat, &Vec::from_iter(0..self.distinct.len()), true, self.guard)?;
+            let rows = sorted(&content.tuples.unpacked(), &Vec::from_iter(0..self.distinct.len()), true, self.env)?;
             (content.tuples, content.is_raw) = (vec![rows].into(), false);
         }
         content.charge.set(content.tuples.bytes())
@@ -119,21 +127,12 @@ impl<'a> Relation<'a> {
 }
 
 impl Content<'_> {
-    fn flat(&mut self) -> Result<&[Arc<Rows>]> {
-        if !self.tuples.packed.is_empty() {
+    /// The rows, which stay unpacked from now on.
+    fn flat(&mut self) -> Result<Vec<Arc<Rows>>> {
+        if self.tuples.chunks.iter().any(|chunk| matches!(chunk, Chunk::Packed(_))) {
             self.charge.set(self.tuples.bytes() + self.tuples.bytes_to_unpack())?;
             self.tuples = self.tuples.unpacked().into();
         }
-        Ok(&self.tuples.flat)
-    }
-}
-
-/// [`normalize`], without a copy where the rows are in that form already.
-pub(crate) fn sorted(chunks: &[Arc<Rows>], columns: &[usize], keep_time: bool, guard: &Guard) -> Result<Arc<Rows>> {
-    let keeps_all =
-        |rows: &Rows| columns.iter().copied().eq(0..rows.columns.len()) && (keep_time || rows.spans.is_none());
-    match chunks {
-        [only] if keeps_all(only) && is_normal(only, columns) => Ok(only.clone()),
-        _ => normalize(chunks, columns, keep_time, guard).map(Arc::new),
+        Ok(self.tuples.unpacked())
     }
 }

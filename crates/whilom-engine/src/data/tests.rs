@@ -5,14 +5,21 @@ use std::sync::Arc;
 
 use whilom_core::{Code, Guard, Interval, Rows, Time, Validity};
 
-use super::NONE;
-use super::code_set::{CodeSet, Set};
+use super::code_set::{CodeSet, Set, SetMemory};
 use super::index::Index;
 use super::key_table::{KeyTable, mix};
 use super::packed::Packed;
-use super::seen::{Admission, Seen};
 use super::sort::{is_normal, normalize};
 use super::timeline::Timeline;
+use super::tuple_set::{SetOptions, TupleSet};
+use super::{Env, NONE};
+use crate::tuning::Tuning;
+
+const USUAL: &Tuning = &Tuning::USUAL;
+
+fn env(guard: &Guard) -> Env<'_> {
+    Env { guard, tuning: USUAL }
+}
 
 struct Random(u64);
 
@@ -67,7 +74,7 @@ fn normalizing_sorts_dedupes_and_coalesces_at_every_size_and_width() {
             let rows = random.rows(len, domains, timeline);
             let columns = Vec::from_iter((0..domains.len()).rev());
             let chunks = [rows.slice(0..len / 3), rows.slice(len / 3..len)];
-            let normal = normalize(&chunks, &columns, true, &guard).unwrap();
+            let normal = normalize(&chunks, &columns, true, env(&guard)).unwrap();
             let got = Vec::from_iter((0..normal.len).map(|row| (normal.tuple(row).collect(), normal.span(row))));
             assert_eq!(got, model(&rows, &columns), "{domains:?} {len} {timeline:?}");
             assert!(is_normal(&normal, &Vec::from_iter(0..domains.len())));
@@ -83,12 +90,12 @@ fn an_index_finds_exactly_the_rows_that_overlap() {
         let (all, width) = (Vec::from_iter(0..domains.len()), domains.len() - 1);
         let mut rows = random.rows(6000, domains, Some(30_000));
         rows.spans_mut()[0].to = Time::INF;
-        let normal = normalize(&[&rows], &all, true, &Guard::default()).unwrap();
-        let keys = normalize(&[&rows], &all[..width], false, &Guard::default()).unwrap();
-        let mut grown = Index::empty(1);
+        let normal = normalize(&[&rows], &all, true, env(&Guard::default())).unwrap();
+        let keys = normalize(&[&rows], &all[..width], false, env(&Guard::default())).unwrap();
+        let mut grown = Index::empty(1, USUAL);
         [0..keys.len / 2, keys.len / 2..keys.len].into_iter().for_each(|part| grown.extend(&keys.slice(part), &normal));
         let (expected, mut matches) = (model(&rows, &all), 0);
-        for index in [Index::new(Arc::new(normal), width), grown] {
+        for index in [Index::new(Arc::new(normal), width, USUAL), grown] {
             let probes = random.rows(200, &domains[..width], None);
             let groups = index.groups(&Vec::from_iter(probes.columns.iter().map(|column| &column[..])), probes.len);
             for (probe, group) in groups.into_iter().enumerate() {
@@ -109,7 +116,7 @@ fn an_index_finds_exactly_the_rows_that_overlap() {
 fn a_code_set_reports_what_is_new_in_every_form() {
     let (mut random, mut forms) = (Random(3), BTreeSet::new());
     for _ in 0..200 {
-        let (mut set, mut expected, mut bytes) = (CodeSet::default(), BTreeSet::new(), 0);
+        let (mut set, mut expected, mut memory) = (CodeSet::default(), BTreeSet::new(), SetMemory::new(USUAL));
         for _ in 0..8 {
             let base =
                 [0, 700, 5000, 1 << 31, u32::MAX - 2_000_000][random.below(3) as usize * random.below(3) as usize];
@@ -117,14 +124,14 @@ fn a_code_set_reports_what_is_new_in_every_form() {
                 ([1, 4, 90][random.below(3) as usize], [30, 900, 1_000_000][random.below(3) as usize]);
             let codes = BTreeSet::from_iter((0..count).map(|_| base + random.below(spread)));
             let (sorted, mut other, mut new) = (Vec::from_iter(codes.clone()), CodeSet::default(), Vec::new());
-            codes.iter().for_each(|&code| assert!(other.insert(code, &mut bytes) && !other.insert(code, &mut bytes)));
+            codes.iter().for_each(|&code| assert!(other.insert(code, &mut memory) && !other.insert(code, &mut memory)));
             let mut known = Vec::new();
             set.view().filter(&sorted, &mut known);
             assert_eq!(known, Vec::from_iter(&codes & &expected));
-            set.absorb(
+            set.union(
                 if random.below(2) == 0 { other.view() } else { Set::Sorted(&sorted, None) },
                 &mut new,
-                &mut bytes,
+                &mut memory,
             );
             assert_eq!(listed(Set::Few(&new)), Vec::from_iter(&codes - &expected));
             expected.extend(codes);
@@ -136,15 +143,15 @@ fn a_code_set_reports_what_is_new_in_every_form() {
 }
 
 #[test]
-fn a_timeline_reports_the_instants_gained() {
+fn a_timeline_reports_the_new_instants() {
     let first = Interval::new(Time(5), Time(7));
     let (mut random, mut timeline, mut expected) = (Random(4), Timeline::from(first), Validity::from(first));
     for _ in 0..3000 {
-        let (span, mut gained) = (random.span(9000, 8), Vec::new());
-        let maximal = timeline.insert(span, &mut gained);
-        assert_eq!(gained, Validity::from(span).subtract(&expected).intervals());
+        let (span, mut added) = (random.span(9000, 8), Vec::new());
+        let maximal = timeline.insert(span, &mut added, USUAL);
+        assert_eq!(added, Validity::from(span).subtract(&expected).intervals());
         expected = expected.union(&span.into());
-        assert_eq!(maximal, (!gained.is_empty()).then(|| expected.overlapping(span)[0]));
+        assert_eq!(maximal, (!added.is_empty()).then(|| expected.overlapping(span)[0]));
         let (asked, mut found) = (random.span(9000, 50), Vec::new());
         timeline.overlapping(asked, |own| found.push(own));
         assert_eq!(found, expected.overlapping(asked));
@@ -156,7 +163,7 @@ fn a_timeline_reports_the_instants_gained() {
 fn a_key_table_numbers_keys_in_order_of_arrival() {
     let mut random = Random(5);
     for (width, base, spread) in [(1, 0, 3000), (1, u32::MAX - 2010, 2000), (1, 7, 1 << 30), (2, 9, 50), (4, 0, 7)] {
-        let (mut table, mut expected) = (KeyTable::default(), BTreeMap::new());
+        let (mut table, mut expected) = (KeyTable::new(USUAL), BTreeMap::new());
         for round in 1..=20 {
             let column = |_| {
                 Vec::from_iter(
@@ -181,12 +188,12 @@ fn a_key_table_numbers_keys_in_order_of_arrival() {
 }
 
 #[test]
-fn a_sort_deals_again_where_one_key_has_most_rows() {
+fn a_sort_partitions_again_where_one_key_has_most_rows() {
     let (mut random, mut rows) = (Random(6), Rows::new(2, false));
     for row in 0..90_000 {
         rows.push([if row % 9 == 0 { random.below(1 << 31) * 2 } else { 77 }, random.below(200_000)], Interval::ALWAYS);
     }
-    let normal = normalize(&[&rows], &[0, 1], true, &Guard::default()).unwrap();
+    let normal = normalize(&[&rows], &[0, 1], true, env(&Guard::default())).unwrap();
     assert!(normal.len < rows.len && normal.columns[0].iter().filter(|&&code| code == 77).count() > 1 << 15);
     assert_eq!(
         Vec::from_iter((0..normal.len).map(|row| (normal.tuple(row).collect(), normal.span(row)))),
@@ -205,9 +212,9 @@ fn an_index_finds_small_integers_beside_dictionary_entries() {
             rows
         };
         let (rows, mut probes) =
-            (normalize(&[draw(1500, 30)], &[0, 1], true, &Guard::default()).unwrap(), draw(400, 40));
+            (normalize(&[draw(1500, 30)], &[0, 1], true, env(&Guard::default())).unwrap(), draw(400, 40));
         probes.columns[0][..4].copy_from_slice(&[0, 2, 1 << 31, u32::MAX - 1]);
-        let index = Index::new(Arc::new(rows.clone()), width);
+        let index = Index::new(Arc::new(rows.clone()), width, USUAL);
         let groups =
             index.groups(&Vec::from_iter(probes.columns[..width].iter().map(|column| &column[..])), probes.len);
         for (probe, &group) in groups.iter().enumerate() {
@@ -230,7 +237,7 @@ fn packed_rows_come_back_as_they_were() {
 }
 
 #[test]
-fn timed_tuples_report_all_that_they_gain_and_only_what_they_hold() {
+fn timed_tuples_report_all_their_new_instants_and_only_what_they_hold() {
     let validities = |chunks: &[Rows]| {
         let mut all: BTreeMap<Vec<Code>, Validity> = BTreeMap::new();
         for rows in chunks {
@@ -238,30 +245,30 @@ fn timed_tuples_report_all_that_they_gain_and_only_what_they_hold() {
         }
         all
     };
-    let (mut random, guard, mut bridged) = (Random(9), Guard::default(), 0);
+    let (mut random, guard, mut hulls) = (Random(9), Guard::default(), 0);
     let shapes: [(&[u32], _); 5] =
         [(&[], None), (&[200], Some(0)), (&[3, 5], Some(1)), (&[3_000_000, 4], Some(0)), (&[9, 60, 2], Some(1))];
     for ((domains, set_column), moves) in shapes.into_iter().flat_map(|shape| [(shape, false), (shape, true)]) {
         let max_growth = moves.then_some(1000);
-        let rules = Admission { timed: true, max_growth, ..Admission::timeless(domains.len(), set_column) };
-        let (mut seen, mut offered) = (Seen::new(rules, &guard), Vec::new());
+        let options = SetOptions { max_growth, ..SetOptions::new(domains.len(), true, set_column) };
+        let (mut set, mut inserted) = (TupleSet::new(options, env(&guard)), Vec::new());
         for round in 0..8 {
-            let before = validities(&offered);
-            let rows = offered.push_mut(random.rows(if domains.len() < 2 { 40 } else { 400 }, domains, Some(60)));
-            seen.split(if round > 4 && !domains.is_empty() { 2 } else { 1 }, &guard).unwrap();
-            let reported = validities(&seen.admit_all(&[Arc::new(rows.clone())]).unwrap());
-            for (tuple, after) in validities(&offered) {
-                let gained = after.subtract(&before.get(&tuple).cloned().unwrap_or_default());
+            let before = validities(&inserted);
+            let rows = inserted.push_mut(random.rows(if domains.len() < 2 { 40 } else { 400 }, domains, Some(60)));
+            set.writers(if round > 4 && !domains.is_empty() { 2 } else { 1 }).unwrap();
+            let reported = validities(&set.insert_all(&[Arc::new(rows.clone())]).unwrap());
+            for (tuple, after) in validities(&inserted) {
+                let added = after.subtract(&before.get(&tuple).cloned().unwrap_or_default());
                 let reported = reported.get(&tuple).cloned().unwrap_or_default();
-                assert!(gained.subtract(&reported).is_empty() && reported.subtract(&after).is_empty());
-                assert!(reported == gained || !(moves || gained.is_empty()));
-                bridged += usize::from(reported != gained);
+                assert!(added.subtract(&reported).is_empty() && reported.subtract(&after).is_empty());
+                assert!(reported == added || !(moves || added.is_empty()));
+                hulls += usize::from(reported != added);
             }
         }
-        let (tuples, expected) = (seen.into_tuples(), validities(&offered));
+        let (tuples, expected) = (set.into_tuples(), validities(&inserted));
         assert_eq!(tuples.distinct, Some(expected.len()));
         assert_eq!(tuples.len(), expected.values().map(|validity| validity.intervals().len()).sum::<usize>());
-        assert_eq!(validities(&Vec::from_iter(tuples.chunks().map(Arc::unwrap_or_clone))), expected);
+        assert_eq!(validities(&Vec::from_iter(tuples.unpacked().into_iter().map(Arc::unwrap_or_clone))), expected);
     }
-    assert!(bridged > 10, "{bridged}");
+    assert!(hulls > 10, "{hulls}");
 }

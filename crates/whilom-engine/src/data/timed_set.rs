@@ -7,32 +7,32 @@ use whilom_core::{Code, Interval, Rows, Time};
 
 use super::by_key::ByKey;
 use super::code_set::home_slot;
-use super::key_table::WARM_FROM;
 use super::timeline::Timeline;
 use super::{NONE, bounds};
+use crate::tuning::Tuning;
 
-/// A set of no more codes is searched from end to end.
-const FEW: usize = 8;
-/// A set is indexed directly by code where that takes at most this many places a code.
-const PLACES_A_CODE: usize = 16;
 const NEVER: Interval = Interval { from: Time::INF, to: Time::INF };
 
-#[derive(Default)]
+/// As [`ByKey`], with a validity beside each code: `1 → {5 in [0, 10), 6 in [3, 4) and [8, 9)}`.
+///
+/// A join proposes many intervals, of which most are known already. So it first hands them to a [`CandidateSink`],
+/// whose cheap test drops most of those, and only the remaining [`Candidate`]s are [inserted](TimedSets::insert).
 pub(crate) struct TimedSets {
-    by_key: ByKey<TimedSet>,
+    pub by_key: ByKey<TimedSet>,
     /// The validity of each tuple that has had more than one interval.
     timelines: Vec<Timeline>,
     /// How many intervals have entered `timelines`, which bounds those held.
     insertions: usize,
     len: u32,
+    linear_codes: usize,
 }
 
 #[derive(Default)]
-struct TimedSet {
+pub(crate) struct TimedSet {
     entries: SmallVec<[Entry; 1]>,
     /// Positions in `entries`, or [`NONE`]; empty while they are few.
-    places: Box<[u32]>,
-    /// The code of the first place, or [`NONE`] where they are hashed.
+    slots: Box<[u32]>,
+    /// The code that the first slot stands for, or [`NONE`] if the slots are a hash table.
     base: Code,
 }
 
@@ -42,53 +42,63 @@ struct Entry {
     code: Code,
     /// A position in [`TimedSets::timelines`], or [`NONE`].
     timeline: u32,
-    note: Note,
+    state: TupleState,
 }
 
 /// What the owner of the sets keeps with a tuple.
 #[derive(Clone, Copy)]
-pub(crate) struct Note {
+pub(crate) struct TupleState {
     /// Tuples are numbered in the order in which they came.
     pub number: u32,
-    /// At first [`NONE`].
-    pub mark: u32,
+    /// The row of the delta that the tuple was last written to. At first [`NONE`].
+    pub delta_row: u32,
 }
 
-/// An interval for a tuple.
+/// An interval that may be new to a tuple.
 #[derive(Clone, Copy)]
-pub(crate) struct Offer {
+pub(crate) struct Candidate {
     pub span: Interval,
     pub group: u32,
     pub code: Code,
 }
 
-/// The tuples of one key, and the offers that may be new to them.
-pub(crate) struct Target<'t> {
+/// Takes intervals for the tuples of one key, and keeps those that may be new.
+pub(crate) struct CandidateSink<'t> {
     set: View<'t>,
     group: u32,
-    offers: &'t mut Vec<Offer>,
+    candidates: &'t mut Vec<Candidate>,
 }
 
 #[derive(Clone, Copy)]
 struct View<'t> {
     entries: &'t [Entry],
-    places: &'t [u32],
+    slots: &'t [u32],
     base: Code,
 }
 
-impl Target<'_> {
-    /// Keeps `span`, which is not empty, unless it is plainly not new. There is no branch on that, since it is hard to
-    /// predict, and so the cache misses of many offers overlap.
+impl CandidateSink<'_> {
+    /// Keeps `span`, which is not empty, unless the tuple's latest interval covers it. The outcome is hard to predict,
+    /// so there is no branch on it, and the cache misses of many calls overlap.
     #[inline(always)]
-    pub fn offer(&mut self, code: Code, span: Interval) {
+    pub fn push(&mut self, code: Code, span: Interval) {
         let known = self.set.entries.get(self.set.find(code) as usize).map_or(&NEVER, |entry| &entry.span);
-        let len = self.offers.len();
-        self.offers.push(Offer { span, group: self.group, code });
-        self.offers.truncate(len + usize::from(!known.covers(span)));
+        let len = self.candidates.len();
+        self.candidates.push(Candidate { span, group: self.group, code });
+        self.candidates.truncate(len + usize::from(!known.covers(span)));
     }
 }
 
 impl TimedSets {
+    pub fn new(tuning: &'static Tuning) -> Self {
+        Self {
+            by_key: ByKey::new(tuning),
+            timelines: Vec::new(),
+            insertions: 0,
+            len: 0,
+            linear_codes: tuning.linear_codes,
+        }
+    }
+
     /// How many tuples there are.
     pub fn len(&self) -> usize {
         self.len as usize
@@ -99,23 +109,21 @@ impl TimedSets {
         self.by_key.groups(keys, len, |set| set.base as usize)
     }
 
-    pub fn by_key(&self) -> &ByKey<impl Sized> {
-        &self.by_key
-    }
-
     #[inline(always)]
-    pub fn target<'t>(&'t self, group: u32, offers: &'t mut Vec<Offer>) -> Target<'t> {
-        Target { set: self.by_key.sets[group as usize].view(), group, offers }
+    pub fn sink<'t>(&'t self, group: u32, candidates: &'t mut Vec<Candidate>) -> CandidateSink<'t> {
+        CandidateSink { set: self.by_key.sets[group as usize].view(), group, candidates }
     }
 
-    /// Reads a little of each tuple's validity, so that the cache misses overlap and are not met one by one later.
-    pub fn warm(&self, offers: &[Offer]) {
-        if self.timelines.len() > WARM_FROM {
-            let timeline = |offer: &Offer| {
-                let set = self.by_key.sets[offer.group as usize].view();
-                self.timelines.get(set.entries.get(set.find(offer.code) as usize)?.timeline as usize)
+    /// Prefetches the timeline of each candidate's tuple.
+    pub fn prefetch(&self, candidates: &[Candidate]) {
+        if self.timelines.len() > self.by_key.keys.tuning.prefetch_above {
+            let timeline = |candidate: &Candidate| {
+                let set = self.by_key.sets[candidate.group as usize].view();
+                self.timelines.get(set.entries.get(set.find(candidate.code) as usize)?.timeline as usize)
             };
-            black_box(Vec::from_iter(offers.iter().filter_map(timeline)).iter().fold(0, |all, own| all ^ own.sample()));
+            black_box(
+                Vec::from_iter(candidates.iter().filter_map(timeline)).iter().fold(0, |all, own| all ^ own.touch()),
+            );
         }
     }
 
@@ -124,26 +132,30 @@ impl TimedSets {
     #[inline(always)]
     pub fn insert(
         &mut self,
-        Offer { span, group, code }: Offer,
-        gained: &mut Vec<Interval>,
-    ) -> Option<(Interval, &mut Note)> {
+        Candidate { span, group, code }: Candidate,
+        added: &mut Vec<Interval>,
+    ) -> Option<(Interval, &mut TupleState)> {
         let set = &mut self.by_key.sets[group as usize];
         let at = set.view().find(code);
         if at == NONE {
             let before = set.heap_bytes();
-            set.add(Entry { span, code, timeline: NONE, note: Note { number: self.len, mark: NONE } });
-            self.by_key.set_bytes = self.by_key.set_bytes + set.heap_bytes() - before;
+            set.add(
+                Entry { span, code, timeline: NONE, state: TupleState { number: self.len, delta_row: NONE } },
+                self.linear_codes,
+                self.by_key.keys.tuning,
+            );
+            self.by_key.memory.bytes = self.by_key.memory.bytes + set.heap_bytes() - before;
             self.len += 1;
-            gained.push(span);
-            return set.entries.last_mut().map(|entry| (span, &mut entry.note));
+            added.push(span);
+            return set.entries.last_mut().map(|entry| (span, &mut entry.state));
         }
         let entry = Some(&mut set.entries[at as usize]).filter(|entry| !entry.span.covers(span))?;
         let old = entry.span;
         if entry.timeline == NONE && old.touches(span) {
             for side in [Interval::new(span.from, old.from), Interval::new(old.to, span.to)] {
-                let len = gained.len();
-                gained.push(side);
-                gained.truncate(len + usize::from(!side.is_empty()));
+                let len = added.len();
+                added.push(side);
+                added.truncate(len + usize::from(!side.is_empty()));
             }
             entry.span = old.hull(span);
         } else {
@@ -151,10 +163,10 @@ impl TimedSets {
                 entry.timeline = self.timelines.len() as u32;
                 self.timelines.push(old.into());
             }
-            entry.span = self.timelines[entry.timeline as usize].insert(span, gained)?;
+            entry.span = self.timelines[entry.timeline as usize].insert(span, added, self.by_key.keys.tuning)?;
             self.insertions += 1;
         }
-        Some((entry.span, &mut entry.note))
+        Some((entry.span, &mut entry.state))
     }
 
     /// Visits each code of a group with each of its maximal intervals that overlap `span`, which come in order.
@@ -172,7 +184,7 @@ impl TimedSets {
         entries.len()
     }
 
-    /// The maximal interval of a tuple that covers `span`, which it holds.
+    /// The maximal interval of a tuple that covers `span`. The tuple must hold throughout `span`.
     pub fn maximal(&self, group: u32, code: Code, span: Interval) -> Interval {
         let set = self.by_key.sets[group as usize].view();
         let Some(entry) = set.entries.get(set.find(code) as usize) else { return NEVER };
@@ -210,26 +222,26 @@ impl View<'_> {
     /// The position of `code` in `entries`, or [`NONE`].
     #[inline(always)]
     fn find(&self, code: Code) -> u32 {
-        if self.places.is_empty() {
+        if self.slots.is_empty() {
             self.entries.iter().position(|entry| entry.code == code).map_or(NONE, |at| at as u32)
         } else {
-            self.places.get(self.place(code)).copied().unwrap_or(NONE)
+            self.slots.get(self.slot(code)).copied().unwrap_or(NONE)
         }
     }
 
-    /// Where in `places` the code is or would go, which may be past their end.
+    /// Where in `slots` the code is or would go, which may be past their end.
     #[inline(always)]
-    fn place(&self, code: Code) -> usize {
+    fn slot(&self, code: Code) -> usize {
         if self.base != NONE {
             return code.wrapping_sub(self.base) as usize;
         }
-        let mut place = home_slot(code);
+        let mut slot = home_slot(code);
         loop {
-            place &= self.places.len() - 1;
-            if self.entries.get(self.places[place] as usize).is_none_or(|entry| entry.code == code) {
-                return place;
+            slot &= self.slots.len() - 1;
+            if self.entries.get(self.slots[slot] as usize).is_none_or(|entry| entry.code == code) {
+                return slot;
             }
-            place += 1;
+            slot += 1;
         }
     }
 }
@@ -237,46 +249,48 @@ impl View<'_> {
 impl TimedSet {
     #[inline(always)]
     fn view(&self) -> View<'_> {
-        View { entries: &self.entries, places: &self.places, base: self.base }
+        View { entries: &self.entries, slots: &self.slots, base: self.base }
     }
 
     #[inline]
-    fn add(&mut self, entry: Entry) {
+    fn add(&mut self, entry: Entry, linear_codes: usize, tuning: &Tuning) {
         let (at, code) = (self.entries.len(), entry.code);
-        let is_full = self.places.is_empty() || (self.base == NONE && 2 * at >= self.places.len());
-        let place = if is_full { usize::MAX } else { self.view().place(code) };
+        let is_full = self.slots.is_empty() || (self.base == NONE && 2 * at >= self.slots.len());
+        let slot = if is_full { usize::MAX } else { self.view().slot(code) };
         self.entries.push(entry);
-        match self.places.get_mut(place) {
-            Some(place) => *place = at as u32,
-            None if at >= FEW => self.make_room(code),
+        match self.slots.get_mut(slot) {
+            Some(slot) => *slot = at as u32,
+            None if at >= linear_codes => self.make_room(code, tuning),
             None => {}
         }
     }
 
-    /// Room grows by a share, on the side of the code that found none, so rebuilds are few.
+    /// Rebuilds the slots. It leaves room to spare on the side of `code`, which did not fit, so rebuilds are few.
     #[cold]
-    fn make_room(&mut self, code: Code) {
+    fn make_room(&mut self, code: Code, tuning: &Tuning) {
         let codes = Vec::from_iter(self.entries.iter().map(|entry| entry.code));
         let (mut low, mut high) = bounds([&codes[..]]);
-        if ((high - low) as usize) < PLACES_A_CODE * codes.len() {
+        if ((high - low) as usize) < tuning.slots_per_code * codes.len() {
+            tuning.note("timed set direct");
             let slack = (high - low) / 2;
             (low, high) =
                 if code == low { (low.saturating_sub(slack), high) } else { (low, high.saturating_add(slack)) };
-            if self.base != NONE && !self.places.is_empty() {
-                (low, high) = (low.min(self.base), high.max(self.base + (self.places.len() - 1) as Code));
+            if self.base != NONE && !self.slots.is_empty() {
+                (low, high) = (low.min(self.base), high.max(self.base + (self.slots.len() - 1) as Code));
             }
-            (self.base, self.places) = (low, vec![NONE; (high - low) as usize + 1].into());
+            (self.base, self.slots) = (low, vec![NONE; (high - low) as usize + 1].into());
         } else {
-            (self.base, self.places) = (NONE, vec![NONE; (3 * codes.len()).next_power_of_two()].into());
+            tuning.note("timed set hashed");
+            (self.base, self.slots) = (NONE, vec![NONE; (3 * codes.len()).next_power_of_two()].into());
         }
         for (at, code) in (0..).zip(codes) {
-            let place = self.view().place(code);
-            self.places[place] = at;
+            let slot = self.view().slot(code);
+            self.slots[slot] = at;
         }
     }
 
     #[inline]
     fn heap_bytes(&self) -> usize {
-        (self.entries.capacity() - 1) * size_of::<Entry>() + size_of_val(&self.places[..])
+        (self.entries.capacity() - 1) * size_of::<Entry>() + size_of_val(&self.slots[..])
     }
 }

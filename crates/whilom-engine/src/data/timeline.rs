@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use whilom_core::{Interval, Time, Validity};
 
-/// Past this many intervals, making room in the middle of an array would cost more than a tree does.
-const TREE_FROM: usize = 256;
+use crate::tuning::Tuning;
 
+/// An array of intervals, until making room in its middle would cost more than a tree does.
 pub(super) enum Timeline {
     Short(Validity),
     /// From each maximal interval's start to its end.
@@ -21,9 +21,9 @@ impl From<Interval> for Timeline {
 }
 
 impl Timeline {
-    /// Any number that takes reading its middle.
+    /// Reads its middle interval to prefetch it. The result means nothing.
     #[inline]
-    pub fn sample(&self) -> i64 {
+    pub fn touch(&self) -> i64 {
         let Self::Short(validity) = self else { return 0 };
         validity.intervals().get(validity.intervals().len() / 2).map_or(0, |span| span.from.0)
     }
@@ -40,20 +40,21 @@ impl Timeline {
     /// Adds `span`, and lists the parts of it that are new. If there are some, returns the maximal interval that
     /// now covers it.
     #[inline]
-    pub fn insert(&mut self, span: Interval, gained: &mut Vec<Interval>) -> Option<Interval> {
-        let before = gained.len();
+    pub fn insert(&mut self, span: Interval, added: &mut Vec<Interval>, tuning: &Tuning) -> Option<Interval> {
+        let before = added.len();
         match self {
-            Self::Short(validity) => gained.extend(span.gaps(validity.overlapping(span).iter().copied())),
-            Self::Long(tree) => gained.extend(span.gaps(in_tree(tree, span))),
+            Self::Short(validity) => added.extend(span.gaps(validity.overlapping(span).iter().copied())),
+            Self::Long(tree) => added.extend(span.gaps(in_tree(tree, span))),
         }
-        (gained.len() > before).then(|| self.merge(span))
+        (added.len() > before).then(|| self.merge(span, tuning))
     }
 
-    fn merge(&mut self, mut span: Interval) -> Interval {
+    fn merge(&mut self, mut span: Interval, tuning: &Tuning) -> Interval {
         match self {
             Self::Short(validity) => {
                 span = validity.insert(span);
-                if validity.intervals().len() > TREE_FROM {
+                if validity.intervals().len() > tuning.tree_above {
+                    tuning.note("timeline from array to tree");
                     *self = Self::Long(Box::new(validity.intervals().iter().map(|own| (own.from, own.to)).collect()));
                 }
             }

@@ -1,27 +1,42 @@
-//! The tuples of a finished relation, in whichever form they were made.
+//! Rows in chunks, each of them flat or packed.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use whilom_core::Rows;
 
 use super::packed::Packed;
+use crate::tuning::Tuning;
 
-/// Fewer rows than this are not worth packing.
-const PACK_FROM: usize = 1 << 12;
-
-/// Some rows.
+/// Some rows. A clone shares them.
 #[derive(Clone)]
 pub(crate) enum Chunk {
-    Flat(Rows),
+    Flat(Arc<Rows>),
     Packed(Arc<Packed>),
+}
+
+impl From<Rows> for Chunk {
+    fn from(rows: Rows) -> Self {
+        Self::Flat(Arc::new(rows))
+    }
 }
 
 impl Chunk {
     /// Packed if the rows are many and timeless.
-    pub fn packed(rows: Rows) -> Self {
-        let packs = rows.len >= PACK_FROM && rows.spans.is_none();
-        if packs { Self::Packed(Arc::new(Packed::of_rows(&rows))) } else { Self::Flat(rows) }
+    pub fn packed(rows: Rows, tuning: &Tuning) -> Self {
+        if rows.len < tuning.pack_from || rows.spans.is_some() {
+            return rows.into();
+        }
+        tuning.note("chunk of packed columns");
+        Self::Packed(Arc::new(Packed::of_rows(&rows)))
+    }
+
+    /// The sets as they are if that saves much memory, and else their rows.
+    pub fn of_sets(sets: Packed, tuning: &Tuning) -> Self {
+        if tuning.keep_sets_ratio * sets.bytes >= sets.flat_bytes() {
+            return Self::packed(sets.unpack(), tuning);
+        }
+        tuning.note("chunk of sets");
+        Self::Packed(Arc::new(sets))
     }
 
     pub fn len(&self) -> usize {
@@ -38,85 +53,61 @@ impl Chunk {
         }
     }
 
-    pub fn rows(&self) -> Cow<'_, Rows> {
+    pub fn rows(&self) -> Arc<Rows> {
         match self {
-            Self::Flat(rows) => Cow::Borrowed(rows),
-            Self::Packed(packed) => Cow::Owned(packed.unpack()),
-        }
-    }
-
-    pub fn into_rows(self) -> Rows {
-        match self {
-            Self::Flat(rows) => rows,
-            Self::Packed(packed) => packed.unpack(),
+            Self::Flat(rows) => rows.clone(),
+            Self::Packed(packed) => Arc::new(packed.unpack()),
         }
     }
 }
 
+/// The tuples of a finished relation, in whichever form they were made.
 #[derive(Clone, Default)]
 pub(crate) struct Tuples {
-    pub flat: Vec<Arc<Rows>>,
-    /// Further tuples.
-    pub packed: Vec<Arc<Packed>>,
-    /// How many tuples there are, where they may have several rows each and that is known.
+    pub chunks: Vec<Chunk>,
+    /// How many tuples there are, if that is known. Timed tuples may have several rows each.
     pub distinct: Option<usize>,
 }
 
 impl Tuples {
     /// How many rows there are.
     pub fn len(&self) -> usize {
-        self.flat.iter().map(|rows| rows.len).chain(self.packed.iter().map(|packed| packed.len)).sum()
+        self.chunks.iter().map(Chunk::len).sum()
     }
 
     pub fn bytes(&self) -> usize {
-        self.flat.iter().map(|rows| rows.bytes()).chain(self.packed.iter().map(|packed| packed.bytes)).sum()
+        self.chunks.iter().map(Chunk::bytes).sum()
     }
 
-    /// What [`Tuples::unpacked`] would add.
+    /// The memory that [`Tuples::unpacked`] would add.
     pub fn bytes_to_unpack(&self) -> usize {
-        self.packed.iter().map(|packed| packed.flat_bytes()).sum()
+        self.chunks.iter().map(|chunk| if let Chunk::Packed(packed) = chunk { packed.flat_bytes() } else { 0 }).sum()
     }
 
     pub fn is_timed(&self) -> bool {
-        self.flat.iter().any(|rows| rows.spans.is_some())
-    }
-
-    /// The rows, with each packed chunk unpacked when it is reached.
-    pub fn chunks(&self) -> impl Iterator<Item = Arc<Rows>> {
-        self.flat.iter().cloned().chain(self.packed.iter().map(|packed| Arc::new(packed.unpack())))
+        self.chunks.iter().any(|chunk| matches!(chunk, Chunk::Flat(rows) if rows.spans.is_some()))
     }
 
     pub fn unpacked(&self) -> Vec<Arc<Rows>> {
-        self.chunks().collect()
+        self.chunks.iter().map(Chunk::rows).collect()
     }
 
     /// Adds tuples that are not among its own.
     pub fn append(&mut self, other: Self) {
-        let count =
-            |tuples: &Self| tuples.distinct.or((tuples.flat.is_empty() && tuples.packed.is_empty()).then_some(0));
+        let count = |tuples: &Self| tuples.distinct.or(tuples.chunks.is_empty().then_some(0));
         self.distinct = count(self).zip(count(&other)).map(|(own, more)| own + more);
-        self.flat.extend(other.flat);
-        self.packed.extend(other.packed);
+        self.chunks.extend(other.chunks);
     }
+}
 
-    pub fn push(&mut self, chunk: Chunk) {
-        match chunk {
-            Chunk::Flat(rows) => self.flat.push(Arc::new(rows)),
-            Chunk::Packed(packed) => self.packed.push(packed),
-        }
-    }
-
-    /// Adds sets as they are if they are dense, and else as rows.
-    pub fn push_sets(&mut self, sets: Packed) {
-        match 3 * sets.bytes < sets.flat_bytes() {
-            true => self.packed.push(Arc::new(sets)),
-            false => self.push(Chunk::packed(sets.unpack())),
-        }
+impl From<Vec<Chunk>> for Tuples {
+    fn from(chunks: Vec<Chunk>) -> Self {
+        Self { chunks, distinct: None }
     }
 }
 
 impl From<Vec<Arc<Rows>>> for Tuples {
-    fn from(flat: Vec<Arc<Rows>>) -> Self {
-        Self { flat, ..Self::default() }
+    fn from(rows: Vec<Arc<Rows>>) -> Self {
+        Vec::from_iter(rows.into_iter().map(Chunk::Flat)).into()
     }
 }

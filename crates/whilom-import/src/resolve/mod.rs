@@ -176,8 +176,8 @@ impl Recoding {
 fn encode_cells(cells: &[Cell], reading: Reading, dictionary: &mut Dictionary, codes: &mut Vec<Code>) {
     let is_plain = |cell: &Cell| reading == Reading::STRING && cell.text().is_some();
     let values = Vec::from_iter(cells.iter().map(|cell| if is_plain(cell) { None } else { reading.value(cell) }));
-    dictionary.warm(cells.iter().filter(|cell| is_plain(cell)).filter_map(Cell::text));
-    dictionary.warm(values.iter().flatten());
+    dictionary.prefetch(cells.iter().filter(|cell| is_plain(cell)).filter_map(Cell::text));
+    dictionary.prefetch(values.iter().flatten());
     codes.extend(cells.iter().zip(values).map(|(cell, value)| match (cell.text(), value) {
         (Some(text), _) if text.len() > Value::MAX_BYTES => UNREADABLE,
         (Some(text), _) if is_plain(cell) => dictionary.intern_str(text),

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 use std::hint::black_box;
 
 use foldhash::fast::RandomState;
-use whilom_core::{Code, Dictionary};
+use whilom_core::{Code, Dictionary, OpenTable};
 
 /// Texts, numbered in the order in which they first came: `ann`, `bob`, `ann` are 0, 1, 0.
 ///
@@ -13,10 +13,7 @@ use whilom_core::{Code, Dictionary};
 pub(crate) struct Texts {
     joined: String,
     ends: Vec<usize>,
-    /// A hash table with open addressing, at most half full. A library's table cannot prefetch, and this one does: it
-    /// collects some cells in `pending`, and reads all their slots at once so that the cache misses overlap.
-    slots: Vec<Slot>,
-    used: usize,
+    slots: OpenTable<Slot>,
     hasher: RandomState,
     pending: Vec<Pending>,
     pending_texts: String,
@@ -28,8 +25,17 @@ pub(crate) struct Texts {
 }
 
 /// A text's key and its code. A free slot has the code 0.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Slot(Key, Code);
+
+impl whilom_core::Slot for Slot {
+    const FREE: Self = Self([0; 3], 0);
+
+    #[inline(always)]
+    fn is_free(&self) -> bool {
+        self.1 == 0
+    }
+}
 
 struct Pending {
     key: Key,
@@ -79,7 +85,7 @@ impl Texts {
     /// Looks up the pending cells, and writes their codes to `column`.
     pub fn flush(&mut self, column: &mut [Code]) {
         let (mut pending, mut texts) = (std::mem::take(&mut self.pending), std::mem::take(&mut self.pending_texts));
-        let slots = Vec::from_iter(pending.iter().map(|cell| self.slots[self.home(cell.hash)]));
+        let slots = Vec::from_iter(pending.iter().map(|cell| *self.slots.home(cell.hash)));
         let long =
             slots.iter().filter(|slot| slot.0[2] == HASHED).map(|slot| self.get(slot.1 - Dictionary::FIRST_ENTRY));
         black_box(Vec::from_iter(long).iter().fold(0, |all, text| all ^ text.as_bytes()[0]));
@@ -104,15 +110,15 @@ impl Texts {
 
     #[inline(always)]
     fn code(&mut self, text: &str, key: Key, hash: u64) -> Code {
-        if 2 * self.used >= self.slots.len() {
-            self.grow();
+        if self.slots.is_full() {
+            self.slots.grow(16, |slot| self::hash(&self.hasher, slot.0));
         }
-        let at = self.probe(hash, |slot| {
+        let at = self.slots.probe(hash, |slot| {
             slot.0 == key && (key[2] != HASHED || self.get(slot.1 - Dictionary::FIRST_ENTRY) == text)
         });
         if self.slots[at].1 == 0 {
-            self.slots[at] = Slot(key, self.add(text));
-            self.used += 1;
+            let code = self.add(text);
+            self.slots.fill(at, Slot(key, code));
         }
         self.slots[at].1
     }
@@ -121,30 +127,6 @@ impl Texts {
         self.joined.push_str(text);
         self.ends.push(self.joined.len());
         Dictionary::FIRST_ENTRY + (self.ends.len() - 1) as Code
-    }
-
-    #[inline(always)]
-    fn home(&self, hash: u64) -> usize {
-        (((hash >> 32) * self.slots.len() as u64) >> 32) as usize
-    }
-
-    /// The first slot for `hash` that is free or wanted.
-    #[inline(always)]
-    fn probe(&self, hash: u64, is_wanted: impl Fn(&Slot) -> bool) -> usize {
-        let mut at = self.home(hash);
-        while self.slots[at].1 != 0 && !is_wanted(&self.slots[at]) {
-            at = (at + 1) & (self.slots.len() - 1);
-        }
-        at
-    }
-
-    #[cold]
-    fn grow(&mut self) {
-        let larger = vec![Slot::default(); (2 * self.slots.len()).max(16)];
-        for slot in std::mem::replace(&mut self.slots, larger).into_iter().filter(|slot| slot.1 != 0) {
-            let at = self.probe(hash(&self.hasher, slot.0), |_| false);
-            self.slots[at] = slot;
-        }
     }
 
     #[inline]
@@ -163,7 +145,7 @@ impl Texts {
 
     /// Frees what only [`Texts::push`] needs.
     pub fn close(&mut self) {
-        self.slots = Vec::new();
+        self.slots = OpenTable::default();
     }
 
     pub fn bytes(&self) -> usize {

@@ -5,14 +5,16 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 use whilom_core::Name;
 
-use crate::{Condition, Definition, Plan, RelationId, Rule, Target};
+use crate::plan::Plan;
+use crate::relation::Definition;
+use crate::rule::{Condition, RelationId, RelationRef, Rule};
 
 /// The stored relations that a plan reads beside the change itself.
 #[derive(Debug, Default)]
 pub struct Lookups {
-    /// Those that it asks for values that it has.
+    /// Those in which it looks up keys.
     pub probed: BTreeSet<Name>,
-    /// Those for which it has none.
+    /// Those that it reads whole, since it has no key for them.
     pub scanned: BTreeSet<Name>,
 }
 
@@ -25,7 +27,7 @@ impl Plan {
     pub fn lookups(&self) -> Lookups {
         let (mut lookups, mut seen, mut pending) = (Lookups::default(), HashSet::default(), Vec::new());
         for rule in self.relations[self.goal].rules() {
-            let body = rule.body.split_last().map(|(_, seed)| seed.to_vec()).unwrap_or_default();
+            let body = rule.body.split_last().map(|(_, delta)| delta.to_vec()).unwrap_or_default();
             self.requests(&Rule { body, ..rule.clone() }, &[], &mut pending);
         }
         while let Some((id, given)) = pending.pop() {
@@ -59,18 +61,18 @@ impl Plan {
             let Some(next) = ready.min_by_key(|&at| self.rank(pending[at], &bound)) else { return };
             let condition = pending.remove(next);
             if let Some(atom) = condition.atom()
-                && let Target::Relation(id) = atom.target
+                && let RelationRef::Plan(id) = atom.relation
             {
                 requests.push((id, atom.terms.iter().map(|term| term.is_bound(&bound)).collect()));
             }
-            condition.each_var(|var| bound[var] = true);
+            condition.bind(&mut bound);
         }
     }
 
     fn rank(&self, condition: &Condition, bound: &[bool]) -> u8 {
         let Some(atom) = condition.atom() else { return 0 };
-        match atom.target {
-            Target::Relation(id) if self.relations[id].is_change => 1,
+        match atom.relation {
+            RelationRef::Plan(id) if self.relations[id].is_change => 1,
             _ if atom.terms.iter().any(|term| term.is_bound(bound)) => 2,
             _ => 3,
         }

@@ -1,23 +1,22 @@
 //! Change: a plan for how a goal's answer differs between two states, whose work starts from what changed.
 //!
-//! Each relation that a change can reach gets a twin that reads the state before, and *seeds*: bodies that yield
-//! at least what it gained, or lost. A seed's rows are exact only at the goal, where the other state is subtracted.
+//! Each relation that the change reaches gets a copy that reads the state before, and [`Delta`]s for what it gained and
+//! for what it lost. A delta may yield too much. The answer is exact all the same, since the goal subtracts the other
+//! state.
 
+mod delta;
 mod lookups;
 mod recursion;
-mod seeds;
 
 use whilom_core::Value;
 use whilom_lang::checked;
 
-use crate::lower::Lowering;
-use crate::rule::terms_of;
-use crate::{
-    Atom, Condition, Constant, Definition, Plan, Relation, RelationId, Rule, Rulebook, Site, Stored, Target, Term,
-    Version,
-};
+use crate::lower::Rulebook;
+use crate::plan::Plan;
+use crate::relation::{Constant, Definition, Relation, Stored, Version, add};
+use crate::rule::{Atom, Condition, RelationId, RelationRef, Rule, Site, Term, first_vars};
+use delta::Delta;
 pub use lookups::Lookups;
-use seeds::Seed;
 
 /// What the planner asks about a change.
 pub trait Change {
@@ -33,22 +32,22 @@ pub trait Change {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sought {
     /// The instants that the goal's tuples gained, where those are expected to be few, as new violations are.
-    Gains,
-    /// What they gained and what they lost. One more column at the end is `true` for a gain.
+    Gained,
+    /// What they gained and what they lost. One more column at the end is `true` for what was gained.
     Both,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Sign {
-    Gain,
-    Loss,
+    Gained,
+    Lost,
 }
 
 impl Sign {
-    const BOTH: [Self; 2] = [Self::Gain, Self::Loss];
+    const BOTH: [Self; 2] = [Self::Gained, Self::Lost];
 
     fn opposite(self) -> Self {
-        if self == Self::Gain { Self::Loss } else { Self::Gain }
+        if self == Self::Gained { Self::Lost } else { Self::Gained }
     }
 }
 
@@ -61,29 +60,27 @@ impl Plan {
         change: &dyn Change,
         sought: Sought,
     ) -> Option<Self> {
-        let mut lowering = Lowering::new(rulebook, goal);
-        let goal_id = lowering.goal(goal);
-        let Self { relations, strata, mut constants, parameters, .. } = lowering.into_plan(goal_id);
+        let Self { relations, goal: goal_id, strata, mut constants, parameters, .. } = Self::new(goal, rulebook);
         let plain = Some(relations.clone());
-        let (before, seeds) = ((0..relations.len()).collect(), relations.iter().map(|_| Default::default()).collect());
-        let mut rewrite = Rewrite { before, seeds, relations, change, sought, place: &goal.place };
+        let (before, deltas) = ((0..relations.len()).collect(), relations.iter().map(|_| Default::default()).collect());
+        let mut rewrite = Rewrite { before, deltas, relations, change, sought, place: &goal.place };
         strata.iter().for_each(|stratum| rewrite.stratum(stratum));
-        let columns = terms_of(&Vec::from_iter(0..rewrite.relations[goal_id].arity));
+        let columns = first_vars(rewrite.relations[goal_id].arity);
         let mut rules = Vec::new();
-        for sign in Sign::BOTH.into_iter().filter(|&sign| sign == Sign::Gain || sought == Sought::Both) {
-            constants.push(Constant::Value(Value::Bool(sign == Sign::Gain)));
+        for sign in Sign::BOTH.into_iter().filter(|&sign| sign == Sign::Gained || sought == Sought::Both) {
+            constants.push(Constant::Value(Value::Bool(sign == Sign::Gained)));
             let label = (sought == Sought::Both).then_some(Term::Constant(constants.len() - 1));
-            for seed in rewrite.seeds_of(goal_id, sign) {
+            for delta in rewrite.deltas_of(goal_id, sign) {
                 let mut rule = Rule::empty(columns.len(), &goal.place);
                 rule.head = columns.iter().copied().chain(label).collect();
-                seed.inline(&columns, &mut rule);
-                let other = Atom::new(Target::Relation(rewrite.in_state(goal_id, sign.opposite())), columns.clone());
+                delta.inline(&columns, &mut rule);
+                let other = Atom::new(RelationRef::Plan(rewrite.in_state(goal_id, sign.opposite())), columns.clone());
                 rule.require_hidden(Condition::Subtract(other));
                 rules.push(rule);
             }
         }
         let arity = rules.first()?.head.len();
-        let difference = rewrite.add(Relation::new(arity, Definition::Rules(rules)));
+        let difference = add(&mut rewrite.relations, Relation::of_rules(arity, rules));
         let mut plan = Self::assemble(rewrite.relations, difference, constants, parameters);
         plan.plain = plain;
         Some(plan)
@@ -95,36 +92,31 @@ struct Rewrite<'r> {
     relations: Vec<Relation>,
     /// For each relation of the plain plan, what to read for the state before the change.
     before: Vec<RelationId>,
-    /// For each relation of the plain plan, the seeds of its gains and of its losses.
-    seeds: Vec<[Vec<Seed>; 2]>,
+    /// For each relation of the plain plan, its deltas, by [`Sign`].
+    deltas: Vec<[Vec<Delta>; 2]>,
     change: &'r dyn Change,
     sought: Sought,
     place: &'r whilom_core::Place,
 }
 
 impl Rewrite<'_> {
-    fn add(&mut self, relation: Relation) -> RelationId {
-        self.relations.push(relation);
-        self.relations.len() - 1
-    }
-
-    fn seeds_of(&self, id: RelationId, sign: Sign) -> &[Seed] {
-        &self.seeds[id][sign as usize]
+    fn deltas_of(&self, id: RelationId, sign: Sign) -> &[Delta] {
+        &self.deltas[id][sign as usize]
     }
 
     /// What is gained holds after the change, and what is lost held before it.
     fn in_state(&self, id: RelationId, sign: Sign) -> RelationId {
-        if sign == Sign::Gain { id } else { self.before[id] }
+        if sign == Sign::Gained { id } else { self.before[id] }
     }
 
     fn rule_in_state(&self, rule: &Rule, sign: Sign) -> Rule {
         let mut rule = rule.clone();
-        for atom in rule.body.iter_mut().filter_map(|literal| literal.condition.atom_mut()) {
-            if let Target::Relation(id) = atom.target {
-                atom.target = Target::Relation(self.in_state(id, sign));
+        for atom in rule.atoms_mut() {
+            if let RelationRef::Plan(id) = atom.relation {
+                atom.relation = RelationRef::Plan(self.in_state(id, sign));
             }
         }
-        if sign == Sign::Loss {
+        if sign == Sign::Lost {
             rule.body.iter_mut().for_each(|literal| literal.site = literal.site.map(Site::before_change));
         }
         rule
@@ -138,9 +130,9 @@ impl Rewrite<'_> {
         if !stratum.iter().flat_map(|&id| self.relations[id].inputs()).any(has_changed) {
             return;
         }
-        self.add_twins(stratum);
-        for sign in [Sign::Loss, Sign::Gain] {
-            self.seed_stratum(stratum, sign);
+        self.add_old_versions(stratum);
+        for sign in [Sign::Lost, Sign::Gained] {
+            self.add_deltas(stratum, sign);
         }
     }
 
@@ -148,28 +140,25 @@ impl Rewrite<'_> {
         let changed = [self.change.gained(stored), self.change.lost(stored)];
         let version = |version| Relation::new(stored.arity, Definition::Stored(Stored { version, ..stored.clone() }));
         if changed.contains(&true) {
-            self.before[id] = self.add(version(Version::Before));
+            self.before[id] = add(&mut self.relations, version(Version::Before));
         }
         for (sign, delta) in Sign::BOTH.into_iter().zip([Version::Gained, Version::Lost]) {
             if changed[sign as usize] {
-                let delta = self.add(version(delta));
-                self.seeds[id][sign as usize] = vec![Seed::of_relation(delta, stored.arity, self.place)];
+                let delta = add(&mut self.relations, version(delta));
+                self.deltas[id][sign as usize] = vec![Delta::of_relation(delta, stored.arity, self.place)];
             }
         }
     }
 
     /// Adds the relations that read the state before.
-    fn add_twins(&mut self, stratum: &[RelationId]) {
-        stratum.iter().zip(self.relations.len()..).for_each(|(&id, twin)| self.before[id] = twin);
+    fn add_old_versions(&mut self, stratum: &[RelationId]) {
+        stratum.iter().zip(self.relations.len()..).for_each(|(&id, old)| self.before[id] = old);
         for &id in stratum {
             let relation = &self.relations[id];
             let definition = match (&relation.definition, self.believed_name(id)) {
-                (_, Some(name)) => Definition::Stored(Stored {
-                    name,
-                    arity: relation.arity,
-                    with_ids: false,
-                    version: Version::Believed,
-                }),
+                (_, Some(name)) => {
+                    Definition::Stored(Stored { version: Version::Believed, ..Stored::current(name, relation.arity) })
+                }
                 (Definition::Aggregate { function, input, place, rule, site }, _) => Definition::Aggregate {
                     function: *function,
                     input: self.before[*input],
@@ -178,10 +167,48 @@ impl Rewrite<'_> {
                     site: site.map(Site::before_change),
                 },
                 _ => Definition::Rules(
-                    relation.rules().iter().map(|rule| self.rule_in_state(rule, Sign::Loss)).collect(),
+                    relation.rules().iter().map(|rule| self.rule_in_state(rule, Sign::Lost)).collect(),
                 ),
             };
-            self.add(Relation { needs: relation.needs.clone(), ..Relation::new(relation.arity, definition) });
+            self.relations
+                .push(Relation { needs: relation.needs.clone(), ..Relation::new(relation.arity, definition) });
+        }
+    }
+
+    fn add_deltas(&mut self, stratum: &[RelationId], sign: Sign) {
+        let (first, relation) = (stratum[0], &self.relations[stratum[0]]);
+        if let Definition::Aggregate { input, .. } = relation.definition {
+            let (keys, mut deltas) = (relation.arity - 1, self.deltas[input].concat());
+            deltas.iter_mut().for_each(|delta| delta.rule.head = [&delta.rule.head[..keys], &[Term::Any]].concat());
+            self.deltas[first][sign as usize] = deltas.iter().map(|delta| self.affected(&delta.rule)).collect();
+        } else if !relation.needs.is_empty() {
+            let rules = self.delta_rules(first, sign);
+            self.deltas[first][sign as usize] = rules.iter().map(|rule| self.affected(rule)).collect();
+        } else if !self.unfold(stratum, sign) {
+            self.derive_deltas(stratum, sign);
+        }
+    }
+
+    /// Gives each relation of the stratum one delta: a relation made of its delta rules.
+    fn derive_deltas(&mut self, stratum: &[RelationId], sign: Sign) {
+        let rules = stratum.iter().flat_map(|&id| self.relations[id].rules());
+        let has_deltas =
+            rules.flat_map(|rule| &rule.body).any(|literal| self.deltas_for(&literal.condition, sign).next().is_some());
+        let rederives = sign == Sign::Gained && self.can_rederive(stratum);
+        if !has_deltas && !rederives {
+            return;
+        }
+        let first = self.relations.len();
+        for &id in stratum {
+            let arity = self.relations[id].arity;
+            let delta = add(&mut self.relations, Relation { is_change: true, ..Relation::of_rules(arity, Vec::new()) });
+            self.deltas[id][sign as usize] = vec![Delta::of_relation(delta, arity, self.place)];
+        }
+        for (&id, delta) in stratum.iter().zip(first..) {
+            self.relations[delta].definition = Definition::Rules(self.delta_rules(id, sign));
+        }
+        if rederives {
+            self.rederive(stratum, first);
         }
     }
 

@@ -1,12 +1,12 @@
 //! Two ways to keep a change to a recursion from costing the whole of it.
 
-use super::seeds::Seed;
+use super::delta::Delta;
 use super::{Rewrite, Sign, Sought};
-use crate::factor::{carried_columns, is_finite_and_safe, others};
-use crate::rule::{pick, terms_of};
-use crate::{Atom, Condition, Definition, Relation, RelationId, Role, Rule, Target, Timing};
+use crate::demand::factor::{carried_columns, is_finite_and_safe, others, take_linear_atom};
+use crate::relation::{Definition, Relation, add};
+use crate::rule::{Atom, Condition, RelationId, RelationRef, Rule, pick};
 
-/// The most seeds that one relation is unfolded into; each reader is copied for each.
+/// The most deltas that one relation is unfolded into; each reader is copied for each.
 const MOST_UNFOLDED: usize = 16;
 /// The most recursive atoms in a rule that is rederived; it is copied for each subset of them.
 const MOST_RECURSIVE_ATOMS: usize = 4;
@@ -15,62 +15,64 @@ impl Rewrite<'_> {
     /// Whether the stratum is recursive, and its state before is stored.
     pub(super) fn can_rederive(&self, stratum: &[RelationId]) -> bool {
         let is_member =
-            |atom: &&Atom| matches!(atom.target, Target::Relation(id) if stratum.binary_search(&id).is_ok());
+            |atom: &&Atom| matches!(atom.relation, RelationRef::Plan(id) if stratum.binary_search(&id).is_ok());
         let rules = stratum.iter().flat_map(|&id| self.relations[id].rules());
         let most = rules.map(|rule| rule.atoms().filter(is_member).count()).max().unwrap_or(0);
         (1..=MOST_RECURSIVE_ATOMS).contains(&most) && stratum.iter().all(|&id| self.believed_name(id).is_some())
     }
 
-    /// Delete and rederive: after the change, a relation is what it was less its lost seed, together with its
-    /// gained seed, which also looks for other support for what may be lost. The gained seeds are the relations
-    /// from `first_gain` on.
-    pub(super) fn rederive(&mut self, stratum: &[RelationId], first_gain: RelationId) {
+    /// DRed (delete and rederive). The delta of what was lost takes out every tuple that may have lost its support. The
+    /// delta of what was gained gets further rules, which put back those that still have some. The relation after the
+    /// change is then its stored copy, less the first delta, plus the second.
+    ///
+    /// The second deltas are the relations from `first_gained` on.
+    pub(super) fn rederive(&mut self, stratum: &[RelationId], first_gained: RelationId) {
         let mut parts = Vec::new();
-        for (&id, gain) in stratum.iter().zip(first_gain..) {
+        for (&id, gained) in stratum.iter().zip(first_gained..) {
             let (arity, place) = (self.relations[id].arity, self.place);
-            let copy = |from| Seed::of_relation(from, arity, place).rule;
-            let (mut kept, mut rules) = (copy(self.before[id]), self.relations[gain].rules().to_vec());
-            if let Some(lost) = self.seeds_of(id, Sign::Loss).first().cloned() {
+            let copy = |from| Rule::copy(from, arity, place);
+            let (mut kept, mut rules) = (copy(self.before[id]), self.relations[gained].rules().to_vec());
+            if let Some(lost) = self.deltas_of(id, Sign::Lost).first().cloned() {
                 lost.rule.atoms().for_each(|atom| kept.require_hidden(Condition::Subtract(atom.clone())));
                 for mut rule in self.relations[id].rules().to_vec() {
-                    let seed = if rule.shift.is_some() { self.places_ever(&lost.rule) } else { lost.clone() };
-                    seed.inline(&rule.head.clone(), &mut rule);
+                    let delta = if rule.shift.is_some() { self.affected_ever(&lost.rule) } else { lost.clone() };
+                    delta.inline(&rule.head.clone(), &mut rule);
                     rules.push(rule);
                 }
             }
-            let kept = self.add(Relation::new(arity, Definition::Rules(vec![kept])));
-            self.relations[gain].definition = Definition::Rules(rules);
-            self.relations[id].definition = Definition::Rules(vec![copy(kept), copy(gain)]);
-            parts.push((Target::Relation(id), [kept, gain].map(Target::Relation)));
+            let kept = add(&mut self.relations, Relation::of_rules(arity, vec![kept]));
+            self.relations[gained].definition = Definition::Rules(rules);
+            self.relations[id].definition = Definition::Rules(vec![copy(kept), copy(gained)]);
+            parts.push((RelationRef::Plan(id), [kept, gained].map(RelationRef::Plan)));
         }
-        for gain in first_gain..first_gain + stratum.len() {
-            self.relations[gain].definition =
-                Definition::Rules(over_parts(self.relations[gain].rules().to_vec(), &parts));
+        for gained in first_gained..first_gained + stratum.len() {
+            self.relations[gained].definition =
+                Definition::Rules(over_parts(self.relations[gained].rules().to_vec(), &parts));
         }
     }
 
-    /// A linear recursion gains a tuple by one changed step and then any number of plain ones. As seeds, those
-    /// become part of each reader's body, so `reports(P, P)` can ask where a new edge leads before it asks who
-    /// leads to it. Returns whether the stratum has that form.
+    /// Unfolds a linear recursion into its readers. A new tuple comes from one changed step and then any number of
+    /// unchanged ones, and these become atoms of each reader's own body. So under `:- reports(P, P)`, the engine can
+    /// follow a new edge upward without listing the people below it. Returns whether the stratum has that form.
     pub(super) fn unfold(&mut self, stratum: &[RelationId], sign: Sign) -> bool {
-        let (&[id], Sought::Gains) = (stratum, self.sought) else { return false };
+        let (&[id], Sought::Gained) = (stratum, self.sought) else { return false };
         if self.can_rederive(stratum) {
             return false;
         }
         let rules = self.relations[id].rules().to_vec();
         let Some((moving, steps)) = self.steps_of(id, &rules) else { return false };
-        let starts: Vec<Rule> = rules.iter().flat_map(|rule| self.deltas_of(rule, sign)).collect();
+        let starts: Vec<Rule> = rules.iter().flat_map(|rule| self.differentiate(rule, sign)).collect();
         if 2 * starts.len() > MOST_UNFOLDED {
             return false;
         }
         let steps = Vec::from_iter(steps.iter().map(|step| self.rule_in_state(step, sign)));
-        let paths = Target::Relation(self.add_paths(steps, moving.len()));
+        let paths = RelationRef::Plan(self.add_paths(steps, moving.len()));
         for start in starts {
             let mut onward = start.clone();
-            let ends = terms_of(&Vec::from_iter(moving.iter().map(|_| onward.fresh())));
+            let ends = onward.fresh_terms(moving.len());
             onward.join_hidden(paths, [pick(&start.head, &moving), ends.clone()].concat());
             moving.iter().zip(ends).for_each(|(&column, end)| onward.head[column] = end);
-            self.seeds[id][sign as usize].extend([start, onward].map(|rule| Seed { rule, holds: true }));
+            self.deltas[id][sign as usize].extend([start, onward].map(|rule| Delta { rule, is_sound: true }));
         }
         true
     }
@@ -80,21 +82,10 @@ impl Rewrite<'_> {
     fn steps_of(&self, id: RelationId, rules: &[Rule]) -> Option<(Vec<usize>, Vec<Rule>)> {
         let (mut found, mut steps) = (None, Vec::new());
         for rule in rules {
-            if rule.shift.is_some() || rule.role == Role::Demand {
-                return None;
-            }
             let mut step = rule.clone();
-            let is_own =
-                |condition: &Condition| condition.atom().is_some_and(|atom| atom.target == Target::Relation(id));
-            let own = Vec::from_iter(
-                step.body.extract_if(.., |literal| is_own(&literal.condition)).map(|literal| literal.condition),
-            );
-            let atom = match &own[..] {
-                [] => continue,
-                [Condition::Join(atom, Timing::Same)] => atom,
-                _ => return None,
-            };
-            let is_carried = |&column: &usize| carried_columns(&step, &[rule.head[column]], atom) == Some(vec![column]);
+            let Some(atom) = take_linear_atom(&mut step, |atom| atom.relation.id() == Some(id))? else { continue };
+            let is_carried =
+                |&column: &usize| carried_columns(&step, &[rule.head[column]], &atom) == Some(vec![column]);
             let moving = others(rule.head.len(), &Vec::from_iter((0..rule.head.len()).filter(is_carried)));
             step.head = [pick(&atom.terms, &moving), pick(&rule.head, &moving)].concat();
             if moving.len() == rule.head.len()
@@ -111,22 +102,23 @@ impl Rewrite<'_> {
     /// The relation of one or more `steps`, each from `width` columns to as many.
     fn add_paths(&mut self, mut steps: Vec<Rule>, width: usize) -> RelationId {
         for mut longer in steps.clone() {
-            let origin = terms_of(&Vec::from_iter((0..width).map(|_| longer.fresh())));
-            longer.join_hidden(Target::Relation(self.relations.len()), [&origin[..], &longer.head[..width]].concat());
+            let origin = longer.fresh_terms(width);
+            longer.join_hidden(RelationRef::Plan(self.relations.len()), [&origin[..], &longer.head[..width]].concat());
             longer.head[..width].copy_from_slice(&origin);
             steps.push(longer);
         }
-        self.add(Relation::new(2 * width, Definition::Rules(steps)))
+        add(&mut self.relations, Relation::of_rules(2 * width, steps))
     }
 }
 
-/// The rules with each union read part by part. The union itself would be in the recursion, and so derived in full.
-fn over_parts(mut pending: Vec<Rule>, unions: &[(Target, [Target; 2])]) -> Vec<Rule> {
+/// Copies each rule that reads a union once for each of its two sides. If the rules read the union itself, it would be
+/// in the recursion, and so be derived in full.
+fn over_parts(mut pending: Vec<Rule>, unions: &[(RelationRef, [RelationRef; 2])]) -> Vec<Rule> {
     let mut rules = Vec::new();
     while let Some(rule) = pending.pop() {
         let parts_at = |at: usize| {
-            let target = rule.body[at].condition.atom()?.target;
-            unions.iter().find(|(union, _)| *union == target).map(|&(_, parts)| (at, parts))
+            let relation = rule.body[at].condition.atom()?.relation;
+            unions.iter().find(|(union, _)| *union == relation).map(|&(_, parts)| (at, parts))
         };
         let Some((at, parts)) = (0..rule.body.len()).find_map(parts_at) else {
             rules.push(rule);
@@ -134,7 +126,7 @@ fn over_parts(mut pending: Vec<Rule>, unions: &[(Target, [Target; 2])]) -> Vec<R
         };
         for part in parts {
             let mut copy = rule.clone();
-            copy.body[at].condition.atom_mut().into_iter().for_each(|atom| atom.target = part);
+            copy.body[at].condition.atom_mut().into_iter().for_each(|atom| atom.relation = part);
             pending.push(copy);
         }
     }

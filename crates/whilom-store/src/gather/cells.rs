@@ -130,8 +130,9 @@ fn warm<'c>(dictionary: &Dictionary, cells: impl Iterator<Item = &'c [u8]> + Clo
         let cells = cells.clone().filter(move |cell| (cell::kind(cell) == Type::String) == is_text);
         cells.filter_map(|cell| cell::read(cell).ok())
     };
-    dictionary.warm(of_kind(true).filter_map(|held| if let Held::Text(text) = held { Some(text) } else { None }));
-    dictionary.warm(of_kind(false).filter_map(|held| if let Held::Value(value) = held { Some(value) } else { None }));
+    dictionary.prefetch(of_kind(true).filter_map(|held| if let Held::Text(text) = held { Some(text) } else { None }));
+    dictionary
+        .prefetch(of_kind(false).filter_map(|held| if let Held::Value(value) = held { Some(value) } else { None }));
 }
 
 /// A number that no other cell has if the cell has up to eight bytes, and otherwise a hash.

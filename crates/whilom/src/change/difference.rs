@@ -36,10 +36,10 @@ impl Difference {
         Ok(Self { gained: gained.into(), lost: lost.into() })
     }
 
-    /// From the rows of a plan that sought both signs, whose last column is true for a gain.
+    /// From the rows of a plan that sought both signs, whose last column is true for what was gained.
     pub fn from_labelled(mut rows: Rows, dictionary: &mut Dictionary) -> Self {
-        let (labels, gain) = (rows.columns.pop().unwrap_or_default(), dictionary.intern(&Value::Bool(true)));
-        let (gained, lost): (Vec<u32>, Vec<u32>) = (0..rows.len as u32).partition(|&row| labels[row as usize] == gain);
+        let (labels, yes) = (rows.columns.pop().unwrap_or_default(), dictionary.intern(&Value::Bool(true)));
+        let (gained, lost): (Vec<u32>, Vec<u32>) = (0..rows.len as u32).partition(|&row| labels[row as usize] == yes);
         Self { gained: rows.select(&gained).into(), lost: rows.select(&lost).into() }
     }
 

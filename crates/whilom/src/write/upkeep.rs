@@ -202,8 +202,8 @@ impl<'w, 'a> Upkeep<'w, 'a> {
         let (Constraint { name, rule, .. }, guard) = (constraint, self.writing.call.guard);
         let mut found = Found::Unknown;
         if is_old {
-            found =
-                self.follow(name, &self.track(Subject::Constraint(name.clone()), || rule.clone(), &[], Sought::Gains))?;
+            found = self
+                .follow(name, &self.track(Subject::Constraint(name.clone()), || rule.clone(), &[], Sought::Gained))?;
         }
         let (outcome, has_old_rows) = match found {
             Found::Nothing => return Ok(Offence::none(constraint)),

@@ -1,0 +1,214 @@
+//! The kernel that works on values and not codes: comparisons, arithmetic, ranges and the times of heads.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+
+use smallvec::SmallVec;
+use whilom_core::{Code, Dictionary, Error, ErrorCode, Function, Interval, Result, Rows, Time, Value};
+
+use super::{Matches, Pipeline, column, positions};
+use crate::failure::Failure;
+use crate::stage::{Calculation, Operand, Purpose};
+
+/// What a computation makes of one row.
+enum Verdict {
+    Keep(bool),
+    Add(Value),
+    /// A row for each integer from the first to the second.
+    Range(i64, i64),
+    Clip(Interval),
+}
+
+impl Pipeline<'_, '_> {
+    pub(super) fn compute(
+        &mut self,
+        at: usize,
+        batch: &Rows,
+        purpose: Purpose,
+        calculations: &[Calculation],
+    ) -> Result<()> {
+        // Integers, the common case, are worked out a column at a time, with no values made.
+        let integers = |calculation| integers(calculation, batch, &self.job.context.values());
+        match (purpose, calculations) {
+            (Purpose::Compare(how), [left, right])
+                if let Some(left) = integers(left)
+                    && let Some(right) = integers(right) =>
+            {
+                let verdicts = [Ordering::Less, Ordering::Equal, Ordering::Greater].map(|order| how.accepts(order));
+                let holds = |row: usize| verdicts[(left[row].cmp(&right[row]) as isize + 1) as usize];
+                return self.keep(at, batch, positions(batch.len, holds));
+            }
+            (Purpose::Assign, [value]) if let Some(results) = integers(value) => {
+                let codes = match results.iter().all(|&int| Dictionary::small(int).is_some()) {
+                    true => results.iter().map(|&int| int as Code).collect(),
+                    false => self.job.context.intern_all(results.into_iter().map(Value::Int))?,
+                };
+                let parents = (0..batch.len as u32).collect();
+                return self.emit(at, batch, &mut Matches { parents, added: vec![codes], spans: None });
+            }
+            _ => {}
+        }
+        let (context, rule, step) = (self.job.context, self.job.rule, &self.job.stage.steps[at]);
+        let clips = matches!(purpose, Purpose::From | Purpose::To | Purpose::At);
+        let mut matches =
+            Matches::new(usize::from(matches!(purpose, Purpose::Assign | Purpose::Range)), clips, batch.len);
+        let (mut added, mut ranges, mut failed) = (Vec::new(), Vec::new(), Vec::new());
+        let (values, mut text, mut text_bytes) = (context.values(), context.env.guard.no_charge(), 0);
+        // One call of a function on text may take as long as a whole batch of any other.
+        let is_slow =
+            matches!(purpose, Purpose::Test(_)) || calculations.iter().any(|own| matches!(own, Calculation::Apply(..)));
+        for row in 0..batch.len {
+            if is_slow && row % 16 == 15 {
+                context.env.guard.check(0)?;
+            }
+            match judge(purpose, calculations, batch, row, &values) {
+                Ok(Verdict::Keep(false)) => {}
+                Ok(Verdict::Keep(true)) => matches.parents.push(row as u32),
+                Ok(Verdict::Add(value)) => {
+                    text_bytes += value.as_str().map_or(0, str::len);
+                    if text_bytes > 1 << 20 {
+                        text.set(text_bytes).and_then(|()| context.env.guard.check(0))?;
+                    }
+                    matches.parents.push(row as u32);
+                    added.push(value);
+                }
+                Ok(Verdict::Range(low, high)) => ranges.push((row, low, high)),
+                Ok(Verdict::Clip(span)) if span.overlaps(self.span(batch, row)) => {
+                    matches.push(row, span.intersect(self.span(batch, row)))
+                }
+                Ok(Verdict::Clip(_)) => {}
+                Err(error) if error.code == ErrorCode::Limit => return Err(error.at(&rule.place)),
+                Err(error) => {
+                    let value =
+                        |operand: &Option<Operand>| operand.map(|operand| values.value(operand.code(batch, row)));
+                    failed.push(Failure {
+                        values: step.variables.iter().map(value).collect(),
+                        span: Interval::ALWAYS,
+                        error,
+                    });
+                }
+            }
+        }
+        drop((values, text));
+        let literal = &rule.body[step.literals[0]];
+        context.failures.note(literal.site, [&literal.place, &rule.place], failed, context.env.guard)?;
+        for (row, low, high) in ranges {
+            for int in low..=high {
+                matches.parents.push(row as u32);
+                added.push(Value::Int(int));
+                if added.len() == self.batch_rows {
+                    matches.added[0] = self.codes_of(&mut added)?;
+                    self.emit(at, batch, &mut matches)?;
+                }
+            }
+        }
+        if let Some(column) = matches.added.first_mut() {
+            *column = self.codes_of(&mut added)?;
+        }
+        self.emit(at, batch, &mut matches)
+    }
+
+    /// Takes the dictionary's lock only if some value needs it.
+    fn codes_of(&self, values: &mut Vec<Value>) -> Result<Vec<Code>> {
+        let small = |value: &Value| if let Value::Int(int) = value { Dictionary::small(*int) } else { None };
+        let codes = values
+            .iter()
+            .map(small)
+            .collect::<Option<_>>()
+            .map_or_else(|| self.job.context.intern_all(values.drain(..)), Ok);
+        values.clear();
+        codes
+    }
+}
+
+/// A calculation's value in each row, if it and all that it reads are integers there.
+fn integers(calculation: &Calculation, rows: &Rows, values: &Dictionary) -> Option<Vec<i64>> {
+    fn all(items: impl ExactSizeIterator<Item = Option<i64>>) -> Option<Vec<i64>> {
+        let (len, mut integers) = (items.len(), Vec::with_capacity(items.len()));
+        integers.extend(items.map_while(|item| item));
+        (integers.len() == len).then_some(integers)
+    }
+    let integer = |value: &Value| if let Value::Int(int) = value { Some(*int) } else { None };
+    let (function, left, right) = match calculation {
+        Calculation::Operand(operand) => {
+            let codes = column(rows, *operand);
+            return match codes.iter().fold(0, |all, code| all | code) < Dictionary::FIRST_ENTRY {
+                true => Some(codes.iter().map(|&code| code.into()).collect()),
+                false => all(codes.iter().map(|&code| values.entry(code).map_or(Some(code.into()), integer))),
+            };
+        }
+        Calculation::Apply(function, arguments) => {
+            let [left, right] = &arguments[..] else { return None };
+            (function, integers(left, rows, values)?, integers(right, rows, values)?)
+        }
+    };
+    let pairs = left.into_iter().zip(right);
+    match function {
+        Function::Add => all(pairs.map(|(a, b)| a.checked_add(b))),
+        Function::Subtract => all(pairs.map(|(a, b)| a.checked_sub(b))),
+        Function::Multiply => all(pairs.map(|(a, b)| a.checked_mul(b))),
+        _ => all(pairs.map(|(a, b)| integer(&function.apply(&[Value::Int(a), Value::Int(b)]).ok()?))),
+    }
+}
+
+#[inline]
+fn judge(
+    purpose: Purpose,
+    calculations: &[Calculation],
+    rows: &Rows,
+    row: usize,
+    values: &Dictionary,
+) -> Result<Verdict> {
+    let value = |at: usize| calculate(&calculations[at], rows, row, values);
+    let integer = |at: usize| match *value(at)? {
+        Value::Int(int) => Ok(int),
+        ref other => Err(wrong_type("the ends of `between` must be integers", other)),
+    };
+    let time = || match *value(0)? {
+        Value::Time(time) => Ok(time),
+        ref other => Err(wrong_type("`at`, `from` and `to` take a time", other)),
+    };
+    Ok(match purpose {
+        Purpose::Compare(how) => Verdict::Keep(how.holds(&*value(0)?, &*value(1)?)?),
+        Purpose::Test(test) => Verdict::Keep(test.holds(&arguments(calculations, rows, row, values)?)?),
+        Purpose::Assign => Verdict::Add(value(0)?.into_owned()),
+        Purpose::Range => Verdict::Range(integer(0)?, integer(1)?),
+        Purpose::Between => {
+            let range = integer(0)?..=integer(1)?;
+            Verdict::Keep(matches!(*value(2)?, Value::Int(int) if range.contains(&int)))
+        }
+        Purpose::Time => Verdict::Keep(time()?.is_finite()),
+        Purpose::From => Verdict::Clip(Interval::new(time()?, Time::INF)),
+        Purpose::To => Verdict::Clip(Interval::new(Time::NEG_INF, time()?)),
+        Purpose::At => Verdict::Clip(Interval::instant(time()?)),
+    })
+}
+
+#[inline]
+fn calculate<'v>(calculation: &Calculation, rows: &Rows, row: usize, values: &'v Dictionary) -> Result<Cow<'v, Value>> {
+    let code = match calculation {
+        Calculation::Operand(operand) => operand.code(rows, row),
+        Calculation::Apply(function, inner) => {
+            return function.apply(&arguments(inner, rows, row, values)?).map(Cow::Owned);
+        }
+    };
+    Ok(values.entry(code).map_or(Cow::Owned(code.into()), Cow::Borrowed))
+}
+
+fn arguments(
+    calculations: &[Calculation],
+    rows: &Rows,
+    row: usize,
+    values: &Dictionary,
+) -> Result<SmallVec<[Value; 4]>> {
+    let mut arguments = SmallVec::new();
+    for calculation in calculations {
+        arguments.push(calculate(calculation, rows, row, values)?.into_owned());
+    }
+    Ok(arguments)
+}
+
+#[cold]
+fn wrong_type(rule: &str, value: &Value) -> Error {
+    Error::new(ErrorCode::Type, format!("{rule}, not the {} {value}", value.kind()))
+}

@@ -1,0 +1,92 @@
+//! The end of a pipeline: collects its rows, or those of them that are new.
+
+use whilom_core::{Result, Rows};
+
+use super::{Pipeline, with_columns};
+use crate::data::code_set::Set;
+use crate::data::lookup::Lookup;
+use crate::data::map_spans;
+use crate::data::timed_set::CandidateSink;
+use crate::data::tuple_set::Writer;
+use crate::stage::{Operand, Operands};
+
+impl Pipeline<'_, '_> {
+    pub(super) fn conclude(&mut self, batch: &Rows) -> Result<()> {
+        let stage = self.job.stage;
+        let shifted =
+            stage.shift.filter(|_| batch.spans.is_some()).map(|shift| map_spans(batch, |span| shift.apply(span)));
+        let batch = shifted.as_ref().unwrap_or(batch);
+        let spans = batch.spans.as_deref().filter(|_| !stage.drops_time);
+        let rows = &mut self.rows;
+        with_columns(batch, &stage.output, |tuple| match &mut self.writer {
+            Some(writer) => writer.insert(tuple, spans, batch.len, rows),
+            None => {
+                rows.columns.iter_mut().zip(tuple).for_each(|(own, more)| own.extend_from_slice(more));
+                match (spans, &mut rows.spans) {
+                    (Some(spans), _) => rows.spans_mut().extend_from_slice(spans),
+                    (None, own) => debug_assert!(own.is_none(), "all batches of a run have intervals, or none has"),
+                }
+                rows.len += batch.len;
+                Ok(())
+            }
+        })?;
+        self.out.take_if_full(&mut self.rows)
+    }
+
+    /// Whether step `at` is the last, and only supplies the column that the writer keeps in sets.
+    pub(super) fn takes_sets(&self, at: usize) -> bool {
+        let stage = self.job.stage;
+        let fits = |writer @ Writer { options, .. }: &Writer| {
+            (options.timed, options.set_column) == (stage.timed, stage.set_column)
+                && (writer.is_unsharded() || options.shard_column() != options.set_column)
+        };
+        at + 1 == stage.steps.len() && stage.set_column.is_some() && self.writer.as_ref().is_some_and(fits)
+    }
+
+    /// Does the last step and the end at once: for each row, one union of sets.
+    pub(super) fn conclude_sets(&mut self, at: usize, batch: &Rows, sets: &[Set]) -> Result<()> {
+        let (operands, context) = (self.output_before(at), self.job.context);
+        context.env.tuning.note("union of sets");
+        let Self { writer: Some(writer), rows, out, .. } = self else { return Ok(()) };
+        if let Some((entered, _)) = out.tally.last_mut() {
+            *entered += sets.iter().map(|set| set.len() as u64).sum::<u64>();
+        }
+        let mut report = |work, rows: &mut Rows| out.take_if_full(rows).and_then(|()| context.spend(work));
+        with_columns(batch, &operands, |tuple| writer.insert_sets(tuple, sets, rows, &mut report))
+    }
+
+    /// The same with time: each row of the join goes straight to the validity of its tuple.
+    pub(super) fn conclude_timed_sets(
+        &mut self,
+        at: usize,
+        batch: &Rows,
+        lookup: Lookup,
+        groups: &[u32],
+    ) -> Result<()> {
+        let (operands, context, window) = (self.output_before(at), self.job.context, self.job.window);
+        context.env.tuning.note("union of timed sets");
+        let Some(writer) = &mut self.writer else { return Ok(()) };
+        let (check_every, mut work, mut unchecked) = (self.check_every, 0, 0);
+        let mut supply = |row: usize, sink: &mut CandidateSink| {
+            let rows = lookup.supply(groups[row], batch.spans.as_ref().map_or(window, |spans| spans[row]), sink);
+            (work, unchecked) = (work + rows, unchecked + rows);
+            if unchecked < check_every { Ok(()) } else { context.spend(std::mem::take(&mut unchecked)) }
+        };
+        let rows = Vec::from_iter(0..batch.len as u32);
+        with_columns(batch, &operands, |tuple| writer.insert_timed_sets(tuple, &rows, &mut supply))?;
+        self.out.tally.last_mut().into_iter().for_each(|(entered, _)| *entered += work as u64);
+        self.spend(unchecked)
+    }
+
+    /// Where the input of the last step has each column of the output, but for the one that the step adds.
+    fn output_before(&self, at: usize) -> Operands {
+        let stage = self.job.stage;
+        let before_step = |operand: &Operand| match *operand {
+            Operand::Column(column) => {
+                stage.steps[at].keep.get(column).map_or(Operand::Code(0), |&c| Operand::Column(c))
+            }
+            code @ Operand::Code(_) => code,
+        };
+        stage.output.iter().map(before_step).collect()
+    }
+}

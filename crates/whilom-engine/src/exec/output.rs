@@ -1,0 +1,65 @@
+//! What one thread's run of a stage yields.
+
+use whilom_core::{Charge, Result, Rows};
+
+use crate::data::Env;
+use crate::data::sort::normalize_all;
+use crate::data::tuples::Chunk;
+use crate::profile::Tally;
+
+/// Rows in chunks, so that no buffer is copied as they grow.
+pub(super) struct Output<'a> {
+    pub chunks: Vec<Chunk>,
+    /// Empty unless a profile is wanted.
+    pub tally: Tally,
+    storage: Storage,
+    /// The rows and the bytes of `chunks`.
+    len: usize,
+    bytes: usize,
+    compact_at: usize,
+    env: Env<'a>,
+    charge: Charge<'a>,
+}
+
+/// What becomes of a chunk that is full.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Storage {
+    Flat,
+    /// Nothing reads it soon.
+    Packed,
+    /// Its rows may repeat, so all are normalized whenever they have tripled.
+    Compacted,
+}
+
+impl<'a> Output<'a> {
+    pub fn new(storage: Storage, tallied: usize, env: Env<'a>) -> Self {
+        let (tally, charge) = (vec![Default::default(); tallied], env.guard.no_charge());
+        Self { chunks: Vec::new(), tally, storage, len: 0, bytes: 0, compact_at: env.tuning.compact_from, env, charge }
+    }
+
+    /// Charges for the chunk being filled, and takes its rows if it is full.
+    pub fn take_if_full(&mut self, rows: &mut Rows) -> Result<()> {
+        let full = self.env.tuning.chunk_rows;
+        if rows.len < full {
+            return self.charge.set(self.bytes + rows.bytes());
+        }
+        let columns = rows.columns.iter().map(|_| Vec::with_capacity(full + full / 8)).collect();
+        self.add(std::mem::replace(rows, Rows { len: 0, columns, spans: None }))
+    }
+
+    pub fn add(&mut self, rows: Rows) -> Result<()> {
+        if rows.len == 0 {
+            return Ok(());
+        }
+        let chunk = if self.storage == Storage::Packed { Chunk::packed(rows, self.env.tuning) } else { rows.into() };
+        (self.len, self.bytes) = (self.len + chunk.len(), self.bytes + chunk.bytes());
+        self.chunks.push(chunk);
+        if self.storage == Storage::Compacted && self.len >= self.compact_at {
+            self.env.tuning.note("output compacted");
+            let all = normalize_all(&Vec::from_iter(self.chunks.drain(..).map(|chunk| chunk.rows())), self.env)?;
+            (self.len, self.bytes, self.compact_at) = (all.len, all.bytes(), self.compact_at.max(3 * all.len));
+            self.chunks.push(all.into());
+        }
+        self.charge.set(self.bytes)
+    }
+}

@@ -1,0 +1,129 @@
+//! Magic sets: each rule is restricted to the keys asked of it, and new rules pass keys on to its recursive atoms.
+
+use crate::relation::{Relation, recursive_input};
+use crate::rule::{Atom, Condition, Literal, RelationId, RelationRef, Role, Rule, Timing, bound_columns, pick};
+use crate::task::{Member, Task};
+
+/// Past this many adornments for each relation of a stratum, the rewrite costs more than it saves.
+const MOST_ADORNMENTS: usize = 8;
+/// Each recursive atom gets a rule that repeats those before it, so the work grows as the cube of their number.
+const MOST_RECURSIVE_ATOMS: usize = 16;
+
+/// `None` if the rewrite would be too large, or would ask for the whole relation anyway.
+pub(super) fn rewrite(
+    relations: &[Relation],
+    relation: RelationId,
+    columns: &[usize],
+    stratum_size: usize,
+    joins_first: bool,
+) -> Option<Task> {
+    let mut magic = Magic { relations, adornments: Vec::new(), members: Vec::new(), joins_first };
+    magic.adornment(relation, columns.to_vec());
+    let mut next = 0;
+    while let Some((id, bound)) = magic.adornments.get(next).cloned() {
+        if next >= MOST_ADORNMENTS * stratum_size || (id == relation && bound.is_empty() && next > 0) {
+            return None;
+        }
+        for rule in relations[id].rules() {
+            if rule.atoms().filter_map(|atom| recursive_input(relations, id, atom)).count() > MOST_RECURSIVE_ATOMS {
+                return None;
+            }
+            let rule = magic.restricted(id, rule, next, &bound);
+            magic.members[2 * next + 1].rules.push(rule);
+        }
+        next += 1;
+    }
+    Some(Task::new(magic.members, columns.to_vec()))
+}
+
+struct Magic<'a> {
+    relations: &'a [Relation],
+    /// Each is a relation, and the columns that are bound when it is asked.
+    adornments: Vec<(RelationId, Vec<usize>)>,
+    /// Adornment `n` has two members: `2n` holds the keys asked of it, and `2n + 1` the tuples with those keys.
+    members: Vec<Member>,
+    /// Whether a rule joins its other atoms before a recursive one that has some keys already, to give it more.
+    joins_first: bool,
+}
+
+impl Magic<'_> {
+    /// An adornment that binds `columns`. One that exists already is used again, even if it binds only some of them.
+    fn adornment(&mut self, relation: RelationId, columns: Vec<usize>) -> usize {
+        let serves =
+            |(id, known): &(RelationId, Vec<usize>)| *id == relation && known.iter().all(|c| columns.contains(c));
+        self.adornments.iter().position(serves).unwrap_or_else(|| {
+            let tuples = Member { relation: Some(relation), ..Member::new(self.relations[relation].arity, Vec::new()) };
+            self.members.extend([Member::new(columns.len(), Vec::new()), tuples]);
+            self.adornments.push((relation, columns));
+            self.adornments.len() - 1
+        })
+    }
+
+    /// The rule restricted to the keys asked of it. Adds the rules that pass those keys on to its recursive atoms.
+    fn restricted(&mut self, head: RelationId, original: &Rule, adornment: usize, columns: &[usize]) -> Rule {
+        let mut rule = original.clone();
+        rule.join_hidden(RelationRef::Member(2 * adornment), pick(&original.head, columns));
+        let mut prefix = rule.body[original.body.len()..].to_vec();
+        let mut bound = vec![false; rule.variables];
+        prefix.iter().for_each(|literal| literal.condition.bind(&mut bound));
+        let mut pending: Vec<usize> = (0..original.body.len()).collect();
+        let relations = self.relations;
+        let input_of = |at: usize| recursive_input(relations, head, original.body[at].condition.atom()?);
+        while let Some(recursive) = pending.iter().position(|&at| input_of(at).is_some()) {
+            let passes_keys = |&at: &usize| {
+                input_of(at).and(original.body[at].condition.atom()).is_some_and(|atom| atom.has_bound_variable(&bound))
+            };
+            let binds_keys = |&at: &usize| input_of(at).is_none() && can_bind(&original.body[at], &bound);
+            let is_equality = |at: &usize| original.body[*at].condition.atom().is_none() && binds_keys(at);
+            let goes_first = |at: &usize| if self.joins_first { binds_keys(at) } else { is_equality(at) };
+            let next = pending.iter().position(goes_first).or_else(|| pending.iter().position(passes_keys));
+            let at = pending.remove(next.or_else(|| pending.iter().position(binds_keys)).unwrap_or(recursive));
+            if let Some(input) = input_of(at) {
+                self.ask(input, &mut rule, at, &prefix, &bound);
+            }
+            let mut literal = rule.body[at].clone();
+            match &mut literal.condition {
+                Condition::Join(_, Timing::At(_)) => continue,
+                Condition::Join(atom, timing) => (*timing, atom.needs) = (Timing::Same, Vec::new()),
+                _ => {}
+            }
+            literal.condition.bind(&mut bound);
+            prefix.push(literal);
+        }
+        // If the body reads its own adornment with the head's keys, those were asked for, so the join is needless.
+        let has_same_keys = |literal: &Literal| match &literal.condition {
+            Condition::Join(atom, Timing::Same) if atom.relation == RelationRef::Member(2 * adornment + 1) => {
+                columns.iter().all(|&column| atom.terms[column] == original.head[column])
+            }
+            _ => false,
+        };
+        if rule.body.iter().any(has_same_keys) {
+            rule.body.truncate(original.body.len());
+        }
+        rule
+    }
+
+    /// Points the recursive atom at `at` to the adornment of its bound columns, and derives that adornment's keys.
+    fn ask(&mut self, input: RelationId, rule: &mut Rule, at: usize, prefix: &[Literal], bound: &[bool]) {
+        let Some(atom) = rule.body[at].condition.atom_mut() else { return };
+        let adornment = self.adornment(input, bound_columns(&atom.terms, bound));
+        atom.relation = RelationRef::Member(2 * adornment + 1);
+        let keys = Atom::new(RelationRef::Member(2 * adornment), pick(&atom.terms, &self.adornments[adornment].1));
+        if !prefix.iter().any(|literal| literal.condition.atom() == Some(&keys)) {
+            let asked =
+                Rule { head: keys.terms, body: prefix.to_vec(), shift: None, role: Role::Demand, ..rule.clone() };
+            self.members[2 * adornment].rules.push(asked);
+        }
+    }
+}
+
+/// Whether a literal binds more variables from the bound ones. Arithmetic does not count: it could invent
+/// keys without end, though the rules themselves end.
+fn can_bind(literal: &Literal, bound: &[bool]) -> bool {
+    match &literal.condition {
+        Condition::Join(atom, Timing::Same | Timing::Episode { .. }) => {
+            atom.needs.is_empty() && atom.has_bound_variable(bound)
+        }
+        condition => !condition.can_fail() && condition.assignment(bound).is_some(),
+    }
+}

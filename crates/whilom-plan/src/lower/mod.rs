@@ -1,0 +1,260 @@
+//! Checked rules to the core form: names become relations, and arguments become terms.
+
+mod operators;
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use whilom_core::{Duration, Interval, Name, Place, Shift, Time, Value};
+use whilom_lang::checked::{self, AtomTime, Direction, Formula, HeadTime, Window};
+
+use crate::relation::{Constant, Definition, Relation, Stored, add};
+use crate::rule::{Atom, Condition, Expr, RelationId, RelationRef, Rule, Term, Timing};
+use crate::strata::components;
+
+/// What the planner asks about the relations that a goal names.
+pub trait Rulebook {
+    /// The rules (stored and local alike) with a head on `relation`.
+    fn rules(&self, relation: &str) -> Vec<Arc<checked::Rule>>;
+    /// Whether the source may hold rows of `relation`: statements, an attached table, or a `sys_` relation.
+    fn is_stored(&self, relation: &str) -> bool;
+}
+
+/// Lowers `goal` and every rule that it reaches. Returns the relations, of which the goal's is the last, and the
+/// constants and parameters that they use.
+pub(crate) fn lower(goal: &checked::Rule, rulebook: &dyn Rulebook) -> (Vec<Relation>, Vec<Constant>, Vec<Name>) {
+    let mut lowering = Lowering::default();
+    lowering.discover(rulebook, goal);
+    for id in 0..lowering.named.len() {
+        lowering.component = Some(lowering.named[id].component);
+        lowering.relations[id].definition = lowering.define(id, rulebook.is_stored(&lowering.named[id].name));
+    }
+    lowering.component = None;
+    let rule = lowering.rule(goal, &goal.heads[0]);
+    lowering.relations.push(Relation::of_rules(rule.head.len(), vec![rule]));
+    let mut constants = Vec::from_iter(lowering.constants);
+    constants.sort_unstable_by_key(|&(_, at)| at);
+    (lowering.relations, constants.into_iter().map(|(constant, _)| constant).collect(), lowering.parameters)
+}
+
+/// A relation of the user's that the goal reaches.
+struct Named {
+    name: Name,
+    arity: usize,
+    rules: Vec<Arc<checked::Rule>>,
+    /// The same for relations that depend on each other.
+    component: usize,
+}
+
+/// The relations made so far. The user's come first, in the order of `named`.
+#[derive(Default)]
+struct Lowering {
+    relations: Vec<Relation>,
+    named: Vec<Named>,
+    ids: HashMap<Name, RelationId>,
+    statements: HashMap<Name, RelationId>,
+    constants: HashMap<Constant, usize>,
+    parameters: Vec<Name>,
+    /// The component of the head whose rule is being lowered; none for a goal.
+    component: Option<usize>,
+}
+
+impl Lowering {
+    /// Whether `body` reads a relation that depends on the head being lowered.
+    fn is_recursive(&self, body: &[checked::Literal]) -> bool {
+        let mut found = false;
+        each_derived_atom(body, &mut |atom| {
+            found |= Some(self.named[self.ids[&atom.relation]].component) == self.component
+        });
+        found
+    }
+
+    fn discover(&mut self, rulebook: &dyn Rulebook, goal: &checked::Rule) {
+        each_derived_atom(&goal.body, &mut |atom| _ = self.name(rulebook, atom));
+        let (mut edges, mut id) = (Vec::new(), 0);
+        while let Some(named) = self.named.get(id) {
+            for rule in named.rules.clone() {
+                each_derived_atom(&rule.body, &mut |atom| edges.push((id, self.name(rulebook, atom))));
+            }
+            id += 1;
+        }
+        for (at, component) in components(self.named.len(), edges.into_iter()).into_iter().enumerate() {
+            component.into_iter().for_each(|id| self.named[id].component = at);
+        }
+    }
+
+    fn name(&mut self, rulebook: &dyn Rulebook, atom: &checked::Atom) -> RelationId {
+        *self.ids.entry(atom.relation.clone()).or_insert_with(|| {
+            let (name, arity) = (atom.relation.clone(), atom.arguments.len());
+            self.relations.push(Relation { name: Some(name.clone()), ..Relation::of_rules(arity, Vec::new()) });
+            self.named.push(Named { rules: rulebook.rules(&name), name, arity, component: 0 });
+            self.named.len() - 1
+        })
+    }
+
+    fn define(&mut self, id: RelationId, is_stored: bool) -> Definition {
+        let Named { name, arity, .. } = &self.named[id];
+        let (name, arity) = (name.clone(), *arity);
+        let mut sources = std::mem::take(&mut self.named[id].rules);
+        sources.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        let (mut rules, mut facts) = (Vec::new(), Vec::new());
+        for source in &sources {
+            for head in source.heads.iter().filter(|head| head.relation == name) {
+                match ground_fact(source, head) {
+                    Some(fact) => facts.push(fact),
+                    None => rules.push(self.rule(source, head)),
+                }
+            }
+        }
+        let mut lists = Vec::from_iter(is_stored.then(|| Definition::Stored(Stored::current(name, arity))));
+        lists.extend((!facts.is_empty()).then_some(Definition::Facts(facts)));
+        if rules.is_empty() && lists.len() <= 1 {
+            return lists.pop().unwrap_or(Definition::Rules(rules));
+        }
+        for list in lists {
+            rules.push(Rule::copy(add(&mut self.relations, Relation::new(arity, list)), arity, &sources[0].place));
+        }
+        Definition::Rules(rules)
+    }
+
+    fn rule(&mut self, source: &checked::Rule, head: &checked::Head) -> Rule {
+        let (mut rule, place) = (Rule::empty(source.variables.len(), &source.place), &source.place);
+        self.body(&source.body, &mut rule);
+        rule.head = head.arguments.iter().map(|argument| self.term(argument, &mut rule, place)).collect();
+        match &head.time {
+            HeadTime::Same => {}
+            HeadTime::Between(from, to) => {
+                from.iter().for_each(|from| rule.require(Condition::From(self.expr(from)), place));
+                to.iter().for_each(|to| rule.require(Condition::To(self.expr(to)), place));
+            }
+            HeadTime::At(time) => rule.require(Condition::At(self.expr(time)), place),
+            HeadTime::Throughout(direction, window) => {
+                let (low, high) = offsets(*direction, *window);
+                rule.shift = Some(Shift::Spread(low, high));
+            }
+        }
+        rule
+    }
+
+    /// Adds the literals of `body` to `rule`.
+    fn body(&mut self, body: &[checked::Literal], rule: &mut Rule) {
+        let join = |atom| Condition::Join(atom, Timing::Same);
+        for literal in body {
+            let condition = match &literal.formula {
+                Formula::Atom(atom) => self.atom(atom, rule, &literal.place),
+                Formula::Compare(how, left, right) => Condition::Compare(*how, self.expr(left), self.expr(right)),
+                Formula::Test(test, arguments) => {
+                    Condition::Test(*test, arguments.iter().map(|a| self.expr(a)).collect())
+                }
+                Formula::Between(low, high, value) => {
+                    let value = self.expr(value);
+                    let var = value.term().and_then(Term::var).unwrap_or_else(|| rule.alias(value, &literal.place));
+                    Condition::Between(self.expr(low), self.expr(high), var)
+                }
+                Formula::Not(body) => Condition::Subtract(self.negated(body, literal, rule)),
+                Formula::Aggregate { function, result, value, body } => {
+                    join(self.aggregate(*function, *result, value.as_ref(), body, literal, rule))
+                }
+                Formula::Any(branches) => join(self.union(branches, literal, rule)),
+                Formula::Ever(body) => join(self.spread(body, Shift::EVER, literal, rule)),
+                Formula::Sometime(direction, window, body) => {
+                    join(self.spread(body, sometime(*direction, *window), literal, rule))
+                }
+                Formula::Throughout(direction, window, body) => {
+                    join(self.within(body, offsets(*direction, *window), literal, rule))
+                }
+                Formula::Bridge { direction, window, held, trigger } => {
+                    join(self.bridge(*direction, *window, held, trigger, literal, rule))
+                }
+            };
+            match condition {
+                Condition::Join(atom, timing) => rule.join(atom, timing, &literal.place),
+                other => rule.require(other, &literal.place),
+            }
+        }
+    }
+
+    fn atom(&mut self, atom: &checked::Atom, rule: &mut Rule, place: &Place) -> Condition {
+        let arguments = atom.arguments.iter().chain(&atom.statement);
+        let terms: Vec<Term> = arguments.map(|a| a.as_ref().map_or(Term::Any, |a| self.term(a, rule, place))).collect();
+        let id = match atom.statement {
+            None => self.ids[&atom.relation],
+            Some(_) => *self.statements.entry(atom.relation.clone()).or_insert_with(|| {
+                let stored = Stored { with_ids: true, ..Stored::current(atom.relation.clone(), terms.len()) };
+                add(&mut self.relations, Relation::new(terms.len(), Definition::Stored(stored)))
+            }),
+        };
+        let timing = match &atom.time {
+            AtomTime::Same | AtomTime::Episode(None, None) => Timing::Same,
+            AtomTime::At(time) => Timing::At(self.term(time, rule, place)),
+            AtomTime::Episode(from, to) => {
+                let [from, to] = [from, to].map(|end| end.map(|var| rule.alias(Expr::Term(Term::Var(var)), place)));
+                Timing::Episode { from, to, bridge: None }
+            }
+        };
+        Condition::Join(Atom::new(RelationRef::Plan(id), terms), timing)
+    }
+
+    /// A term for `expr`, with an equality added to `rule` if it takes one.
+    fn term(&mut self, expr: &checked::Expr, rule: &mut Rule, place: &Place) -> Term {
+        let expr = self.expr(expr);
+        expr.term().unwrap_or_else(|| Term::Var(rule.alias(expr, place)))
+    }
+
+    fn expr(&mut self, expr: &checked::Expr) -> Expr {
+        let constant = match expr {
+            checked::Expr::Var(var) => return Expr::Term(Term::Var(*var)),
+            checked::Expr::Apply(function, arguments) => {
+                return Expr::Apply(*function, arguments.iter().map(|argument| self.expr(argument)).collect());
+            }
+            checked::Expr::Const(value) => Constant::Value(value.clone()),
+            checked::Expr::Now => Constant::Now,
+            checked::Expr::Param(name) => {
+                Constant::Parameter(self.parameters.iter().position(|known| known == name).unwrap_or_else(|| {
+                    self.parameters.push(name.clone());
+                    self.parameters.len() - 1
+                }))
+            }
+        };
+        let next = self.constants.len();
+        Expr::Term(Term::Constant(*self.constants.entry(constant).or_insert(next)))
+    }
+}
+
+/// The offsets from the current instant that a window covers.
+fn offsets(direction: Direction, window: Window) -> (Duration, Duration) {
+    match direction {
+        Direction::Past => (-window.far, -window.near),
+        Direction::Future => (window.near, window.far),
+    }
+}
+
+/// What holds at one instant makes `past` or `future` hold at the opposite offsets from it.
+fn sometime(direction: Direction, window: Window) -> Shift {
+    let (low, high) = offsets(direction, window);
+    Shift::Spread(-high, -low)
+}
+
+/// The tuple and interval of a bodiless rule that has nothing to compute.
+fn ground_fact(rule: &checked::Rule, head: &checked::Head) -> Option<(Vec<Value>, Interval)> {
+    let value = |expr: &checked::Expr| if let checked::Expr::Const(value) = expr { Some(value.clone()) } else { None };
+    let time = |expr: &checked::Expr| if let Value::Time(time) = value(expr)? { Some(time) } else { None };
+    let end = |expr: &Option<checked::Expr>, open| expr.as_ref().map_or(Some(open), time);
+    let span = match &head.time {
+        _ if !rule.body.is_empty() => return None,
+        HeadTime::Same | HeadTime::Throughout(..) => Interval::ALWAYS,
+        HeadTime::Between(from, to) => Interval::new(end(from, Time::NEG_INF)?, end(to, Time::INF)?),
+        HeadTime::At(at) => Interval::instant(time(at)?),
+    };
+    Some((head.arguments.iter().map(value).collect::<Option<_>>()?, span))
+}
+
+/// Visits the atoms that see conclusions, which are those without `as`.
+fn each_derived_atom(body: &[checked::Literal], visit: &mut dyn FnMut(&checked::Atom)) {
+    for literal in body {
+        match &literal.formula {
+            Formula::Atom(atom) if atom.statement.is_none() => visit(atom),
+            formula => formula.bodies().for_each(|inner| each_derived_atom(inner, visit)),
+        }
+    }
+}
