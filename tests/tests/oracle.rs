@@ -1,6 +1,10 @@
 //! Random programs and histories, held to the oracle. `WHILOM_SEED` and `WHILOM_CASES` pick other and longer runs.
 
-use whilom_tests::{Mode, Place, Tally, generate, seeds, verify};
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+use whilom_engine::Tuning;
+use whilom_tests::{Case, Mode, Place, Tally, View, generate, seeds, verify};
 
 const PROGRAMS: u64 = 120;
 const HISTORIES: u64 = 24;
@@ -58,4 +62,84 @@ fn constraints_refuse_exactly_the_new_violations() {
     let events = "commit | refused as constraint | refused for a retraction | old violation tolerated \
         | existing violation allowed | violation listed";
     assert_reached(&histories(true), HISTORIES, events);
+}
+
+/// All that the engine tells its observer: each structure, each switch between two, and each strategy.
+const STRUCTURES: &str = "aggregate on threads | alternative over its budget | chunk of packed columns \
+    | chunk of sets | conclusions sorted first | growing index | growing index with time \
+    | index direct | index hashed | index nested | index with bitmaps \
+    | index with long timed groups | interleaving resumed | intersection \
+    | intersection with marks | keys from hashed to direct | keys in runs \
+    | larger side scanned | loaded after requests | loaded to intersect | output compacted \
+    | radix sort | recursion partitioned | requests interleaved | rule planned again \
+    | set from bitmap to hashed | set from hashed to bitmap | set from inline to bitmap \
+    | set from inline to hashed | set grown | sort in buckets | source probed \
+    | threads by range | threads by shard | timed delta sorted by key | timed set direct \
+    | timed set hashed | timeline from array to tree | tuple set sharded | union of sets \
+    | union of timed sets | whole relation over its budget \
+    | whole relation within its budget";
+
+static OBSERVED: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+
+/// Mostly tiny thresholds. Some stay as usual, since one that is always passed would hide what lies on its other side.
+fn tiny_tuning(seed: u64) -> Tuning {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let tuning = Tuning::choose(|usual, tiny| match random.u8(..8) {
+        0..4 => tiny,
+        4 | 5 => tiny + random.usize(1..=3),
+        _ => usual,
+    });
+    Tuning { observer: Some(|event| _ = OBSERVED.lock().unwrap().insert(event)), ..tuning }
+}
+
+/// Random layers of recursions over a random graph, with more values than the generator's programs have. Sets then grow
+/// through several forms, and one recursion's requests lie inside another's.
+fn layered_graph(seed: u64) -> Case {
+    const RULES: [&str; 5] = [
+        "p(A, C) :- p(A, B), q(B, C).",
+        "p(A, C) :- q(A, B), p(B, C).",
+        "p(A, C) :- p(A, B), p(B, C).",
+        "p(A, D) :- e(B, A), p(B, C), e(C, D).",
+        "p(A, C) :- p(A, B), q(B, C), e(C, D), e(D, B).",
+    ];
+    let (mut random, mut case) = (fastrand::Rng::with_seed(seed), Case::large());
+    let spacing = [1, 30, 1000][random.usize(..3)];
+    let mut edge = |_| {
+        let (from, to, start) = (random.u32(..14) * spacing, random.u32(..14) * spacing, random.u8(..6));
+        let time = if seed % 3 == 0 { format!("from time({start}) to time({})", start + 6) } else { String::new() };
+        format!("e({from}, {to}) {time}. ")
+    };
+    let edges = String::from_iter((0..24).map(&mut edge));
+    let mut layer = |own: &str, below: &str| {
+        let rules = format!("p(A, B) :- q(A, B). {}", RULES[random.usize(..RULES.len())]);
+        rules.replace("p(", &format!("{own}(")).replace("q(", &format!("{below}("))
+    };
+    case.write(&format!("{edges} program main {{ {} {} }}", layer("low", "e"), layer("high", "low")));
+    for goal in ["high(A, B)", "high(0, B)", "high(A, 0)", "e(A, B), high(B, A)", "e(0, A), high(A, B), low(B, 0)"] {
+        case.ask(goal, View::Ever);
+    }
+    case
+}
+
+#[test]
+fn tiny_thresholds_reach_every_structure() {
+    let modes = |seed: u64| &Mode::ALL[seed as usize % 2 * 2..][..2];
+    let tally = verify(seeds(PROGRAMS), |seed| {
+        let place = if seed % 4 < 2 { Place::Run } else { Place::Memory };
+        (generate::program(seed ^ 1 << 32).tuned(tiny_tuning(seed)), place, modes(seed))
+    });
+    assert_reached(&tally, PROGRAMS, "linear recursion | non-linear recursion | mutual recursion | required error");
+    let tally = verify(seeds(HISTORIES), |seed| {
+        let case = generate::history(seed ^ 1 << 32, seed % 4 < 2).following_changes();
+        (case.tuned(tiny_tuning(!seed)), Place::Memory, modes(seed))
+    });
+    assert_reached(&tally, HISTORIES, "checked from the change | revised from the change");
+    let tally =
+        verify(seeds(HISTORIES), |seed| (layered_graph(seed).tuned(tiny_tuning(seed)), Place::Run, modes(seed)));
+    assert_reached(&tally, HISTORIES, "linear recursion | non-linear recursion");
+    if seeds(PROGRAMS).count() as u64 >= PROGRAMS {
+        let (expected, observed) =
+            (BTreeSet::from_iter(STRUCTURES.split('|').map(str::trim)), OBSERVED.lock().unwrap());
+        assert_eq!(Vec::from_iter(expected.symmetric_difference(&observed)), [] as [&&str; 0], "missed, or not listed");
+    }
 }

@@ -1,5 +1,7 @@
 //! One comparison: transactions, local rules and goals.
 
+use whilom_engine::Tuning;
+
 use crate::oracle::instants::Instants;
 use crate::oracle::parse;
 use crate::oracle::store::Permits;
@@ -45,11 +47,13 @@ pub struct Case {
     pub(crate) goals: Vec<(Formula, View)>,
     pub(crate) bounds: Bounds,
     pub(crate) follows_changes: bool,
+    pub(crate) tuning: Option<&'static Tuning>,
 }
 
 impl Default for Case {
     fn default() -> Self {
-        Self { scripts: Vec::new(), local: Vec::new(), goals: Vec::new(), bounds: Self::SMALL, follows_changes: false }
+        let (scripts, local, goals) = Default::default();
+        Self { scripts, local, goals, bounds: Self::SMALL, follows_changes: false, tuning: None }
     }
 }
 
@@ -65,6 +69,12 @@ impl Case {
     #[must_use]
     pub fn following_changes(self) -> Self {
         Self { follows_changes: true, ..self }
+    }
+
+    /// The same case with other thresholds for the engine.
+    #[must_use]
+    pub fn tuned(self, tuning: Tuning) -> Self {
+        Self { tuning: Some(Box::leak(Box::new(tuning))), ..self }
     }
 
     /// Adds a transaction.

@@ -40,7 +40,7 @@ impl From<Undecided> for Stop {
 }
 
 pub fn check(case: &Case, place: Place, modes: &[Mode], tally: &mut Tally) -> Result<(), Mismatch> {
-    let product = Product::new(place);
+    let product = Product::new(place, case.tuning);
     let mut walk = Walk { case, modes, mode: modes[0], tally, product, states: vec![State::default()] };
     match walk.all() {
         Ok(()) => tally.note("case finished"),

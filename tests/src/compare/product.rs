@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use whilom::{Answer, Backend, Database, ImportOptions, Interval, Options, Time, Violation};
+use whilom_engine::Tuning;
 
 use super::changes::{self, Fault};
 use super::{Tally, View};
@@ -71,6 +72,7 @@ pub struct Failure {
 
 pub struct Product {
     place: Place,
+    tuning: Option<&'static Tuning>,
     database: Option<Database>,
     folder: Option<tempfile::TempDir>,
     /// The scripts so far, as a user would run them.
@@ -89,13 +91,19 @@ fn attempt<T>(call: impl FnOnce() -> whilom::Result<T>) -> Result<T, Failure> {
 }
 
 impl Product {
-    pub fn new(place: Place) -> Self {
+    pub fn new(place: Place, tuning: Option<&'static Tuning>) -> Self {
         let folder =
             matches!(place, Place::Redb | Place::Sqlite).then(|| tempfile::tempdir().expect("a scratch folder"));
         let database = (place == Place::Memory).then(|| Database::memory().with_clock(|| Time(NOW)));
-        let mut product = Self { place, database, folder, scripts: String::new(), question: String::new() };
+        let mut product = Self { place, tuning, database, folder, scripts: String::new(), question: String::new() };
         product.reopen();
         product
+    }
+
+    fn options(&self, text: &str) -> (Options, String) {
+        let (mut options, flags) = options(text);
+        options.tuning = self.tuning;
+        (options, flags)
     }
 
     pub fn is_store(&self) -> bool {
@@ -120,7 +128,7 @@ impl Product {
     /// Commits a script and returns its number. For `run`, it only keeps the text to put before each goal.
     pub fn execute(&mut self, script: &str, permits: Permits, tally: &mut Tally) -> Result<Option<u64>, Failure> {
         self.question.clear();
-        let (mut options, mut flags) = options(script);
+        let (mut options, mut flags) = self.options(script);
         let Some(database) = &self.database else {
             self.scripts += script;
             return Ok(Some(1));
@@ -149,7 +157,7 @@ impl Product {
 
     /// Checks the diffs, the history and the watch of the goal that ends `text`.
     pub fn follow(&mut self, text: &str, read: Read, tally: &mut Tally) -> Result<(), Fault> {
-        let (mut options, mut flags) = options(text);
+        let (mut options, mut flags) = self.options(text);
         read.apply(&mut options, &mut flags);
         self.question = format!("% whilom history DB -{flags}\n{text}");
         self.database.as_ref().map_or(Ok(()), |database| changes::follow(database, text, &options, tally))
@@ -158,7 +166,7 @@ impl Product {
     /// The columns and rows of the goal that ends `text`.
     pub fn ask(&mut self, text: &str, read: Read) -> Result<(Vec<String>, Vec<Row>), Failure> {
         let whole = if self.is_store() { text.to_owned() } else { format!("{}{text}", self.scripts) };
-        let (mut options, mut flags) = options(&whole);
+        let (mut options, mut flags) = self.options(&whole);
         read.apply(&mut options, &mut flags);
         self.question = format!("% whilom {} -{flags}\n{text}", if self.is_store() { "query DB" } else { "run" });
         let answer = attempt(|| match &self.database {
