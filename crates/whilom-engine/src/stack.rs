@@ -6,7 +6,7 @@ use whilom_core::Result;
 #[cfg(not(target_family = "wasm"))]
 pub(crate) fn with_room<T>(depth: usize, request: impl FnOnce() -> Result<T>) -> Result<T> {
     // Finding the stack's end costs more than a small goal does.
-    if depth > 8 { stacker::maybe_grow(1 << 20, 8 << 20, request) } else { request() }
+    if depth > 6 { stacker::maybe_grow(1 << 20, 8 << 20, request) } else { request() }
 }
 
 /// A WebAssembly call runs on its host's stack, which cannot grow, and is half a megabyte in some workers.
