@@ -36,11 +36,18 @@ Exit status: 0 done, 1 error, 2 usage, 3 constraint violated.";
 
 /// Runs the command line, whose first argument is the program's name, and returns the exit status.
 ///
-/// It takes over Ctrl-C, so the process should end when it returns.
+/// It takes over Ctrl-C and the panic hook, so the process should end when it returns.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     // A write past `ulimit -f` then fails as `io`, where the signal would end the process. Threads inherit the mask.
     #[cfg(unix)]
     nix::sys::signal::SigSet::from(nix::sys::signal::Signal::SIGXFSZ).thread_block().ok();
+    // A damaged store can make redb panic. That comes back as a `corrupt` error, which is all that should be printed.
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !whilom::is_catching_panics() {
+            report(panic);
+        }
+    }));
     let arguments: Vec<_> = arguments.into_iter().map(Into::into).collect();
     let cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,

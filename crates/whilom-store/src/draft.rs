@@ -1,13 +1,14 @@
 //! A file that is written under another name, so that nobody sees half of it.
 
 use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use tempfile::{Builder, TempDir, TempPath};
 use whilom_core::{Error, ErrorCode, Result};
 
 use crate::file::{io_failure, is_open, named};
+use crate::kv::file::sync_folder_of;
 
 /// How the name of a draft's folder starts. The folder holds the draft, SQLite's side files, and a lock.
 const PREFIX: &str = ".whilom-";
@@ -82,17 +83,29 @@ impl Draft {
         let Self { target, overwrite, file, _lock, _folder } = self;
         let link = || {
             let path = resolve(&target)?;
-            match if overwrite { file.persist(&path) } else { file.persist_noclobber(&path) } {
-                Err(refusal) if refusal.error.kind() == ErrorKind::AlreadyExists => return Ok(false),
-                linked => linked.map_err(|refusal| io_failure(refusal.error))?,
+            let renamed = match if overwrite { file.persist(&path) } else { file.persist_noclobber(&path) } {
+                Err(refusal) if !overwrite && refusal.error.kind() != ErrorKind::AlreadyExists => {
+                    rename_under_lock(refusal.path, &path)
+                }
+                renamed => renamed.map_err(|refusal| refusal.error),
+            };
+            match renamed {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+                renamed => renamed.and_then(|()| sync_folder_of(&path)).map(|()| true).map_err(io_failure),
             }
-            if let Some(folder) = path.parent().filter(|_| cfg!(unix)) {
-                File::open(folder).and_then(|folder| folder.sync_all()).map_err(io_failure)?;
-            }
-            Ok(true)
         };
         link().map_err(|error| named(&target, error))
     }
+}
+
+/// Gives a file a name that is free, on a volume such as exFAT that has neither hard links nor a rename that refuses to
+/// replace. A lock on the folder keeps other drafts from taking the name in between.
+fn rename_under_lock(file: TempPath, path: &Path) -> io::Result<()> {
+    let folder = File::open(path.parent().unwrap_or(path))?;
+    folder.lock()?;
+    let is_taken = path.symlink_metadata().is_ok();
+    let renamed = if is_taken { Err(ErrorKind::AlreadyExists.into()) } else { file.persist(path).map_err(Into::into) };
+    folder.unlock().and(renamed)
 }
 
 fn taken(target: &Path) -> Error {
@@ -104,13 +117,6 @@ fn resolve(path: &Path) -> Result<PathBuf> {
     fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(io_failure)
 }
 
-/// The path of a file that SQLite keeps beside a database.
-pub(crate) fn side_file(path: &Path, suffix: &str) -> PathBuf {
-    let mut side = path.to_owned();
-    side.as_mut_os_string().push(suffix);
-    side
-}
-
 /// Removes the drafts that killed processes have left in a folder, which are hidden and may hold a store's values.
 pub(crate) fn sweep(folder: &Path) {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
@@ -120,5 +126,23 @@ pub(crate) fn sweep(folder: &Path) {
         if draft.is_file() && lock.is_file() && File::open(lock).is_ok_and(|lock| lock.try_lock().is_ok()) {
             drop(fs::remove_dir_all(entry.path()));
         }
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn without_links_only_one_of_many_drafts_gets_the_name() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("store");
+        let publish = || {
+            let Draft { file, _folder, .. } = Draft::beside(&path, false).unwrap();
+            rename_under_lock(file, &path).inspect_err(|error| assert_eq!(error.kind(), ErrorKind::AlreadyExists))
+        };
+        let outcomes = std::thread::scope(|scope| [(); 8].map(|()| scope.spawn(publish)).map(|it| it.join().unwrap()));
+        assert_eq!(outcomes.iter().flatten().count(), 1);
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
     }
 }

@@ -54,8 +54,6 @@ impl Store {
             return Ok(());
         }
         drop(turn);
-        #[cfg(any(feature = "redb", feature = "sqlite"))]
-        self.kv().path().and_then(std::path::Path::parent).into_iter().for_each(crate::draft::sweep);
         self.kv().compact(wait)?;
         let turn = self.wait_until_alone(wait, &guard)?;
         turn.wipe()?;

@@ -1,27 +1,27 @@
 //! Making a store's file, and telling what a file is.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::ops::Bound::{Excluded, Included};
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::Arc;
 use std::time::Duration;
 
+use redb::StorageBackend;
+use redb::backends::FileBackend;
 use whilom_core::{Error, ErrorCode, Result};
 
-use crate::draft::{Draft, side_file};
-use crate::kv::{self, Kv, lock};
+use crate::draft::Draft;
+use crate::kv::file::{Anchored, HEADER_LOCK, StoreFile, read_header, side_file, unusable};
+use crate::kv::{self, Kv};
 use crate::layout::Head;
 use crate::{Backend, Store};
-
-/// The SQLite stores that this process has open, once for each opening. Closing any descriptor of such a file would
-/// cancel SQLite's POSIX locks on it, so their headers are never read.
-static OPEN_IN_SQLITE: Mutex<Vec<FileId>> = Mutex::new(Vec::new());
 
 /// How long an open waits to finish the work of an erasure that was stopped.
 const WIPE_WAIT: Duration = Duration::from_millis(250);
 
-/// A file's device and inode, where there are such things.
-type FileId = Option<(u64, u64)>;
+/// Every handle of either backend holds a lock below this byte. redb keeps those above it for its own use on Windows.
+const LOCKS_END: u64 = (1 << 62) + 896;
 
 impl Store {
     /// Makes a new store that only its owner can read. Fails as `input` if something is at `path`.
@@ -84,12 +84,6 @@ fn create_if_absent(path: &Path, backend: Backend) -> Result<bool> {
 
 /// Makes an empty store of the draft for `path`.
 fn initialize(draft: Draft, path: &Path, backend: Backend) -> Result<Draft> {
-    let log = side_file(path, "-wal");
-    // Looked for in this order, since a store that another process has just made has a log too.
-    if backend == Backend::Sqlite && log.exists() && path.symlink_metadata().is_err() {
-        let message = "it is left from a store that is gone, and SQLite would apply it to a new one; remove it";
-        return Err(named(&log, Error::new(ErrorCode::Input, message)));
-    }
     let made = match backend {
         #[cfg(feature = "redb")]
         Backend::Redb => kv::Redb::initialize(draft.path(), Head::first_batch()),
@@ -102,77 +96,51 @@ fn initialize(draft: Draft, path: &Path, backend: Backend) -> Result<Draft> {
 
 /// Whether any process has the file at `path` open as a store.
 pub(crate) fn is_open(path: &Path) -> Result<bool> {
-    let Ok(path) = fs::canonicalize(path) else { return Ok(false) };
-    let (metadata, open) = (path.metadata().map_err(io_failure)?, lock(&OPEN_IN_SQLITE));
-    let id = file_id(&metadata);
-    if (id.is_some() && open.contains(&id)) || side_file(&path, "-wal").exists() {
-        return Ok(true);
-    }
-    #[cfg(feature = "redb")]
-    if metadata.is_file() {
-        return kv::Redb::is_open(&path);
-    }
-    Ok(false)
+    let Ok(path) = path.canonicalize() else { return Ok(false) };
+    let file = FileBackend::new(File::open(&path).map_err(io_failure)?);
+    Ok(side_file(&path, "-wal").exists()
+        || file.query_lock_range(Included(0), Excluded(LOCKS_END)).map_err(unusable)?)
 }
 
 fn detect(path: &Path) -> Result<(Backend, Box<dyn Kv>)> {
-    let path = &fs::canonicalize(path).map_err(|error| match error.kind() {
+    let metadata = path.metadata().map_err(|error| match error.kind() {
         ErrorKind::NotFound => Error::new(ErrorCode::Io, "there is no store here; `whilom init` makes one"),
         _ => io_failure(error),
     })?;
-    let metadata = path.metadata().map_err(io_failure)?;
     if !metadata.is_file() {
         return Err(Error::new(ErrorCode::Input, "it is not a file, so not a whilom store"));
     }
-    let id = file_id(&metadata);
-    #[cfg_attr(not(feature = "sqlite"), allow(unused_mut))]
-    let mut open = lock(&OPEN_IN_SQLITE);
-    let is_open = id.is_some() && open.contains(&id);
-    let mut header = Vec::with_capacity(72);
-    if !is_open {
-        File::open(path).and_then(|file| file.take(72).read_to_end(&mut header)).map_err(io_failure)?;
-    }
+    let file = Arc::new(StoreFile::open(path).map_err(io_failure)?);
+    let header = first_bytes(&file)?;
+    let anchored = |backend| Box::new(Anchored::new(file.clone(), backend));
     #[cfg(feature = "sqlite")]
-    if is_open || header.starts_with(kv::Sqlite::MAGIC) {
-        if !is_open && !header.ends_with(&kv::Sqlite::APPLICATION_ID) {
+    if header.starts_with(kv::Sqlite::MAGIC) {
+        if !header.ends_with(&kv::Sqlite::APPLICATION_ID) {
             return Err(Error::new(ErrorCode::Corrupt, "it is an SQLite database, but not a whilom store"));
         }
         // SQLite would take the file for one that a later SQLite wrote, and only read it.
         if header.get(18).is_some_and(|version| *version > 2) {
             return Err(crate::bytes::damaged("SQLite's header is impossible"));
         }
-        open.push(id);
-        return Ok((Backend::Sqlite, Box::new(kv::Sqlite::open(path, Box::new(Claim(id))))));
+        return Ok((Backend::Sqlite, anchored(Box::new(kv::Sqlite::new(file.clone())))));
     }
     #[cfg(feature = "redb")]
     if header.starts_with(kv::Redb::MAGIC) {
-        return Ok((Backend::Redb, Box::new(kv::Redb::open(path))));
+        return Ok((Backend::Redb, anchored(Box::new(kv::Redb::new(file.clone())?))));
     }
     let what = if header.is_empty() { "it is an empty file, not" } else { "it is not" };
     Err(Error::new(ErrorCode::Corrupt, format!("{what} a whilom store; check the path")))
 }
 
-#[cfg(unix)]
-fn file_id(metadata: &fs::Metadata) -> FileId {
-    use std::os::unix::fs::MetadataExt;
-    Some((metadata.dev(), metadata.ino()))
-}
-
-#[cfg(not(unix))]
-fn file_id(_: &fs::Metadata) -> FileId {
-    None
-}
-
-/// One entry of [`OPEN_IN_SQLITE`].
-#[cfg(feature = "sqlite")]
-struct Claim(FileId);
-
-#[cfg(feature = "sqlite")]
-impl Drop for Claim {
-    fn drop(&mut self) {
-        let mut open = lock(&OPEN_IN_SQLITE);
-        if let Some(at) = open.iter().position(|id| *id == self.0) {
-            open.swap_remove(at);
-        }
+/// As much of a file as tells what it is.
+fn first_bytes(file: &StoreFile) -> Result<Vec<u8>> {
+    let file = FileBackend::new(file.reopen(false)?);
+    // A program that has locked the whole file would keep the header's lock for as long as it runs.
+    let past_header = Included(HEADER_LOCK.end);
+    if !file.try_lock_shared_range(past_header, past_header).map_err(unusable)? {
+        return Err(kv::file::held());
     }
+    file.unlock_range(past_header, past_header).map_err(unusable)?;
+    let mut header = vec![0; file.len().map_err(unusable)?.min(72) as usize];
+    read_header(&file, &mut header).map(|()| header).map_err(unusable)
 }

@@ -52,6 +52,8 @@ mod write;
 #[cfg(any(feature = "redb", feature = "sqlite"))]
 pub use draft::Draft;
 pub use history::Record;
+#[cfg(feature = "redb")]
+pub use kv::is_catching_panics;
 pub use store::Store;
 #[cfg(feature = "fuzzing")]
 pub use tree::fuzzing::decode_any;

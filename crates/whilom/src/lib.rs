@@ -103,3 +103,5 @@ pub use whilom_engine::{RuleProfile, StepProfile};
 pub use whilom_import::Records;
 pub use whilom_import::{FileFormat, ImportOptions, read_text};
 pub use whilom_lang::{TokenClass, awaited, render_error, render_warning, tokens};
+#[cfg(not(target_family = "wasm"))]
+pub use whilom_store::is_catching_panics;

@@ -121,3 +121,30 @@ fn a_piped_import_is_known_by_its_bytes() {
     assert!(first.contains(r#""asserted": 1"#) && folder.pipe("n\n1\n", 0, import).out == first, "{first}");
     assert!(folder.pipe("n\n2\n", 1, import).out.contains("conflict"));
 }
+
+#[test]
+fn a_page_that_makes_redb_panic_is_one_clean_error() {
+    let folder = filled();
+    let mut bytes = std::fs::read(folder.path("db")).unwrap();
+    bytes.chunks_mut(4096).skip(1).for_each(|page| page[4..64].fill(0xFF));
+    folder.write("db", bytes);
+    let err = folder.run(1, "query db 'job(P, C)'").err;
+    assert!(err.contains("redb met a page that it cannot read") && !err.contains("panicked"), "{err}");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_erasure_makes_no_file_in_the_temporary_folder() {
+    let (folder, temporary) = (Folder::new(), tempfile::tempdir().unwrap());
+    folder.run(0, "init db --backend sqlite");
+    // SQLite keeps a copy of under 2 MB in memory.
+    let hash = |row: u64| std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), row);
+    let text = |row| (0..2000).map(|_| format!("{:x}", hash(row))).collect::<String>();
+    folder.write("p.csv", (0..150).fold("id,text\n".to_owned(), |csv, row| csv + &format!("{row},t{}\n", text(row))));
+    folder.run(0, "import db p.csv");
+    let changed = || std::fs::metadata(&temporary).unwrap().modified().unwrap();
+    let (before, mut erase) = (changed(), Command::new(WHILOM));
+    erase.arg("erase").arg(folder.path("db")).args(["p(1, T)", "--yes"]).env("SQLITE_TMPDIR", temporary.path());
+    assert!(erase.output().unwrap().status.success());
+    assert_eq!(changed(), before);
+}

@@ -1,5 +1,7 @@
 //! The one trait over the backends: numbered blocks, read in snapshots and changed in atomic, durable batches.
 
+#[cfg(any(feature = "redb", feature = "sqlite"))]
+pub mod file;
 mod memory;
 #[cfg(feature = "redb")]
 mod redb;
@@ -13,7 +15,7 @@ use whilom_core::Result;
 
 pub use self::memory::Memory;
 #[cfg(feature = "redb")]
-pub use self::redb::Redb;
+pub use self::redb::{Redb, is_catching_panics};
 #[cfg(feature = "sqlite")]
 pub use self::sqlite::Sqlite;
 
@@ -28,11 +30,9 @@ pub trait Kv: Send + Sync {
     /// The turn to write, or `None` while another writer has it.
     fn try_write(&self) -> Result<Option<Box<dyn KvWrite>>>;
 
-    /// The absolute path of its file, if it has one.
+    /// Lets go of what it has open, once its snapshots and writers have ended. The next call opens it again.
     #[cfg(any(feature = "redb", feature = "sqlite"))]
-    fn path(&self) -> Option<&std::path::Path> {
-        None
-    }
+    fn close(&self) {}
 
     /// Fails as `corrupt` if the backend's own structures are not sound.
     fn check(&self) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Faults under redb, at every step of opening, committing and closing.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::ops::Bound;
 use std::path::Path;
@@ -12,6 +12,7 @@ use redb::backends::FileBackend;
 use redb::{BackendError, StorageBackend};
 use whilom_core::{ErrorCode, Guard, Result, Time};
 
+use crate::kv::file::StoreFile;
 use crate::kv::{Redb, lock};
 use crate::{Backend, Store, Tx, When};
 
@@ -91,11 +92,9 @@ impl StorageBackend for Faulty {
 
 fn open_on(disk: &Arc<Mutex<Disk>>, path: &Path) -> Store {
     let disk = disk.clone();
-    let opener = move |builder: &redb::Builder, path: &Path| {
-        let file = File::options().read(true).write(true).open(path)?;
-        builder.create_with_backend(Faulty(FileBackend::new(file), disk.clone()))
-    };
-    Store::new(Backend::Redb, Box::new(Redb::open_with(path, Arc::new(opener))))
+    let opener = move |builder: &redb::Builder, file| builder.create_with_backend(Faulty(file, disk.clone()));
+    let file = Arc::new(StoreFile::open(path).unwrap());
+    Store::new(Backend::Redb, Box::new(Redb::with_opener(file, Arc::new(opener)).unwrap()))
 }
 
 fn statements_in(tx: Tx) -> i64 {

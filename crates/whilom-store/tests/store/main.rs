@@ -6,7 +6,13 @@ mod damage;
 #[cfg(unix)]
 mod erasure;
 mod files;
+#[cfg(unix)]
+mod hosts;
 mod limits;
+#[cfg(unix)]
+mod moves;
+#[cfg(unix)]
+mod peer;
 mod sharing;
 mod writes;
 

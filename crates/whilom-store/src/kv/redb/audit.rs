@@ -4,9 +4,7 @@
 //! over sound ones, or panic while it unwinds, which ends the process. So the pages that a commit will use are checked
 //! here first. The same walk tells an erasure which bytes are in use.
 
-use std::fs::File;
 use std::ops::{Bound, Range};
-use std::path::Path;
 
 use redb::StorageBackend;
 use redb::backends::FileBackend;
@@ -15,6 +13,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::shield::failure;
 use crate::bytes::damaged;
+use crate::kv::file::{HEADER_LOCK, StoreFile, read_header};
 
 const PAGE: u64 = 4096;
 const REGION_PAGES: u64 = 1 << 20;
@@ -110,24 +109,37 @@ fn place(page: u64) -> Range<u64> {
 }
 
 impl Audit {
-    pub fn open(path: &Path, to_write: bool) -> Result<Self> {
-        File::options().read(true).write(to_write).open(path).map(FileBackend::new).map(Self).map_err(io)
+    pub fn open(file: &StoreFile, to_write: bool) -> Result<Self> {
+        file.reopen(to_write).map(FileBackend::new).map(Self)
     }
 
-    /// Whether any handle, in any process, has the file open.
-    pub fn is_open(&self) -> Result<bool> {
-        self.0.query_lock_range(Bound::Unbounded, Bound::Unbounded).map_err(io)
-    }
-
-    /// Whether any process reads an earlier commit than the latest.
+    /// Whether any process reads an earlier commit than the latest. The caller has the turn to write.
     pub fn has_earlier_readers(&self) -> Result<bool> {
-        let latest = self.latest()?.id();
-        self.0.query_lock_range(Bound::Included(READERS), Bound::Excluded(READERS.saturating_add(latest))).map_err(io)
+        let readers = (Bound::Included(READERS), Bound::Excluded(READERS.saturating_add(self.latest()?.id())));
+        // A reader holds the header's lock from choosing its commit until it has locked that commit's byte.
+        self.0.lock_range(Bound::Included(HEADER_LOCK.start), Bound::Excluded(HEADER_LOCK.end)).map_err(io)?;
+        let has_readers = self.0.query_lock_range(readers.0, readers.1);
+        self.0
+            .unlock_range(Bound::Included(HEADER_LOCK.start), Bound::Excluded(HEADER_LOCK.end))
+            .and(has_readers)
+            .map_err(io)
     }
 
     fn header(&self) -> Result<Commit> {
         let mut header = [0; _];
-        self.0.read(0, &mut header).map(|()| Commit(header)).map_err(io)
+        read_header(&self.0, &mut header).map(|()| Commit(header)).map_err(io)
+    }
+
+    /// The ids and checksums of the header's two commits, the earlier first. `None` if they cannot be read just now.
+    pub fn both_commits(&self) -> Option<[(u64, u128); 2]> {
+        let mut commit = Commit([0; _]);
+        self.0.read(0, &mut commit.0).ok()?;
+        let mut next = || {
+            commit.0[9] ^= 1;
+            commit.is_whole().then(|| Some((commit.id(), number::<16>(commit.slot(), 112)?)))?
+        };
+        let (one, other) = (next()?, next()?);
+        Some([one.min(other), one.max(other)])
     }
 
     fn latest(&self) -> Result<Commit> {

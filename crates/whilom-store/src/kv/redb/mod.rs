@@ -1,15 +1,17 @@
 //! Blocks in a redb file.
 
 mod audit;
+mod lineage;
 mod recent;
 mod shield;
 
 use std::ops::Bound;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use redb::backends::FileBackend;
 use redb::{
     Builder, CompactionMode, ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase, ReadOnlyTable,
     ReadableDatabase, ReadableTable, TableDefinition, TableError, TransactionError, WriteTransaction,
@@ -17,8 +19,11 @@ use redb::{
 use whilom_core::Result;
 
 use self::audit::{Audit, Pages};
+use self::lineage::Lineage;
 use self::recent::Recent;
+pub use self::shield::is_catching_panics;
 use self::shield::{Shielded, failure, not_a_store, shield};
+use super::file::StoreFile;
 use super::{Batch, Kv, KvRead, KvWrite, lock};
 use crate::bytes::damaged;
 
@@ -35,11 +40,12 @@ const OPEN_WAIT: Duration = Duration::from_millis(100);
 const CHECK_HOLDS: Duration = Duration::from_millis(10);
 
 /// Opens a file for writing. Tests put faults in between.
-type Opener = Arc<dyn Fn(&Builder, &Path) -> Result<Database, DatabaseError> + Send + Sync>;
+type Opener = Arc<dyn Fn(&Builder, FileBackend) -> Result<Database, DatabaseError> + Send + Sync>;
 
 /// The redb backend. The file is opened for writing only when a writer comes, as that is ten times dearer.
 pub struct Redb {
-    path: PathBuf,
+    file: Arc<StoreFile>,
+    lineage: Arc<Lineage>,
     opener: Opener,
     recent: Recent,
     /// `None` after a failure, which may leave a handle useless.
@@ -56,20 +62,22 @@ enum Handle {
 struct Writable {
     database: Shielded<Database>,
     audit: Audit,
+    lineage: Arc<Lineage>,
     /// When redb's own tables were last found sound.
     checked: Mutex<Instant>,
 }
 
 impl Writable {
-    fn open(path: &Path, opener: &Opener) -> Result<Self> {
-        let audit = Audit::open(path, true)?;
+    fn open(file: &StoreFile, lineage: &Arc<Lineage>, opener: &Opener) -> Result<Self> {
+        let (audit, file) = (Audit::open(file, true)?, FileBackend::new(file.reopen(true)?));
         if audit.lacks_table(TABLE) {
             return Err(not_a_store());
         }
         audit.check_own_tables(Pages::All)?;
         Ok(Self {
-            database: Shielded::new(shield(|| Ok(opener(&builder(), path)?))?),
+            database: Shielded::new(shield(|| Ok(opener(&builder(), file)?))?),
             audit,
+            lineage: lineage.clone(),
             checked: Instant::now().into(),
         })
     }
@@ -78,7 +86,7 @@ impl Writable {
 /// Closing makes a commit too.
 impl Drop for Writable {
     fn drop(&mut self) {
-        if self.audit.check_own_tables(Pages::Front).is_err() {
+        if self.lineage.check().and_then(|()| self.audit.check_own_tables(Pages::Front)).is_err() {
             self.database.abandon();
         }
     }
@@ -97,32 +105,30 @@ impl Redb {
         })
     }
 
-    /// Whether any process has a file open in redb.
-    pub fn is_open(path: &Path) -> Result<bool> {
-        Audit::open(path, false)?.is_open()
+    /// The store in a file, which redb opens at its first use.
+    pub fn new(file: Arc<StoreFile>) -> Result<Arc<Self>> {
+        Self::with_opener(file, Arc::new(Builder::create_with_backend))
     }
 
-    /// The store at an absolute path, which is opened at its first use.
-    pub fn open(path: &Path) -> Arc<Self> {
-        Self::open_with(path, Arc::new(|builder, path| builder.open(path)))
-    }
-
-    pub fn open_with(path: &Path, opener: Opener) -> Arc<Self> {
+    pub fn with_opener(file: Arc<StoreFile>, opener: Opener) -> Result<Arc<Self>> {
         let (recent, handle, opening) = Default::default();
-        Arc::new(Self { path: path.into(), opener, recent, handle, opening })
+        Ok(Arc::new(Self { lineage: Lineage::new(file.clone())?.into(), file, opener, recent, handle, opening }))
     }
 
     fn handle(&self) -> Result<Arc<Handle>> {
+        self.lineage.check()?;
         let mut handle = lock(&self.handle);
         if let Some(handle) = &*handle {
             return Ok(handle.clone());
         }
-        let reading = shield(|| match builder().open_read_only(&self.path) {
+        let file = FileBackend::new(self.file.reopen(false)?);
+        let reading = shield(|| match builder().open_read_only_with_backend(file) {
             Err(DatabaseError::RepairAborted) => Ok(None),
             opened => Ok(Some(Handle::Reading(Shielded::new(opened?)))),
         })?;
         // A killed writer leaves a file that only a writable open repairs.
-        let repair = || Writable::open(&self.path, &self.opener).map(|writable| Handle::Writing(writable.into()));
+        let repair =
+            || Writable::open(&self.file, &self.lineage, &self.opener).map(|writable| Handle::Writing(writable.into()));
         Ok(handle.insert(Arc::new(reading.map_or_else(repair, Ok)?)).clone())
     }
 
@@ -143,7 +149,7 @@ impl Redb {
                 table => Ok(Some(table?)),
             }
         }))?;
-        Ok(Arc::new(Snapshot { table: Shielded::new(table.ok_or_else(not_a_store)?), _handle: handle }))
+        Ok(Arc::new(self.file.bind(Snapshot { table: Shielded::new(table.ok_or_else(not_a_store)?), _handle: handle })))
     }
 
     /// The handle, if after a short wait it is a writable one.
@@ -169,8 +175,10 @@ impl Redb {
     }
 
     fn start_opening(&self) -> Result<Receiver<Result<Writable>>> {
-        let (path, opener, (done, opened)) = (self.path.clone(), self.opener.clone(), channel());
-        let thread = std::thread::Builder::new().spawn(move || drop(done.send(Writable::open(&path, &opener))));
+        let (file, lineage, opener) = (self.file.clone(), self.lineage.clone(), self.opener.clone());
+        let (done, opened) = channel();
+        let thread =
+            std::thread::Builder::new().spawn(move || drop(done.send(Writable::open(&file, &lineage, &opener))));
         thread.map(|_| opened).map_err(|error| failure(error.into()))
     }
 }
@@ -183,7 +191,7 @@ fn builder() -> Builder {
 
 impl Kv for Arc<Redb> {
     fn read(&self) -> Result<Arc<dyn KvRead>> {
-        self.recent.read(&self.path, || self.snapshot())
+        self.recent.read(&self.file, || self.snapshot())
     }
 
     fn try_write(&self) -> Result<Option<Box<dyn KvWrite>>> {
@@ -193,15 +201,16 @@ impl Kv for Arc<Redb> {
             Err(TransactionError::WouldBlock) => Ok(None),
             begun => Ok(Some(Shielded::new(begun?))),
         }))?;
-        Ok(transaction.map(|transaction| Box::new(Turn { transaction, writable, file: self.clone() }) as _))
+        Ok(transaction.map(|transaction| Box::new(Turn { transaction, writable, backend: self.clone() }) as _))
     }
 
-    fn path(&self) -> Option<&Path> {
-        Some(&self.path)
+    fn close(&self) {
+        self.recent.forget();
+        *lock(&self.handle) = None;
     }
 
     fn check(&self) -> Result<()> {
-        let (_held, audit) = (self.snapshot()?, Audit::open(&self.path, false)?);
+        let (_held, audit) = (self.snapshot()?, Audit::open(&self.file, false)?);
         audit.check_choice_of_commit()?;
         audit.check_own_tables(Pages::All).and_then(|()| audit.check_blocks(Pages::All))
     }
@@ -209,7 +218,7 @@ impl Kv for Arc<Redb> {
     /// Any reader makes redb refuse, which leaves the file larger but no less fit to be wiped.
     fn compact(&self, _: Duration) -> Result<()> {
         self.recent.forget();
-        let mut writable = Writable::open(&self.path, &self.opener)?;
+        let mut writable = Writable::open(&self.file, &self.lineage, &self.opener)?;
         shield(|| {
             drop(writable.database.take()?.compact(CompactionMode::Balanced));
             Ok(())
@@ -232,12 +241,13 @@ impl KvRead for Snapshot {
 struct Turn {
     transaction: Shielded<WriteTransaction>,
     writable: Arc<Writable>,
-    file: Arc<Redb>,
+    backend: Arc<Redb>,
 }
 
 impl Turn {
     /// Commits by `write`, if the pages that it will use are sound.
     fn finish(mut self, pages: Pages, write: impl FnOnce(WriteTransaction) -> Result<(), redb::Error>) -> Result<()> {
+        self.writable.lineage.check()?;
         let mut checked = lock(&self.writable.checked);
         if checked.elapsed() >= CHECK_HOLDS {
             self.writable.audit.check_own_tables(Pages::Front)?;
@@ -245,7 +255,8 @@ impl Turn {
         }
         drop(checked);
         self.writable.audit.check_blocks(pages)?;
-        self.file.or_close(shield(|| write(self.transaction.take()?)))
+        self.backend.or_close(shield(|| write(self.transaction.take()?)))?;
+        self.writable.lineage.check()
     }
 }
 

@@ -4,12 +4,12 @@
 //! one call that finds it unchanged shows that the last snapshot is still the latest.
 
 use std::fs::File;
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use whilom_core::Result;
 
+use crate::kv::file::StoreFile;
 use crate::kv::{KvRead, lock};
 
 /// A snapshot is kept once this many have been taken with no write and no pause between them.
@@ -42,8 +42,8 @@ struct Kept {
 }
 
 impl Recent {
-    /// The latest snapshot of the file at `path`: the kept one, or else one from `take`.
-    pub fn read(&self, path: &Path, take: impl FnOnce() -> Result<Arc<dyn KvRead>>) -> Result<Arc<dyn KvRead>> {
+    /// The latest snapshot of a file: the kept one, or else one from `take`.
+    pub fn read(&self, file: &StoreFile, take: impl FnOnce() -> Result<Arc<dyn KvRead>>) -> Result<Arc<dyn KvRead>> {
         let mut state = lock(&self.0);
         if let Some(kept) = state.kept.as_ref().filter(|kept| header(&kept.file).as_ref() == Some(&kept.header)) {
             return Ok(kept.snapshot.clone());
@@ -51,7 +51,7 @@ impl Recent {
         let now = Instant::now();
         let run = state.run.filter(|(last, _)| now - *last < PAUSE).map_or(0, |(_, run)| (run + 1) % RUN_LENGTH);
         (state.kept, state.run) = (None, Some((now, run)));
-        let file = (run + 1 == RUN_LENGTH).then(|| File::open(path).ok()).flatten();
+        let file = (run + 1 == RUN_LENGTH).then(|| file.reopen(false).ok()).flatten();
         let Some((header, file)) = file.and_then(|file| Some((header(&file)?, file))) else {
             drop(state);
             return take();

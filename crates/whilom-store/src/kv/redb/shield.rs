@@ -3,11 +3,11 @@
 use std::cell::Cell;
 use std::io::ErrorKind;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
 
 use whilom_core::{Error, ErrorCode, Result};
 
 use crate::bytes::damaged;
+use crate::kv::file::{held, unusable};
 
 thread_local! {
     static IS_SHIELDED: Cell<bool> = const { Cell::new(false) };
@@ -15,24 +15,16 @@ thread_local! {
 
 /// Runs redb, which trusts its file and may panic on a damaged page.
 pub fn shield<T>(work: impl FnOnce() -> Result<T, redb::Error>) -> Result<T> {
-    static HOOK: Once = Once::new();
-    if !std::thread::panicking() {
-        HOOK.call_once(silence_shielded_panics);
-    }
     let was_shielded = IS_SHIELDED.replace(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(work));
     IS_SHIELDED.set(was_shielded);
     outcome.map_err(|_| damaged("redb met a page that it cannot read"))?.map_err(failure)
 }
 
-/// The caller gets an error for such a panic, so nothing is printed. Every other one goes to the hook that was there.
-fn silence_shielded_panics() {
-    let report = panic::take_hook();
-    panic::set_hook(Box::new(move |panic| {
-        if !IS_SHIELDED.get() {
-            report(panic);
-        }
-    }));
+/// Whether a panic on this thread would be caught and returned as `corrupt`. redb panics on some damaged pages, and a
+/// program's panic hook can ask this to keep quiet about them.
+pub fn is_catching_panics() -> bool {
+    IS_SHIELDED.get()
 }
 
 /// Something of redb's whose `drop` reads the file, and so may panic too.
@@ -71,12 +63,8 @@ pub fn failure(error: redb::Error) -> Error {
     use redb::Error::*;
     match error {
         Io(error) if matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::UnexpectedEof) => damaged(error),
-        Io(_) | Backend(_) | PreviousIo | Unsupported | DatabaseClosed | ValueTooLarge(_) => {
-            Error::new(ErrorCode::Io, format!("cannot use the store's file: {error}"))
-        }
-        DatabaseAlreadyOpen | LockProtocolMismatch => {
-            Error::new(ErrorCode::Busy, "another program holds the store's file for itself; close it and try again")
-        }
+        Io(_) | Backend(_) | PreviousIo | Unsupported | DatabaseClosed | ValueTooLarge(_) => unusable(error),
+        DatabaseAlreadyOpen | LockProtocolMismatch => held(),
         _ => damaged(error.to_string().escape_debug()),
     }
 }
