@@ -135,6 +135,7 @@ fn a_page_that_makes_redb_panic_is_one_clean_error() {
 #[cfg(target_os = "linux")]
 #[test]
 fn an_erasure_makes_no_file_in_the_temporary_folder() {
+    use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
     let (folder, temporary) = (Folder::new(), tempfile::tempdir().unwrap());
     folder.run(0, "init db --backend sqlite");
     // SQLite keeps a copy of under 2 MB in memory.
@@ -142,9 +143,10 @@ fn an_erasure_makes_no_file_in_the_temporary_folder() {
     let text = |row| (0..2000).map(|_| format!("{:x}", hash(row))).collect::<String>();
     folder.write("p.csv", (0..150).fold("id,text\n".to_owned(), |csv, row| csv + &format!("{row},t{}\n", text(row))));
     folder.run(0, "import db p.csv");
-    let changed = || std::fs::metadata(&temporary).unwrap().modified().unwrap();
-    let (before, mut erase) = (changed(), Command::new(WHILOM));
-    erase.arg("erase").arg(folder.path("db")).args(["p(1, T)", "--yes"]).env("SQLITE_TMPDIR", temporary.path());
+    // Such a file may never have a name, but closing it is an event of its folder.
+    let (events, mut erase) = (Inotify::init(InitFlags::IN_NONBLOCK).unwrap(), Command::new(WHILOM));
+    events.add_watch(temporary.path(), AddWatchFlags::IN_CLOSE_WRITE).unwrap();
+    erase.arg("erase").arg(folder.path("db")).args(["p(1, _)", "--yes"]).env("SQLITE_TMPDIR", temporary.path());
     assert!(erase.output().unwrap().status.success());
-    assert_eq!(changed(), before);
+    assert_eq!(events.read_events().err(), Some(nix::Error::EAGAIN));
 }
