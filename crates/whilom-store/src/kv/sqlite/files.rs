@@ -80,7 +80,7 @@ impl Files {
     fn open_log(store: LockedFile, id: FileId, metadata: &Metadata, name: LogName, note: &Note) -> io::Result<Self> {
         let [log, index] = name.paths();
         let (log, index) = (open_side_file(&log, metadata)?, open_side_file(&index, metadata)?);
-        if log.metadata()?.len() == 0 && LEAST_LOG_LENGTH > 0 {
+        if log.metadata()?.len() == 0 && LEAST_LOG_LENGTH != 0 {
             log.set_len(LEAST_LOG_LENGTH)?;
         }
         let mapped = WalIndex::new(index.try_clone()?, note.salt, !has_other_handles(&store.file)?)?;
@@ -140,7 +140,8 @@ impl Files {
         };
         let is_moved = !self.is_log_in_place() || !self.id.is_at(&self.name.0);
         let mode = if is_moved { "TRUNCATE" } else { "PASSIVE" };
-        if (is_last || is_moved) && (salt.is_none() || checkpoint(mode)) && is_last {
+        let is_emptied = (is_last || is_moved) && (salt.is_none() || checkpoint(mode));
+        if is_last && is_emptied {
             let names = [self.name.clone(), self.name.aside(note.salt), LogName(note.home)];
             if let Some(name) = names.into_iter().find(|name| name.ids() == Some(self.log_ids)) {
                 self.store.finished_log.get_or_init(|| name);
