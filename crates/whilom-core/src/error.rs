@@ -78,7 +78,7 @@ impl ErrorCode {
 }
 
 /// A script, goal or stored program.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct SourceText {
     /// What messages call it, such as its path.
     pub name: String,

@@ -1,4 +1,9 @@
 //! Rules that have passed the static checks: what the planner reads.
+//!
+//! In `rich(P) :- A > 100, pay(P, A).` the variables are `P` and `A`. The checked body has `pay(P, A)` first, which
+//! needs nothing and shares both, and then `A > 100`, which needs `A`.
+
+use std::hash::{Hash, Hasher};
 
 use whilom_core::{Comparison, Duration, Function, Name, Place, Predicate, Value};
 
@@ -6,7 +11,7 @@ use whilom_core::{Comparison, Duration, Function, Name, Place, Predicate, Value}
 pub type Var = usize;
 
 /// Something that has a value once its variables do.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Expr {
     /// A variable.
     Var(Var),
@@ -21,6 +26,9 @@ pub enum Expr {
 }
 
 /// A safe rule. A program's fact is one with no body. A goal is one with a single head that lists its columns.
+///
+/// Two rules are equal if they have the same heads, body and names of variables. Where they stand, their layout and
+/// the spelling of their values do not count.
 #[derive(Clone, Debug)]
 pub struct Rule {
     /// At least one.
@@ -34,7 +42,7 @@ pub struct Rule {
 }
 
 /// One conclusion of a rule.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Head {
     /// The relation concluded.
     pub relation: Name,
@@ -45,7 +53,7 @@ pub struct Head {
 }
 
 /// When a head holds, given the instants at which the body does.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum HeadTime {
     /// At the same instants.
     Same,
@@ -58,7 +66,7 @@ pub enum HeadTime {
 }
 
 /// Which way an operator looks from the current instant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Direction {
     /// `past`, `always_past`, `since`.
     Past,
@@ -67,7 +75,7 @@ pub enum Direction {
 }
 
 /// An operator's closed window, with `0 <= near <= far`. Only `far` may be infinite.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Window {
     /// The least distance.
     pub near: Duration,
@@ -96,7 +104,7 @@ pub struct Literal {
 }
 
 /// What a literal says.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Formula {
     /// A tuple holds.
     Atom(Atom),
@@ -141,7 +149,7 @@ pub enum Formula {
 }
 
 /// An aggregate function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Aggregation {
     Count,
@@ -152,7 +160,7 @@ pub enum Aggregation {
 }
 
 /// A read of a relation.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Atom {
     /// The relation read.
     pub relation: Name,
@@ -167,7 +175,7 @@ pub struct Atom {
 }
 
 /// When an atom is read.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum AtomTime {
     /// At the current instant.
     Same,
@@ -177,7 +185,117 @@ pub enum AtomTime {
     Episode(Option<Var>, Option<Var>),
 }
 
+impl Rule {
+    /// The goal whose rows are the `columns` of a join, among which is every variable. Each atom is a relation, its
+    /// variables, and whether it reads statements only.
+    pub fn join(columns: &[Var], atoms: &[(&Name, &[Var], bool)]) -> Self {
+        let place = Place { source: Default::default(), range: 0..0 };
+        let literal = |&(relation, variables, only_statements): &(&Name, &[Var], bool)| {
+            let arguments = variables.iter().map(|&variable| Some(Expr::Var(variable))).collect();
+            let mut shares = variables.to_vec();
+            shares.sort_unstable();
+            shares.dedup();
+            let (relation, statement) = (relation.clone(), only_statements.then_some(None));
+            let formula = Formula::Atom(Atom { relation, arguments, statement, time: AtomTime::Same });
+            Literal { formula, needs: Vec::new(), shares, place: place.clone() }
+        };
+        let arguments = columns.iter().copied().map(Expr::Var).collect();
+        let heads = vec![Head { relation: "".into(), arguments, time: HeadTime::Same }];
+        Self { heads, body: atoms.iter().map(literal).collect(), variables: vec!["_".into(); columns.len()], place }
+    }
+
+    /// The goal whose rows are all of a relation's.
+    pub fn all_of(relation: &Name, arity: usize) -> Self {
+        let columns = Vec::from_iter(0..arity);
+        Self::join(&columns, &[(relation, &columns, false)])
+    }
+
+    /// The rule with only its heads on `relation`, which conclude `name` instead.
+    pub fn concluding(&self, relation: &str, name: &Name) -> Self {
+        let heads = self.heads.iter().filter(|head| *head.relation == *relation);
+        Self { heads: heads.map(|head| Head { relation: name.clone(), ..head.clone() }).collect(), ..self.clone() }
+    }
+
+    /// The rule with the parameters `#0`, `#1`… for the constants that the outermost atoms of its body match.
+    pub fn with_parameters_for_constants(&self) -> Self {
+        let mut rule = self.clone();
+        let atoms = rule.body.iter_mut().filter_map(|literal| match &mut literal.formula {
+            Formula::Atom(atom) => Some(atom),
+            _ => None,
+        });
+        let arguments = atoms.flat_map(|atom| atom.arguments.iter_mut().chain(&mut atom.statement)).flatten();
+        for (position, constant) in arguments.filter(|argument| matches!(argument, Expr::Const(_))).enumerate() {
+            *constant = Expr::Param(format!("#{position}").into());
+        }
+        rule
+    }
+
+    /// Whether it reads `now` or a parameter.
+    pub fn depends_on_the_call(&self) -> bool {
+        let heads = self.heads.iter().flat_map(|head| head.arguments.iter().chain(head.time.expressions()));
+        let (mut expressions, mut pending, mut depends) = (Vec::from_iter(heads), Vec::from_iter(&self.body), false);
+        while let Some(Literal { formula, .. }) = pending.pop() {
+            expressions.extend(formula.expressions());
+            pending.extend(formula.bodies().flatten());
+        }
+        for expression in expressions {
+            expression.for_each_leaf(&mut |leaf| depends |= matches!(leaf, Expr::Now | Expr::Param(_)));
+        }
+        depends
+    }
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.heads, &self.body, &self.variables) == (&other.heads, &other.body, &other.variables)
+    }
+}
+
+impl Eq for Rule {}
+
+impl Hash for Rule {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.heads, &self.body).hash(state);
+    }
+}
+
+impl PartialEq for Literal {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.formula, &self.shares) == (&other.formula, &other.shares)
+    }
+}
+
+impl Eq for Literal {}
+
+impl Hash for Literal {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.formula.hash(state);
+    }
+}
+
+impl Window {
+    pub(crate) fn is_valid(self) -> bool {
+        Duration::ZERO <= self.near && self.near <= self.far && self.near.is_finite()
+    }
+}
+
 impl Formula {
+    /// The expressions directly in it.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let (matched, listed, single): (&[_], &[_], _) = match self {
+            Self::Atom(Atom { arguments, statement, time, .. }) => {
+                let instant = if let AtomTime::At(instant) = time { Some(instant) } else { None };
+                (arguments, &[], [statement.as_ref().and_then(Option::as_ref), instant, None])
+            }
+            Self::Test(_, arguments) => (&[], arguments, [None; 3]),
+            Self::Compare(_, left, right) => (&[], &[], [Some(left), Some(right), None]),
+            Self::Between(low, high, each) => (&[], &[], [Some(low), Some(high), Some(each)]),
+            Self::Aggregate { value, .. } => (&[], value.as_slice(), [None; 3]),
+            _ => (&[], &[], [None; 3]),
+        };
+        matched.iter().flatten().chain(listed).chain(single.into_iter().flatten())
+    }
+
     /// The bodies directly inside it; a bridge's trigger comes before what it holds.
     pub fn bodies(&self) -> impl Iterator<Item = &Body> {
         let (bodies, last) = match self {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use whilom_core::{Result, SourceText, is_unprintable, printable};
 
 use crate::diagnostics::Diagnostics;
+use crate::lexer::{Kind, Lexer, Token};
 use crate::names;
+use crate::parser::{Parser, TextKind};
 use crate::span::Span;
-use crate::syntax::lexer::{Kind, Lexer, Token};
-use crate::syntax::{Parser, Reading};
 
 /// A statement that is wider than this has each part of its body on a line of its own.
 const WIDTH: usize = 100;
@@ -19,7 +19,7 @@ const BEFORE_TERMS: [&str; 9] = ["from", "to", "at", "div", "mod", "sum", "min",
 
 /// The text in the standard layout, with its comments; or its syntax errors.
 pub fn format(source: Arc<SourceText>) -> Result<String> {
-    let mut parser = Parser::new(&source, Reading::Script)?;
+    let mut parser = Parser::new(&source, TextKind::Script)?;
     let mut printer =
         Printer { text: &source.text, lexer: Lexer::new(&source.text), out: String::new(), end: 0, level: 0 };
     let mut diagnostics = Diagnostics::default();

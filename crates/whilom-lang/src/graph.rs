@@ -1,8 +1,9 @@
 //! Which relations depend on which: strata, and the cycles that forbid them.
 
 use std::collections::VecDeque;
+use std::ops::Deref;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
@@ -27,7 +28,7 @@ pub enum Dependency {
 
 /// One atom of a rule's body.
 #[derive(Clone, Copy, Debug)]
-pub struct Read<'a> {
+pub struct BodyAtom<'a> {
     /// The atom. With `as S` it reads statements only, and so depends on no rule.
     pub atom: &'a Atom,
     /// What encloses it.
@@ -36,16 +37,52 @@ pub struct Read<'a> {
     pub place: &'a Place,
 }
 
+impl BodyAtom<'_> {
+    /// Whether it reads what rules conclude, and not only statements.
+    pub fn follows_rules(&self) -> bool {
+        self.atom.statement.is_none()
+    }
+}
+
+/// The one walk over rule dependencies. Returns each relation once, nearest first: `relations`, those that `goals`
+/// read, and those that the rules for any of these read in turn.
+///
+/// `rules_of` is asked once for each. `follows` sees every atom of the goals and of those rules, with its rule, and an
+/// atom that it refuses leads nowhere.
+pub fn reach<'a, I: IntoIterator<Item: Deref<Target = Rule>>>(
+    relations: impl IntoIterator<Item = &'a Name>,
+    goals: impl IntoIterator<Item = &'a Rule>,
+    mut rules_of: impl FnMut(&Name) -> I,
+    mut follows: impl FnMut(&Rule, &BodyAtom<'_>) -> bool,
+) -> Vec<Name> {
+    let mut seen = HashSet::default();
+    let mut reached: Vec<_> = relations.into_iter().filter(|name| seen.insert(Name::clone(name))).cloned().collect();
+    let mut visit = |rule: &Rule, reached: &mut Vec<Name>| {
+        for read in rule.reads() {
+            if follows(rule, &read) && seen.insert(read.atom.relation.clone()) {
+                reached.push(read.atom.relation.clone());
+            }
+        }
+    };
+    goals.into_iter().for_each(|goal| visit(goal, &mut reached));
+    let mut next = 0;
+    while let Some(name) = reached.get(next) {
+        rules_of(name).into_iter().for_each(|rule| visit(&rule, &mut reached));
+        next += 1;
+    }
+    reached
+}
+
 impl Rule {
     /// Every atom of the body, however deep.
-    pub fn reads(&self) -> Vec<Read<'_>> {
+    pub fn reads(&self) -> Vec<BodyAtom<'_>> {
         let mut reads = Vec::new();
         gather(&self.body, Dependency::Positive, &mut reads);
         reads
     }
 }
 
-fn gather<'a>(body: &'a [Literal], outer: Dependency, reads: &mut Vec<Read<'a>>) {
+fn gather<'a>(body: &'a [Literal], outer: Dependency, reads: &mut Vec<BodyAtom<'a>>) {
     for Literal { formula, place, .. } in body {
         let own = match formula {
             Formula::Atom(Atom { time: AtomTime::Episode(..), .. }) => Dependency::Episode,
@@ -55,21 +92,31 @@ fn gather<'a>(body: &'a [Literal], outer: Dependency, reads: &mut Vec<Read<'a>>)
         };
         let dependency = if outer == Dependency::Positive { own } else { outer };
         if let Formula::Atom(atom) = formula {
-            reads.push(Read { atom, dependency, place });
+            reads.push(BodyAtom { atom, dependency, place });
         }
         formula.bodies().for_each(|inner| gather(inner, dependency, reads));
     }
 }
 
 /// Relations, with an edge from each to those that its rules read.
-pub(crate) type Graph<'a> = DiGraph<&'a Name, Read<'a>>;
+type Graph<'a> = DiGraph<Name, BodyAtom<'a>>;
 
 impl RuleSet {
+    /// [`reach`], through these rules.
+    pub fn reach<'a>(
+        &self,
+        relations: impl IntoIterator<Item = &'a Name>,
+        goals: impl IntoIterator<Item = &'a Rule>,
+        follows: impl FnMut(&Rule, &BodyAtom<'_>) -> bool,
+    ) -> Vec<Name> {
+        reach(relations, goals, |name| self.rules(name).map(|rule| &**rule), follows)
+    }
+
     /// The relations that rules conclude, in groups that depend on each other. Each group is sorted, and comes after
     /// all that it reads.
     pub fn strata(&self) -> Vec<Vec<Name>> {
         let relations = self.relations();
-        let graph = self.graph(&relations, |read| read.atom.statement.is_none());
+        let graph = self.graph(&relations, |read| read.follows_rules());
         let names = |component: Vec<NodeIndex>| {
             let mut names: Vec<_> = component.into_iter().map(|node| graph[node].clone()).collect();
             names.sort();
@@ -79,33 +126,24 @@ impl RuleSet {
     }
 
     /// All that `roots` reach by the reads that `follows` accepts.
-    pub(crate) fn graph<'a>(
-        &'a self,
+    fn graph<'a>(
+        &self,
         roots: impl IntoIterator<Item = &'a Name>,
-        follows: impl Fn(&Read<'_>) -> bool,
-    ) -> Graph<'a> {
-        let mut graph = Graph::default();
-        let mut nodes = HashMap::default();
-        let mut node =
-            |graph: &mut Graph<'a>, name: &'a Name| *nodes.entry(name).or_insert_with(|| graph.add_node(name));
-        for root in roots {
-            node(&mut graph, root);
-        }
-        let mut visited = 0;
-        while visited < graph.node_count() {
-            let reader = NodeIndex::new(visited);
-            for read in self.rules(graph[reader]).flat_map(|rule| rule.reads()).filter(&follows) {
-                let target = node(&mut graph, &read.atom.relation);
-                graph.add_edge(reader, target, read);
+        follows: impl Fn(&BodyAtom<'_>) -> bool,
+    ) -> Graph<'_> {
+        let (names, mut graph) = (self.reach(roots, [], |_, read| follows(read)), Graph::default());
+        let nodes: HashMap<_, _> = names.iter().map(|name| (name, graph.add_node(name.clone()))).collect();
+        for name in &names {
+            for read in self.rules(name).flat_map(|rule| rule.reads()).filter(&follows) {
+                graph.add_edge(nodes[name], nodes[&read.atom.relation], read);
             }
-            visited += 1;
         }
         graph
     }
 
     /// Reports one cycle in each group of relations that `roots` reach and that cannot be stratified.
     pub(crate) fn check_strata<'a>(&'a self, roots: impl IntoIterator<Item = &'a Name>, diagnostics: &mut Diagnostics) {
-        let graph = self.graph(roots, |read| read.atom.statement.is_none() && self.defines(&read.atom.relation));
+        let graph = self.graph(roots, |read| read.follows_rules() && self.defines(&read.atom.relation));
         if graph.edge_weights().all(|read| read.dependency == Dependency::Positive) {
             return;
         }
@@ -121,7 +159,7 @@ impl RuleSet {
                 let inside = |node: NodeIndex| component_of[node.index()] == component;
                 let mut cycle = vec![*edge.weight()];
                 cycle.extend(shortest_path(&graph, edge.target(), edge.source(), inside));
-                diagnostics.error(ErrorCode::Unstratified, edge.weight().place, spell(graph[edge.source()], &cycle));
+                diagnostics.error(ErrorCode::Unstratified, edge.weight().place, spell(&graph[edge.source()], &cycle));
             }
         }
     }
@@ -132,7 +170,7 @@ fn shortest_path<'a>(
     start: NodeIndex,
     end: NodeIndex,
     inside: impl Fn(NodeIndex) -> bool,
-) -> Vec<Read<'a>> {
+) -> Vec<BodyAtom<'a>> {
     let mut arrivals = HashMap::default();
     let mut queue = VecDeque::from([start]);
     while let Some(node) = queue.pop_front() {
@@ -149,9 +187,9 @@ fn shortest_path<'a>(
     path
 }
 
-fn spell(start: &str, cycle: &[Read<'_>]) -> String {
+fn spell(start: &str, cycle: &[BodyAtom<'_>]) -> String {
     const MOST_STEPS: usize = 24;
-    let step = |read: &Read<'_>| match (read.dependency, &read.atom.relation) {
+    let step = |read: &BodyAtom<'_>| match (read.dependency, &read.atom.relation) {
         (Dependency::Positive, name) => name.to_string(),
         (Dependency::Negated, name) => format!("not {name}"),
         (Dependency::Aggregated, name) => format!("aggregate of {name}"),

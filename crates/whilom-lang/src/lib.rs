@@ -1,4 +1,4 @@
-//! The whilom language: text to checked program.
+//! The whilom language: a text, or a [`syntax`] tree, to a checked program.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -21,31 +21,39 @@ mod facts;
 mod format;
 mod graph;
 mod ground;
+mod lexer;
 pub mod limits;
 mod lower;
 mod names;
 mod outline;
 mod parameters;
 mod parsed;
+mod parser;
+mod program;
+mod read;
 mod render;
 mod rule_set;
 mod schema;
 mod script;
 mod span;
-mod syntax;
+pub mod syntax;
 
+pub use check::Context;
 pub use facts::{Fact, Facts};
 pub use format::format;
-pub use graph::{Dependency, Read};
+pub use graph::{BodyAtom, Dependency, reach};
 pub use ground::{Ends, Environment, Timing};
+pub use lexer::CURLY_QUOTES;
 pub use names::{are_near_twins, check_relation_name, is_bare_word};
 pub use outline::{TokenClass, awaited, tokens};
 pub use parameters::Parameters;
-pub use parsed::{
-    Parsed, parse_definition, parse_definition_within, parse_erasure, parse_query, parse_script, parse_script_within,
+pub use parsed::{LocalRule, Parsed};
+pub use program::{Constraint, Goal, Program};
+pub use read::{
+    build_query, build_script, parse_definition, parse_definition_within, parse_erasure, parse_query, parse_script,
+    parse_script_within,
 };
 pub use render::{render_error, render_warning};
 pub use rule_set::RuleSet;
-pub use schema::{Column, Context, Relation, Schema};
-pub use script::{Assertion, Constraint, Derivation, Goal, Match, Pattern, Program, Script, Target, Write};
-pub use syntax::lexer::CURLY_QUOTES;
+pub use schema::{Column, Relation, Schema};
+pub use script::{Assertion, Derivation, DerivedHead, Match, Pattern, Script, Write};

@@ -2,10 +2,10 @@
 
 use whilom_core::{Error, ErrorCode, Predicate, Result};
 
-use crate::Relation;
 use crate::checked::Aggregation;
 use crate::diagnostics::excerpt;
-use crate::syntax::lexer::{Kind, Lexer};
+use crate::lexer::{Kind, Lexer};
+use crate::schema::Relation;
 
 pub(crate) const PREFIX_OPERATORS: [&str; 6] = ["not", "ever", "past", "future", "always_past", "always_future"];
 pub(crate) const STATEMENT_KEYWORDS: [&str; 8] =
@@ -41,7 +41,7 @@ fn sole_token(text: &str) -> Option<Kind> {
     (token.span.range() == (0..text.len())).then_some(token.kind)
 }
 
-pub(crate) fn is_identifier(text: &str) -> bool {
+fn is_identifier(text: &str) -> bool {
     matches!(sole_token(text), Some(Kind::Word | Kind::Variable)) && !text.starts_with('?')
 }
 
@@ -52,12 +52,17 @@ pub fn is_bare_word(text: &str) -> bool {
 
 /// An error unless a relation that is written to may have this name.
 pub fn check_relation_name(name: &str) -> Result<()> {
-    if !is_identifier(name) {
-        let message = format!("`{}` cannot name a relation: use a letter, then letters, digits and `_`", excerpt(name));
-        return Err(Error::new(ErrorCode::Input, message));
-    }
+    check_identifier(name, "a relation")?;
     check_unreserved(name)?;
     check_writable(name)
+}
+
+pub(crate) fn check_identifier(name: &str, what: &str) -> Result<()> {
+    if !is_identifier(name) {
+        let message = format!("`{}` cannot name {what}: use a letter, then letters, digits and `_`", excerpt(name));
+        return Err(Error::new(ErrorCode::Input, message));
+    }
+    Ok(())
 }
 
 pub(crate) fn check_unreserved(name: &str) -> Result<()> {

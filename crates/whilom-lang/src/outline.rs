@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use crate::lexer::{Flaw, Kind, Lexer, Token};
 use crate::names;
-use crate::syntax::lexer::{Flaw, Kind, Lexer, Token};
 
 /// The words that mean something only in some places, and are neither operators nor the start of a statement.
 const CONTEXTUAL: [&str; 10] = ["from", "to", "at", "as", "key", "count", "sum", "min", "max", "mean"];

@@ -4,13 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use whilom_core::{Error, ErrorCode, Guard, Name, Place, Result, SourceText};
+use whilom_core::{Name, Place, Result};
 
 use crate::checked::Rule;
 use crate::diagnostics::Diagnostics;
-use crate::lower::Lowering;
-use crate::syntax::Reading;
-use crate::{Constraint, Context, Derivation, Goal, Program, Relation, Script, Write, check};
+use crate::{Constraint, Derivation, Goal, Relation, Write};
 
 /// A text with all the checks made that need no store. It holds its errors, so that they come with the later ones.
 #[derive(Clone, Debug, Default)]
@@ -23,61 +21,18 @@ pub struct Parsed {
     pub(crate) materialized: Vec<(Name, Place)>,
     /// The names in statements that could not be read. One may have been defined there, so none is called unknown.
     pub(crate) doubtful: HashSet<Name>,
+    /// Whether the caller keeps the local rules for later goals, so that they need none here.
+    pub(crate) keeps_rules: bool,
     pub(crate) diagnostics: Diagnostics,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct LocalRule {
+/// A rule outside any program, which serves only the goals beside it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct LocalRule {
+    /// The rule.
     pub rule: Arc<Rule>,
     /// Whether it starts with `extend`.
     pub extends: bool,
-}
-
-/// Reads a script.
-pub fn parse_script(source: Arc<SourceText>) -> Parsed {
-    read(&source, Reading::Script, None)
-}
-
-/// Reads a script, and fails only where that passes a call's limits.
-pub fn parse_script_within(source: Arc<SourceText>, guard: &Guard) -> Result<Parsed> {
-    Lowering::read(&source, Reading::Script, None, guard)
-}
-
-fn read(source: &Arc<SourceText>, reading: Reading, definition: Option<&str>) -> Parsed {
-    Lowering::read(source, reading, definition, &Guard::default()).unwrap_or_else(|error| {
-        let mut parsed = Parsed::default();
-        parsed.diagnostics.push(error);
-        parsed
-    })
-}
-
-/// Reads one goal, whose `?-` and last `.` are optional, after any local rules. A fact there is a local rule.
-pub fn parse_query(source: Arc<SourceText>) -> Parsed {
-    read(&source, Reading::Query, None)
-}
-
-/// Reads the body of a program, as the script `program NAME { … }`.
-pub fn parse_definition(name: &str, source: Arc<SourceText>) -> Parsed {
-    read(&source, Reading::Script, Some(name))
-}
-
-/// Reads the body of a program, and fails only where that passes a call's limits.
-pub fn parse_definition_within(name: &str, source: Arc<SourceText>, guard: &Guard) -> Result<Parsed> {
-    Lowering::read(&source, Reading::Script, Some(name), guard)
-}
-
-/// Reads what to erase, as a script whose one write is a retraction with no time: of a pattern, or of `#42`.
-pub fn parse_erasure(source: Arc<SourceText>) -> Parsed {
-    read(&source, Reading::Erasure, None)
-}
-
-pub(crate) fn load_program(name: &str, source: Arc<SourceText>) -> Result<Arc<Program>> {
-    let mut parsed = parse_definition(name, source);
-    parsed.errors()?;
-    match parsed.writes.pop() {
-        Some(Write::Define(program)) => Ok(program),
-        _ => Err(Error::new(ErrorCode::Corrupt, format!("the stored text of `{name}` is not a program"))),
-    }
 }
 
 impl Parsed {
@@ -91,9 +46,15 @@ impl Parsed {
         !self.goals.is_empty()
     }
 
-    /// The rules outside any program, each with whether it starts with `extend`.
-    pub fn local_rules(&self) -> impl Iterator<Item = (&Arc<Rule>, bool)> {
-        self.rules.iter().map(|local| (&local.rule, local.extends))
+    /// The rules outside any program.
+    pub fn local_rules(&self) -> &[LocalRule] {
+        &self.rules
+    }
+
+    /// Puts rules from other texts before its own, as a shell does with those that it keeps.
+    pub fn add_kept_rules(&mut self, rules: impl IntoIterator<Item = LocalRule>) {
+        self.rules.splice(..0, rules);
+        self.keeps_rules = true;
     }
 
     /// Every relation that it mentions but the `sys_` ones, sorted: as last declared, or else with the arity of one of
@@ -109,9 +70,9 @@ impl Parsed {
                 Write::Facts(facts) => uses.extend(facts.first_uses().map(|fact| (fact.relation, fact.values.len()))),
                 Write::Assert(assertion) => uses.push((&assertion.relation, assertion.arguments.len())),
                 Write::Retract(pattern) => uses.push((&pattern.relation, pattern.columns.len())),
-                Write::Derive(Derivation { targets, .. }) => {
-                    uses.extend(targets.iter().map(|target| (&target.goal.heads[0].relation, target.given.len())));
-                    listings.extend(targets.first().map(|target| &target.goal));
+                Write::Derive(Derivation { heads, .. }) => {
+                    uses.extend(heads.iter().map(|head| (&head.goal.heads[0].relation, head.given.len())));
+                    listings.extend(heads.first().map(|head| &head.goal));
                 }
                 Write::Define(program) => {
                     rules.extend(program.rules.iter().map(|rule| &**rule));
@@ -132,10 +93,5 @@ impl Parsed {
     /// The errors found so far: those of syntax, safety and the limits.
     pub fn errors(&self) -> Result<()> {
         self.diagnostics.outcome()
-    }
-
-    /// Makes the remaining checks, but for [`Parameters::check`](crate::Parameters::check).
-    pub fn check(self, context: Context<'_>) -> Result<Script> {
-        check::check(self, context)
     }
 }

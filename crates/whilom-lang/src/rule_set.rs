@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use whilom_core::{Name, Result, SourceText};
+use whilom_core::Name;
 
 use crate::checked::Rule;
 use crate::{Constraint, Program};
@@ -52,13 +52,6 @@ impl Layer {
 }
 
 impl RuleSet {
-    /// Reads back stored programs, each a name and the text of [`Program::body`]. They were checked against their
-    /// store when they were written, so no schema is needed.
-    pub fn load(programs: impl IntoIterator<Item = (Name, Arc<SourceText>)>) -> Result<Self> {
-        let load = |(name, source): (Name, _)| Ok((name.clone(), crate::parsed::load_program(&name, source)?));
-        Ok(Self::new(programs.into_iter().map(load).collect::<Result<_>>()?))
-    }
-
     pub(crate) fn new(programs: Programs) -> Self {
         let constraints = programs.values().flat_map(|program| &program.constraints).cloned().collect();
         let layer = Layer::new(programs.values().flat_map(|program| &program.rules), constraints);

@@ -5,20 +5,6 @@ use std::sync::LazyLock;
 
 use whilom_core::{Error, ErrorCode, Name, Result, Type};
 
-use crate::RuleSet;
-
-/// Everything that a text is checked against.
-#[derive(Clone, Copy)]
-pub struct Context<'a> {
-    /// The relations that are declared or stored.
-    pub schema: &'a dyn Schema,
-    /// The stored programs.
-    pub rules: &'a RuleSet,
-    /// False in `run`, where nothing outlives the script: there local rules need no goal and no `extend`, constraints
-    /// need no program, and an undeclared column takes any type.
-    pub against_store: bool,
-}
-
 /// The declarations and statements of a store. Rules and the `sys_` relations are not its concern.
 pub trait Schema {
     /// The relation, if it is declared or has ever been stored, even by a transaction later than the one read.
@@ -44,7 +30,7 @@ impl Schema for Vec<Relation> {
     }
 }
 
-/// The shape of a relation.
+/// A relation's name, columns and key.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Relation {
     /// Its name.
@@ -108,7 +94,7 @@ impl Relation {
         self.columns[position].name.as_ref().map_or_else(|| format!("c{}", position + 1), Name::to_string)
     }
 
-    /// The `relation` statement that declares this shape.
+    /// The `relation` statement that declares it.
     pub fn declaration(&self) -> String {
         let column = |(position, column): (usize, &Column)| match column.kind {
             Some(kind) => format!("{}: {kind}", self.column_name(position)),

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use whilom_core::{Name, Place, Severity, Warning};
+use whilom_core::{Name, Place, Warning};
 
 use crate::checked::{Expr, Rule};
-use crate::{Facts, Parameters, Relation, RuleSet, Timing};
+use crate::{Facts, Goal, Parameters, Program, Relation, RuleSet, Timing};
 
 /// A checked script or query.
 #[derive(Clone, Debug)]
@@ -97,56 +97,17 @@ pub enum Match {
 pub struct Derivation {
     /// Whether it is a `retract`.
     pub retracts: bool,
-    /// One for each head. All are evaluated before any is written.
-    pub targets: Vec<Target>,
+    /// All are evaluated before any is written.
+    pub heads: Vec<DerivedHead>,
     /// The stored programs at this point of the script.
     pub rules: RuleSet,
 }
 
 /// One head of a [`Derivation`].
 #[derive(Clone, Debug)]
-pub struct Target {
+pub struct DerivedHead {
     /// For each column of the relation, whether the head gives it; false is a retraction's `_`.
     pub given: Vec<bool>,
     /// Its one head names the relation, and has the given columns and the time.
     pub goal: Rule,
-}
-
-/// `?- Body.`
-#[derive(Clone, Debug)]
-pub struct Goal {
-    /// The names of the answer's columns.
-    pub columns: Vec<Name>,
-    /// Its one head lists the columns.
-    pub rule: Rule,
-}
-
-/// Rules that are stored under one name.
-#[derive(Clone, Debug)]
-pub struct Program {
-    /// Its name.
-    pub name: Name,
-    /// What to store, and to give back to [`RuleSet::load`]: all that stands between the braces.
-    pub body: Place,
-    /// Its rules and facts.
-    pub rules: Vec<Arc<Rule>>,
-    /// Its constraints.
-    pub constraints: Vec<Arc<Constraint>>,
-    /// The relations that it materializes.
-    pub materialized: Vec<(Name, Place)>,
-}
-
-/// Something that must never hold.
-#[derive(Clone, Debug)]
-pub struct Constraint {
-    /// Unique among the stored programs.
-    pub name: Name,
-    /// Whether it refuses commits.
-    pub severity: Severity,
-    /// The names of a violation's columns.
-    pub columns: Vec<Name>,
-    /// All of it, severity included, free of comments and layout: it has changed exactly when this has.
-    pub text: String,
-    /// Its one head lists the columns, and its body holds exactly at the violations.
-    pub rule: Rule,
 }

@@ -2,23 +2,24 @@
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
 use whilom_core::{Guard, Interval, Name, Result, Rows};
 use whilom_lang::RuleSet;
 use whilom_lang::checked::Rule;
 use whilom_plan::{Definition, Plan, Rulebook, Version};
 use whilom_store::Writer;
 
+use crate::Options;
 use crate::call::{Call, is_evaluation_error};
 use crate::catalog::load_rules;
 use crate::state::{NO_TABLES, State};
-use crate::{Options, goals};
 
 impl State<'_> {
     /// Whether the view has beliefs for a relation, and no local rule would alter them. The stored rules must be the
     /// view's own, and an open transaction must have revised its beliefs.
     pub fn believes(&self, relation: &str) -> bool {
-        let is_extended = || reached(self.rules, [relation]).iter().any(|name| self.rules.defines_locally(name));
+        let is_extended = || {
+            self.rules.reach([&relation.into()], [], |_, _| true).iter().any(|name| self.rules.defines_locally(name))
+        };
         self.rules.materialized().contains(relation)
             && matches!(self.view.beliefs(relation), Ok(Some(_)))
             && !(self.rules.has_local() && is_extended())
@@ -42,17 +43,6 @@ impl State<'_> {
     pub fn plan_with_beliefs(&self, goal: &Rule, are_current: bool) -> Plan {
         self.plan_over(goal, &|relation| are_current && self.believes(relation))
     }
-}
-
-/// Some relations, and all that their rules read, however indirectly.
-pub(crate) fn reached<'a>(rules: &'a RuleSet, roots: impl IntoIterator<Item = &'a str>) -> HashSet<&'a str> {
-    let mut pending = Vec::from_iter(roots);
-    let mut seen: HashSet<_> = pending.iter().copied().collect();
-    while let Some(relation) = pending.pop() {
-        let reads = rules.rules(relation).flat_map(|rule| rule.reads());
-        pending.extend(reads.map(|read| &*read.atom.relation).filter(|name| seen.insert(name)));
-    }
-    seen
 }
 
 /// Whether a relation is materialized and has rules. One without has nothing to keep beside its statements.
@@ -86,7 +76,7 @@ pub(crate) fn derive_afresh(writer: &mut Writer, options: &Options, guard: &Guar
 
 /// All of a relation, unless its rules fail. The beliefs of other relations are read if they `are_current`.
 pub(crate) fn conclusions(mut state: State, name: &Name, are_current: bool, call: &mut Call) -> Result<Option<Rows>> {
-    let plan = state.plan_with_beliefs(&goals::all_of(name, state.rules.arity(name).unwrap_or(0)), are_current);
+    let plan = state.plan_with_beliefs(&Rule::all_of(name, state.rules.arity(name).unwrap_or(0)), are_current);
     match call.outcome(&mut state, &plan, Interval::ALWAYS) {
         Err(error) if is_evaluation_error(&error) => Ok(None),
         outcome => Ok(Some(outcome?.rows())),

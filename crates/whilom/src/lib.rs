@@ -41,7 +41,6 @@ mod dump;
 mod erase;
 mod execute;
 mod follow;
-mod goals;
 #[cfg_attr(target_family = "wasm", path = "host_wasm.rs")]
 mod host;
 mod inspect;

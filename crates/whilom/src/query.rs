@@ -35,7 +35,8 @@ impl Query {
         let is_shared = !options.explain && !script.rules.has_local();
         let (plan, arguments) = if let Some((shape, constants)) = is_shared.then(|| Shape::of(&goal.rule)).flatten() {
             let plan = plans.by_shape.get(&shape).unwrap_or_else(|| {
-                let plan = Arc::new(state.plan_with_beliefs(&shape::generalize(&goal.rule), version.believes));
+                let plan =
+                    Arc::new(state.plan_with_beliefs(&goal.rule.with_parameters_for_constants(), version.believes));
                 plans.by_shape.insert(shape, plan.clone(), text.len());
                 plan
             });

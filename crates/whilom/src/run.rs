@@ -188,9 +188,9 @@ impl<'a> Needs<'a> {
                 }
                 Write::Retract(pattern) => needs.statements.extend([&*pattern.relation]),
                 Write::RetractStatement { .. } => (needs.everything, needs.ids) = (true, true),
-                Write::Derive(derivation) => derivation.targets.iter().for_each(|target| {
-                    needs.statements.extend(target.goal.heads.iter().map(|head| &*head.relation));
-                    needs.read_by(&target.goal);
+                Write::Derive(derivation) => derivation.heads.iter().for_each(|derived| {
+                    needs.statements.extend(derived.goal.heads.iter().map(|head| &*head.relation));
+                    needs.read_by(&derived.goal);
                 }),
                 Write::Define(program) => program.rules.iter().for_each(|rule| needs.read_by(rule)),
                 Write::Declare(..) | Write::Drop(..) => {}

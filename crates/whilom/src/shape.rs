@@ -51,21 +51,7 @@ impl Shape {
     }
 }
 
-/// A goal that has a shape, with the parameters `#0`, `#1`… in place of its constants.
-pub(crate) fn generalize(goal: &Rule) -> Rule {
-    let mut goal = goal.clone();
-    let atoms = goal.body.iter_mut().filter_map(|literal| match &mut literal.formula {
-        Formula::Atom(atom) => Some(atom),
-        _ => None,
-    });
-    let arguments = atoms.flat_map(|atom| atom.arguments.iter_mut().chain(&mut atom.statement)).flatten();
-    for (position, constant) in arguments.filter(|argument| matches!(argument, Expr::Const(_))).enumerate() {
-        *constant = Expr::Param(format!("#{position}").into());
-    }
-    goal
-}
-
-/// What gives each parameter of a generalized goal its value.
+/// What gives each parameter of [`Rule::with_parameters_for_constants`] its value.
 pub(crate) fn arguments(parameters: &[Name], constants: &[Value]) -> Vec<Expr> {
     let constant = |name: &str| constants.get(name.strip_prefix('#')?.parse::<usize>().ok()?);
     let argument = |name: &Name| constant(name).map_or_else(|| Expr::Param(name.clone()), |c| Expr::Const(c.clone()));

@@ -209,17 +209,15 @@ fn limit(shell: &mut Shell, argument: &str) -> Done {
 
 fn why(shell: &mut Shell, fact: &str) -> Done {
     let options = whilom::Options { limit: None, ..shell.options() };
-    let text = shell.pad.with_rules(fact, &options)?;
     // A proof names each rule's source.
-    let (proof, time) = shell.work(|pad| pad.database().why_with(&text, &options.script_name("unstored")))?;
+    let (proof, time) = shell.work(|pad| pad.why(fact, &options.script_name("unstored")))?;
     write_proof_in(&mut shell.session, &proof)?;
     shell.say_time(time)
 }
 
-/// Asks the store itself, so that every step shows and none is answered from what the shell has kept.
 fn explain(shell: &mut Shell, goal: &str) -> Done {
     let options = shell.options();
-    let (answer, _) = shell.work(|pad| pad.database().explain(&pad.with_rules(goal, &options)?, &options))?;
+    let (answer, _) = shell.work(|pad| pad.explain(goal, &options))?;
     write_plans(&mut shell.session, &[answer])
 }
 

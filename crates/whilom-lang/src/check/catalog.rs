@@ -8,8 +8,9 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 use whilom_core::{Name, Predicate};
 
+use super::Context;
 use crate::schema::SYSTEM;
-use crate::{Context, Relation, RuleSet, names};
+use crate::{Relation, RuleSet, names};
 
 /// How many names one script may compare in search of near twins, which would otherwise take quadratic time.
 const TWIN_COMPARISONS: usize = 20_000;
@@ -34,12 +35,12 @@ pub(super) struct Catalog<'a> {
 
 /// A relation that borrows nothing from the catalog, so that the catalog can change meanwhile.
 #[derive(Clone)]
-pub(super) enum Shape<'a> {
+pub(super) enum KnownRelation<'a> {
     Old(Cow<'a, Relation>),
     Written(Rc<Relation>),
 }
 
-impl Deref for Shape<'_> {
+impl Deref for KnownRelation<'_> {
     type Target = Relation;
 
     fn deref(&self) -> &Relation {
@@ -71,17 +72,17 @@ impl<'a> Catalog<'a> {
     }
 
     /// The relation, if it is declared or has statements.
-    pub fn relation(&self, name: &str) -> Option<Shape<'a>> {
+    pub fn relation(&self, name: &str) -> Option<KnownRelation<'a>> {
         if let Some(relation) = self.written.get(name) {
-            return Some(Shape::Written(relation.clone()));
+            return Some(KnownRelation::Written(relation.clone()));
         }
-        Relation::system(name).map(Cow::Borrowed).or_else(|| self.context.schema.relation(name)).map(Shape::Old)
+        Relation::system(name).map(Cow::Borrowed).or_else(|| self.context.schema.relation(name)).map(KnownRelation::Old)
     }
 
-    pub fn insert(&mut self, relation: Relation) -> Shape<'a> {
+    pub fn insert(&mut self, relation: Relation) -> KnownRelation<'a> {
         let relation = Rc::new(relation);
         self.written.insert(relation.name.clone(), relation.clone());
-        Shape::Written(relation)
+        KnownRelation::Written(relation)
     }
 
     /// Whether the types of a relation's columns bind its writes.

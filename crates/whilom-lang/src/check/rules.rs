@@ -3,7 +3,7 @@
 use whilom_core::{ErrorCode, Name, Place, Type};
 
 use super::Checker;
-use super::catalog::Shape;
+use super::catalog::KnownRelation;
 use crate::checked::{Atom, AtomTime, Expr, Formula, Head, Literal, Rule, Var};
 use crate::parameters::Expectation;
 use crate::{Relation, RuleSet};
@@ -23,7 +23,7 @@ pub(super) fn type_of(expr: &Expr) -> Option<Type> {
 struct Typed<'a> {
     var: Var,
     kind: Type,
-    relation: Shape<'a>,
+    relation: KnownRelation<'a>,
     place: Place,
 }
 
@@ -43,24 +43,18 @@ impl<'a> Checker<'a> {
 
     /// Checks the rules that a derivation reaches, in programs that the script goes on to change.
     pub(super) fn passing_programs(&mut self, goal: &Rule, rules: &RuleSet) {
-        let roots = || goal.reads().into_iter().map(|read| &read.atom.relation);
-        for name in rules.graph(roots(), |read| read.atom.statement.is_none()).node_weights() {
-            rules.rules(name).for_each(|rule| self.rule(rule, rules));
+        let roots: Vec<_> = goal.reads().into_iter().map(|read| read.atom.relation.clone()).collect();
+        for name in rules.reach(&roots, [], |_, read| read.follows_rules()) {
+            rules.rules(&name).for_each(|rule| self.rule(rule, rules));
         }
-        rules.check_strata(roots(), &mut self.diagnostics);
+        rules.check_strata(&roots, &mut self.diagnostics);
     }
 
     fn literals(&mut self, body: &[Literal], visible: &RuleSet) {
         for Literal { formula, place, .. } in body {
             match formula {
                 Formula::Atom(atom) => self.atom(atom, place, visible),
-                Formula::Compare(_, left, right) => [left, right].into_iter().for_each(|side| self.note(side, place)),
-                Formula::Between(low, high, each) => {
-                    [low, high, each].into_iter().for_each(|expr| self.note(expr, place))
-                }
-                Formula::Test(_, arguments) => arguments.iter().for_each(|argument| self.note(argument, place)),
-                Formula::Aggregate { value: Some(value), .. } => self.note(value, place),
-                _ => {}
+                _ => formula.expressions().for_each(|expr| self.note(expr, place)),
             }
             for inner in formula.bodies() {
                 self.literals(inner, visible);
@@ -88,14 +82,14 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Checks that a name is known with this arity. Gives its shape, unless only rules know it.
+    /// Checks that a name is known with this arity. Gives the relation, unless only rules know it.
     pub(super) fn existing(
         &mut self,
         name: &Name,
         arity: usize,
         place: &Place,
         visible: &RuleSet,
-    ) -> Option<Shape<'a>> {
+    ) -> Option<KnownRelation<'a>> {
         let relation = self.catalog.relation(name);
         let Some(expected) = relation.as_ref().map(|relation| relation.columns.len()).or_else(|| visible.arity(name))
         else {
@@ -113,9 +107,9 @@ impl<'a> Checker<'a> {
         if expected != found {
             let columns = if expected == 1 { "column" } else { "columns" };
             let declared = self.catalog.relation(name).filter(|relation| relation.declared);
-            let shape = declared.map(|relation| format!(" (`{}`)", relation.declaration())).unwrap_or_default();
+            let declaration = declared.map(|relation| format!(" (`{}`)", relation.declaration())).unwrap_or_default();
             let message = format!(
-                "`{name}` has {expected} {columns}{shape}, and {found} here: one name has one arity, so give it \
+                "`{name}` has {expected} {columns}{declaration}, and {found} here: one name has one arity, so give it \
                  {expected}, with `_` for any that a body ignores, or use another name"
             );
             self.diagnostics.error(ErrorCode::Arity, place, message);
@@ -189,7 +183,7 @@ impl<'a> Checker<'a> {
                 | Formula::Throughout(_, _, inner)
                 | Formula::Bridge { trigger: inner, .. } => pending.extend(inner.iter().rev()),
                 Formula::Atom(atom) => {
-                    let fits = |relation: &Shape<'_>| {
+                    let fits = |relation: &KnownRelation<'_>| {
                         self.catalog.has_fixed_types(relation) && relation.columns.len() == atom.arguments.len()
                     };
                     let Some(relation) = self.catalog.relation(&atom.relation).filter(fits) else { continue };

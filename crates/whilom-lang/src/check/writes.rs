@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use whilom_core::{ErrorCode, Name, Place, Type, Value};
 
 use super::Checker;
-use super::catalog::Shape;
+use super::catalog::KnownRelation;
 use super::rules::type_of;
 use crate::checked::Expr;
 use crate::diagnostics::Diagnostics;
@@ -86,12 +86,12 @@ impl<'a> Checker<'a> {
     }
 
     /// The relation that an assertion goes to, which it creates if need be.
-    fn target(
+    fn asserted_relation(
         &mut self,
         name: &Name,
         kinds: impl ExactSizeIterator<Item = Option<Type>>,
         place: &Place,
-    ) -> Option<Shape<'a>> {
+    ) -> Option<KnownRelation<'a>> {
         if let Some(relation) = self.catalog.relation(name) {
             return self.arity(name, relation.columns.len(), kinds.len(), place).then_some(relation);
         }
@@ -109,13 +109,17 @@ impl<'a> Checker<'a> {
     }
 
     fn facts(&mut self, facts: &Facts) {
-        let mut shapes: Vec<Option<Shape<'a>>> = vec![None; facts.relations().len()];
+        let mut known: Vec<Option<KnownRelation<'a>>> = vec![None; facts.relations().len()];
         for fact in facts.iter() {
-            let shape = &mut shapes[fact.relation_index];
-            if shape.as_ref().is_none_or(|relation| relation.columns.len() != fact.values.len()) {
-                *shape = self.target(fact.relation, fact.values.iter().map(|value| Some(value.kind())), &fact.place());
+            let relation = &mut known[fact.relation_index];
+            if relation.as_ref().is_none_or(|relation| relation.columns.len() != fact.values.len()) {
+                *relation = self.asserted_relation(
+                    fact.relation,
+                    fact.values.iter().map(|value| Some(value.kind())),
+                    &fact.place(),
+                );
             }
-            if let Some(relation) = shape.as_deref().filter(|relation| self.catalog.fixes_types(relation)) {
+            if let Some(relation) = relation.as_deref().filter(|relation| self.catalog.fixes_types(relation)) {
                 for (position, kind) in fact.values.iter().map(Value::kind).enumerate() {
                     if let Err(error) = relation.check_type(position, kind) {
                         self.diagnostics.push(error.at(&fact.place()));
@@ -129,14 +133,14 @@ impl<'a> Checker<'a> {
     }
 
     fn assertion(&mut self, Assertion { relation, arguments, timing, place, .. }: &Assertion) {
-        let relation = self.target(relation, arguments.iter().map(type_of), place);
+        let relation = self.asserted_relation(relation, arguments.iter().map(type_of), place);
         self.written_columns(relation, arguments.iter().enumerate(), place);
         timing.expressions().for_each(|end| self.expect(end, Type::Time, place));
     }
 
     fn written_columns<'e>(
         &mut self,
-        relation: Option<Shape<'a>>,
+        relation: Option<KnownRelation<'a>>,
         columns: impl Iterator<Item = (usize, &'e Expr)>,
         place: &Place,
     ) {
@@ -154,23 +158,23 @@ impl<'a> Checker<'a> {
         timing.expressions().for_each(|end| self.expect(end, Type::Time, place));
     }
 
-    fn derivation(&mut self, Derivation { retracts, targets, rules }: &Derivation) {
-        let Some(first) = targets.first() else { return };
+    fn derivation(&mut self, Derivation { retracts, heads, rules }: &Derivation) {
+        let Some(first) = heads.first() else { return };
         self.body(&first.goal, rules);
         // The programs may be in a state that the script passes through and does not leave.
         if !rules.has_programs_of(self.catalog.stored) && !rules.has_programs_of(self.catalog.context.rules) {
             self.passing_programs(&first.goal, rules);
         }
-        for target in targets {
-            let (head, place) = (&target.goal.heads[0], &target.goal.place);
+        for derived in heads {
+            let (head, place) = (&derived.goal.heads[0], &derived.goal.place);
             let relation = if *retracts {
-                self.existing(&head.relation, target.given.len(), place, rules)
+                self.existing(&head.relation, derived.given.len(), place, rules)
             } else {
-                self.target(&head.relation, head.arguments.iter().map(type_of), place)
+                self.asserted_relation(&head.relation, head.arguments.iter().map(type_of), place)
             };
-            let positions = (0..target.given.len()).filter(|position| target.given[*position]);
+            let positions = (0..derived.given.len()).filter(|position| derived.given[*position]);
             if let Some(relation) = relation.as_deref().filter(|relation| relation.declared) {
-                self.head_variables(&target.goal, relation, positions.clone().zip(&head.arguments));
+                self.head_variables(&derived.goal, relation, positions.clone().zip(&head.arguments));
             }
             self.written_columns(relation, positions.zip(&head.arguments), place);
             head.time.expressions().for_each(|end| self.expect(end, Type::Time, place));

@@ -3,18 +3,16 @@
 use whilom_core::{ErrorCode, Name, Value};
 
 use super::Lowering;
-use super::rule::{RuleBuilder, statement_parameter};
-use super::variables::variables_in;
+use super::rule::statement_parameter;
 use crate::checked::{Expr, Rule};
-use crate::diagnostics::excerpt;
 use crate::span::Span;
-use crate::syntax::tree::{Formula, Head, Mentions, Suffix, Term, TermKind};
-use crate::{Assertion, Derivation, Ends, Facts, Match, Pattern, RuleSet, Target, Timing, Write};
+use crate::syntax::{Formula, Head, Statement, Suffix, Term, TermKind};
+use crate::{Assertion, Derivation, DerivedHead, Ends, Facts, Pattern, RuleSet, Write};
 
 impl Lowering<'_> {
     /// The ends of a suffix, if they are constants with an instant between them. If there is none, that is reported.
     pub(super) fn constant_ends(&mut self, suffix: &Suffix<'_>, span: Span) -> Option<Ends> {
-        let time = |term: &Term<'_>| if let Value::Time(time) = term.constant()?.ok()? { Some(time) } else { None };
+        let time = |term: &Term<'_>| if let Value::Time(time) = term.value()?.ok()? { Some(time) } else { None };
         let end = |term: &Option<Term<'_>>| term.as_ref().map_or(Some(None), |term| time(term).map(Some));
         let ends = match suffix {
             Suffix::At(instant) => Ends::at(time(instant)?),
@@ -27,7 +25,7 @@ impl Lowering<'_> {
     fn constant_arguments(&mut self, arguments: &[Term<'_>]) -> bool {
         self.values.clear();
         for term in arguments {
-            match term.constant() {
+            match term.value() {
                 Some(Ok(value)) => self.values.push(value),
                 Some(Err(mut error)) => {
                     if error.code == ErrorCode::Type {
@@ -41,11 +39,11 @@ impl Lowering<'_> {
         self.values.len() == arguments.len()
     }
 
-    pub(super) fn assert(&mut self, head: &Head<'_>, mentions: &Mentions<'_>) {
+    pub(super) fn assert(&mut self, head: &Head<'_>, statement: &Statement<'_>) {
         let Head { atom, span, .. } = head;
         let ends = self.constant_ends(&atom.suffix, *span);
-        let name = atom.statement.as_ref().and_then(|id| match id.kind {
-            TermKind::Variable(mention) => Some(mentions.all[mention].name),
+        let name = atom.statement.as_ref().and_then(|id| match &id.kind {
+            TermKind::Variable(name) => Some(&**name),
             _ => None,
         });
         if let (true, Some(ends), None) = (self.constant_arguments(&atom.arguments), ends, name) {
@@ -53,18 +51,18 @@ impl Lowering<'_> {
                 self.parsed.writes.push(Write::Facts(Facts::new(self.source.clone())));
             }
             if let Some(Write::Facts(facts)) = self.parsed.writes.last_mut() {
-                facts.push(atom.relation, self.values.drain(..), ends, *span);
+                facts.push(&atom.relation, self.values.drain(..), ends, *span);
             }
             return;
         }
-        let mut builder = self.builder(mentions, true);
+        let mut builder = self.builder(statement, true);
         let arguments: Vec<_> = atom.arguments.iter().map(|term| builder.expr(term)).collect();
         builder.require(&arguments, &[], *span, true);
         let (timing, place) = (builder.timing(&atom.suffix, *span), builder.place(*span));
         let binds = name.map(statement_parameter);
         self.statements.extend(name.map(Name::from));
         self.parsed.writes.push(Write::Assert(Assertion {
-            relation: atom.relation.into(),
+            relation: (*atom.relation).into(),
             arguments,
             timing,
             binds,
@@ -72,12 +70,12 @@ impl Lowering<'_> {
         }));
     }
 
-    pub(super) fn retract(&mut self, Head { atom, span, .. }: &Head<'_>, mentions: &Mentions<'_>) {
+    pub(super) fn retract(&mut self, Head { atom, span, .. }: &Head<'_>, statement: &Statement<'_>) {
         self.constant_ends(&atom.suffix, *span);
         self.constant_arguments(&atom.arguments);
-        let mut builder = self.builder(mentions, true);
+        let mut builder = self.builder(statement, true);
         let (columns, timing) = (builder.matches(&atom.arguments), builder.timing(&atom.suffix, *span));
-        let pattern = Pattern { relation: atom.relation.into(), columns, timing, place: builder.place(*span) };
+        let pattern = Pattern { relation: (*atom.relation).into(), columns, timing, place: builder.place(*span) };
         self.parsed.writes.push(Write::Retract(pattern));
     }
 
@@ -85,11 +83,11 @@ impl Lowering<'_> {
         &mut self,
         id: &Term<'_>,
         suffix: &Suffix<'_>,
-        mentions: &Mentions<'_>,
+        statement: &Statement<'_>,
         span: Span,
     ) {
         self.constant_ends(suffix, span);
-        let mut builder = self.builder(mentions, true);
+        let mut builder = self.builder(statement, true);
         let (id_span, id) = (id.span, builder.expr(id));
         if let Expr::Var(_) = id {
             let message = "no earlier fact binds this variable with `as`: give an id such as `#42`, or a pattern";
@@ -104,12 +102,12 @@ impl Lowering<'_> {
         retracts: bool,
         heads: &[Head<'_>],
         body: Option<&Formula<'_>>,
-        mentions: &Mentions<'_>,
+        statement: &Statement<'_>,
         span: Span,
     ) {
-        let mut rule = self.builder(mentions, true).rule(heads, body, retracts, span);
+        let mut rule = self.builder(statement, true).rule(heads, body, retracts, span);
         let checked = std::mem::take(&mut rule.heads);
-        let target = |(checked, written): (_, &Head<'_>)| Target {
+        let derived = |(checked, written): (_, &Head<'_>)| DerivedHead {
             given: written
                 .atom
                 .arguments
@@ -118,47 +116,7 @@ impl Lowering<'_> {
                 .collect(),
             goal: Rule { heads: vec![checked], ..rule.clone() },
         };
-        let targets = checked.into_iter().zip(heads).map(target).collect();
-        self.parsed.writes.push(Write::Derive(Derivation { retracts, targets, rules: RuleSet::default() }));
-    }
-}
-
-impl RuleBuilder<'_> {
-    fn timing(&mut self, suffix: &Suffix<'_>, span: Span) -> Timing {
-        let timing = match suffix {
-            Suffix::At(instant) => Timing::At(self.expr(instant)),
-            Suffix::Between(from, to) => {
-                Timing::Between(from.as_ref().map(|end| self.expr(end)), to.as_ref().map(|end| self.expr(end)))
-            }
-        };
-        self.require(timing.expressions(), &[], span, true);
-        timing
-    }
-
-    fn matches(&mut self, terms: &[Term<'_>]) -> Vec<Match> {
-        let expr = |term: &Term<'_>| (!matches!(term.kind, TermKind::Anonymous)).then(|| self.expr(term));
-        let exprs: Vec<_> = terms.iter().map(expr).collect();
-        let column = |(position, term): (usize, &Term<'_>)| match &exprs[position] {
-            None => Match::Any,
-            same @ Some(Expr::Var(var)) => {
-                if exprs.iter().filter(|other| *other == same).count() == 1 {
-                    let name = excerpt(&self.variables.all[*var].name);
-                    let message = format!(
-                        "`{name}` is a variable that occurs once, so it would match every value: write \"{name}\" for \
-                         the string, or `_` if every value is meant"
-                    );
-                    self.error(ErrorCode::Unsafe, term.span, message);
-                }
-                exprs[..position].iter().position(|other| other == same).map_or(Match::Any, Match::SameAs)
-            }
-            Some(expr) => {
-                if !variables_in([expr]).is_empty() {
-                    let message = "a pattern cannot compute with a variable: write `retract head :- Body.`";
-                    self.error(ErrorCode::Unsafe, term.span, message);
-                }
-                Match::Value(expr.clone())
-            }
-        };
-        terms.iter().enumerate().map(column).collect()
+        let heads = checked.into_iter().zip(heads).map(derived).collect();
+        self.parsed.writes.push(Write::Derive(Derivation { retracts, heads, rules: RuleSet::default() }));
     }
 }

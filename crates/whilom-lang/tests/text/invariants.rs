@@ -14,7 +14,7 @@ pub fn assert_script(script: &Script) {
     script.rules.relations().iter().flat_map(|name| script.rules.rules(name)).for_each(|rule| assert_rule(rule));
     for write in &script.writes {
         if let Write::Derive(derivation) = write {
-            derivation.targets.iter().for_each(|target| assert_rule(&target.goal));
+            derivation.heads.iter().for_each(|head| assert_rule(&head.goal));
         }
     }
 }

@@ -6,6 +6,7 @@ mod output;
 mod random;
 mod scripts;
 mod size;
+mod trees;
 
 use std::sync::Arc;
 

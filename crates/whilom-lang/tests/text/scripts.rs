@@ -59,7 +59,7 @@ fn writes_keep_their_order_and_their_ends() {
     assert_eq!(Some(&c.arguments[0]), a.binds.clone().map(Expr::Param).as_ref());
     assert_eq!(script.parameters.names(), ["x".into()]);
     assert!(matches!(pattern.columns[..], [Match::Any, Match::Any, Match::SameAs(0)]));
-    assert_eq!(Vec::from_iter(derivation.targets.iter().map(|t| &t.given[..])), [&[true, false, true][..], &[true]]);
+    assert_eq!(Vec::from_iter(derivation.heads.iter().map(|t| &t.given[..])), [&[true, false, true][..], &[true]]);
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! A goal whose changes are sought: the rules and stored relations that it reaches, and its plans.
 
-use std::collections::btree_map::{BTreeMap, Entry};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use whilom_core::Name;
 use whilom_lang::checked::{Expr, Rule};
 use whilom_plan::{Change, Plan, Rulebook, Sought, Stored};
@@ -40,27 +41,23 @@ pub(crate) struct Tracked {
 impl Tracked {
     /// The relations that `is_believed` accepts count as stored, and their rules are not followed.
     pub fn new(goal: Rule, rulebook: &dyn Rulebook, is_believed: &dyn Fn(&str) -> bool, sought: Sought) -> Self {
-        let (mut inputs, mut rules) = (Vec::new(), BTreeMap::new());
-        let mut pending = vec![Arc::new(goal.clone())];
-        while let Some(rule) = pending.pop() {
-            for atom in rule.reads().iter().map(|read| read.atom) {
-                let (name, arity) = (atom.relation.clone(), atom.arguments.len());
-                if atom.statement.is_some() {
-                    inputs.push(Input { name, part: Part::WithIds, arity: arity + 1 });
-                } else if is_believed(&name) {
-                    inputs.push(Input { name, part: Part::Beliefs, arity });
-                } else if let Entry::Vacant(entry) = rules.entry(name.clone()) {
-                    let own = rulebook.rules(&name);
-                    pending.extend_from_slice(&own);
-                    if own.is_empty() || rulebook.is_stored(&name) {
-                        inputs.push(Input { name, part: Part::Tuples, arity });
-                    }
-                    entry.insert(own);
-                }
-            }
-        }
+        let (mut inputs, mut rules) = (Vec::new(), BTreeMap::<Name, Vec<_>>::new());
+        let rules_of = |name: &Name| rules.entry(name.clone()).or_insert_with(|| rulebook.rules(name)).clone();
+        whilom_lang::reach([], [&goal], rules_of, |_, read| {
+            let (name, arity) = (read.atom.relation.clone(), read.atom.arguments.len());
+            let (part, arity) = match read.follows_rules() {
+                false => (Part::WithIds, arity + 1),
+                true if is_believed(&name) => (Part::Beliefs, arity),
+                true => (Part::Tuples, arity),
+            };
+            inputs.push(Input { name, part, arity });
+            part == Part::Tuples
+        });
         inputs.sort_unstable();
         inputs.dedup();
+        inputs.retain(|Input { name, part, .. }| {
+            *part != Part::Tuples || rules[name].is_empty() || rulebook.is_stored(name)
+        });
         Self { goal, inputs, rules, sought, revised: Vec::new(), plans: Bounded::new(MOST_PLANS) }
     }
 
@@ -79,14 +76,12 @@ impl Tracked {
         self.rules.values().flatten().map(|rule| &**rule).chain([&self.goal])
     }
 
-    /// Whether `other` has the same text for each rule that this reaches, and no more rules for those relations.
+    /// Whether `other` has the same rules for each relation that this reaches.
     pub fn has_rules_of(&self, other: &dyn Rulebook) -> bool {
-        fn texts(rules: &[Arc<Rule>]) -> Vec<&str> {
-            let mut texts: Vec<_> = rules.iter().map(|rule| rule.place.text()).collect();
-            texts.sort_unstable();
-            texts
-        }
-        self.rules.iter().all(|(name, own)| texts(own) == texts(&other.rules(name)))
+        let are_same = |own: &[Arc<Rule>], others: &[Arc<Rule>]| {
+            own == others || HashSet::from_iter(own) == HashSet::from_iter(others)
+        };
+        self.rules.iter().all(|(name, own)| are_same(own, &other.rules(name)))
     }
 
     /// Whether the goal gives a value for some argument, so that its whole answer is likely to be cheap.

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use whilom_core::{Error, Interval, Result, Rows};
 use whilom_lang::Goal;
+use whilom_lang::checked::Rule;
 use whilom_plan::Plan;
 use whilom_store::View;
 
@@ -20,7 +21,7 @@ pub use watch::Watch;
 use crate::call::{Call, Question, is_evaluation_error};
 use crate::change::{Difference, Footprint, Found, Tracked, Transition};
 use crate::state::{NO_TABLES, State, Tables};
-use crate::{Answer, When, goals};
+use crate::{Answer, When};
 use text::Text;
 
 /// One goal's evaluations in one call, over the valid time that it asks for.
@@ -74,7 +75,7 @@ impl<'a> Follower<'a> {
     /// Rows as the options show an answer. Columns past the goal's own sort the rows, and are not shown.
     fn answer(&mut self, rows: Arc<Rows>, view: &View) -> Result<Answer> {
         let (name, Goal { columns, rule }) = ("#rows".into(), &self.text.goal);
-        let goal = Goal { columns: columns.clone(), rule: goals::all_of(&name, rows.columns.len()) };
+        let goal = Goal { columns: columns.clone(), rule: Rule::all_of(&name, rows.columns.len()) };
         let tables = Tables::from([(name, rows)]);
         let state = State { view, rules: &self.text.script.rules, tables: &tables, guard: self.call.guard };
         let question = Question { goal: &goal, plan: &state.plan(&goal.rule), arguments: &[] };

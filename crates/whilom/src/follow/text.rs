@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use whilom_core::{Error, ErrorCode, Name, Result};
 use whilom_lang::checked::Rule;
 use whilom_lang::{Dependency, Goal, RuleSet, Script, parse_query};
@@ -85,7 +85,7 @@ impl Text {
                 if let Some(own) = self.arities.get(name).filter(|own| **own != arity) {
                     return Err(Error::new(ErrorCode::Arity, format!("`{name}` has arity {arity}, not {own}")));
                 }
-                let must_be_complete = read.dependency != Dependency::Positive && read.atom.statement.is_none();
+                let must_be_complete = read.dependency != Dependency::Positive && read.follows_rules();
                 if self.script.rules.has_local() && must_be_complete && depends_on(tracked, name, rule) {
                     let message = format!("`{name}` depends on itself through `not`, an aggregate or `from … to`");
                     return Err(Error::new(ErrorCode::Unstratified, message));
@@ -97,16 +97,17 @@ impl Text {
 }
 
 fn depends_on(rulebook: &dyn Rulebook, relation: &Name, wanted: &Rule) -> bool {
-    let (mut pending, mut seen) = (rulebook.rules(relation), HashSet::default());
-    while let Some(rule) = pending.pop() {
-        if std::ptr::eq(&*rule, wanted) {
-            return true;
-        }
-        let atoms = rule.reads().into_iter().map(|read| read.atom).filter(|atom| atom.statement.is_none());
-        pending
-            .extend(atoms.filter(|atom| seen.insert(atom.relation.clone())).flat_map(|a| rulebook.rules(&a.relation)));
-    }
-    false
+    let mut is_met = false;
+    whilom_lang::reach(
+        [relation],
+        [],
+        |name| rulebook.rules(name),
+        |rule, read| {
+            is_met |= std::ptr::eq(rule, wanted);
+            read.follows_rules()
+        },
+    );
+    is_met
 }
 
 /// A text's local rules on top of one transaction's.

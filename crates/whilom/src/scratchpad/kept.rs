@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use whilom_core::{Comparison, Dictionary, ErrorCode, Guard, Interval, Name, Result, Rows};
-use whilom_lang::checked::{Atom, AtomTime, Expr, Formula, Head, HeadTime, Literal, Rule, Var};
-use whilom_lang::{Dependency, Read, Relation, RuleSet, Script, TokenClass, tokens};
+use whilom_lang::checked::{Atom, Expr, Formula, Literal, Rule, Var};
+use whilom_lang::{BodyAtom, Dependency, Relation, RuleSet, Script};
 use whilom_plan::Plan;
 use whilom_store::{Tx, View};
 
@@ -14,8 +14,8 @@ use crate::snapshot::Reading;
 use crate::state::{State, Tables};
 use crate::{Answer, Options, When};
 
-/// Orders what the cache has noticed: a relation is out of date if anything that it reads has a later stamp.
-type Stamp = u64;
+/// Counts the changes that the cache has noticed. A relation is out of date if anything that it reads has a later revision.
+type Revision = u64;
 
 #[derive(Default)]
 pub(super) struct Kept {
@@ -25,17 +25,16 @@ pub(super) struct Kept {
     tx: Tx,
     /// The last erasure at that time. The log does not say what one took, so it outdates everything.
     erasure: Tx,
-    latest: Stamp,
+    latest: Revision,
     /// When each relation last changed in any way but through its rules' conclusions.
-    written: HashMap<Name, Stamp>,
+    written: HashMap<Name, Revision>,
     derived: HashMap<Name, Derived>,
     pub reused: Vec<Name>,
 }
 
 struct Derived {
-    /// The texts of its rules, sorted.
-    rules: Vec<String>,
-    stamp: Stamp,
+    rules: HashSet<Arc<Rule>>,
+    revision: Revision,
     contents: Contents,
 }
 
@@ -74,21 +73,24 @@ impl Kept {
 
     fn answer_with(&mut self, call: &mut Call, view: &View, script: &Script, believes: bool) -> Result<Vec<Answer>> {
         let (rules, guard, goals) = (&script.rules, call.guard, || script.goals.iter().map(|goal| &goal.rule));
-        let reached = reach(goals(), rules, |_, _| true);
+        let reach = |follows: &dyn Fn(&Rule, &BodyAtom) -> bool| {
+            HashSet::from_iter(rules.reach([], goals(), |rule, read| read.follows_rules() && follows(rule, read)))
+        };
+        let reached = reach(&|_, _| true);
         let groups: Vec<_> = rules.strata().into_iter().filter(|group| reached.contains(&group[0])).collect();
         reached.iter().filter(|name| !rules.defines(name)).for_each(|name| self.note_no_rules(name));
         groups.iter().for_each(|group| self.refresh(group, rules));
 
-        let mut tables: Tables = reached.iter().filter_map(|&name| Some((name.clone(), self.rows(name)?))).collect();
+        let mut tables: Tables = reached.iter().filter_map(|name| Some((name.clone(), self.rows(name)?))).collect();
         let state = State { view, rules, tables: &tables, guard };
-        let is_open = |read: &Read| !is_settled(state, &read.atom.relation, believes);
-        let frontier = reach(goals(), rules, |_, read| is_open(read));
-        let wanted = reach(goals(), rules, |rule, read| is_open(read) && is_read_whole(rule, read));
+        let is_open = |read: &BodyAtom| !is_settled(state, &read.atom.relation, believes);
+        let frontier = reach(&|_, read| is_open(read));
+        let wanted = reach(&|rule, read| is_open(read) && is_read_whole(rule, read));
         let readers = goals().chain(frontier.iter().flat_map(|name| rules.rules(name)).map(|rule| &**rule));
         let read: HashSet<_> = readers.flat_map(Rule::reads).map(|read| &read.atom.relation).collect();
         self.reused = tables.keys().filter(|name| read.contains(name)).cloned().collect();
 
-        for name in groups.iter().flatten().filter(|name| wanted.contains(name)) {
+        for name in groups.iter().flatten().filter(|name| wanted.contains(*name)) {
             self.derive(call, State { view, rules, tables: &tables, guard }, name, believes)?;
             tables.extend(self.rows(name).map(|rows| (name.clone(), rows)));
         }
@@ -102,7 +104,9 @@ impl Kept {
 
     fn derive(&mut self, call: &mut Call, mut state: State, name: &Name, believes: bool) -> Result<()> {
         let derived = self.derived.get_mut(name).filter(|derived| matches!(derived.contents, Contents::NotDerived));
-        let Some((derived, goal)) = derived.zip(all_of(name, state.rules)) else { return Ok(()) };
+        let Some((derived, goal)) = derived.zip(state.rules.arity(name).map(|arity| Rule::all_of(name, arity))) else {
+            return Ok(());
+        };
         let plan = plan(state, &goal, believes);
         derived.contents = match call.outcome(&mut state, &plan, Interval::ALWAYS) {
             Ok(outcome) => Contents::Whole(Arc::new(outcome.rows())),
@@ -124,7 +128,7 @@ impl Kept {
         rows.map(|rows| rows.bytes()).sum::<usize>() + self.dictionary.bytes()
     }
 
-    fn stamp(&mut self) -> Stamp {
+    fn next_revision(&mut self) -> Revision {
         self.latest += 1;
         self.latest
     }
@@ -133,8 +137,8 @@ impl Kept {
     fn move_to(&mut self, view: &View, guard: &Guard) -> Result<()> {
         if view.tx() != self.tx && !self.derived.is_empty() {
             let changed = view.as_of(view.tx().max(self.tx))?.changed_relations(view.tx().min(self.tx), guard)?;
-            let stamp = self.stamp();
-            self.written.extend(changed.into_iter().map(|name| (name, stamp)));
+            let revision = self.next_revision();
+            self.written.extend(changed.into_iter().map(|name| (name, revision)));
         }
         self.tx = view.tx();
         Ok(())
@@ -142,8 +146,8 @@ impl Kept {
 
     fn note_no_rules(&mut self, name: &Name) {
         if self.derived.remove(name).is_some() {
-            let stamp = self.stamp();
-            self.written.insert(name.clone(), stamp);
+            let revision = self.next_revision();
+            self.written.insert(name.clone(), revision);
         }
     }
 
@@ -152,29 +156,29 @@ impl Kept {
         if group.iter().all(|name| self.is_current(name, rules)) {
             return;
         }
-        let is_volatile = |read: &Read| {
+        let is_volatile = |read: &BodyAtom| {
             let name = &read.atom.relation;
-            let derived = self.derived.get(name).filter(|_| follows_rules(read) && group.binary_search(name).is_err());
+            let derived = self.derived.get(name).filter(|_| read.follows_rules() && group.binary_search(name).is_err());
             Relation::system(name).is_some() || derived.is_some_and(|it| matches!(it.contents, Contents::Volatile))
         };
         let mut own_rules = group.iter().flat_map(|name| rules.rules(name));
-        let is_volatile = own_rules.any(|rule| depends_on_the_call(rule) || rule.reads().iter().any(is_volatile));
-        let stamp = self.stamp();
+        let is_volatile = own_rules.any(|rule| rule.depends_on_the_call() || rule.reads().iter().any(is_volatile));
+        let revision = self.next_revision();
         for name in group {
             let contents = if is_volatile { Contents::Volatile } else { Contents::NotDerived };
-            let rules = texts(name, rules).into_iter().map(str::to_owned).collect();
-            self.derived.insert(name.clone(), Derived { rules, stamp, contents });
+            let rules = rules.rules(name).cloned().collect();
+            self.derived.insert(name.clone(), Derived { rules, revision, contents });
         }
     }
 
     fn is_current(&self, name: &Name, rules: &RuleSet) -> bool {
         let Some(own) = self.derived.get(name) else { return false };
-        let is_written = |name: &Name| self.written.get(name).is_some_and(|stamp| *stamp > own.stamp);
-        let has_changed = |read: Read| {
-            let derived = self.derived.get(&read.atom.relation).filter(|_| follows_rules(&read));
-            is_written(&read.atom.relation) || derived.is_some_and(|derived| derived.stamp > own.stamp)
+        let is_written = |name: &Name| self.written.get(name).is_some_and(|revision| *revision > own.revision);
+        let has_changed = |read: BodyAtom| {
+            let derived = self.derived.get(&read.atom.relation).filter(|_| read.follows_rules());
+            is_written(&read.atom.relation) || derived.is_some_and(|derived| derived.revision > own.revision)
         };
-        own.rules == texts(name, rules)
+        own.rules == rules.rules(name).cloned().collect()
             && !is_written(name)
             && !rules.rules(name).flat_map(|rule| rule.reads()).any(has_changed)
     }
@@ -189,42 +193,8 @@ fn is_settled(state: State, relation: &str, believes: bool) -> bool {
     state.tables.contains_key(relation) || (believes && state.believes(relation))
 }
 
-fn texts<'a>(name: &Name, rules: &'a RuleSet) -> Vec<&'a str> {
-    let mut texts: Vec<_> = rules.rules(name).map(|rule| rule.place.text()).collect();
-    texts.sort_unstable();
-    texts.dedup();
-    texts
-}
-
-/// `as S` reads statements only.
-fn follows_rules(read: &Read) -> bool {
-    read.atom.statement.is_none()
-}
-
-fn depends_on_the_call(rule: &Rule) -> bool {
-    let text = rule.place.text();
-    tokens(text).any(|(class, range)| class == TokenClass::Parameter || &text[range] == "now")
-}
-
-/// The relations whose conclusions `goals` depend on through the reads that `follows` accepts.
-fn reach<'a>(
-    goals: impl Iterator<Item = &'a Rule>,
-    rules: &'a RuleSet,
-    follows: impl Fn(&Rule, &Read) -> bool,
-) -> HashSet<&'a Name> {
-    let (mut open, mut reached) = (Vec::from_iter(goals), HashSet::default());
-    while let Some(rule) = open.pop() {
-        for read in rule.reads().into_iter().filter(|read| follows_rules(read) && follows(rule, read)) {
-            if reached.insert(&read.atom.relation) {
-                open.extend(rules.rules(&read.atom.relation).map(|rule| &**rule));
-            }
-        }
-    }
-    reached
-}
-
 /// Whether nothing else in a rule could narrow a read, so that deriving all of its relation wastes no work.
-fn is_read_whole(rule: &Rule, read: &Read) -> bool {
+fn is_read_whole(rule: &Rule, read: &BodyAtom) -> bool {
     let others = rule.reads();
     let binders = others.iter().filter(|it| it.dependency != Dependency::Negated);
     let binders = binders.filter(|it| it.atom.relation != read.atom.relation || read.dependency == Dependency::Negated);
@@ -242,15 +212,4 @@ fn is_computed(variable: Var, body: &[Literal]) -> bool {
         Formula::Between(_, _, value) => *value == Expr::Var(variable),
         formula => formula.bodies().any(|inner| is_computed(variable, inner)),
     })
-}
-
-/// The goal whose rows are a derived relation's tuples.
-fn all_of(relation: &Name, rules: &RuleSet) -> Option<Rule> {
-    let (arity, place) = (rules.arity(relation)?, &rules.rules(relation).next()?.place);
-    let (columns, relation) = ((0..arity).map(Expr::Var), relation.clone());
-    let head = Head { relation: relation.clone(), arguments: columns.clone().collect(), time: HeadTime::Same };
-    let atom = Atom { relation, arguments: columns.map(Some).collect(), statement: None, time: AtomTime::Same };
-    let (needs, shares) = (Vec::new(), (0..arity).collect());
-    let body = vec![Literal { formula: Formula::Atom(atom), needs, shares, place: place.clone() }];
-    Some(Rule { heads: vec![head], body, variables: vec!["_".into(); arity], place: place.clone() })
 }

@@ -7,18 +7,18 @@ mod tests;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use whilom_core::{Error, ErrorCode, Guard, Name, Place, Result, Warning};
-use whilom_lang::checked::Rule;
-use whilom_lang::{Parsed, parse_query, parse_script};
+use whilom_core::{Error, ErrorCode, Guard, Name, Place, Result, SourceText, Warning};
+use whilom_lang::{LocalRule, Parsed, parse_query, parse_script};
 
 use crate::database::SCRIPT;
-use crate::query::QUERY;
+use crate::query::{QUERY, no_goal};
 use crate::retry::fingerprint;
+use crate::why::Proof;
 use crate::{Answer, Database, Options, Outcome, Report};
 use kept::Kept;
 
-/// A rule is checked only along with a goal, and this one costs nothing.
-const IDLE_GOAL: &str = "?- 0 = 0.";
+/// What messages and proofs call the text of an unstored rule.
+const UNSTORED: &str = "unstored";
 
 /// A store with unstored rules on top, which remembers what it has derived until a rule or a commit affects it.
 ///
@@ -44,14 +44,17 @@ pub struct UnstoredRule {
     pub text: String,
     /// The relations that it concludes, each with its number of columns.
     pub heads: Vec<(Name, usize)>,
-    reads: Vec<Name>,
-    extends: bool,
+    local: LocalRule,
 }
 
 impl UnstoredRule {
-    fn new((rule, extends): (&Arc<Rule>, bool)) -> Self {
-        let heads = rule.heads.iter().map(|head| (head.relation.clone(), head.arguments.len())).collect();
-        Self { text: rule.place.text().to_owned(), heads, reads: reads(rule).collect(), extends }
+    /// The rule gets a text of its own, so that it does not keep all of a long script in memory.
+    fn new(local: &LocalRule) -> Self {
+        let text = local.rule.place.text().to_owned();
+        let alone = parse_script(Arc::new(SourceText { name: UNSTORED.into(), text: text.clone() }));
+        let local = alone.local_rules().first().unwrap_or(local).clone();
+        let heads = local.rule.heads.iter().map(|head| (head.relation.clone(), head.arguments.len())).collect();
+        Self { text, heads, local }
     }
 
     /// Whether it has a head on `relation`.
@@ -61,7 +64,7 @@ impl UnstoredRule {
 
     /// As a program holds it.
     fn stored_text(&self) -> &str {
-        self.text.strip_prefix("extend").filter(|_| self.extends).unwrap_or(&self.text).trim_start()
+        self.text.strip_prefix("extend").filter(|_| self.local.extends).unwrap_or(&self.text).trim_start()
     }
 }
 
@@ -91,21 +94,11 @@ impl Scratchpad {
     pub fn execute(&mut self, script: &str, options: &Options) -> Result<Outcome> {
         self.kept.reused.clear();
         let (guard, own) = (options.guard()?, parse_script(options.source(script, SCRIPT)));
-        own.errors()?;
-        let (needed, new) = (self.needed_by(&own, options)?, Vec::from_iter(own.local_rules().map(UnstoredRule::new)));
-        let has_rules = !needed.is_empty() || !new.is_empty();
-        let is_idle = has_rules && !own.has_goals();
-        let parsed = match is_idle || !needed.is_empty() {
-            // The script comes first, so that its errors name its own lines.
-            true => {
-                let goal = if is_idle { IDLE_GOAL } else { "" };
-                parse_script(options.source(&format!("{script}\n{needed}{goal}"), SCRIPT))
-            }
-            false => own,
-        };
-        let name = options.script_name.as_deref().unwrap_or(SCRIPT);
+        let new: Vec<_> = own.local_rules().iter().map(UnstoredRule::new).collect();
+        let parsed = self.with_rules(own, options)?;
+        let sources: Vec<_> = self.rules.iter().map(|rule| rule.local.rule.place.source.clone()).collect();
         let is_added = |place: &Option<Place>| {
-            place.as_ref().is_some_and(|place| place.source.name == name && place.range.start > script.len())
+            place.iter().any(|place| sources.iter().any(|source| Arc::ptr_eq(source, &place.source)))
         };
         let outcome = match parsed.has_writes() {
             true => self
@@ -122,28 +115,33 @@ impl Scratchpad {
             }
             _ => error,
         })?;
-        outcome.answers.truncate(if is_idle { 0 } else { usize::MAX });
         let is_news = |warning: &Warning| !is_added(&warning.place);
         outcome.warnings.retain(is_news);
         outcome.report.iter_mut().for_each(|report| report.warnings.retain(is_news));
-        let mut known: HashSet<_> = self.rules.iter().map(|rule| rule.text.clone()).collect();
-        self.rules.extend(new.into_iter().filter(|rule| known.insert(rule.text.clone())));
+        let mut known: HashSet<_> = self.rules.iter().map(|rule| rule.local.clone()).collect();
+        self.rules.extend(new.into_iter().filter(|rule| known.insert(rule.local.clone())));
         Ok(outcome)
     }
 
     /// As [`Database::query_with`], with the unstored rules. Any rules in `text` serve this goal only.
     pub fn query(&mut self, text: &str, options: &Options) -> Result<Answer> {
         self.kept.reused.clear();
-        let parsed = parse_query(options.source(&self.with_rules(text, options)?, QUERY));
-        let answer = self.read(parsed, options, &options.guard()?)?.answers.pop();
-        answer.ok_or_else(|| Error::new(ErrorCode::Syntax, "a query needs a goal: `?- …`"))
+        self.read(self.parse_query(text, options)?, options, &options.guard()?)?.answers.pop().ok_or_else(no_goal)
     }
 
-    /// A query's text with the unstored rules that it needs before it, for any verb of the [`Database`].
-    pub fn with_rules(&self, text: &str, options: &Options) -> Result<String> {
-        let parsed = parse_query(options.source(text, QUERY));
-        parsed.errors()?;
-        Ok(self.needed_by(&parsed, options)? + text)
+    /// As [`Database::explain`], with the unstored rules. Nothing that is kept is used, so that every step shows.
+    pub fn explain(&self, text: &str, options: &Options) -> Result<Answer> {
+        self.query_afresh(text, &options.clone().explain().count())
+    }
+
+    /// As [`Database::why_with`], with the unstored rules.
+    pub fn why(&self, text: &str, options: &Options) -> Result<Proof> {
+        self.database.prove(self.parse_query(text, options)?, options)
+    }
+
+    fn query_afresh(&self, text: &str, options: &Options) -> Result<Answer> {
+        let mut outcome = self.database.read_script(self.parse_query(text, options)?, options, &options.guard()?)?;
+        Ok(Answer { warnings: outcome.warnings, ..outcome.answers.pop().ok_or_else(no_goal)? })
     }
 
     /// Forgets the rules that `is_unwanted` picks, given each with its position, and returns them.
@@ -173,30 +171,24 @@ impl Scratchpad {
         Ok(Outcome { answers, warnings: script.warnings, ..Outcome::default() })
     }
 
-    /// The unstored rules that a text reaches, a line each. One that has gone wrong then fails no other goal.
-    fn needed_by(&self, parsed: &Parsed, options: &Options) -> Result<String> {
+    fn parse_query(&self, text: &str, options: &Options) -> Result<Parsed> {
+        self.with_rules(parse_query(options.source(text, QUERY)), options)
+    }
+
+    /// Adds only the unstored rules that a text reaches, so that one that has gone wrong fails no other goal.
+    fn with_rules(&self, mut parsed: Parsed, options: &Options) -> Result<Parsed> {
+        parsed.errors()?;
         let stored = self.database.cache().rules(self.database.reading(options)?.rules_view())?;
         let mut by_head = HashMap::<_, Vec<_>>::default();
-        for (position, rule) in self.rules.iter().enumerate() {
-            rule.heads.iter().for_each(|(name, _)| by_head.entry(name).or_default().push(position));
+        for rule in &self.rules {
+            rule.heads.iter().for_each(|(name, _)| by_head.entry(name).or_default().push(&rule.local.rule));
         }
-        let mut names: Vec<_> = parsed.relations().into_iter().map(|relation| relation.name).collect();
-        let mut is_needed = vec![false; self.rules.len()];
-        let mut seen = HashSet::default();
-        while let Some(name) = names.pop() {
-            if seen.insert(name.clone()) {
-                names.extend(stored.rules(&name).flat_map(|rule| reads(rule)));
-                for position in by_head.remove(&name).unwrap_or_default() {
-                    is_needed[position] = true;
-                    names.extend_from_slice(&self.rules[position].reads);
-                }
-            }
-        }
-        let needed = self.rules.iter().zip(is_needed).filter(|(_, is_needed)| *is_needed);
-        Ok(needed.flat_map(|(rule, _)| [&rule.text, "\n"]).collect())
+        let rules_of =
+            |name: &Name| stored.rules(name).chain(by_head.remove(name).unwrap_or_default()).map(|rule| &**rule);
+        let named: Vec<_> = parsed.relations().into_iter().map(|relation| relation.name).collect();
+        let reached = HashSet::from_iter(whilom_lang::reach(&named, [], rules_of, |_, _| true));
+        let needed = self.rules.iter().filter(|rule| rule.heads.iter().any(|(name, _)| reached.contains(name)));
+        parsed.add_kept_rules(needed.map(|rule| rule.local.clone()));
+        Ok(parsed)
     }
-}
-
-fn reads(rule: &Rule) -> impl Iterator<Item = Name> {
-    rule.reads().into_iter().map(|read| read.atom.relation.clone())
 }

@@ -122,7 +122,7 @@ fn answers_agree_with_deriving_everything_afresh() {
                     Options::new().as_of(if pick(8) == 0 { 1 + pick(latest as usize) as u64 } else { latest });
                 let options =
                     if pick(3) == 0 { options.at(Time::parse("2022-03-01").unwrap()) } else { options.ever() };
-                let afresh = pad.database().query_with(&pad.with_rules(&goal, &options).unwrap(), &options);
+                let afresh = pad.query_afresh(&goal, &options);
                 rows += afresh.as_ref().map_or(0, Answer::len);
                 let comparable = |answer: Result<Answer>| answer.map(|it| it.to_json()).map_err(|error| error.code);
                 assert_eq!(comparable(pad.query(&goal, &options)), comparable(afresh), "{goal} {:?}", pad.rules());

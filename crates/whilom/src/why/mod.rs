@@ -47,9 +47,13 @@ impl Database {
 
     /// [`Database::why`], with options. Asked about an interval, it proves all of the fact's validity in it.
     pub fn why_with(&self, text: &str, options: &Options) -> Result<Proof> {
+        self.prove(parse_query(options.source(text, QUERY)), options)
+    }
+
+    pub(crate) fn prove(&self, parsed: whilom_lang::Parsed, options: &Options) -> Result<Proof> {
         let (guard, reading) = (options.guard()?, self.reading(options)?);
         let stored = self.cache().rules(reading.rules_view())?;
-        let mut script = reading.check(parse_query(options.source(text, QUERY)), &stored)?;
+        let mut script = reading.check(parsed, &stored)?;
         let goal = script.goals.pop().ok_or_else(|| Error::new(ErrorCode::Syntax, "`why` needs a fact"))?;
         let mut call = Call::new(options, &guard, reading.now);
         call.check_parameters(&script.parameters)?;

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use whilom_core::{Dictionary, ErrorCode, Interval, Name, Result, Rows, Warning};
 use whilom_engine::Table;
 use whilom_lang::checked::{Head, Rule};
-use whilom_lang::{Derivation, Relation, RuleSet, Target};
+use whilom_lang::{Derivation, DerivedHead, Relation, RuleSet};
 use whilom_plan::{Plan, Rulebook};
 use whilom_store::{Load, Term};
 
 use super::Writing;
 use crate::state::State;
-use crate::{beliefs, goals, wording};
+use crate::wording;
 
 /// The names of relations that a join with patterns adds. No text can spell them.
 const PATTERNS: &str = "#patterns";
@@ -54,20 +54,23 @@ impl Patterns {
 impl Writing<'_> {
     pub(super) fn write_derived(&mut self, derivation: &Derivation) -> Result<()> {
         let view = self.writer.view()?;
-        self.check_constants(&view, &derivation.rules, derivation.targets.iter().map(|target| &target.goal))?;
+        self.check_constants(&view, &derivation.rules, derivation.heads.iter().map(|head| &head.goal))?;
         let state = State { view: &view, rules: &derivation.rules, tables: &self.tables, guard: self.call.guard };
         let written = view.changed_relations(self.writer.before().tx(), self.call.guard)?;
         let may_believe = !self.call.options.from_scratch && self.report.programs.is_empty();
-        let is_altered = |name: &&str| Relation::system(name).is_some() || written.iter().any(|own| **own == **name);
+        let is_altered = |name: &Name| Relation::system(name).is_some() || written.contains(name);
         let is_believed = |name: &str| {
-            may_believe && state.believes(name) && !beliefs::reached(state.rules, [name]).iter().any(is_altered)
+            may_believe
+                && state.believes(name)
+                && !state.rules.reach([&name.into()], [], |_, _| true).iter().any(is_altered)
         };
-        let derive =
-            |target: &Target| self.call.run_plan(state, &state.plan_over(&target.goal, &is_believed), Interval::ALWAYS);
-        let tables: Vec<_> = derivation.targets.iter().map(derive).collect::<Result<_>>()?;
+        let derive = |head: &DerivedHead| {
+            self.call.run_plan(state, &state.plan_over(&head.goal, &is_believed), Interval::ALWAYS)
+        };
+        let tables: Vec<_> = derivation.heads.iter().map(derive).collect::<Result<_>>()?;
         // Heads on one relation are asserted together, so that their rows can conflict on a key.
         let mut asserted = BTreeMap::<_, (Rows, _)>::new();
-        for (Target { given, goal }, table) in derivation.targets.iter().zip(tables) {
+        for (DerivedHead { given, goal }, table) in derivation.heads.iter().zip(tables) {
             let Some(Head { relation, arguments, .. }) = goal.heads.first() else { continue };
             let rows = self.rows_of(&table, arguments.len())?;
             if derivation.retracts {
@@ -159,11 +162,7 @@ impl Rulebook for WithConclusions<'_> {
         if relation != CONCLUSIONS {
             return self.state.rules(relation);
         }
-        let renamed = |rule: &Arc<Rule>| {
-            let heads = rule.heads.iter().filter(|head| head.relation == *self.relation);
-            let heads = heads.map(|head| Head { relation: CONCLUSIONS.into(), ..head.clone() }).collect();
-            Arc::new(Rule { heads, ..Rule::clone(rule) })
-        };
+        let renamed = |rule: &Arc<Rule>| Arc::new(rule.concluding(self.relation, &CONCLUSIONS.into()));
         self.state.rules.rules(self.relation).map(renamed).collect()
     }
 
@@ -177,5 +176,5 @@ fn matches(relation: &Name, form: &[Slot], only_statements: bool) -> Rule {
     let variable = |(position, slot): (usize, &Slot)| if let Slot::Like(first) = slot { *first } else { position };
     let all: Vec<_> = form.iter().enumerate().map(variable).collect();
     let given: Vec<_> = (0..form.len()).filter(|&position| form[position] == Slot::Given).collect();
-    goals::join(&all, &[(&PATTERNS.into(), &given, false), (relation, &all, only_statements)])
+    Rule::join(&all, &[(&PATTERNS.into(), &given, false), (relation, &all, only_statements)])
 }

@@ -13,8 +13,9 @@ mod weakening;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use whilom_core::{Guard, Name, Result, SourceText, Value};
-use whilom_lang::{Ends, Parsed, Program, Relation, RuleSet, Script, parse_script};
+use whilom_core::{Guard, Name, Result, Value};
+use whilom_lang::syntax::{self, Atom, Span, TermKind, Verb};
+use whilom_lang::{Ends, Parsed, Program, Relation, RuleSet, Script, build_script};
 use whilom_store::{Column, Statement, Term, View, Writer};
 
 use crate::cache::Cache;
@@ -78,10 +79,10 @@ impl<'a> Writing<'a> {
         Catalog::new(&self.writer.view()?, &self.rules, None).check(parsed)
     }
 
-    /// Checks a text that stands in for a write that has none, so that every way of writing meets the same checks.
-    fn check_stand_in(&mut self, text: String) -> Result<Script> {
-        let source = Arc::new(SourceText { name: String::new(), text });
-        let mut script = self.check(parse_script(source)).map_err(|mut error| {
+    /// Checks a write that has no text, so that every way of writing meets the same checks.
+    fn check_built(&mut self, statement: syntax::Statement) -> Result<Script> {
+        let parsed = build_script(Arc::default(), [(statement, Span::default())]);
+        let mut script = self.check(parsed).map_err(|mut error| {
             (error.place, error.more) = (None, Vec::new());
             error
         })?;
@@ -89,12 +90,16 @@ impl<'a> Writing<'a> {
         Ok(script)
     }
 
-    /// Makes the checks of a script's `assert` or `retract` for a relation of which the store has no such shape.
+    /// Makes the checks of a script's `assert` or `retract`, unless the store has the relation with this arity.
     fn check_target(&mut self, retracts: bool, relation: &str, arity: usize) -> Result<()> {
         whilom_lang::check_relation_name(relation)?;
         if self.writer.relation(relation)?.is_none_or(|known| known.arity() != arity) {
-            let (verb, argument) = if retracts { ("retract", "_") } else { ("assert", "$value") };
-            let script = self.check_stand_in(format!("{verb} {relation}({}).", vec![argument; arity].join(", ")))?;
+            let (verb, argument) = match retracts {
+                true => (Verb::Retract, TermKind::Anonymous),
+                false => (Verb::Assert, TermKind::Parameter("value".into())),
+            };
+            let head = Atom::new(relation, vec![argument.into(); arity]).into();
+            let script = self.check_built(syntax::Statement::Clause(verb, vec![head], None))?;
             self.report.warnings.extend(script.warnings);
         }
         Ok(())
@@ -173,7 +178,7 @@ impl<'a> Writing<'a> {
 
     /// Answers a script's goals from the store with the writes, naming `tx` as what they read.
     pub fn answer(&mut self, script: &Script, tx: u64, default: When) -> Result<Vec<Answer>> {
-        if script.goals.is_empty() {
+        if script.goals.is_empty() && !script.rules.has_local() {
             return Ok(Vec::new());
         }
         let view = self.writer.view()?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use whilom_core::{Error, ErrorCode, Name, Result, SourceText};
+use whilom_core::{Error, ErrorCode, Name, Result};
 use whilom_lang::Program;
 
 use super::Writing;
@@ -49,24 +49,13 @@ fn change(name: &Name, old: Option<&Program>, new: Option<&Program>) -> ProgramC
 }
 
 fn rules_only_in(program: Option<&Program>, other: Option<&Program>) -> Vec<String> {
-    fn texts(program: Option<&Program>) -> impl Iterator<Item = &str> {
-        program.into_iter().flat_map(|program| &program.rules).map(|rule| rule.place.text())
-    }
-    let (own, others): (HashSet<_>, HashSet<_>) = (texts(program).collect(), texts(other).collect());
-    // Only the rules whose text differs need to be laid out alike and compared again.
-    let moved: HashSet<_> = others.difference(&own).map(|text| layout_free(text)).collect();
-    let is_new = |text: &&str| !others.contains(text) && (moved.is_empty() || !moved.contains(&layout_free(text)));
-    texts(program).filter(is_new).map(str::to_owned).collect()
-}
-
-/// A rule on one line in the standard layout.
-fn layout_free(rule: &str) -> String {
-    let formatted = whilom_lang::format(Arc::new(SourceText { name: String::new(), text: rule.to_owned() }));
-    formatted.as_deref().unwrap_or(rule).lines().map(str::trim).collect::<Vec<_>>().join(" ")
+    let others: HashSet<_> = other.iter().flat_map(|other| &other.rules).collect();
+    let own = program.iter().flat_map(|program| &program.rules);
+    own.filter(|rule| !others.contains(rule)).map(|rule| rule.place.text().to_owned()).collect()
 }
 
 fn constraints_only_in(program: Option<&Program>, other: Option<&Program>) -> Vec<Name> {
-    let others: HashSet<_> = other.iter().flat_map(|other| &other.constraints).map(|c| (&c.name, &c.text)).collect();
+    let others: HashSet<_> = other.iter().flat_map(|other| &other.constraints).collect();
     let own = program.iter().flat_map(|program| &program.constraints);
-    own.filter(|c| !others.contains(&(&c.name, &c.text))).map(|constraint| constraint.name.clone()).collect()
+    own.filter(|constraint| !others.contains(constraint)).map(|constraint| constraint.name.clone()).collect()
 }

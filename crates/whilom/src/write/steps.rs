@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use whilom_core::{Error, ErrorCode, Name, Result, SourceText, Time, Type, Value};
-use whilom_lang::{Ends, parse_definition};
+use whilom_core::{Error, ErrorCode, Result, SourceText, Time, Value};
+use whilom_lang::syntax::Statement;
+use whilom_lang::{Ends, Relation, parse_definition};
 
 use super::Writing;
 use crate::limits::{checked_time, checked_value};
@@ -46,9 +47,9 @@ impl Writing<'_> {
                 return self.retract_statement(*id, ends(*from, *to)?).map(|()| None);
             }
             Step::Declare { relation, columns, key } => {
-                self.check_stand_in(declaration(relation, columns, key.as_deref())?)?
+                self.check_built(Statement::Declaration(Relation::declared(relation, columns, key.as_deref())?))?
             }
-            Step::DropProgram(name) => self.check_stand_in(format!("drop program {}.", identifier(name)?))?,
+            Step::DropProgram(name) => self.check_built(Statement::DropProgram(name))?,
             Step::Define { name, text } => {
                 let source = SourceText { name: format!("program {name}"), text: text.clone() };
                 self.check(parse_definition(name, Arc::new(source)))?
@@ -88,25 +89,4 @@ fn value(term: &Term, ids: &[Option<u64>]) -> Result<Option<Value>> {
 
 fn ends(from: Option<Time>, to: Option<Time>) -> Result<Ends> {
     Ends::new(from.map(checked_time).transpose()?, to.map(checked_time).transpose()?)
-}
-
-fn declaration(relation: &str, columns: &[(Name, Option<Type>)], key: Option<&[Name]>) -> Result<String> {
-    whilom_lang::check_relation_name(relation)?;
-    let column = |(name, kind): &(Name, Option<Type>)| {
-        identifier(name).map(|name| kind.map_or_else(|| name.to_owned(), |kind| format!("{name}: {kind}")))
-    };
-    let columns = columns.iter().map(column).collect::<Result<Vec<_>>>()?.join(", ");
-    let key = key.map(|key| key.iter().map(|name| identifier(name)).collect::<Result<Vec<_>>>()).transpose()?;
-    let key = key.map(|key| format!(" key({})", key.join(", "))).unwrap_or_default();
-    Ok(format!("relation {relation}({columns}){key}."))
-}
-
-/// A name that can stand in a text as one word. The parser judges the rest.
-fn identifier(name: &str) -> Result<&str> {
-    if name.is_empty() || name.chars().any(|c| c.is_whitespace() || (c.is_ascii() && c != '_' && !c.is_alphanumeric()))
-    {
-        let message = format!("{} is not a name: use letters, digits and `_`", Value::from(name));
-        return Err(Error::new(ErrorCode::Input, message));
-    }
-    Ok(name)
 }

@@ -11,13 +11,13 @@ use whilom_plan::Sought;
 use whilom_store::{Revised, View};
 
 use super::Writing;
+use crate::BeliefChange;
 use crate::beliefs::{self, is_kept};
 use crate::cache::Bounded;
 use crate::call::is_evaluation_error;
 use crate::change::{Difference, Found, Tracked, Transition};
 use crate::constraints::{Offence, Verdict};
 use crate::state::{NO_TABLES, State};
-use crate::{BeliefChange, goals};
 
 /// The work that commits owe to one version of the rules, planned as it is first needed.
 pub(crate) struct Duties {
@@ -35,9 +35,9 @@ enum Subject {
 impl Duties {
     pub fn new(rules: &RuleSet) -> Self {
         let mut others = beliefs::components(rules);
-        let reads = rules.constraints().filter(|_| !others.is_empty()).flat_map(|constraint| constraint.rule.reads());
-        let read = beliefs::reached(rules, reads.map(|read| &*read.atom.relation));
-        let checked = others.extract_if(.., |component| read.contains(&*component[0])).collect();
+        let goals = rules.constraints().filter(|_| !others.is_empty()).map(|constraint| &constraint.rule);
+        let read = HashSet::from_iter(rules.reach([], goals, |_, _| true));
+        let checked = others.extract_if(.., |component| read.contains(&component[0])).collect();
         Self { components: [checked, others], tracked: Bounded::new(usize::MAX) }
     }
 
@@ -126,7 +126,7 @@ impl<'w, 'a> Upkeep<'w, 'a> {
     /// Brings the beliefs of relations that depend on each other up to date.
     fn revise(&mut self, component: &[Name]) -> Result<()> {
         let rules = self.writing.rules.clone();
-        let goal = |name: &Name| goals::all_of(name, rules.arity(name).unwrap_or(0));
+        let goal = |name: &Name| Rule::all_of(name, rules.arity(name).unwrap_or(0));
         self.writing.report.beliefs.get_or_insert_default();
         if let Some(differences) = self.differences(component, &goal)? {
             for (name, difference) in component.iter().zip(differences).filter(|(_, own)| !own.is_empty()) {
@@ -188,10 +188,10 @@ impl<'w, 'a> Upkeep<'w, 'a> {
     /// Refuses the transaction if it brings an `error` violation, and reports any other that it brings.
     fn enforce(&mut self) -> Result<()> {
         let (rules, before) = (self.writing.rules.clone(), self.writing.rules_before.clone());
-        let old: HashSet<_> = before.constraints().map(|old| (&old.name, &old.text)).collect();
+        let old: HashSet<_> = before.constraints().map(|old| &**old).collect();
         let mut verdict = Verdict::default();
         for constraint in rules.constraints() {
-            let offence = self.offence(constraint, old.contains(&(&constraint.name, &constraint.text)));
+            let offence = self.offence(constraint, old.contains(&**constraint));
             verdict.add(constraint, offence, &self.writing.call, &mut self.writing.report)?;
         }
         let call = &self.writing.call;

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 use whilom_core::{Error, ErrorCode, Name, Result};
-use whilom_lang::{Column, Constraint, Relation, RuleSet, Script, TokenClass, Write, tokens};
+use whilom_lang::{Column, Constraint, Relation, RuleSet, Script, Write};
 use whilom_store::View;
 
 use super::Writing;
@@ -19,7 +19,7 @@ impl Writing<'_> {
         let mut changes_programs = false;
         for write in &script.writes {
             match write {
-                Write::Declare(relation, place) => self.keep_shape(relation).map_err(|error| error.at(place))?,
+                Write::Declare(relation, place) => self.keep_columns(relation).map_err(|error| error.at(place))?,
                 Write::Define(_) | Write::Drop(..) => changes_programs = true,
                 _ => {}
             }
@@ -28,7 +28,7 @@ impl Writing<'_> {
     }
 
     /// A key, and the columns of a relation that a key or a constraint rests on.
-    fn keep_shape(&self, new: &Relation) -> Result<()> {
+    fn keep_columns(&self, new: &Relation) -> Result<()> {
         let Some(old) = self.writer.before().relation(&new.name)? else { return Ok(()) };
         let mut key = new.key.clone();
         key.sort_unstable();
@@ -43,7 +43,7 @@ impl Writing<'_> {
             is_retyped || new.columns.iter().enumerate().any(moves)
         };
         if old.columns.iter().enumerate().any(is_altered)
-            && (old.key.is_some() || supports(&self.rules_before).any(|(_, name)| *name == new.name))
+            && (old.key.is_some() || supports(&self.rules_before).any(|(_, name)| name == new.name))
         {
             let cause =
                 format!("this retypes or reorders the columns of `{}`, on which a key or a constraint rests", new.name);
@@ -58,7 +58,7 @@ impl Writing<'_> {
             return Ok(());
         }
         for (constraint, name) in supports(&self.rules_before).filter(|(_, name)| self.rules_before.defines(name)) {
-            let statements = |view: &View| Ok::<_, Error>(view.relation(name)?.map_or(0, |found| found.statements));
+            let statements = |view: &View| Ok::<_, Error>(view.relation(&name)?.map_or(0, |found| found.statements));
             if statements(self.writer.before())? == 0 && statements(after)? > 0 {
                 let cause = format!("only rules conclude `{name}`, which the constraint `{}` reads", constraint.name);
                 return Err(refusal(&cause, "assert the facts that it follows from"));
@@ -69,15 +69,17 @@ impl Writing<'_> {
 }
 
 fn keep_constraints(before: &RuleSet, after: &RuleSet) -> Result<()> {
-    let kept: HashSet<_> = after.constraints().map(|constraint| (&constraint.name, &constraint.text)).collect();
+    let kept: HashSet<_> = after.constraints().collect();
     for constraint in before.constraints() {
         let name = &constraint.name;
-        if !kept.contains(&(name, &constraint.text)) {
+        if !kept.contains(constraint) {
             let fix = "a version replaces the whole program, so repeat the constraint as it was";
             return Err(refusal(&format!("this drops or alters the constraint `{name}`"), fix));
         }
     }
-    match supports(before).find(|(_, relation)| spellings(before, relation) != spellings(after, relation)) {
+    let differs =
+        |relation: &str| HashSet::from_iter(before.rules(relation)) != HashSet::from_iter(after.rules(relation));
+    match supports(before).find(|(_, relation)| differs(relation)) {
         None => Ok(()),
         Some((Constraint { name, .. }, relation)) => {
             let cause =
@@ -88,28 +90,13 @@ fn keep_constraints(before: &RuleSet, after: &RuleSet) -> Result<()> {
 }
 
 /// Each relation that a constraint reads through any chain of rules, with the first constraint that does.
-fn supports(rules: &RuleSet) -> impl Iterator<Item = (&Constraint, &Name)> {
-    let (mut found, mut seen) = (Vec::new(), HashSet::default());
-    for constraint in rules.constraints() {
-        let mut pending = vec![&constraint.rule];
-        while let Some(rule) = pending.pop() {
-            // `as S` reads statements, whatever the rules are.
-            let atoms = rule.reads().into_iter().map(|read| read.atom).filter(|atom| atom.statement.is_none());
-            for name in atoms.map(|atom| &atom.relation).filter(|name| seen.insert(*name)) {
-                found.push((&**constraint, name));
-                pending.extend(rules.rules(name).map(|rule| &**rule));
-            }
-        }
-    }
-    found.into_iter()
-}
-
-/// The rules of a relation, free of their order, layout and comments.
-fn spellings<'a>(rules: &'a RuleSet, relation: &str) -> HashSet<Vec<&'a str>> {
-    let spelling = |text: &'a str| {
-        tokens(text).filter(|(class, _)| *class != TokenClass::Comment).map(|(_, range)| &text[range]).collect()
-    };
-    rules.rules(relation).map(|rule| spelling(rule.place.text())).collect()
+fn supports(rules: &RuleSet) -> impl Iterator<Item = (&Constraint, Name)> {
+    let mut seen = HashSet::default();
+    rules.constraints().flat_map(move |constraint| {
+        let reached = rules
+            .reach([], [&constraint.rule], |_, read| read.follows_rules() && seen.insert(read.atom.relation.clone()));
+        reached.into_iter().map(move |name| (&**constraint, name))
+    })
 }
 
 fn refusal(cause: &str, fix: &str) -> Error {

@@ -1,16 +1,20 @@
-//! Sorts a text's statements into writes, programs, local rules and goals.
+//! Syntax tree to checked form, with the checks that need no store: scope and safety.
+//!
+//! This file sorts statements into writes, programs, local rules and goals.
+
+mod rule;
+mod write;
 
 use std::sync::Arc;
 
 use foldhash::HashSet;
 use whilom_core::{Error, ErrorCode, Guard, Name, Place, Result, SourceText, Value};
 
-use super::rule::{RuleBuilder, Setting};
-use crate::diagnostics::excerpt;
+use self::rule::{RuleBuilder, Setting};
 use crate::parsed::{LocalRule, Parsed};
+use crate::parser::{Parser, TextKind};
 use crate::span::Span;
-use crate::syntax::tree::{Formula, Head, Mentions, Statement, TermKind, Verb};
-use crate::syntax::{Parser, Reading};
+use crate::syntax::{Formula, Head, Statement, TermKind, Verb};
 use crate::{Program, Write, names};
 
 /// About what is kept of each token of a fact, and of any other statement.
@@ -20,9 +24,9 @@ const RULE_TOKEN_BYTES: usize = 64;
 const UNCHECKED_BYTES: usize = 1 << 20;
 
 pub(crate) struct Lowering<'a> {
-    pub(super) source: &'a Arc<SourceText>,
-    reading: Reading,
-    pub(super) parsed: Parsed,
+    source: &'a Arc<SourceText>,
+    text_kind: TextKind,
+    parsed: Parsed,
     /// The program that is open.
     program: Option<Program>,
     /// Whether the whole text is that program's body, so that no `}` closes it.
@@ -30,35 +34,55 @@ pub(crate) struct Lowering<'a> {
     /// How many programs that were refused are open.
     refused_programs: usize,
     /// The variables that `as S` has bound.
-    pub(super) statements: HashSet<Name>,
+    statements: HashSet<Name>,
     /// The values of the fact in hand; kept for its capacity.
-    pub(super) values: Vec<Value>,
+    values: Vec<Value>,
 }
 
 impl<'a> Lowering<'a> {
-    /// Reads a whole text, as the body of a program if `definition` names one.
-    pub fn read(
-        source: &'a Arc<SourceText>,
-        reading: Reading,
-        definition: Option<&str>,
-        guard: &Guard,
-    ) -> Result<Parsed> {
-        let mut lowering = Self {
+    fn new(source: &'a Arc<SourceText>, text_kind: TextKind, definition: Option<&str>) -> Self {
+        Self {
             source,
-            reading,
+            text_kind,
             parsed: Parsed::default(),
             is_definition: definition.is_some(),
             program: definition.map(|name| new_program(name.into(), Span::default().place(source))),
             refused_programs: 0,
             statements: HashSet::default(),
             values: Vec::new(),
-        };
-        lowering.read_all(Parser::new(source, reading)?, guard)?;
-        if let Some(name) = definition.filter(|name| !names::is_identifier(name)).map(excerpt) {
-            let message = format!("`{name}` cannot name a program: use a letter, then letters, digits and `_`");
-            lowering.parsed.diagnostics.push(Error::new(ErrorCode::Input, message));
+        }
+    }
+
+    /// Reads a whole text, as the body of a program if `definition` names one.
+    pub fn read(
+        source: &'a Arc<SourceText>,
+        text_kind: TextKind,
+        definition: Option<&str>,
+        guard: &Guard,
+    ) -> Result<Parsed> {
+        let mut lowering = Self::new(source, text_kind, definition);
+        lowering.read_all(Parser::new(source, text_kind)?, guard)?;
+        if let Some(Err(error)) = definition.map(|name| names::check_identifier(name, "a program")) {
+            lowering.parsed.diagnostics.push(error);
         }
         Ok(lowering.parsed)
+    }
+
+    /// Takes statements that no parser made.
+    pub fn build<'t>(
+        source: &'a Arc<SourceText>,
+        text_kind: TextKind,
+        statements: impl IntoIterator<Item = (Statement<'t>, Span)>,
+    ) -> Parsed {
+        let mut lowering = Self::new(source, text_kind, None);
+        for (statement, span) in statements {
+            let lower = |()| lowering.statement(&statement, span).map_err(|error| error.at(&span.place(source)));
+            if let Err(error) = statement.validate(&source.text, span).and_then(lower) {
+                lowering.parsed.diagnostics.push(error);
+            }
+        }
+        lowering.finish();
+        lowering.parsed
     }
 
     fn read_all(&mut self, mut parser: Parser<'a>, guard: &Guard) -> Result<()> {
@@ -73,10 +97,10 @@ impl<'a> Lowering<'a> {
                 guard.check(0)?;
             }
             let span = parser.span();
-            if let Err(error) = statement.and_then(|statement| self.statement(statement, &parser.mentions, span)) {
+            if let Err(error) = statement.and_then(|statement| self.statement(&statement, span)) {
                 self.parsed.diagnostics.push(error.at(&span.place(self.source)));
                 self.parsed.doubtful.extend(parser.identifiers().map(Name::from));
-                if parser.opens_program() && self.program.is_none() && self.reading == Reading::Script {
+                if parser.opens_program() && self.program.is_none() && self.text_kind == TextKind::Script {
                     self.program = Some(new_program("_".into(), span.place(self.source)));
                 } else if parser.opens_program() {
                     self.refused_programs += 1;
@@ -100,12 +124,12 @@ impl<'a> Lowering<'a> {
             self.error(ErrorCode::Syntax, opening, "this program never ends: close it with `}`");
         }
         self.close_program(end);
-        let message = match self.reading {
+        let message = match self.text_kind {
             _ if self.parsed.diagnostics.has_errors() => return,
-            Reading::Query if self.parsed.goals.is_empty() => {
+            TextKind::Query if self.parsed.goals.is_empty() => {
                 "there is no goal: end the query with one, as in `?- job(P, C).`"
             }
-            Reading::Erasure if self.parsed.writes.len() != 1 => "`erase` takes one pattern, as in `job(alice, _)`",
+            TextKind::Erasure if self.parsed.writes.len() != 1 => "`erase` takes one pattern, as in `job(alice, _)`",
             _ => return,
         };
         self.error(ErrorCode::Syntax, Span::new(end, end), message);
@@ -115,35 +139,35 @@ impl<'a> Lowering<'a> {
         self.parsed.diagnostics.error(code, &span.place(self.source), message);
     }
 
-    pub(super) fn builder<'b>(&'b mut self, mentions: &'b Mentions<'b>, is_write: bool) -> RuleBuilder<'b> {
+    fn builder<'b>(&'b mut self, statement: &'b Statement<'b>, is_write: bool) -> RuleBuilder<'b> {
         let setting = match self.program {
             Some(_) => Setting::Program,
             None if is_write => Setting::Write(&self.statements),
             None => Setting::Local,
         };
-        RuleBuilder::new(self.source, mentions, setting, &mut self.parsed.diagnostics)
+        RuleBuilder::new(self.source, statement, setting, &mut self.parsed.diagnostics)
     }
 
     /// Why a statement cannot stand where it does.
     fn misplacement(&self, statement: &Statement<'_>) -> Option<&'static str> {
         use Statement::*;
         let in_program = self.program.is_some();
-        Some(match (statement, self.reading) {
+        Some(match (statement, self.text_kind) {
             (CloseProgram, _) if self.refused_programs > 0 => return None,
             (CloseProgram, _) if !in_program || self.is_definition => "this `}` closes no program: remove it",
-            (Clause(Verb::Retract, heads, None), Reading::Erasure) if heads[0].atom.suffix.is_absent() => return None,
-            (RetractId(_, suffix), Reading::Erasure) if suffix.is_absent() => return None,
-            (_, Reading::Erasure) => {
+            (Clause(Verb::Retract, heads, None), TextKind::Erasure) if heads[0].atom.suffix.is_absent() => return None,
+            (RetractId(_, suffix), TextKind::Erasure) if suffix.is_absent() => return None,
+            (_, TextKind::Erasure) => {
                 "`erase` takes a pattern with no time and no body: `retract` ends a fact at a time"
             }
-            (Goal(_), Reading::Query) if !self.parsed.goals.is_empty() => {
+            (Goal(_), TextKind::Query) if !self.parsed.goals.is_empty() => {
                 "a query has one goal: join the two with `,`, or ask twice"
             }
-            (Goal(_) | Clause(Verb::None | Verb::Extend, ..), Reading::Query) => return None,
-            (Constraint(_), Reading::Query) => {
+            (Goal(_) | Clause(Verb::None | Verb::Extend, ..), TextKind::Query) => return None,
+            (Constraint(_), TextKind::Query) => {
                 "a constraint does nothing in a query: store it in `program NAME { … }`, or ask its body as the goal"
             }
-            (_, Reading::Query) => "a query never writes: run this with `exec`, or suppose a fact with `extend`",
+            (_, TextKind::Query) => "a query never writes: run this with `exec`, or suppose a fact with `extend`",
             _ if !in_program => return None,
             (OpenProgram(_), _) if self.is_definition => {
                 "this text is already the body of a program: remove `program NAME {` and its `}`, or run it with `exec`"
@@ -159,20 +183,20 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    fn statement(&mut self, statement: Statement<'_>, mentions: &Mentions<'_>, span: Span) -> Result<()> {
-        if let Some(message) = self.misplacement(&statement) {
+    fn statement(&mut self, statement: &Statement<'_>, span: Span) -> Result<()> {
+        if let Some(message) = self.misplacement(statement) {
             return Err(Error::new(ErrorCode::Syntax, message));
         }
         let source = self.source;
         match statement {
-            Statement::Clause(verb, heads, body) => self.clause(verb, &heads, body.as_ref(), mentions, span)?,
+            Statement::Clause(verb, heads, body) => self.clause(*verb, heads, body.as_ref(), statement, span)?,
             Statement::Declaration(relation) => {
                 names::check_writable(&relation.name)?;
-                self.parsed.writes.push(Write::Declare(relation, span.place(source)));
+                self.parsed.writes.push(Write::Declare(relation.clone(), span.place(source)));
             }
-            Statement::RetractId(id, suffix) => self.retract_statement(&id, &suffix, mentions, span),
+            Statement::RetractId(id, suffix) => self.retract_statement(id, suffix, statement, span),
             Statement::Constraint(constraint) => {
-                let constraint = Arc::new(self.builder(mentions, false).constraint(constraint, span));
+                let constraint = Arc::new(self.builder(statement, false).constraint(constraint, span));
                 self.program
                     .as_mut()
                     .map_or(&mut self.parsed.constraints, |open| &mut open.constraints)
@@ -180,16 +204,16 @@ impl<'a> Lowering<'a> {
             }
             Statement::Materialize(relations) => {
                 let list = self.program.as_mut().map_or(&mut self.parsed.materialized, |open| &mut open.materialized);
-                list.extend(relations.into_iter().map(|(name, span)| (name.into(), span.place(source))));
+                list.extend(relations.iter().map(|&(name, span)| (name.into(), span.place(source))));
             }
             Statement::Goal(body) => {
-                let goal = self.builder(mentions, false).goal(&body, span);
+                let goal = self.builder(statement, false).goal(body, span);
                 self.parsed.goals.push(goal);
             }
-            Statement::OpenProgram(name) => self.program = Some(new_program(name.into(), span.place(source))),
+            Statement::OpenProgram(name) => self.program = Some(new_program((*name).into(), span.place(source))),
             Statement::CloseProgram if self.refused_programs > 0 => self.refused_programs -= 1,
             Statement::CloseProgram => self.close_program(span.start as usize),
-            Statement::DropProgram(name) => self.parsed.writes.push(Write::Drop(name.into(), span.place(source))),
+            Statement::DropProgram(name) => self.parsed.writes.push(Write::Drop((*name).into(), span.place(source))),
         }
         Ok(())
     }
@@ -211,24 +235,24 @@ impl<'a> Lowering<'a> {
         verb: Verb,
         heads: &[Head<'_>],
         body: Option<&Formula<'_>>,
-        mentions: &Mentions<'_>,
+        statement: &Statement<'_>,
         span: Span,
     ) -> Result<()> {
-        let is_script = self.program.is_none() && self.reading == Reading::Script;
+        let is_script = self.program.is_none() && self.text_kind == TextKind::Script;
         let is_assertion = body.is_none() && (verb == Verb::Assert || (verb == Verb::None && is_script));
         for head in heads {
-            names::check_writable(head.atom.relation)?;
+            names::check_writable(&head.atom.relation)?;
             self.check_head_form(head, is_assertion, body.is_none() && (is_assertion || verb == Verb::Retract));
         }
         match (verb, body) {
-            _ if is_assertion => heads.iter().for_each(|head| self.assert(head, mentions)),
-            (Verb::Retract, None) => heads.iter().for_each(|head| self.retract(head, mentions)),
-            (Verb::Assert | Verb::Retract, _) => self.derive(verb == Verb::Retract, heads, body, mentions, span),
+            _ if is_assertion => heads.iter().for_each(|head| self.assert(head, statement)),
+            (Verb::Retract, None) => heads.iter().for_each(|head| self.retract(head, statement)),
+            (Verb::Assert | Verb::Retract, _) => self.derive(verb == Verb::Retract, heads, body, statement, span),
             (Verb::None | Verb::Extend, _) => {
                 for head in heads.iter().filter(|_| body.is_none()) {
                     self.constant_ends(&head.atom.suffix, head.span);
                 }
-                let rule = Arc::new(self.builder(mentions, false).rule(heads, body, false, span));
+                let rule = Arc::new(self.builder(statement, false).rule(heads, body, false, span));
                 match &mut self.program {
                     Some(program) => program.rules.push(rule),
                     None => self.parsed.rules.push(LocalRule { rule, extends: verb == Verb::Extend }),

@@ -3,18 +3,24 @@
 //! A statement's tokens are gathered before it is parsed. So the parser can look past a pair of parentheses without
 //! backtracking, and an error costs only its own statement.
 
+mod formula;
+mod literal;
+mod mistakes;
+mod statement;
+mod term;
+
 use std::sync::Arc;
 
 use whilom_core::{Error, ErrorCode, Result, SourceText};
 
-use super::lexer::{Flaw, Kind, Lexer, Token};
-use super::tree::{Mentions, Statement};
+use crate::lexer::{Flaw, Kind, Lexer, Token};
 use crate::limits;
 use crate::span::Span;
+use crate::syntax::Statement;
 
 /// What kind of text is being read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reading {
+pub(crate) enum TextKind {
     Script,
     /// The last statement is the goal, unless an earlier one was.
     Query,
@@ -23,29 +29,28 @@ pub(crate) enum Reading {
 }
 
 pub(crate) struct Parser<'a> {
-    pub(super) source: &'a Arc<SourceText>,
-    pub(super) reading: Reading,
+    source: &'a Arc<SourceText>,
+    text_kind: TextKind,
     lexer: Lexer<'a>,
     /// The first token after the statement.
     ahead: Token,
     /// The statement, then [`Kind::End`].
-    pub(super) tokens: Vec<Token>,
+    tokens: Vec<Token>,
     /// For each `(`, the position of its `)`; for any other token, its own.
     partners: Vec<usize>,
-    pub(super) position: usize,
-    pub(super) has_goal: bool,
+    position: usize,
+    has_goal: bool,
     /// The levels of nesting that are open.
-    pub(super) depth: usize,
+    depth: usize,
     /// Those that were open where the current literal starts.
-    pub(super) literal_depth: usize,
-    pub(super) literals: usize,
-    /// The innermost aggregate that is open.
-    pub(super) aggregate: Option<usize>,
-    pub mentions: Mentions<'a>,
+    literal_depth: usize,
+    literals: usize,
+    /// The levels of operators and calls in the term that was read last.
+    height: usize,
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(source: &'a Arc<SourceText>, reading: Reading) -> Result<Self> {
+    pub fn new(source: &'a Arc<SourceText>, text_kind: TextKind) -> Result<Self> {
         if source.text.len() > limits::SCRIPT_BYTES {
             let message = "the script is longer than 256 MiB, the limit: split it, or import its facts from a CSV file";
             return Err(Error::new(ErrorCode::Limit, message));
@@ -53,7 +58,7 @@ impl<'a> Parser<'a> {
         let mut lexer = Lexer::new(&source.text);
         Ok(Self {
             source,
-            reading,
+            text_kind,
             ahead: lexer.significant(),
             lexer,
             tokens: Vec::with_capacity(24),
@@ -63,8 +68,7 @@ impl<'a> Parser<'a> {
             depth: 0,
             literal_depth: 0,
             literals: 0,
-            aggregate: None,
-            mentions: Mentions::default(),
+            height: 0,
         })
     }
 
@@ -74,9 +78,7 @@ impl<'a> Parser<'a> {
             return None;
         }
         self.gather();
-        (self.position, self.depth, self.literal_depth, self.literals, self.aggregate) = (0, 0, 0, 0, None);
-        self.mentions.all.clear();
-        self.mentions.aggregates.clear();
+        (self.position, self.depth, self.literal_depth, self.literals) = (0, 0, 0, 0);
         Some(self.statement())
     }
 
@@ -103,7 +105,7 @@ impl<'a> Parser<'a> {
         self.is_word(0, "program") && self.kind_at(self.tokens.len() - 2) == Kind::OpenBrace
     }
 
-    pub(super) fn is_last(&self) -> bool {
+    fn is_last(&self) -> bool {
         self.ahead.kind == Kind::End
     }
 
@@ -168,67 +170,67 @@ impl<'a> Parser<'a> {
     }
 
     /// The position after the token at `position`, or after its `)` if it is a `(`.
-    pub(super) fn after(&self, position: usize) -> usize {
+    fn after(&self, position: usize) -> usize {
         self.partners.get(position).map_or(position, |partner| *partner) + 1
     }
 
-    pub(super) fn text(&self, span: Span) -> &'a str {
+    fn text(&self, span: Span) -> &'a str {
         &self.source.text[span.range()]
     }
 
-    pub(super) fn kind_at(&self, position: usize) -> Kind {
+    fn kind_at(&self, position: usize) -> Kind {
         self.tokens.get(position).map_or(Kind::End, |token| token.kind)
     }
 
     /// The word at `position`, or nothing if another kind of token is there.
-    pub(super) fn word_at(&self, position: usize) -> &'a str {
+    fn word_at(&self, position: usize) -> &'a str {
         self.tokens.get(position).filter(|token| token.kind == Kind::Word).map_or("", |token| self.text(token.span))
     }
 
-    pub(super) fn is_word(&self, position: usize, word: &str) -> bool {
+    fn is_word(&self, position: usize, word: &str) -> bool {
         self.word_at(position) == word
     }
 
-    pub(super) fn token(&self) -> Token {
+    fn token(&self) -> Token {
         self.tokens[self.position]
     }
 
-    pub(super) fn kind(&self) -> Kind {
+    fn kind(&self) -> Kind {
         self.token().kind
     }
 
-    pub(super) fn word(&self) -> &'a str {
+    fn word(&self) -> &'a str {
         self.word_at(self.position)
     }
 
-    pub(super) fn advance(&mut self) -> Token {
+    fn advance(&mut self) -> Token {
         let token = self.token();
         self.position += usize::from(token.kind != Kind::End);
         token
     }
 
-    pub(super) fn eat(&mut self, kind: Kind) -> bool {
+    fn eat(&mut self, kind: Kind) -> bool {
         let found = self.kind() == kind;
         self.position += usize::from(found);
         found
     }
 
-    pub(super) fn eat_word(&mut self, word: &str) -> bool {
+    fn eat_word(&mut self, word: &str) -> bool {
         let found = self.word() == word;
         self.position += usize::from(found);
         found
     }
 
-    pub(super) fn expect(&mut self, kind: Kind, expected: &str) -> Result<()> {
+    fn expect(&mut self, kind: Kind, expected: &str) -> Result<()> {
         if self.eat(kind) { Ok(()) } else { Err(self.unexpected(expected)) }
     }
 
     /// From `start` to the last token read.
-    pub(super) fn since(&self, start: Span) -> Span {
+    fn since(&self, start: Span) -> Span {
         start.to(self.tokens[self.position.saturating_sub(1)].span)
     }
 
-    pub(super) fn at_identifier(&self, position: usize) -> bool {
+    fn at_identifier(&self, position: usize) -> bool {
         match self.kind_at(position) {
             Kind::Word => true,
             Kind::Variable => !self.text(self.tokens[position].span).starts_with('?'),
@@ -236,7 +238,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    pub(super) fn identifier(&mut self, expected: &str) -> Result<(&'a str, Span)> {
+    fn identifier(&mut self, expected: &str) -> Result<(&'a str, Span)> {
         if !self.at_identifier(self.position) {
             return Err(self.unexpected(expected));
         }
@@ -245,7 +247,7 @@ impl<'a> Parser<'a> {
     }
 
     /// `item, item, …)`, after the `(`.
-    pub(super) fn list<T>(&mut self, item: fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    fn list<T>(&mut self, item: fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let mut items = Vec::new();
         while !self.eat(Kind::CloseParen) {
             if !items.is_empty() {
@@ -260,12 +262,12 @@ impl<'a> Parser<'a> {
     }
 
     /// Opens a level of nesting.
-    pub(super) fn descend(&mut self) -> Result<()> {
+    fn descend(&mut self) -> Result<()> {
         self.depth += 1;
         self.check_nesting(self.depth)
     }
 
-    pub(super) fn check_nesting(&self, depth: usize) -> Result<()> {
+    fn check_nesting(&self, depth: usize) -> Result<()> {
         if depth > limits::NESTING {
             return Err(self.past_limit("more than 256 levels of nesting, the limit: give a part a name of its own"));
         }
@@ -273,17 +275,17 @@ impl<'a> Parser<'a> {
     }
 
     #[cold]
-    pub(super) fn past_limit(&self, what: &str) -> Error {
+    fn past_limit(&self, what: &str) -> Error {
         self.error(ErrorCode::Limit, self.token().span, format!("this has {what}"))
     }
 
     #[cold]
-    pub(super) fn refuse(&self, span: Span, message: impl Into<String>) -> Error {
+    fn refuse(&self, span: Span, message: impl Into<String>) -> Error {
         self.error(ErrorCode::Syntax, span, message)
     }
 
     #[cold]
-    pub(super) fn error(&self, code: ErrorCode, span: Span, message: impl Into<String>) -> Error {
+    fn error(&self, code: ErrorCode, span: Span, message: impl Into<String>) -> Error {
         Error::new(code, message).at(&span.place(self.source))
     }
 }

@@ -2,10 +2,10 @@
 
 use whilom_core::{Error, ErrorCode, Function, Result, Time, Value};
 
-use super::lexer::{Kind, Token};
-use super::tree::{Mention, Term, TermKind};
 use super::{Parser, literal};
+use crate::lexer::{Kind, Token};
 use crate::span::Span;
+use crate::syntax::{Term, TermKind};
 
 impl<'a> Parser<'a> {
     pub(super) fn term(&mut self) -> Result<Term<'a>> {
@@ -30,7 +30,8 @@ impl<'a> Parser<'a> {
         let mut left = self.operand()?;
         while let Some((function, strength)) = self.operator_at(self.position).filter(|found| found.1 > floor) {
             self.advance();
-            let (start, right) = (left.span, self.operation(strength)?);
+            let (start, height, right) = (left.span, self.height, self.operation(strength)?);
+            self.height = self.height.max(height);
             left = self.apply(function, vec![left, right], start)?;
         }
         Ok(left)
@@ -71,7 +72,9 @@ impl<'a> Parser<'a> {
         let name = self.advance().span;
         let function = Function::from_name(self.text(name)).ok_or_else(|| self.unknown_function(name))?;
         self.advance();
-        let arguments = self.list(Self::term)?;
+        let measured = self.list(|parser| parser.term().map(|term| (term, parser.height)))?;
+        self.height = measured.iter().map(|(_, height)| *height).max().unwrap_or(0);
+        let arguments: Vec<_> = measured.into_iter().map(|(term, _)| term).collect();
         if !function.arity().contains(&arguments.len()) {
             return Err(self.wrong_argument_count(function, arguments.len(), name));
         }
@@ -90,11 +93,12 @@ impl<'a> Parser<'a> {
         self.error(ErrorCode::Arity, self.since(name), message)
     }
 
-    fn apply(&self, function: Function, arguments: Vec<Term<'a>>, start: Span) -> Result<Term<'a>> {
+    /// `self.height` is that of the highest argument.
+    fn apply(&mut self, function: Function, arguments: Vec<Term<'a>>, start: Span) -> Result<Term<'a>> {
         // `1 + 1 + …` deepens the tree with no parenthesis.
-        let height = arguments.iter().map(|argument| argument.height).max().unwrap_or(0) + 1;
-        self.check_nesting(self.literal_depth + height as usize)?;
-        Ok(Term { kind: TermKind::Apply(function, arguments), span: self.since(start), height })
+        self.height += 1;
+        self.check_nesting(self.literal_depth + self.height)?;
+        Ok(Term { kind: TermKind::Apply(function, arguments), span: self.since(start) })
     }
 
     /// A term with no other inside it.
@@ -112,17 +116,15 @@ impl<'a> Parser<'a> {
                 _ => TermKind::Word(literal::within_limit(text).map_err(placed)?),
             },
             Kind::Variable if text == "_" => TermKind::Anonymous,
-            Kind::Variable => {
-                self.mentions.all.push(Mention { name: text, span, aggregate: self.aggregate });
-                TermKind::Variable(self.mentions.all.len() - 1)
-            }
-            Kind::Parameter => TermKind::Parameter(&text[1..]),
+            Kind::Variable => TermKind::Variable(text.into()),
+            Kind::Parameter => TermKind::Parameter(text[1..].into()),
             Kind::Quantity | Kind::Date | Kind::String | Kind::StatementId | Kind::Node => {
                 TermKind::Const(literal::value(kind, text, negative).map_err(placed)?)
             }
             _ => return Err(self.unexpected("a value or a variable")),
         };
         self.advance();
-        Ok(Term { kind, span: start.to(span), height: 0 })
+        self.height = 0;
+        Ok(Term { kind, span: start.to(span) })
     }
 }

@@ -3,11 +3,11 @@
 use whilom_core::{Comparison, Duration, Error, ErrorCode, Predicate, Result, Time, Value};
 
 use super::Parser;
-use super::lexer::{Kind, Token};
-use super::tree::{Atom, Formula, FormulaKind, Operator, Suffix, Term, TermKind};
 use crate::checked::{Aggregation, Direction, Window};
 use crate::diagnostics::excerpt;
+use crate::lexer::{Kind, Token};
 use crate::span::Span;
+use crate::syntax::{Atom, Formula, FormulaKind, Operator, Suffix, Term, TermKind};
 use crate::{limits, names};
 
 const WHOLE_WINDOW: Window = Window { near: Duration::ZERO, far: Duration::INF };
@@ -105,7 +105,7 @@ impl<'a> Parser<'a> {
         self.expect(Kind::Comma, "`,`, since a window has two ends, as in `[0, 3d]`")?;
         let far = self.window_end()?;
         self.expect(Kind::CloseBracket, "`]`, since a window is closed, as in `[0, 3d]` or `[1d, inf]`")?;
-        if near < Duration::ZERO || near > far || !near.is_finite() {
+        if !(Window { near, far }).is_valid() {
             let message = "a window `[a, b]` needs `0 <= a <= b`, and only `b` may be `inf`: put the nearer end first, \
                            and choose the direction with `past` or `future`";
             return Err(self.refuse(self.since(start), message));
@@ -116,7 +116,7 @@ impl<'a> Parser<'a> {
     fn window_end(&mut self) -> Result<Duration> {
         let term = self.term()?;
         let text = excerpt(self.text(term.span));
-        let message = match term.constant() {
+        let message = match term.value() {
             Some(Ok(Value::Duration(length))) => return Ok(length),
             Some(Ok(Value::Int(0))) => return Ok(Duration::ZERO),
             Some(Ok(Value::Time(Time::INF))) => return Ok(Duration::INF),
@@ -244,7 +244,7 @@ impl<'a> Parser<'a> {
             (false, Kind::Word) => Vec::new(),
             (false, _) => return Err(self.lone_variable(span)),
         };
-        Ok(Atom { relation, arguments, statement: None, suffix: Suffix::Between(None, None) })
+        Ok(Atom::new(relation, arguments))
     }
 
     /// `as S`.
@@ -277,7 +277,7 @@ impl<'a> Parser<'a> {
             return Ok(None);
         }
         let term = self.term()?;
-        match term.constant() {
+        match term.value() {
             Some(Ok(value)) if !matches!(value, Value::Time(_)) => Err(self.not_a_time(&term, &value)),
             _ => Ok(Some(term)),
         }
@@ -316,10 +316,8 @@ impl<'a> Parser<'a> {
     }
 
     fn aggregate(&mut self, function: Aggregation) -> Result<Formula<'a>> {
-        let outer = self.aggregate;
         let (result, value) = self.open_aggregate(function)?;
         let body = self.body()?;
-        self.aggregate = outer;
         self.close_aggregate(function, result, value, body)
     }
 
@@ -333,8 +331,6 @@ impl<'a> Parser<'a> {
         let word = self.advance().span;
         let name = self.text(word);
         self.descend()?;
-        self.mentions.aggregates.push(self.aggregate);
-        self.aggregate = Some(self.mentions.aggregates.len() - 1);
         let has_value = !matches!(self.kind(), Kind::Colon | Kind::OpenBrace);
         let value = has_value.then(|| self.term()).transpose()?;
         if has_value == (function == Aggregation::Count) || !self.eat(Kind::Colon) || !self.eat(Kind::OpenBrace) {

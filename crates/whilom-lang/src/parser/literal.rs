@@ -2,8 +2,8 @@
 
 use whilom_core::{Duration, Error, ErrorCode, Result, Time, Value};
 
-use super::lexer::Kind;
 use crate::diagnostics::excerpt;
+use crate::lexer::Kind;
 
 /// `negative` takes in a `-` before it, without which the least integer and the years before 0 could not be written.
 pub(super) fn value(kind: Kind, text: &str, negative: bool) -> Result<Value> {

@@ -2,11 +2,11 @@
 
 use whilom_core::{Comparison, ErrorCode, Predicate};
 
-use super::rule::RuleBuilder;
+use super::RuleBuilder;
 use super::variables::{has, minus, set, variables_in};
 use crate::checked::{Aggregation, Atom, AtomTime, Body, Direction, Expr, Formula, Literal, Var, Window};
 use crate::span::Span;
-use crate::syntax::tree::{self, FormulaKind, Operator, Suffix, Term, TermKind};
+use crate::syntax::{self, FormulaKind, Operator, Suffix, Term, TermKind};
 
 /// What becomes of a `_`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,14 +24,14 @@ pub(super) fn shared_by(body: &[Literal]) -> Vec<Var> {
 }
 
 impl RuleBuilder<'_> {
-    pub(super) fn body(&mut self, formula: &tree::Formula<'_>, blank: Blank) -> Body {
+    pub(super) fn body(&mut self, formula: &syntax::Formula<'_>, blank: Blank) -> Body {
         let mut body = Vec::with_capacity(1);
         self.flatten(formula, blank, &mut body);
         body
     }
 
-    fn flatten(&mut self, formula: &tree::Formula<'_>, blank: Blank, body: &mut Body) {
-        let span = formula.span;
+    fn flatten(&mut self, formula: &syntax::Formula<'_>, blank: Blank, body: &mut Body) {
+        let (span, start) = (formula.span, self.variables.met);
         match &*formula.kind {
             FormulaKind::All(parts) => parts.iter().for_each(|part| self.flatten(part, blank, body)),
             FormulaKind::Atom(atom) => self.atom(atom, blank, span, body),
@@ -41,14 +41,13 @@ impl RuleBuilder<'_> {
             FormulaKind::Any(branches) => self.any(branches, span, body),
             FormulaKind::Prefix(operator, operand) => {
                 let inner = self.body(operand, if *operator == Operator::Not { Blank::Projected } else { blank });
-                self.prefix(*operator, inner, is_group(operand), span, body);
+                self.prefix(*operator, inner, is_group(operand), start, span, body);
             }
             FormulaKind::Bridge { direction, window, held, trigger } => {
                 let sides = [self.body(held, Blank::OneSided), self.body(trigger, blank)];
                 self.bridge(*direction, *window, sides, span, body);
             }
             FormulaKind::Aggregate { function, result, value, body: inner } => {
-                let inner = self.body(inner, Blank::Counted);
                 self.aggregate(*function, result, value.as_ref(), inner, span, body);
             }
         }
@@ -58,7 +57,7 @@ impl RuleBuilder<'_> {
         Literal { formula, needs, shares, place: self.place(span) }
     }
 
-    fn atom(&mut self, atom: &tree::Atom<'_>, blank: Blank, span: Span, body: &mut Body) {
+    fn atom(&mut self, atom: &syntax::Atom<'_>, blank: Blank, span: Span, body: &mut Body) {
         let mut argument = |term: &Term<'_>| match term.kind {
             TermKind::Anonymous => (blank == Blank::Counted).then(|| Expr::Var(self.variables.fresh(term.span))),
             _ => Some(self.expr(term)),
@@ -75,7 +74,7 @@ impl RuleBuilder<'_> {
             Suffix::At(instant) => AtomTime::At(self.expr(instant)),
         };
         self.note_words(&atom.arguments);
-        let atom = Atom { relation: atom.relation.into(), arguments, statement, time };
+        let atom = Atom { relation: (*atom.relation).into(), arguments, statement, time };
         let (needs, shares) = atom_variables(&atom);
         body.push(self.literal(Formula::Atom(atom), needs, shares, span));
     }
@@ -105,7 +104,7 @@ impl RuleBuilder<'_> {
     }
 
     fn between(&mut self, [low, high, each]: &[Term<'_>; 3], blank: Blank, span: Span, body: &mut Body) {
-        let is_blank = matches!(each.kind, TermKind::Anonymous);
+        let (is_blank, start) = (matches!(each.kind, TermKind::Anonymous), self.variables.met);
         let (low, high) = (self.expr(low), self.expr(high));
         let each = if is_blank { Expr::Var(self.variables.fresh(each.span)) } else { self.expr(each) };
         let shares = variables_in([&low, &high, &each]);
@@ -113,12 +112,12 @@ impl RuleBuilder<'_> {
         let mut literal = self.literal(Formula::Between(low, high, each), needs, shares, span);
         if is_blank && blank == Blank::OneSided {
             // `not not` gives the fresh variable a scope of its own.
-            literal = self.negation(vec![self.negation(vec![literal], true, span)], true, span);
+            literal = self.negation(vec![self.negation(vec![literal], true, start, span)], true, start, span);
         }
         body.push(literal);
     }
 
-    fn any(&mut self, branches: &[tree::Formula<'_>], span: Span, body: &mut Body) {
+    fn any(&mut self, branches: &[syntax::Formula<'_>], span: Span, body: &mut Body) {
         let mut bodies = Vec::new();
         for branch in branches {
             bodies.push(self.body(branch, Blank::OneSided));
@@ -129,10 +128,10 @@ impl RuleBuilder<'_> {
         body.push(self.literal(Formula::Any(bodies), needs, shares, span));
     }
 
-    fn prefix(&mut self, operator: Operator, inner: Body, is_group: bool, span: Span, body: &mut Body) {
+    fn prefix(&mut self, operator: Operator, inner: Body, is_group: bool, start: usize, span: Span, body: &mut Body) {
         let shares = shared_by(&inner);
         let formula = match operator {
-            Operator::Not => return body.push(self.negation(inner, is_group, span)),
+            Operator::Not => return body.push(self.negation(inner, is_group, start, span)),
             Operator::Ever => Formula::Ever(inner),
             Operator::Sometime(direction, window) => Formula::Sometime(direction, window, inner),
             Operator::Throughout(direction, window) => Formula::Throughout(direction, window, inner),
@@ -140,12 +139,13 @@ impl RuleBuilder<'_> {
         body.push(self.literal(formula, Vec::new(), shares, span));
     }
 
-    /// Only `not (…)` has named locals: the `Y` of `not p(X, Y)` is as likely a slip as a way to say `_`.
-    pub(super) fn negation(&self, inner: Body, is_group: bool, span: Span) -> Literal {
+    /// Only `not (…)` has named locals: the `Y` of `not p(X, Y)` is as likely a slip as a way to say `_`. `start` is
+    /// how many mentions were met before `inner`.
+    pub(super) fn negation(&self, inner: Body, is_group: bool, start: usize, span: Span) -> Literal {
         let mut shares = shared_by(&inner);
         shares.retain(|var| {
             let variable = &self.variables.all[*var];
-            !(variable.occurs_only_in(span) && (is_group || variable.is_hidden()))
+            !(variable.occurs_only_since(start) && (is_group || variable.is_hidden()))
         });
         self.literal(Formula::Not(inner), shares.clone(), shares, span)
     }
@@ -162,22 +162,25 @@ impl RuleBuilder<'_> {
         function: Aggregation,
         result: &Term<'_>,
         value: Option<&Term<'_>>,
-        inner: Body,
+        inner: &syntax::Formula<'_>,
         span: Span,
         body: &mut Body,
     ) {
-        let inside = Span { start: result.span.end, end: span.end };
-        let (result, value) = (self.variable(result), value.map(|term| self.expr(term)));
+        let result = self.variable(result);
+        let (outer, start) = (self.scope.replace(self.scopes), self.variables.met);
+        self.scopes += 1;
+        let (value, inner) = (value.map(|term| self.expr(term)), self.body(inner, Blank::Counted));
+        self.scope = outer;
         let mut keys = shared_by(&inner);
         for var in minus(&variables_in(&value), &keys).collect::<Vec<_>>() {
             let variable = &self.variables.all[var];
-            if variable.occurs_only_in(inside) {
+            if variable.occurs_only_since(start) {
                 let message = format!("nothing in the braces binds `{}`: use it in an atom there", variable.name);
-                self.error(ErrorCode::Unsafe, variable.first, message);
+                self.error(ErrorCode::Unsafe, variable.mentions[0], message);
             }
             keys.push(var);
         }
-        let keys = set(keys.into_iter().filter(|var| !self.variables.all[*var].occurs_only_in(inside)));
+        let keys = set(keys.into_iter().filter(|var| !self.variables.all[*var].occurs_only_since(start)));
         if !matches!(function, Aggregation::Min | Aggregation::Max) {
             self.warn_of_merged_repeats(&inner);
         }
@@ -215,7 +218,7 @@ pub(super) fn atom_variables(atom: &Atom) -> (Vec<Var>, Vec<Var>) {
     (needs, shares)
 }
 
-fn is_group(mut formula: &tree::Formula<'_>) -> bool {
+fn is_group(mut formula: &syntax::Formula<'_>) -> bool {
     while let FormulaKind::Prefix(_, operand) = &*formula.kind {
         formula = operand;
     }

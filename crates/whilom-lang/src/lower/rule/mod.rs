@@ -1,18 +1,24 @@
 //! Builds one safe rule, goal or constraint.
 
+mod body;
+mod candidates;
+mod order;
+mod plain;
+mod variables;
+
 use std::sync::Arc;
 
 use foldhash::HashSet;
 use whilom_core::{ErrorCode, Name, Place, SourceText};
 
-use super::body::{Blank, shared_by};
-use super::order::{Need, Unbound, order};
-use super::variables::{Variables, has, minus, variables_in};
+use self::body::{Blank, shared_by};
+use self::order::{Need, Unbound, order};
+use self::variables::{Scope, Variables, has, minus, variables_in};
 use crate::checked::{Body, Expr, Head, HeadTime, Rule, Var};
 use crate::diagnostics::{Diagnostics, excerpt};
+use crate::program::{Constraint, Goal};
 use crate::span::Span;
-use crate::syntax::tree::{self, Mentions, Suffix, Term, TermKind};
-use crate::{Constraint, Goal};
+use crate::syntax::{self, Statement, Suffix, Term, TermKind};
 
 /// Where a statement stands, which decides what it may mention.
 #[derive(Clone, Copy)]
@@ -26,24 +32,28 @@ pub(super) enum Setting<'a> {
 /// It goes on after an error, so that the rest of the text is still checked against the rule's heads.
 pub(super) struct RuleBuilder<'a> {
     source: &'a Arc<SourceText>,
-    mentions: &'a Mentions<'a>,
     setting: Setting<'a>,
-    pub variables: Variables,
-    pub diagnostics: &'a mut Diagnostics,
+    variables: Variables<'a>,
+    /// The aggregate that is being lowered, and how many have been begun.
+    scope: Scope,
+    scopes: usize,
+    has_variables: bool,
+    diagnostics: &'a mut Diagnostics,
     /// The bare words among the arguments of the body's atoms, gathered only if the rule has no variables.
-    words: Vec<Span>,
+    words: HashSet<Name>,
     is_unsafe: bool,
 }
 
 impl<'a> RuleBuilder<'a> {
     pub fn new(
         source: &'a Arc<SourceText>,
-        mentions: &'a Mentions<'a>,
+        statement: &'a Statement<'a>,
         setting: Setting<'a>,
         diagnostics: &'a mut Diagnostics,
     ) -> Self {
-        let variables = Variables::resolve(mentions);
-        Self { source, mentions, setting, variables, diagnostics, words: Vec::new(), is_unsafe: false }
+        let variables = Variables::resolve(statement);
+        let (has_variables, words) = (!variables.all.is_empty(), HashSet::default());
+        Self { source, setting, variables, scope: None, scopes: 0, has_variables, diagnostics, words, is_unsafe: false }
     }
 
     pub fn place(&self, span: Span) -> Place {
@@ -70,8 +80,8 @@ impl<'a> RuleBuilder<'a> {
             }
             TermKind::Const(value) => Expr::Const(value.clone()),
             TermKind::Word(word) => Expr::Const((*word).into()),
-            TermKind::Variable(mention) => self.mention(*mention),
-            TermKind::Parameter(name) => self.unstorable(Expr::Param((*name).into()), term.span),
+            TermKind::Variable(name) => self.mention(name),
+            TermKind::Parameter(name) => self.unstorable(Expr::Param((**name).into()), term.span),
             TermKind::Now => self.unstorable(Expr::Now, term.span),
             TermKind::Anonymous => {
                 let message =
@@ -82,13 +92,9 @@ impl<'a> RuleBuilder<'a> {
         }
     }
 
-    fn mention(&self, mention: usize) -> Expr {
-        let var = self.variables.of_mention[mention];
-        if self.names_statement(var) {
-            Expr::Param(statement_parameter(&self.variables.all[var].name))
-        } else {
-            Expr::Var(var)
-        }
+    fn mention(&mut self, name: &str) -> Expr {
+        let var = self.variables.meet(self.scope, name);
+        if self.names_statement(var) { Expr::Param(statement_parameter(name)) } else { Expr::Var(var) }
     }
 
     fn unstorable(&mut self, expr: Expr, span: Span) -> Expr {
@@ -107,10 +113,9 @@ impl<'a> RuleBuilder<'a> {
 
     /// A term in a place that only a variable or `_` can take.
     pub fn variable(&mut self, term: &Term<'_>) -> Var {
-        let TermKind::Variable(mention) = term.kind else { return self.variables.fresh(term.span) };
-        let var = self.variables.of_mention[mention];
+        let TermKind::Variable(name) = &term.kind else { return self.variables.fresh(term.span) };
+        let var = self.variables.meet(self.scope, name);
         if self.names_statement(var) {
-            let name = &self.variables.all[var].name;
             let message = format!("`{name}` already names a statement of this script: use another variable here");
             self.error(ErrorCode::Ambiguous, term.span, message);
         }
@@ -118,16 +123,16 @@ impl<'a> RuleBuilder<'a> {
     }
 
     pub fn note_words(&mut self, arguments: &[Term<'_>]) {
-        if self.mentions.all.is_empty() {
-            self.words.extend(bare_words(arguments));
+        if !self.has_variables {
+            self.words.extend(bare_words(arguments).map(|(word, _)| word.into()));
         }
     }
 
     /// With `keeps_blanks`, a head's `_` is left out of its arguments, and is no error.
     pub fn rule(
         mut self,
-        heads: &[tree::Head<'_>],
-        body: Option<&tree::Formula<'_>>,
+        heads: &[syntax::Head<'_>],
+        body: Option<&syntax::Formula<'_>>,
         keeps_blanks: bool,
         span: Span,
     ) -> Rule {
@@ -143,7 +148,7 @@ impl<'a> RuleBuilder<'a> {
         self.finish(checked, literals, span)
     }
 
-    pub fn goal(mut self, body: &tree::Formula<'_>, span: Span) -> Goal {
+    pub fn goal(mut self, body: &syntax::Formula<'_>, span: Span) -> Goal {
         let mut body = self.body(body, Blank::Projected);
         self.order(&mut body);
         let columns = self.columns(&body);
@@ -151,18 +156,18 @@ impl<'a> RuleBuilder<'a> {
         Goal { columns, rule }
     }
 
-    pub fn constraint(mut self, constraint: tree::Constraint<'_>, span: Span) -> Constraint {
-        let tree::Constraint { name, severity, body, consequent, text } = constraint;
-        let mut body = body.map(|body| self.body(&body, Blank::Projected)).unwrap_or_default();
+    pub fn constraint(mut self, constraint: &syntax::Constraint<'_>, span: Span) -> Constraint {
+        let syntax::Constraint { name, severity, body, consequent, text } = constraint;
+        let mut body = body.as_ref().map(|body| self.body(body, Blank::Projected)).unwrap_or_default();
         if let Some(consequent) = consequent {
-            let inner = self.body(&consequent, Blank::Projected);
-            body.push(self.negation(inner, true, consequent.span));
+            let (start, inner) = (self.variables.met, self.body(consequent, Blank::Projected));
+            body.push(self.negation(inner, true, start, consequent.span));
         }
         self.order(&mut body);
         let columns = self.columns(&body);
         self.warn_of_single_mentions(&columns);
         let (columns, rule) = self.listing(&columns, name, body, span);
-        Constraint { name: name.into(), severity, columns, text, rule }
+        Constraint { name: (*name).into(), severity: *severity, columns, text: text.clone(), rule }
     }
 
     fn columns(&self, body: &Body) -> Vec<Var> {
@@ -191,7 +196,7 @@ impl<'a> RuleBuilder<'a> {
     }
 
     /// A head whose variables must be among `bound`.
-    pub fn head(&mut self, head: &tree::Head<'_>, keeps_blanks: bool, bound: &[Var], is_fact: bool) -> Head {
+    pub fn head(&mut self, head: &syntax::Head<'_>, keeps_blanks: bool, bound: &[Var], is_fact: bool) -> Head {
         let given =
             head.atom.arguments.iter().filter(|term| !(keeps_blanks && matches!(term.kind, TermKind::Anonymous)));
         let arguments: Vec<_> = given.map(|term| self.expr(term)).collect();
@@ -204,7 +209,7 @@ impl<'a> RuleBuilder<'a> {
             }
         };
         self.require(arguments.iter().chain(time.expressions()), bound, head.span, is_fact);
-        Head { relation: head.atom.relation.into(), arguments, time }
+        Head { relation: (*head.atom.relation).into(), arguments, time }
     }
 
     /// Reports each variable of `exprs` that is not among `bound`.
@@ -220,7 +225,8 @@ impl<'a> RuleBuilder<'a> {
             return;
         }
         let variable = &self.variables.all[var];
-        let (name, is_shared) = (excerpt(&variable.name), !variable.occurs_only_in(span));
+        let is_shared = variable.mentions.iter().any(|mention| mention.start < span.start || span.end < mention.end);
+        let name = excerpt(&variable.name);
         let message = match need {
             Need::Head if is_fact => format!(
                 "`{name}` is a variable, and a fact takes only values: write \"{name}\" for the string, add a body \
@@ -260,30 +266,27 @@ impl<'a> RuleBuilder<'a> {
                 "`{name}` is bound only by a literal that itself waits for this one: bind it with an atom of its own"
             ),
         };
-        let inside = |(mention, of): &(&tree::Mention<'_>, &Var)| **of == var && mention.span.start >= span.start;
-        let mention = self.mentions.all.iter().zip(&self.variables.of_mention).find(inside);
-        self.error(ErrorCode::Unsafe, mention.map_or(span, |(mention, _)| mention.span), message);
+        let mention = variable.mentions.iter().find(|mention| mention.start >= span.start);
+        self.error(ErrorCode::Unsafe, mention.copied().unwrap_or(span), message);
     }
 
     fn warn_of_single_mentions(&mut self, columns: &[Var]) {
         for (var, variable) in self.variables.all.iter().enumerate().filter(|_| !self.is_unsafe) {
-            if variable.occurs_once() && !variable.is_hidden() && !has(columns, var) && !self.names_statement(var) {
+            if variable.mentions.len() == 1 && !variable.is_hidden() && !has(columns, var) && !self.names_statement(var)
+            {
                 let name = excerpt(&variable.name);
                 let message = format!(
                     "`{name}` occurs once, so it matches anything: write `_` if that is meant, or \"{name}\" for the string"
                 );
-                self.diagnostics.warn(&self.place(variable.first), message);
+                self.diagnostics.warn(&self.place(variable.mentions[0]), message);
             }
         }
     }
 
-    fn warn_of_words_as_variables(&mut self, heads: &[tree::Head<'_>]) {
-        let text = |span: &Span| &self.source.text[span.range()];
-        let words: HashSet<_> = self.words.iter().map(text).collect();
-        if let Some(span) =
-            heads.iter().flat_map(|head| bare_words(&head.atom.arguments)).find(|span| words.contains(text(span)))
-        {
-            let word = excerpt(text(&span));
+    fn warn_of_words_as_variables(&mut self, heads: &[syntax::Head<'_>]) {
+        let mut words = heads.iter().flat_map(|head| bare_words(&head.atom.arguments));
+        if let Some((word, span)) = words.find(|(word, _)| self.words.contains(*word)) {
+            let word = excerpt(word);
             let message = format!(
                 "this rule has no variables, and `{word}` is a string: start it with a capital for a variable, or \
                  write \"{word}\" if the string is meant"
@@ -294,13 +297,14 @@ impl<'a> RuleBuilder<'a> {
 
     fn warn_of_captures(&mut self, body: Span) {
         for (var, variable) in self.variables.all.iter().enumerate() {
-            if self.names_statement(var) && variable.last.start >= body.start {
+            let last = variable.mentions[variable.mentions.len() - 1];
+            if self.names_statement(var) && last.start >= body.start {
                 let name = excerpt(&variable.name);
                 let message = format!(
                     "`{name}` is the one statement that this script named with `as {name}`: rename it here if it is \
                      meant to match any"
                 );
-                self.diagnostics.warn(&self.place(variable.last), message);
+                self.diagnostics.warn(&self.place(last), message);
             }
         }
     }
@@ -311,6 +315,8 @@ pub(super) fn statement_parameter(variable: &str) -> Name {
     format!("#{variable}").into()
 }
 
-fn bare_words<'a>(arguments: &'a [Term<'_>]) -> impl Iterator<Item = Span> + 'a {
-    arguments.iter().filter(|term| matches!(term.kind, TermKind::Word(_))).map(|term| term.span)
+fn bare_words<'a>(arguments: &'a [Term<'_>]) -> impl Iterator<Item = (&'a str, Span)> {
+    arguments
+        .iter()
+        .filter_map(|term| if let TermKind::Word(word) = term.kind { Some((word, term.span)) } else { None })
 }

@@ -2,10 +2,9 @@
 
 use whilom_core::{Result, Severity, Type};
 
-use super::lexer::{Kind, Token};
-use super::tree::{Constraint, Head, Operator, Statement, Verb};
-use super::{Parser, Reading, literal};
-use crate::diagnostics::excerpt;
+use super::{Parser, TextKind, literal};
+use crate::lexer::{Kind, Token};
+use crate::syntax::{Constraint, Head, Operator, Statement, Verb, add_to_key, check_column_names};
 use crate::{Column, Relation, limits, names};
 
 impl<'a> Parser<'a> {
@@ -16,7 +15,7 @@ impl<'a> Parser<'a> {
         let keyword = self.keyword();
         self.position += usize::from(keyword.is_some());
         let statement = match keyword {
-            _ if self.reading == Reading::Erasure => self.retraction()?,
+            _ if self.text_kind == TextKind::Erasure => self.retraction()?,
             Some("program") => {
                 let (name, _) = self.identifier("the program's name")?;
                 self.expect(Kind::OpenBrace, "`{`, after a name of letters, digits and `_`")?;
@@ -40,7 +39,7 @@ impl<'a> Parser<'a> {
             }
             None => self.clause(Verb::None)?,
         };
-        let may_lack_dot = self.reading != Reading::Script && self.is_last();
+        let may_lack_dot = self.text_kind != TextKind::Script && self.is_last();
         if !(self.eat(Kind::Dot) || may_lack_dot) || self.kind() != Kind::End {
             return Err(self.unfinished());
         }
@@ -62,7 +61,7 @@ impl<'a> Parser<'a> {
 
     fn is_bare_goal(&self) -> bool {
         let is_rule = || self.tokens.iter().any(|token| token.kind == Kind::If);
-        self.reading == Reading::Query && self.is_last() && !self.has_goal && !is_rule()
+        self.text_kind == TextKind::Query && self.is_last() && !self.has_goal && !is_rule()
     }
 
     fn retraction(&mut self) -> Result<Statement<'a>> {
@@ -118,11 +117,7 @@ impl<'a> Parser<'a> {
         let name = self.relation_name()?.into();
         let start = self.token().span;
         let columns = if self.eat(Kind::OpenParen) { self.list(Self::column)? } else { Vec::new() };
-        let repeats =
-            |(position, column): &(usize, &Column)| columns[..*position].iter().any(|c| c.name == column.name);
-        if let Some((_, Column { name: Some(twice), .. })) = columns.iter().enumerate().find(repeats) {
-            return Err(self.refuse(self.since(start), format!("two columns are named `{twice}`: rename one")));
-        }
+        check_column_names(&columns).map_err(|error| error.at(&self.since(start).place(self.source)))?;
         let key = if self.eat_word("key") { self.key(&columns)? } else { Vec::new() };
         Ok(Statement::Declaration(Relation { name, columns, key, declared: true }))
     }
@@ -144,15 +139,7 @@ impl<'a> Parser<'a> {
         }
         let mut key = Vec::new();
         for (name, span) in self.list(|parser| parser.identifier("a column's name"))? {
-            let problem = match columns.iter().position(|column| column.name.as_deref() == Some(name)) {
-                Some(position) if !key.contains(&position) => {
-                    key.push(position);
-                    continue;
-                }
-                Some(_) => "is in the key twice: name it once",
-                None => "is not one of the relation's columns: a key names some of those",
-            };
-            return Err(self.refuse(span, format!("`{}` {problem}", excerpt(name))));
+            add_to_key(&mut key, columns, name).map_err(|error| error.at(&span.place(self.source)))?;
         }
         Ok(key)
     }

@@ -12,7 +12,19 @@ use whilom_core::{ErrorCode, Name, Place, Result};
 use self::catalog::Catalog;
 use crate::diagnostics::Diagnostics;
 use crate::parsed::{LocalRule, Parsed};
-use crate::{Context, Parameters, RuleSet, Script, Write};
+use crate::{Parameters, RuleSet, Schema, Script, Write};
+
+/// Everything that a text is checked against.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    /// The relations that are declared or stored.
+    pub schema: &'a dyn Schema,
+    /// The stored programs.
+    pub rules: &'a RuleSet,
+    /// False in `run`, where nothing outlives the script: there local rules need no goal and no `extend`, constraints
+    /// need no program, and an undeclared column takes any type.
+    pub against_store: bool,
+}
 
 struct Checker<'a> {
     catalog: Catalog<'a>,
@@ -20,8 +32,16 @@ struct Checker<'a> {
     parameters: Parameters,
 }
 
-pub(crate) fn check(parsed: Parsed, context: Context<'_>) -> Result<Script> {
-    let Parsed { mut writes, goals, rules: local, constraints, materialized, doubtful, mut diagnostics } = parsed;
+impl Parsed {
+    /// Makes the remaining checks, but for [`Parameters::check`].
+    pub fn check(self, context: Context<'_>) -> Result<Script> {
+        check(self, context)
+    }
+}
+
+fn check(parsed: Parsed, context: Context<'_>) -> Result<Script> {
+    let Parsed { mut writes, goals, rules: local, constraints, materialized, doubtful, keeps_rules, mut diagnostics } =
+        parsed;
     if diagnostics.is_full() {
         diagnostics.outcome()?;
     }
@@ -33,7 +53,7 @@ pub(crate) fn check(parsed: Parsed, context: Context<'_>) -> Result<Script> {
     writes.iter().for_each(|write| checker.write(write));
     checker.catalog.finish_writes();
     checker.programs(&writes, &stored);
-    checker.local_rules(&local, !goals.is_empty());
+    checker.local_rules(&local, keeps_rules || !goals.is_empty());
     for constraint in &constraints {
         checker.refuse_unstored("constraint", &constraint.rule.place);
         checker.body(&constraint.rule, &rules);
@@ -73,9 +93,9 @@ impl Checker<'_> {
         stored.check_strata(&stored.relations(), &mut self.diagnostics);
     }
 
-    fn local_rules(&mut self, local: &[LocalRule], has_goal: bool) {
+    fn local_rules(&mut self, local: &[LocalRule], are_used: bool) {
         let rules = self.catalog.rules;
-        if let Some(first) = local.first().filter(|_| !has_goal && self.catalog.doubtful.is_empty()) {
+        if let Some(first) = local.first().filter(|_| !are_used && self.catalog.doubtful.is_empty()) {
             self.refuse_unstored("rule", &first.rule.place);
         }
         for LocalRule { rule, extends } in local {

@@ -3,11 +3,11 @@
 use whilom_core::{Comparison, Error, ErrorCode, Function, Type};
 
 use super::Parser;
-use super::lexer::{CURLY_QUOTES, Flaw, Kind, Lexer, Token};
-use super::tree::{Operator, Term, TermKind};
 use crate::diagnostics::excerpt;
+use crate::lexer::{CURLY_QUOTES, Flaw, Kind, Lexer, Token};
 use crate::names;
 use crate::span::Span;
+use crate::syntax::{Operator, Term, TermKind};
 
 const COMMENT_IS_NO_OPERATOR: &str =
     "`%` and `//` start comments, so write `mod` for a remainder and `div` for a floored quotient";

@@ -33,7 +33,7 @@ pub(super) enum Need {
 }
 
 /// Orders a rule's body, and completes each literal's `needs`. If that fails, says which variables are the cause.
-pub(super) fn order(body: &mut Body, variables: &mut Variables) -> Vec<Unbound> {
+pub(super) fn order(body: &mut Body, variables: &mut Variables<'_>) -> Vec<Unbound> {
     if body.iter().all(|literal| literal.needs.is_empty() && matches!(literal.formula, Formula::Atom(_))) {
         return Vec::new();
     }
@@ -221,7 +221,7 @@ fn bodies_mut(formula: &mut Formula) -> impl Iterator<Item = &mut Body> {
 }
 
 /// `p(X, Y + 1), q(Y, X + 1)` has no order as it stands, but `p(X, V), V = Y + 1, …` has.
-fn split_waiting_atoms(body: &mut Body, done: usize, variables: &mut Variables) {
+fn split_waiting_atoms(body: &mut Body, done: usize, variables: &mut Variables<'_>) {
     let mut equalities = Vec::new();
     for literal in &mut body[done..] {
         let Formula::Atom(atom) = &mut literal.formula else { continue };

@@ -1,0 +1,141 @@
+//! Which mentions are one variable, and sets of variables.
+
+use foldhash::{HashMap, HashSet};
+use whilom_core::Name;
+
+use crate::checked::{Expr, Var};
+use crate::span::Span;
+use crate::syntax::{FormulaKind, Node, Statement, Term, TermKind};
+
+/// The braces of an aggregate, numbered in the order in which they open; `None` is the statement outside them all.
+pub(super) type Scope = Option<usize>;
+
+/// The variables of one statement, the named ones in order of first appearance.
+///
+/// In `dept(D), N = count : { works(P, D) }, M = count : { left(P) }`, the two `D`s are one variable, because one of
+/// them stands outside the braces. The two `P`s are different ones.
+///
+/// Lowering reports each mention as it comes to it. A variable is local to a part of the body if all of its mentions
+/// were met while that part was lowered.
+pub(super) struct Variables<'t> {
+    pub all: Vec<Variable>,
+    /// The variable that a name means in each scope that mentions it.
+    meanings: HashMap<(Scope, &'t str), Var>,
+    /// How many mentions have been met.
+    pub met: usize,
+}
+
+pub(super) struct Variable {
+    pub name: Name,
+    /// Where its mentions stand; never empty.
+    pub mentions: Vec<Span>,
+    /// How many of them have been met, and how many of any variable's before the first.
+    met: usize,
+    met_before: usize,
+}
+
+impl Variable {
+    /// Whether its name says that nobody wants its value.
+    pub fn is_hidden(&self) -> bool {
+        self.name.starts_with('_')
+    }
+
+    /// Whether all its mentions have been met since [`Variables::met`] was `start`.
+    pub fn occurs_only_since(&self, start: usize) -> bool {
+        self.met == self.mentions.len() && self.met_before >= start
+    }
+}
+
+impl<'t> Variables<'t> {
+    /// A mention belongs to the outermost scope in which its name stands outside any inner braces.
+    pub fn resolve(statement: &'t Statement<'t>) -> Self {
+        let (mut mentions, mut parents, mut is_result) = (Vec::new(), Vec::<Scope>::new(), false);
+        Node::Statement(statement).visit(None, |node, scope: Scope| {
+            match node {
+                Node::Formula(formula) if matches!(*formula.kind, FormulaKind::Aggregate { .. }) => {
+                    parents.push(scope);
+                    is_result = true;
+                    return Some(parents.len() - 1);
+                }
+                // An aggregate's first part is its result, which stands outside the braces.
+                Node::Term(Term { kind: TermKind::Variable(name), span }) => {
+                    let scope = if std::mem::take(&mut is_result) { parents[parents.len() - 1] } else { scope };
+                    mentions.push((scope, &**name, *span));
+                }
+                _ => {}
+            }
+            scope
+        });
+        let direct: HashSet<_> =
+            mentions.iter().filter(|_| !parents.is_empty()).map(|&(scope, name, _)| (scope, name)).collect();
+        let mut variables = Self { all: Vec::new(), meanings: HashMap::default(), met: 0 };
+        for (scope, name, span) in mentions {
+            let outward = std::iter::successors(Some(scope), |scope| scope.map(|inner| parents[inner]));
+            let owner = outward.filter(|scope| direct.contains(&(*scope, name))).last().flatten();
+            let var = *variables.meanings.entry((owner, name)).or_insert_with(|| {
+                variables.all.push(Variable { name: name.into(), mentions: Vec::new(), met: 0, met_before: 0 });
+                variables.all.len() - 1
+            });
+            variables.meanings.extend((owner != scope).then_some(((scope, name), var)));
+            variables.all[var].mentions.push(span);
+        }
+        variables
+    }
+
+    /// The variable of a mention that lowering has come to.
+    pub fn meet(&mut self, scope: Scope, name: &str) -> Var {
+        let meanings: &HashMap<(Scope, &str), Var> = &self.meanings;
+        let var = meanings[&(scope, name)];
+        let variable = &mut self.all[var];
+        if variable.met == 0 {
+            variable.met_before = self.met;
+        }
+        (variable.met, self.met) = (variable.met + 1, self.met + 1);
+        var
+    }
+
+    pub fn fresh(&mut self, span: Span) -> Var {
+        self.all.push(Variable { name: "_".into(), mentions: vec![span], met: 1, met_before: self.met });
+        self.met += 1;
+        self.all.len() - 1
+    }
+}
+
+/// The variables as a set: sorted, and each once.
+pub(super) fn set(vars: impl IntoIterator<Item = Var>) -> Vec<Var> {
+    let mut vars: Vec<_> = vars.into_iter().collect();
+    vars.sort();
+    vars.dedup();
+    vars
+}
+
+pub(super) fn has(set: &[Var], var: Var) -> bool {
+    set.binary_search(&var).is_ok()
+}
+
+pub(super) fn minus<'a>(vars: &'a [Var], set: &'a [Var]) -> impl Iterator<Item = Var> {
+    vars.iter().copied().filter(|var| !has(set, *var))
+}
+
+/// Adds to a set, and says whether it grew.
+pub(super) fn grow(set: &mut Vec<Var>, vars: impl IntoIterator<Item = Var>) -> bool {
+    let before = set.len();
+    for var in vars {
+        if !has(&set[..before], var) {
+            set.push(var);
+        }
+    }
+    if set.len() > before {
+        *set = self::set(std::mem::take(set));
+    }
+    set.len() > before
+}
+
+/// The set of variables in these expressions.
+pub(super) fn variables_in<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Vec<Var> {
+    let mut vars = Vec::new();
+    for expr in exprs {
+        expr.for_each_leaf(&mut |leaf| vars.extend(leaf.as_var()));
+    }
+    set(vars)
+}
