@@ -15,7 +15,16 @@ pub type Code = u32;
 /// A table with fewer slots stays in cache by itself.
 const PREFETCH_ABOVE: usize = 1 << 15;
 
-/// Values and their codes. Callers bound its size through their memory budget and [`Dictionary::bytes`].
+/// Gives each distinct value a code, so that joins compare and hash 32 bits and never the value itself.
+///
+/// Callers bound its size through their memory budget and [`Dictionary::bytes`].
+///
+/// ```
+/// let mut dictionary = whilom_core::Dictionary::default();
+/// let code = dictionary.intern_str("alice");
+/// assert_eq!((dictionary.intern(&"alice".into()), dictionary.value(code)), (code, "alice".into()));
+/// assert_eq!(dictionary.intern(&7.into()), 7);
+/// ```
 #[derive(Clone, Default)]
 pub struct Dictionary {
     values: Vec<Value>,
@@ -74,8 +83,8 @@ impl Dictionary {
         self.values.capacity() * size_of::<Value>() + size_of_val(&self.slots[..]) + self.text_bytes
     }
 
-    /// Reads what interning these values or texts will, in passes whose cache misses overlap. Calling it on a few
-    /// hundred at a time makes a large dictionary several times faster.
+    /// Brings into the cache the memory that interning these values or texts will read. Their cache misses overlap
+    /// here, so calling it on a few hundred at a time makes a large dictionary several times faster.
     pub fn prefetch(&self, keys: impl Iterator<Item = impl Hash>) {
         if self.slots.len() > PREFETCH_ABOVE {
             let hashes = Vec::from_iter(keys.map(|key| self.hasher.hash_one(key)));

@@ -28,16 +28,16 @@ impl Cancel {
     }
 }
 
-/// A number of threads or of bytes.
+/// How many threads or bytes a call may use.
 #[derive(Clone, Copy, Debug)]
-pub enum Allowance {
+pub enum Quota {
     /// This many.
     Given(usize),
     /// What this returns. Asking the system costs more than a small call does, so only a large call asks.
     OfMachine(fn() -> usize),
 }
 
-impl Allowance {
+impl Quota {
     /// How many.
     pub fn get(self) -> usize {
         match self {
@@ -54,12 +54,24 @@ impl Allowance {
     }
 }
 
-/// What every long loop consults.
+/// The limits of one call. Every long loop calls [`Guard::check`] now and then, which fails once the call is cancelled
+/// or late. Every large structure holds a [`Charge`] for its size, which fails if the memory budget has no room.
+///
+/// ```
+/// use whilom_core::{Guard, Quota};
+///
+/// let guard = Guard { memory: Quota::Given(1000), ..Guard::default() };
+/// let table = guard.charge(800)?;
+/// assert!(guard.charge(800).is_err());
+/// drop(table);
+/// assert!(guard.charge(800).is_ok());
+/// # Ok::<(), whilom_core::Error>(())
+/// ```
 pub struct Guard {
     /// The most threads to use at once, at least 1.
-    pub threads: Allowance,
+    pub threads: Quota,
     /// The most bytes that live [`Charge`]s may hold.
-    pub memory: Allowance,
+    pub memory: Quota,
     /// How long the call may take.
     pub timeout: Option<Duration>,
     /// The time since the call began.
@@ -75,8 +87,8 @@ impl Default for Guard {
     fn default() -> Self {
         let elapsed = Box::new(Duration::default);
         Self {
-            threads: Allowance::Given(1),
-            memory: Allowance::Given(usize::MAX),
+            threads: Quota::Given(1),
+            memory: Quota::Given(usize::MAX),
             timeout: None,
             elapsed,
             cancel: None,

@@ -104,7 +104,7 @@ impl fmt::Debug for Interval {
 pub enum Shift {
     /// What holds at `t` gives every instant of `[t + low, t + high]`.
     Spread(Duration, Duration),
-    /// Gives `t` where all of `[t + low, t + high]` holds. Right only on maximal intervals.
+    /// Gives `t` where all of `[t + low, t + high]` holds. The intervals that it is given must be maximal.
     Within(Duration, Duration),
 }
 

@@ -24,7 +24,7 @@ pub use checked::{checked_time, checked_value};
 pub use dictionary::{Code, Dictionary};
 pub use error::{Error, ErrorCode, ErrorDetails, Place, Result, Severity, SourceText, Violation, Warning};
 pub use function::{Allen, Comparison, Function, Predicate};
-pub use guard::{Allowance, Cancel, Charge, Guard};
+pub use guard::{Cancel, Charge, Guard, Quota};
 pub use heartbeat::with_heartbeat;
 pub use interval::{Interval, Shift};
 pub use message::{Hint, Message, Spelling, Term};

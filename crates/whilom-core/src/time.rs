@@ -63,7 +63,7 @@ impl Time {
         }
     }
 
-    /// Lends what it displays as. Answers hold millions of times, so this allocates nothing and avoids `fmt`.
+    /// Calls a function with its text. Answers hold millions of times, so this allocates nothing and avoids `fmt`.
     #[inline]
     pub fn with_text<T>(self, read: impl FnOnce(&str) -> T) -> T {
         let Some((day, millis)) = self.to_date() else { return read(if self.0 < 0 { "-inf" } else { "inf" }) };

@@ -10,7 +10,8 @@ use crate::checked::Rule;
 use crate::diagnostics::Diagnostics;
 use crate::{Constraint, Derivation, Goal, Relation, Write};
 
-/// A text with all the checks made that need no store. It holds its errors, so that they come with the later ones.
+/// A script or query that has had every check that needs no store. It holds any errors that those found, so that
+/// [`Parsed::check`] can report them together with its own.
 #[derive(Clone, Debug, Default)]
 pub struct Parsed {
     pub(crate) writes: Vec<Write>,

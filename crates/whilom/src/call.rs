@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use whilom_core::{Allowance, Cancel, Dictionary, Error, ErrorCode, Guard, Interval, Name, Result, Time, Value};
+use whilom_core::{Cancel, Dictionary, Error, ErrorCode, Guard, Interval, Name, Quota, Result, Time, Value};
 use whilom_engine::{Outcome, Settings, Source, Table, Tuning};
 use whilom_lang::checked::{Expr, Rule};
 use whilom_lang::{Ends, Environment, Goal, Parameters, Timing};
@@ -146,7 +146,7 @@ impl<'a> Call<'a> {
     ///
     /// Nobody asked for this, so it has limits of its own, and its failure is not the call's.
     fn count_in_all_time(&self, state: State, question: Question) -> Option<usize> {
-        let (stop, memory) = (Cancel::default(), Allowance::Given(ASIDE_BYTES.min(self.guard.memory.get())));
+        let (stop, memory) = (Cancel::default(), Quota::Given(ASIDE_BYTES.min(self.guard.memory.get())));
         let (timeout, elapsed) = (Some(std::time::Duration::from_secs(1)), Box::new(host::stopwatch()));
         let guard = Guard { memory, timeout, elapsed, cancel: Some(stop.clone()), ..Guard::default() };
         let mut aside = Call { bound: self.bound.clone(), ..Call::new(self.options, &guard, self.now) };

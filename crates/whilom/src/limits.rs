@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use whilom_core::{Allowance, Error, ErrorCode, Guard, Result};
+use whilom_core::{Error, ErrorCode, Guard, Quota, Result};
 pub(crate) use whilom_core::{checked_time, checked_value};
 
 use crate::{Options, host};
@@ -20,11 +20,11 @@ impl Options {
     /// Starts a call's deadline and its budget.
     pub(crate) fn guard(&self) -> Result<Guard> {
         let threads = self.threads.map(|threads| threads.min(MOST_THREADS));
-        let threads = threads.map_or(Allowance::OfMachine(host::cores), Allowance::Given);
+        let threads = threads.map_or(Quota::OfMachine(host::cores), Quota::Given);
         if self.threads == Some(0) {
             return Err(Error::new(ErrorCode::Input, "a call needs a thread: give --threads 1 or more"));
         }
-        let memory = self.memory.map_or(Allowance::OfMachine(host::memory_budget), Allowance::Given);
+        let memory = self.memory.map_or(Quota::OfMachine(host::memory_budget), Quota::Given);
         let mut guard =
             Guard { threads, memory, timeout: self.timeout, cancel: self.cancel.clone(), ..Guard::default() };
         if self.timeout.is_some() || self.explain {

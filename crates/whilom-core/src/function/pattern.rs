@@ -51,7 +51,7 @@ pub(super) fn matches(text: &str, source: &Arc<str>) -> Result<bool> {
         if let Some(compiled) = cache.get_mut(source) {
             return test(compiled);
         }
-        // Dropping few, not all, keeps most hits when a table has a few more patterns than fit.
+        // Only some are dropped, so that most lookups still hit when there are a few more patterns than fit.
         while cache.len() >= MOST_CACHED
             || cache.values().flatten().map(|p| p.bytes()).sum::<usize>() > MOST_CACHED_BYTES
         {

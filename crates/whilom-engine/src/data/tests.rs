@@ -65,7 +65,7 @@ fn listed(set: Set) -> Vec<Code> {
 #[test]
 fn normalizing_sorts_dedupes_and_coalesces_at_every_size_and_width() {
     let (mut random, guard, wide) =
-        (Random(1), Guard { threads: whilom_core::Allowance::Given(2), ..Guard::default() }, u32::MAX - 1);
+        (Random(1), Guard { threads: whilom_core::Quota::Given(2), ..Guard::default() }, u32::MAX - 1);
     let shapes: [&[u32]; 7] = [&[], &[1], &[9], &[300, 70_000], &[wide, wide], &[1, wide, wide], &[wide, 3, wide, 2]];
     for domains in shapes {
         for (len, timeline) in

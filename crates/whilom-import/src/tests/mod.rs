@@ -28,11 +28,8 @@ impl Imported {
 }
 
 fn import_with(bytes: impl AsRef<[u8]>, options: &ImportOptions, expected: &Expected) -> Result<Imported> {
-    let (bytes, mut dictionary, guard) = (
-        bytes.as_ref(),
-        Dictionary::default(),
-        Guard { threads: whilom_core::Allowance::Given(3), ..Guard::default() },
-    );
+    let (bytes, mut dictionary, guard) =
+        (bytes.as_ref(), Dictionary::default(), Guard { threads: whilom_core::Quota::Given(3), ..Guard::default() });
     let table = read(bytes, bytes.len(), options, expected, &mut dictionary, &guard)?;
     let row = |row| (table.rows.tuple(row).map(|code| dictionary.value(code)).collect(), table.rows.span(row));
     Ok(Imported { rows: (0..table.rows.len).map(row).collect(), table })
@@ -308,5 +305,5 @@ fn the_guard_stops_an_import() {
     };
     cancel.cancel();
     assert_eq!(code(Guard { cancel: Some(cancel), ..Guard::default() }), ErrorCode::Cancelled);
-    assert_eq!(code(Guard { memory: whilom_core::Allowance::Given(1 << 20), ..Guard::default() }), ErrorCode::Limit);
+    assert_eq!(code(Guard { memory: whilom_core::Quota::Given(1 << 20), ..Guard::default() }), ErrorCode::Limit);
 }

@@ -23,6 +23,7 @@ const RULE_TOKEN_BYTES: usize = 64;
 /// How much more is kept between two looks at the call's limits.
 const UNCHECKED_BYTES: usize = 1 << 20;
 
+/// Takes statements one at a time, and gathers what they become in a [`Parsed`].
 pub(crate) struct Lowering<'a> {
     source: &'a Arc<SourceText>,
     text_kind: TextKind,

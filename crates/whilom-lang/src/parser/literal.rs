@@ -5,7 +5,8 @@ use whilom_core::{Duration, Error, ErrorCode, Result, Time, Value};
 use crate::diagnostics::excerpt;
 use crate::lexer::Kind;
 
-/// `negative` takes in a `-` before it, without which the least integer and the years before 0 could not be written.
+/// `negative` says that a `-` stands before it. The sign is read with the digits, or the least integer and the years
+/// before 0 could not be written.
 pub(super) fn value(kind: Kind, text: &str, negative: bool) -> Result<Value> {
     match kind {
         Kind::String => string(&text[1..text.len() - 1]),

@@ -48,16 +48,13 @@ fn a_wide_relation_grows_with_its_arity_and_not_the_square() {
 #[test]
 fn many_rows_are_loaded_probed_and_stopped_by_the_guard() {
     let (store, rows, mut dictionary) = (Store::memory(), numbers(6, 10_000), Dictionary::default());
-    let tight = Guard { memory: whilom_core::Allowance::Given(1 << 16), ..Guard::default() };
+    let tight = Guard { memory: whilom_core::Quota::Given(1 << 16), ..Guard::default() };
     let mut writer = store.writer(&|| Time(0), Duration::ZERO, &tight).unwrap();
     assert_eq!(writer.assert_rows("p", &rows, &dictionary, Load::Exact).unwrap_err().error.code, ErrorCode::Limit);
     assert_eq!(writer.commit(b"").unwrap_err().code, ErrorCode::Limit);
 
-    let roomy = Guard {
-        threads: whilom_core::Allowance::Given(2),
-        memory: whilom_core::Allowance::Given(8 << 20),
-        ..Guard::default()
-    };
+    let roomy =
+        Guard { threads: whilom_core::Quota::Given(2), memory: whilom_core::Quota::Given(8 << 20), ..Guard::default() };
     let mut writer = store.writer(&|| Time(0), Duration::ZERO, &roomy).unwrap();
     for asserted in [10_000, 0] {
         assert_eq!(writer.assert_rows("p", &rows, &dictionary, Load::Exact).unwrap().asserted, asserted);

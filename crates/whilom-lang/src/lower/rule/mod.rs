@@ -29,7 +29,7 @@ pub(super) enum Setting<'a> {
     Write(&'a HashSet<Name>),
 }
 
-/// It goes on after an error, so that the rest of the text is still checked against the rule's heads.
+/// Lowers one statement. It goes on after an error, so that the rest of the text is still checked against the rule's heads.
 pub(super) struct RuleBuilder<'a> {
     source: &'a Arc<SourceText>,
     setting: Setting<'a>,

@@ -1,7 +1,10 @@
 //! Orders a body so that each literal's variables are bound before it needs them.
 //!
-//! Each nested body keeps its progress between attempts, and is tried again only when more of its variables are bound,
-//! so deep nesting takes polynomial time. Its first attempt has none bound, so it needs nothing if it can run alone.
+//! It takes the first literal that can run, adds the variables that this binds, and repeats. `X > 1, p(X)` becomes
+//! `p(X), X > 1`. If literals are left and none can run, the rule is unsafe.
+//!
+//! A nested body is first tried with nothing bound, so it needs nothing from outside if it can run alone. It keeps its
+//! progress, and is tried again only when more of its variables are bound, so deep nesting takes polynomial time.
 
 use whilom_core::Comparison;
 
@@ -19,6 +22,7 @@ pub(super) struct Unbound {
     pub span: Span,
 }
 
+/// Why a value is needed, which decides the error's advice.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Need {
     Head,
@@ -51,6 +55,7 @@ pub(super) fn order(body: &mut Body, variables: &mut Variables<'_>) -> Vec<Unbou
     Vec::new()
 }
 
+/// How far the ordering of one body has come.
 #[derive(Default)]
 struct Progress {
     is_started: bool,
@@ -125,7 +130,7 @@ impl Progress {
         true
     }
 
-    /// Adds one literal that binds what the waiting ones offer each other, here or in a nested body, if there is one.
+    /// Adds one literal that binds variables for which literals wait on each other, here or in a nested body, if there is one.
     fn add_candidates(&mut self, body: &mut Body) -> bool {
         let binds_more = |implied: &Literal| minus(&implied.shares, &self.bound).next().is_some();
         if let Some(implied) = body[self.done..].iter().filter_map(|literal| implied_by(literal, &[])).find(binds_more)
@@ -143,19 +148,19 @@ impl Progress {
 
     /// Of the variables that literals wait for, those that no waiting literal would bind.
     fn causes(&self, body: &[Literal]) -> Vec<Unbound> {
-        let (mut causes, mut offered) = (Vec::new(), Vec::new());
+        let (mut causes, mut bindable) = (Vec::new(), Vec::new());
         let mut aliased = Vec::new();
         for (literal, inner) in body.iter().zip(&self.inner).skip(self.done) {
             let unbound = self.waits_for(literal, inner);
             if is_alias(literal) {
                 aliased.extend(unbound);
             } else {
-                offered.extend(minus(&literal.shares, &set(unbound.iter().map(|unbound| unbound.var))));
+                bindable.extend(minus(&literal.shares, &set(unbound.iter().map(|unbound| unbound.var))));
                 causes.extend(unbound);
             }
         }
-        let offered = set(offered);
-        let is_root = |unbound: &Unbound| !has(&offered, unbound.var);
+        let bindable = set(bindable);
+        let is_root = |unbound: &Unbound| !has(&bindable, unbound.var);
         if !causes.iter().any(is_root) {
             causes.extend(aliased);
         }
