@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use whilom_core::{Guard, Result};
+use whilom_tree::kv::Batch;
 
-use crate::kv::Batch;
 use crate::layout::Head;
 use crate::{Backend, Store, View};
 
@@ -22,10 +22,10 @@ impl View {
                 let batch: Batch =
                     links.iter().map(|link| Ok((link.0, Some(self.tree.block(*link)?)))).collect::<Result<_>>()?;
                 bytes += batch.iter().flat_map(|(_, block)| block).map(|block| block.len() as u64).sum::<u64>();
-                copy.commit(batch, guard)?;
+                copy.kv().commit(batch, guard)?;
             }
             let head = Head { needs_wipe: false, ..self.latest.head };
-            copy.commit(vec![(Head::BLOCK, Some(head.encode()))], guard).map(|()| bytes)
+            copy.kv().commit(head.with_blocks(Vec::new()), guard).map(|()| bytes)
         })
     }
 }

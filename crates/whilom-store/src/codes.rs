@@ -2,24 +2,24 @@
 
 use foldhash::HashMap;
 use whilom_core::{Code, Dictionary, Guard, Result, Rows, Value};
+use whilom_tree::bytes::{Bytes, Put};
+use whilom_tree::{Entries, Op};
 
-use crate::bytes::{Bytes, Put};
 use crate::layout::cell;
-use crate::tree::{Entries, Op};
 
 /// How many rows pass between two looks at the guard.
-pub const PACE: usize = 4096;
+pub const ROWS_PER_CHECK: usize = 4096;
 
 /// Whether the guard is due a look after so many rows.
 #[inline]
 pub fn is_due(count: usize) -> bool {
-    count % PACE == PACE - 1
+    count % ROWS_PER_CHECK == ROWS_PER_CHECK - 1
 }
 
 /// Looks at the guard once in every few thousand counts.
 #[inline]
-pub fn pace(guard: &Guard, count: usize) -> Result<()> {
-    if is_due(count) { guard.check(PACE) } else { Ok(()) }
+pub fn check_guard(guard: &Guard, count: usize) -> Result<()> {
+    if is_due(count) { guard.check(ROWS_PER_CHECK) } else { Ok(()) }
 }
 
 /// Rows as runs of cells.

@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use whilom_core::{Guard, Name, Result, Validity, Value};
+use whilom_tree::bytes::{Reader, damaged};
 
-use crate::bytes::{Reader, damaged};
-use crate::codes::pace;
-use crate::layout::{Kind, Pages, Shape, Version, newest_first, stem};
-use crate::view::PROGRAMS;
+use crate::codes::check_guard;
+use crate::layout::{Kind, Lookup, TableSchema, Version, newest_first, number_field};
+use crate::relation::PROGRAMS;
 use crate::{Relation, Transaction, Tx, View};
 
 /// One step of a history. A transaction comes first, then its versions of earlier statements, its relations and its
@@ -53,16 +53,16 @@ impl View {
 
     /// Visits each record up to its transaction.
     pub fn history(&self, guard: &Guard, visit: &mut dyn FnMut(Record) -> Result<()>) -> Result<()> {
-        let pages = Pages { tree: &self.tree, pending: None };
-        let (mut definitions, mut versions) = (self.definitions(guard)?, pages.versions(0));
+        let lookup = self.lookup();
+        let (mut definitions, mut versions) = (self.definitions(guard)?, lookup.versions(0));
         let (mut names, mut count) = (HashMap::<u64, Name>::default(), 0);
         for tx in 1..=self.tx() {
             guard.check(1)?;
             self.log(tx..=tx, guard)?.into_iter().map(Record::Transaction).try_for_each(&mut *visit)?;
             let mut relations = definitions.remove(&tx).unwrap_or_default();
-            for id in written_runs(pages, &pages.log_record(tx)?.tables, tx)?.into_iter().flatten() {
+            for id in written_runs(lookup, &lookup.log_record(tx)?.tables, tx)?.into_iter().flatten() {
                 count += 1;
-                pace(guard, count)?;
+                check_guard(guard, count)?;
                 let version = match versions.written(id, tx)? {
                     None => continue,
                     Some(None) => {
@@ -74,7 +74,7 @@ impl View {
                 if version.added == tx {
                     relations.drain(..).map(Record::Relation).try_for_each(&mut *visit)?;
                 }
-                visit(decode(pages, version, &mut names)?)?;
+                visit(decode(lookup, version, &mut names)?)?;
             }
             relations.into_iter().map(Record::Relation).try_for_each(&mut *visit)?;
         }
@@ -83,16 +83,16 @@ impl View {
 
     /// The relations whose columns or key each transaction set, in order of name.
     pub fn definitions(&self, guard: &Guard) -> Result<BTreeMap<Tx, Vec<Relation>>> {
-        let pages = Pages { tree: &self.tree, pending: None };
+        let lookup = self.lookup();
         let (mut all, mut count) = (Vec::<(Tx, Relation)>::new(), 0);
-        pages.each(Kind::Shape.space(), &[], |name, number, bytes| {
-            let shape = Shape::read(pages.text(name)?, bytes)?;
-            let relation = Relation { first_tx: 0, statements: 0, timed: 0, ..Relation::clone(&shape.relation) };
+        lookup.each(Kind::Catalog.space(), &[], |name, number, bytes| {
+            let schema = TableSchema::read(lookup.text(name)?, bytes)?;
+            let relation = Relation { first_tx: 0, statements: 0, timed: 0, ..Relation::clone(&schema.relation) };
             // The newest entry comes first, so the last of a run of equal ones is the one that set them.
             all.pop_if(|(_, later)| *later == relation);
             all.push((newest_first(number), relation));
             count += 1;
-            pace(guard, count)
+            check_guard(guard, count)
         })?;
         all.sort_by(|(_, a), (_, b)| a.name.cmp(&b.name));
         let mut by_tx = BTreeMap::<_, Vec<_>>::new();
@@ -103,21 +103,21 @@ impl View {
     }
 }
 
-fn decode(pages: Pages, version: Version, names: &mut HashMap<u64, Name>) -> Result<Record> {
+fn decode(lookup: Lookup, version: Version, names: &mut HashMap<u64, Name>) -> Result<Record> {
     let relation = match names.get(&version.table) {
         Some(name) => name.clone(),
-        None => names.entry(version.table).or_insert(pages.table_name(version.table)?).clone(),
+        None => names.entry(version.table).or_insert(lookup.table_name(version.table)?).clone(),
     };
-    Ok(Record::Version { id: version.id, relation, values: pages.values(&version.tuple)?, valid: version.valid })
+    Ok(Record::Version { id: version.id, relation, values: lookup.values(&version.tuple)?, valid: version.valid })
 }
 
 /// The ids that a transaction wrote in some tables, as ascending runs that do not overlap.
-pub(crate) fn written_runs(pages: Pages, tables: &[u64], tx: Tx) -> Result<Vec<Range<u64>>> {
+pub(crate) fn written_runs(lookup: Lookup, tables: &[u64], tx: Tx) -> Result<Vec<Range<u64>>> {
     let mut runs = Vec::new();
     for &table in tables {
-        pages.each(Kind::Changed.of(table, 0), &stem(tx), |stem, first, _| {
-            let mut stem = Reader(stem);
-            let (_, length) = (stem.counted()?, stem.counted()?);
+        lookup.each(Kind::Changed.of(table, 0), &number_field(tx), |fields, first, _| {
+            let mut fields = Reader(fields);
+            let (_, length) = (fields.counted()?, fields.counted()?);
             runs.push(first..first.checked_add(length).ok_or_else(|| damaged("a run of ids has no end"))?);
             Ok(())
         })?;

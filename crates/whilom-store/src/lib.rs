@@ -24,39 +24,36 @@
 //! # Ok::<(), whilom_core::Error>(())
 //! ```
 
-#[cfg(any(feature = "redb", feature = "sqlite"))]
+#[cfg(feature = "files")]
 mod backup;
-mod bytes;
 mod check;
 mod codes;
-#[cfg(any(feature = "redb", feature = "sqlite"))]
-mod draft;
+mod collect;
 mod erase;
-#[cfg(any(feature = "redb", feature = "sqlite"))]
+#[cfg(feature = "files")]
 mod file;
-mod gather;
+#[cfg(feature = "fuzzing")]
+mod fuzzing;
 mod history;
-mod kv;
+mod keys;
 mod layout;
 mod pattern;
 mod relation;
 mod store;
 mod table;
-#[cfg(all(test, feature = "redb", feature = "sqlite"))]
+#[cfg(all(test, feature = "files"))]
 mod tests;
-mod tree;
 mod types;
 mod view;
 mod write;
 
-#[cfg(any(feature = "redb", feature = "sqlite"))]
-pub use draft::Draft;
-pub use history::Record;
-#[cfg(feature = "redb")]
-pub use kv::is_catching_panics;
-pub use store::Store;
 #[cfg(feature = "fuzzing")]
-pub use tree::fuzzing::decode_any;
+pub use fuzzing::decode_any;
+pub use history::Record;
+pub use store::Store;
 pub use types::*;
 pub use view::View;
+#[cfg(feature = "files")]
+pub use whilom_tree::file::{Draft, is_catching_panics};
+pub use whilom_tree::kv::Backend;
 pub use write::{Replay, Writer};

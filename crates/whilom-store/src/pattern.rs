@@ -2,21 +2,21 @@
 
 use whilom_core::{Guard, Interval, Result};
 
-use crate::codes::pace;
-use crate::layout::{Pages, Shape, Version, cell};
+use crate::codes::check_guard;
+use crate::layout::{Lookup, TableSchema, Version, cell};
 use crate::table::{Finder, Hit};
 use crate::{Term, Tx};
 
 /// The versions live in `tx` that match a pattern and hold at some instant of `window`, in order of id.
 pub fn matching(
-    pages: Pages,
-    shape: &Shape,
+    lookup: Lookup,
+    schema: &TableSchema,
     pattern: &[Term],
     window: Interval,
     tx: Tx,
     guard: &Guard,
 ) -> Result<Vec<Version>> {
-    shape.relation.check_arity(pattern.len())?;
+    schema.relation.check_arity(pattern.len())?;
     let (mut columns, mut values, mut same) = (Vec::new(), Vec::new(), Vec::new());
     for (column, term) in pattern.iter().enumerate() {
         match term {
@@ -30,16 +30,16 @@ pub fn matching(
     }
     let agrees = |hit: &Hit| same.iter().all(|&(first, again)| hit.cells().nth(first) == hit.cells().nth(again));
     let (mut ids, mut seen) = (Vec::new(), 0);
-    Finder::new(pages, shape.table(), &columns, tx).find(&cell::of_values(values), window, |hit| {
+    Finder::new(lookup, schema.table(), &columns, tx).find(&cell::of_values(values), window, |hit| {
         if agrees(hit) && hit.meets(window)? {
             ids.push(hit.id);
         }
         seen += 1;
-        pace(guard, seen)
+        check_guard(guard, seen)
     })?;
     ids.sort_unstable();
     ids.dedup();
     let _charge = guard.charge(ids.len() * size_of::<Version>())?;
-    let mut versions = pages.versions(0);
-    ids.into_iter().enumerate().map(|(at, id)| pace(guard, at).and_then(|()| versions.indexed(id, tx))).collect()
+    let mut versions = lookup.versions(0);
+    ids.into_iter().enumerate().map(|(at, id)| check_guard(guard, at).and_then(|()| versions.indexed(id, tx))).collect()
 }

@@ -2,8 +2,13 @@
 
 use whilom_core::{Error, ErrorCode, Result, Type, Value};
 
-use crate::view::System;
 use crate::{Column, Relation, Tx};
+
+/// The relation whose statements are the stored programs.
+pub const PROGRAMS: &str = "sys_program";
+
+/// The relations that the store keeps itself.
+pub const SYSTEM_NAMES: [&str; 4] = ["sys_tx", "sys_tx_meta", "sys_statement", PROGRAMS];
 
 /// The most characters of one value that a message shows.
 const SHOWN_CHARS: usize = 60;
@@ -33,7 +38,7 @@ impl Relation {
     fn wrong_type(&self, column: usize, kind: Type, value: &Value) -> Error {
         let (name, label) = (&self.name, self.label(column));
         let cause = if self.declared { "is declared as" } else { "has held, since its first statement," };
-        let fix = if System::named(name).is_some() {
+        let fix = if SYSTEM_NAMES.contains(&&**name) {
             String::new()
         } else {
             format!(", or let the column take any value: {}", self.declaration(column))

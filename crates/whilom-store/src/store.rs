@@ -4,37 +4,37 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use whilom_core::{Error, ErrorCode, Guard, Result, Time};
+use whilom_tree::bytes::damaged;
+use whilom_tree::kv::{Kv, KvRead, Memory, lock};
+use whilom_tree::{Cache, Tree};
 
-use crate::bytes::damaged;
-use crate::kv::{Batch, Kv, KvRead, KvWrite, Memory, lock};
 use crate::layout::Head;
-use crate::tree::{Cache, Tree};
 use crate::view::Latest;
-use crate::{Backend, View, Writer};
-
-/// The shortest and longest pause between two tries for the turn to write.
-const PAUSES: (Duration, Duration) = (Duration::from_micros(50), Duration::from_millis(1));
+use crate::{Backend, Replay, View, Writer};
 
 /// One store. Clones share it, and so may threads and other processes.
+///
+/// [`Store::snapshot`] gives a [`View`] to read, and [`Store::writer`] the one open transaction. The crate's first page
+/// has an example of both.
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);
 
 struct Shared {
     backend: Backend,
-    kv: Box<dyn Kv>,
+    kv: Arc<dyn Kv>,
     cache: Arc<Cache>,
-    /// The last head that was read, and what has been learnt under it.
+    /// The bytes of the last head that was read. Snapshots with the same head share one [`Latest`].
     latest: Mutex<Option<(Vec<u8>, Arc<Latest>)>>,
 }
 
 impl Store {
     pub(crate) fn new(backend: Backend, kv: Box<dyn Kv>) -> Self {
-        Self(Arc::new(Shared { backend, kv, cache: Arc::default(), latest: Mutex::default() }))
+        Self(Arc::new(Shared { backend, kv: kv.into(), cache: Arc::default(), latest: Mutex::default() }))
     }
 
     /// An empty store in memory.
     pub fn memory() -> Self {
-        Self::new(Backend::Memory, Box::new(Memory::new(Head::first_batch())))
+        Self::new(Backend::Memory, Box::new(Memory::new(Head::EMPTY.with_blocks(Vec::new()))))
     }
 
     /// What keeps its bytes.
@@ -65,37 +65,22 @@ impl Store {
     }
 
     /// Opens the next transaction, waiting up to `wait` for another writer (then `busy`). `clock` is read once the
-    /// turn has come.
+    /// write lock is held.
     pub fn writer<'g>(&self, clock: &dyn Fn() -> Time, wait: Duration, guard: &'g Guard) -> Result<Writer<'g>> {
-        let turn = self.wait_for_turn(wait, guard)?;
-        Ok(Writer::new(turn, self.snapshot()?, clock(), guard))
+        let write_lock = self.kv().lock_for_writing(wait, guard)?;
+        Ok(Writer::new(write_lock, self.snapshot()?, clock(), guard))
+    }
+
+    /// Starts to fill a new store that nothing else uses, with a history whose ids go up to `last_statement`.
+    pub fn replay<'g>(&self, last_statement: u64, guard: &'g Guard) -> Result<Replay<'g>> {
+        if self.snapshot()?.tx() > 0 {
+            return Err(Error::new(ErrorCode::Input, "a history can go only into an empty store"));
+        }
+        Replay::new(Some(self.0.kv.clone()), last_statement, guard)
     }
 
     pub(crate) fn kv(&self) -> &dyn Kv {
         &*self.0.kv
-    }
-
-    /// Commits blocks to a store that nothing else writes.
-    pub(crate) fn commit(&self, mut batch: Batch, guard: &Guard) -> Result<()> {
-        batch.sort_unstable_by_key(|(id, _)| *id);
-        self.wait_for_turn(Duration::MAX, guard)?.commit(batch)
-    }
-
-    pub(crate) fn wait_for_turn(&self, wait: Duration, guard: &Guard) -> Result<Box<dyn KvWrite>> {
-        let (mut waited, mut pause) = (Duration::ZERO, PAUSES.0);
-        loop {
-            guard.check(0)?;
-            if let Some(turn) = self.0.kv.try_write()? {
-                return Ok(turn);
-            }
-            if waited >= wait {
-                let message = format!("another writer has held the store for more than {wait:?}; try again later");
-                return Err(Error::new(ErrorCode::Busy, message));
-            }
-            std::thread::sleep(pause);
-            waited += pause;
-            pause = (pause * 2).min(PAUSES.1);
-        }
     }
 }
 

@@ -11,17 +11,6 @@ pub type Fingerprint = u128;
 /// The most columns in a relation.
 pub const MAX_ARITY: usize = 64;
 
-/// What keeps a store's bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Backend {
-    /// A redb file.
-    Redb,
-    /// An SQLite file.
-    Sqlite,
-    /// This process's memory.
-    Memory,
-}
-
 /// An entry of the log.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Transaction {
@@ -129,7 +118,7 @@ pub enum Part {
 
 /// What to read. An unknown relation, or one with another arity, is empty.
 #[derive(Clone, Copy, Debug)]
-pub struct Read<'a> {
+pub struct Selection<'a> {
     /// The relation, which may be one of the four `sys_` relations.
     pub relation: &'a str,
     /// How many columns the rows have, counting the id if there is one.

@@ -77,7 +77,7 @@ pub(crate) struct Version {
 impl Version {
     /// The last change of shape in a committed state.
     pub fn of(view: &View) -> Result<Tx> {
-        Ok(view.shape_version()?.unwrap_or(view.tx()))
+        Ok(view.schema_version()?.unwrap_or(view.tx()))
     }
 }
 
@@ -114,7 +114,7 @@ impl Cache {
     /// What an open transaction owes to its `rules`. Nothing is kept of one that changes a shape or a program.
     pub fn duties(&self, open: &View, rules: &RuleSet) -> Result<Arc<Duties>> {
         let make = || Ok(Arc::new(Duties::new(rules)));
-        open.shape_version()?.map_or_else(make, |version| self.duties.get_or_make(version, make))
+        open.schema_version()?.map_or_else(make, |version| self.duties.get_or_make(version, make))
     }
 
     /// The plans of a version, whose rules are those of `rules_view`.

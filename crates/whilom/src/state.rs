@@ -8,7 +8,7 @@ use whilom_engine::{Description, Source};
 use whilom_lang::RuleSet;
 use whilom_lang::checked::Rule;
 use whilom_plan::{Plan, Rulebook, Stored, Version};
-use whilom_store::{Part, Read, View};
+use whilom_store::{Part, Selection, View};
 
 /// Relations that go straight to the engine, as codes of the call's dictionary. They have no statements.
 pub(crate) type Tables = BTreeMap<Name, Arc<Rows>>;
@@ -83,11 +83,11 @@ pub(crate) fn describe(view: &View, relation: &str, part: Part) -> Result<Descri
     Ok(Description { rows: usize::try_from(rows).unwrap_or(usize::MAX), timed: timed > 0, indexed: true })
 }
 
-pub(crate) fn read(relation: &Stored, window: Interval) -> Read<'_> {
+pub(crate) fn read(relation: &Stored, window: Interval) -> Selection<'_> {
     let part = match relation {
         Stored { version: Version::Believed, .. } => Part::Beliefs,
         Stored { with_ids: true, .. } => Part::WithIds,
         _ => Part::Tuples,
     };
-    Read { relation: &relation.name, arity: relation.arity, part, window }
+    Selection { relation: &relation.name, arity: relation.arity, part, window }
 }

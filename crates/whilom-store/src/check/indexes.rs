@@ -3,23 +3,21 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use whilom_core::{Error, ErrorCode, Guard, Interval, Name, Result};
+use whilom_core::{Guard, Interval, Name, Result};
+use whilom_tree::bytes::{Reader, damaged};
+use whilom_tree::{Cursor, Op, Pending};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::catalog::{Catalog, count};
-use super::{Sum, ensure};
-use crate::bytes::{Bytes, Reader, damaged};
-use crate::codes::{is_due, pace};
-use crate::layout::stamp::{self, Spans};
-use crate::layout::{BeliefShape, Head, Kind, Pages, Shape, Version, cell, newest_first};
+use super::{MultisetHash, ensure};
+use crate::codes::{check_guard, is_due};
+use crate::layout::{BeliefSchema, Head, Kind, Lookup, TableSchema, Version, cell, newest_first};
 use crate::table::Finder;
-use crate::tree::{Cursor, Op, Pending};
-use crate::write::{first_clash, words_for};
-use crate::{Checked, Tx, View};
+use crate::{Checked, Tx};
 
 /// For each table, the index entries that it should have, less those that it has.
 #[derive(Default)]
-struct Balance(BTreeMap<u64, Sum>);
+struct Balance(BTreeMap<u64, MultisetHash>);
 
 impl Balance {
     fn add(&mut self, times: i64, key: &[u8], value: &[u8]) {
@@ -29,25 +27,25 @@ impl Balance {
 }
 
 struct Checker<'a> {
-    pages: Pages<'a>,
+    lookup: Lookup<'a>,
     head: &'a Head,
     catalog: &'a Catalog,
     guard: &'a Guard,
     expected: Pending,
     balance: Balance,
-    counts: HashMap<Name, Sum>,
+    counts: HashMap<Name, MultisetHash>,
     /// The table, id and transaction of every version.
-    written: Sum,
+    written: MultisetHash,
     checked: Checked,
     steps: usize,
 }
 
 /// Returns what there is, and the table, id and transaction of every version.
-pub fn check(pages: Pages, head: &Head, catalog: &Catalog, guard: &Guard) -> Result<(Checked, Sum)> {
+pub fn check(lookup: Lookup, head: &Head, catalog: &Catalog, guard: &Guard) -> Result<(Checked, MultisetHash)> {
     let (expected, balance, counts, written, checked, steps) = Default::default();
-    let mut checker = Checker { pages, head, catalog, guard, expected, balance, counts, written, checked, steps };
+    let mut checker = Checker { lookup, head, catalog, guard, expected, balance, counts, written, checked, steps };
     checker.versions()?;
-    catalog.beliefs.iter().try_for_each(|shape| checker.beliefs(shape))?;
+    catalog.beliefs.iter().try_for_each(|schema| checker.beliefs(schema))?;
     checker.entries()?;
     for (name, sum) in &catalog.counts {
         let own = checker.counts.get(name).copied().unwrap_or_default();
@@ -62,7 +60,7 @@ impl Checker<'_> {
         if is_due(self.steps) {
             self.expected.drain(|key, value| self.balance.add(1, key, value));
         }
-        pace(self.guard, self.steps)
+        check_guard(self.guard, self.steps)
     }
 
     fn versions(&mut self) -> Result<()> {
@@ -72,8 +70,8 @@ impl Checker<'_> {
             let is_first = version.as_ref().is_some_and(|version| version.added == *tx);
             ensure(is_first, || format!("the first version of statement #{id} is missing"))
         };
-        self.pages.each(Kind::Version.space(), &[], |stem, number, bytes| {
-            let (id, tx) = (Reader(stem).counted()?, newest_first(number));
+        self.lookup.each(Kind::Version.space(), &[], |fields, number, bytes| {
+            let (id, tx) = (Reader(fields).counted()?, newest_first(number));
             let version = Version::read(id, tx, bytes)?;
             let is_given = (1..=self.head.last_statement).contains(&id) && (1..=self.head.tx).contains(&tx);
             ensure(is_given, || format!("statement #{id} has an id or a transaction that was never given"))?;
@@ -92,36 +90,38 @@ impl Checker<'_> {
 
     /// Takes in one version, given the transaction that replaced it and the version that it made, if any.
     fn version(&mut self, version: &Version, replaced: Option<(Tx, Option<&Version>)>) -> Result<()> {
-        let (shape, id) = (self.catalog.shape(version.table)?, version.id);
-        let fits = version.arity() == shape.relation.arity() && (replaced.is_some() || has_types(shape, version));
-        ensure(fits && !version.valid.is_empty(), || format!("statement #{id} does not fit {}", shape.relation.name))?;
+        let (schema, id) = (self.catalog.schema(version.table)?, version.id);
+        let fits = version.arity() == schema.relation.arity() && (replaced.is_some() || has_types(schema, version));
+        ensure(fits && !version.valid.is_empty(), || format!("statement #{id} does not fit {}", schema.relation.name))?;
         self.texts(&version.tuple)?;
-        let (counts, timed) = (self.counts.entry(shape.relation.name.clone()).or_default(), !version.valid.is_always());
+        let (counts, timed) =
+            (self.counts.entry(schema.relation.name.clone()).or_default(), !version.valid.is_always());
         count(counts, version.since, 1, timed.into());
         self.written.add_numbers(1, [version.table, id, version.since]);
         self.checked.versions += 1;
         let Some((until, next)) = replaced else {
             self.checked.statements += 1;
-            shape.table().index_live(&mut self.expected, Op::Insert, version);
+            schema.table().index_live(&mut self.expected, Op::Insert, version);
             return Ok(());
         };
         count(counts, until, -1, -i64::from(timed));
         self.written.add_numbers(next.is_none().into(), [version.table, id, until]);
-        shape.table().index_past(&mut self.expected, version, until);
+        schema.table().index_past(&mut self.expected, version, until);
         let is_same = next.is_none_or(|next| (next.table, next.added) == (version.table, version.added));
         ensure(is_same, || format!("the versions of statement #{id} disagree"))?;
         // The entry that gives a relation a new table takes the place of the last one for its old table.
-        let is_given_up =
-            || self.pages.shape(&shape.relation.name, until).map(|own| own.is_some_and(|own| own.table != shape.table));
-        ensure(until <= shape.retired_tx || is_given_up()?, || {
+        let is_given_up = || {
+            self.lookup.schema(&schema.relation.name, until).map(|own| own.is_some_and(|own| own.table != schema.table))
+        };
+        ensure(until <= schema.replaced_tx || is_given_up()?, || {
             format!("the catalog hides a version of statement #{id}")
         })
     }
 
     fn texts(&self, tuple: &[u8]) -> Result<()> {
         cell::each(tuple).try_for_each(|cell| match cell::read(cell)? {
-            cell::Held::Digest => {
-                let text = self.pages.first(Kind::Text.space(), cell, 0, |_, _| Ok(()))?;
+            cell::Decoded::Digest => {
+                let text = self.lookup.first(Kind::Text.space(), cell, 0, |_, _| Ok(()))?;
                 text.ok_or_else(|| damaged("a long string is missing"))
             }
             _ => Ok(()),
@@ -129,9 +129,9 @@ impl Checker<'_> {
     }
 
     /// Takes in the rows of a relation's beliefs, as its first index has them.
-    fn beliefs(&mut self, shape: &BeliefShape) -> Result<()> {
-        let (table, mut rows, mut timed, mut last_serial) = (shape.table(), 0, 0, 0);
-        Finder::new(self.pages, table, &[], 0).find(&[], Interval::ALWAYS, |hit| {
+    fn beliefs(&mut self, schema: &BeliefSchema) -> Result<()> {
+        let (table, mut rows, mut timed, mut last_serial) = (schema.table(), 0, 0, 0);
+        Finder::new(self.lookup, table, &[], 0).find(&[], Interval::ALWAYS, |hit| {
             let (tuple, valid) = (hit.joined(), hit.spans.validity()?);
             let row = Version { id: hit.id, table: table.number, tuple, valid, added: 0, since: 0 };
             self.texts(&row.tuple)?;
@@ -143,14 +143,15 @@ impl Checker<'_> {
             self.step()
         })?;
         self.checked.beliefs += rows;
-        let is_counted = (rows, timed) == (shape.beliefs.rows, shape.beliefs.timed) && last_serial <= shape.last_serial;
-        ensure(is_counted, || format!("the catalog miscounts the beliefs of {}", shape.beliefs.name))
+        let is_counted =
+            (rows, timed) == (schema.beliefs.rows, schema.beliefs.timed) && last_serial <= schema.last_serial;
+        ensure(is_counted, || format!("the catalog miscounts the beliefs of {}", schema.beliefs.name))
     }
 
     /// Takes every entry of every index from the balance, which must leave nothing.
     fn entries(&mut self) -> Result<()> {
         self.expected.drain(|key, value| self.balance.add(1, key, value));
-        let mut cursor = Cursor::new(self.pages.tree, None);
+        let mut cursor = Cursor::new(self.lookup.tree, None);
         cursor.seek(&Kind::Version.of(1, 0).key(&[]))?;
         while let Some((key, value)) = cursor.next(&[])? {
             if key.first() != Some(&(Kind::Changed as u8)) {
@@ -159,47 +160,14 @@ impl Checker<'_> {
             self.step()?;
         }
         self.balance.0.iter().try_for_each(|(table, sum)| {
-            ensure(*sum == Sum::default(), || format!("the indexes of {} disagree", self.catalog.describe(*table)))
+            ensure(*sum == MultisetHash::default(), || {
+                format!("the indexes of {} disagree", self.catalog.describe(*table))
+            })
         })
     }
 }
 
-fn has_types(shape: &Shape, version: &Version) -> bool {
+fn has_types(schema: &TableSchema, version: &Version) -> bool {
     let kinds = cell::each(&version.tuple).map(cell::kind);
-    kinds.zip(&shape.relation.columns).all(|(kind, column)| column.kind.is_none_or(|own| own == kind))
-}
-
-/// Fails as `conflict` if two live statements of a relation have the same key and other values at one instant.
-pub fn check_keys(view: &View, guard: &Guard) -> Result<()> {
-    let pages = Pages { tree: &view.tree, pending: None };
-    for relation in view.relations()? {
-        let Some((key, shape)) = relation.key.as_ref().zip(view.latest_shape(&relation.name)?) else { continue };
-        let (mut group, mut spans, mut rows, mut seen) = (Bytes::new(), Vec::new(), Vec::<(u64, Bytes)>::new(), 0);
-        let settle = |spans: &mut Vec<(Interval, usize)>, rows: &mut Vec<(u64, Bytes)>| {
-            spans.sort_unstable();
-            if let Some(([a, b], shared)) = first_clash(spans, |row| &rows[row].1) {
-                let (a, b, name, when) = (rows[a].0, rows[b].0, &relation.name, words_for(shared));
-                let message = format!("statements #{a} and #{b} of {name} have the same key and both hold {when}");
-                return Err(Error::new(ErrorCode::Conflict, message));
-            }
-            spans.clear();
-            rows.clear();
-            Ok(())
-        };
-        pages.each(Kind::Timeline.of(shape.table, 0), &[], |stem, id, mut value| {
-            let (cells, stamp) = cell::split(stem, key.len())?;
-            if *cells != *group {
-                settle(&mut spans, &mut rows)?;
-                group = cells.into();
-            }
-            value.varint()?;
-            let (tuple, steps) = cell::split(value.0, relation.arity())?;
-            Spans { from: stamp::read(&mut Reader(stamp))?.1, steps }.each(|span| spans.push((span, rows.len())))?;
-            rows.push((id, tuple.into()));
-            seen += 1;
-            pace(guard, seen)
-        })?;
-        settle(&mut spans, &mut rows)?;
-    }
-    Ok(())
+    kinds.zip(&schema.relation.columns).all(|(kind, column)| column.kind.is_none_or(|own| own == kind))
 }

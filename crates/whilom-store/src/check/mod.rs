@@ -1,4 +1,4 @@
-//! Holding all that a store has against its record: the versions, the log, the catalog and the texts.
+//! Checking a store's indexes and counts against what they are derived from: the versions, the log, the catalog and the texts.
 
 mod catalog;
 mod indexes;
@@ -7,13 +7,12 @@ mod log;
 mod tests;
 
 use whilom_core::{Error, ErrorCode, Guard, Result};
+use whilom_tree::Tree;
+use whilom_tree::bytes::damaged;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use self::catalog::Catalog;
-pub(crate) use self::indexes::check_keys;
-use crate::bytes::damaged;
-use crate::layout::Pages;
-use crate::tree::Tree;
+use crate::keys::check_keys;
 use crate::{Checked, Store, View};
 
 impl Store {
@@ -29,9 +28,9 @@ impl Store {
             guard.check(0)?;
             ensure(blocks.get(id)?.is_none(), || format!("block {id} belongs to nothing"))?;
         }
-        let pages = Pages { tree: &view.tree, pending: None };
-        let catalog = Catalog::read(pages, &head, guard)?;
-        let (checked, written) = indexes::check(pages, &head, &catalog, guard)?;
+        let lookup = view.lookup();
+        let catalog = Catalog::read(lookup, &head, guard)?;
+        let (checked, written) = indexes::check(lookup, &head, &catalog, guard)?;
         log::check(&view, &written, guard)?;
         check_keys(&view, guard).map_err(|error| match error.code {
             ErrorCode::Conflict => damaged(&error.message),
@@ -45,11 +44,11 @@ fn ensure(holds: bool, fault: impl FnOnce() -> String) -> Result<(), Error> {
     if holds { Ok(()) } else { Err(damaged(fault())) }
 }
 
-/// Stands for a bag of things, so that two bags are compared in one pass over each and in no memory.
+/// A multiset hash: the sum of its items' hashes. It compares two collections in one pass over each, in no memory.
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Sum(u64);
+struct MultisetHash(u64);
 
-impl Sum {
+impl MultisetHash {
     /// Adds a thing some number of times, which may be negative.
     fn add(&mut self, times: i64, bytes: &[u8], seed: u64) {
         self.0 = self.0.wrapping_add(xxh3_64_with_seed(bytes, seed).wrapping_mul(times as u64));

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use whilom_core::{Dictionary, ErrorCode, Guard, Interval, Rows, Time, Value};
+use whilom_tree::{Cursor, Op, Pending};
 
 use crate::layout::{Head, Kind};
-use crate::tree::{Cursor, Op, Pending};
 use crate::{Column, Store, Term, When};
 
 /// A store with entries of every kind, each of which matters.
@@ -38,11 +38,11 @@ fn tamper(store: &Store, change: impl FnOnce(&mut Pending, &mut Head)) {
     let (view, guard) = (store.snapshot().unwrap(), Guard::default());
     let (mut tree, mut pending, mut head) = (view.tree.clone(), Pending::default(), view.latest.head);
     change(&mut pending, &mut head);
-    pending.flush(&mut tree, &guard).unwrap();
+    pending.flush(&mut tree, whilom_tree::NodeSizes::TINY, &guard).unwrap();
     let mut batch: Vec<_> = pending.freed.iter().map(|id| (*id, None)).collect();
     head.root = tree.save(&mut batch);
     batch.push((Head::BLOCK, Some(head.encode())));
-    store.commit(batch, &guard).unwrap();
+    store.kv().commit(batch, &guard).unwrap();
 }
 
 fn tamper_with_entry(key: &[u8], op: Op, value: &[u8]) -> Store {
@@ -86,7 +86,7 @@ fn a_head_that_disagrees_and_a_stray_block_are_found() {
     let changes: [fn(&mut Head); 6] = [
         |head| head.tx += 1,
         |head| head.time = Time(9),
-        |head| head.shape_tx += 1,
+        |head| head.schema_tx += 1,
         |head| head.last_statement -= 1,
         |head| head.last_table -= 1,
         |head| head.erasure_tx = 1,
@@ -100,6 +100,7 @@ fn a_head_that_disagrees_and_a_stray_block_are_found() {
     let mut head = store.snapshot().unwrap().latest.head;
     head.root.last_id += 1;
     store
+        .kv()
         .commit(vec![(Head::BLOCK, Some(head.encode())), (head.root.last_id, Some(vec![1]))], &Guard::default())
         .unwrap();
     assert_refused(&store, "a stray block");

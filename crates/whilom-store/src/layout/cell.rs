@@ -2,8 +2,7 @@
 
 use sha2::{Digest, Sha256};
 use whilom_core::{Duration, Result, Time, Type, Value};
-
-use crate::bytes::{Bytes, Put, big_endian, cut_short, damaged, unzigzag, utf8, zigzag};
+use whilom_tree::bytes::{Bytes, Put, big_endian, cut_short, damaged, unzigzag, utf8, zigzag};
 
 // Each of these five is added to a count of bytes, 0 to 8.
 const INT: u8 = 0x00;
@@ -120,7 +119,7 @@ pub fn kind(cell: &[u8]) -> Type {
 }
 
 /// What a cell holds.
-pub enum Held<'a> {
+pub enum Decoded<'a> {
     /// A short string.
     Text(&'a str),
     /// The digest of a long one.
@@ -131,11 +130,11 @@ pub enum Held<'a> {
 
 /// Reads one cell.
 #[inline]
-pub fn read(cell: &[u8]) -> Result<Held<'_>> {
+pub fn read(cell: &[u8]) -> Result<Decoded<'_>> {
     let (&tag, body) = cell.split_first().ok_or_else(cut_short)?;
-    Ok(Held::Value(match tag {
-        SHORT_TEXT.. => return utf8(body).map(Held::Text),
-        LONG_TEXT => return Ok(Held::Digest),
+    Ok(Decoded::Value(match tag {
+        SHORT_TEXT.. => return utf8(body).map(Decoded::Text),
+        LONG_TEXT => return Ok(Decoded::Digest),
         INT..TIME => Value::Int(unzigzag(big_endian(body))),
         TIME..DURATION => Value::Time(Time(unzigzag(big_endian(body)))),
         DURATION..STATEMENT => Value::Duration(Duration(unzigzag(big_endian(body)))),

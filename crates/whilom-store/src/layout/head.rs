@@ -1,12 +1,12 @@
 //! Block 0, which says what the store is and where its tree is.
 
 use whilom_core::{Error, ErrorCode, Result, Time};
+use whilom_tree::Root;
+use whilom_tree::bytes::{Put, Reader, damaged};
+use whilom_tree::kv::Batch;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::Tx;
-use crate::bytes::{Put, Reader, damaged};
-use crate::kv::Batch;
-use crate::tree::Root;
 
 const MAGIC: &[u8] = b"whilom";
 
@@ -18,8 +18,8 @@ const FORMAT: u64 = 2;
 pub struct Head {
     pub tx: Tx,
     pub time: Time,
-    /// The last transaction that changed a relation's shape or a program.
-    pub shape_tx: Tx,
+    /// The last transaction that changed a relation's schema or a program.
+    pub schema_tx: Tx,
     /// The greatest statement id that was ever given.
     pub last_statement: u64,
     /// The greatest table number that was ever given.
@@ -35,18 +35,29 @@ impl Head {
     /// The block that holds it.
     pub const BLOCK: u64 = 0;
 
-    /// All the blocks of an empty store.
-    pub fn first_batch() -> Batch {
-        let (time, root) = (Time::NEG_INF, Root::default());
-        let head =
-            Self { tx: 0, time, shape_tx: 0, last_statement: 0, last_table: 0, root, erasure_tx: 0, needs_wipe: false };
-        vec![(Self::BLOCK, Some(head.encode()))]
+    /// The head of an empty store.
+    pub const EMPTY: Self = Self {
+        tx: 0,
+        time: Time::NEG_INF,
+        schema_tx: 0,
+        last_statement: 0,
+        last_table: 0,
+        root: Root { id: 0, checksum: 0, last_id: 0 },
+        erasure_tx: 0,
+        needs_wipe: false,
+    };
+
+    /// A batch that commits this head with some blocks.
+    pub fn with_blocks(&self, mut batch: Batch) -> Batch {
+        batch.push((Self::BLOCK, Some(self.encode())));
+        batch.sort_unstable_by_key(|(id, _)| *id);
+        batch
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        let Self { tx, time, shape_tx, last_statement, last_table, root, erasure_tx, needs_wipe } = *self;
+        let Self { tx, time, schema_tx, last_statement, last_table, root, erasure_tx, needs_wipe } = *self;
         let mut out = MAGIC.to_vec();
-        let fields = [FORMAT, tx, time.0 as u64, shape_tx, last_statement, last_table];
+        let fields = [FORMAT, tx, time.0 as u64, schema_tx, last_statement, last_table];
         fields.into_iter().chain([root.id, root.checksum, root.last_id]).for_each(|field| out.fixed(field));
         if erasure_tx > 0 {
             [erasure_tx, needs_wipe.into()].into_iter().for_each(|field| out.fixed(field));
@@ -69,7 +80,7 @@ impl Head {
         Ok(Self {
             tx: field()?,
             time: Time(field()? as i64),
-            shape_tx: field()?,
+            schema_tx: field()?,
             last_statement: field()?,
             last_table: field()?,
             root: Root { id: field()?, checksum: field()?, last_id: field()? },

@@ -1,17 +1,25 @@
 //! What the tree's keys and values mean. `lat.md/store.md` gives the format byte by byte.
+//!
+//! Every key has three parts: the prefix of a [`KeySpace`], some *fields*, and a number of eight bytes. In the live index
+//! on the first column of `job`, statement 7, `job(alice, acme) from 2020-01-01`, has the key
+//!
+//! ```text
+//! Live, job's table, column 0 | alice, acme, the interval's key | 7
+//! ```
 
 pub mod cell;
 mod head;
-mod pages;
+pub mod intervals;
+mod lookup;
 mod records;
-pub mod stamp;
 
 pub use self::head::Head;
-pub use self::pages::{Pages, Versions};
-pub use self::records::{BeliefShape, LogRecord, Shape, Version};
+pub use self::lookup::{Lookup, Versions};
+pub use self::records::{BeliefSchema, LogRecord, TableSchema, Version};
+use whilom_tree::bytes::{Bytes, Put};
+use whilom_tree::{Op, Pending};
+
 use crate::Tx;
-use crate::bytes::{Bytes, Put};
-use crate::tree::{Op, Pending};
 
 /// The first byte of a key. The numbers are part of the format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,11 +31,11 @@ pub enum Kind {
     /// Transactions by request id.
     Request = 3,
     /// The catalog, by name and transaction.
-    Shape = 4,
+    Catalog = 4,
     /// Each table's relation.
     TableName = 5,
     /// The relations that have beliefs.
-    BeliefShape = 6,
+    BeliefCatalog = 6,
     /// Long strings by digest, in chunks.
     Text = 7,
     /// Every version of every statement, by id; or a wide relation's beliefs, by serial number.
@@ -44,7 +52,7 @@ pub enum Kind {
 
 /// A range of keys that share a prefix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Space {
+pub struct KeySpace {
     pub kind: Kind,
     /// 0 for a range that belongs to the whole store.
     pub table: u64,
@@ -56,17 +64,17 @@ const CHUNK_BYTES: usize = 960;
 
 impl Kind {
     /// The range of this kind that belongs to a table.
-    pub fn of(self, table: u64, column: usize) -> Space {
-        Space { kind: self, table, column: column as u8 }
+    pub fn of(self, table: u64, column: usize) -> KeySpace {
+        KeySpace { kind: self, table, column: column as u8 }
     }
 
     /// The range of this kind that belongs to the whole store.
-    pub fn space(self) -> Space {
+    pub fn space(self) -> KeySpace {
         self.of(0, 0)
     }
 }
 
-impl Space {
+impl KeySpace {
     /// A number that sorts as the prefix does.
     #[inline]
     fn range(self) -> u64 {
@@ -80,28 +88,28 @@ impl Space {
         out.byte(self.column);
     }
 
-    /// The prefix, followed by `stem`.
+    /// The prefix, followed by `fields`.
     #[inline]
-    pub fn key(self, stem: &[u8]) -> Bytes {
+    pub fn key(self, fields: &[u8]) -> Bytes {
         let mut key = Bytes::new();
         self.put(&mut key);
-        key.bytes(stem);
+        key.bytes(fields);
         key
     }
 
-    /// Changes the entry whose key is the prefix, then what `stem` appends, then `number`.
+    /// Changes the entry whose key is the prefix, then what `fields` appends, then `number`.
     #[inline]
     pub fn write(
         self,
         pending: &mut Pending,
         op: Op,
-        stem: impl FnOnce(&mut Vec<u8>),
+        fields: impl FnOnce(&mut Vec<u8>),
         number: u64,
         value: impl FnOnce(&mut Vec<u8>),
     ) {
         let key = |out: &mut Vec<u8>| {
             self.put(out);
-            stem(out);
+            fields(out);
             out.fixed(number);
         };
         pending.push(self.range(), op, key, |out| {
@@ -111,20 +119,20 @@ impl Space {
         });
     }
 
-    /// Stores bytes of any length under a stem that has none yet.
-    pub fn write_chunks(self, pending: &mut Pending, stem: &[u8], bytes: &[u8]) {
+    /// Stores bytes of any length under fields that have none yet.
+    pub fn write_chunks(self, pending: &mut Pending, fields: &[u8], bytes: &[u8]) {
         for (chunk, number) in bytes.chunks(CHUNK_BYTES).zip(0..) {
-            self.write(pending, Op::Insert, |out| out.bytes(stem), number, |out| out.bytes(chunk));
+            self.write(pending, Op::Insert, |out| out.bytes(fields), number, |out| out.bytes(chunk));
         }
     }
 }
 
-/// A number as a stem that sorts as it does.
+/// A number as a field that sorts as it does.
 #[inline]
-pub fn stem(number: u64) -> Bytes {
-    let mut stem = Bytes::new();
-    stem.counted(0, number);
-    stem
+pub fn number_field(number: u64) -> Bytes {
+    let mut field = Bytes::new();
+    field.counted(0, number);
+    field
 }
 
 /// Turns a transaction into the number that ends a key, so that the newest comes first; and back again.

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use whilom_core::{Name, Result, Time, Type, Validity};
+use whilom_tree::bytes::{Bytes, Put, Reader, damaged, unzigzag, utf8, zigzag};
 
-use super::{cell, stamp};
-use crate::bytes::{Bytes, Put, Reader, damaged, unzigzag, utf8, zigzag};
-use crate::table::Table;
+use super::{cell, intervals};
 use crate::{Beliefs, Column, Fingerprint, MAX_ARITY, Relation, Tx};
 
 /// The types in the order of their stored numbers, which start at 1.
@@ -23,24 +22,19 @@ fn read_arity(bytes: &mut Reader) -> Result<usize> {
 
 /// A relation's entry in the catalog, as of one transaction.
 #[derive(Clone, Debug)]
-pub struct Shape {
+pub struct TableSchema {
     pub relation: Arc<Relation>,
     /// The number of its indexes, which changes only with its arity.
     pub table: u64,
     /// The transaction that gave it that number.
     pub table_tx: Tx,
     /// The last transaction that replaced or ended one of its statements.
-    pub retired_tx: Tx,
+    pub replaced_tx: Tx,
     /// Whether it has had a statement, and so has its inferred types.
     pub has_stored: bool,
 }
 
-impl Shape {
-    pub fn table(&self) -> Table<'_> {
-        let (arity, key) = (self.relation.arity(), self.relation.key.as_deref());
-        Table { number: self.table, arity, key, retired_tx: self.retired_tx, holds_beliefs: false }
-    }
-
+impl TableSchema {
     /// The counts come last, so that one transaction's entry shares most of its bytes with the next one's.
     pub fn put(&self, out: &mut Vec<u8>) {
         let Relation { columns, declared, key, first_tx, statements, timed, .. } = &*self.relation;
@@ -54,7 +48,7 @@ impl Shape {
             name.iter().for_each(|name| out.sized(name.as_bytes()));
         }
         out.varint(key.iter().flatten().fold(0, |bits, column| bits | 1 << column));
-        for number in [self.table, self.table_tx, *first_tx, self.retired_tx, *timed, *statements] {
+        for number in [self.table, self.table_tx, *first_tx, self.replaced_tx, *timed, *statements] {
             out.varint(number);
         }
     }
@@ -70,27 +64,23 @@ impl Shape {
         let mut number = || bytes.varint();
         let key_bits = number()?;
         let key = (flags & KEYED != 0).then(|| (0..arity).filter(|column| key_bits >> column & 1 == 1).collect());
-        let (table, table_tx, first_tx, retired_tx) = (number()?, number()?, number()?, number()?);
+        let (table, table_tx, first_tx, replaced_tx) = (number()?, number()?, number()?, number()?);
         let (timed, statements, declared) = (number()?, number()?, flags & DECLARED != 0);
         let relation = Arc::new(Relation { name, columns, declared, key, first_tx, statements, timed });
-        Ok(Self { relation, table, table_tx, retired_tx, has_stored: flags & HAS_STORED != 0 })
+        Ok(Self { relation, table, table_tx, replaced_tx, has_stored: flags & HAS_STORED != 0 })
     }
 }
 
 /// Where a relation's beliefs are.
 #[derive(Clone, Debug)]
-pub struct BeliefShape {
+pub struct BeliefSchema {
     pub beliefs: Beliefs,
     pub table: u64,
     /// The greatest serial number given to a row. Only a wide relation's rows have them.
     pub last_serial: u64,
 }
 
-impl BeliefShape {
-    pub fn table(&self) -> Table<'static> {
-        Table { number: self.table, arity: self.beliefs.arity, key: None, retired_tx: 0, holds_beliefs: true }
-    }
-
+impl BeliefSchema {
     pub fn put(&self, out: &mut Vec<u8>) {
         let Beliefs { arity, rows, timed, .. } = self.beliefs;
         [arity as u64, self.table, self.last_serial, timed, rows].into_iter().for_each(|number| out.varint(number));
@@ -126,8 +116,8 @@ impl Version {
     #[inline]
     pub fn put_fact(&self, out: &mut Vec<u8>) {
         out.bytes(&self.tuple);
-        stamp::put(out, stamp::hull(self.valid.intervals()));
-        stamp::put_steps(out, self.valid.intervals());
+        intervals::put(out, intervals::hull(self.valid.intervals()));
+        intervals::put_lengths(out, self.valid.intervals());
     }
 
     /// An empty value marks the end of a statement.
@@ -137,7 +127,7 @@ impl Version {
         }
         let (table, added, arity) = (bytes.varint()?, since.wrapping_sub(bytes.varint()?), read_arity(&mut bytes)?);
         let (tuple, rest) = cell::split(bytes.0, arity)?;
-        let valid = stamp::Spans::read(Reader(rest))?.validity()?;
+        let valid = intervals::Spans::read(Reader(rest))?.validity()?;
         Ok(Some(Self { id, table, tuple: Bytes::from_slice(tuple), valid, added, since }))
     }
 
@@ -162,8 +152,8 @@ pub struct LogRecord {
     pub time: Time,
     pub clock: Option<Time>,
     pub fingerprint: Option<Fingerprint>,
-    /// The last transaction up to this one that changed a relation's shape or a program.
-    pub shape_tx: Tx,
+    /// The last transaction up to this one that changed a relation's schema or a program.
+    pub schema_tx: Tx,
     /// One cell or none.
     pub request_id: Bytes,
     /// A key and a value in turn.
@@ -179,7 +169,7 @@ impl LogRecord {
                 + u8::from(self.fingerprint.is_some()) * HAS_FINGERPRINT
                 + u8::from(self.clock.is_some()) * HAS_CLOCK,
         );
-        out.varint(self.shape_tx);
+        out.varint(self.schema_tx);
         out.counted(0, zigzag(self.time.0));
         out.sized(&self.request_id);
         out.sized(&self.meta);
@@ -189,12 +179,12 @@ impl LogRecord {
     }
 
     pub fn read(mut bytes: Reader) -> Result<Self> {
-        let (flags, shape_tx, time) = (bytes.byte()?, bytes.varint()?, Time(unzigzag(bytes.counted()?)));
+        let (flags, schema_tx, time) = (bytes.byte()?, bytes.varint()?, Time(unzigzag(bytes.counted()?)));
         let (request_id, meta) = (bytes.sized()?.into(), bytes.sized()?.into());
         let mut half = || bytes.fixed().map(Fingerprint::from);
         let fingerprint = if flags & HAS_FINGERPRINT == 0 { None } else { Some(half()? << 64 | half()?) };
         let clock = if flags & HAS_CLOCK == 0 { None } else { Some(Time(unzigzag(bytes.counted()?))) };
         let tables = std::iter::from_fn(|| (!bytes.0.is_empty()).then(|| bytes.varint())).collect::<Result<_>>()?;
-        Ok(Self { is_erasure: flags & IS_ERASURE != 0, time, clock, fingerprint, shape_tx, request_id, meta, tables })
+        Ok(Self { is_erasure: flags & IS_ERASURE != 0, time, clock, fingerprint, schema_tx, request_id, meta, tables })
     }
 }

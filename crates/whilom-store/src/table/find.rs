@@ -2,13 +2,13 @@
 
 use smallvec::SmallVec;
 use whilom_core::{Interval, Result, Time};
+use whilom_tree::Cursor;
+use whilom_tree::bytes::{Bytes, Put, Reader};
 
 use super::Table;
 use crate::Tx;
-use crate::bytes::{Bytes, Put, Reader};
-use crate::layout::stamp::{self, Spans, Stamped, Stretch};
-use crate::layout::{Kind, Pages, Space, Versions, cell};
-use crate::tree::Cursor;
+use crate::layout::intervals::{self, IntervalEntry, IntervalScan, Spans};
+use crate::layout::{KeySpace, Kind, Lookup, Versions, cell};
 
 /// A version that was found, or one of its intervals.
 pub struct Hit<'a> {
@@ -39,8 +39,11 @@ impl Hit<'_> {
 }
 
 /// Finds the rows for one key after another, most quickly when the keys ascend.
+///
+/// A key here is the values of some bound columns. For `job(P, acme)` the columns are `[1]`, and the key is the cell of
+/// `acme`. The finder chooses the index, and keeps its cursors from one key to the next.
 pub struct Finder<'a> {
-    pages: Pages<'a>,
+    lookup: Lookup<'a>,
     table: Table<'a>,
     /// The bound columns, ascending.
     columns: &'a [usize],
@@ -49,12 +52,12 @@ pub struct Finder<'a> {
     versions: Option<Box<Versions<'a>>>,
 }
 
-struct Cursors<'a>(SmallVec<[(Space, Cursor<'a>); 1]>);
+struct Cursors<'a>(SmallVec<[(KeySpace, Cursor<'a>); 1]>);
 
 impl<'a> Cursors<'a> {
-    fn get(&mut self, pages: Pages<'a>, space: Space) -> &mut Cursor<'a> {
+    fn get(&mut self, lookup: Lookup<'a>, space: KeySpace) -> &mut Cursor<'a> {
         let at = self.0.iter().position(|(known, _)| *known == space).unwrap_or_else(|| {
-            self.0.push((space, pages.cursor(space)));
+            self.0.push((space, lookup.cursor(space)));
             self.0.len() - 1
         });
         &mut self.0[at].1
@@ -63,7 +66,7 @@ impl<'a> Cursors<'a> {
 
 /// The entries of one index that start with some of a key's cells.
 struct Path {
-    space: Space,
+    space: KeySpace,
     prefix: Bytes,
     space_len: usize,
     /// How many of the key's cells the prefix has.
@@ -71,7 +74,7 @@ struct Path {
 }
 
 impl Path {
-    fn new<'c>(space: Space, cells: impl Iterator<Item = &'c [u8]>) -> Self {
+    fn new<'c>(space: KeySpace, cells: impl Iterator<Item = &'c [u8]>) -> Self {
         let mut prefix = space.key(&[]);
         let space_len = prefix.len();
         let bound = cells.map(|cell| prefix.bytes(cell)).count();
@@ -81,8 +84,8 @@ impl Path {
 
 impl<'a> Finder<'a> {
     /// A finder of the versions that were live in `tx`.
-    pub fn new(pages: Pages<'a>, table: Table<'a>, columns: &'a [usize], tx: Tx) -> Self {
-        Self { pages, table, columns, tx, cursors: Cursors(SmallVec::new()), versions: None }
+    pub fn new(lookup: Lookup<'a>, table: Table<'a>, columns: &'a [usize], tx: Tx) -> Self {
+        Self { lookup, table, columns, tx, cursors: Cursors(SmallVec::new()), versions: None }
     }
 
     /// Visits the versions whose bound columns have the cells of `key`. Those that miss `window` may be left out, and
@@ -99,7 +102,7 @@ impl<'a> Finder<'a> {
             None => self.best_path(Kind::Live, &key)?,
         };
         self.follow(&live, &key, window, &mut visit)?;
-        if self.tx < self.table.retired_tx {
+        if self.tx < self.table.replaced_tx {
             let past = self.best_path(Kind::Past, &key)?;
             self.follow(&past, &key, Interval::instant(Time(self.tx as i64)), &mut visit)?;
         }
@@ -107,12 +110,12 @@ impl<'a> Finder<'a> {
     }
 
     /// The path through an index that is ordered by `order`, as far as those columns are bound.
-    fn path(&self, space: Space, order: impl Iterator<Item = usize>, key: &[&[u8]]) -> Path {
+    fn path(&self, space: KeySpace, order: impl Iterator<Item = usize>, key: &[&[u8]]) -> Path {
         Path::new(space, order.map_while(|column| key.get(self.columns.binary_search(&column).ok()?).copied()))
     }
 
     /// How many cells an index's keys have.
-    fn key_cells(&self, space: Space) -> usize {
+    fn key_cells(&self, space: KeySpace) -> usize {
         match space.kind {
             Kind::Timeline => self.table.key.map_or(0, <[usize]>::len),
             Kind::Live if self.table.holds_rows(space.column.into()) => self.table.arity,
@@ -144,7 +147,7 @@ impl<'a> Finder<'a> {
     }
 
     fn is_shorter(&mut self, path: &Path, limit: u64) -> Result<bool> {
-        let cursor = self.cursors.get(self.pages, path.space);
+        let cursor = self.cursors.get(self.lookup, path.space);
         cursor.seek(&path.prefix)?;
         for _ in 0..limit {
             if cursor.next(&path.prefix)?.is_none() {
@@ -154,8 +157,8 @@ impl<'a> Finder<'a> {
         Ok(false)
     }
 
-    fn stretch<'p>(&self, path: &'p Path) -> Stretch<'p> {
-        Stretch { prefix: &path.prefix, space_len: path.space_len, cells: self.key_cells(path.space) }
+    fn scan<'p>(&self, path: &'p Path) -> IntervalScan<'p> {
+        IntervalScan { prefix: &path.prefix, space_len: path.space_len, cells: self.key_cells(path.space) }
     }
 
     fn follow(
@@ -165,23 +168,23 @@ impl<'a> Finder<'a> {
         window: Interval,
         visit: &mut impl FnMut(&Hit) -> Result<()>,
     ) -> Result<()> {
-        let stretch = self.stretch(path);
-        let Self { pages, table, columns, tx, ref mut cursors, ref mut versions } = *self;
+        let scan = self.scan(path);
+        let Self { lookup, table, columns, tx, ref mut cursors, ref mut versions } = *self;
         let mut visit = |hit: &Hit| {
             let bound = || hit.cells().enumerate().filter(|(column, _)| columns.contains(column)).map(|(_, cell)| cell);
             if path.bound == key.len() || bound().eq(key.iter().copied()) { visit(hit) } else { Ok(()) }
         };
-        stretch.visit(cursors.get(pages, path.space), window, |mut entry| {
+        scan.visit(cursors.get(lookup, path.space), window, |mut entry| {
             if !is_live(path.space.kind, &mut entry, tx)? {
                 return Ok(());
             }
             if table.holds_rows(path.space.column.into()) {
                 return visit(&row(table, path.space, entry)?);
             }
-            let versions = versions.get_or_insert_with(|| Box::new(pages.versions(table.versions_table())));
-            let (version, mut steps) = (versions.indexed(entry.number, tx)?, Bytes::new());
-            stamp::put_steps(&mut steps, version.valid.intervals());
-            let spans = Spans { from: stamp::hull(version.valid.intervals()).from, steps: &steps };
+            let versions = versions.get_or_insert_with(|| Box::new(lookup.versions(table.versions_table())));
+            let (version, mut lengths) = (versions.indexed(entry.number, tx)?, Bytes::new());
+            intervals::put_lengths(&mut lengths, version.valid.intervals());
+            let spans = Spans { from: intervals::hull(version.valid.intervals()).from, lengths: &lengths };
             visit(&Hit { id: version.id, tuple: [&version.tuple, &[]], spans })
         })
     }
@@ -190,10 +193,10 @@ impl<'a> Finder<'a> {
     pub fn each_write(&mut self, key: &[u8], since: Tx, mut visit: impl FnMut(Tx) -> Result<()>) -> Result<()> {
         let key: SmallVec<[_; 4]> = cell::each(key).collect();
         let later =
-            (since < self.table.retired_tx).then_some((Kind::Past, Interval::new(Time(since as i64), Time::INF)));
+            (since < self.table.replaced_tx).then_some((Kind::Past, Interval::new(Time(since as i64), Time::INF)));
         for (kind, window) in [(Kind::Live, Interval::ALWAYS)].into_iter().chain(later) {
             let path = self.best_path(kind, &key)?;
-            self.stretch(&path).visit(self.cursors.get(self.pages, path.space), window, |mut entry| {
+            self.scan(&path).visit(self.cursors.get(self.lookup, path.space), window, |mut entry| {
                 let (start, field) = (entry.start.0 as Tx, entry.value.varint()?);
                 if kind == Kind::Live {
                     visit(field)
@@ -208,21 +211,21 @@ impl<'a> Finder<'a> {
     /// The first start after `time` of a live interval with this key, in a table that has a timeline.
     pub fn next_start(&mut self, key: &[u8], time: Time) -> Result<Option<Time>> {
         let space = Kind::Timeline.of(self.table.number, 0);
-        stamp::next_start(self.cursors.get(self.pages, space), &space.key(key), time)
+        intervals::next_start(self.cursors.get(self.lookup, space), &space.key(key), time)
     }
 
     /// The least id of the live statements with exactly this tuple and these intervals.
-    pub fn twin(&mut self, tuple: &[u8], spans: &[Interval]) -> Result<Option<u64>> {
+    pub fn duplicate(&mut self, tuple: &[u8], spans: &[Interval]) -> Result<Option<u64>> {
         let space = Kind::Live.of(self.table.number, 0);
-        let (mut prefix, mut steps) = (space.key(tuple), Bytes::new());
-        stamp::put(&mut prefix, stamp::hull(spans));
-        stamp::put_steps(&mut steps, spans);
-        let cursor = self.cursors.get(self.pages, space);
+        let (mut prefix, mut lengths) = (space.key(tuple), Bytes::new());
+        intervals::put(&mut prefix, intervals::hull(spans));
+        intervals::put_lengths(&mut lengths, spans);
+        let cursor = self.cursors.get(self.lookup, space);
         cursor.seek(&prefix)?;
         while let Some((key, value)) = cursor.next(&prefix)? {
             let mut value = Reader(value);
             value.varint()?;
-            if value.0 == &steps[..] {
+            if value.0 == &lengths[..] {
                 return Reader(&key[prefix.len()..]).fixed().map(Some);
             }
         }
@@ -232,7 +235,7 @@ impl<'a> Finder<'a> {
 
 /// Reads the first field of an index entry, and tells from it whether the version was live in `tx`.
 #[inline]
-fn is_live(kind: Kind, entry: &mut Stamped, tx: Tx) -> Result<bool> {
+fn is_live(kind: Kind, entry: &mut IntervalEntry, tx: Tx) -> Result<bool> {
     let field = entry.value.varint()?;
     Ok(if kind == Kind::Past {
         tx.checked_sub(entry.start.0 as Tx).is_some_and(|age| age < field)
@@ -243,14 +246,14 @@ fn is_live(kind: Kind, entry: &mut Stamped, tx: Tx) -> Result<bool> {
 
 /// The row in an entry of an index that holds rows, whose first field has been read.
 #[inline]
-fn row<'e>(table: Table, space: Space, entry: Stamped<'e>) -> Result<Hit<'e>> {
-    let Stamped { cells, start: from, number: id, value } = entry;
+fn row<'e>(table: Table, space: KeySpace, entry: IntervalEntry<'e>) -> Result<Hit<'e>> {
+    let IntervalEntry { cells, start: from, number: id, value } = entry;
     if space.kind == Kind::Live {
         let column = usize::from(space.column);
         let (onward, before) = if column == 0 { (&[][..], cells) } else { cell::split(cells, table.arity - column)? };
-        return Ok(Hit { id, tuple: [before, onward], spans: Spans { from, steps: value.0 } });
+        return Ok(Hit { id, tuple: [before, onward], spans: Spans { from, lengths: value.0 } });
     }
     let (tuple, rest) = cell::split(value.0, table.arity)?;
-    let spans = if space.kind == Kind::Past { Spans::read(Reader(rest))? } else { Spans { from, steps: rest } };
+    let spans = if space.kind == Kind::Past { Spans::read(Reader(rest))? } else { Spans { from, lengths: rest } };
     Ok(Hit { id, tuple: [tuple, &[]], spans })
 }

@@ -3,27 +3,45 @@
 mod find;
 
 use whilom_core::{Interval, Time};
+use whilom_tree::bytes::Put;
+use whilom_tree::{Op, Pending};
 
 pub use self::find::{Finder, Hit};
 use crate::Tx;
-use crate::bytes::Put;
-use crate::layout::{Kind, Version, cell, newest_first, stamp};
-use crate::tree::{Op, Pending};
+use crate::layout::{BeliefSchema, Kind, TableSchema, Version, cell, intervals, newest_first};
 
 /// Up to this arity each column's index holds whole rows. Past it only the first does, or the file would grow with
 /// the square of the arity.
 const MAX_NARROW_ARITY: usize = 4;
 
-/// One relation's indexes.
+/// The indexes of one relation.
+///
+/// Each column leads two of them. The *live* index has the versions that are current, and the *past* index has those
+/// that were replaced, by the transactions in which they were current. So `job(P, acme)` is one seek in the live index
+/// of column 1, and as of an earlier transaction, one more in its past index. A relation with a key also has a
+/// *timeline*: its live intervals, by key and valid time.
 #[derive(Clone, Copy, Debug)]
 pub struct Table<'a> {
     pub number: u64,
     pub arity: usize,
     /// The columns by which it has a timeline.
     pub key: Option<&'a [usize]>,
-    /// As of this transaction or later, no replaced version is needed.
-    pub retired_tx: Tx,
+    /// The last transaction that replaced a version. A read as of this one or later can skip the past index.
+    pub replaced_tx: Tx,
     pub holds_beliefs: bool,
+}
+
+impl TableSchema {
+    pub fn table(&self) -> Table<'_> {
+        let (arity, key) = (self.relation.arity(), self.relation.key.as_deref());
+        Table { number: self.table, arity, key, replaced_tx: self.replaced_tx, holds_beliefs: false }
+    }
+}
+
+impl BeliefSchema {
+    pub fn table(&self) -> Table<'static> {
+        Table { number: self.table, arity: self.beliefs.arity, key: None, replaced_tx: 0, holds_beliefs: true }
+    }
 }
 
 impl Table<'_> {
@@ -58,14 +76,14 @@ impl Table<'_> {
         let spans = version.valid.intervals();
         self.each_index(&version.tuple, |column, before, cell, onward| {
             let holds_rows = self.holds_rows(column);
-            let stem = |out: &mut Vec<u8>| {
+            let fields = |out: &mut Vec<u8>| {
                 out.bytes(if holds_rows { onward } else { cell });
                 out.bytes(if holds_rows { before } else { &[] });
-                stamp::put(out, stamp::hull(spans));
+                intervals::put(out, intervals::hull(spans));
             };
-            Kind::Live.of(self.number, column).write(pending, op, stem, version.id, |out| {
+            Kind::Live.of(self.number, column).write(pending, op, fields, version.id, |out| {
                 out.varint(version.since);
-                stamp::put_steps(out, if holds_rows { spans } else { &[] });
+                intervals::put_lengths(out, if holds_rows { spans } else { &[] });
             });
         });
         self.index_timeline(pending, op, version);
@@ -76,14 +94,14 @@ impl Table<'_> {
     pub fn index_timeline(self, pending: &mut Pending, op: Op, version: &Version) {
         let Some(key) = self.key else { return };
         for &span in version.valid.intervals() {
-            let stem = |out: &mut Vec<u8>| {
+            let fields = |out: &mut Vec<u8>| {
                 cell::put_columns(out, &version.tuple, key);
-                stamp::put(out, span);
+                intervals::put(out, span);
             };
-            Kind::Timeline.of(self.number, 0).write(pending, op, stem, version.id, |out| {
+            Kind::Timeline.of(self.number, 0).write(pending, op, fields, version.id, |out| {
                 out.varint(version.since);
                 out.bytes(&version.tuple);
-                stamp::put_steps(out, &[span]);
+                intervals::put_lengths(out, &[span]);
             });
         }
     }
@@ -91,11 +109,11 @@ impl Table<'_> {
     /// Inserts a version that was live up to but not in `until` into the indexes of the past.
     pub fn index_past(self, pending: &mut Pending, version: &Version, until: Tx) {
         self.each_index(&version.tuple, |column, _, cell, _| {
-            let stem = |out: &mut Vec<u8>| {
+            let fields = |out: &mut Vec<u8>| {
                 out.bytes(cell);
-                stamp::put(out, Interval::new(Time(version.since as i64), Time(until as i64)));
+                intervals::put(out, Interval::new(Time(version.since as i64), Time(until as i64)));
             };
-            Kind::Past.of(self.number, column).write(pending, Op::Insert, stem, version.id, |out| {
+            Kind::Past.of(self.number, column).write(pending, Op::Insert, fields, version.id, |out| {
                 out.varint(until - version.since);
                 if self.holds_rows(column) {
                     version.put_fact(out);

@@ -11,9 +11,9 @@ use fastrand::Rng;
 use redb::backends::FileBackend;
 use redb::{BackendError, StorageBackend};
 use whilom_core::{ErrorCode, Guard, Result, Time};
+use whilom_tree::file::{Redb, StoreFile};
+use whilom_tree::kv::lock;
 
-use crate::kv::file::StoreFile;
-use crate::kv::{Redb, lock};
 use crate::{Backend, Store, Tx, When};
 
 /// How many statements each commit adds. The large one makes the file grow.

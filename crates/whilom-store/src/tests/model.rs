@@ -69,7 +69,7 @@ impl Model {
         })
     }
 
-    pub fn twin(&self, relation: &str, values: &[Value], valid: &Validity) -> Option<u64> {
+    pub fn duplicate(&self, relation: &str, values: &[Value], valid: &Validity) -> Option<u64> {
         self.of(relation).find(|s| s.values == values && s.valid == *valid).map(|statement| statement.id)
     }
 
@@ -86,7 +86,7 @@ impl Model {
             when.to = Some(self.next_start(relation, &self.rows(relation), values, from));
         }
         let (replaced, valid) = (self.displace(relation, values, when)?, when.interval().into());
-        Ok((self.twin(relation, values, &valid).unwrap_or_else(|| self.add(relation, values, valid)), replaced))
+        Ok((self.duplicate(relation, values, &valid).unwrap_or_else(|| self.add(relation, values, valid)), replaced))
     }
 
     pub fn retract(&mut self, relation: &str, pattern: &[Term], when: When) -> Result<Vec<u64>, ErrorCode> {

@@ -6,7 +6,7 @@ use whilom_core::{Dictionary, Guard, Interval, Value};
 
 use super::model::{Model, Row};
 use super::{Dice, RELATIONS, decode, encode, sorted, window};
-use crate::{Change, Part, Read, Statement, View};
+use crate::{Change, Part, Selection, Statement, View};
 
 pub fn check(view: &View, history: &[Model], dice: &mut Dice) {
     let (model, earlier) = (&history[view.tx() as usize], &history[dice.rng.usize(..=view.tx() as usize)]);
@@ -15,18 +15,18 @@ pub fn check(view: &View, history: &[Model], dice: &mut Dice) {
         let (count, timed) = (model.of(relation).count(), model.of(relation).filter(|s| !s.valid.is_always()).count());
         assert_eq!(entry, model.keys.get(relation).map(|key| (key.clone(), count, timed)));
 
-        let read = Read { relation, arity, part: Part::Tuples, window: window(dice) };
+        let read = Selection { relation, arity, part: Part::Tuples, window: window(dice) };
         check_rows(view, read, model.rows(relation), dice);
-        let with_ids = Read { arity: arity + 1, part: Part::WithIds, ..read };
+        let with_ids = Selection { arity: arity + 1, part: Part::WithIds, ..read };
         check_rows(view, with_ids, rows_with_ids(model.of(relation)), dice);
-        check_changes(view, Read { window: Interval::ALWAYS, ..with_ids }, earlier, model, dice);
+        check_changes(view, Selection { window: Interval::ALWAYS, ..with_ids }, earlier, model, dice);
 
         let beliefs = model.beliefs.get(relation).filter(|_| view.tx() == view.latest());
         let rows =
             beliefs.into_iter().flatten().flat_map(|(t, valid)| valid.intervals().iter().map(|s| (t.clone(), *s)));
         let rows: Vec<_> = rows.collect();
         assert_eq!(view.beliefs(relation).unwrap().map(|kept| kept.rows as usize), beliefs.map(|_| rows.len()));
-        check_rows(view, Read { part: Part::Beliefs, ..read }, rows, dice);
+        check_rows(view, Selection { part: Part::Beliefs, ..read }, rows, dice);
     }
     for id in (0..20).map(|_| dice.rng.u64(..=model.last_id + 1)) {
         assert_eq!(view.statement(id).unwrap().as_ref(), model.live.get(&id));
@@ -40,7 +40,7 @@ fn rows_with_ids<'a>(statements: impl Iterator<Item = &'a Statement>) -> Vec<Row
 }
 
 /// Checks a scan and some probes of a relation with these rows.
-fn check_rows(view: &View, read: Read, mut rows: Vec<Row>, dice: &mut Dice) {
+fn check_rows(view: &View, read: Selection, mut rows: Vec<Row>, dice: &mut Dice) {
     let (mut dictionary, guard) = (Dictionary::default(), Guard::default());
     rows.retain(|(_, span)| span.overlaps(read.window));
     rows.sort();
@@ -57,7 +57,7 @@ fn check_rows(view: &View, read: Read, mut rows: Vec<Row>, dice: &mut Dice) {
     }
 }
 
-fn check_changes(view: &View, read: Read, earlier: &Model, model: &Model, dice: &mut Dice) {
+fn check_changes(view: &View, read: Selection, earlier: &Model, model: &Model, dice: &mut Dice) {
     let (mut dictionary, guard) = (Dictionary::default(), Guard::default());
     let ids: BTreeSet<_> = earlier.of(read.relation).chain(model.of(read.relation)).map(|s| s.id).collect();
     let change = |id| Change { before: earlier.live.get(id).cloned(), after: model.live.get(id).cloned() };
@@ -89,7 +89,7 @@ fn check_changes(view: &View, read: Read, earlier: &Model, model: &Model, dice: 
 fn check_sys_statement(view: &View, earlier: &Model, model: &Model, dice: &mut Dice) {
     let row = |s: &Statement| vec![Value::Statement(s.id), Value::String(s.relation.clone()), (s.added as i64).into()];
     let rows = |model: &Model| model.live.values().map(|s| (row(s), Interval::ALWAYS)).collect::<BTreeSet<_>>();
-    let read = Read { relation: "sys_statement", arity: 3, part: Part::Tuples, window: Interval::ALWAYS };
+    let read = Selection { relation: "sys_statement", arity: 3, part: Part::Tuples, window: Interval::ALWAYS };
     check_rows(view, read, sorted(rows(model)), dice);
     let mut dictionary = Dictionary::default();
     let changed = view.changed_rows(read, earlier.tx, &mut dictionary, &Guard::default()).unwrap();

@@ -103,7 +103,7 @@ impl Case<'_, '_> {
             Load::Exact => by_tuple(&rows).into_iter().collect(),
             _ => rows.into_iter().map(|(values, span)| (values, span.into())).collect(),
         };
-        new.retain(|(values, valid)| self.model.twin(name, values, valid).is_none());
+        new.retain(|(values, valid)| self.model.duplicate(name, values, valid).is_none());
         // The order of the new ids is the store's to choose.
         let view = self.writer.view().unwrap();
         let made = (1..=loaded.asserted as u64).map(|at| view.statement(self.model.last_id + at).unwrap().unwrap());

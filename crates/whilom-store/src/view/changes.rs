@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use whilom_core::{Dictionary, Guard, Name, Result, Rows};
+use whilom_tree::bytes::Reader;
 
 use super::{System, View};
-use crate::bytes::Reader;
-use crate::codes::{Tuples, pace};
-use crate::gather::Gatherer;
-use crate::layout::{Kind, Shape, Version, stem};
+use crate::codes::{Tuples, check_guard};
+use crate::collect::RowCollector;
+use crate::layout::{Kind, TableSchema, Version, number_field};
 use crate::table::Finder;
-use crate::{Change, ChangedRows, Part, Read, Tx};
+use crate::{Change, ChangedRows, Part, Selection, Tx};
 
 /// Which side of a change.
 #[derive(Clone, Copy, PartialEq)]
@@ -45,24 +45,26 @@ impl View {
     /// other may be among them, and any may be there twice: their number is about what finding them cost.
     pub fn writes_of_keys(
         &self,
-        read: Read,
+        selection: Selection,
         (columns, keys): (&[usize], &Rows),
         since: Tx,
         dictionary: &Dictionary,
         guard: &Guard,
     ) -> Result<Vec<Tx>> {
-        let has_one_table = self.tables_since(read.relation, since)?.len() == 1;
-        let is_indexed = |shape: &Shape| {
-            has_one_table && read.fits(shape.table()) && columns.iter().all(|&column| column < read.own_arity())
+        let has_one_table = self.tables_since(selection.relation, since)?.len() == 1;
+        let is_indexed = |schema: &TableSchema| {
+            has_one_table
+                && selection.fits(schema.table())
+                && columns.iter().all(|&column| column < selection.own_arity())
         };
-        let Some(shape) = self.layout(read.relation)?.filter(is_indexed) else {
-            return self.changing_transactions(read.relation, since, guard);
+        let Some(schema) = self.layout(selection.relation)?.filter(is_indexed) else {
+            return self.changing_transactions(selection.relation, since, guard);
         };
-        let (mut finder, mut writes) = (Finder::new(self.pages(), shape.table(), columns, self.tx), Vec::new());
+        let (mut finder, mut writes) = (Finder::new(self.lookup(), schema.table(), columns, self.tx), Vec::new());
         Tuples::new(&[keys], dictionary, guard)?.cells.each_distinct_key(|key| {
             finder.each_write(key, since, |tx| {
                 writes.push(tx);
-                pace(guard, writes.len())
+                check_guard(guard, writes.len())
             })
         })?;
         Ok(writes)
@@ -109,25 +111,27 @@ impl View {
     /// The same as rows, for the `sys_` relations too. Beliefs have no history, so none come or go.
     pub fn changed_rows(
         &self,
-        read: Read,
+        selection: Selection,
         since: Tx,
         dictionary: &mut Dictionary,
         guard: &Guard,
     ) -> Result<ChangedRows> {
-        let system = System::computed(read.relation);
+        let system = System::computed(selection.relation);
         let ids = match system {
             Some(System::Statement) => self.all_written_ids(since, guard)?,
-            None if read.part != Part::Beliefs => {
-                self.written_ids(self.tables_since(read.relation, since)?, since, guard)?
+            None if selection.part != Part::Beliefs => {
+                self.written_ids(self.tables_since(selection.relation, since)?, since, guard)?
             }
             _ => Vec::new(),
         };
         let (mut went, mut charge) = (Vec::new(), guard.no_charge());
         let mut side = |side| -> Result<Rows> {
-            let mut out = Gatherer::new(read, guard);
-            let fits = |version: &Version| version.arity() == read.own_arity();
+            let mut out = RowCollector::new(selection, guard);
+            let fits = |version: &Version| version.arity() == selection.own_arity();
             match system {
-                Some(system) if system.answers(read) => self.system_side(system, side, &ids, since, &mut out, guard)?,
+                Some(system) if system.answers(selection) => {
+                    self.system_side(system, side, &ids, since, &mut out, guard)?
+                }
                 Some(_) => {}
                 // One pass finds both sides, and the versions that went wait for their turn.
                 None if side == Side::Came => self.each_change(&ids, since, guard, |before, after| {
@@ -137,7 +141,7 @@ impl View {
                 })?,
                 None => went.iter().try_for_each(|version| out.version(version))?,
             }
-            out.finish(self.pages(), dictionary)
+            out.finish(self.lookup(), dictionary)
         };
         Ok(ChangedRows { came: side(Side::Came)?, went: side(Side::Went)? })
     }
@@ -148,7 +152,7 @@ impl View {
         side: Side,
         ids: &[u64],
         since: Tx,
-        out: &mut Gatherer,
+        out: &mut RowCollector,
         guard: &Guard,
     ) -> Result<()> {
         if system != System::Statement {
@@ -174,9 +178,9 @@ impl View {
         guard: &Guard,
         mut visit: impl FnMut(Option<Version>, Option<Version>) -> Result<()>,
     ) -> Result<()> {
-        let mut versions = self.pages().versions(0);
+        let mut versions = self.lookup().versions(0);
         for (count, &id) in ids.iter().enumerate() {
-            pace(guard, count)?;
+            check_guard(guard, count)?;
             let after = versions.get(id, self.tx)?;
             let is_new = after.as_ref().is_some_and(|after| after.added > since);
             let before = if is_new { None } else { versions.get(id, since)? };
@@ -191,10 +195,10 @@ impl View {
 
     /// The tables that have held a relation's statements after `since`: one, unless its arity changed.
     fn tables_since(&self, relation: &str, since: Tx) -> Result<Vec<u64>> {
-        let (mut tables, mut shape) = (Vec::new(), self.layout(relation)?);
-        while let Some(known) = shape {
+        let (mut tables, mut schema) = (Vec::new(), self.layout(relation)?);
+        while let Some(known) = schema {
             tables.push(known.table);
-            shape = if known.table_tx > since { self.pages().shape(relation, known.table_tx - 1)? } else { None };
+            schema = if known.table_tx > since { self.lookup().schema(relation, known.table_tx - 1)? } else { None };
         }
         Ok(tables)
     }
@@ -231,10 +235,10 @@ impl View {
         mut visit: impl FnMut(Tx, Range<u64>),
     ) -> Result<()> {
         let space = Kind::Changed.of(table, 0);
-        let (prefix, mut cursor) = (space.key(&[]), self.pages().cursor(space));
-        cursor.seek(&space.key(&stem(since.saturating_add(1))))?;
+        let (prefix, mut cursor) = (space.key(&[]), self.lookup().cursor(space));
+        cursor.seek(&space.key(&number_field(since.saturating_add(1))))?;
         for count in 0.. {
-            pace(guard, count)?;
+            check_guard(guard, count)?;
             let Some((key, _)) = cursor.next(&prefix)? else { break };
             let mut key = Reader(&key[prefix.len()..]);
             let (tx, length, first) = (key.counted()?, key.counted()?, key.fixed()?);

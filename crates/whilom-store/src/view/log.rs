@@ -3,11 +3,11 @@
 use std::ops::RangeInclusive;
 
 use whilom_core::{Error, ErrorCode, Guard, Name, Result, Time, Value};
+use whilom_tree::bytes::{Reader, damaged};
 
 use super::View;
-use crate::bytes::{Reader, damaged};
-use crate::codes::pace;
-use crate::layout::{Kind, LogRecord, cell, stem};
+use crate::codes::check_guard;
+use crate::layout::{Kind, LogRecord, cell, number_field};
 use crate::{Transaction, Tx};
 
 impl View {
@@ -18,7 +18,7 @@ impl View {
 
     /// The time that its transaction took for `now`.
     pub fn clock(&self) -> Result<Time> {
-        let clock = if self.tx == 0 { None } else { self.pages().log_record(self.tx)?.clock };
+        let clock = if self.tx == 0 { None } else { self.lookup().log_record(self.tx)?.clock };
         clock.map_or_else(|| self.time(), Ok)
     }
 
@@ -36,7 +36,7 @@ impl View {
         match tx {
             0 => Ok(Time::NEG_INF),
             _ if tx == self.latest() => Ok(self.latest.head.time),
-            _ => Ok(self.time_and_shape_tx(tx)?.0),
+            _ => Ok(self.time_and_schema_tx(tx)?.0),
         }
     }
 
@@ -71,8 +71,8 @@ impl View {
 
     /// The transaction that committed with this request id.
     pub fn request(&self, request_id: &str) -> Result<Option<Transaction>> {
-        let tx = self.pages().first(Kind::Request.space(), &cell::of_text(request_id), 0, |tx, _| Ok(tx))?;
-        tx.filter(|tx| *tx <= self.tx).map(|tx| self.transaction(tx, self.pages().log_record(tx)?)).transpose()
+        let tx = self.lookup().first(Kind::Request.space(), &cell::of_text(request_id), 0, |tx, _| Ok(tx))?;
+        tx.filter(|tx| *tx <= self.tx).map(|tx| self.transaction(tx, self.lookup().log_record(tx)?)).transpose()
     }
 
     pub(super) fn each_log_record(
@@ -82,10 +82,10 @@ impl View {
         mut visit: impl FnMut(Tx, LogRecord) -> Result<()>,
     ) -> Result<()> {
         let (space, first) = (Kind::Log.space(), 1.max(*range.start()));
-        let (prefix, mut cursor) = (space.key(&[]), self.pages().cursor(space));
+        let (prefix, mut cursor) = (space.key(&[]), self.lookup().cursor(space));
         cursor.seek(&space.key(&first.to_be_bytes()))?;
         for (count, tx) in (first..=self.tx.min(*range.end())).enumerate() {
-            pace(guard, count)?;
+            check_guard(guard, count)?;
             let (_, record) = cursor.next(&prefix)?.ok_or_else(|| damaged("a transaction is missing"))?;
             visit(tx, LogRecord::read(Reader(record))?)?;
         }
@@ -93,8 +93,8 @@ impl View {
     }
 
     fn transaction(&self, tx: Tx, record: LogRecord) -> Result<Transaction> {
-        let pages = self.pages();
-        let request_id = cell::each(&record.request_id).next().map(|cell| pages.text(cell)).transpose()?;
+        let lookup = self.lookup();
+        let request_id = cell::each(&record.request_id).next().map(|cell| lookup.text(cell)).transpose()?;
         Ok(Transaction {
             tx,
             time: record.time,
@@ -103,20 +103,20 @@ impl View {
             is_erasure: record.is_erasure,
             meta: self.meta(&record)?,
             request_id: request_id.map(|id| id.to_string()),
-            report: pages.chunks(Kind::Report.space(), &stem(tx))?,
+            report: lookup.chunks(Kind::Report.space(), &number_field(tx))?,
             relations: self.table_names(record.tables)?,
         })
     }
 
     pub(super) fn meta(&self, record: &LogRecord) -> Result<Vec<(Name, Value)>> {
         let cells: Vec<_> = cell::each(&record.meta).collect();
-        let pair = |[key, value]: &[&[u8]; 2]| Ok((self.pages().text(key)?, self.pages().value(value)?));
+        let pair = |[key, value]: &[&[u8]; 2]| Ok((self.lookup().text(key)?, self.lookup().value(value)?));
         cells.as_chunks().0.iter().map(pair).collect()
     }
 
     /// The relations of some tables, in order of name.
     pub(super) fn table_names(&self, tables: impl IntoIterator<Item = u64>) -> Result<Vec<Name>> {
-        let mut names = tables.into_iter().map(|table| self.pages().table_name(table)).collect::<Result<Vec<_>>>()?;
+        let mut names = tables.into_iter().map(|table| self.lookup().table_name(table)).collect::<Result<Vec<_>>>()?;
         names.sort();
         names.dedup();
         Ok(names)

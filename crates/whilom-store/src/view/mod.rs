@@ -9,20 +9,21 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use foldhash::HashMap;
 use whilom_core::{Error, ErrorCode, Guard, Interval, Name, Result, Time};
+use whilom_tree::Tree;
+use whilom_tree::bytes::Put;
+use whilom_tree::kv::lock;
 
-pub(crate) use self::system::{PROGRAMS, System};
-use crate::bytes::Put;
-use crate::kv::lock;
-use crate::layout::{BeliefShape, Head, Kind, Pages, Shape, Version, cell};
-use crate::tree::Tree;
+pub(crate) use self::system::System;
+use crate::layout::{BeliefSchema, Head, Kind, Lookup, TableSchema, Version, cell};
+use crate::relation::PROGRAMS;
 use crate::{Beliefs, Program, Relation, Statement, Term, Tx, pattern};
 
-/// A head, and what has been read under it.
+/// The head of a snapshot, and a cache of the catalog entries that were read from that snapshot.
 pub(crate) struct Latest {
     pub head: Head,
     /// Whether it is an open writer's.
     is_open: bool,
-    shapes: Mutex<HashMap<Name, Shape>>,
+    schemas: Mutex<HashMap<Name, TableSchema>>,
     earlier: Mutex<Earlier>,
 }
 
@@ -30,27 +31,30 @@ pub(crate) struct Latest {
 #[derive(Default)]
 struct Earlier {
     tx: Tx,
-    /// Its instant, and the last change of shape up to it.
+    /// Its instant, and the last change of schema up to it.
     record: Option<(Time, Tx)>,
-    shapes: HashMap<Name, Shape>,
+    schemas: HashMap<Name, TableSchema>,
 }
 
 impl Latest {
     pub fn new(head: Head, is_open: bool) -> Self {
-        Self { head, is_open, shapes: Mutex::default(), earlier: Mutex::default() }
+        Self { head, is_open, schemas: Mutex::default(), earlier: Mutex::default() }
     }
 
     fn earlier(&self, tx: Tx) -> MutexGuard<'_, Earlier> {
         let mut earlier = lock(&self.earlier);
         if std::mem::replace(&mut earlier.tx, tx) != tx {
             earlier.record = None;
-            earlier.shapes.clear();
+            earlier.schemas.clear();
         }
         earlier
     }
 }
 
 /// The store as of one transaction. It is cheap to clone, and threads may share it.
+///
+/// A view holds one snapshot of the backend, so later commits do not change it. The snapshot has all earlier history
+/// too: `store.snapshot()?.as_of(3)?.relation("job")` says what `job` was after transaction 3.
 #[derive(Clone)]
 pub struct View {
     pub(crate) tree: Tree,
@@ -63,8 +67,8 @@ impl View {
         Self { tree, tx: latest.head.tx, latest }
     }
 
-    fn pages(&self) -> Pages<'_> {
-        Pages { tree: &self.tree, pending: None }
+    pub(crate) fn lookup(&self) -> Lookup<'_> {
+        Lookup { tree: &self.tree, pending: None }
     }
 
     /// The transaction that it sees.
@@ -87,74 +91,78 @@ impl View {
         Ok(Self { tx, ..self.clone() })
     }
 
-    /// The last transaction that changed a relation's shape or a program, so a key for cached plans.
+    /// The last transaction that changed a relation's schema or a program, so a key for cached plans.
     /// `None` while an open writer has such a change.
-    pub fn shape_version(&self) -> Result<Option<Tx>> {
+    pub fn schema_version(&self) -> Result<Option<Tx>> {
         let head = &self.latest.head;
         Ok(match self.tx {
-            tx if tx >= head.shape_tx => Some(head.shape_tx).filter(|tx| !self.latest.is_open || *tx < head.tx),
+            tx if tx >= head.schema_tx => Some(head.schema_tx).filter(|tx| !self.latest.is_open || *tx < head.tx),
             0 => Some(0),
-            tx => Some(self.time_and_shape_tx(tx)?.1),
+            tx => Some(self.time_and_schema_tx(tx)?.1),
         })
     }
 
-    fn time_and_shape_tx(&self, tx: Tx) -> Result<(Time, Tx)> {
+    fn time_and_schema_tx(&self, tx: Tx) -> Result<(Time, Tx)> {
         if let Some(known) = self.latest.earlier(tx).record {
             return Ok(known);
         }
-        let record = self.pages().log_record(tx)?;
-        Ok(*self.latest.earlier(tx).record.insert((record.time, record.shape_tx)))
+        let record = self.lookup().log_record(tx)?;
+        Ok(*self.latest.earlier(tx).record.insert((record.time, record.schema_tx)))
     }
 
-    fn shape(&self, name: &str) -> Result<Option<Shape>> {
+    fn schema(&self, name: &str) -> Result<Option<TableSchema>> {
         if self.tx == self.latest() {
-            return self.latest_shape(name);
-        } else if let Some(shape) = self.latest.earlier(self.tx).shapes.get(name) {
-            return Ok(Some(shape.clone()));
+            return self.latest_schema(name);
+        } else if let Some(schema) = self.latest.earlier(self.tx).schemas.get(name) {
+            return Ok(Some(schema.clone()));
         }
-        let shape = self.pages().shape(name, self.tx)?;
-        self.latest.earlier(self.tx).shapes.extend(shape.clone().map(|shape| (shape.relation.name.clone(), shape)));
-        Ok(shape)
+        let schema = self.lookup().schema(name, self.tx)?;
+        self.latest
+            .earlier(self.tx)
+            .schemas
+            .extend(schema.clone().map(|schema| (schema.relation.name.clone(), schema)));
+        Ok(schema)
     }
 
-    pub(crate) fn latest_shape(&self, name: &str) -> Result<Option<Shape>> {
-        if let Some(shape) = lock(&self.latest.shapes).get(name) {
-            return Ok(Some(shape.clone()));
+    pub(crate) fn latest_schema(&self, name: &str) -> Result<Option<TableSchema>> {
+        if let Some(schema) = lock(&self.latest.schemas).get(name) {
+            return Ok(Some(schema.clone()));
         }
-        let shape = self.pages().shape(name, self.latest())?;
-        Ok(shape.inspect(|shape| drop(lock(&self.latest.shapes).insert(shape.relation.name.clone(), shape.clone()))))
+        let schema = self.lookup().schema(name, self.latest())?;
+        Ok(schema
+            .inspect(|schema| drop(lock(&self.latest.schemas).insert(schema.relation.name.clone(), schema.clone()))))
     }
 
-    /// The shape that says how the indexes with this view's rows are laid out today.
-    fn layout(&self, name: &str) -> Result<Option<Shape>> {
-        let Some(latest) = self.latest_shape(name)? else { return Ok(None) };
+    /// The schema to read this view's rows by. It is the latest, unless the relation has had a new table since.
+    fn layout(&self, name: &str) -> Result<Option<TableSchema>> {
+        let Some(latest) = self.latest_schema(name)? else { return Ok(None) };
         if self.tx >= latest.table_tx {
             return Ok(Some(latest));
         }
         // A table is given up only when it has no live statement, so all its rows are in its past.
-        Ok(self.shape(name)?.map(|shape| Shape { retired_tx: Tx::MAX, ..shape }))
+        Ok(self.schema(name)?.map(|schema| TableSchema { replaced_tx: Tx::MAX, ..schema }))
     }
 
     /// What the catalog says of one relation. It knows the four `sys_` relations too; of those but `sys_program`, the
     /// number of statements is an upper bound or a guess.
     pub fn relation(&self, name: &str) -> Result<Option<Arc<Relation>>> {
         let system = || System::named(name).map(|system| Arc::new(system.relation(&self.latest.head)));
-        Ok(self.shape(name)?.map(|shape| shape.relation).or_else(system))
+        Ok(self.schema(name)?.map(|schema| schema.relation).or_else(system))
     }
 
     /// Every relation but the `sys_` ones, in order of name.
     pub fn relations(&self) -> Result<Vec<Arc<Relation>>> {
-        let names = self.names(Kind::Shape)?.into_iter().filter(|name| **name != *PROGRAMS);
+        let names = self.names(Kind::Catalog)?.into_iter().filter(|name| **name != *PROGRAMS);
         names.filter_map(|name| self.relation(&name).transpose()).collect()
     }
 
     /// The names that have entries of some kind, in order.
     fn names(&self, kind: Kind) -> Result<Vec<Name>> {
-        let (prefix, mut cursor, mut names) = (kind.space().key(&[]), self.pages().cursor(kind.space()), Vec::new());
+        let (prefix, mut cursor, mut names) = (kind.space().key(&[]), self.lookup().cursor(kind.space()), Vec::new());
         cursor.seek(&prefix)?;
         while let Some((key, _)) = cursor.next(&prefix)? {
             let (name, _) = cell::split(&key[prefix.len()..], 1)?;
-            names.push(self.pages().text(name)?);
+            names.push(self.lookup().text(name)?);
             let mut past_name = kind.space().key(name);
             past_name.bytes(&[0xFF; 9]);
             cursor.seek(&past_name)?;
@@ -167,7 +175,7 @@ impl View {
     pub fn programs(&self) -> Result<Vec<Program>> {
         let program = |version: Version| {
             let (name, text) = cell::split(&version.tuple, 1)?;
-            let (name, text) = (self.pages().text(name)?, self.pages().text(text)?);
+            let (name, text) = (self.lookup().text(name)?, self.lookup().text(text)?);
             Ok(Program { id: version.id, name, text, since: version.since })
         };
         let versions = self.matching(PROGRAMS, &[Term::Any, Term::Any], &Guard::default())?;
@@ -176,24 +184,24 @@ impl View {
         Ok(programs)
     }
 
-    fn belief_shape(&self, name: &str) -> Result<Option<BeliefShape>> {
-        if self.tx == self.latest() { self.pages().belief_shape(name) } else { Ok(None) }
+    fn belief_schema(&self, name: &str) -> Result<Option<BeliefSchema>> {
+        if self.tx == self.latest() { self.lookup().belief_schema(name) } else { Ok(None) }
     }
 
     /// The beliefs kept for one relation. A view of an earlier transaction than the latest has none.
     pub fn beliefs(&self, name: &str) -> Result<Option<Beliefs>> {
-        Ok(self.belief_shape(name)?.map(|shape| shape.beliefs))
+        Ok(self.belief_schema(name)?.map(|schema| schema.beliefs))
     }
 
     /// Every relation with beliefs, in order of name.
     pub fn all_beliefs(&self) -> Result<Vec<Beliefs>> {
-        self.names(Kind::BeliefShape)?.iter().filter_map(|name| self.beliefs(name).transpose()).collect()
+        self.names(Kind::BeliefCatalog)?.iter().filter_map(|name| self.beliefs(name).transpose()).collect()
     }
 
     /// A statement, if it is live.
     pub fn statement(&self, id: u64) -> Result<Option<Statement>> {
-        let version = self.pages().versions(0).get(id, self.tx)?;
-        version.map(|version| self.decode(&self.pages().table_name(version.table)?, version)).transpose()
+        let version = self.lookup().versions(0).get(id, self.tx)?;
+        version.map(|version| self.decode(&self.lookup().table_name(version.table)?, version)).transpose()
     }
 
     /// The live statements that match a pattern, in order of id.
@@ -203,13 +211,13 @@ impl View {
     }
 
     fn matching(&self, relation: &str, pattern: &[Term], guard: &Guard) -> Result<Vec<Version>> {
-        let matching = |shape| pattern::matching(self.pages(), &shape, pattern, Interval::ALWAYS, self.tx, guard);
+        let matching = |schema| pattern::matching(self.lookup(), &schema, pattern, Interval::ALWAYS, self.tx, guard);
         self.layout(relation)?.map_or(Ok(Vec::new()), matching)
     }
 
     fn decode(&self, relation: &Name, version: Version) -> Result<Statement> {
         let Version { id, tuple, valid, added, since, .. } = version;
-        Ok(Statement { id, relation: relation.clone(), values: self.pages().values(&tuple)?, valid, added, since })
+        Ok(Statement { id, relation: relation.clone(), values: self.lookup().values(&tuple)?, valid, added, since })
     }
 }
 

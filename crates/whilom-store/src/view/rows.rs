@@ -1,21 +1,21 @@
 //! Scans and probes.
 
 use whilom_core::{Dictionary, Guard, Result, Rows, Value, parallel};
+use whilom_tree::Entries;
+use whilom_tree::bytes::Bytes;
 
 use super::{System, View};
-use crate::bytes::Bytes;
 use crate::codes::Tuples;
-use crate::gather::Gatherer;
-use crate::layout::{Kind, Pages, cell};
+use crate::collect::RowCollector;
+use crate::layout::{Kind, Lookup, cell};
 use crate::table::{Finder, Table};
-use crate::tree::Entries;
-use crate::{Part, Read};
+use crate::{Part, Selection};
 
 /// The fewest statements to scan, and the fewest keys to probe, that repay a thread.
 const ROWS_A_THREAD: usize = if cfg!(test) { 4 } else { 1 << 15 };
 const KEYS_A_THREAD: usize = if cfg!(test) { 2 } else { 512 };
 
-impl Read<'_> {
+impl Selection<'_> {
     /// How many of its columns are the relation's own.
     pub(super) fn own_arity(&self) -> usize {
         self.arity.wrapping_sub(usize::from(self.part == Part::WithIds))
@@ -29,67 +29,74 @@ impl Read<'_> {
 
 impl View {
     /// Every row.
-    pub fn scan(&self, read: Read, dictionary: &mut Dictionary, guard: &Guard) -> Result<Rows> {
-        self.probe(read, &[], &Rows::unit(), dictionary, guard)
+    pub fn scan(&self, selection: Selection, dictionary: &mut Dictionary, guard: &Guard) -> Result<Rows> {
+        self.probe(selection, &[], &Rows::unit(), dictionary, guard)
     }
 
     /// Exactly the rows whose `columns` (ascending) equal one of `keys`, with all their columns.
     pub fn probe(
         &self,
-        read: Read,
+        selection: Selection,
         columns: &[usize],
         keys: &Rows,
         dictionary: &mut Dictionary,
         guard: &Guard,
     ) -> Result<Rows> {
         let keys = Tuples::new(&[keys], dictionary, guard)?.cells;
-        if let Some(system) = System::computed(read.relation) {
-            let mut out = Gatherer::new(read, guard);
-            self.probe_system(system, read, columns, &keys, &mut out, guard)?;
-            return out.finish(self.pages(), dictionary);
+        if let Some(system) = System::computed(selection.relation) {
+            let mut out = RowCollector::new(selection, guard);
+            self.probe_system(system, selection, columns, &keys, &mut out, guard)?;
+            return out.finish(self.lookup(), dictionary);
         }
-        let (beliefs, shape);
-        let table = if read.part == Part::Beliefs {
-            beliefs = self.belief_shape(read.relation)?;
-            beliefs.as_ref().map(|shape| shape.table())
+        let (beliefs, schema);
+        let table = if selection.part == Part::Beliefs {
+            beliefs = self.belief_schema(selection.relation)?;
+            beliefs.as_ref().map(|schema| schema.table())
         } else {
-            shape = self.layout(read.relation)?;
-            shape.as_ref().map(|shape| shape.table())
+            schema = self.layout(selection.relation)?;
+            schema.as_ref().map(|schema| schema.table())
         };
-        let Some(table) = table.filter(|table| read.fits(*table)) else { return Ok(Rows::new(read.arity, false)) };
+        let Some(table) = table.filter(|table| selection.fits(*table)) else {
+            return Ok(Rows::new(selection.arity, false));
+        };
         let parts = match columns.strip_suffix(&[table.arity]) {
-            _ if columns.is_empty() && keys.len() > 0 => self.scan_in_parts(table, read, guard)?,
-            None if keys.len() >= 2 * KEYS_A_THREAD => self.probe_in_parts(table, read, columns, &keys, guard)?,
+            _ if columns.is_empty() && !keys.is_empty() => self.scan_in_parts(table, selection, guard)?,
+            None if keys.len() >= 2 * KEYS_A_THREAD => self.probe_in_parts(table, selection, columns, &keys, guard)?,
             own_columns => {
-                let mut out = Gatherer::new(read, guard);
+                let mut out = RowCollector::new(selection, guard);
                 if let Some(own_columns) = own_columns {
                     self.probe_ids(table, own_columns, &keys, &mut out)?;
                 } else {
-                    let mut finder = Finder::new(self.pages(), table, columns, self.tx);
-                    keys.each_distinct_key(|key| gather(&mut finder, key, read, &mut out))?;
+                    let mut finder = Finder::new(self.lookup(), table, columns, self.tx);
+                    keys.each_distinct_key(|key| collect(&mut finder, key, selection, &mut out))?;
                 }
-                return out.finish(self.pages(), dictionary);
+                return out.finish(self.lookup(), dictionary);
             }
         };
-        let mut parts = parts.into_iter().map(|part| part.finish(self.pages(), dictionary));
-        let first = parts.next().unwrap_or_else(|| Ok(Rows::new(read.arity, false)))?;
+        let mut parts = parts.into_iter().map(|part| part.finish(self.lookup(), dictionary));
+        let first = parts.next().unwrap_or_else(|| Ok(Rows::new(selection.arity, false)))?;
         parts.try_fold(first, |mut all, more| more.map(|more| all.append(&more)).map(|()| all))
     }
 
-    fn scan_in_parts<'a>(&self, table: Table, read: Read<'a>, guard: &'a Guard) -> Result<Vec<Gatherer<'a>>> {
-        let count = match read.part {
-            Part::Beliefs => self.beliefs(read.relation)?.map_or(0, |beliefs| beliefs.rows),
-            _ => self.relation(read.relation)?.map_or(0, |relation| relation.statements),
+    fn scan_in_parts<'a>(
+        &self,
+        table: Table,
+        selection: Selection<'a>,
+        guard: &'a Guard,
+    ) -> Result<Vec<RowCollector<'a>>> {
+        let count = match selection.part {
+            Part::Beliefs => self.beliefs(selection.relation)?.map_or(0, |beliefs| beliefs.rows),
+            _ => self.relation(selection.relation)?.map_or(0, |relation| relation.statements),
         };
         let count = usize::try_from(count).unwrap_or(usize::MAX);
-        let kinds = [Kind::Live].into_iter().chain((self.tx < table.retired_tx).then_some(Kind::Past));
+        let kinds = [Kind::Live].into_iter().chain((self.tx < table.replaced_tx).then_some(Kind::Past));
         let prefixes = Vec::from_iter(kinds.map(|kind| kind.of(table.number, 0).key(&[])));
         let trees = self.tree.split(&prefixes, threads_for(count / ROWS_A_THREAD, guard))?;
         parallel::map(trees.len(), trees.iter().enumerate().collect(), |(at, tree)| {
-            let mut out = Gatherer::new(read, guard);
+            let mut out = RowCollector::new(selection, guard);
             // The others are appended to the first.
             out.expect_scan(if at == 0 { count } else { count / trees.len() / 8 * 9 });
-            gather(&mut Finder::new(Pages { tree, pending: None }, table, &[], self.tx), &[], read, &mut out)?;
+            collect(&mut Finder::new(Lookup { tree, pending: None }, table, &[], self.tx), &[], selection, &mut out)?;
             Ok(out)
         })
     }
@@ -97,27 +104,27 @@ impl View {
     fn probe_in_parts<'a>(
         &self,
         table: Table,
-        read: Read<'a>,
+        selection: Selection<'a>,
         columns: &[usize],
         keys: &Entries,
         guard: &'a Guard,
-    ) -> Result<Vec<Gatherer<'a>>> {
+    ) -> Result<Vec<RowCollector<'a>>> {
         let order = keys.order();
         let keys = Vec::from_iter(keys.groups(&order).map(|(key, _)| key));
         let threads = threads_for(keys.len() / KEYS_A_THREAD, guard);
         parallel::map(threads, keys.chunks(keys.len().div_ceil(threads)).collect(), |keys: &[&[u8]]| {
             let (mut finder, mut out) =
-                (Finder::new(self.pages(), table, columns, self.tx), Gatherer::new(read, guard));
-            keys.iter().try_for_each(|key| gather(&mut finder, key, read, &mut out)).map(|()| out)
+                (Finder::new(self.lookup(), table, columns, self.tx), RowCollector::new(selection, guard));
+            keys.iter().try_for_each(|key| collect(&mut finder, key, selection, &mut out)).map(|()| out)
         })
     }
 
     /// Probes with keys that end in a statement's id.
-    fn probe_ids(&self, table: Table, columns: &[usize], keys: &Entries, out: &mut Gatherer) -> Result<()> {
-        let mut versions = self.pages().versions(0);
+    fn probe_ids(&self, table: Table, columns: &[usize], keys: &Entries, out: &mut RowCollector) -> Result<()> {
+        let mut versions = self.lookup().versions(0);
         keys.each_distinct_key(|key| {
             let (wanted, id) = cell::split(key, columns.len())?;
-            if let cell::Held::Value(Value::Statement(id)) = cell::read(id)?
+            if let cell::Decoded::Value(Value::Statement(id)) = cell::read(id)?
                 && let Some(version) = versions.get(id, self.tx)?.filter(|version| version.table == table.number)
             {
                 let mut found = Bytes::new();
@@ -131,8 +138,8 @@ impl View {
     }
 }
 
-fn gather(finder: &mut Finder, key: &[u8], read: Read, out: &mut Gatherer) -> Result<()> {
-    finder.find(key, read.window, |hit| out.hit(hit))?;
+fn collect(finder: &mut Finder, key: &[u8], selection: Selection, out: &mut RowCollector) -> Result<()> {
+    finder.find(key, selection.window, |hit| out.hit(hit))?;
     out.tick()
 }
 

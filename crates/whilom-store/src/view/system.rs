@@ -5,17 +5,15 @@ use std::ops::RangeInclusive;
 
 use foldhash::{HashMap, HashSet};
 use whilom_core::{Guard, Name, Result, Type, Value};
+use whilom_tree::Entries;
+use whilom_tree::bytes::Reader;
 
 use super::View;
-use crate::bytes::Reader;
-use crate::codes::pace;
-use crate::gather::Gatherer;
+use crate::codes::check_guard;
+use crate::collect::RowCollector;
 use crate::layout::{Head, Kind, Version, cell, newest_first};
-use crate::tree::Entries;
-use crate::{Column, Part, Read, Relation, Tx};
-
-/// The relation whose statements are the stored programs.
-pub const PROGRAMS: &str = "sys_program";
+use crate::relation::SYSTEM_NAMES;
+use crate::{Column, Part, Relation, Selection, Tx};
 
 /// A read-only relation.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,10 +28,8 @@ pub enum System {
 type Visit<'a> = &'a mut dyn FnMut(&[Value]) -> Result<()>;
 
 impl System {
-    const NAMES: [&str; 4] = ["sys_tx", "sys_tx_meta", "sys_statement", PROGRAMS];
-
     pub fn named(name: &str) -> Option<Self> {
-        let at = Self::NAMES.iter().position(|known| *known == name)?;
+        let at = SYSTEM_NAMES.iter().position(|known| *known == name)?;
         Some([Self::Tx, Self::TxMeta, Self::Statement, Self::Program][at])
     }
 
@@ -57,13 +53,13 @@ impl System {
     pub fn relation(self, head: &Head) -> Relation {
         let columns = self.columns().iter().map(|&(name, kind)| Column { name: Some(name.into()), kind }).collect();
         let statements = [head.tx, head.tx, head.last_statement, 0][self as usize];
-        let name = Self::NAMES[self as usize].into();
+        let name = SYSTEM_NAMES[self as usize].into();
         Relation { name, columns, declared: true, key: None, first_tx: 0, statements, timed: 0 }
     }
 
     /// Whether a read can find any of its rows, which are not statements and have no ids.
-    pub(super) fn answers(self, read: Read) -> bool {
-        read.part == Part::Tuples && read.arity == self.columns().len() && !read.window.is_empty()
+    pub(super) fn answers(self, selection: Selection) -> bool {
+        selection.part == Part::Tuples && selection.arity == self.columns().len() && !selection.window.is_empty()
     }
 }
 
@@ -71,13 +67,13 @@ impl View {
     pub(super) fn probe_system(
         &self,
         system: System,
-        read: Read,
+        selection: Selection,
         columns: &[usize],
         keys: &Entries,
-        out: &mut Gatherer,
+        out: &mut RowCollector,
         guard: &Guard,
     ) -> Result<()> {
-        if !system.answers(read) {
+        if !system.answers(selection) {
             return Ok(());
         }
         let keys: HashSet<_> = keys.iter().map(|entry| entry.key()).collect();
@@ -88,8 +84,8 @@ impl View {
         // The transactions or ids in one cell of the keys.
         let numbers = |at: usize| -> BTreeSet<u64> {
             let number = |key: &&[u8]| match cell::read(cell::each(key).nth(at)?) {
-                Ok(cell::Held::Value(Value::Int(tx))) => u64::try_from(tx).ok(),
-                Ok(cell::Held::Value(Value::Statement(id))) => Some(id),
+                Ok(cell::Decoded::Value(Value::Int(tx))) => u64::try_from(tx).ok(),
+                Ok(cell::Decoded::Value(Value::Statement(id))) => Some(id),
                 _ => None,
             };
             keys.iter().filter_map(number).collect()
@@ -128,9 +124,9 @@ impl View {
 
     /// The rows of `sys_statement` for those of some ids that are live.
     pub(super) fn statement_rows(&self, ids: impl IntoIterator<Item = u64>, guard: &Guard, visit: Visit) -> Result<()> {
-        let (mut versions, mut names) = (self.pages().versions(0), HashMap::default());
+        let (mut versions, mut names) = (self.lookup().versions(0), HashMap::default());
         for (count, id) in ids.into_iter().enumerate() {
-            pace(guard, count)?;
+            check_guard(guard, count)?;
             versions.get(id, self.tx)?.map_or(Ok(()), |version| self.statement_row(&version, &mut names, visit))?;
         }
         Ok(())
@@ -138,18 +134,18 @@ impl View {
 
     fn all_statement_rows(&self, guard: &Guard, visit: Visit) -> Result<()> {
         let (mut last, mut names) = (0, HashMap::default());
-        self.pages().each(Kind::Version.space(), &[], |stem, number, bytes| {
-            let (id, since) = (Reader(stem).counted()?, newest_first(number));
+        self.lookup().each(Kind::Version.space(), &[], |fields, number, bytes| {
+            let (id, since) = (Reader(fields).counted()?, newest_first(number));
             if since > self.tx || std::mem::replace(&mut last, id) == id {
                 return Ok(());
             }
-            pace(guard, id as usize)?;
+            check_guard(guard, id as usize)?;
             Version::read(id, since, bytes)?.map_or(Ok(()), |version| self.statement_row(&version, &mut names, visit))
         })
     }
 
     fn statement_row(&self, version: &Version, names: &mut HashMap<u64, Name>, visit: Visit) -> Result<()> {
-        let name = names.get(&version.table).cloned().map_or_else(|| self.pages().table_name(version.table), Ok)?;
+        let name = names.get(&version.table).cloned().map_or_else(|| self.lookup().table_name(version.table), Ok)?;
         names.entry(version.table).or_insert_with(|| name.clone());
         visit(&[Value::Statement(version.id), Value::String(name), Value::Int(version.added as i64)])
     }

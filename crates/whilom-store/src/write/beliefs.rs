@@ -2,31 +2,31 @@
 
 use smallvec::SmallVec;
 use whilom_core::{Dictionary, Error, ErrorCode, Interval, Result, Rows, Time, Validity};
+use whilom_tree::bytes::{Bytes, Put};
+use whilom_tree::{Entries, Op};
 
 use super::Writer;
 use super::declare::check_width;
-use crate::bytes::{Bytes, Put};
-use crate::codes::{Tuples, pace};
-use crate::layout::{BeliefShape, Kind, Pages, Version, cell, stamp};
+use crate::codes::{Tuples, check_guard};
+use crate::layout::{BeliefSchema, Kind, Lookup, Version, cell, intervals};
 use crate::table::Finder;
-use crate::tree::{Entries, Op};
 use crate::{Beliefs, Revised};
 
 /// One tuple's rows: each maximal interval, and its serial number.
-type Held = SmallVec<[(Interval, u64); 2]>;
+type Decoded = SmallVec<[(Interval, u64); 2]>;
 
 impl Writer<'_> {
     /// Makes `rows` all of a relation's beliefs.
     pub fn replace_beliefs(&mut self, name: &str, rows: &Rows, dictionary: &Dictionary) -> Result<Revised> {
         self.attempt(|writer| {
             let arity = rows.columns.len();
-            let is_other = writer.pages().belief_shape(name)?.is_some_and(|shape| shape.beliefs.arity != arity);
+            let is_other = writer.lookup().belief_schema(name)?.is_some_and(|schema| schema.beliefs.arity != arity);
             let dropped = if is_other { writer.drop_beliefs(name)?.lost } else { 0 };
-            let shape = writer.belief_shape(name, arity)?;
+            let schema = writer.belief_schema(name, arity)?;
             let mut tuples = Tuples::new(&[rows], dictionary, writer.guard)?;
             writer.keep_long_texts(&tuples)?;
-            writer.list_beliefs(&shape, &mut tuples.cells)?;
-            let revised = writer.revise(shape, &tuples.cells, rows, |_| Interval::ALWAYS)?;
+            writer.list_beliefs(&schema, &mut tuples.cells)?;
+            let revised = writer.revise(schema, &tuples.cells, rows, |_| Interval::ALWAYS)?;
             Ok(Revised { lost: revised.lost + dropped, ..revised })
         })
     }
@@ -40,8 +40,8 @@ impl Writer<'_> {
         dictionary: &Dictionary,
     ) -> Result<Revised> {
         self.attempt(|writer| {
-            let shape = writer.belief_shape(name, gained.columns.len())?;
-            if [gained, lost].iter().any(|rows| rows.len > 0 && rows.columns.len() != shape.beliefs.arity) {
+            let schema = writer.belief_schema(name, gained.columns.len())?;
+            if [gained, lost].iter().any(|rows| rows.len > 0 && rows.columns.len() != schema.beliefs.arity) {
                 return Err(Error::new(
                     ErrorCode::Arity,
                     format!("the beliefs of {name} have another number of columns"),
@@ -49,67 +49,67 @@ impl Writer<'_> {
             }
             let tuples = Tuples::new(&[gained, lost], dictionary, writer.guard)?;
             writer.keep_long_texts(&tuples)?;
-            writer.revise(shape, &tuples.cells, gained, |row| lost.span(row))
+            writer.revise(schema, &tuples.cells, gained, |row| lost.span(row))
         })
     }
 
     /// Stops keeping a relation's beliefs.
     pub fn drop_beliefs(&mut self, name: &str) -> Result<Revised> {
         self.attempt(|writer| {
-            let Some(shape) = writer.pages().belief_shape(name)? else { return Ok(Revised::default()) };
+            let Some(schema) = writer.lookup().belief_schema(name)? else { return Ok(Revised::default()) };
             let mut tuples = Entries::default();
-            writer.list_beliefs(&shape, &mut tuples)?;
-            let revised = writer.revise(shape.clone(), &tuples, &Rows::default(), |_| Interval::ALWAYS)?;
-            writer.write_belief_shape(Op::Delete, &shape);
+            writer.list_beliefs(&schema, &mut tuples)?;
+            let revised = writer.revise(schema.clone(), &tuples, &Rows::default(), |_| Interval::ALWAYS)?;
+            writer.write_belief_schema(Op::Delete, &schema);
             Ok(revised)
         })
     }
 
     /// Where a relation's beliefs are, or will be.
-    fn belief_shape(&mut self, name: &str, arity: usize) -> Result<BeliefShape> {
-        if let Some(shape) = self.pages().belief_shape(name)? {
-            return Ok(shape);
+    fn belief_schema(&mut self, name: &str, arity: usize) -> Result<BeliefSchema> {
+        if let Some(schema) = self.lookup().belief_schema(name)? {
+            return Ok(schema);
         }
         check_width(name, arity)?;
         self.keep(&[name.into()])?;
         self.head.last_table += 1;
         let beliefs = Beliefs { name: name.into(), arity, rows: 0, timed: 0 };
-        Ok(BeliefShape { beliefs, table: self.head.last_table, last_serial: 0 })
+        Ok(BeliefSchema { beliefs, table: self.head.last_table, last_serial: 0 })
     }
 
-    fn write_belief_shape(&mut self, op: Op, shape: &BeliefShape) {
-        let name = cell::of_text(&shape.beliefs.name);
-        Kind::BeliefShape.space().write(&mut self.pending, op, |out| out.bytes(&name), 0, |out| shape.put(out));
+    fn write_belief_schema(&mut self, op: Op, schema: &BeliefSchema) {
+        let name = cell::of_text(&schema.beliefs.name);
+        Kind::BeliefCatalog.space().write(&mut self.pending, op, |out| out.bytes(&name), 0, |out| schema.put(out));
     }
 
     /// Appends the tuple of each row that is believed.
-    fn list_beliefs(&self, shape: &BeliefShape, tuples: &mut Entries) -> Result<()> {
-        Finder::new(self.pages(), shape.table(), &[], 0).find(&[], Interval::ALWAYS, |hit| {
+    fn list_beliefs(&self, schema: &BeliefSchema, tuples: &mut Entries) -> Result<()> {
+        Finder::new(self.lookup(), schema.table(), &[], 0).find(&[], Interval::ALWAYS, |hit| {
             tuples.push(Op::Put, |out| out.bytes(&hit.joined()), |_| {});
-            pace(self.guard, tuples.len())
+            check_guard(self.guard, tuples.len())
         })
     }
 
     /// Changes the beliefs in `tuples`, of which the first are those of `gained` and the rest lose what `lost` says.
     fn revise(
         &mut self,
-        mut shape: BeliefShape,
+        mut schema: BeliefSchema,
         tuples: &Entries,
         gained: &Rows,
         lost: impl Fn(usize) -> Interval,
     ) -> Result<Revised> {
         let _charge = self.guard.charge(2 * tuples.footprint())?;
-        let tree = if shape.beliefs.rows > 0 { Some(self.packed_tree()?) } else { None };
-        let (columns, mut revised): (Vec<_>, _) = ((0..shape.beliefs.arity).collect(), Revised::default());
+        let tree = if schema.beliefs.rows > 0 { Some(self.flushed_tree()?) } else { None };
+        let (columns, mut revised): (Vec<_>, _) = ((0..schema.beliefs.arity).collect(), Revised::default());
         let mut finder =
-            tree.as_ref().map(|tree| Finder::new(Pages { tree, pending: None }, shape.table(), &columns, 0));
+            tree.as_ref().map(|tree| Finder::new(Lookup { tree, pending: None }, schema.table(), &columns, 0));
         for (tuple, rows) in tuples.groups(&tuples.order()) {
             let (gains, losses) = rows.split_at(rows.partition_point(|row| *row < gained.len));
             let mut new: Validity = gains.iter().map(|&row| gained.span(row)).collect();
-            let mut held = Held::new();
+            let mut held = Decoded::new();
             if let Some(finder) = &mut finder {
                 let losses: Validity = losses.iter().map(|row| lost(row - gained.len)).collect();
-                find_touching(finder, tuple, stamp::hull(new.union(&losses).intervals()), &mut held)?;
+                find_touching(finder, tuple, intervals::hull(new.union(&losses).intervals()), &mut held)?;
                 let old: Validity = held.iter().map(|(span, _)| *span).collect();
                 new = new.union(&old.subtract(&losses));
                 revised.lost += usize::from(!old.subtract(&new).is_empty());
@@ -117,17 +117,17 @@ impl Writer<'_> {
             } else {
                 revised.gained += usize::from(!new.is_empty());
             }
-            self.rewrite_tuple(&mut shape, tuple, &held, &new);
+            self.rewrite_tuple(&mut schema, tuple, &held, &new);
             self.step()?;
         }
-        self.write_belief_shape(Op::Put, &shape);
+        self.write_belief_schema(Op::Put, &schema);
         self.finish_bulk(tuples.len()).map(|()| revised)
     }
 
     /// Turns some sorted rows of a tuple into one for each interval of `new`.
     #[inline]
-    fn rewrite_tuple(&mut self, shape: &mut BeliefShape, tuple: &[u8], held: &Held, new: &Validity) {
-        let (table, beliefs) = (shape.table(), &mut shape.beliefs);
+    fn rewrite_tuple(&mut self, schema: &mut BeliefSchema, tuple: &[u8], held: &Decoded, new: &Validity) {
+        let (table, beliefs) = (schema.table(), &mut schema.beliefs);
         let mut write = |op, span: Interval, id| {
             let row = Version {
                 id,
@@ -149,14 +149,14 @@ impl Writer<'_> {
             write(Op::Delete, span, serial);
         }
         for &span in new.intervals().iter().filter(|span| held.binary_search_by_key(span, |(own, _)| own).is_err()) {
-            shape.last_serial += u64::from(table.is_wide());
-            write(Op::Insert, span, shape.last_serial);
+            schema.last_serial += u64::from(table.is_wide());
+            write(Op::Insert, span, schema.last_serial);
         }
     }
 }
 
 /// Finds a tuple's rows that overlap or adjoin `span`, in order.
-fn find_touching(finder: &mut Finder, tuple: &[u8], span: Interval, held: &mut Held) -> Result<()> {
+fn find_touching(finder: &mut Finder, tuple: &[u8], span: Interval, held: &mut Decoded) -> Result<()> {
     let window = Interval::new(Time(span.from.0.saturating_sub(1)), Time(span.to.0.saturating_add(1)));
     finder.find(tuple, window, |hit| {
         hit.spans.each(|span| held.extend(span.overlaps(window).then_some((span, hit.id))))

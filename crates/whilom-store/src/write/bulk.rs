@@ -2,19 +2,20 @@
 
 use smallvec::SmallVec;
 use whilom_core::{Dictionary, Error, ErrorCode, Interval, Result, Rows, Time, Type, Validity};
+use whilom_tree::bytes::Bytes;
+use whilom_tree::{Entries, Op, Tree};
 
 use super::Writer;
 use super::declare::check_writable;
-use super::keyed::{Losses, find_rivals, first_clash, words_for};
+use super::keyed::{Losses, find_conflicts};
 use super::statements::check_span;
-use crate::bytes::Bytes;
-use crate::codes::{Tuples, pace};
-use crate::layout::{Pages, Shape, cell};
+use crate::codes::{Tuples, check_guard};
+use crate::keys::{describe_interval, first_clash};
+use crate::layout::{Lookup, TableSchema, cell};
 use crate::table::Finder;
-use crate::tree::{Entries, Op, Tree};
 use crate::{Column, Load, LoadError, Loaded, Relation, When};
 
-/// After a write of this many rows the pending changes are packed, as putting them in order to read would cost more.
+/// After a write of this many rows the pending changes are flushed, which costs less than sorting them for each read.
 const MANY_ROWS: usize = 4096;
 
 /// Rows on their way into a relation.
@@ -93,8 +94,8 @@ impl Writer<'_> {
     /// The relation that rows must fit, with the types of the first of them if it has none yet.
     fn relation_for(&mut self, name: &str, batch: &Batch) -> Result<Relation> {
         let arity = batch.rows.columns.len();
-        let (mut relation, awaits_types) = match self.place(name)?.map(|place| &self.drafts[place].shape) {
-            Some(shape) => (Relation::clone(&shape.relation), self.awaits_types(shape)),
+        let (mut relation, awaits_types) = match self.place(name)?.map(|place| &self.relations[place].schema) {
+            Some(schema) => (Relation::clone(&schema.relation), self.awaits_types(schema)),
             None => (Relation::undeclared(name, arity, self.head.tx), self.infers_types),
         };
         relation.check_arity(arity)?;
@@ -106,16 +107,16 @@ impl Writer<'_> {
 
     /// Ends the open rows of a keyed relation, refuses those that conflict, and finds what live statements lose.
     fn settle_keys(&self, place: usize, batch: &mut Batch, loaded: &mut Loaded) -> Result<Losses> {
-        let (shape, mut losses) = (&self.drafts[place].shape, Losses::new());
-        let Some(columns) = &shape.relation.key else { return Ok(losses) };
+        let (schema, mut losses) = (&self.relations[place].schema, Losses::new());
+        let Some(columns) = &schema.relation.key else { return Ok(losses) };
         let (tuples, mut keys) = (&batch.tuples.cells, Entries::default());
         tuples.iter().for_each(|tuple| keys.push(Op::Put, |out| cell::put_columns(out, tuple.key(), columns), |_| {}));
         let is_unnamed = batch.load != Load::Exact && batch.rows.spans.is_none();
         let mut finder =
-            (shape.relation.statements > 0).then(|| Finder::new(self.pages(), shape.table(), columns, self.head.tx));
+            (schema.relation.statements > 0).then(|| Finder::new(self.lookup(), schema.table(), columns, self.head.tx));
         let (mut ended_spans, mut spans) = (vec![Interval::ALWAYS; batch.rows.len], Vec::new());
         for (count, (key, rows)) in keys.groups(&keys.order()).enumerate() {
-            pace(self.guard, count)?;
+            check_guard(self.guard, count)?;
             spans.clear();
             spans.extend(rows.iter().map(|&row| (batch.rows.span(row), row)));
             spans.sort_unstable();
@@ -125,7 +126,7 @@ impl Writer<'_> {
             }
             if let Some((rows, shared)) = first_clash(&spans, |row| tuples.key(row)) {
                 batch.at_fault.extend(rows);
-                return Err(clash(rows.map(|row| batch.fact(&shape.relation, row)), shared));
+                return Err(clash(rows.map(|row| batch.fact(&schema.relation, row)), shared));
             }
             for &(span, row) in &spans {
                 ended_spans[row] = span;
@@ -133,7 +134,7 @@ impl Writer<'_> {
                 let losses_of_row = if is_unnamed { &mut own } else { &mut losses };
                 finder
                     .as_mut()
-                    .map_or(Ok(()), |finder| find_rivals(finder, key, tuples.key(row), span, losses_of_row))?;
+                    .map_or(Ok(()), |finder| find_conflicts(finder, key, tuples.key(row), span, losses_of_row))?;
                 self.check_none_dated(place, &own).inspect_err(|_| batch.at_fault.push(row))?;
                 losses.extend(own);
             }
@@ -143,19 +144,19 @@ impl Writer<'_> {
     }
 
     fn check_none_dated(&self, place: usize, losses: &Losses) -> Result<()> {
-        let version = |id: &u64| self.pages().versions(0).indexed(*id, self.head.tx);
+        let version = |id: &u64| self.lookup().versions(0).indexed(*id, self.head.tx);
         losses.keys().try_for_each(|id| self.check_not_dated(place, &version(id)?, When::UNNAMED))
     }
 
     /// Makes the statements that are not live already, in order of tuple, and counts them.
     fn add_rows(&mut self, place: usize, batch: &Batch) -> Result<usize> {
-        let (shape, first_id) = (Shape::clone(&self.drafts[place].shape), self.head.last_statement);
-        let tree = if shape.relation.statements > 0 { Some(self.packed_tree()?) } else { None };
+        let (schema, first_id) = (TableSchema::clone(&self.relations[place].schema), self.head.last_statement);
+        let tree = if schema.relation.statements > 0 { Some(self.flushed_tree()?) } else { None };
         let mut finder =
-            tree.as_ref().map(|tree| Finder::new(Pages { tree, pending: None }, shape.table(), &[], self.head.tx));
+            tree.as_ref().map(|tree| Finder::new(Lookup { tree, pending: None }, schema.table(), &[], self.head.tx));
         let mut add = |tuple: &[u8], valid: Validity| match finder
             .as_mut()
-            .map_or(Ok(None), |finder| finder.twin(tuple, valid.intervals()))?
+            .map_or(Ok(None), |finder| finder.duplicate(tuple, valid.intervals()))?
         {
             Some(_) => self.step(),
             None => self.add(place, Bytes::from_slice(tuple), valid).map(drop),
@@ -178,22 +179,22 @@ impl Writer<'_> {
     pub fn retract_rows(&mut self, relation: &str, rows: &Rows, dictionary: &Dictionary) -> Result<usize> {
         self.attempt(|writer| {
             let place = writer.place_to_retract(relation, rows.columns.len())?;
-            let (shape, tuples) = (&writer.drafts[place].shape, Tuples::new(&[rows], dictionary, writer.guard)?);
+            let (schema, tuples) = (&writer.relations[place].schema, Tuples::new(&[rows], dictionary, writer.guard)?);
             let mut batch =
                 Batch { rows, dictionary, tuples, load: Load::Exact, ended_spans: None, at_fault: &mut Vec::new() };
-            batch.check_rows(&shape.relation)?;
-            let losses = writer.losses_to(shape, &batch)?;
+            batch.check_rows(&schema.relation)?;
+            let losses = writer.losses_to(schema, &batch)?;
             writer.apply_losses(place, &losses)?;
             writer.finish_bulk(losses.len()).map(|()| losses.len())
         })
     }
 
-    fn losses_to(&self, shape: &Shape, batch: &Batch) -> Result<Losses> {
-        let (columns, tuples): (Vec<_>, _) = ((0..shape.relation.arity()).collect(), &batch.tuples.cells);
+    fn losses_to(&self, schema: &TableSchema, batch: &Batch) -> Result<Losses> {
+        let (columns, tuples): (Vec<_>, _) = ((0..schema.relation.arity()).collect(), &batch.tuples.cells);
         let (mut finder, mut losses) =
-            (Finder::new(self.pages(), shape.table(), &columns, self.head.tx), Losses::new());
+            (Finder::new(self.lookup(), schema.table(), &columns, self.head.tx), Losses::new());
         for (count, (tuple, rows)) in tuples.groups(&tuples.order()).enumerate() {
-            pace(self.guard, count)?;
+            check_guard(self.guard, count)?;
             for &span in rows.iter().map(|&row| batch.span(row)).collect::<Validity>().intervals() {
                 finder.find(tuple, span, |hit| {
                     if hit.meets(span)? {
@@ -207,7 +208,7 @@ impl Writer<'_> {
     }
 
     /// The tree with every change so far, to be read while more are made.
-    pub(super) fn packed_tree(&mut self) -> Result<Tree> {
+    pub(super) fn flushed_tree(&mut self) -> Result<Tree> {
         self.flush().map(|()| self.tree.clone())
     }
 
@@ -240,7 +241,7 @@ fn end_open_rows(
 }
 
 fn clash([first, second]: [String; 2], shared: Interval) -> Error {
-    let when = words_for(shared);
+    let when = describe_interval(shared);
     let message =
         format!("{first} and {second} have the same key and both hold {when}; keep one, or give them separate times");
     Error::new(ErrorCode::Conflict, message)

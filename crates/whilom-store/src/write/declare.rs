@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use whilom_core::{Error, ErrorCode, Interval, Name, Result, Type};
+use whilom_tree::bytes::Put;
+use whilom_tree::{Entries, Op};
 
-use super::{Draft, Writer, keyed};
-use crate::bytes::Put;
-use crate::layout::{Kind, Shape, Version, cell};
-use crate::tree::{Entries, Op};
+use super::{OpenRelation, Writer};
+use crate::layout::{Kind, TableSchema, Version, cell};
 use crate::view::System;
-use crate::{Column, MAX_ARITY, Relation, Term, pattern};
+use crate::{Column, MAX_ARITY, Relation, Term, keys, pattern};
 
 /// Fails as `limit` if no relation can have this many columns.
 pub(super) fn check_width(name: &str, arity: usize) -> Result<()> {
@@ -33,7 +33,7 @@ pub(super) fn check_writable(name: &str) -> Result<()> {
 impl Writer<'_> {
     /// What the catalog says of one relation, with the writes so far.
     pub fn relation(&mut self, name: &str) -> Result<Option<Relation>> {
-        let own = self.place(name)?.map(|place| Relation::clone(&self.drafts[place].shape.relation));
+        let own = self.place(name)?.map(|place| Relation::clone(&self.relations[place].schema.relation));
         Ok(own.or_else(|| System::named(name).map(|system| system.relation(&self.head))))
     }
 
@@ -43,19 +43,19 @@ impl Writer<'_> {
             check_writable(name)?;
             let key = key.map(|key| sorted_key(name, key, columns.len())).transpose()?;
             let place = match writer.place(name)? {
-                Some(place) if writer.drafts[place].shape.relation.arity() == columns.len() => place,
-                Some(place) if writer.drafts[place].shape.relation.statements > 0 => {
-                    return writer.drafts[place].shape.relation.check_arity(columns.len()).map(|()| false);
+                Some(place) if writer.relations[place].schema.relation.arity() == columns.len() => place,
+                Some(place) if writer.relations[place].schema.relation.statements > 0 => {
+                    return writer.relations[place].schema.relation.check_arity(columns.len()).map(|()| false);
                 }
                 _ => writer.new_table(name, columns.len())?,
             };
-            let old = writer.drafts[place].shape.clone();
+            let old = writer.relations[place].schema.clone();
             let new = Relation { columns: columns.to_vec(), declared: true, key, ..Relation::clone(&old.relation) };
             if new == *old.relation {
                 return Ok(false);
             }
-            writer.reindex(&old, &Shape { relation: Arc::new(new.clone()), ..old.clone() })?;
-            *writer.reshape(place) = new;
+            writer.reindex(&old, &TableSchema { relation: Arc::new(new.clone()), ..old.clone() })?;
+            *writer.alter(place) = new;
             Ok(true)
         })
     }
@@ -64,8 +64,8 @@ impl Writer<'_> {
     pub fn name_columns(&mut self, name: &str, columns: &[Name]) -> Result<()> {
         self.attempt(|writer| {
             let place = writer.place_to_assert(name, columns.len())?;
-            if writer.drafts[place].shape.relation.columns.iter().any(|column| column.name.is_none()) {
-                for (column, name) in writer.reshape(place).columns.iter_mut().zip(columns) {
+            if writer.relations[place].schema.relation.columns.iter().any(|column| column.name.is_none()) {
+                for (column, name) in writer.alter(place).columns.iter_mut().zip(columns) {
                     column.name.get_or_insert_with(|| name.clone());
                 }
             }
@@ -73,25 +73,25 @@ impl Writer<'_> {
         })
     }
 
-    /// A relation's place among the drafts, if the store knows it.
+    /// A relation's place among the relations, if the store knows it.
     pub(super) fn place(&mut self, name: &str) -> Result<Option<usize>> {
         if let Some(place) = self.places.get(name) {
             return Ok(Some(*place));
         }
-        Ok(self.before.latest_shape(name)?.map(|shape| self.add_draft(shape)))
+        Ok(self.before.latest_schema(name)?.map(|schema| self.add_draft(schema)))
     }
 
-    fn add_draft(&mut self, shape: Shape) -> usize {
-        self.places.insert(shape.relation.name.clone(), self.drafts.len());
-        self.drafts.push(Draft { shape, is_changed: false, written: Vec::new() });
-        self.drafts.len() - 1
+    fn add_draft(&mut self, schema: TableSchema) -> usize {
+        self.places.insert(schema.relation.name.clone(), self.relations.len());
+        self.relations.push(OpenRelation { schema, is_changed: false, written: Vec::new() });
+        self.relations.len() - 1
     }
 
     /// The place of a relation that facts with this arity may be asserted into, which is made if it is new.
     pub(super) fn place_to_assert(&mut self, name: &str, arity: usize) -> Result<usize> {
         check_writable(name)?;
         let place = self.place(name)?.map_or_else(|| self.new_table(name, arity), Ok)?;
-        self.drafts[place].shape.relation.check_arity(arity).map(|()| place)
+        self.relations[place].schema.relation.check_arity(arity).map(|()| place)
     }
 
     /// The place of a relation that facts with this arity may be retracted from.
@@ -104,7 +104,7 @@ impl Writer<'_> {
             Error::new(ErrorCode::UnknownRelation, message)
         };
         let place = self.place(name)?.ok_or_else(unknown)?;
-        self.drafts[place].shape.relation.check_arity(arity).map(|()| place)
+        self.relations[place].schema.relation.check_arity(arity).map(|()| place)
     }
 
     /// Gives a relation an empty table, as it is new or has a new arity.
@@ -112,8 +112,8 @@ impl Writer<'_> {
         check_width(name, arity)?;
         let (tx, mut first_tx) = (self.head.tx, self.head.tx);
         if let Some(old) = self.place(name)? {
-            self.write_draft(old);
-            first_tx = self.drafts[old].shape.relation.first_tx;
+            self.write_relation(old);
+            first_tx = self.relations[old].schema.relation.first_tx;
         }
         self.head.last_table += 1;
         let (table, cell) = (self.head.last_table, self.keep(&[name.into()])?);
@@ -125,34 +125,34 @@ impl Writer<'_> {
             |out| out.bytes(&cell),
         );
         let relation = Arc::new(Relation::undeclared(name, arity, first_tx));
-        let shape = Shape { relation, table, table_tx: tx, retired_tx: 0, has_stored: false };
-        let place = self.add_draft(shape);
-        self.reshape(place);
+        let schema = TableSchema { relation, table, table_tx: tx, replaced_tx: 0, has_stored: false };
+        let place = self.add_draft(schema);
+        self.alter(place);
         Ok(place)
     }
 
-    /// A relation whose shape is about to change.
-    pub(super) fn reshape(&mut self, place: usize) -> &mut Relation {
-        self.head.shape_tx = self.head.tx;
-        self.drafts[place].relation_mut()
+    /// A relation whose schema is about to change.
+    pub(super) fn alter(&mut self, place: usize) -> &mut Relation {
+        self.head.schema_tx = self.head.tx;
+        self.relations[place].relation_mut()
     }
 
     /// Whether a relation's next statement gives it its types.
-    pub(super) fn awaits_types(&self, shape: &Shape) -> bool {
-        self.infers_types && !shape.has_stored && !shape.relation.declared
+    pub(super) fn awaits_types(&self, schema: &TableSchema) -> bool {
+        self.infers_types && !schema.has_stored && !schema.relation.declared
     }
 
     /// Notes that a relation is getting a statement with these types.
     #[inline]
     pub(super) fn note_first_statement(&mut self, place: usize, kinds: impl Iterator<Item = Type>) {
-        if self.awaits_types(&self.drafts[place].shape) {
-            self.reshape(place).columns.iter_mut().zip(kinds).for_each(|(column, kind)| column.kind = Some(kind));
+        if self.awaits_types(&self.relations[place].schema) {
+            self.alter(place).columns.iter_mut().zip(kinds).for_each(|(column, kind)| column.kind = Some(kind));
         }
-        self.drafts[place].shape.has_stored = true;
+        self.relations[place].schema.has_stored = true;
     }
 
     /// Checks the live statements against a new declaration, and builds the timeline for its key.
-    fn reindex(&mut self, old: &Shape, new: &Shape) -> Result<()> {
+    fn reindex(&mut self, old: &TableSchema, new: &TableSchema) -> Result<()> {
         let mut kinds = old.relation.columns.iter().zip(&new.relation.columns);
         let is_stricter = kinds.any(|(old, new)| new.kind.is_some() && new.kind != old.kind);
         let is_rekeyed = old.relation.key != new.relation.key;
@@ -160,7 +160,7 @@ impl Writer<'_> {
             return Ok(());
         }
         let all = vec![Term::Any; old.relation.arity()];
-        let live = pattern::matching(self.pages(), old, &all, Interval::ALWAYS, self.head.tx, self.guard)?;
+        let live = pattern::matching(self.lookup(), old, &all, Interval::ALWAYS, self.head.tx, self.guard)?;
         live.iter().try_for_each(|version| self.check_types(&new.relation, version))?;
         if is_rekeyed {
             self.check_key(&new.relation, &live)?;
@@ -197,9 +197,9 @@ impl Writer<'_> {
             let mut spans: Vec<_> =
                 group.iter().flat_map(|&at| live[at].valid.intervals().iter().map(move |span| (*span, at))).collect();
             spans.sort_unstable();
-            if let Some((rows, shared)) = keyed::first_clash(&spans, |at| &live[at].tuple) {
+            if let Some((rows, shared)) = keys::first_clash(&spans, |at| &live[at].tuple) {
                 let (first, second) = (self.cite(new, &live[rows[0]])?, self.cite(new, &live[rows[1]])?);
-                let (name, when) = (&new.name, keyed::words_for(shared));
+                let (name, when) = (&new.name, keys::describe_interval(shared));
                 let message = format!(
                     "{name} cannot be given this key: {first} and {second} have the same key and both hold {when}; \
                      retract one of them first"
@@ -212,7 +212,7 @@ impl Writer<'_> {
 
     /// A statement as a message shows it.
     pub(super) fn cite(&self, relation: &Relation, version: &Version) -> Result<String> {
-        Ok(format!("#{} {}", version.id, relation.fact(&self.pages().values(&version.tuple)?)))
+        Ok(format!("#{} {}", version.id, relation.fact(&self.lookup().values(&version.tuple)?)))
     }
 }
 

@@ -12,21 +12,23 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use whilom_core::{Charge, Error, ErrorCode, Guard, Name, Result, Time, Value};
+use whilom_tree::bytes::{Bytes, Put};
+use whilom_tree::kv::{Batch, KvWrite};
+use whilom_tree::{NodeSizes, Op, Pending, Tree};
 
-pub(crate) use self::keyed::{first_clash, words_for};
 pub use self::replay::Replay;
-use crate::bytes::{Bytes, Put};
 use crate::codes::is_due;
-use crate::kv::{Batch, KvWrite};
-use crate::layout::{Head, Kind, LogRecord, Pages, Shape, cell, newest_first, stem};
-use crate::tree::{Op, Pending, Tree};
+use crate::layout::{Head, Kind, LogRecord, Lookup, TableSchema, cell, newest_first, number_field};
 use crate::view::Latest;
 use crate::{Fingerprint, Relation, Tx, View};
 
-/// Past this many bytes, or a quarter of the memory budget, pending changes are packed into the tree.
+/// Past this many bytes, or a quarter of the memory budget, pending changes are flushed into the tree.
 const MAX_PENDING_BYTES: usize = 256 << 20;
 
 /// The open transaction. Dropping it keeps nothing.
+///
+/// Its writes stay in memory until [`Writer::commit`], which hands the backend one batch of blocks. [`Writer::view`]
+/// reads them before that: a caller asserts `job(alice, acme)`, checks its constraints on the view, and then commits.
 ///
 /// A write that is refused changes nothing. One that is stopped part way, by a limit, a cancellation or a bad file,
 /// makes every later call fail in the same way.
@@ -36,9 +38,9 @@ pub struct Writer<'g> {
     head: Head,
     tree: Tree,
     pending: Pending,
-    /// The relations that it has looked at, and their places in `drafts`.
+    /// The relations that it has looked at, and their places in `relations`.
     places: HashMap<Name, usize>,
-    drafts: Vec<Draft>,
+    relations: Vec<OpenRelation>,
     written_tables: BTreeSet<u64>,
     meta: Vec<(Name, Value)>,
     request_id: Option<String>,
@@ -50,27 +52,27 @@ pub struct Writer<'g> {
     stopped: Option<Error>,
     guard: &'g Guard,
     charge: Charge<'g>,
-    turn: Box<dyn KvWrite>,
+    write_lock: Box<dyn KvWrite>,
 }
 
-/// A relation as the writer has it.
-struct Draft {
-    shape: Shape,
-    /// Whether the tree has an older shape than this.
+/// A relation that the open transaction has used, with its changes so far.
+struct OpenRelation {
+    schema: TableSchema,
+    /// Whether the tree has an older schema than this.
     is_changed: bool,
     /// The ids written since the tree last had them.
     written: Vec<u64>,
 }
 
-impl Draft {
+impl OpenRelation {
     fn relation_mut(&mut self) -> &mut Relation {
         self.is_changed = true;
-        Arc::make_mut(&mut self.shape.relation)
+        Arc::make_mut(&mut self.schema.relation)
     }
 }
 
 impl<'g> Writer<'g> {
-    pub(crate) fn new(turn: Box<dyn KvWrite>, before: View, clock: Time, guard: &'g Guard) -> Self {
+    pub(crate) fn new(write_lock: Box<dyn KvWrite>, before: View, clock: Time, guard: &'g Guard) -> Self {
         let last = before.latest.head;
         Self {
             now: clock.max(last.time),
@@ -80,7 +82,7 @@ impl<'g> Writer<'g> {
             before,
             pending: Pending::default(),
             places: HashMap::default(),
-            drafts: Vec::new(),
+            relations: Vec::new(),
             written_tables: BTreeSet::new(),
             meta: Vec::new(),
             request_id: None,
@@ -89,7 +91,7 @@ impl<'g> Writer<'g> {
             stopped: None,
             guard,
             charge: guard.no_charge(),
-            turn,
+            write_lock,
         }
     }
 
@@ -145,33 +147,31 @@ impl<'g> Writer<'g> {
     /// Makes the transaction durable, with `report` in its entry of the log.
     pub fn commit(mut self, report: &[u8]) -> Result<Tx> {
         self.attempt(|writer| {
-            writer.seal(report)?;
+            writer.write_last_entries(report)?;
             writer.flush()?;
             writer.guard.check(0)
         })?;
-        let (head, mut batch, turn) = self.save();
-        batch.push((Head::BLOCK, Some(head.encode())));
-        batch.sort_unstable_by_key(|(id, _)| *id);
-        turn.commit(batch).map(|()| head.tx)
+        let (head, batch, write_lock) = self.save();
+        write_lock.commit(head.with_blocks(batch)).map(|()| head.tx)
     }
 
     /// Writes the last of the transaction's entries.
-    fn seal(&mut self, report: &[u8]) -> Result<()> {
+    fn write_last_entries(&mut self, report: &[u8]) -> Result<()> {
         self.write_records()?;
         if let Some(id) = self.request_id.as_deref().map(cell::of_text) {
             Kind::Request.space().write(&mut self.pending, Op::Insert, |out| out.bytes(&id), self.head.tx, |_| {});
         }
-        Kind::Report.space().write_chunks(&mut self.pending, &stem(self.head.tx), report);
+        Kind::Report.space().write_chunks(&mut self.pending, &number_field(self.head.tx), report);
         Ok(())
     }
 
-    /// The head of the tree as it was last flushed, the blocks that changed, and the turn in which to commit them.
+    /// The head of the tree as it was last flushed, the blocks that changed, and the write lock under which to commit them.
     fn save(self) -> (Head, Batch, Box<dyn KvWrite>) {
-        let Self { before, head, tree, pending, turn, .. } = self;
+        let Self { before, head, tree, pending, write_lock, .. } = self;
         // A snapshot that is open during the commit keeps the backend from using its space again.
         drop(before);
         let mut batch: Vec<_> = pending.freed.into_iter().map(|id| (id, None)).collect();
-        (Head { root: tree.save(&mut batch), ..head }, batch, turn)
+        (Head { root: tree.save(&mut batch), ..head }, batch, write_lock)
     }
 
     /// Runs one write, and remembers if it stopped part way.
@@ -183,13 +183,14 @@ impl<'g> Writer<'g> {
         })
     }
 
-    fn pages(&self) -> Pages<'_> {
-        Pages { tree: &self.tree, pending: Some(&self.pending) }
+    fn lookup(&self) -> Lookup<'_> {
+        Lookup { tree: &self.tree, pending: Some(&self.pending) }
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.pending.flush(&mut self.tree, self.guard)?;
-        self.charge.set(self.pending.packed_bytes)
+        let sizes = if cfg!(test) { NodeSizes::TINY } else { NodeSizes::DEFAULT };
+        self.pending.flush(&mut self.tree, sizes, self.guard)?;
+        self.charge.set(self.pending.flushed_bytes)
     }
 
     /// Counts one step of a write, and keeps the writer within its limits.
@@ -205,12 +206,12 @@ impl<'g> Writer<'g> {
         {
             self.flush()?;
         }
-        self.charge.set(self.pending.footprint() + self.pending.packed_bytes)
+        self.charge.set(self.pending.footprint() + self.pending.flushed_bytes)
     }
 
     /// Writes the catalog, the ids that changed and the entry of the log, as they stand.
     fn write_records(&mut self) -> Result<()> {
-        (0..self.drafts.len()).for_each(|place| self.write_draft(place));
+        (0..self.relations.len()).for_each(|place| self.write_relation(place));
         let meta: Vec<_> =
             self.meta.iter().flat_map(|(key, value)| [Value::String(key.clone()), value.clone()]).collect();
         let request_id = self.request_id.as_deref().map(Value::from);
@@ -219,7 +220,7 @@ impl<'g> Writer<'g> {
             time: self.head.time,
             clock: (self.now < self.head.time).then_some(self.now),
             fingerprint: self.fingerprint,
-            shape_tx: self.head.shape_tx,
+            schema_tx: self.head.schema_tx,
             request_id: self.keep(request_id.as_slice())?,
             meta: self.keep(&meta)?,
             tables: self.written_tables.iter().copied().collect(),
@@ -228,19 +229,20 @@ impl<'g> Writer<'g> {
         Ok(())
     }
 
-    fn write_draft(&mut self, place: usize) {
-        let (Draft { shape, is_changed, written }, tx) = (&mut self.drafts[place], self.head.tx);
+    fn write_relation(&mut self, place: usize) {
+        let (OpenRelation { schema, is_changed, written }, tx) = (&mut self.relations[place], self.head.tx);
         if std::mem::take(is_changed) {
-            let name = |out: &mut Vec<u8>| out.bytes(&cell::of_text(&shape.relation.name));
-            Kind::Shape.space().write(&mut self.pending, Op::Put, name, newest_first(tx), |out| shape.put(out));
+            let name = |out: &mut Vec<u8>| out.bytes(&cell::of_text(&schema.relation.name));
+            Kind::Catalog.space().write(&mut self.pending, Op::Put, name, newest_first(tx), |out| schema.put(out));
         }
         let mut ids = std::mem::take(written);
         ids.sort_unstable();
         ids.dedup();
         for run in ids.chunk_by(|a, b| a + 1 == *b) {
-            let stem = |out: &mut Vec<u8>| [tx, run.len() as u64].into_iter().for_each(|number| out.counted(0, number));
-            Kind::Changed.of(shape.table, 0).write(&mut self.pending, Op::Put, stem, run[0], |_| {});
-            self.written_tables.insert(shape.table);
+            let fields =
+                |out: &mut Vec<u8>| [tx, run.len() as u64].into_iter().for_each(|number| out.counted(0, number));
+            Kind::Changed.of(schema.table, 0).write(&mut self.pending, Op::Put, fields, run[0], |_| {});
+            self.written_tables.insert(schema.table);
         }
     }
 
@@ -262,7 +264,7 @@ impl<'g> Writer<'g> {
             let message = format!("a value of {} bytes is past the limit of 16 MiB; split it up", text.len());
             return Err(Error::new(ErrorCode::Limit, message));
         }
-        if self.pages().first(Kind::Text.space(), cell, 0, |_, _| Ok(()))?.is_none() {
+        if self.lookup().first(Kind::Text.space(), cell, 0, |_, _| Ok(()))?.is_none() {
             Kind::Text.space().write_chunks(&mut self.pending, cell, text.as_bytes());
         }
         self.keep_within_limits(0)

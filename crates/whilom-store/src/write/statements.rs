@@ -1,15 +1,17 @@
 //! Asserting and retracting one fact or pattern, and storing programs.
 
 use whilom_core::{Error, ErrorCode, Interval, Result, Time, Validity, Value};
+use whilom_tree::Op;
+use whilom_tree::bytes::{Bytes, damaged};
 
 use super::Writer;
 use super::declare::check_writable;
-use super::keyed::{Losses, find_rivals, words_for};
-use crate::bytes::{Bytes, damaged};
-use crate::layout::{Version, cell, stamp};
+use super::keyed::{Losses, find_conflicts};
+use crate::keys::describe_interval;
+use crate::layout::{Version, cell, intervals};
+use crate::relation::PROGRAMS;
 use crate::table::Finder;
-use crate::tree::Op;
-use crate::view::{PROGRAMS, System};
+use crate::view::System;
 use crate::{Asserted, Replaced, Term, When, pattern};
 
 /// Fails if no instant lies in `span`.
@@ -31,12 +33,12 @@ impl Writer<'_> {
         self.attempt(|writer| {
             let span = check_span(when.interval())?;
             let place = writer.place_to_assert(relation, values.len())?;
-            let relation = &writer.drafts[place].shape.relation;
+            let relation = &writer.relations[place].schema.relation;
             values.iter().enumerate().try_for_each(|(column, value)| relation.check(column, value))?;
             let tuple = cell::of_values(values);
-            let (span, twin, losses) = writer.survey(place, &tuple, span, when)?;
+            let (span, duplicate, losses) = writer.survey(place, &tuple, span, when)?;
             let ended = (span.to != when.interval().to).then_some(span.to);
-            if let Some(id) = twin {
+            if let Some(id) = duplicate {
                 return writer.step().map(|()| Asserted { id, is_new: false, ended, replaced: Vec::new() });
             }
             let replaced =
@@ -56,25 +58,25 @@ impl Writer<'_> {
         mut span: Interval,
         when: When,
     ) -> Result<(Interval, Option<u64>, Losses)> {
-        let (table, mut key, mut losses) = (self.drafts[place].shape.table(), Bytes::new(), Losses::new());
-        let mut finder = Finder::new(self.pages(), table, table.key.unwrap_or_default(), self.head.tx);
+        let (table, mut key, mut losses) = (self.relations[place].schema.table(), Bytes::new(), Losses::new());
+        let mut finder = Finder::new(self.lookup(), table, table.key.unwrap_or_default(), self.head.tx);
         if let Some(columns) = table.key {
             cell::put_columns(&mut key, tuple, columns);
             if let When { from: Some(from), to: None } = when {
                 span.to = finder.next_start(&key, from)?.unwrap_or(Time::INF);
             }
         }
-        let twin = finder.twin(tuple, &[span])?;
-        if table.key.is_some() && twin.is_none() {
-            find_rivals(&mut finder, &key, tuple, span, &mut losses)?;
+        let duplicate = finder.duplicate(tuple, &[span])?;
+        if table.key.is_some() && duplicate.is_none() {
+            find_conflicts(&mut finder, &key, tuple, span, &mut losses)?;
         }
-        Ok((span, twin, losses))
+        Ok((span, duplicate, losses))
     }
 
     fn replaced(&self, place: usize, id: u64, lost: &Validity, when: When) -> Result<Replaced> {
-        let version = self.pages().versions(0).indexed(id, self.head.tx)?;
+        let version = self.lookup().versions(0).indexed(id, self.head.tx)?;
         self.check_not_dated(place, &version, when)?;
-        Ok(Replaced { id, values: self.pages().values(&version.tuple)?, lost: version.valid.intersect(lost) })
+        Ok(Replaced { id, values: self.lookup().values(&version.tuple)?, lost: version.valid.intersect(lost) })
     }
 
     /// A write that names no time may take validity only from a statement that holds always.
@@ -82,8 +84,8 @@ impl Writer<'_> {
         if when != When::UNNAMED || version.valid.is_always() {
             return Ok(());
         }
-        let statement = self.cite(&self.drafts[place].shape.relation, version)?;
-        let dates = words_for(stamp::hull(&version.valid.intervals()[..1]));
+        let statement = self.cite(&self.relations[place].schema.relation, version)?;
+        let dates = describe_interval(intervals::hull(&version.valid.intervals()[..1]));
         let message = format!(
             "this write names no time, but would take validity from a dated statement, {statement} {dates}; \
              add `from now` if it changed, or `from -inf to inf` if it was never true"
@@ -96,13 +98,13 @@ impl Writer<'_> {
         self.attempt(|writer| {
             let span = check_span(when.interval())?;
             let place = writer.place_to_retract(relation, pattern.len())?;
-            let shape = &writer.drafts[place].shape;
+            let schema = &writer.relations[place].schema;
             for (column, term) in pattern.iter().enumerate() {
                 if let Term::Value(value) = term {
-                    shape.relation.check(column, value)?;
+                    schema.relation.check(column, value)?;
                 }
             }
-            let matched = pattern::matching(writer.pages(), shape, pattern, span, writer.head.tx, writer.guard)?;
+            let matched = pattern::matching(writer.lookup(), schema, pattern, span, writer.head.tx, writer.guard)?;
             matched.iter().try_for_each(|version| writer.check_not_dated(place, version, when))?;
             let count = matched.len();
             matched.into_iter().try_for_each(|version| writer.subtract(place, version, &span.into()))?;
@@ -118,8 +120,8 @@ impl Writer<'_> {
                 let message = format!("there has never been a statement #{id}; a goal with `as S` gives the ids");
                 return Err(Error::new(ErrorCode::Input, message));
             }
-            let Some(version) = writer.pages().versions(0).get(id, writer.head.tx)? else { return Ok(false) };
-            let name = writer.pages().table_name(version.table)?;
+            let Some(version) = writer.lookup().versions(0).get(id, writer.head.tx)? else { return Ok(false) };
+            let name = writer.lookup().table_name(version.table)?;
             check_writable(&name)?;
             let place = writer.place(&name)?.ok_or_else(|| damaged("a statement has no relation"))?;
             let is_touched = !version.valid.overlapping(span).is_empty();
@@ -142,7 +144,7 @@ impl Writer<'_> {
                     writer.add(place, tuple, Validity::always())?;
                 }
             }
-            writer.head.shape_tx = writer.head.tx;
+            writer.head.schema_tx = writer.head.tx;
             Ok(true)
         })
     }
@@ -151,7 +153,7 @@ impl Writer<'_> {
     pub fn drop_program(&mut self, name: &str) -> Result<bool> {
         self.attempt(|writer| {
             let Some((place, old)) = writer.program(name)? else { return Ok(false) };
-            writer.head.shape_tx = writer.head.tx;
+            writer.head.schema_tx = writer.head.tx;
             writer.subtract(place, old, &Validity::always()).map(|()| true)
         })
     }
@@ -159,14 +161,14 @@ impl Writer<'_> {
     pub(super) fn new_program_table(&mut self) -> Result<usize> {
         let relation = System::Program.relation(&self.head);
         let place = self.new_table(PROGRAMS, relation.arity())?;
-        *self.reshape(place) = relation;
+        *self.alter(place) = relation;
         Ok(place)
     }
 
     pub(super) fn program(&mut self, name: &str) -> Result<Option<(usize, Version)>> {
         let Some(place) = self.place(PROGRAMS)? else { return Ok(None) };
-        let (shape, pattern) = (&self.drafts[place].shape, [Term::Value(name.into()), Term::Any]);
-        let mut found = pattern::matching(self.pages(), shape, &pattern, Interval::ALWAYS, self.head.tx, self.guard)?;
+        let (schema, pattern) = (&self.relations[place].schema, [Term::Value(name.into()), Term::Any]);
+        let mut found = pattern::matching(self.lookup(), schema, &pattern, Interval::ALWAYS, self.head.tx, self.guard)?;
         Ok(found.pop().map(|version| (place, version)))
     }
 
@@ -174,7 +176,7 @@ impl Writer<'_> {
     #[inline]
     pub(super) fn add(&mut self, place: usize, tuple: Bytes, valid: Validity) -> Result<u64> {
         self.head.last_statement += 1;
-        let (id, table, tx) = (self.head.last_statement, self.drafts[place].shape.table, self.head.tx);
+        let (id, table, tx) = (self.head.last_statement, self.relations[place].schema.table, self.head.tx);
         self.enter(place, Op::Insert, &Version { id, table, tuple, valid, added: tx, since: tx });
         self.step().map(|()| id)
     }
@@ -187,15 +189,15 @@ impl Writer<'_> {
 
     /// Puts a new version in the place of a live one. With no validity, the statement ends.
     pub(super) fn supersede(&mut self, place: usize, old: Version, tuple: Bytes, valid: Validity) -> Result<()> {
-        let (draft, tx) = (&mut self.drafts[place], self.head.tx);
-        let relation = draft.relation_mut();
+        let (open, tx) = (&mut self.relations[place], self.head.tx);
+        let relation = open.relation_mut();
         relation.statements -= 1;
         relation.timed -= u64::from(!old.valid.is_always());
-        draft.shape.table().index_live(&mut self.pending, Op::Delete, &old);
+        open.schema.table().index_live(&mut self.pending, Op::Delete, &old);
         // No transaction ever saw a version that this one made.
         if old.since < tx {
-            draft.shape.table().index_past(&mut self.pending, &old, tx);
-            draft.shape.retired_tx = tx;
+            open.schema.table().index_past(&mut self.pending, &old, tx);
+            open.schema.replaced_tx = tx;
         }
         let op = match (old.since < tx, old.added == tx && valid.is_empty()) {
             (true, _) => Op::Insert,
@@ -209,12 +211,12 @@ impl Writer<'_> {
     /// Records a version, and indexes and counts it if it is live.
     #[inline]
     fn enter(&mut self, place: usize, op: Op, version: &Version) {
-        let draft = &mut self.drafts[place];
-        draft.written.push(version.id);
-        draft.shape.table().record(&mut self.pending, op, version);
+        let open = &mut self.relations[place];
+        open.written.push(version.id);
+        open.schema.table().record(&mut self.pending, op, version);
         if !version.valid.is_empty() {
-            draft.shape.table().index_live(&mut self.pending, Op::Insert, version);
-            let relation = draft.relation_mut();
+            open.schema.table().index_live(&mut self.pending, Op::Insert, version);
+            let relation = open.relation_mut();
             relation.statements += 1;
             relation.timed += u64::from(!version.valid.is_always());
         }

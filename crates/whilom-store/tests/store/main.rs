@@ -1,6 +1,6 @@
 //! The store through its public API.
 
-#![cfg(all(feature = "redb", feature = "sqlite"))]
+#![cfg(feature = "files")]
 
 mod damage;
 #[cfg(unix)]
@@ -20,7 +20,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use whilom_core::{Dictionary, Guard, Interval, Result, Time, Value};
-use whilom_store::{Backend, Part, Read, Store, Tx, View, When, Writer};
+use whilom_store::{Backend, Part, Selection, Store, Tx, View, When, Writer};
 
 /// Runs a test with a path for a new store, once for each backend that has files.
 fn on_files(test: impl Fn(&Path, Backend)) {
@@ -40,8 +40,8 @@ fn put(writer: &mut Writer, relation: &str, values: &[Value]) -> Result<u64> {
     writer.assert(relation, values, When::UNNAMED).map(|asserted| asserted.id)
 }
 
-fn whole(relation: &str, arity: usize) -> Read<'_> {
-    Read { relation, arity, part: Part::Tuples, window: Interval::ALWAYS }
+fn whole(relation: &str, arity: usize) -> Selection<'_> {
+    Selection { relation, arity, part: Part::Tuples, window: Interval::ALWAYS }
 }
 
 /// A relation's tuples, in order.

@@ -87,20 +87,20 @@ fn inference_can_be_off_and_an_emptied_relation_can_change_its_arity() {
 }
 
 #[test]
-fn programs_are_versions_of_one_statement_and_move_the_shape_version() {
+fn programs_are_versions_of_one_statement_and_move_the_schema_version() {
     let (store, long) = (Store::memory(), "p(1). ".repeat(1000));
     commit(&store, |writer| writer.put_program("org", "p(0).").and(put(writer, "q", &[1.into()]))).unwrap();
     commit(&store, |writer| {
         assert!(!writer.put_program("org", "p(0).")? && put(writer, "q", &[2.into()])? == 3);
-        writer.view()?.shape_version().inspect(|version| assert_eq!(*version, Some(1)))
+        writer.view()?.schema_version().inspect(|version| assert_eq!(*version, Some(1)))
     })
     .unwrap();
-    commit(&store, |w| w.put_program("org", &long).and(w.view()?.shape_version()).inspect(|v| assert_eq!(*v, None)))
+    commit(&store, |w| w.put_program("org", &long).and(w.view()?.schema_version()).inspect(|v| assert_eq!(*v, None)))
         .unwrap();
     refusal(&store, ErrorCode::Input, "drop program", |writer| writer.retract_id(1, When::UNNAMED));
     commit(&store, |writer| writer.drop_program("org")).unwrap();
     let views = [0, 1, 2, 3, 4].map(|tx| store.snapshot().unwrap().as_of(tx).unwrap());
-    assert_eq!(views.each_ref().map(|view| view.shape_version().unwrap().unwrap()), [0, 1, 1, 3, 4]);
+    assert_eq!(views.each_ref().map(|view| view.schema_version().unwrap().unwrap()), [0, 1, 1, 3, 4]);
     let programs = views.each_ref().map(|view| view.programs().unwrap().pop().map(|p| (p.id, p.text.len())));
     assert_eq!(programs, [None, Some((1, 5)), Some((1, 5)), Some((1, 6000)), None]);
     assert_eq!(tuples(&views[3], "sys_program", 2).unwrap(), [["org".into(), long.into()]]);

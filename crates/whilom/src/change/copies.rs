@@ -5,7 +5,7 @@
 use foldhash::HashMap;
 use smallvec::SmallVec;
 use whilom_core::{Charge, Code, Dictionary, Guard, Interval, Name, Result, Rows};
-use whilom_store::{Part, Read, Tx, View};
+use whilom_store::{Part, Selection, Tx, View};
 
 /// How often a relation is read before a copy is worth making.
 const READS_BEFORE_COPYING: usize = 4;
@@ -32,10 +32,10 @@ impl<'a> Copies<'a> {
     }
 
     /// At least the rows that a scan of `view` gives.
-    pub fn scan(&mut self, view: &View, read: Read, dictionary: &mut Dictionary) -> Result<Rows> {
+    pub fn scan(&mut self, view: &View, read: Selection, dictionary: &mut Dictionary) -> Result<Rows> {
         let new = || Copy { reads: 0, tx: 0, rows: HashMap::default(), charge: self.guard.no_charge() };
         let copy = self.all.entry((read.relation.into(), read.part, read.arity)).or_insert_with(new);
-        let whole = Read { window: Interval::ALWAYS, ..read };
+        let whole = Selection { window: Interval::ALWAYS, ..read };
         copy.reads += 1;
         if copy.reads < READS_BEFORE_COPYING {
             return view.scan(read, dictionary, self.guard);

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use whilom_core::{Charge, Dictionary, Guard, Interval, Name, Result, Rows, Time};
 use whilom_engine::{Description, Outcome, Source};
 use whilom_plan::{Definition, Plan, Stored, Version};
-use whilom_store::{Part, Read, View};
+use whilom_store::{Part, Selection, View};
 
 use super::{Difference, Footprint, Input, Tracked};
 use crate::call::{Call, is_evaluation_error};
@@ -74,7 +74,8 @@ impl<'a> Transition<'a> {
 
     pub fn difference(&mut self, input: &Input, dictionary: &mut Dictionary) -> Result<Option<Difference>> {
         if !self.differences.contains_key(input) && self.size_of(input)? > 0 {
-            let read = Read { relation: &input.name, arity: input.arity, part: input.part, window: Interval::ALWAYS };
+            let read =
+                Selection { relation: &input.name, arity: input.arity, part: input.part, window: Interval::ALWAYS };
             let versions = self.after.changed_rows(read, self.before.tx(), dictionary, self.guard)?;
             self.keep(input.clone(), Difference::between(versions.went, versions.came, self.guard)?)?;
         }
@@ -159,7 +160,7 @@ impl Between<'_> {
         }
     }
 
-    fn locate<'r>(&self, relation: &'r Stored, window: Interval) -> (&View, Read<'r>) {
+    fn locate<'r>(&self, relation: &'r Stored, window: Interval) -> (&View, Selection<'r>) {
         let mut read = read(relation, window);
         if let Some(at) = self.tracked.position(&relation.name, relation.with_ids)
             && relation.version != Version::Believed

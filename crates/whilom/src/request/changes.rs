@@ -35,7 +35,7 @@ pub(super) fn changes(service: &Service, request: &Request, reply: &mut Reply) -
     }
 
     let mut document = log_entry(transaction)?.to_json();
-    let [declarations, programs] = match view.shape_version()? == Some(tx) {
+    let [declarations, programs] = match view.schema_version()? == Some(tx) {
         true => changed_shapes(&service.db, tx)?,
         false => [json!([]), json!([])],
     };

@@ -18,7 +18,7 @@ impl Writing<'_> {
         goals: impl Iterator<Item = &'r Rule>,
     ) -> Result<()> {
         // Unless this transaction has changed a shape, the checker knew every type.
-        if view.shape_version()?.is_some() {
+        if view.schema_version()?.is_some() {
             return Ok(());
         }
         let relations = rules.relations();
