@@ -4,6 +4,7 @@ import typescript from "typescript-eslint";
 
 export default defineConfig(
   { ignores: ["dist", "dist-test"] },
+  { files: ["*.js"], extends: [js.configs.recommended] },
   {
     files: ["**/*.ts"],
     extends: [js.configs.recommended, typescript.configs.strictTypeChecked],

@@ -106,7 +106,8 @@ fn layered_graph(seed: u64) -> Case {
     let spacing = [1, 30, 1000][random.usize(..3)];
     let mut edge = |_| {
         let (from, to, start) = (random.u32(..14) * spacing, random.u32(..14) * spacing, random.u8(..6));
-        let time = if seed % 3 == 0 { format!("from time({start}) to time({})", start + 6) } else { String::new() };
+        let time =
+            if seed.is_multiple_of(3) { format!("from time({start}) to time({})", start + 6) } else { String::new() };
         format!("e({from}, {to}) {time}. ")
     };
     let edges = String::from_iter((0..24).map(&mut edge));

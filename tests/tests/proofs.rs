@@ -1,6 +1,6 @@
 //! Proofs of random programs and histories, held to a checker; and proofs of shapes that are hard to search.
 
-use whilom::output::{ToJson, to_line, write_proof};
+use whilom::output::{to_json, to_line, write_json};
 use whilom::why::{Proof, Reason};
 use whilom::{Backend, Cancel, Database, ErrorCode, Options, Time};
 use whilom_tests::{Case, Tally, generate, seeds, verify_proofs};
@@ -125,8 +125,8 @@ fn a_deep_proof_is_flat() {
         matches!(&proof.steps[10_000].reason, Reason::Statement { statement, .. } if statement.valid.contains(start))
     );
     let mut written = Vec::new();
-    write_proof(&mut written, &proof).unwrap();
-    assert_eq!(String::from_utf8(written).unwrap(), to_line(&proof.to_json()) + "\n");
+    write_json(&mut written, &proof).unwrap();
+    assert_eq!(String::from_utf8(written).unwrap(), to_line(&to_json(&proof)) + "\n");
 }
 
 #[test]

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, readdirSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 
 import { buildSync } from "esbuild";
 
@@ -68,5 +68,6 @@ export function served(): Files {
 export function playground(): Files {
   if (!existsSync(WASM)) throw new Error("the playground needs the engine: run crates/whilom-wasm/build first");
   const files = bundle("playground", "'self' 'wasm-unsafe-eval'", { EXAMPLES: JSON.stringify(examples()) });
+  files.set("THIRD-PARTY-LICENSES.txt", readFileSync(join(dirname(WASM), "THIRD-PARTY-LICENSES.txt")));
   return files.set("whilom.wasm", readFileSync(WASM));
 }

@@ -150,13 +150,10 @@ test("a proof whose tree is exponential unfolds only its top", () => {
   assert.equal(unfold(steps, [0], { open: new Map([[".0", false]]), shown: new Map() }).length, 1);
 });
 
-test("advice is reworded in any spelling, and a user's text never is", () => {
-  for (const option of ["--max-growth", "max_growth", "`max_growth`"])
-    assert.equal(reword(`bound them, or raise ${option}`), "bound them");
-  assert.equal(
-    reword('took "--no-header" for a title; --skip-lines overrides'),
-    'took "--no-header" for a title; `skip_lines` overrides',
-  );
-  assert.equal(reword('violated by X = "a, or raise timeout"'), 'violated by X = "a, or raise timeout"');
-  assert.equal(reword("only an administrator (--admin) may"), "only an administrator (`whilom serve --admin`) may");
+test("a hint gets the page's words, and a user's text never does", () => {
+  for (const text of [", or raise --max-growth", ", or raise max_growth"])
+    assert.equal(reword({ message: `bound them${text}`, hint: { text, names: ["max_growth"] } }), "bound them");
+  const title = { message: 'took "timeout" for a title; skip_lines overrides' };
+  assert.equal(reword({ ...title, hint: { text: "skip_lines overrides", names: ["skip_lines"] } }), title.message);
+  assert.equal(reword({ message: "violated by X = a, or raise timeout" }), "violated by X = a, or raise timeout");
 });

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 
-use whilom::output::{ToJson, is_unprintable, printable, to_line};
+use whilom::output::{is_unprintable, printable, to_line};
 use whilom::{Error, ErrorCode};
 
 use crate::arguments::Format;
@@ -19,7 +19,7 @@ const VIOLATED: u8 = 3;
 pub enum Failure {
     Error(Error),
     /// The arguments parse, and do not fit together.
-    Usage(String),
+    Misused(Error),
     /// The output could not be written.
     Output(io::Error),
     /// The violations are printed already.
@@ -28,6 +28,12 @@ pub enum Failure {
     Unformatted,
     /// The shell has printed its errors already, and this is the first one's status.
     Reported(u8),
+}
+
+impl Failure {
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self::Misused(Error::new(ErrorCode::Input, message.into()))
+    }
 }
 
 pub type Done<T = ()> = Result<T, Failure>;
@@ -46,7 +52,7 @@ impl From<io::Error> for Failure {
 
 pub fn finish(result: Done, session: &mut Session) -> u8 {
     let flushed = session.out.flush().map_err(Failure::from);
-    let (error, status) = match result.and(flushed) {
+    let (mut error, status) = match result.and(flushed) {
         Ok(()) => return DONE,
         Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => return DONE,
         Err(Failure::Output(error)) => {
@@ -56,11 +62,11 @@ pub fn finish(result: Done, session: &mut Session) -> u8 {
         Err(Failure::Violated) => return VIOLATED,
         Err(Failure::Unformatted) => return ERROR,
         Err(Failure::Reported(status)) => return status,
-        Err(Failure::Usage(message)) => (Error::new(ErrorCode::Input, message), USAGE),
+        Err(Failure::Misused(error)) => (error, USAGE),
         Err(Failure::Error(error)) if error.code == ErrorCode::Constraint => (error, VIOLATED),
         Err(Failure::Error(error)) => (error, ERROR),
     };
-    let error = print::respell_error(error, session.spelling);
+    error.word(session.spelling);
     if matches!(session.format, Format::Json | Format::Jsonl) {
         print_json(&error, session.out.get_ref().is_mid_line());
     } else {
@@ -97,5 +103,5 @@ pub fn usage(error: &clap::Error, arguments: &[OsString]) -> u8 {
 
 fn print_json(error: &Error, is_mid_line: bool) {
     let line_end = if is_mid_line { "\n" } else { "" };
-    writeln!(io::stdout(), "{line_end}{}", to_line(&error.to_json())).ok();
+    writeln!(io::stdout(), "{line_end}{}", to_line(error)).ok();
 }

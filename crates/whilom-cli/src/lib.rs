@@ -13,6 +13,8 @@ mod shell;
 use std::ffi::OsString;
 
 use clap::Parser;
+use whilom_protocol::{Arguments, Settings};
+
 pub use print::proof::{write_dot as write_proof_dot, write_tree as write_proof_tree};
 
 /// A bitemporal Datalog engine in one redb or SQLite file
@@ -53,7 +55,9 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
         Ok(cli) => cli,
         Err(error) => return failure::usage(&error, &arguments),
     };
-    let mut session = session::Session::new(cli.global);
-    let result = cli.command.run(&mut session);
+    let (arguments::Global { format, mut limits }, mut settings) = (cli.global, Settings::default());
+    let applied = limits.apply(&mut settings).map_err(failure::Failure::Misused);
+    let mut session = session::Session::new(format, settings.options);
+    let result = applied.and_then(|()| cli.command.run(&mut session));
     failure::finish(result, &mut session)
 }

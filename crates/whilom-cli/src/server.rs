@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use whilom::request::{Access, Service};
 use whilom::{Backend, Cancel, Database, Error, ErrorCode};
+use whilom_protocol::{Access, Service};
 
 use crate::failure::Done;
 use crate::session::Session;
@@ -28,8 +28,8 @@ pub fn open(path: &Path, may_write: bool, is_admin: bool, session: &Session) -> 
         (_, true) => (Database::open_or_create(path, Backend::Redb)?, Access::Admin),
     };
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let mut service = Service { db, name, access, limits: session.options() };
-    service.share_machine(RUNNING);
+    let mut service = Service { name, limits: session.options(), ..Service::new(db, access) };
+    service.share_machine(RUNNING)?;
     Ok(service)
 }
 

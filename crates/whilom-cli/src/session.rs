@@ -8,9 +8,11 @@ use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, ProgressBar};
 use whilom::{Cancel, Error, ErrorCode, Options, Warning};
+use whilom_core::{Spelling, Term};
+use whilom_protocol::{Arguments, Settings};
 
-use crate::arguments::{Format, Global};
-use crate::print::Spelling;
+use crate::arguments::Format;
+use crate::failure::{Done, Failure};
 
 /// Work that ends sooner than this shows no progress.
 const QUIET_TIME: Duration = Duration::from_millis(400);
@@ -28,34 +30,34 @@ pub struct Session {
     pub spelling: Spelling,
     /// Whether a second Ctrl-C ends the process.
     may_quit: bool,
-    global: Global,
+    /// The limits that every command takes.
+    limits: Options,
     cancel: Cancel,
 }
 
 impl Session {
-    pub fn new(global: Global) -> Self {
+    pub fn new(format: Format, limits: Options) -> Self {
         let cancel = Cancel::default();
         let out = BufWriter::new(Stdout { cancel: cancel.clone(), is_mid_line: false });
         let has_color = io::stderr().is_terminal() && wants_color();
-        Self { format: global.format, out, has_color, spelling: |_| None, may_quit: true, global, cancel }
+        Self { format, out, has_color, spelling, may_quit: true, limits, cancel }
     }
 
     /// One for an entry of the shell, which no Ctrl-C has cancelled yet and none will end.
     pub fn for_entry(&self, spelling: Spelling) -> Self {
-        Self { spelling, may_quit: false, ..Self::new(self.global) }
+        Self { spelling, may_quit: false, ..Self::new(self.format, self.limits.clone()) }
     }
 
     /// The options that every command takes.
     pub fn options(&self) -> Options {
-        let Global { threads, timeout, memory, max_growth, .. } = self.global;
-        Options {
-            threads: threads.map(usize::from),
-            timeout,
-            memory,
-            max_growth: max_growth.map(u32::from),
-            cancel: Some(self.cancel.clone()),
-            ..Options::new()
-        }
+        self.limits.clone().cancel(&self.cancel)
+    }
+
+    /// The same, with a command's own.
+    pub fn settings(&self, mut given: impl Arguments) -> Done<Settings> {
+        let mut settings = Settings { options: self.options(), ..Settings::default() };
+        given.apply(&mut settings).map_err(Failure::Misused)?;
+        Ok(settings)
     }
 
     /// From here on Ctrl-C cancels, and a second one ends the process.
@@ -90,8 +92,33 @@ impl Session {
         writeln!(io::stderr(), "{message}").ok();
     }
 
-    pub fn warn(&self, warnings: &[Warning]) {
-        warnings.iter().for_each(|warning| self.note(whilom::render_warning(warning, self.has_color).trim_end()));
+    /// Says a script's warnings, which its report holds too.
+    pub fn warn_of(&self, outcome: &mut whilom::Outcome) {
+        self.warn(&mut outcome.warnings);
+        outcome.report.iter_mut().flat_map(|report| &mut report.warnings).for_each(|it| it.word(self.spelling));
+    }
+
+    /// Says warnings on stderr, and leaves them in this session's words for any JSON that holds them.
+    pub fn warn(&self, warnings: &mut [Warning]) {
+        for warning in warnings {
+            warning.word(self.spelling);
+            self.note(whilom::render_warning(warning, self.has_color).trim_end());
+        }
+    }
+}
+
+/// What the command line calls an option or a verb.
+pub fn spelling(term: &Term) -> String {
+    match term {
+        Term::Option(name) => format!("--{}", name.replace('_', "-")),
+        Term::Verb(name) => match &**name {
+            "execute" => "`exec`".into(),
+            "define" => "`define`".into(),
+            "create" => "`whilom init`".into(),
+            _ => format!("`whilom {name}`"),
+        },
+        Term::Parameter(name) => format!("`--param {name}=JSON`"),
+        Term::Admin => "--admin".into(),
     }
 }
 

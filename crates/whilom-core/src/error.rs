@@ -15,6 +15,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub enum ErrorCode {
     /// The text is not in the language.
     Syntax,
@@ -120,6 +121,7 @@ impl fmt::Debug for Place {
 /// Something that is allowed and is probably a mistake.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "crate::json::WarningJson"))]
+#[non_exhaustive]
 pub struct Warning {
     /// The cause and the fix.
     pub message: String,
@@ -153,6 +155,13 @@ pub enum Severity {
     Warn,
 }
 
+impl Severity {
+    /// The word for it in a constraint.
+    pub fn name(self) -> &'static str {
+        if self == Self::Error { "error" } else { "warn" }
+    }
+}
+
 /// A binding that breaks a constraint.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -176,6 +185,7 @@ pub struct Error(Box<ErrorDetails>);
 
 /// The fields of an [`Error`], which are boxed to keep results small.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ErrorDetails {
     /// The kind of failure.
     pub code: ErrorCode,

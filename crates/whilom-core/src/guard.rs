@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
-use crate::{Error, ErrorCode, Result};
+use crate::{Error, ErrorCode, Result, hinted};
 
 /// Stops a call from another thread, and shows how far it has come. Clones share their state.
 #[derive(Clone, Debug, Default)]
@@ -112,7 +112,7 @@ impl Guard {
         match self.timeout {
             Some(timeout) if (self.elapsed)() > timeout => Err(Error::new(
                 ErrorCode::Limit,
-                format!("the call passed its deadline of {timeout:?}; ask for less, or raise --timeout"),
+                hinted(format!("the call passed its deadline of {timeout:?}; ask for less"), ", or raise <timeout>"),
             )),
             _ => Ok(()),
         }
@@ -158,9 +158,9 @@ impl Charge<'_> {
             let budget = self.guard.memory.get() as f64 / f64::from(1 << 20);
             let message = format!(
                 "the call needs more than its memory budget of {budget:.1} MiB; \
-                 look for a cross product or a recursion that never ends, or raise --memory"
+                 look for a cross product or a recursion that never ends"
             );
-            return Err(Error::new(ErrorCode::Limit, message));
+            return Err(Error::new(ErrorCode::Limit, message).hint(", or raise <memory>"));
         }
         Ok(())
     }

@@ -27,7 +27,7 @@ pub use function::{Allen, Comparison, Function, Predicate};
 pub use guard::{Cancel, Charge, Guard, Quota};
 pub use heartbeat::with_heartbeat;
 pub use interval::{Interval, Shift};
-pub use message::{Hint, Message, Spelling, Term};
+pub use message::{Hint, Message, Spelling, Term, hinted};
 pub use open_table::{OpenTable, Slot};
 pub use printable::{is_unprintable, printable};
 pub use rows::Rows;

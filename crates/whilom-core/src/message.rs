@@ -1,9 +1,9 @@
 //! Messages whose fix names an option or a verb, which each surface has its own word for.
 //!
 //! ```
-//! use whilom_core::{Error, ErrorCode, Message, Term};
+//! use whilom_core::{Error, ErrorCode, Term, hinted};
 //!
-//! let message = Message::from("the store is at transaction 7: ").hint("retry with <if_tx> ").and(7);
+//! let message = hinted("the store is at transaction 7: ", "retry with <if_tx> ").and(7);
 //! let mut error = Error::new(ErrorCode::Conflict, message);
 //! assert_eq!(error.message, "the store is at transaction 7: retry with `if_tx` 7");
 //! error.word(|term| if let Term::Option(name) = term { name.to_uppercase() } else { term.to_string() });
@@ -42,25 +42,48 @@ impl fmt::Display for Term {
 /// A surface's word for each term.
 pub type Spelling = fn(&Term) -> String;
 
-/// The end of a message as data: each term, with the text that follows it. Most messages have none.
+/// The end of a message, where that names options or verbs. Most messages have none.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Hint(Vec<(Term, String)>);
+pub struct Hint {
+    /// What the message ends in.
+    text: String,
+    /// The same, before any surface worded it.
+    parts: Vec<Part>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Part {
+    Text(String),
+    Term(Term),
+}
 
 impl Hint {
-    /// The terms that it names.
+    /// What the message ends in.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The terms that it names, in order.
     pub fn terms(&self) -> impl Iterator<Item = &Term> {
-        self.0.iter().map(|(term, _)| term)
+        self.parts.iter().filter_map(|part| if let Part::Term(term) = part { Some(term) } else { None })
     }
 
-    fn text(&self, spelling: Spelling) -> String {
-        self.0.iter().map(|(term, text)| spelling(term) + text).collect()
-    }
-
-    /// Puts a surface's words at the end of `message`, where the Rust API's are. That can be done only once.
+    /// Puts a surface's words at the end of `message`.
     pub(crate) fn word(&mut self, message: &mut String, spelling: Spelling) {
-        let hint = std::mem::take(self);
-        if let Some(start) = message.strip_suffix(&hint.text(Term::to_string)) {
-            *message = start.to_owned() + &hint.text(spelling);
+        let Some(start) = message.strip_suffix(&self.text) else { return };
+        self.text = self.parts.iter().fold(String::new(), |text, part| text.clone() + &part.text(&text, spelling));
+        *message = start.to_owned() + &self.text;
+    }
+}
+
+impl Part {
+    /// A term that opens a stretch of code needs no backticks of its own.
+    fn text(&self, before: &str, spelling: Spelling) -> String {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Term(term) if before.ends_with('`') => spelling(term).trim_matches('`').to_owned(),
+            Self::Term(term) => spelling(term),
         }
     }
 }
@@ -77,33 +100,37 @@ impl Message {
     ///
     /// It cannot hold a user's text, so nothing that a user wrote is ever taken for a term.
     #[must_use]
-    pub fn hint(self, template: &'static str) -> Self {
-        let Some((before, (name, rest))) = template.split_once('<').and_then(|(a, b)| Some((a, b.split_once('>')?)))
-        else {
-            return self.and(template);
-        };
-        let term = match name.strip_suffix("()") {
-            Some(verb) => Term::Verb(verb.into()),
-            None if name == "admin" => Term::Admin,
-            None => Term::Option(name.into()),
-        };
-        self.and(before).term(term).hint(rest)
+    pub fn hint(mut self, template: &'static str) -> Self {
+        let mut pieces = template.split(['<', '>']);
+        while let Some(text) = pieces.next() {
+            self = self.with(Part::Text(text.into()));
+            let Some(name) = pieces.next() else { break };
+            self = self.term(match name.strip_suffix("()") {
+                Some(verb) => Term::Verb(verb.into()),
+                None if name == "admin" => Term::Admin,
+                None => Term::Option(name.into()),
+            });
+        }
+        self
     }
 
     /// Appends a term.
     #[must_use]
-    pub fn term(mut self, term: Term) -> Self {
-        self.text += &term.to_string();
-        self.hint.0.push((term, String::new()));
-        self
+    pub fn term(self, term: Term) -> Self {
+        self.with(Part::Term(term))
     }
 
-    /// Appends any text.
+    /// Appends any text to the hint.
     #[must_use]
-    pub fn and(mut self, text: impl fmt::Display) -> Self {
-        let text = text.to_string();
-        self.hint.0.last_mut().into_iter().for_each(|(_, after)| *after += &text);
+    pub fn and(self, text: impl fmt::Display) -> Self {
+        self.with(Part::Text(text.to_string()))
+    }
+
+    fn with(mut self, part: Part) -> Self {
+        let text = part.text(&self.hint.text, Term::to_string);
         self.text += &text;
+        self.hint.text += &text;
+        self.hint.parts.push(part);
         self
     }
 
@@ -113,6 +140,11 @@ impl Message {
         self.text.insert_str(0, text);
         self
     }
+}
+
+/// A cause, and then a fix as [`Message::hint`] takes it.
+pub fn hinted(cause: impl Into<String>, fix: &'static str) -> Message {
+    Message::from(cause).hint(fix)
 }
 
 impl<T: Into<String>> From<T> for Message {

@@ -6,7 +6,7 @@ use crate::{Interval, Time};
 
 /// A set of instants.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "Vec<Interval>"))]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "Valid", with = "Vec<Interval>"))]
 pub struct Validity(
     /// Sorted, none empty, and no two touching.
     SmallVec<[Interval; 1]>,

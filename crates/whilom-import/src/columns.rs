@@ -1,11 +1,11 @@
 //! Matches a file's header with the relation's columns and the two validity columns.
 
-use whilom_core::{Error, ErrorCode, Name, Result, Type};
+use whilom_core::{Error, ErrorCode, Message, Name, Result, Term, Type, hinted};
 use whilom_lang::limits::ARITY as MAX_ARITY;
 
 use crate::{Expected, ExpectedColumn, ImportOptions, at_cell, input_error, quoted};
 
-const VALIDITY: [(&str, &str); 2] = [("valid_from", "--valid-from"), ("valid_to", "--valid-to")];
+const VALIDITY: [&str; 2] = ["valid_from", "valid_to"];
 
 /// A file's columns. A file with no rows at all has none.
 #[derive(Default)]
@@ -84,7 +84,7 @@ impl Columns {
         header: &Header,
         options: &ImportOptions,
         expected: &Expected,
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<Message>,
     ) -> Result<Self> {
         let mut found: Vec<_> = header.headings.iter().enumerate().filter_map(Found::new).collect();
         let mut roles = vec![Role::Empty; header.headings.len()];
@@ -167,17 +167,19 @@ pub(crate) fn same_name(heading: &str, name: &str) -> bool {
 
 /// Whether a heading with no type would be taken for the start or the end of the validity.
 pub fn is_validity_name(heading: &str) -> bool {
-    VALIDITY.iter().any(|(name, _)| same_name(heading, name))
+    VALIDITY.iter().any(|name| same_name(heading, name))
 }
 
 fn take_validity(found: &mut Vec<Found>, options: &ImportOptions, expected: &Expected) -> Result<Vec<Column>> {
     let declared = expected.columns.iter().flatten().filter(|_| expected.declared).filter_map(|c| c.name.as_deref());
     let mut columns = Vec::new();
-    for ((usual, option), chosen) in VALIDITY.into_iter().zip([&options.valid_from, &options.valid_to]) {
+    for (usual, chosen) in VALIDITY.into_iter().zip([&options.valid_from, &options.valid_to]) {
         let at = match chosen {
             Some(chosen) => {
                 let by_number = || found.iter().position(|column| chosen.parse() == Ok(column.at + 1));
-                let missing = || input_error(format!("{option} {chosen} names none of the columns {}", list(&*found)));
+                let option = || Message::default().term(Term::Option(usual.into()));
+                let missing =
+                    || input_error(option().and(format!(" {chosen} names none of the columns {}", list(&*found))));
                 Some(position_of(found, chosen)?.or_else(by_number).ok_or_else(missing)?)
             }
             None if declared.clone().any(|name| same_name(name, usual)) => None,
@@ -243,7 +245,7 @@ fn pair<'a>(
     found: &'a [Found<'a>],
     known: &[ExpectedColumn],
     expected: &Expected,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Message>,
 ) -> Result<Vec<&'a Found<'a>>> {
     let relation = &expected.relation;
     let names: Vec<_> = known.iter().map(|column| column.name.as_deref().unwrap_or("_")).collect();
@@ -258,23 +260,24 @@ fn pair<'a>(
     if missing.is_none() && (expected.declared || found.len() == known.len()) {
         let extra = found.iter().enumerate().filter(|&(at, _)| !by_name.contains(&Some(at))).map(|(_, found)| found);
         if found.len() > known.len() {
-            let fix = "pass --valid-from or --valid-to if one gives the validity";
-            warnings.push(format!("left out {}, which {signature} has no column for; {fix}", list(extra)));
+            let fix = "pass <valid_from> or <valid_to> if one gives the validity";
+            warnings.push(hinted(format!("left out {}, which {signature} has no column for; ", list(extra)), fix));
         }
         return Ok(by_name.iter().flatten().map(|&at| &found[at]).collect());
     }
     if let Some(missing) = missing.filter(|_| expected.declared && found.iter().any(|column| column.name.is_some())) {
         return Err(input_error(format!(
-            "the header has no column {} for {signature}, only {}; rename one, or pass --no-header if there is none",
+            "the header has no column {} for {signature}, only {}; ",
             names[missing],
             list(found)
-        )));
+        ))
+        .hint("rename one, or pass <no_header> if there is none"));
     }
     if found.len() != known.len() {
         let (has, wanted) = (found.len(), known.len());
-        let fix = "--valid-from and --valid-to pick the validity columns, by name or number";
-        let message = format!("{signature} has {wanted} columns, and the data has {has}: {}; {fix}", list(found));
-        return Err(Error::new(ErrorCode::Arity, message));
+        let fix = "<valid_from> and <valid_to> pick the validity columns, by name or number";
+        let message = format!("{signature} has {wanted} columns, and the data has {has}: {}; ", list(found));
+        return Err(Error::new(ErrorCode::Arity, message).hint(fix));
     }
     if by_name.iter().enumerate().any(|(own, at)| at.is_some_and(|at| at != own)) {
         let message = format!("only some of {} match {signature}, and in another order; rename the rest", list(found));

@@ -19,8 +19,9 @@ pub fn by_relation<'a>(
         check_name(name).map_err(|error| match relation {
             Some(_) => error,
             None => {
-                let fix = "rename the file, or import it with --relation NAME";
-                Error::new(ErrorCode::Input, format!("{} names no relation ({}): {fix}", path.display(), error.message))
+                let fix = "rename the file, or import it with <relation> NAME";
+                Error::new(ErrorCode::Input, format!("{} names no relation ({}): ", path.display(), error.message))
+                    .hint(fix)
             }
         })?;
         files.entry(name.into()).or_default().push(file);
@@ -50,10 +51,8 @@ pub fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
             std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory => ErrorCode::Input,
             _ => ErrorCode::Io,
         };
-        Error::new(
-            code,
-            format!("cannot list the folder {}: {error}; give --facts a folder of data files", folder.display()),
-        )
+        Error::new(code, format!("cannot list the folder {}: {error}; ", folder.display()))
+            .hint("give <facts> a folder of data files")
     };
     let mut paths = Vec::new();
     for entry in std::fs::read_dir(folder).map_err(failure)? {

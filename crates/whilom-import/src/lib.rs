@@ -20,7 +20,7 @@ mod tests;
 use std::io::Read;
 use std::path::Path;
 
-use whilom_core::{Dictionary, Error, ErrorCode, Guard, Interval, Name, Result, Rows, Type, Warning};
+use whilom_core::{Dictionary, Error, ErrorCode, Guard, Interval, Message, Name, Result, Rows, Type, Warning};
 
 pub use columns::is_validity_name;
 use lines::Lines;
@@ -135,7 +135,7 @@ fn in_file(name: &str, mut error: Error) -> Error {
     error
 }
 
-fn input_error(message: impl Into<String>) -> Error {
+fn input_error(message: impl Into<Message>) -> Error {
     Error::new(ErrorCode::Input, message)
 }
 

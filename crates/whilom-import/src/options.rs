@@ -34,10 +34,12 @@ pub struct ImportOptions {
 impl ImportOptions {
     pub(crate) fn check(&self) -> Result<()> {
         if self.delimiter.is_some_and(|c| !matches!(c, '\t' | ' '..='~') || c == '"' || c.is_alphanumeric()) {
-            return Err(input_error("--delimiter takes a tab, a space or an ASCII punctuation mark other than \""));
+            return Err(
+                input_error("").hint("<delimiter> takes a tab, a space or an ASCII punctuation mark other than \"")
+            );
         }
         if self.decimal.is_some_and(|c| !matches!(c, '.' | ',')) {
-            return Err(input_error("--decimal takes . or ,"));
+            return Err(input_error("").hint("<decimal> takes . or ,"));
         }
         Ok(())
     }

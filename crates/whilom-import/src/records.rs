@@ -1,7 +1,8 @@
 //! Rows of values in memory, which meet a relation's columns as a file's rows do.
 
 use whilom_core::{
-    Code, Dictionary, Error, ErrorCode, Interval, Result, Rows, Time, Value, Warning, checked_time, checked_value,
+    Code, Dictionary, Error, ErrorCode, Interval, Message, Result, Rows, Time, Value, Warning, checked_time,
+    checked_value, hinted,
 };
 
 use crate::columns::{Column, Columns, Header, Heading};
@@ -165,13 +166,14 @@ fn check_spans(rows: &mut Rows) -> Result<()> {
 }
 
 /// Leaves out the rows that lack a value, if that is allowed, and says so.
-fn drop_incomplete(table: &mut ImportedTable, is_allowed: bool) -> Result<Option<String>> {
+fn drop_incomplete(table: &mut ImportedTable, is_allowed: bool) -> Result<Option<Message>> {
     let first_gap = |(codes, name): (&Vec<Code>, _)| Some((codes.iter().position(|&code| code == MISSING)?, name));
     let Some((first, name)) = table.rows.columns.iter().zip(&table.names).filter_map(first_gap).min() else {
         return Ok(None);
     };
     if !is_allowed {
-        let message = format!("{name} has no value; fill it in, or pass --skip-incomplete to leave out such rows");
+        let message =
+            hinted(format!("{name} has no value; "), "fill it in, or pass <skip_incomplete> to leave out such rows");
         return Err(at_rows(&[first], input_error(message)));
     }
     let len = u32::try_from(table.rows.len).map_err(|_| Error::new(ErrorCode::Limit, "load fewer than 2^32 rows"))?;
@@ -182,7 +184,7 @@ fn drop_incomplete(table: &mut ImportedTable, is_allowed: bool) -> Result<Option
     table.rows = table.rows.select(&kept);
     let dropped = len as usize - kept.len();
     let rows = if dropped == 1 { "row" } else { "rows" };
-    Ok(Some(format!("skipped {dropped} incomplete {rows}, the first at index {first}")))
+    Ok(Some(format!("skipped {dropped} incomplete {rows}, the first at index {first}").into()))
 }
 
 /// Names the rows that an error is about.

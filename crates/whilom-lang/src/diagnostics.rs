@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use whilom_core::{Error, ErrorCode, Place, Result, Warning};
+use whilom_core::{Error, ErrorCode, Message, Place, Result, Warning};
 
 /// The most errors, and the most warnings, that one pass reports.
 const MOST: usize = 50;
@@ -37,7 +37,7 @@ impl Diagnostics {
         }
     }
 
-    pub fn error(&mut self, code: ErrorCode, place: &Place, message: impl Into<String>) {
+    pub fn error(&mut self, code: ErrorCode, place: &Place, message: impl Into<Message>) {
         self.push(Error::new(code, message).at(place));
     }
 

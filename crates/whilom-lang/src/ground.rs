@@ -1,6 +1,6 @@
 //! The values of expressions and times in which no variable occurs.
 
-use whilom_core::{Error, ErrorCode, Interval, Result, Time, Value};
+use whilom_core::{Error, ErrorCode, Interval, Result, Term, Time, Value, hinted};
 
 use crate::checked::Expr;
 
@@ -30,7 +30,10 @@ impl Expr {
 }
 
 pub(crate) fn missing_parameter(name: &str) -> Error {
-    Error::new(ErrorCode::Input, format!("`${name}` has no value: bind the parameter, as with `--param {name}=JSON`"))
+    Error::new(
+        ErrorCode::Input,
+        hinted(format!("`${name}` has no value"), ": bind the parameter, as with ").term(Term::Parameter(name.into())),
+    )
 }
 
 /// The time suffix of a write. No variable occurs in it.

@@ -21,7 +21,7 @@ impl Rulebook for Program {
 
 fn program(text: &str) -> Program {
     let text = format!("relation e(a, b). relation f(a, b). relation m(a). {text}");
-    let parsed = parse_script(Arc::new(SourceText { name: "test".into(), text: text.into() }));
+    let parsed = parse_script(Arc::new(SourceText { name: "test".into(), text }));
     let context = Context { schema: &Vec::new(), rules: &Default::default(), against_store: false };
     Program(parsed.check(context).unwrap_or_else(|error| panic!("{error}")))
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use serde::Serialize;
 use whilom_core::{Interval, Name, Place, Time, Validity, Value, Warning, wording};
 
 /// How many of an aggregate's bindings a proof shows, unless the caller sets a limit.
@@ -12,6 +13,7 @@ pub type Bindings = Vec<(Name, Value)>;
 
 /// Why a fact holds, or why it does not.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "crate::json::ProofJson"))]
 pub struct Proof {
     /// The transaction that was read.
     pub tx: u64,
@@ -45,7 +47,8 @@ impl Proof {
 }
 
 /// A tuple of a relation.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Fact {
     /// The relation.
     pub relation: Name,
@@ -61,9 +64,11 @@ impl fmt::Display for Fact {
 }
 
 /// A stored statement, as of the transaction that was read.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "Stated"))]
 pub struct Statement {
     /// Its id.
+    #[serde(rename = "statement")]
     pub id: u64,
     /// The transaction that added it.
     pub tx: u64,

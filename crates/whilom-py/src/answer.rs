@@ -9,9 +9,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict, PyIterator, PyList, PySlice, PyString, PyTuple};
 
 use whilom::History;
-use whilom::output::{write_history_json, write_json};
+use whilom::output::write_json;
 
-use crate::calling::{Result, helper, json, written};
+use crate::calling::{Result, helper, json, worded, written};
 use crate::values::{Cell, object, position, validity};
 
 /// The sorted rows of one goal. It is a sequence of `Row`, and an Arrow stream.
@@ -93,7 +93,7 @@ impl Answer {
     /// What is allowed in the query and is probably a mistake.
     #[getter]
     fn warnings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        helper(py, "_results", "read_warnings")?.call1((json(&self.0.warnings[..]),))
+        helper(py, "_results", "read_warnings")?.call1((json(&worded(self.0.warnings.clone())),))
     }
 
     /// The rows and time of each step, if `explain` was asked for.
@@ -106,7 +106,7 @@ impl Answer {
     /// The line of JSON that the command line prints.
     fn to_json(&self, py: Python<'_>) -> PyResult<String> {
         written(py, |line| match self.1 {
-            Some(_) => write_history_json(line, &History { answer: self.0.clone() }),
+            Some(_) => write_json(line, &History { answer: self.0.clone() }),
             None => write_json(line, &self.0),
         })
     }

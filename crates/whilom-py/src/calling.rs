@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use pyo3::intern;
 use pyo3::prelude::*;
-use whilom::output::{ToJson, to_line};
-use whilom::{Cancel, Error, ErrorCode, Options};
+use whilom::{Cancel, Error, ErrorCode, Options, Warning};
+use whilom_core::Term;
+pub use whilom_core::json::to_line as json;
 
 /// How long a call runs between two looks at Python's signals, each of which takes the GIL.
 const POLL: Duration = Duration::from_millis(50);
@@ -49,10 +50,11 @@ impl From<PyErr> for Failure {
 
 impl From<Failure> for PyErr {
     fn from(failure: Failure) -> Self {
-        let error = match failure {
+        let mut error = match failure {
             Failure::Python(error) => return error,
             Failure::Whilom(error) => error,
         };
+        error.word(spelling);
         let shown = if error.place.is_some() { whilom::render_error(&error, false) } else { error.message.clone() };
         Python::attach(|py| {
             let made = helper(py, "_errors", "exception").and_then(|make| make.call1((json(&error), shown)));
@@ -66,9 +68,20 @@ pub fn helper<'py>(py: Python<'py>, module: &str, name: &str) -> PyResult<Bound<
     py.import(format!("whilom.{module}"))?.getattr(name)
 }
 
-/// The text that the Python half reads a result from.
-pub fn json(result: &(impl ToJson + ?Sized)) -> String {
-    to_line(&result.to_json())
+/// What Python calls an option or a verb.
+fn spelling(term: &Term) -> String {
+    match term {
+        Term::Option(name) if name == "from" => "`from_`".into(),
+        Term::Verb(name) if name == "import" => "`import_files`".into(),
+        Term::Parameter(name) => format!("`params={{{name:?}: …}}`"),
+        _ => term.to_string(),
+    }
+}
+
+/// Warnings in Python's words.
+pub fn worded(mut warnings: Vec<Warning>) -> Vec<Warning> {
+    warnings.iter_mut().for_each(|warning| warning.word(spelling));
+    warnings
 }
 
 /// What `write` writes, less its last line end.

@@ -8,13 +8,13 @@ use pyo3::prelude::*;
 use whilom::{Cancel, Diff, Error, ErrorCode, Options, Watch};
 
 use crate::answer::Answer;
-use crate::calling::{Call, Result, json};
+use crate::calling::{Call, Result, json, worded};
 
 /// A diff's two transactions, what was added and removed, the JSON of its warnings, and whether it is an erasure.
 pub type Changed = (u64, u64, Answer, Answer, String, bool);
 
 pub fn changed(diff: Diff) -> Changed {
-    (diff.since, diff.until, diff.added.into(), diff.removed.into(), json(&diff.warnings[..]), diff.erasure)
+    (diff.since, diff.until, diff.added.into(), diff.removed.into(), json(&worded(diff.warnings)), diff.erasure)
 }
 
 #[pyclass(frozen, module = "whilom._native")]

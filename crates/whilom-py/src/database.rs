@@ -3,13 +3,17 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use whilom::output::write_proof;
-use whilom::{Backend, Database, Erase, Outcome};
+use whilom::output::write_json;
+use whilom::{Backend, Database, Erase, Outcome, Report};
+use whilom_protocol::options::{
+    CallOptions, CheckOptions, CopyOptions, DumpOptions, EraseOptions, ExecuteOptions, ImportOptions, LoadOptions,
+    LogOptions, ReadOptions, State as StateOptions, WhyOptions, WriteOptions,
+};
 
 use crate::answer::Answer;
-use crate::calling::{Call, Result, input, json, written};
+use crate::calling::{Call, Result, input, json, worded, written};
 use crate::changes::{Changed, Changes, changed};
-use crate::options::{self, Keywords, Params, call, copies, files, parse, read, rows, write};
+use crate::options::{self, Keywords, Params, call, parse};
 use crate::stream::Stream;
 use crate::{from_arrow, from_rows, values};
 
@@ -18,10 +22,15 @@ pub type Executed = (Option<String>, String, Vec<Answer>);
 
 pub fn executed(outcome: Outcome) -> Executed {
     (
-        outcome.report.as_ref().map(json),
-        json(&outcome.warnings[..]),
+        outcome.report.map(reported),
+        json(&worded(outcome.warnings)),
         outcome.answers.into_iter().map(Answer::from).collect(),
     )
+}
+
+fn reported(mut report: Report) -> String {
+    report.warnings = worded(report.warnings);
+    json(&report)
 }
 
 const BACKENDS: [(&str, Backend); 2] = [("redb", Backend::Redb), ("sqlite", Backend::Sqlite)];
@@ -60,7 +69,7 @@ impl Store {
 
     #[staticmethod]
     fn restore(path: Option<PathBuf>, dump: &Bound<'_, PyAny>, kind: &str, keywords: Keywords) -> Result<Self> {
-        let (mut call, kind) = (call(None, keywords, &[copies])?, backend(kind)?);
+        let (mut call, kind) = (call::<CopyOptions>(None, keywords)?, backend(kind)?);
         let (dump, stream) = Stream::to_read(dump, &mut call.options)?;
         let restored = call.run(keywords.py(), |options| match path {
             Some(path) => Database::restore(path, kind, dump, options).map(|(database, _)| database),
@@ -70,7 +79,7 @@ impl Store {
     }
 
     fn dump(&self, file: &Bound<'_, PyAny>, keywords: Keywords) -> Result<String> {
-        let call = call(None, keywords, &[copies, read])?;
+        let call = call::<DumpOptions>(None, keywords)?;
         if !file.hasattr("write")? {
             let path: PathBuf = file.extract()?;
             return Ok(json(&call.run(file.py(), |options| self.0.dump_to(path, options))?));
@@ -81,12 +90,12 @@ impl Store {
     }
 
     fn backup(&self, path: PathBuf, kind: Option<&str>, keywords: Keywords) -> Result<String> {
-        let (call, kind) = (call(None, keywords, &[copies])?, kind.map(backend).transpose()?);
+        let (call, kind) = (call::<CopyOptions>(None, keywords)?, kind.map(backend).transpose()?);
         Ok(json(&call.run(keywords.py(), |options| self.0.backup(path, kind, options))?))
     }
 
     fn verify(&self, keywords: Keywords) -> Result<String> {
-        Ok(json(&call(None, keywords, &[])?.run(keywords.py(), |options| self.0.verify(options))?))
+        Ok(json(&call::<CallOptions>(None, keywords)?.run(keywords.py(), |options| self.0.verify(options))?))
     }
 
     fn erase(
@@ -94,14 +103,12 @@ impl Store {
         patterns: Vec<String>,
         params: Params,
         values: Vec<Bound<PyAny>>,
-        yes: bool,
         keywords: Keywords,
     ) -> Result<String> {
         let value = |value| values::value(value).map(Erase::Value).map_err(|failure| failure.about("value"));
         let patterns = patterns.iter().map(|pattern| Ok(Erase::Pattern(pattern)));
         let what = Erase::All(patterns.chain(values.iter().map(value)).collect::<Result<_>>()?);
-        let mut call = call(params, keywords, &[write, read])?;
-        call.options.dry_run |= !yes;
+        let call = call::<EraseOptions>(params, keywords)?;
         Ok(json(&call.run(keywords.py(), |options| self.0.erase(&what, options))?))
     }
 
@@ -110,18 +117,18 @@ impl Store {
     }
 
     fn execute(&self, script: &str, params: Params, keywords: Keywords) -> Result<Executed> {
-        let call = call(params, keywords, &[write, read])?;
+        let call = call::<ExecuteOptions>(params, keywords)?;
         call.run(keywords.py(), |options| self.0.execute_with(script, options).map(executed))
     }
 
     fn define(&self, name: &str, text: &str, keywords: Keywords) -> Result<String> {
-        let call = call(None, keywords, &[write])?;
-        Ok(json(&call.run(keywords.py(), |options| self.0.define_with(name, text, options))?))
+        let call = call::<WriteOptions>(None, keywords)?;
+        call.run(keywords.py(), |options| self.0.define_with(name, text, options)).map(reported)
     }
 
     fn import_files(&self, paths: Vec<PathBuf>, relation: Option<&str>, keywords: Keywords) -> Result<String> {
-        let options::Parsed { call, import, .. } = parse(None, keywords, &[write, rows, files])?;
-        Ok(json(&call.run(keywords.py(), |options| self.0.import_with(&paths, relation, &import, options))?))
+        let (call, import) = parse::<ImportOptions>(None, keywords)?;
+        call.run(keywords.py(), |options| self.0.import_with(&paths, relation, &import, options)).map(reported)
     }
 
     fn load(
@@ -131,40 +138,42 @@ impl Store {
         columns: Option<Vec<String>>,
         keywords: Keywords,
     ) -> Result<String> {
-        let options::Parsed { call, import, .. } = parse(None, keywords, &[write, rows])?;
+        let (call, import) = parse::<LoadOptions>(None, keywords)?;
         let records = match data.getattr_opt("__arrow_c_stream__")? {
             Some(export) => from_arrow::records(&export.call0()?, columns)?,
             None => from_rows::records(data, columns)?,
         };
-        Ok(json(&call.run(data.py(), |options| self.0.load_with(relation, records, &import, options))?))
+        call.run(data.py(), |options| self.0.load_with(relation, records, &import, options)).map(reported)
     }
 
     fn query(&self, text: &str, params: Params, keywords: Keywords) -> Result<Answer> {
-        call(params, keywords, &[read])?
+        call::<ReadOptions>(params, keywords)?
             .run(keywords.py(), |options| self.0.query_with(text, options))
             .map(Answer::from)
     }
 
     fn explain(&self, text: &str, params: Params, keywords: Keywords) -> Result<Answer> {
-        call(params, keywords, &[read])?.run(keywords.py(), |options| self.0.explain(text, options)).map(Answer::from)
+        call::<ReadOptions>(params, keywords)?
+            .run(keywords.py(), |options| self.0.explain(text, options))
+            .map(Answer::from)
     }
 
     fn why(&self, text: &str, params: Params, keywords: Keywords) -> Result<Proved> {
-        call(params, keywords, &[read])?.run(keywords.py(), |options| self.0.why_with(text, options)).map(Proved)
+        call::<WhyOptions>(params, keywords)?.run(keywords.py(), |options| self.0.why_with(text, options)).map(Proved)
     }
 
     fn diff(&self, text: &str, params: Params, since: &Bound<'_, PyAny>, keywords: Keywords) -> Result<Changed> {
-        let (call, since) = (call(params, keywords, &[read])?, options::state("since", since)?);
+        let (call, since) = (call::<ReadOptions>(params, keywords)?, options::state("since", since)?);
         call.run(keywords.py(), |options| self.0.diff_with(text, since, options)).map(changed)
     }
 
     fn history(&self, text: &str, params: Params, keywords: Keywords) -> Result<Answer> {
-        let call = call(params, keywords, &[read])?;
+        let call = call::<ReadOptions>(params, keywords)?;
         call.run(keywords.py(), |options| self.0.history_with(text, options).map(Answer::from))
     }
 
     fn watch(&self, text: &str, params: Params, since: &Bound<'_, PyAny>, keywords: Keywords) -> Result<Changes> {
-        let (call, since) = (call(params, keywords, &[read])?, options::state("since", since)?);
+        let (call, since) = (call::<ReadOptions>(params, keywords)?, options::state("since", since)?);
         Changes::start(keywords.py(), call, |options| self.0.watch_with(text, since, options))
     }
 
@@ -178,20 +187,20 @@ impl Store {
     }
 
     fn check(&self, keywords: Keywords) -> Result<(String, bool)> {
-        let check = call(None, keywords, &[read])?.run(keywords.py(), |options| self.0.check(options))?;
+        let check = call::<CheckOptions>(None, keywords)?.run(keywords.py(), |options| self.0.check(options))?;
         Ok((json(&check), check.failed))
     }
 
     fn log(&self, keywords: Keywords) -> Result<String> {
-        call(None, keywords, &[read])?.run(keywords.py(), |options| Ok(json(&self.0.log(options)?[..])))
+        call::<LogOptions>(None, keywords)?.run(keywords.py(), |options| Ok(json(&self.0.log(options)?)))
     }
 
     fn schema(&self, keywords: Keywords) -> Result<String> {
-        call(None, keywords, &[read])?.run(keywords.py(), |options| Ok(json(&self.0.schema(options)?)))
+        call::<StateOptions>(None, keywords)?.run(keywords.py(), |options| Ok(json(&self.0.schema(options)?)))
     }
 
     fn graph(&self, text: &str, keywords: Keywords) -> Result<String> {
-        call(None, keywords, &[read])?.run(keywords.py(), |options| self.0.graph(text, options))
+        call::<StateOptions>(None, keywords)?.run(keywords.py(), |options| self.0.graph(text, options))
     }
 }
 
@@ -201,7 +210,9 @@ pub struct Goal(whilom::Prepared);
 #[pymethods]
 impl Goal {
     fn query(&self, params: Params, keywords: Keywords) -> Result<Answer> {
-        call(params, keywords, &[read])?.run(keywords.py(), |options| self.0.query_with(options)).map(Answer::from)
+        call::<ReadOptions>(params, keywords)?
+            .run(keywords.py(), |options| self.0.query_with(options))
+            .map(Answer::from)
     }
 }
 
@@ -215,7 +226,7 @@ impl State {
     }
 
     fn query(&self, text: &str, params: Params, keywords: Keywords) -> Result<Answer> {
-        call(params, keywords, &[read])?
+        call::<ReadOptions>(params, keywords)?
             .run(keywords.py(), |options| self.0.query_with(text, options))
             .map(Answer::from)
     }
@@ -227,7 +238,7 @@ pub struct Proved(whilom::why::Proof);
 #[pymethods]
 impl Proved {
     fn json(&self, py: Python<'_>) -> PyResult<String> {
-        written(py, |out| write_proof(out, &self.0))
+        written(py, |out| write_json(out, &self.0))
     }
 
     fn tree(&self, py: Python<'_>) -> PyResult<String> {

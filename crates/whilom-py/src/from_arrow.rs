@@ -12,7 +12,7 @@ use arrow_array::{Array, RecordBatch, RecordBatchReader};
 use arrow_schema::{ArrowError, DataType, Field, TimeUnit};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use whilom::output::{Json, value_from_json, value_from_text, value_to_json};
+use whilom::output::{Json, to_json, value_from_json, value_from_text};
 use whilom::{Duration, Records, Time, Value};
 
 use crate::calling::{Failure, Result, input};
@@ -177,7 +177,7 @@ fn each<'a, T: ArrowPrimitiveType>(
 fn tagged<'a>(tag: &str, cell: Cell) -> Result<Cell<'a>> {
     let inner: Json = match cell {
         Cell::Text(text) => text.into(),
-        Cell::Other(value) => value_to_json(&value),
+        Cell::Other(value) => to_json(&value),
         Cell::Missing => return Ok(Cell::Missing),
     };
     Ok(Cell::Other(value_from_json(&Json::from_iter([(tag, inner)]))?))

@@ -4,14 +4,15 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
+use whilom_protocol::options::RunOptions;
 
 use crate::calling::{Call, Result};
 use crate::database::{Executed, executed};
-use crate::options::{Keywords, Params, Parsed, files, parse, read, rows};
+use crate::options::{Keywords, Params, parse};
 
 #[pyfunction]
 pub fn run(script: &str, params: Params, facts: Option<PathBuf>, keywords: Keywords) -> Result<Executed> {
-    let Parsed { call, import, .. } = parse(params, keywords, &[read, rows, files])?;
+    let (call, import) = parse::<RunOptions>(params, keywords)?;
     call.run(keywords.py(), |options| whilom::run_with(script, facts.as_deref(), &import, options).map(executed))
 }
 

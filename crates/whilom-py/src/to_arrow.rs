@@ -14,12 +14,11 @@ use arrow_array::{
 use arrow_schema::{DataType, Field, Schema};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use whilom::output::value_to_json;
+use whilom::output::to_json;
 use whilom::{Answer, Error, ErrorCode, Row, Time, Type, Value};
 
 use crate::answer::Run;
 use crate::calling::{Result, input};
-use crate::values::ends;
 
 /// The name of a capsule that holds a stream.
 pub const CAPSULE: &CStr = c"arrow_array_stream";
@@ -46,7 +45,7 @@ fn batch(answer: &Answer, runs: Option<&[Run]>) -> Result<RecordBatch> {
         arrays.push(array);
     }
     for (end, name) in ["valid_from", "valid_to"].into_iter().enumerate().filter(|_| answer.at.is_none()) {
-        let array = times(answer.rows().flat_map(Row::intervals).map(|&span| ends(span)[end]));
+        let array = times(answer.rows().flat_map(Row::intervals).map(|&span| span.ends()[end]));
         fields.push(Field::new(name, array.data_type().clone(), true));
         arrays.push(array);
     }
@@ -89,7 +88,7 @@ fn array<'a>(cells: impl Iterator<Item = Cow<'a, Value>> + Clone, len: usize) ->
             gather!(DurationMillisecondArray, Value::Duration(span) => Some(span.is_finite().then_some(span.0)))
         }
         Type::Node => gather!(LargeStringArray, ref node @ Value::Node(_) => {
-            value_to_json(node)["node"].as_str().map(str::to_owned)
+            to_json(node)["node"].as_str().map(str::to_owned)
         }),
         Type::Time => {
             let time = |cell: Cow<Value>| if let Value::Time(time) = *cell { Some(time) } else { None };

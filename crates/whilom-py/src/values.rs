@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyList, PyString, PyType};
 use pyo3::{IntoPyObjectExt, intern};
-use whilom::output::{append_text, is_mistakable, value_from_text, value_to_json};
+use whilom::output::{append_text, is_mistakable, to_json, value_from_text};
 use whilom::{Duration, Interval, Time, Value};
 
 use crate::calling::{Result, helper, input};
@@ -129,7 +129,7 @@ pub fn object<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>
         }
         Value::Duration(duration) => wrapped(py, value, duration.0),
         Value::Statement(id) => wrapped(py, value, id),
-        Value::Node(_) => wrapped(py, value, value_to_json(value)["node"].as_str()),
+        Value::Node(_) => wrapped(py, value, to_json(value)["node"].as_str()),
     }
 }
 
@@ -161,17 +161,11 @@ fn wrapped<'py>(py: Python<'py>, value: &Value, inner: impl IntoPyObject<'py>) -
     library(py)?.wrap.bind(py).call1((value.kind().name(), inner))
 }
 
-/// An interval's two ends, with `None` for an open one.
-pub fn ends(span: Interval) -> [Option<Time>; 2] {
-    let span = span.on_timeline();
-    [span.from, span.to].map(|end| end.is_finite().then_some(end))
-}
-
 /// A list of `(start, end)` pairs.
 pub fn validity<'py>(py: Python<'py>, spans: &[Interval]) -> PyResult<Bound<'py, PyList>> {
     PyList::new(
         py,
-        spans.iter().map(|&span| <(_, _)>::from(ends(span).map(|end| end.map(|time| Cell(Cow::Owned(time.into())))))),
+        spans.iter().map(|&span| <(_, _)>::from(span.ends().map(|end| end.map(|time| Cell(Cow::Owned(time.into())))))),
     )
 }
 

@@ -79,5 +79,5 @@ def test_an_erasure_takes_many_things_and_the_values_from_the_log(db: whilom.Dat
 
 def test_a_request_id_serves_one_request(db: whilom.Database) -> None:
     assert db.load("p", [(1,)], request_id="r").tx == db.load("p", [(1,)], request_id="r").tx == 1
-    with refused("conflict", "new id"):
+    with refused("conflict", "new `request_id`"):
         db.load("p", [(2,)], request_id="r")

@@ -102,6 +102,15 @@ def test_bad_options_are_refused(options: dict[str, object]) -> None:
         whilom.memory().query("X = 1", **options)
 
 
+def test_options_are_those_of_the_other_surfaces(db: whilom.Database) -> None:
+    page = db.query("between(1, 5, X)", offset=1, limit=2, memory="2GiB", timeout="1min", max_growth=10)
+    assert (rows(page), page.truncated, page.tuples) == ([(2,), (3,)], True, 5)
+    clipped = db.query("T = now", now=date(2020, 1, 1), from_="now")
+    assert (rows(clipped), clipped.during) == ([(utc(2020),)], (utc(2020), None))
+    with refused("limit", "0.0 MiB", "raise `memory`"):
+        db.query("between(1, 100000, X)", memory="1KiB")
+
+
 def test_an_option_of_another_verb_is_refused() -> None:
     with pytest.raises(TypeError, match="dry_run"):
         whilom.memory().query("X = 1", dry_run=True)

@@ -1,6 +1,6 @@
 /** Loads the WebAssembly module, and passes bytes to and from its instances. `src/edge.rs` is the other side. */
 
-import type { ErrorCode } from "./protocol.js";
+import type { ErrorCode, Hint } from "./protocol.js";
 
 /** The module, its bytes, or where to get them. */
 export type ModuleSource = URL | string | Response | BufferSource | WebAssembly.Module;
@@ -47,7 +47,7 @@ export class Engine {
   readonly #state: { panic?: string };
   readonly #stackTop: unknown;
   /** Why it stopped in the middle of a call, if it ever did. */
-  #stopped: string | undefined;
+  #stopped: Answered | undefined;
 
   private constructor(exports: Exports, state: { panic?: string }) {
     this.#exports = exports;
@@ -70,7 +70,7 @@ export class Engine {
   }
 
   call(verb: string, request: string, files?: Uint8Array[]): Answered {
-    if (this.#stopped !== undefined && verb !== "dump") return refusal("limit", this.#stopped);
+    if (this.#stopped !== undefined && verb !== "dump") return this.#stopped;
     const [name, text] = [encoder.encode(verb), encoder.encode(request)];
     const exports = this.#exports;
     const parts = [name, text, ...(files ?? [])];
@@ -89,8 +89,8 @@ export class Engine {
     } catch (trap) {
       exports.__stack_pointer.value = this.#stackTop;
       const cause = this.#state.panic ?? (trap instanceof RangeError ? "it ran out of stack" : "it ran out of memory");
-      this.#stopped = `the engine stopped in a call to ${verb}: ${cause}. Go on with restore(db.dump())`;
-      return refusal("limit", this.#stopped);
+      const hint = { text: ". Go on with restore(db.dump())", names: ["restore"] };
+      return (this.#stopped = refusal("limit", `the engine stopped in a call to ${verb}: ${cause}${hint.text}`, hint));
     }
   }
 
@@ -101,6 +101,6 @@ export class Engine {
   }
 }
 
-export function refusal(code: ErrorCode, message: string): Answered {
-  return { ok: false, bytes: encoder.encode(JSON.stringify({ error: { code, message } })) };
+export function refusal(code: ErrorCode, message: string, hint?: Hint): Answered {
+  return { ok: false, bytes: encoder.encode(JSON.stringify({ error: { code, message, hint } })) };
 }

@@ -64,7 +64,7 @@ export class Answer<R extends Row = Row> implements Iterable<R> {
   readonly truncated: boolean;
   readonly warnings: json.Warning[];
 
-  constructor(answer: Partial<json.Answer> & { tx: number }, rows: R[]) {
+  constructor(answer: Partial<Omit<json.Answer, "rows">> & { tx: number }, rows: R[]) {
     this.tx = answer.tx;
     this.at = answer.at === undefined ? null : readTime(answer.at);
     this.from = answer.from === undefined ? null : readTime(answer.from);
@@ -90,7 +90,7 @@ export function answerFromJson(answer: json.Answer | json.Counts): Answer {
   return new Answer(answer, "rows" in answer ? answer.rows.map((row) => new Row(row, answer.columns)) : []);
 }
 
-export function historyFromJson(answer: json.Answer<json.HistoryRow> | json.Counts): Answer<HistoryRow> {
+export function historyFromJson(answer: json.History | json.Counts): Answer<HistoryRow> {
   return new Answer(answer, "rows" in answer ? answer.rows.map((row) => new HistoryRow(row, answer.columns)) : []);
 }
 

@@ -7,7 +7,7 @@
 use std::cell::Cell;
 
 use whilom::Clocks;
-use whilom::output::{ToJson, to_line};
+use whilom::output::to_line;
 
 #[link(wasm_import_module = "host")]
 unsafe extern "C" {
@@ -66,6 +66,6 @@ extern "C" fn call(verb_length: usize, arguments_length: usize, has_data: bool) 
     let (arguments, data) = rest.split_at(arguments_length);
     let reply = crate::answer(&String::from_utf8_lossy(verb), arguments, has_data.then_some(data));
     let has_succeeded = reply.is_ok();
-    BUFFER.set(reply.unwrap_or_else(|error| (to_line(&error.to_json()) + "\n").into_bytes()));
+    BUFFER.set(reply.unwrap_or_else(|error| (to_line(&error) + "\n").into_bytes()));
     has_succeeded
 }

@@ -9,8 +9,8 @@ mod edge;
 use std::cell::RefCell;
 use std::io::{self, Write};
 
-use whilom::request::{Access, Service};
 use whilom::{Database, Options, Result};
+use whilom_protocol::{Access, Service};
 
 thread_local! {
     static SERVICE: RefCell<Service> = RefCell::new(service(Database::memory()));

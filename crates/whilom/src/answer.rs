@@ -5,10 +5,13 @@ use std::fmt;
 use std::ops::Range;
 
 use whilom_core::{Interval, Name, Time, Validity, Value, Warning};
-use whilom_engine::{RuleProfile, Table};
+use whilom_engine::Table;
+
+use crate::Explanation;
 
 /// The rows of one goal, sorted, each with the instants at which it holds.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "crate::output::AnswerJson"))]
 pub struct Answer {
     /// The goal's text.
     pub goal: String,
@@ -28,7 +31,7 @@ pub struct Answer {
     pub tuples: usize,
     /// How many maximal intervals those rows have.
     pub intervals: usize,
-    /// Whether `limit` left rows out.
+    /// Whether `limit` left out rows after these.
     pub cut: bool,
     /// Whether `count` was asked for, so that there are no rows to read.
     pub counted: bool,
@@ -52,6 +55,11 @@ impl Answer {
         self.shown.is_empty()
     }
 
+    /// How many rows `offset` left out before these.
+    pub fn offset(&self) -> usize {
+        self.shown.start
+    }
+
     /// The row at a position.
     pub fn row(&self, position: usize) -> Option<Row<'_>> {
         self.rows().nth(position)
@@ -60,11 +68,6 @@ impl Answer {
     /// The rows, in order. Each is a view of the answer's columns, and copies nothing.
     pub fn rows(&self) -> RowIter<'_> {
         RowIter { answer: self, positions: self.shown.clone() }
-    }
-
-    /// Leaves out the first `rows` rows.
-    pub(crate) fn skip(&mut self, rows: usize) {
-        self.shown.start += rows.min(self.len());
     }
 }
 
@@ -147,15 +150,4 @@ impl fmt::Debug for Row<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Row").field("values", &self.values()).field("valid", &self.intervals()).finish()
     }
-}
-
-/// How a goal was answered, in the user's own rule text.
-#[derive(Clone, Debug)]
-pub struct Explanation {
-    /// The goal's text.
-    pub goal: String,
-    /// How long the evaluation took.
-    pub time: std::time::Duration,
-    /// What each rule did, in the order in which they first ran.
-    pub rules: Vec<RuleProfile>,
 }

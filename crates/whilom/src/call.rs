@@ -120,25 +120,25 @@ impl<'a> Call<'a> {
         });
         let (tuples, intervals) = outcome.count();
         let counted = self.options.count;
-        let shown = if counted { 0 } else { tuples.min(self.options.limit.unwrap_or(usize::MAX)) };
-        let table = if shown == 0 { Table::default() } else { outcome.sorted(&self.dictionary, self.guard)? };
+        let shown = if counted { 0..0 } else { self.options.page(tuples) };
+        let table = if shown.is_empty() { Table::default() } else { outcome.sorted(&self.dictionary, self.guard)? };
         let may_hold_elsewhere = self.options.other_times && tuples == 0 && window != Interval::ALWAYS;
         Ok(Answer {
             goal,
             tx,
             at,
-            during: self.options.clipped_to(),
+            during: self.options.clipped_to(self.now),
             now: self.now,
             other_times: may_hold_elsewhere.then(|| self.count_in_all_time(state, question)).flatten(),
             columns: question.goal.columns.clone(),
             tuples,
             intervals,
-            cut: !counted && shown < tuples,
+            cut: !counted && shown.end < tuples,
             counted,
             warnings: Vec::new(),
             explanation,
             table,
-            shown: 0..shown,
+            shown,
         })
     }
 
@@ -163,15 +163,15 @@ impl<'a> Call<'a> {
 
     /// The instants to show, and the instant if the goal is about one.
     pub fn window(&self, default: When) -> Result<(Interval, Option<Time>)> {
-        match self.options.when.unwrap_or(default) {
-            When::Ever => Ok((Interval::ALWAYS, None)),
-            When::Now => Ok((Interval::instant(self.now), Some(self.now))),
-            When::At(time) => Ok((Ends::at(checked_time(time)?)?.interval(), Some(time))),
-            When::During(span) if span.is_empty() => {
-                let message = format!("no instant lies in {span:?}: make --to later than --from, or ask with --at");
-                Err(Error::new(ErrorCode::Input, message))
+        match (self.options.clipped_to(self.now), self.options.when.unwrap_or(default)) {
+            (Some(span), _) if span.is_empty() => {
+                let error = Error::new(ErrorCode::Input, format!("no instant lies in {span:?}: "));
+                Err(error.hint("make <to> later than <from>, or ask with <at>"))
             }
-            When::During(span) => Ok((Interval::new(checked_time(span.from)?, checked_time(span.to)?), None)),
+            (Some(span), _) => Ok((Interval::new(checked_time(span.from)?, checked_time(span.to)?), None)),
+            (None, When::Now) => Ok((Interval::instant(self.now), Some(self.now))),
+            (None, When::At(time)) => Ok((Ends::at(checked_time(time)?)?.interval(), Some(time))),
+            (None, _) => Ok((Interval::ALWAYS, None)),
         }
     }
 }

@@ -15,9 +15,9 @@ pub(crate) fn check(call: &mut Call, state: State, has_own_rules: bool) -> Resul
     // A limit must not hide the violations that fail the check.
     let yields_place = |constraint: &Constraint| call.options.limit.is_some() && constraint.severity == Severity::Warn;
     constraints.sort_by_key(|constraint| (yields_place(constraint), &constraint.name));
-    let (violations, warnings, during) = (Vec::new(), Vec::new(), call.options.clipped_to());
+    let (violations, warnings, during) = (Vec::new(), Vec::new(), call.options.clipped_to(call.now));
     let mut check = Check { tx: state.view.tx(), during, violations, warnings, cut: false, failed: false };
-    let mut charge = call.guard.no_charge();
+    let (mut charge, mut earlier) = (call.guard.no_charge(), 0);
     for constraint in constraints {
         let table = match call.run_plan(state, &state.plan_with_beliefs(&constraint.rule, has_own_rules), window) {
             Ok(table) => table,
@@ -26,11 +26,13 @@ pub(crate) fn check(call: &mut Call, state: State, has_own_rules: bool) -> Resul
                 continue;
             }
         };
-        let listed = table.len().min(call.options.limit.unwrap_or(usize::MAX) - check.violations.len());
+        let page = call.options.page(earlier + table.len());
+        let listed = page.start.saturating_sub(earlier)..page.end.saturating_sub(earlier);
+        earlier += table.len();
+        check.cut = page.end < earlier;
         let bytes = size_of::<Violation>() + constraint.columns.len() * (size_of::<Name>() + size_of::<Value>());
-        charge.set((check.violations.len() + listed) * bytes)?;
-        check.violations.extend((0..listed).map(|row| violation(constraint, &table, row, table.validity(row))));
-        check.cut |= listed < table.len();
+        charge.set((check.violations.len() + listed.len()) * bytes)?;
+        check.violations.extend(listed.map(|row| violation(constraint, &table, row, table.validity(row))));
         check.failed |= constraint.severity == Severity::Error && !table.is_empty();
     }
     Ok(check)
@@ -41,7 +43,7 @@ fn excuse(constraint: &Constraint, error: Error) -> Result<Warning> {
     if constraint.severity != Severity::Warn || !is_evaluation_error(&error) {
         return Err(error);
     }
-    let message = format!("constraint `{}` could not be checked: {}", constraint.name, error.message);
+    let message = error.to_message().after(&format!("constraint `{}` could not be checked: ", constraint.name));
     Ok(Warning::new(message, error.place.clone()))
 }
 
@@ -145,10 +147,10 @@ fn refusal(offences: Vec<Offence>, now: Time, may_waive: bool) -> Error {
     if count > Report::MAX_LISTED {
         parts.push(format!("the first {} of {count} violations are listed", Report::MAX_LISTED));
     }
-    if may_waive && offences.iter().any(|offence| offence.is_new_constraint) {
-        parts.push("to store a new constraint that the data breaks, pass --allow-existing".into());
-    }
     let mut error = Error::new(ErrorCode::Constraint, parts.join("; "));
+    if may_waive && offences.iter().any(|offence| offence.is_new_constraint) {
+        error = error.hint("; to store a new constraint that the data breaks, pass <allow_existing>");
+    }
     error.violations = offences.into_iter().flat_map(|offence| offence.listed).take(Report::MAX_LISTED).collect();
     error
 }

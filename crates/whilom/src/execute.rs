@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use whilom_core::{Error, ErrorCode, Guard, Name, Result, Time, Value};
+use whilom_core::{Error, ErrorCode, Guard, Name, Result, Time, Value, hinted};
 use whilom_lang::Parsed;
 use whilom_store::{Fingerprint, Transaction, View};
 
@@ -140,8 +140,8 @@ impl Database {
 /// A write's metadata, unless its options are no write's.
 pub(crate) fn checked_meta(options: &Options) -> Result<Vec<(Name, Value)>> {
     if options.asks_for_the_past() {
-        let message = "a write applies to the latest state and rules: leave out --as-of and --rules-as-of, \
-                           and date a fact with `from` and `to`";
+        let fix = "leave out <as_of> and <rules_as_of>, and date a fact with `from` and `to`";
+        let message = hinted("a write applies to the latest state and rules: ", fix);
         return Err(Error::new(ErrorCode::Input, message));
     }
     if options.request_id.as_deref() == Some("") {
@@ -155,9 +155,11 @@ pub(crate) fn checked_meta(options: &Options) -> Result<Vec<(Name, Value)>> {
 pub(crate) fn check_if_tx(latest: u64, options: &Options) -> Result<()> {
     match options.if_tx {
         Some(expected) if expected != latest => {
-            let message = format!(
-                "the store is at transaction {latest}, not {expected}: read it again, and retry with --if-tx {latest}"
-            );
+            let message = hinted(
+                format!("the store is at transaction {latest}, not {expected}: "),
+                "read it again, and retry with <if_tx> ",
+            )
+            .and(latest);
             Err(Error::new(ErrorCode::Conflict, message))
         }
         _ => Ok(()),

@@ -40,6 +40,7 @@ mod database;
 mod dump;
 mod erase;
 mod execute;
+mod explanation;
 mod follow;
 #[cfg_attr(target_family = "wasm", path = "host_wasm.rs")]
 mod host;
@@ -49,10 +50,8 @@ mod options;
 pub mod output;
 mod query;
 mod report;
-pub mod request;
 mod retry;
 mod run;
-mod schema;
 mod scratchpad;
 mod seeding;
 mod shape;
@@ -65,20 +64,23 @@ mod write;
 
 use whilom_core::wording;
 
-pub use answer::{Answer, Explanation, Row, RowIter};
+pub use answer::{Answer, Row, RowIter};
 pub use database::{Backend, Database};
 pub use dump::Carried;
 #[cfg(not(target_family = "wasm"))]
 pub use erase::shell_history_path;
 pub use erase::{Erase, Erased, Erasure, Occurrence, Site};
+pub use explanation::Explanation;
 pub use follow::{Diff, History, Run, Watch};
 #[cfg(target_family = "wasm")]
 pub use host::{Clocks, set_clocks};
+pub use inspect::{
+    Changes, Column, ConstraintSchema, Graph, Lint, LogEntry, ProgramSchema, RelationSchema, Schema, Status,
+};
 pub use options::{AsOf, Options, When};
 pub use query::Prepared;
 pub use report::{BeliefChange, Check, Ended, NewRelation, Outcome, ProgramChange, Replaced, Report};
 pub use run::{format, graph, run, run_on, run_with};
-pub use schema::{Column, ConstraintSchema, LogEntry, ProgramSchema, RelationSchema, Schema};
 pub use scratchpad::{Scratchpad, UnstoredRule};
 pub use seeding::{Seed, Seeding};
 pub use snapshot::Snapshot;
@@ -100,6 +102,8 @@ pub use whilom_engine::{RuleProfile, StepProfile};
 /// # Ok::<(), whilom::Error>(())
 /// ```
 pub use whilom_import::Records;
+#[doc(hidden)]
+pub use whilom_import::files::holds_facts;
 pub use whilom_import::{FileFormat, ImportOptions, read_text};
 pub use whilom_lang::{TokenClass, awaited, render_error, render_warning, tokens};
 #[cfg(not(target_family = "wasm"))]

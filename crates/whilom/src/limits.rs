@@ -18,11 +18,12 @@ const WAIT: Duration = Duration::from_secs(30);
 
 impl Options {
     /// Starts a call's deadline and its budget.
-    pub(crate) fn guard(&self) -> Result<Guard> {
+    #[doc(hidden)]
+    pub fn guard(&self) -> Result<Guard> {
         let threads = self.threads.map(|threads| threads.min(MOST_THREADS));
         let threads = threads.map_or(Quota::OfMachine(host::cores), Quota::Given);
         if self.threads == Some(0) {
-            return Err(Error::new(ErrorCode::Input, "a call needs a thread: give --threads 1 or more"));
+            return Err(Error::new(ErrorCode::Input, "a call needs a thread: ").hint("give <threads> 1 or more"));
         }
         let memory = self.memory.map_or(Quota::OfMachine(host::memory_budget), Quota::Given);
         let mut guard =

@@ -31,6 +31,7 @@ impl From<Time> for AsOf {
 
 /// The valid time that an answer shows. It changes what is shown, never what is true.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum When {
     /// The rows that hold at the call's `now`.
     Now,
@@ -38,6 +39,9 @@ pub enum When {
     At(Time),
     /// The rows that hold somewhere in this interval, with their validity clipped to it.
     During(Interval),
+    /// The same, where an end that is `None` is the call's `now`.
+    #[allow(missing_docs)]
+    AroundNow { from: Option<Time>, to: Option<Time> },
     /// The whole timeline.
     Ever,
 }
@@ -67,6 +71,8 @@ pub struct Options {
     pub other_times: bool,
     /// The most rows in an answer, violations in a check, or transactions in a log.
     pub limit: Option<usize>,
+    /// How many rows or violations to leave out before those.
+    pub offset: usize,
     /// Whether answers hold only their counts, and no rows.
     pub count: bool,
     /// Whether answers carry an [`Explanation`](crate::Explanation).
@@ -139,8 +145,17 @@ impl Options {
     }
 
     /// The interval that they clip validity to, if they name one.
-    pub(crate) fn clipped_to(&self) -> Option<Interval> {
-        if let Some(When::During(span)) = self.when { Some(span) } else { None }
+    pub(crate) fn clipped_to(&self, now: Time) -> Option<Interval> {
+        match self.when? {
+            When::During(span) => Some(span),
+            When::AroundNow { from, to } => Some(Interval::new(from.unwrap_or(now), to.unwrap_or(now))),
+            _ => None,
+        }
+    }
+
+    /// The positions, among `count` rows, of those that `offset` and `limit` leave.
+    pub(crate) fn page(&self, count: usize) -> std::ops::Range<usize> {
+        self.offset.min(count)..self.offset.saturating_add(self.limit.unwrap_or(usize::MAX)).min(count)
     }
 
     /// Binds `$name`.
@@ -174,6 +189,8 @@ impl Options {
         now(time: Time) => now = Some(time);
         /// Keeps the first `rows` rows of each answer.
         limit(rows: usize) => limit = Some(rows);
+        /// Leaves out the first `rows` rows of each answer.
+        offset(rows: usize) => offset = rows;
         /// Counts rows instead of listing them.
         count() => count = true;
         /// Measures each step of each goal.

@@ -1,11 +1,14 @@
 //! What a script or a write returns.
 
-use whilom_core::{Interval, Name, Time, Validity, Violation, Warning};
+use serde::{Serialize, Serializer};
+use whilom_core::json::is_default;
+use whilom_core::{Interval, Name, Time, Validity, Value, Violation, Warning};
 
 use crate::{Answer, Column, Seeding};
 
 /// What a script did and found.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Outcome {
     /// What was written, unless the script had no write.
     pub report: Option<Report>,
@@ -25,7 +28,9 @@ impl Outcome {
 }
 
 /// What one transaction changed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub struct Report {
     /// Its number; `None` for a dry run.
     pub tx: Option<u64>,
@@ -38,25 +43,40 @@ pub struct Report {
     /// What is allowed and is probably a mistake, such as retracting a fact that a rule still derives.
     pub warnings: Vec<Warning>,
     /// The relations that took their columns' names from an imported file or from loaded rows.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub relations: Vec<NewRelation>,
     /// The keyed facts that were given no end and stop at their key's next start, up to [`Report::MAX_LISTED`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ended: Vec<Ended>,
     /// What keyed facts took from other values of their key, up to [`Report::MAX_LISTED`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub replaced: Vec<Replaced>,
     /// The id of each statement that the script named with `as`.
+    #[serde(serialize_with = "serialize_ids", skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "schema", schemars(with = "std::collections::BTreeMap<String, Value>"))]
     pub statements: Vec<(Name, u64)>,
     /// The programs that were stored, changed or dropped.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub programs: Vec<ProgramChange>,
     /// New violations that refuse nothing: those of `warn` constraints, and those that `allow_existing` waived.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub violations: Vec<Violation>,
     /// How the beliefs changed, if any relation is materialized or was.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub beliefs: Option<BeliefChange>,
     /// With `explain`: the constraints and materialized relations that were evaluated from the change.
+    #[serde(skip)]
     pub seeded: Vec<Name>,
     /// With `explain`: those that were evaluated in full.
+    #[serde(skip)]
     pub in_full: Vec<Name>,
     /// Whether the request id had committed before, so that this is that transaction's report.
+    #[serde(skip)]
     pub repeated: bool,
+}
+
+fn serialize_ids<S: Serializer>(ids: &[(Name, u64)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(ids.iter().map(|(name, id)| (name, Value::Statement(*id))))
 }
 
 impl Report {
@@ -86,7 +106,9 @@ impl Report {
 }
 
 /// How many tuples of the materialized relations a transaction changed. One tuple may count in both.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub struct BeliefChange {
     /// Those that hold at instants at which they did not.
     pub gained: u64,
@@ -95,7 +117,9 @@ pub struct BeliefChange {
 }
 
 /// A relation as an import made it, so that a header or a type that was misread shows at once.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub struct NewRelation {
     /// Its name.
     pub name: Name,
@@ -104,7 +128,9 @@ pub struct NewRelation {
 }
 
 /// A keyed fact that stops where another statement of its key starts.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub struct Ended {
     /// The fact, as the language writes it.
     pub fact: String,
@@ -113,7 +139,9 @@ pub struct Ended {
 }
 
 /// A statement that gave way to another value of its key.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub struct Replaced {
     /// Its id.
     pub statement: u64,
@@ -124,7 +152,9 @@ pub struct Replaced {
 }
 
 /// How a stored program differs from its last version. Rules are given by their text, constraints by their name.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub struct ProgramChange {
     /// The program's name.
     pub name: Name,
@@ -141,18 +171,25 @@ pub struct ProgramChange {
 }
 
 /// The violations that hold in one state of the store.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub struct Check {
     /// The transaction that was read.
     pub tx: u64,
     /// The interval that validity is clipped to, if one was asked for.
+    #[serde(flatten, serialize_with = "crate::output::serialize_window")]
+    #[cfg_attr(feature = "schema", schemars(with = "crate::output::Times"))]
     pub during: Option<Interval>,
     /// By constraint, then by value.
     pub violations: Vec<Violation>,
     /// One for each `warn` constraint that could not be evaluated, and whose violations are therefore not listed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
     /// Whether `limit` left violations out.
+    #[serde(rename = "truncated", skip_serializing_if = "is_default")]
     pub cut: bool,
     /// Whether an `error` constraint is violated, listed or not.
+    #[serde(skip)]
     pub failed: bool,
 }

@@ -49,8 +49,8 @@ pub fn run_on(script: &str, files: &[(&str, &[u8])], import: &ImportOptions, opt
 
 fn run_over(script: &str, facts: Vec<DataFile>, import: &ImportOptions, options: &Options) -> Result<Outcome> {
     if options.asks_for_the_past() {
-        let message = "a script that runs in memory has no earlier transaction: for a valid time, use --at";
-        return Err(Error::new(ErrorCode::Input, message));
+        let message = "a script that runs in memory has no earlier transaction: ";
+        return Err(Error::new(ErrorCode::Input, message).hint("for a valid time, use <at>"));
     }
     let guard = options.guard()?;
     let parsed = parse_script_within(options.source(script, SCRIPT), &guard)?;

@@ -1,5 +1,6 @@
 //! How each constraint is checked when a stored relation gains rows or loses them.
 
+use serde::{Serialize, Serializer};
 use whilom_core::{Name, Result};
 use whilom_lang::Constraint;
 use whilom_plan::Sought;
@@ -11,7 +12,8 @@ use crate::state::{NO_TABLES, State};
 use crate::{Database, Options};
 
 /// How commits are held to one constraint.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Seeding {
     /// The constraint's name.
     pub constraint: Name,
@@ -23,6 +25,7 @@ pub struct Seeding {
 
 /// The check that one kind of change sets off.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Seed {
     /// The relation that changes.
     pub relation: Name,
@@ -36,6 +39,15 @@ pub struct Seed {
     pub probes: Vec<Name>,
     /// The relations that it has to read whole, since the change binds none of their columns: a full check.
     pub scans: Vec<Name>,
+}
+
+impl Serialize for Seed {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { relation, believed, gains, checked, probes, scans } = self;
+        let (change, needed) = (if *gains { "gain" } else { "loss" }, if scans.is_empty() { "seeded" } else { "full" });
+        let check = if *checked { needed } else { "none" };
+        serde_json::json!({"relation": relation, "believed": believed, "change": change, "check": check, "probes": probes, "scans": scans}).serialize(serializer)
+    }
 }
 
 impl Database {

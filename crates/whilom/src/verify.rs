@@ -1,19 +1,19 @@
 //! Checking a whole store, and copying one.
 
-use serde_json::json;
+use serde::Serialize;
 use whilom_core::{Code, Error, ErrorCode, Guard, Interval, Name, Result, Rows};
 use whilom_lang::RuleSet;
 use whilom_store::{Part, Selection, View};
 
 use crate::call::Call;
 use crate::catalog::load_rules;
-use crate::output::{Json, ToJson};
 use crate::state::{NO_TABLES, State};
 use crate::write::receipt;
 use crate::{Database, Options, beliefs};
 
 /// What a store holds, all of which was found sound.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Verified {
     /// The transaction that was checked, with all before it.
     pub tx: u64,
@@ -25,13 +25,6 @@ pub struct Verified {
     pub versions: u64,
     /// How many beliefs it keeps, one for each maximal interval of each tuple.
     pub beliefs: u64,
-}
-
-impl ToJson for Verified {
-    fn to_json(&self) -> Json {
-        let Self { tx, blocks, statements, versions, beliefs } = self;
-        json!({"tx": tx, "ok": true, "blocks": blocks, "statements": statements, "versions": versions, "beliefs": beliefs})
-    }
 }
 
 impl Database {
@@ -76,7 +69,7 @@ impl Database {
         options: &Options,
     ) -> Result<crate::Carried> {
         if options.asks_for_the_past() {
-            return Err(Error::new(ErrorCode::Input, "a backup has all of history; `dump` takes --as-of"));
+            return Err(Error::new(ErrorCode::Input, "a backup has all of history; ").hint("<dump()> takes <as_of>"));
         }
         let (guard, view) = (options.guard()?, self.store().snapshot()?);
         let backend = backend.or(self.backend()).unwrap_or_default();

@@ -182,7 +182,7 @@ impl Trial<'_> {
             }
         };
         if let Err(fault) = checker.check(&proof, valid) {
-            panic!("{fault}\n{}\n{}", context(), whilom::output::ToJson::to_json(&proof));
+            panic!("{fault}\n{}\n{}", context(), whilom::output::to_line(&proof));
         }
         if let Some((how, tampered)) = tampered(&proof, &mut self.random) {
             assert!(checker.check(&tampered, valid).is_err(), "accepted with {how}\n{}", context());

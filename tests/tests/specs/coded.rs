@@ -3,10 +3,8 @@
 use std::path::Path;
 
 use libtest_mimic::Failed;
-use whilom::output::ToJson;
-use whilom::{
-    Answer, AsOf, Backend, Database, ErrorCode, Fact, Options, Report, Result, Term, Time, Transaction, Type, Value,
-};
+use whilom::output::to_json;
+use whilom::{Answer, AsOf, Backend, Database, ErrorCode, Fact, Options, Result, Term, Time, Transaction, Type, Value};
 
 use super::render;
 use super::session::time;
@@ -132,7 +130,9 @@ fn typed_writes(db: &Database, _: &Path) -> Result<()> {
     ))?;
     let report = db.commit(&writes)?;
     assert_eq!((report.asserted, report.retracted), (3, 3));
-    assert_eq!(Some(report), written.report.map(|report| Report { statements: Vec::new(), ..report }));
+    let mut scripted = written.report.unwrap();
+    scripted.statements.clear();
+    assert_eq!(report, scripted);
     for goal in ["pay(P, X) as S", "source(S, W)", "paid(P)"] {
         let ever = Options::new().ever();
         assert_eq!(rows(db.query_with(goal, &ever))?, rows(twin.query_with(goal, &ever))?);
@@ -178,7 +178,7 @@ fn repeated_request(db: &Database, path: &Path) -> Result<()> {
     let listed =
         [first.warnings.len(), first.ended.len(), first.replaced.len(), first.programs.len(), first.violations.len()];
     assert!(!listed.contains(&0), "{first:?}");
-    assert_eq!((first.to_json(), first.repeated, second.repeated), (second.to_json(), false, true));
+    assert_eq!((to_json(&first), first.repeated, second.repeated), (to_json(&second), false, true));
     Ok(())
 }
 

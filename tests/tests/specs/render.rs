@@ -40,7 +40,9 @@ pub fn diff(diff: &Diff) -> Vec<String> {
 pub fn erasure(erasure: &Erasure) -> Vec<String> {
     let ids: String = erasure.statements.iter().map(|erased| format!(" #{}", erased.statement)).collect();
     let head = erasure.tx.map_or(format!("would erase{ids}"), |tx| format!("tx {tx}: erased{ids}"));
-    let place = |word, it: &whilom::Occurrence| format!("{} {word} {} {}", it.value, it.site.name(), it.name);
+    let place = |word, it: &whilom::Occurrence| {
+        format!("{} {word} {} {}", it.value, whilom::output::to_json(&it.site).as_str().unwrap(), it.name)
+    };
     let places = erasure.redacted.iter().map(|it| place("from", it));
     let places = places.chain(erasure.remaining.iter().map(|it| place("in", it)));
     std::iter::once(head).chain(places.map(|place| place.trim_end().to_owned())).collect()

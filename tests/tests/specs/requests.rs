@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use serde_json::json;
-use whilom::output::{Json, ToJson};
-use whilom::request::{Access, Service};
+use whilom::output::{Json, to_json};
 use whilom::{Database, Options, Result};
+use whilom_protocol::{Access, Service};
 
 use super::coded::Test;
 
@@ -35,7 +35,7 @@ impl Client {
     /// The reply, or the error's JSON.
     fn send(&self, verb: &str, arguments: &str) -> Json {
         let reply = self.0.call(verb, arguments.as_bytes(), None, None);
-        reply.map_or_else(|error| error.to_json(), |line| serde_json::from_slice(&line).unwrap())
+        reply.map_or_else(|error| to_json(&error), |line| serde_json::from_slice(&line).unwrap())
     }
 
     #[track_caller]

@@ -107,10 +107,10 @@ export function Diagnostics({ draft, withErrors }: { draft: Draft; withErrors: b
   const hasLines = draft.isScript || draft.text.value.includes("\n");
   return (
     <ul class="diagnostics" aria-live="polite">
-      {listed.slice(0, MOST_LISTED).map(({ severity, message, line }) => (
+      {listed.slice(0, MOST_LISTED).map(({ severity, line, ...worded }) => (
         <li class={severity}>
           {hasLines && line !== undefined && <b>Line {line}: </b>}
-          <Message text={message} />
+          <Message of={worded} />
         </li>
       ))}
       {listed.length > MOST_LISTED && <li class="more">and {showCount(listed.length - MOST_LISTED)} more</li>}

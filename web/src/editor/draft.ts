@@ -46,9 +46,9 @@ export class Draft {
 }
 
 /** Marks the token at the problem's line and column. */
-function placed(text: string, { message, source, line, column }: Problem): Diagnostic[] {
+function placed(text: string, { message, hint, source, line, column }: Problem): Diagnostic[] {
   if (source !== "query" || line === undefined || column === undefined) return [];
   const offset = offsetOf(text, line, column);
   const token = tokens(text).find(({ to }) => to > offset);
-  return token ? [{ severity: "error", message, from: token.from, to: token.to }] : [];
+  return token ? [{ severity: "error", message, ...(hint && { hint }), from: token.from, to: token.to }] : [];
 }

@@ -80,7 +80,7 @@ export function Banners(): JSX.Element {
       )}
       {trouble.value && (
         <p class="banner" role="alert">
-          <Message text={trouble.value.message} /> <button onClick={() => (trouble.value = undefined)}>Dismiss</button>
+          <Message of={trouble.value} /> <button onClick={() => (trouble.value = undefined)}>Dismiss</button>
         </p>
       )}
       <ImportReports />

@@ -41,8 +41,8 @@ export const isSpent = computed(() => {
 });
 
 /** Whether an earlier script, whose reply was lost, has committed with the id. */
-export function isOvertaken({ code, message }: Problem): boolean {
-  return code === "conflict" && /request.id/.test(message);
+export function isOvertaken({ code, hint }: Problem): boolean {
+  return code === "conflict" && hint?.names.includes("request_id") === true;
 }
 
 function hasCommitted({ report, problem }: Written): boolean {

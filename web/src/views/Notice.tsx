@@ -6,11 +6,11 @@ import type { Problem, Warning } from "../engine/calls.ts";
 import { named, showBindings } from "../language/values.ts";
 import { go } from "../state/place.ts";
 import { readValidity, showValidity } from "../time/validity.ts";
-import { namesOption, reword } from "./wording.ts";
+import { type Worded, namesOption, reword } from "./wording.ts";
 
 /** One of the engine's messages, in which backticks set code apart. */
-export function Message({ text }: { text: string }): JSX.Element {
-  const parts = reword(text)
+export function Message({ of }: { of: Worded }): JSX.Element {
+  const parts = reword(of)
     .replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase())
     .split(/`([^`]*)`/);
   return <>{parts.map((part, index) => (index % 2 === 1 ? <code>{part}</code> : part))}</>;
@@ -53,7 +53,7 @@ export function Warnings({ list }: { list: Warning[] }): JSX.Element {
     <ul class="warnings">
       {list.map((warning) => (
         <li>
-          <b>{titleOf("Warning", warning)}:</b> <Message text={warning.message} />
+          <b>{titleOf("Warning", warning)}:</b> <Message of={warning} />
         </li>
       ))}
     </ul>
@@ -77,12 +77,12 @@ export function Failure({ problem, subject, children }: FailureProps): JSX.Eleme
         <>
           <h2>{titleOf(`Error: ${each.code.replace("_", " ")}`, each)}</h2>
           <p>
-            <Message text={each.message} />
+            <Message of={each} />
           </p>
         </>
       ))}
       {violations && <Violations list={violations} />}
-      {all.some(({ message }) => namesOption(message, "rules_as_of")) && (
+      {all.some((each) => namesOption(each, "rules_as_of")) && (
         <button onClick={() => go({ hasLatestRules: true })}>Use the latest rules</button>
       )}
       {children}

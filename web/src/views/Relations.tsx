@@ -61,7 +61,7 @@ export function Relations(): JSX.Element {
       <Group title="Derived" unit="rows" list={all.filter(({ rules }) => rules > 0)} />
       {schema.problem.value && (
         <p>
-          <Message text={schema.problem.value.message} />.
+          <Message of={schema.problem.value} />.
         </p>
       )}
       {schema.result.value && all.length === 0 && <p>No relations as of transaction {schema.result.value.tx}.</p>}

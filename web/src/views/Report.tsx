@@ -60,7 +60,7 @@ export function Reported({ report, subject, children }: Props): JSX.Element {
       <ul>
         {(changed ? notes(changed) : []).map((note) => (
           <li>
-            <Message text={note} />
+            <Message of={{ message: note }} />
           </li>
         ))}
       </ul>

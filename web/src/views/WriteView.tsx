@@ -77,7 +77,7 @@ function Outcome(): JSX.Element | null {
   if (isOvertaken(problem)) return <Overtaken />;
   if (problem.isUnanswered && !options.dry_run) return <Unanswered problem={problem} />;
   // A waiver is for the script that was refused, and for no other.
-  const isOffered = (name: keyof Options): boolean => !isEdited && !options[name] && namesOption(problem.message, name);
+  const isOffered = (name: keyof Options): boolean => !isEdited && !options[name] && namesOption(problem, name);
   return (
     <Failure problem={problem} subject={subject}>
       {WAIVERS.filter(([name]) => isOffered(name)).map(([name, words]) => (

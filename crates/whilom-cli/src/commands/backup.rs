@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
-use whilom::{Database, Options};
+use whilom::Database;
+use whilom_protocol::options::CopyOptions;
 
 use super::dump::print_carried;
 use super::init::Kind;
@@ -21,14 +22,13 @@ pub struct Backup {
     /// The kind of file [default: the store's own]
     #[arg(long, value_enum)]
     backend: Option<Kind>,
-    /// Replace the copy if there is one
-    #[arg(long)]
-    overwrite: bool,
+    #[command(flatten)]
+    options: CopyOptions,
 }
 
 impl Backup {
     pub fn run(self, session: &mut Session) -> Done {
-        let (db, options) = (Database::open(&self.db)?, Options { overwrite: self.overwrite, ..session.options() });
+        let (db, options) = (Database::open(&self.db)?, session.settings(self.options)?.options);
         let carried = session.work(|| db.backup(&self.copy, self.backend.map(Into::into), &options))?;
         print_carried(session, "copied", &carried, &self.copy)
     }

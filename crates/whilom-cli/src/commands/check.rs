@@ -2,9 +2,10 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use whilom::Database;
-use whilom::output::{ToJson, to_line};
+use whilom::output::write_json;
+use whilom_protocol::options::CheckOptions;
 
-use crate::arguments::{Format, Shown, State};
+use crate::arguments::Format;
 use crate::failure::{Done, Failure};
 use crate::print::{self, Records, counted};
 use crate::session::Session;
@@ -19,20 +20,21 @@ pub struct Check {
     /// The store
     db: PathBuf,
     #[command(flatten)]
-    state: State,
-    #[command(flatten)]
-    shown: Shown,
+    options: CheckOptions,
+    /// Show only how many there are
+    #[arg(long)]
+    count: bool,
 }
 
 impl Check {
     pub fn run(self, session: &mut Session) -> Done {
-        let mut options = session.options();
-        self.state.apply(&mut options);
-        self.shown.apply(&mut options);
-        let (db, is_counted) = (Database::open(&self.db)?, std::mem::take(&mut options.count));
-        options.limit = options.limit.filter(|_| !is_counted);
-        let check = session.work(|| db.check(&options))?;
-        session.warn(&check.warnings);
+        let mut options = session.settings(self.options)?.options;
+        let (db, is_counted) = (Database::open(&self.db)?, self.count);
+        if is_counted {
+            (options.limit, options.offset) = (None, 0);
+        }
+        let mut check = session.work(|| db.check(&options))?;
+        session.warn(&mut check.warnings);
         let printed = if is_counted { print_count(session, &check) } else { print_all(session, &check) };
         // The verdict stands even if nobody reads the list.
         if check.failed { Err(Failure::Violated) } else { printed }
@@ -60,7 +62,7 @@ fn print_all(session: &mut Session, check: &whilom::Check) -> Done {
     }
     let out = &mut session.out;
     match session.format {
-        Format::Json => writeln!(out, "{}", to_line(&check.to_json()))?,
+        Format::Json => write_json(out, &check)?,
         Format::Jsonl => print::write_lines(out, &check.violations)?,
         Format::Csv => print::violation_records(&check.violations).write_csv(out)?,
         Format::Table => {

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
-use whilom::{Database, Options};
+use whilom_protocol::options::{Params, WriteOptions};
 
-use crate::arguments::{Params, Script, Writing};
+use crate::arguments::{Script, write};
 use crate::failure::Done;
 use crate::print;
 use crate::session::Session;
@@ -23,17 +23,16 @@ pub struct Define {
     #[command(flatten)]
     params: Params,
     #[command(flatten)]
-    writing: Writing,
+    options: WriteOptions,
 }
 
 impl Define {
     pub fn run(self, session: &mut Session) -> Done {
-        let mut options = session.options();
+        let mut options = session.settings((self.params, self.options))?.options;
         let text = self.script.read(&mut options)?;
-        self.params.apply(&mut options);
-        let define = |db: &Database, options: &Options| db.define_with(&self.name, &text, options);
-        let report = session.work(|| self.writing.write(&self.db, &mut options, define))?;
-        session.warn(&report.warnings);
+        let mut report =
+            session.work(|| write(&self.db, &options, |db| db.define_with(&self.name, &text, &options)))?;
+        session.warn(&mut report.warnings);
         print::report(session, &report)
     }
 }

@@ -1,6 +1,8 @@
-use whilom::{AsOf, Database};
+use whilom::Database;
+use whilom_protocol::options::ReadOptions;
+use whilom_protocol::words::AsOf;
 
-use crate::arguments::{Question, as_of};
+use crate::arguments::Question;
 use crate::failure::Done;
 use crate::print;
 use crate::session::Session;
@@ -14,22 +16,21 @@ Examples:
   whilom diff hr.whilom 'job(P, C)' --since 2025-01-01 --format json")]
 pub struct Diff {
     #[command(flatten)]
-    question: Question,
+    question: Question<ReadOptions>,
     /// The earlier state: after this transaction, or at this time. 0 is the empty store
-    #[arg(long, value_name = "TX|TIME", allow_hyphen_values = true, value_parser = as_of)]
+    #[arg(long, value_name = "TX|TIME", allow_hyphen_values = true)]
     since: AsOf,
     /// The later state [default: latest]
-    #[arg(long, value_name = "TX|TIME", allow_hyphen_values = true, value_parser = as_of, conflicts_with = "as_of")]
+    #[arg(long, value_name = "TX|TIME", allow_hyphen_values = true, conflicts_with = "as_of")]
     until: Option<AsOf>,
 }
 
 impl Diff {
     pub fn run(self, session: &mut Session) -> Done {
-        let mut options = session.options();
-        let (path, text) = self.question.read(&mut options)?;
-        options.as_of = self.until.unwrap_or(options.as_of);
-        let diff = session.work(|| Database::open(path)?.diff_with(&text, self.since, &options))?;
-        session.warn(&diff.warnings);
+        let (path, text, mut options) = self.question.read(session)?;
+        options.as_of = self.until.map_or(options.as_of, |until| until.0);
+        let mut diff = session.work(|| Database::open(path)?.diff_with(&text, self.since.0, &options))?;
+        session.warn(&mut diff.warnings);
         print::diff(session, &diff)
     }
 }

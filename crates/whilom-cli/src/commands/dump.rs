@@ -1,10 +1,10 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use whilom::output::ToJson;
-use whilom::{AsOf, Carried, Database, Options};
+use whilom::output::to_json;
+use whilom::{Carried, Database};
+use whilom_protocol::options::DumpOptions;
 
-use crate::arguments::as_of;
 use crate::failure::Done;
 use crate::print::{self, Records, counted};
 use crate::session::Session;
@@ -20,17 +20,13 @@ pub struct Dump {
     db: PathBuf,
     /// The file to make, or - for standard output
     file: PathBuf,
-    /// Stop after this transaction, or at this time
-    #[arg(long, value_name = "TX|TIME", allow_hyphen_values = true, value_parser = as_of)]
-    as_of: Option<AsOf>,
-    /// Replace the file if there is one
-    #[arg(long)]
-    overwrite: bool,
+    #[command(flatten)]
+    options: DumpOptions,
 }
 
 impl Dump {
     pub fn run(self, session: &mut Session) -> Done {
-        let options = Options { as_of: self.as_of.unwrap_or_default(), overwrite: self.overwrite, ..session.options() };
+        let options = session.settings(self.options)?.options;
         let db = Database::open(&self.db)?;
         if self.file == Path::new("-") {
             let mut out = Stdout(None);
@@ -64,7 +60,7 @@ impl Write for Stdout {
 
 /// Says how much history went into a new file.
 pub fn print_carried(session: &mut Session, verb: &str, carried: &Carried, path: &Path) -> Done {
-    let (path, mut document) = (path.to_string_lossy(), carried.to_json());
+    let (path, mut document) = (path.to_string_lossy(), to_json(carried));
     document["path"] = (*path).into();
     let sentence = format!("{verb} {} to {}", counted(carried.tx, "transaction"), print::printable(&path));
     let row = vec![print::count(carried.tx), print::count(carried.bytes), (*path).into()];

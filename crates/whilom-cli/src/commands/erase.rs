@@ -1,11 +1,12 @@
 use std::io::Write;
 use std::path::PathBuf;
-use std::time::Duration;
 
-use whilom::output::{ToJson, to_line, value_from_text};
-use whilom::{Database, Erased, Erasure, Occurrence, Options, Site, Value};
+use whilom::output::write_json;
+use whilom::{Database, Erased, Erasure, Occurrence, Site, Value};
+use whilom_protocol::options::{EraseOptions, Params};
+use whilom_protocol::words;
 
-use crate::arguments::{Commit, Format, Params};
+use crate::arguments::Format;
 use crate::failure::Done;
 use crate::print::{Records, counted, printable};
 use crate::session::Session;
@@ -24,44 +25,30 @@ pub struct Erase {
     patterns: Vec<String>,
     /// The statements of any relation that have this value, such as '"alice"', and the value itself from metadata,
     /// request ids and the shell's history. May be repeated
-    #[arg(long, value_name = "JSON", allow_hyphen_values = true, value_parser = value)]
+    #[arg(long, value_name = "JSON", allow_hyphen_values = true, value_parser = words::value)]
     value: Vec<Value>,
-    /// Remove them, and those that cite their ids. This cannot be undone
-    #[arg(long)]
-    yes: bool,
     #[command(flatten)]
     params: Params,
-    /// List at most N statements, and N places where their values remain [default: 100]
-    #[arg(long, value_name = "N")]
-    limit: Option<usize>,
     #[command(flatten)]
-    commit: Commit,
-    /// How long to wait for writers, and for readers that hold a snapshot [default: 30s]
-    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
-    wait: Option<Duration>,
-}
-
-fn value(text: &str) -> Result<Value, String> {
-    value_from_text(text).map_err(|error| error.message.clone())
+    options: EraseOptions,
 }
 
 impl Erase {
     pub fn run(self, session: &mut Session) -> Done {
-        let Self { db, patterns, value, yes, params, limit, commit, wait } = self;
-        let mut options = Options { dry_run: !yes, limit, wait, ..session.options() };
-        params.apply(&mut options);
-        commit.apply(&mut options);
+        let Self { db, patterns, value, params, options } = self;
+        let options = session.settings((params, options))?.options;
         let patterns = patterns.iter().map(|pattern| whilom::Erase::Pattern(pattern));
         let what = whilom::Erase::All(patterns.chain(value.into_iter().map(whilom::Erase::Value)).collect());
         let db = Database::open(db)?;
-        let erasure = session.work(|| db.erase(&what, &options))?;
+        let mut erasure = session.work(|| db.erase(&what, &options))?;
+        erasure.warnings.iter_mut().for_each(|warning| warning.word(session.spelling));
         if !matches!(session.format, Format::Json | Format::Jsonl) {
-            session.warn(&erasure.warnings);
+            session.warn(&mut erasure.warnings);
         }
         let records =
             || Records { headings: &["statement", "fact"], rows: erasure.statements.iter().map(record).collect() };
         match session.format {
-            Format::Json | Format::Jsonl => writeln!(session.out, "{}", to_line(&erasure.to_json()))?,
+            Format::Json | Format::Jsonl => write_json(&mut session.out, &erasure)?,
             Format::Csv => {
                 records().write_csv(&mut session.out)?;
                 session.note(summary(&erasure));

@@ -1,7 +1,8 @@
 use std::io::Write;
 use std::path::PathBuf;
+use whilom_protocol::options::{ExecuteOptions, Params};
 
-use crate::arguments::{Format, Params, Script, Shown, Writing};
+use crate::arguments::{Format, Script, write};
 use crate::failure::Done;
 use crate::print::{self, Origin};
 use crate::session::Session;
@@ -21,20 +22,15 @@ pub struct Exec {
     #[command(flatten)]
     params: Params,
     #[command(flatten)]
-    writing: Writing,
-    #[command(flatten)]
-    shown: Shown,
+    options: ExecuteOptions,
 }
 
 impl Exec {
     pub fn run(self, session: &mut Session) -> Done {
-        let mut options = session.options();
+        let mut options = session.settings((self.params, self.options))?.options;
         let script = self.script.read(&mut options)?;
-        self.params.apply(&mut options);
-        self.shown.apply(&mut options);
-        let outcome = session
-            .work(|| self.writing.write(&self.db, &mut options, |db, options| db.execute_with(&script, options)))?;
-        session.warn(&outcome.warnings);
+        let mut outcome = session.work(|| write(&self.db, &options, |db| db.execute_with(&script, &options)))?;
+        session.warn_of(&mut outcome);
         match &outcome.report {
             // A CSV holds one table, and the answer is that.
             Some(report) if session.format == Format::Csv && !outcome.answers.is_empty() => {

@@ -1,9 +1,11 @@
 use std::io::Write;
 
-use whilom::{Answer, Explanation, Outcome, StepProfile, Value, output};
+use whilom::{Answer, Explanation, StepProfile, Value, output};
+use whilom_protocol::Settings;
+use whilom_protocol::options::{Files, Params, ReadOptions};
 
 use super::subject::{self, Subject};
-use crate::arguments::{Files, Format, Reading};
+use crate::arguments::Format;
 use crate::failure::Done;
 use crate::print::{self, Records, counted, one_line};
 use crate::session::Session;
@@ -20,17 +22,18 @@ pub struct Explain {
     #[command(flatten)]
     subject: subject::Arguments,
     #[command(flatten)]
-    reading: Reading,
+    params: Params,
+    #[command(flatten)]
+    options: ReadOptions,
     #[command(flatten)]
     files: Files,
 }
 
 impl Explain {
     pub fn run(self, session: &mut Session) -> Done {
-        let mut options = session.options();
-        self.reading.apply(&mut options);
+        let Settings { options, import } = session.settings((self.params, (self.options, self.files)))?;
         let mut options = options.explain().count();
-        let Outcome { answers, warnings, constraints, .. } = match self.subject.open(&mut options)? {
+        let (answers, mut warnings, constraints) = match self.subject.open(&mut options)? {
             Subject::Store { db, text } => {
                 let mut constraints = db.explain_constraints(&options)?;
                 constraints.retain(|seeding| text.is_empty() || *seeding.constraint == *text.trim());
@@ -41,13 +44,15 @@ impl Explain {
                     return print::seedings(session, &constraints);
                 }
                 let answer = session.work(|| db.query_with(&text, &options))?;
-                Outcome { warnings: answer.warnings.clone(), answers: vec![answer], ..Outcome::default() }
+                let warnings = answer.warnings.clone();
+                (vec![answer], warnings, Vec::new())
             }
             Subject::Script { text, facts } => {
-                session.work(|| whilom::run_with(&text, facts.as_deref(), &self.files.into(), &options))?
+                let ran = session.work(|| whilom::run_with(&text, facts.as_deref(), &import, &options))?;
+                (ran.answers, ran.warnings, ran.constraints)
             }
         };
-        session.warn(&warnings);
+        session.warn(&mut warnings);
         if constraints.is_empty() {
             print::note_if_no_goal(session, &answers);
             return write_plans(session, &answers);

@@ -1,5 +1,6 @@
+use whilom_protocol::options::{Params, State};
+
 use super::subject::{self, Subject};
-use crate::arguments::{Params, State};
 use crate::failure::Done;
 use crate::print;
 use crate::session::Session;
@@ -21,9 +22,7 @@ pub struct Graph {
 
 impl Graph {
     pub fn run(self, session: &mut Session) -> Done {
-        let mut options = session.options();
-        self.params.apply(&mut options);
-        self.state.apply(&mut options);
+        let mut options = session.settings((self.params, self.state))?.options;
         let dot = match self.subject.open(&mut options)? {
             Subject::Store { db, text } => db.graph(&text, &options)?,
             // A relation that the script only reads is an input, whichever file would fill it.

@@ -1,4 +1,5 @@
 use whilom::Database;
+use whilom_protocol::options::ReadOptions;
 
 use crate::arguments::Question;
 use crate::failure::Done;
@@ -13,15 +14,14 @@ Examples:
   whilom history hr.whilom 'reports(alice, B)' --at 2024-01-01 --format json")]
 pub struct History {
     #[command(flatten)]
-    question: Question,
+    question: Question<ReadOptions>,
 }
 
 impl History {
     pub fn run(self, session: &mut Session) -> Done {
-        let mut options = session.options();
-        let (path, text) = self.question.read(&mut options)?;
-        let history = session.work(|| Database::open(path)?.history_with(&text, &options))?;
-        session.warn(&history.answer.warnings);
+        let (path, text, options) = self.question.read(session)?;
+        let mut history = session.work(|| Database::open(path)?.history_with(&text, &options))?;
+        session.warn(&mut history.answer.warnings);
         print::history(session, &history)
     }
 }

@@ -1,8 +1,10 @@
 use std::path::PathBuf;
 
-use whilom::{Backend, Database, Options};
+use whilom::{Backend, Database};
+use whilom_protocol::Settings;
+use whilom_protocol::options::ImportOptions;
 
-use crate::arguments::{Files, Writing};
+use crate::arguments::write;
 use crate::failure::Done;
 use crate::print;
 use crate::session::Session;
@@ -24,23 +26,20 @@ pub struct Import {
     #[arg(long, value_name = "NAME")]
     relation: Option<String>,
     #[command(flatten)]
-    writing: Writing,
-    #[command(flatten)]
-    files: Files,
+    options: ImportOptions,
 }
 
 impl Import {
     pub fn run(self, session: &mut Session) -> Done {
-        let (mut options, files) = (session.options(), self.files.into());
+        let Settings { options, import } = session.settings(self.options)?;
         // A first write is repeated if another process creates the store meanwhile, and a pipe can be read only once.
         let is_pipe = |path: &PathBuf| path == "-" || (path.exists() && !path.is_file() && !path.is_dir());
-        if self.paths.iter().any(is_pipe) && !self.writing.dry_run {
+        if self.paths.iter().any(is_pipe) && !options.dry_run {
             Database::open_or_create(&self.db, Backend::Redb)?;
         }
-        let import =
-            |db: &Database, options: &Options| db.import_with(&self.paths, self.relation.as_deref(), &files, options);
-        let report = session.work(|| self.writing.write(&self.db, &mut options, import))?;
-        session.warn(&report.warnings);
+        let import = |db: &Database| db.import_with(&self.paths, self.relation.as_deref(), &import, &options);
+        let mut report = session.work(|| write(&self.db, &options, import))?;
+        session.warn(&mut report.warnings);
         print::report(session, &report)
     }
 }

@@ -1,16 +1,18 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use whilom::output::{ToJson, to_line};
+use whilom::output::write_json;
 use whilom::{Database, LogEntry, Value};
+use whilom_protocol::options::LogOptions;
 
-use crate::arguments::{Format, State};
+use crate::arguments::Format;
 use crate::failure::Done;
 use crate::print::{self, Records, counted};
 use crate::session::Session;
 
 /// List a store's transactions, oldest first
 #[derive(clap::Args)]
+#[command(mut_arg("limit", |arg| arg.help("Show only the last N")))]
 #[command(after_help = "\
 Examples:
   whilom log hr.whilom
@@ -18,23 +20,21 @@ Examples:
 pub struct Log {
     /// The store
     db: PathBuf,
-    /// Show only the last N
-    #[arg(long, value_name = "N")]
-    limit: Option<std::num::NonZeroUsize>,
     #[command(flatten)]
-    state: State,
+    options: LogOptions,
 }
 
 impl Log {
     pub fn run(self, session: &mut Session) -> Done {
-        let mut options = whilom::Options { limit: self.limit.map(usize::from), ..session.options() };
-        self.state.apply(&mut options);
-        let db = Database::open(&self.db)?;
-        let entries = session.work(|| db.log(&options))?;
-        let (shown, tx) = (entries.len() as u64, entries.last().map_or(0, |entry| entry.tx));
+        let (options, db) = (session.settings(self.options)?.options, Database::open(&self.db)?);
+        let log = session.work(|| whilom_protocol::Log::read(&db, &options))?;
+        let (entries, shown, tx) = (&log.transactions, log.transactions.len() as u64, log.tx);
         let mut summary = counted(tx, "transaction");
         if shown < tx {
-            summary = format!("--limit cut it to the last {shown} of {summary}");
+            summary = match options.offset {
+                0 => format!("--limit cut it to the last {shown} of {summary}"),
+                _ => format!("{shown} of {summary}"),
+            };
             if session.format != Format::Table {
                 session.note(format_args!("note: {summary}"));
             }
@@ -42,10 +42,8 @@ impl Log {
         let headings = &["tx", "time", "asserted", "retracted", "meta"];
         let (records, out) = (|| Records { headings, rows: entries.iter().map(record).collect() }, &mut session.out);
         match session.format {
-            Format::Json => {
-                writeln!(out, "{}", to_line(&serde_json::json!({"tx": tx, "transactions": entries.to_json()})))?
-            }
-            Format::Jsonl => print::write_lines(out, &entries)?,
+            Format::Json => write_json(out, &log)?,
+            Format::Jsonl => print::write_lines(out, entries)?,
             Format::Csv => records().write_csv(out)?,
             Format::Table => {
                 records().write_table(out)?;

@@ -1,4 +1,5 @@
 use whilom::Database;
+use whilom_protocol::options::ReadOptions;
 
 use crate::arguments::Question;
 use crate::failure::Done;
@@ -15,18 +16,17 @@ Examples:
   whilom query hr.whilom 'left(P) :- past job(P, _), not job(P, _). ?- left(P).'")]
 pub struct Query {
     #[command(flatten)]
-    question: Question,
+    question: Question<ReadOptions>,
 }
 
 impl Query {
     pub fn run(self, session: &mut Session) -> Done {
-        let mut options = session.options();
-        let (path, text) = self.question.read(&mut options)?;
+        let (path, text, options) = self.question.read(session)?;
         let db = Database::open(path)?;
-        let answers = std::mem::ManuallyDrop::new([session.work(|| db.query_with(&text, &options))?]);
+        let mut answers = std::mem::ManuallyDrop::new([session.work(|| db.query_with(&text, &options))?]);
         // A slow reader of the output does not keep the store open.
         drop(db);
-        session.warn(&answers[0].warnings);
+        session.warn(&mut answers[0].warnings);
         print::answers(session, &answers[..], Origin::store(&options))
     }
 }

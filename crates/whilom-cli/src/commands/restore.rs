@@ -2,7 +2,8 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use whilom::{Database, Error, ErrorCode, Options};
+use whilom::{Database, Error, ErrorCode};
+use whilom_protocol::options::CopyOptions;
 
 use super::dump::print_carried;
 use super::init::Kind;
@@ -25,9 +26,8 @@ pub struct Restore {
     /// The kind of file
     #[arg(long, value_enum, default_value = "redb")]
     backend: Kind,
-    /// Replace the store if there is one
-    #[arg(long)]
-    overwrite: bool,
+    #[command(flatten)]
+    options: CopyOptions,
 }
 
 impl Restore {
@@ -36,14 +36,14 @@ impl Restore {
         let name = if is_stdin { "stdin".into() } else { printable(&self.file.to_string_lossy()).into_owned() };
         if is_store(&self.file) {
             let message = format!("{name} is a store, where a dump is expected: the new store comes first");
-            return Err(Failure::Usage(message));
+            return Err(Failure::usage(message));
         }
         let unreadable = |error| Error::new(ErrorCode::Io, format!("cannot read {name}: {error}"));
         let dump: Box<dyn BufRead> = match is_stdin {
             true => Box::new(io::stdin().lock()),
             false => Box::new(BufReader::with_capacity(1 << 16, File::open(&self.file).map_err(unreadable)?)),
         };
-        let options = Options { script_name: Some(name), overwrite: self.overwrite, ..session.options() };
+        let options = session.settings(self.options)?.options.script_name(name);
         let (_, carried) = session.work(|| Database::restore(&self.db, self.backend.into(), dump, &options))?;
         print_carried(session, "restored", &carried, &self.db)
     }

@@ -1,6 +1,8 @@
 use std::path::PathBuf;
+use whilom_protocol::Settings;
+use whilom_protocol::options::{Params, RunOptions};
 
-use crate::arguments::{Files, Params, Script, Shown};
+use crate::arguments::Script;
 use crate::failure::Done;
 use crate::print::{self, Origin};
 use crate::session::Session;
@@ -21,22 +23,17 @@ pub struct Run {
     #[command(flatten)]
     params: Params,
     #[command(flatten)]
-    shown: Shown,
-    #[command(flatten)]
-    files: Files,
+    options: RunOptions,
 }
 
 impl Run {
     pub fn run(self, session: &mut Session) -> Done {
-        let mut options = session.options();
+        let Settings { mut options, import } = session.settings((self.params, self.options))?;
         let script = self.script.read(&mut options)?;
-        self.params.apply(&mut options);
-        self.shown.apply(&mut options);
-        let outcome =
-            session.work(|| whilom::run_with(&script, self.facts.as_deref(), &self.files.into(), &options))?;
+        let outcome = session.work(|| whilom::run_with(&script, self.facts.as_deref(), &import, &options))?;
         // The process ends next, which frees a large answer sooner than dropping it does.
-        let outcome = std::mem::ManuallyDrop::new(outcome);
-        session.warn(&outcome.warnings);
+        let mut outcome = std::mem::ManuallyDrop::new(outcome);
+        session.warn(&mut outcome.warnings);
         print::note_if_no_goal(session, &outcome.answers);
         print::answers(session, &outcome.answers, Origin::Script)
     }

@@ -1,10 +1,11 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use whilom::output::{ToJson, to_line};
+use whilom::output::write_json;
 use whilom::{Column, Database, RelationSchema, Value};
+use whilom_protocol::options::State;
 
-use crate::arguments::{Format, State};
+use crate::arguments::Format;
 use crate::failure::Done;
 use crate::print::{self, Records, counted, printable};
 use crate::session::Session;
@@ -24,14 +25,13 @@ pub struct Schema {
 
 impl Schema {
     pub fn run(self, session: &mut Session) -> Done {
-        let mut options = session.options();
-        self.state.apply(&mut options);
+        let options = session.settings(self.state)?.options;
         let schema = Database::open(&self.db)?.schema(&options)?;
         let headings = &["relation", "columns", "statements", "rules", "notes"];
         let (records, out) =
             (Records { headings, rows: schema.relations.iter().map(record).collect() }, &mut session.out);
         match session.format {
-            Format::Json => writeln!(out, "{}", to_line(&schema.to_json()))?,
+            Format::Json => write_json(out, &schema)?,
             Format::Jsonl => print::write_lines(out, &schema.relations)?,
             Format::Csv => records.write_csv(out)?,
             Format::Table => {
@@ -54,10 +54,7 @@ pub fn columns_of(relation: &RelationSchema) -> String {
 }
 
 fn record(relation: &RelationSchema) -> Vec<Value> {
-    let key = relation.key.as_ref().map(|key| {
-        let names: Vec<_> = key.iter().filter_map(|&at| relation.columns[at].name.as_deref()).collect();
-        format!("key({})", names.join(", "))
-    });
+    let key = relation.key.as_ref().map(|key| format!("key({})", key.join(", ")));
     let beliefs = relation.beliefs.map(|beliefs| counted(beliefs, "belief"));
     let materialized = relation.materialized.then_some("materialized");
     let notes = [relation.declared.then_some("declared"), key.as_deref(), materialized, beliefs.as_deref()];

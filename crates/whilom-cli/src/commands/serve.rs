@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 use whilom::output::to_line;
-use whilom::request::Access;
+use whilom_protocol::Access;
 
 use crate::arguments::Format;
 use crate::failure::Done;

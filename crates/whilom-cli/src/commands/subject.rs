@@ -43,9 +43,7 @@ impl Arguments {
             Some(path) if text.is_none() && !is_store(&path) => {
                 Ok(Subject::Script { text: read_script(&path, options)?, facts })
             }
-            Some(_) if facts.is_some() => {
-                Err(Failure::Usage("--facts goes with a script alone, not with a store".into()))
-            }
+            Some(_) if facts.is_some() => Err(Failure::usage("--facts goes with a script alone, not with a store")),
             Some(path) => {
                 let text = read_goal(text.unwrap_or_default(), options)?;
                 Ok(Subject::Store { db: Database::open(path)?, text })

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use whilom::output::ToJson;
+use whilom::output::to_json;
 use whilom::{Database, Verified};
 
 use crate::failure::Done;
@@ -22,11 +22,13 @@ impl Verify {
     pub fn run(self, session: &mut Session) -> Done {
         let (db, options) = (Database::open(&self.db)?, session.options());
         let verified = session.work(|| db.verify(&options))?;
-        let Verified { tx, blocks, statements, versions, beliefs } = verified;
+        let Verified { tx, blocks, statements, versions, beliefs, .. } = verified;
         let counts = [(tx, "transaction"), (statements, "live statement"), (versions, "version"), (beliefs, "belief")];
         let sentence = format!("ok: {}", counts.map(|(count, noun)| counted(count, noun)).join(", "));
         let rows = vec![[tx, blocks, statements, versions, beliefs].map(print::count).into()];
         let record = Records { headings: &["tx", "blocks", "statements", "versions", "beliefs"], rows };
-        print::single(session, &verified.to_json(), &record, &sentence)
+        let mut document = to_json(&verified);
+        document["ok"] = true.into();
+        print::single(session, &document, &record, &sentence)
     }
 }

@@ -1,8 +1,10 @@
 use std::io::Write;
 
-use whilom::{AsOf, Database};
+use whilom::Database;
+use whilom_protocol::options::ShowOptions;
+use whilom_protocol::words::AsOf;
 
-use crate::arguments::{Format, Goal, Params, Shown, as_of};
+use crate::arguments::{Format, Question};
 use crate::failure::Done;
 use crate::print;
 use crate::session::Session;
@@ -15,31 +17,26 @@ Examples:
   whilom watch hr.whilom 'job(P, C)' --since 12 --format json")]
 pub struct Watch {
     #[command(flatten)]
-    goal: Goal,
+    question: Question<ShowOptions>,
     /// Start after this transaction, such as the last `until` that was printed [default: latest]
-    #[arg(long, value_name = "TX|TIME", allow_hyphen_values = true, value_parser = as_of)]
+    #[arg(long, value_name = "TX|TIME", allow_hyphen_values = true)]
     since: Option<AsOf>,
     /// End after this transaction
     #[arg(long, value_name = "TX")]
     until: Option<u64>,
     /// Keep to the rules of one transaction
-    #[arg(long, value_name = "TX|latest", value_parser = as_of)]
+    #[arg(long, value_name = "TX|latest")]
     rules_as_of: Option<AsOf>,
-    #[command(flatten)]
-    params: Params,
-    #[command(flatten)]
-    shown: Shown,
 }
 
 impl Watch {
     pub fn run(self, session: &mut Session) -> Done {
-        let mut options = whilom::Options { rules_as_of: self.rules_as_of, ..session.options() };
-        let (path, text) = self.goal.read(&mut options)?;
-        self.params.apply(&mut options);
-        self.shown.apply(&mut options);
+        let (path, text, mut options) = self.question.read(session)?;
+        options.rules_as_of = self.rules_as_of.map(|state| state.0);
         session.cancel_on_interrupt();
-        let watch = Database::open(path)?.watch_with(&text, self.since.unwrap_or_default(), &options)?;
-        session.warn(watch.warnings());
+        let watch =
+            Database::open(path)?.watch_with(&text, self.since.map(|since| since.0).unwrap_or_default(), &options)?;
+        session.warn(&mut watch.warnings().to_vec());
         if session.format == Format::Table && self.until.is_none() {
             session.note(format_args!("watching from transaction {}; Ctrl-C ends it", watch.tx()));
         }

@@ -1,10 +1,11 @@
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgMatches, ValueEnum};
 use whilom::Database;
-use whilom::output::write_proof;
+use whilom::output::write_json;
+use whilom_protocol::options::WhyOptions;
 
 use crate::arguments::{Format, Question};
-use crate::failure::{Done, Failure};
+use crate::failure::Done;
 use crate::print::proof;
 use crate::session::Session;
 
@@ -16,7 +17,6 @@ use crate::session::Session;
 #[command(mut_arg("to", |arg| arg.help("Prove all of its validity before this instant")))]
 #[command(mut_arg("ever", |arg| arg.help("Prove all of its validity")))]
 #[command(mut_arg("limit", |arg| arg.help("Show at most N of each aggregate's bindings [default: 20]")))]
-#[command(mut_arg("count", |arg| arg.hide(true)))]
 #[command(after_help = "\
 Examples:
   whilom why hr.whilom 'reports(alice, carol)'
@@ -25,20 +25,16 @@ Examples:
   whilom why hr.whilom 'reports(alice, carol)' --format dot | dot -Tsvg > proof.svg")]
 pub struct Why {
     #[command(flatten)]
-    question: Question,
+    question: Question<WhyOptions>,
     #[command(flatten)]
     is_dot: IsDot,
 }
 
 impl Why {
     pub fn run(self, session: &mut Session) -> Done {
-        let mut options = session.options();
-        let (db, text) = self.question.read(&mut options)?;
-        if options.count {
-            return Err(Failure::Usage("a proof has no rows to count: leave out --count".into()));
-        }
-        let proof = session.work(|| Database::open(&db)?.why_with(&text, &options))?;
-        session.warn(&proof.warnings);
+        let (db, text, options) = self.question.read(session)?;
+        let mut proof = session.work(|| Database::open(&db)?.why_with(&text, &options))?;
+        session.warn(&mut proof.warnings);
         if self.is_dot.0 { Ok(proof::write_dot(&mut session.out, &proof)?) } else { write_proof_in(session, &proof) }
     }
 }
@@ -47,7 +43,7 @@ impl Why {
 pub fn write_proof_in(session: &mut Session, proof: &whilom::why::Proof) -> Done {
     let out = &mut session.out;
     match session.format {
-        Format::Json | Format::Jsonl => write_proof(out, proof)?,
+        Format::Json | Format::Jsonl => write_json(out, proof)?,
         Format::Csv => proof::records(proof).write_csv(out)?,
         Format::Table => proof::write_tree(out, proof)?,
     }

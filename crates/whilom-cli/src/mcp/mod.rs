@@ -12,8 +12,8 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use whilom::request::Service;
 use whilom::{Error, ErrorCode};
+use whilom_protocol::Service;
 
 use crate::failure::Done;
 use crate::server::{self, CancelOnDrop, Turns};
@@ -28,7 +28,7 @@ struct Server {
 /// Serves one client until it closes standard input.
 pub fn serve(service: Service) -> Done {
     let served = server::run(async {
-        let server = Server { service: Arc::new(service), turns: Turns::new() };
+        let server = Server { service: Arc::new(tools::for_models(service)), turns: Turns::new() };
         match server.serve(Stdio::new()).await {
             Ok(service) => service.waiting().await.map(drop).map_err(|error| error.to_string()),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),

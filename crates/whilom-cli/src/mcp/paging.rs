@@ -1,7 +1,7 @@
 //! Cuts a result to a size that a model can read, and says how to get the rest.
 
-use whilom::AsOf;
 use whilom::output::Json;
+use whilom::{AsOf, Options};
 
 /// How many rows a list has unless the call asks otherwise…
 const DEFAULT_ROWS: usize = 100;
@@ -11,39 +11,43 @@ const DEFAULT_BYTES: usize = 32 << 10;
 /// The lists in a document that a limit cuts.
 const LISTS: [&str; 5] = ["rows", "added", "removed", "violations", "steps"];
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Page {
-    pub offset: usize,
+    offset: usize,
     /// What the call asked for.
-    pub limit: Option<usize>,
-    pub rules_as_of: Option<AsOf>,
-    /// Whether `as_of` would show the same rows again. It does not for a dry run.
-    pub can_pin: bool,
+    limit: Option<usize>,
+    rules_as_of: Option<AsOf>,
+    /// No `as_of` shows the rows of a dry run again.
+    pub is_dry_run: bool,
 }
 
 impl Page {
-    /// The limit under which the store returns this page last.
-    pub fn end(self) -> usize {
-        self.offset.saturating_add(self.limit.unwrap_or(DEFAULT_ROWS))
+    pub fn of(options: &Options) -> Self {
+        let Options { offset, limit, rules_as_of, dry_run: is_dry_run, .. } = *options;
+        Self { offset, limit, rules_as_of, is_dry_run }
     }
 
-    /// Leaves only this page of a document. If more follows, a note says that `again` gets it.
+    /// The most rows that it has.
+    pub fn rows(self) -> usize {
+        self.limit.unwrap_or(DEFAULT_ROWS)
+    }
+
+    /// Cuts the lists of a document, which start at this page. If more follows, a note says that `again` gets it.
     pub fn cut(self, mut document: Json, again: &str) -> Json {
         let lists = || LISTS.iter().filter_map(|key| document.get(key)?.as_array());
-        let end = lists().map(|rows| self.end_within(rows)).min().unwrap_or(self.end());
-        let is_cut = document["truncated"] == true || lists().any(|rows| rows.len() > end);
-        let total = document["tuples"]
-            .as_u64()
-            .or_else(|| lists().map(|rows| rows.len() as u64).max().filter(|_| document["truncated"] != true));
+        let kept = lists().map(|rows| self.fitting(rows)).min().unwrap_or(self.rows());
+        let is_cut = document["truncated"] == true || lists().any(|rows| rows.len() > kept);
+        let longest = lists().map(|rows| self.offset.saturating_add(rows.len()) as u64).max();
+        let total = document["tuples"].as_u64().or(longest.filter(|_| document["truncated"] != true));
         for key in LISTS {
             if let Some(Json::Array(rows)) = document.get_mut(key) {
-                rows.truncate(end);
-                rows.drain(..self.offset.min(rows.len()));
+                rows.truncate(kept);
             }
         }
         if is_cut {
+            let end = self.offset.saturating_add(kept);
             let of = total.map(|total| format!(" of {total}")).unwrap_or_default();
-            let same_state = if self.can_pin { self.same_answer(&document) } else { String::new() };
+            let same_state = if self.is_dry_run { String::new() } else { self.same_answer(&document) };
             document["truncated"] = true.into();
             document["note"] = format!(
                 "Cut after row {end}{of}. For the next rows, {again} with \"offset\": {end}{same_state}; or raise \
@@ -68,15 +72,15 @@ impl Page {
         pinned.filter(|(_, value)| !value.is_null()).map(|(name, value)| format!(", \"{name}\": {value}")).collect()
     }
 
-    fn end_within(self, rows: &[Json]) -> usize {
+    /// How many of these rows the page has room for.
+    fn fitting(self, rows: &[Json]) -> usize {
         let mut bytes = 0;
         let is_over = |row: &Json| {
             bytes += row.to_string().len();
             bytes > DEFAULT_BYTES
         };
-        let over =
-            rows.get(self.offset..).filter(|_| self.limit.is_none()).and_then(|rows| rows.iter().position(is_over));
-        over.map_or(self.end(), |fitting| self.offset + fitting.max(1))
+        let over = if self.limit.is_none() { rows.iter().position(is_over) } else { None };
+        over.map_or(self.rows(), |fitting| fitting.clamp(1, self.rows()))
     }
 }
 

@@ -1,10 +1,10 @@
 //! The tools: some of the request layer's verbs, described and cut to size for a model.
 
-use rmcp::model::{CallToolResult, JsonObject, ToolAnnotations};
-use serde_json::json;
-use whilom::output::{Json, ToJson};
-use whilom::request::{Access, Request, Service, Verb, respell_error};
-use whilom::{AsOf, Cancel, Error, ErrorCode, Result};
+use rmcp::model::{CallToolResult, ToolAnnotations};
+use whilom::output::{Json, to_json};
+use whilom::{AsOf, Cancel, Error, ErrorCode, Options, Result};
+use whilom_core::Term;
+use whilom_protocol::{Access, Service, Verb};
 
 use super::paging::{Page, shorten_programs};
 use crate::server::DEADLINE;
@@ -72,10 +72,10 @@ impl Tool {
     }
 
     pub fn describe(&self, verb: &Verb, access: Access) -> rmcp::model::Tool {
-        let told = verb.arguments().filter(|argument| access == Access::Admin || !WAIVERS.contains(&argument.name));
-        let properties: JsonObject = told.map(|argument| (argument.name.into(), argument.schema())).collect();
-        let schema = [("type", json!("object")), ("properties", properties.into()), ("required", json!(verb.required))];
-        let schema: JsonObject = schema.into_iter().map(|(key, value)| (key.into(), value)).collect();
+        let mut schema = verb.request_schema();
+        if let Some(properties) = schema["properties"].as_object_mut() {
+            properties.retain(|name, _| access == Access::Admin || !WAIVERS.contains(&&**name));
+        }
         let writes = verb.needs != Access::Read;
         let marks = ToolAnnotations::new().read_only(!writes).destructive(writes).open_world(false);
         rmcp::model::Tool::new(self.name, self.description, schema).annotate(marks.idempotent(!writes))
@@ -88,31 +88,39 @@ pub fn call(service: &Service, name: &str, arguments: &str, cancel: Cancel) -> C
 }
 
 pub fn failure(error: Error) -> CallToolResult {
-    let spelling = |word: &str| (word == "`define`").then(|| "the `whilom define` command".into());
-    CallToolResult::structured_error(respell_error(error, spelling).to_json())
+    CallToolResult::structured_error(to_json(&error))
+}
+
+/// Makes a service speak to a model, which has no tool for some of the verbs.
+pub fn for_models(service: Service) -> Service {
+    let spelling = |term: &Term| match term {
+        Term::Verb(name) if name == "define" || name == "import" => format!("the `whilom {name}` command"),
+        _ => whilom_protocol::spelling(term),
+    };
+    Service { reply_weight: TREE_BYTES, spelling, ..service }
 }
 
 fn try_call(service: &Service, name: &str, arguments: &str, cancel: Cancel) -> Result<Json> {
     if !Tool::offered(service.access).any(|(tool, _)| tool.name == name) {
         return Err(no_such_tool(service.access, name));
     }
-    let mut request = service.read(name, arguments.as_bytes(), None)?;
-    request.overhead = TREE_BYTES;
-    let Request { options, offset, .. } = &mut request;
-    if options.rules_as_of == Some(AsOf::Latest) {
-        options.rules_as_of = Some(AsOf::Tx(service.db.snapshot(AsOf::Latest)?.tx()));
-    }
-    let (offset, limit, rules_as_of) = (std::mem::take(offset), options.limit, options.rules_as_of);
-    let page = Page { offset, limit, rules_as_of, can_pin: !options.dry_run };
-    options.other_times = matches!(name, "query" | "execute");
-    // The page of a proof is one of steps. An aggregate shows as many of its bindings as the call's own limit says.
-    options.limit = if name == "why" { page.limit } else { Some(page.end()) };
-    options.timeout.get_or_insert(DEADLINE);
-    options.cancel = Some(cancel);
-    let document = serde_json::from_slice(&service.answer(&request)?);
+    let mut page = Page::default();
+    let mut adjust = |options: &mut Options| {
+        if options.rules_as_of == Some(AsOf::Latest) {
+            options.rules_as_of = Some(AsOf::Tx(service.db.status(&Options::new())?.tx));
+        }
+        page = Page::of(options);
+        // The page of a proof is one of steps. An aggregate shows as many of its bindings as the call's own limit says.
+        options.limit = if name == "why" { options.limit } else { Some(page.rows()) };
+        options.other_times = matches!(name, "query" | "execute");
+        options.timeout.get_or_insert(DEADLINE);
+        options.cancel = Some(cancel.clone());
+        Ok(())
+    };
+    let document = serde_json::from_slice(&service.call_with(name, arguments.as_bytes(), None, &mut adjust)?);
     let document = document.map_err(|error| Error::new(ErrorCode::Io, error.to_string()))?;
     Ok(match name {
-        "execute" => annotate_report(document, page, request.options.dry_run),
+        "execute" => annotate_report(document, page),
         "erase" => document,
         _ => page.cut(document, "call again"),
     })
@@ -125,14 +133,14 @@ fn no_such_tool(access: Access, name: &str) -> Error {
 }
 
 /// Says so if nothing was stored, and cuts the report's lists.
-fn annotate_report(mut report: Json, page: Page, is_dry_run: bool) -> Json {
+fn annotate_report(mut report: Json, page: Page) -> Json {
     shorten_programs(&mut report);
-    if is_dry_run {
+    if page.is_dry_run {
         report["note"] = "Nothing was stored: this was a dry run.".into();
     } else if report.get("tx").is_none() {
         report["note"] = "Nothing was stored: the text has no write.".into();
     }
-    let again = if is_dry_run { "commit, then call `query`" } else { "call `query` on the goal" };
+    let again = if page.is_dry_run { "commit, then call `query`" } else { "call `query` on the goal" };
     let now = report.get("now").cloned();
     for answer in report.get_mut("answers").and_then(Json::as_array_mut).into_iter().flatten() {
         if let Some(now) = &now {

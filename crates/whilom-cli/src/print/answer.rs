@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use whilom::{Answer, Interval, Options, output};
+use whilom_core::{Spelling, Term};
 
+use super::table;
 use super::words::{append_validity, append_value, counted, one_line, time_of};
-use super::{respell, table};
 use crate::arguments::Format;
 use crate::failure::Done;
 use crate::session::Session;
@@ -58,12 +59,12 @@ pub fn answers_with(
                     writeln!(out, "?- {}.", one_line(goal))?;
                 }
                 write_table(out, answer)?;
-                writeln!(out, "({})", respell(&footer(answer, origin), session.spelling))?;
+                writeln!(out, "({})", footer(answer, origin, session.spelling))?;
             }
         }
         if answer.cut && !answer.counted && session.format != Format::Table {
             session.out.flush()?;
-            session.note(format_args!("note: {}", respell(&size(answer), session.spelling)));
+            session.note(format_args!("note: {}", size(answer, session.spelling)));
         }
     }
     Ok(())
@@ -84,21 +85,26 @@ pub fn write_table(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
     })
 }
 
-pub(super) fn size(answer: &Answer) -> String {
+pub(super) fn size(answer: &Answer, spelling: Spelling) -> String {
     let rows = counted(answer.tuples as u64, "row");
     match (answer.counted, answer.cut) {
         (true, _) if answer.at.is_none() => format!("{rows}, {}", counted(answer.intervals as u64, "interval")),
-        (false, true) => format!("--limit cut it to the first {} of {rows}", answer.len()),
+        (false, true) if answer.offset() == 0 => {
+            format!("{} cut it to the first {} of {rows}", spelling(&Term::Option("limit".into())), answer.len())
+        }
+        (false, _) if answer.len() < answer.tuples => {
+            format!("{} of {rows}, after the first {}", answer.len(), answer.offset())
+        }
         _ => rows,
     }
 }
 
-fn footer(answer: &Answer, origin: Origin) -> String {
+fn footer(answer: &Answer, origin: Origin, spelling: Spelling) -> String {
     let at = time_of(answer);
-    let (size, tx) = (size(answer), answer.tx);
+    let (size, tx, ever) = (size(answer, spelling), answer.tx, spelling(&Term::Option("ever".into())));
     match origin {
         Origin::Script => format!("{size}{at}"),
         Origin::Store => format!("{size}{at}, as of transaction {tx}"),
-        Origin::StoreNow => format!("{size}{at}, as of transaction {tx}; --ever shows all time"),
+        Origin::StoreNow => format!("{size}{at}, as of transaction {tx}; {ever} shows all time"),
     }
 }

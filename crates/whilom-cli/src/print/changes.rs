@@ -27,13 +27,14 @@ pub fn next_diff(session: &mut Session, diff: &Diff, is_first: bool) -> Done {
     }
     let out = &mut session.out;
     match session.format {
-        Format::Json | Format::Jsonl => output::write_diff_json(out, diff)?,
+        Format::Json | Format::Jsonl => output::write_json(out, diff)?,
         Format::Csv => output::write_diff_csv(out, diff, is_first)?,
         Format::Table => {
             write!(out, "{}", if is_first { "" } else { "\n" })?;
             let (removed, added) = (diff.removed.rows().map(|row| ("-", row)), diff.added.rows().map(|row| ("+", row)));
             write_table(out, "change", &diff.added, &removed.chain(added).collect::<Vec<_>>())?;
-            let (added, removed, at) = (size(&diff.added), size(&diff.removed), time_of(&diff.added));
+            let (added, removed, at) =
+                (size(&diff.added, session.spelling), size(&diff.removed, session.spelling), time_of(&diff.added));
             writeln!(out, "(added {added}; removed {removed}{at}; from transaction {} to {})", diff.since, diff.until)?;
         }
     }
@@ -43,7 +44,7 @@ pub fn next_diff(session: &mut Session, diff: &Diff, is_first: bool) -> Done {
 pub fn history(session: &mut Session, history: &History) -> Done {
     let (out, answer) = (&mut session.out, &history.answer);
     match session.format {
-        Format::Json => output::write_history_json(out, history)?,
+        Format::Json => output::write_json(out, history)?,
         Format::Jsonl => output::write_history_json_lines(out, history)?,
         Format::Csv => output::write_history_csv(out, history)?,
         Format::Table => {
@@ -53,7 +54,7 @@ pub fn history(session: &mut Session, history: &History) -> Done {
             };
             let rows: Vec<_> = history.runs().map(|run| (words(run.first, run.end), run.row)).collect();
             write_table(out, "transactions", answer, &rows)?;
-            writeln!(out, "({}{}, up to transaction {})", size(answer), time_of(answer), answer.tx)?;
+            writeln!(out, "({}{}, up to transaction {})", size(answer, session.spelling), time_of(answer), answer.tx)?;
         }
     }
     note_if_cut(session, &[answer])
@@ -77,7 +78,7 @@ fn note_if_cut(session: &mut Session, answers: &[&Answer]) -> Done {
     for answer in answers.iter().filter(|answer| answer.cut) {
         if session.format != Format::Table {
             session.out.flush()?;
-            session.note(format_args!("note: {}", size(answer)));
+            session.note(format_args!("note: {}", size(answer, session.spelling)));
         }
     }
     Ok(())

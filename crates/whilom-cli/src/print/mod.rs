@@ -10,8 +10,9 @@ mod words;
 
 use std::io::{self, Write};
 
+use serde::Serialize;
 use whilom::Value;
-use whilom::output::{self, Json, ToJson, to_line};
+use whilom::output::{self, to_line, write_json};
 
 use crate::arguments::Format;
 use crate::failure::Done;
@@ -21,7 +22,6 @@ pub use changes::{diff, history, next_diff};
 pub use report::{report, report_text, violation_records, violations_aside};
 pub use seeding::seedings;
 pub use whilom::output::printable;
-pub use whilom::request::{Spelling, respell, respell_error};
 pub use words::{append_value, clipped, counted, one_line};
 
 /// A small table that is not an answer.
@@ -54,9 +54,9 @@ pub fn count(count: u64) -> Value {
 }
 
 /// Prints a result that is one document, one record or one sentence.
-pub fn single(session: &mut Session, document: &Json, record: &Records, sentence: &str) -> Done {
+pub fn single(session: &mut Session, document: &impl Serialize, record: &Records, sentence: &str) -> Done {
     match session.format {
-        Format::Json | Format::Jsonl => writeln!(session.out, "{}", to_line(document))?,
+        Format::Json | Format::Jsonl => write_json(&mut session.out, document)?,
         Format::Csv => record.write_csv(&mut session.out)?,
         Format::Table => writeln!(session.out, "{sentence}")?,
     }
@@ -73,6 +73,6 @@ pub fn text(session: &mut Session, key: &str, text: &str) -> Done {
     Ok(())
 }
 
-pub fn write_lines(out: &mut dyn Write, items: &[impl ToJson]) -> io::Result<()> {
-    items.iter().try_for_each(|item| writeln!(out, "{}", to_line(&item.to_json())))
+pub fn write_lines(out: &mut dyn Write, items: &[impl Serialize]) -> io::Result<()> {
+    items.iter().try_for_each(|item| write_json(out, item))
 }

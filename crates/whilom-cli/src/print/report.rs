@@ -1,6 +1,5 @@
 //! What a write did, and what constraints found.
 
-use whilom::output::ToJson;
 use whilom::{Column, NewRelation, ProgramChange, Report, Value, Violation};
 
 use super::words::{counted, one_line, validity};
@@ -15,7 +14,7 @@ pub fn report(session: &mut Session, report: &Report) -> Done {
     let row =
         vec![report.tx.map_or("".into(), count), report.time.into(), count(report.asserted), count(report.retracted)];
     let record = Records { headings: &["tx", "time", "asserted", "retracted"], rows: vec![row] };
-    single(session, &report.to_json(), &record, &report_text(report))
+    single(session, report, &record, &report_text(report))
 }
 
 pub fn report_text(report: &Report) -> String {
@@ -62,8 +61,8 @@ pub fn violation_records(violations: &[Violation]) -> Records<'static> {
     let record = |violation: &Violation| {
         let pairs = violation.columns.iter().zip(&violation.values);
         let binding = pairs.map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ");
-        let (severity, valid) = (violation.severity.to_json(), validity(violation.valid.intervals()));
-        [&violation.constraint, severity.as_str().unwrap_or_default(), &binding, &valid].map(Value::from).into()
+        let (severity, valid) = (violation.severity.name(), validity(violation.valid.intervals()));
+        [&violation.constraint, severity, &binding, &valid].map(Value::from).into()
     };
     Records { headings: &["constraint", "severity", "binding", "valid"], rows: violations.iter().map(record).collect() }
 }

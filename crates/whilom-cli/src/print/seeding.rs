@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use whilom::output::{ToJson, to_line};
+use whilom::output::write_json;
 use whilom::{Seed, Seeding, Value};
 
 use super::{Records, one_line, write_lines};
@@ -13,7 +13,7 @@ use crate::session::Session;
 pub fn seedings(session: &mut Session, seedings: &[Seeding]) -> Done {
     let out = &mut session.out;
     match session.format {
-        Format::Json => writeln!(out, "{}", to_line(&serde_json::json!({"constraints": seedings.to_json()})))?,
+        Format::Json => write_json(out, &serde_json::json!({"constraints": seedings}))?,
         Format::Jsonl => write_lines(out, seedings)?,
         Format::Csv => {
             let records = |seeding: &Seeding| {

@@ -10,7 +10,7 @@ use axum::response::Response;
 use futures_util::StreamExt;
 use futures_util::future::{Either, select};
 use tokio::time::timeout;
-use whilom::request::{Access, Verb};
+use whilom_protocol::{Access, Verb};
 
 use super::{Refusal, Server, json, stopped};
 use crate::server::{CancelOnDrop, DEADLINE, busy};

@@ -8,7 +8,7 @@ use axum::http::StatusCode;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::{Stream, stream};
 use tokio::sync::OwnedSemaphorePermit;
-use whilom::output::{ToJson, to_line};
+use whilom::output::to_line;
 use whilom::{AsOf, ErrorCode, Result};
 
 use super::{PAUSE, Refusal, Server};
@@ -54,7 +54,7 @@ impl Follower {
         }
         Some(match service.call("status", b"", None, None) {
             Ok(status) => Event::default().data(String::from_utf8_lossy(status.trim_ascii_end())),
-            Err(error) => Event::default().event("failure").data(to_line(&error.to_json())),
+            Err(error) => Event::default().event("failure").data(to_line(&error)),
         })
     }
 }

@@ -17,9 +17,9 @@ use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 use axum::{Router, serve as http};
 use tokio::sync::Semaphore;
-use whilom::output::{ToJson, to_line};
-use whilom::request::Service;
+use whilom::output::to_line;
 use whilom::{Cancel, Error, ErrorCode};
+use whilom_protocol::Service;
 
 use crate::failure::Done;
 use crate::server::{self, DEADLINE, PARTING_TIME, RUNNING, Turns};
@@ -137,7 +137,7 @@ impl From<Error> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        (self.0, json((to_line(&self.1.to_json()) + "\n").into_bytes())).into_response()
+        (self.0, json((to_line(&self.1) + "\n").into_bytes())).into_response()
     }
 }
 

@@ -4,9 +4,9 @@ use std::io::Write;
 use std::path::Path;
 
 use whilom::{AsOf, Error, ErrorCode, ImportOptions, When};
+use whilom_protocol::words;
 
 use super::{Shell, listing};
-use crate::arguments::parse::{self, Instant};
 use crate::arguments::read_script;
 use crate::commands::{write_plans, write_proof_in};
 use crate::failure::{Done, Failure};
@@ -90,7 +90,7 @@ fn usage(command: &Command) -> String {
     format!(".{} {}", command.name, command.argument).trim_end().to_owned()
 }
 
-fn mistake(message: String) -> Failure {
+fn mistake(message: impl Into<whilom_core::Message>) -> Failure {
     Error::new(ErrorCode::Input, message).into()
 }
 
@@ -99,7 +99,7 @@ fn switch(argument: &str, alone: bool) -> Done<bool> {
     match argument {
         "" => Ok(alone),
         "on" | "off" => Ok(argument == "on"),
-        _ => Err(mistake("write on or off".into())),
+        _ => Err(mistake("write on or off")),
     }
 }
 
@@ -114,15 +114,15 @@ fn load(shell: &mut Shell, argument: &str) -> Done {
     let (path, mut options) = (path_in(argument), shell.options());
     let path = Path::new(&path);
     if path == Path::new("-") {
-        return Err(mistake("the shell is reading standard input itself: name a file".into()));
+        return Err(mistake("the shell is reading standard input itself: name a file"));
     }
     if !path.extension().is_some_and(|own| DATA_EXTENSIONS.iter().any(|data| own.eq_ignore_ascii_case(data))) {
         let script = read_script(path, &mut options)?;
         return shell.execute(&script, options);
     }
-    let (report, time) =
+    let (mut report, time) =
         shell.work(|pad| pad.database().import_with(&[path], None, &ImportOptions::default(), &options))?;
-    shell.session.warn(&report.warnings);
+    shell.session.warn(&mut report.warnings);
     print::report(&mut shell.session, &report)?;
     shell.say_time(time)
 }
@@ -134,8 +134,8 @@ fn save(shell: &mut Shell, argument: &str) -> Done {
         return copy_rules(shell, &path_in(argument));
     }
     let (name, options) = (if argument.is_empty() { DEFAULT_PROGRAM } else { argument }, shell.options());
-    let (report, _) = shell.work(|pad| pad.save(name, &options))?;
-    shell.session.warn(&report.warnings);
+    let (mut report, _) = shell.work(|pad| pad.save(name, &options))?;
+    shell.session.warn(&mut report.warnings);
     print::report(&mut shell.session, &report)
 }
 
@@ -157,7 +157,8 @@ fn forget(shell: &mut Shell, which: &str) -> Done {
 }
 
 fn as_of(shell: &mut Shell, argument: &str) -> Done {
-    let state = if matches!(argument, "" | "off") { AsOf::Latest } else { parse::as_of(argument).map_err(mistake)? };
+    let state =
+        if matches!(argument, "" | "off") { AsOf::Latest } else { argument.parse::<words::AsOf>().map_err(mistake)?.0 };
     let tx = shell.pad.database().snapshot(state)?.tx();
     shell.as_of = state;
     shell.say(&if state == AsOf::Latest {
@@ -168,18 +169,26 @@ fn as_of(shell: &mut Shell, argument: &str) -> Done {
 }
 
 fn rules_as_of(shell: &mut Shell, argument: &str) -> Done {
-    let state =
-        Some(argument).filter(|it| !matches!(*it, "" | "off")).map(parse::as_of).transpose().map_err(mistake)?;
+    let state = Some(argument)
+        .filter(|it| !matches!(*it, "" | "off"))
+        .map(str::parse::<words::AsOf>)
+        .transpose()
+        .map_err(mistake)?
+        .map(|state| state.0);
     shell.pad.database().snapshot(state.unwrap_or_default())?;
     shell.rules_as_of = state;
     Ok(())
 }
 
 fn at(shell: &mut Shell, argument: &str) -> Done {
-    shell.when = match parse::instant(if matches!(argument, "" | "off") { "now" } else { argument }).map_err(mistake)? {
-        Instant::Now => None,
-        Instant::At(time) if time.is_finite() => Some(When::At(time)),
-        Instant::At(_) => return Err(mistake("nothing holds at an infinite time: .ever shows all time".into())),
+    shell.when = match if matches!(argument, "" | "off") {
+        None
+    } else {
+        argument.parse::<words::Instant>().map_err(mistake)?.0
+    } {
+        None => None,
+        Some(time) if time.is_finite() => Some(When::At(time)),
+        Some(_) => return Err(mistake("nothing holds at an infinite time: .ever shows all time")),
     };
     Ok(())
 }
@@ -203,7 +212,7 @@ fn timeline(shell: &mut Shell, argument: &str) -> Done {
 
 fn limit(shell: &mut Shell, argument: &str) -> Done {
     let rows = Some(argument).filter(|rows| *rows != "off").map(str::parse).transpose();
-    shell.limit = rows.map_err(|_| mistake("write a number of rows, or off".into()))?;
+    shell.limit = rows.map_err(|_| mistake("write a number of rows, or off"))?;
     Ok(())
 }
 

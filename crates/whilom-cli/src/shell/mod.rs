@@ -10,6 +10,7 @@ use std::io::Write;
 use std::time::Instant;
 
 use whilom::{Answer, AsOf, Database, Name, Options, Scratchpad, When};
+use whilom_core::Term;
 
 use crate::arguments::Format;
 use crate::failure::{self, Done, Failure};
@@ -60,9 +61,13 @@ pub fn run(session: &Session, db: Database, place: &str) -> Done {
 }
 
 /// The shell's command for an option that a message names.
-fn spelling(word: &str) -> Option<String> {
-    let is_command = matches!(word, "--ever" | "--at" | "--limit" | "--as-of" | "--rules-as-of");
-    is_command.then(|| format!(".{}", word.replace('-', "")))
+fn spelling(term: &Term) -> String {
+    match term {
+        Term::Option(name) if matches!(&**name, "ever" | "at" | "limit" | "as_of" | "rules_as_of") => {
+            format!(".{}", name.replace('_', ""))
+        }
+        _ => crate::session::spelling(term),
+    }
 }
 
 impl Shell {
@@ -131,8 +136,8 @@ impl Shell {
 
     fn execute(&mut self, script: &str, options: Options) -> Done {
         let known = self.pad.rules().len();
-        let (outcome, time) = self.work(|pad| pad.execute(script, &options))?;
-        self.session.warn(&outcome.warnings);
+        let (mut outcome, time) = self.work(|pad| pad.execute(script, &options))?;
+        self.session.warn_of(&mut outcome);
         if let Some(report) = &outcome.report {
             print::report(&mut self.session, report)?;
         }

@@ -1,6 +1,6 @@
 //! Values and validity in JSON, in and out.
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Json, to_line};
 use crate::{Duration, Error, ErrorCode, Interval, Result, Time, Validity, Value};
@@ -105,6 +105,12 @@ impl Serialize for Value {
             Self::Node(bytes) => ValueJson::Node { node: format!("{:032x}", u128::from_be_bytes(bytes)) },
         };
         json.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        value_from_json(&Json::deserialize(json)?).map_err(|error| serde::de::Error::custom(&error.message))
     }
 }
 

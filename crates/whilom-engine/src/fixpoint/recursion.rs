@@ -224,9 +224,9 @@ impl<'t> Recursion<'t> {
         match self.rules.iter().find(|(_, rule)| round - spare > input && invents(rule)) {
             None => Ok(()),
             Some((_, rule)) => {
-                let message = format!(
-                    "this recursion still makes new values after {round} rounds; \
-                     bound them with a comparison, or raise --max-growth"
+                let message = whilom_core::hinted(
+                    format!("this recursion still makes new values after {round} rounds; bound them with a comparison"),
+                    ", or raise <max_growth>",
                 );
                 Err(Error::new(ErrorCode::Limit, message).at(&rule.place))
             }

@@ -1,7 +1,7 @@
 //! Warnings about what can be imported, but may not be what the file's author meant.
 
 use foldhash::HashMap;
-use whilom_core::{Code, Dictionary, Type};
+use whilom_core::{Code, Dictionary, Message, Type, hinted};
 
 use crate::quoted;
 use crate::scan::Scanned;
@@ -57,22 +57,26 @@ fn tail(text: &str, decimal: Decimal) -> &str {
 }
 
 /// Files with semicolons mostly come from where a point groups thousands.
-pub(crate) fn decimal_point(file: &Scanned, column: usize, disputed: &str) -> Option<String> {
+pub(crate) fn decimal_point(file: &Scanned, column: usize, disputed: &str) -> Option<Message> {
     let (name, text) = (&file.columns.all[column].name, quoted(disputed));
-    let warning = format!("took the point of {text} in {name} for decimal; if it groups thousands, pass --decimal ,");
+    let warning =
+        hinted(format!("took the point of {text} in {name} for decimal; "), "if it groups thousands, pass <decimal> ,");
     (file.dialect == Dialect::Delimited(b';')).then_some(warning)
 }
 
 /// A decoder puts U+FFFD for bytes that are not in its encoding.
-pub(crate) fn lost_character(file: &Scanned, column: usize) -> Option<String> {
+pub(crate) fn lost_character(file: &Scanned, column: usize) -> Option<Message> {
     file.texts.iter().find(|texts| texts[column].any_contains("\u{fffd}"))?;
     let row = file.cells_of(column).position(|text| text.is_some_and(|text| text.contains('\u{fffd}')))?;
     let (line, name) = (file.batch.lines.of(row), &file.columns.all[column].name);
-    Some(format!("line {line} has \u{fffd} in {name}, which stands for bytes that were lost; check --encoding"))
+    Some(hinted(
+        format!("line {line} has \u{fffd} in {name}, which stands for bytes that were lost; "),
+        "check <encoding>",
+    ))
 }
 
 /// Says why a column that looks like one of numbers, bools or times became one of strings.
-pub(crate) fn near_miss(file: &Scanned, column: usize, format: Option<TimeFormat>) -> Option<String> {
+pub(crate) fn near_miss(file: &Scanned, column: usize, format: Option<TimeFormat>) -> Option<Message> {
     let cells = || {
         let cells = file.cells_of(column).enumerate().filter_map(|(row, raw)| Some((row, raw?)));
         cells.filter(|(_, raw)| !Cell::new(raw, file.dialect).is_empty())
@@ -96,15 +100,14 @@ pub(crate) fn near_miss(file: &Scanned, column: usize, format: Option<TimeFormat
     let odd = cells().find(|(_, raw)| !fits(reading, raw)).or_else(|| cells().find(|(_, raw)| is_odd(raw)));
     // Codes with leading zeros, long ids and phone numbers are strings on purpose.
     let (row, raw) = odd.filter(|(_, raw)| !raw.trim_start_matches('+').bytes().all(|byte| byte.is_ascii_digit()))?;
-    let fix = if kind == Type::Number && has_doubtful_mark(&raw) { "pass --decimal" } else { "correct the cell" };
+    let fix = if kind == Type::Number && has_doubtful_mark(&raw) { "pass <decimal>" } else { "correct the cell" };
     let (line, text) = (file.batch.lines.of(row), quoted(Cell::new(&raw, file.dialect).text()?));
-    Some(format!(
-        "column {name} is read as strings, since line {line} has {text}; for a {kind}, {fix} or declare its type"
-    ))
+    let cause = format!("column {name} is read as strings, since line {line} has {text}; for a {kind}, ");
+    Some(hinted(cause, fix).and(" or declare its type"))
 }
 
 /// Spreadsheets often end with a row of sums.
-pub(crate) fn totals_row(file: &Scanned) -> Option<String> {
+pub(crate) fn totals_row(file: &Scanned) -> Option<Message> {
     let first = file.columns.all[..file.columns.arity()].iter().position(|column| column.position == 1)?;
     let number = file.batch.columns[first].last()?.checked_sub(Dictionary::FIRST_ENTRY)?;
     let &(_, thread) = file.runs.iter().rfind(|(rows, _)| *rows > 0)?;
@@ -112,27 +115,32 @@ pub(crate) fn totals_row(file: &Scanned) -> Option<String> {
     let is_total =
         ["total", "totals", "grand total"].iter().any(|w| text.trim_end_matches(':').eq_ignore_ascii_case(w));
     let line = file.batch.lines.of(file.batch.len - 1);
-    is_total
-        .then(|| format!("line {line} starts with {text:?} and is imported as a row; remove it if it sums the others"))
+    is_total.then(|| {
+        format!("line {line} starts with {text:?} and is imported as a row; remove it if it sums the others").into()
+    })
 }
 
 /// A last line that stands apart and fills only its first cell is more often a note than a row.
-pub(crate) fn footnote(file: &Scanned) -> Option<String> {
+pub(crate) fn footnote(file: &Scanned) -> Option<Message> {
     let (last, lines) = (file.batch.len.checked_sub(1).filter(|&last| last > 0)?, &file.batch.lines);
     let data = &file.columns.all[..file.columns.arity()];
     let is_empty = |column: usize| file.cells_of(column).nth(last).flatten().is_some_and(|text| text.is_empty());
     let is_apart = lines.of(last) > lines.of(last - 1) + 1 && lines.of(last - 1) - lines.of(0) == last - 1;
     let is_note = is_apart && (0..data.len()).all(|column| data[column].position == 1 || is_empty(column));
-    (is_note && file.dialect != Dialect::Json && data.len() > 1)
-        .then(|| format!("line {} stands apart and is imported as a row; remove it if it is a note", lines.of(last)))
+    (is_note && file.dialect != Dialect::Json && data.len() > 1).then(|| {
+        format!("line {} stands apart and is imported as a row; remove it if it is a note", lines.of(last)).into()
+    })
 }
 
 /// Tab-separated files often quote nothing, and then two stray quotes make one cell of all the rows between them.
-pub(crate) fn swallowed_rows(file: &Scanned, column: usize) -> Option<String> {
+pub(crate) fn swallowed_rows(file: &Scanned, column: usize) -> Option<Message> {
     file.texts.iter().find(|texts| file.dialect == Dialect::Delimited(b'\t') && texts[column].any_contains("\t"))?;
     let tabs_a_row = file.columns.roles.len().saturating_sub(1).max(1);
     let holds_rows = |text: &str| text.contains(['\n', '\r']) && text.matches('\t').count() >= tabs_a_row;
     let line =
         file.batch.lines.of(file.cells_of(column).position(|text| text.is_some_and(|text| holds_rows(&text)))?);
-    Some(format!("a quoted cell on line {line} runs over lines that look like rows; if they are, remove its quotes"))
+    Some(
+        format!("a quoted cell on line {line} runs over lines that look like rows; if they are, remove its quotes")
+            .into(),
+    )
 }

@@ -1,6 +1,6 @@
 //! Chooses one reading for each column, from its declaration, its cells and the rest of the file.
 
-use whilom_core::{Error, Guard, Result, Time, Type, Value, parallel};
+use whilom_core::{Error, Guard, Message, Result, Time, Type, Value, hinted, parallel};
 
 use super::doubts;
 use crate::columns::Typing;
@@ -29,7 +29,7 @@ pub(crate) fn readings<'a>(
     options: &ImportOptions,
     format: Option<TimeFormat<'a>>,
     guard: &Guard,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Message>,
 ) -> Result<Vec<Reading<'a>>> {
     let weigh = |column| Evidence::of(file, column, candidates(file, column, options, format), guard);
     let evidence = parallel::map(file.threads(guard), (0..file.columns.all.len()).collect(), weigh)?;
@@ -158,10 +158,10 @@ impl<'a> Evidence<'a> {
 fn ambiguity(file: &Scanned, column: usize, raw: &str, reading: Reading) -> Error {
     let (cell, name) = (Cell::new(raw, file.dialect), &file.columns.all[column].name);
     let fix = match reading {
-        Reading::Number(_) => "its mark may be decimal or group thousands; pass --decimal . or --decimal ,",
-        _ => "its day may come first or second; pass --time-format dmy or --time-format mdy",
+        Reading::Number(_) => "its mark may be decimal or group thousands; pass <decimal> . or <decimal> ,",
+        _ => "its day may come first or second; pass <time_format> dmy or <time_format> mdy",
     };
-    let message = format!("{} in {name} can be read in two ways: {fix}", quoted(cell.text().unwrap_or(raw)));
+    let message = hinted(format!("{} in {name} can be read in two ways: ", quoted(cell.text().unwrap_or(raw))), fix);
     let row = file.cells_of(column).position(|text| text.as_deref() == Some(raw));
     file.at_row(row.unwrap_or(0), column, input_error(message))
 }

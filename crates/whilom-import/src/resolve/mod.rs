@@ -6,7 +6,9 @@ mod infer;
 use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
-use whilom_core::{Code, Dictionary, Error, ErrorCode, Guard, Interval, Result, Rows, Time, Type, Value, parallel};
+use whilom_core::{
+    Code, Dictionary, Error, ErrorCode, Guard, Interval, Message, Result, Rows, Time, Type, Value, parallel,
+};
 
 use crate::lines::Lines;
 use crate::scan::Scanned;
@@ -37,7 +39,7 @@ pub(crate) fn table(
     options: &ImportOptions,
     dictionary: &mut Dictionary,
     guard: &Guard,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Message>,
 ) -> Result<ImportedTable> {
     let _charge = guard.charge(file.batch.bytes() + file.texts.iter().flatten().map(Texts::bytes).sum::<usize>())?;
     let format = options.time_format.as_deref().map(TimeFormat::named).transpose()?;
@@ -67,7 +69,7 @@ pub(crate) fn table(
         guard.check(0)
     })?;
     if recodings.iter().any(|recoding| recoding.has(|code| code == MISSING)) {
-        warnings.push(drop_incomplete(&mut file.batch));
+        warnings.push(drop_incomplete(&mut file.batch).into());
     }
     let endless = fill_intervals(&mut file, &times)?;
     let Batch { len, mut columns, spans, lines, .. } = file.batch;
@@ -93,14 +95,14 @@ impl Recoding {
         reading: &mut Reading,
         dictionary: &mut Dictionary,
         guard: &Guard,
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<Message>,
     ) -> Result<Self> {
         let recoding = Self::new(file, column, *reading, dictionary, guard)?;
         if let Reading::Number(decimal) = *reading
             && file.columns.all[column].typing.is_open()
             && let Some(collision) = doubts::collision(file, column, decimal, &recoding.texts)
         {
-            warnings.push(collision.warning);
+            warnings.push(collision.warning.into());
             if collision.may_differ {
                 *reading = Reading::STRING;
                 return Self::new(file, column, *reading, dictionary, guard);
@@ -193,8 +195,8 @@ fn bad_cell(file: &Scanned, row: usize, column: usize, reading: Reading) -> Erro
     let (text, kind) = (cell.text().unwrap_or(&raw), reading.kind().map_or("value", Type::name));
     if cell.is_empty() {
         let state = if file.dialect == Dialect::Json { "null, empty or missing" } else { "empty" };
-        let fix = "fill it in, or pass --skip-incomplete to leave out such rows";
-        return input_error(format!("{name} is {state}, and needs a {kind}; {fix}"));
+        let fix = "fill it in, or pass <skip_incomplete> to leave out such rows";
+        return input_error(format!("{name} is {state}, and needs a {kind}; ")).hint(fix);
     }
     if text.len() > Value::MAX_BYTES {
         return Error::new(ErrorCode::Limit, format!("this {name} is longer than a value's limit of 16 MiB"));
@@ -204,12 +206,12 @@ fn bad_cell(file: &Scanned, row: usize, column: usize, reading: Reading) -> Erro
     }
     let (code, fix) = match reading {
         Reading::Time(format) => (ErrorCode::Input, format.advice(text)),
-        Reading::Number(_) if text.contains([',', '.']) => (ErrorCode::Type, "correct it, or pass --decimal"),
+        Reading::Number(_) if text.contains([',', '.']) => (ErrorCode::Type, "correct it, or pass <decimal>"),
         Reading::Plain(Type::Bool) => (ErrorCode::Type, "write true or false"),
         Reading::Plain(Type::Duration) => (ErrorCode::Type, "write it with a unit, as in 500ms, 15min or 3d"),
         _ => (ErrorCode::Type, "correct it, or declare the column with another type"),
     };
-    Error::new(code, format!("{} in {name} cannot be read as a {kind}; {fix}", quoted(text)))
+    Error::new(code, format!("{} in {name} cannot be read as a {kind}; ", quoted(text))).hint(fix)
 }
 
 fn drop_incomplete(batch: &mut Batch) -> String {

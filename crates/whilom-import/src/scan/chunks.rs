@@ -6,7 +6,7 @@ use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
-use whilom_core::{Error, ErrorCode, Guard, Result};
+use whilom_core::{Error, ErrorCode, Guard, Result, hinted};
 use whilom_lang::limits::SCRIPT_BYTES;
 
 use crate::lines::{count_line_ends, whole_lines, whole_objects};
@@ -77,7 +77,9 @@ fn encoding_named(label: &str) -> Result<&'static Encoding> {
     let bare = label.to_ascii_lowercase().replace(['-', '_'], "");
     let spellings = [label.into(), label.replace('_', "-"), bare.replace("utf", "utf-").replace("sig", ""), bare];
     let encoding = spellings.iter().find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()));
-    encoding.ok_or_else(|| input_error(format!("--encoding {label} is unknown; try windows-1252 or utf-16le")))
+    encoding.ok_or_else(|| {
+        input_error(hinted("", "<encoding> ").and(format!("{label} is unknown; try windows-1252 or utf-16le")))
+    })
 }
 
 fn io_error(error: io::Error) -> Error {
@@ -93,7 +95,8 @@ fn end_of(text: &[u8]) -> (usize, usize) {
 pub(crate) fn as_text(chunk: &[u8]) -> Result<&str> {
     std::str::from_utf8(chunk).map_err(|error| {
         let (line, column) = end_of(&chunk[..error.valid_up_to()]);
-        let message = "the text is not UTF-8; name its encoding, as in --encoding windows-1252, or save it as UTF-8";
+        let message =
+            hinted("the text is not UTF-8; ", "name its encoding, as in <encoding> windows-1252, or save it as UTF-8");
         at_cell(line, column, input_error(message))
     })
 }
@@ -141,7 +144,9 @@ impl<'a, R: Read> Chunks<'a, R> {
         if 4 * first.iter().filter(|&&byte| byte == 0).count() > first.len() {
             let order =
                 if first.iter().position(|&byte| byte == 0).is_some_and(|at| at % 2 == 0) { "be" } else { "le" };
-            return Err(input_error(format!("the file has NUL bytes; if it is UTF-16, pass --encoding utf-16{order}")));
+            return Err(input_error(
+                hinted("the file has NUL bytes; ", "if it is UTF-16, pass <encoding> utf-16").and(order),
+            ));
         }
         as_text(start).map(str::to_owned).map_err(|error| from_line(1, error))
     }

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use whilom_core::{Dictionary, Result, Time};
+use whilom_core::{Dictionary, Message, Result, Time, hinted};
 
 use super::batch::Builder;
 use super::cells::{self, After, Cells};
@@ -19,7 +19,7 @@ pub(crate) fn scan(
     start: &str,
     options: &ImportOptions,
     expected: &Expected,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Message>,
 ) -> Result<Scanned> {
     let layout = layout::find(start, options, expected, warnings)?;
     let columns = Columns::new(&layout.header, options, expected, warnings)?;
@@ -57,7 +57,7 @@ impl Syntax for Delimited<'_> {
                 after = match self.cell(role, &mut cells, builder) {
                     Ok(after) => after,
                     Err(message) => {
-                        return Err(at_cell(line, position, input_error(message + curly_quotes_in(&text[start..]))));
+                        return Err(at_cell(line, position, input_error(message.and(curly_quotes_in(&text[start..])))));
                     }
                 };
             }
@@ -74,7 +74,7 @@ impl Syntax for Delimited<'_> {
 
 impl Delimited<'_> {
     #[inline(always)]
-    fn cell(&self, role: Role, cells: &mut Cells, builder: &mut Builder) -> Result<After, String> {
+    fn cell(&self, role: Role, cells: &mut Cells, builder: &mut Builder) -> Result<After, Message> {
         match role {
             Role::Data(column) => {
                 // Nine digits are always a small integer.
@@ -111,12 +111,14 @@ impl Delimited<'_> {
     }
 
     #[cold]
-    fn stray_cell(&self, text: &str) -> String {
-        format!(
-            "{} stands under no column of the header; quote a cell that contains {:?}, \
-             remove the line if it is a note, or pass --delimiter or --skip-lines if the header was misread",
-            quoted(text),
-            char::from(self.delimiter)
+    fn stray_cell(&self, text: &str) -> Message {
+        hinted(
+            format!(
+                "{} stands under no column of the header; quote a cell that contains {:?}, ",
+                quoted(text),
+                char::from(self.delimiter)
+            ),
+            "remove the line if it is a note, or pass <delimiter> or <skip_lines> if the header was misread",
         )
     }
 }

@@ -7,7 +7,7 @@ use std::io::Read;
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
-use whilom_core::{Error, Result};
+use whilom_core::{Error, Message, Result};
 
 use super::batch::Builder;
 use super::chunks::Chunks;
@@ -27,7 +27,7 @@ pub(crate) fn scan(
     start: &str,
     options: &ImportOptions,
     expected: &Expected,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Message>,
 ) -> Result<Scanned> {
     let is_array = start.trim_start().starts_with('[');
     let mut keys: Vec<String> = Vec::new();

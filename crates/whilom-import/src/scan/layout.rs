@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
-use whilom_core::Result;
+use whilom_core::{Message, Result, hinted};
 
 use super::cells::{After, Cells};
 use super::header::{self, FirstRow};
@@ -51,7 +51,7 @@ pub(crate) fn find(
     start: &str,
     options: &ImportOptions,
     expected: &Expected,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Message>,
 ) -> Result<Layout> {
     // Excel reads, and some programs write, a first line that names the delimiter.
     let named = match start.as_bytes() {
@@ -83,7 +83,10 @@ pub(crate) fn find(
         let title = sample.rows[0].cells.iter().find(|cell| !cell.is_empty()).map(|cell| quoted(cell));
         let title = title.unwrap_or_default();
         let title = if sample.top > 1 { format!("the {} rows from {title} on", sample.top) } else { title };
-        warnings.push(format!("took line {line} for the header, and {title} for a title; --skip-lines overrides that"));
+        warnings.push(hinted(
+            format!("took line {line} for the header, and {title} for a title; "),
+            "<skip_lines> overrides that",
+        ));
     }
     if !options.no_header && !sample.is_named {
         warnings.extend(sample.check_header(line, options, expected)?);
@@ -182,42 +185,45 @@ impl<'a> Sample<'a> {
     }
 
     /// Refuses a header that seems to be data, and warns of one that may be data or a title.
-    fn check_header(&self, line: usize, options: &ImportOptions, expected: &Expected) -> Result<Option<String>> {
+    fn check_header(&self, line: usize, options: &ImportOptions, expected: &Expected) -> Result<Option<Message>> {
         let table = &self.rows[self.top..];
         let cells = Vec::from_iter(table.iter().map(|row| Vec::from_iter(row.cells.iter().map(|cell| &**cell))));
         let names = || expected.columns.iter().flatten().filter_map(|column| column.name.as_deref());
         if names().any(|name| cells[0].iter().any(|cell| same_name(cell, name))) {
             return Ok(None);
         }
-        let fix = "pass --no-header if the file has none";
+        let fix = "pass <no_header> if the file has none";
         let doubt = match (header::judge(&cells[0], &cells[1..]), table) {
             (FirstRow::Data(at), _) if options.skip_lines.is_none() => {
                 let (cell, above) = (quoted(cells[0][at]), line - 1);
-                let message = format!("{cell} is no column name; {fix}, or --skip-lines {above} if this is the header");
+                let message = hinted(format!("{cell} is no column name; "), fix)
+                    .hint(", or <skip_lines> ")
+                    .and(format!("{above} if this is the header"));
                 return Err(at_cell(line, at + 1, input_error(message)));
             }
             (FirstRow::Data(at) | FirstRow::Doubtful(at), _) => {
-                format!("{} looks like data; {fix}", quoted(cells[0][at]))
+                hinted(format!("{} looks like data; ", quoted(cells[0][at])), fix)
             }
-            _ if names().next().is_some() => format!("it names no column of {}; {fix}", expected.relation),
+            _ if names().next().is_some() => hinted(format!("it names no column of {}; ", expected.relation), fix),
             (_, [first, second, _, ..]) if first.width == 1 && second.follows_blank && options.skip_lines.is_none() => {
-                format!(
-                    "a blank line follows it; pass --skip-lines {} if it is a title",
-                    line - 1 + second.line - first.line
-                )
+                let above = line - 1 + second.line - first.line;
+                hinted("a blank line follows it; ", "pass <skip_lines> ").and(format!("{above} if it is a title"))
             }
             _ => return Ok(None),
         };
-        Ok(Some(format!("took line {line} for the header, though {doubt}")))
+        Ok(Some(doubt.after(&format!("took line {line} for the header, though "))))
     }
 
     /// Warns of a first line with one cell, where every other has the same greater number.
-    fn possible_title(&self) -> Option<String> {
+    fn possible_title(&self) -> Option<Message> {
         let [first, second, rest @ ..] = &self.rows[..] else { return None };
         let is_table = second.width > 1 && !rest.is_empty() && rest.iter().all(|row| row.width == second.width);
         let (name, delimiter) = (quoted(&first.cells[0]), char::from(self.delimiter));
         is_table.then(|| {
-            format!("read one column, whose cells all hold {delimiter:?}; if {name} is a title, pass --skip-lines 1")
+            hinted(
+                format!("read one column, whose cells all hold {delimiter:?}; if {name} is a title, "),
+                "pass <skip_lines> 1",
+            )
         })
     }
 

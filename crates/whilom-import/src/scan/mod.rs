@@ -15,7 +15,7 @@ use std::io::Read;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use whilom_core::{Charge, Code, Dictionary, Error, ErrorCode, Guard, Result, parallel};
+use whilom_core::{Charge, Code, Dictionary, Error, ErrorCode, Guard, Message, Result, parallel};
 
 use crate::columns::Columns;
 use crate::spelling::Dialect;
@@ -90,7 +90,7 @@ pub(crate) fn file(
     options: &ImportOptions,
     expected: &Expected,
     guard: &Guard,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Message>,
 ) -> Result<Scanned> {
     let mut chunks = Chunks::new(file, size, options.encoding.as_deref(), guard)?;
     let start = chunks.peek(matches!(options.file_format, None | Some(FileFormat::Json)))?;

@@ -36,9 +36,8 @@ impl<'a> TimeFormat<'a> {
             "epoch-ms" => Ok(Self::Epoch(1)),
             "serial" => Ok(Self::Serial),
             _ if name.contains('%') => time_pattern::check(name).map(|()| Self::Pattern(name)),
-            _ => Err(input_error(
-                "--time-format takes dmy, mdy, epoch-s, epoch-ms, serial or a pattern such as %d/%m/%Y",
-            )),
+            _ => Err(input_error("")
+                .hint("<time_format> takes dmy, mdy, epoch-s, epoch-ms, serial or a pattern such as %d/%m/%Y")),
         }
     }
 
@@ -65,29 +64,29 @@ impl<'a> TimeFormat<'a> {
         let reads = |format: Self| format.spelled(text).is_some();
         match (self, &parts[..]) {
             (Self::DayFirst, _) if reads(Self::MonthFirst) => {
-                "the column has days first, and this has its month first; correct it, or pass --time-format"
+                "the column has days first, and this has its month first; correct it, or pass <time_format>"
             }
             (Self::MonthFirst, _) if reads(Self::DayFirst) => {
-                "the column has months first, and this has its day first; correct it, or pass --time-format"
+                "the column has months first, and this has its day first; correct it, or pass <time_format>"
             }
             (Self::Pattern(pattern), _) if pattern.contains('Q') => {
-                "it does not fit --time-format, or its zone is unknown, skips that time or has it twice; \
+                "it does not fit <time_format>, or its zone is unknown, skips that time or has it twice; \
                  correct it, or write its offset"
             }
             (Self::Pattern(_) | Self::Epoch(_) | Self::Serial, _) => {
-                "it does not fit --time-format; correct it, or pass another"
+                "it does not fit <time_format>; correct it, or pass another"
             }
             (_, [first, _, year]) if first.len() <= 2 && has_digits(year, 2) => {
-                "its year has two digits; pass --time-format with a pattern such as %d/%m/%y, %m/%d/%y or %d.%m.%y"
+                "its year has two digits; pass <time_format> with a pattern such as %d/%m/%y, %m/%d/%y or %d.%m.%y"
             }
             (_, [days] | [days, _]) if has_digits(days, 5) => {
-                "if it is a spreadsheet's count of days, pass --time-format serial"
+                "if it is a spreadsheet's count of days, pass <time_format> serial"
             }
             (_, [seconds] | [seconds, _]) if has_digits(seconds, 9) || has_digits(seconds, 10) => {
-                "if it counts seconds from 1970, pass --time-format epoch-s"
+                "if it counts seconds from 1970, pass <time_format> epoch-s"
             }
             _ => {
-                "write it as 2024-01-31, or pass --time-format with dmy, mdy, epoch-s, epoch-ms or a pattern such as %Y"
+                "write it as 2024-01-31, or pass <time_format> with dmy, mdy, epoch-s, epoch-ms or a pattern such as %Y"
             }
         }
     }

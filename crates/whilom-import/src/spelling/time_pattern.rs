@@ -6,7 +6,7 @@
 use jiff::civil::{Date, ISOWeekDate, Weekday};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::{Span, Timestamp};
-use whilom_core::{Result, Time};
+use whilom_core::{Result, Time, hinted};
 
 use crate::input_error;
 
@@ -47,7 +47,8 @@ const NEEDS: [(&str, &str, &str); 10] = [
 
 /// Fails unless a time can be made from all that `pattern` parses.
 pub(crate) fn check(pattern: &str) -> Result<()> {
-    let refuse = |cause: &str| Err(input_error(format!("--time-format {pattern} cannot be used: {cause}")));
+    let refuse =
+        |cause: &str| Err(input_error(hinted("", "<time_format> ").and(format!("{pattern} cannot be used: {cause}"))));
     let directives = directives(pattern);
     let count = |letters: &str| directives.iter().filter(|&&letter| letters.contains(letter)).count();
     let is_known = |letter: char| "%nt".contains(letter) || FIELDS.iter().any(|(_, all)| all.contains(letter));

@@ -27,7 +27,7 @@ fn cells_that_differ_never_merge_in_silence() {
 fn a_point_that_may_group_thousands_draws_a_warning_between_semicolons() {
     let imported = import("k;v\nx;1.234\ny;980").unwrap();
     assert_eq!(imported.column(1), "1.234 980");
-    assert!(imported.warnings().contains("--decimal ,"));
+    assert!(imported.warnings().contains("`decimal` ,"));
     for settled in ["k,v\nx,1.234\ny,980", "k;v\nx;1.234\ny;9.5"] {
         assert_eq!(import(settled).unwrap().warnings(), "");
     }

@@ -19,7 +19,7 @@ fn a_table_is_no_title_of_what_follows_it() {
     }
     assert_eq!(import("name, age\nann, 3\nbob,NA\ncy,4\n").unwrap().rows.len(), 3);
     let sorted = "al,1\nfull_name,amount\nzoe,2\n";
-    assert_refused(import_with(sorted, &ImportOptions::default(), &pay()), (1, 2), "--no-header");
+    assert_refused(import_with(sorted, &ImportOptions::default(), &pay()), (1, 2), "`no_header`");
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn a_first_row_like_the_others_is_no_header() {
         "ann,$5.00\nbob,$6.50\n",
     ];
     for text in texts {
-        assert_refused(import(text), (1, 2), "--no-header");
+        assert_refused(import(text), (1, 2), "`no_header`");
     }
     let options = ImportOptions { skip_lines: Some(0), ..ImportOptions::default() };
     let imported = import_with("who,1,2\nal,4,5\n", &options, &Expected::default()).unwrap();
@@ -59,7 +59,7 @@ fn a_first_row_that_may_be_data_draws_a_warning() {
         "ann,2000\nbob,35\n",
     ];
     for text in texts {
-        assert!(import(text).unwrap().warnings().contains("--no-header"), "{text}");
+        assert!(import(text).unwrap().warnings().contains("`no_header`"), "{text}");
     }
     let stored = Expected { declared: false, ..declared(&[("who", Type::String), ("town", Type::String)]) };
     let imported = import_with("ann,Ayr\nbob,Ely\n", &ImportOptions::default(), &stored).unwrap();
@@ -86,7 +86,7 @@ fn years_dates_and_ranges_may_be_headings() {
 #[test]
 fn a_line_that_may_be_no_row_is_kept_with_a_warning() {
     let cases = [
-        ("Towns of Scotland\n\nname\nAyr\n", 2, "--skip-lines 2"),
+        ("Towns of Scotland\n\nname\nAyr\n", 2, "`skip_lines` 2"),
         ("who,where\nal,acme\n\nSource: census\n", 2, "line 4 stands apart"),
         ("who\tsize\nal\t\"\nbo\tbig\ncy\t\"\n", 1, "line 2 runs over lines"),
     ];

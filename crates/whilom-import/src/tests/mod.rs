@@ -154,14 +154,14 @@ fn a_known_type_decides_how_cells_are_read() {
 
 #[test]
 fn what_has_two_readings_names_the_option() {
-    assert_refused(import("a,valid_from\nx,2024-01-01\ny,03/04/2024\n"), (3, 2), "--time-format");
-    assert_refused(import("a,born\nx,03/04/2024\n"), (2, 2), "--time-format");
-    assert_refused(import("a,valid_from\nx,2020\n"), (2, 2), "--time-format");
-    assert_refused(import("a,valid_to\nx,1706659200\n"), (2, 2), "--time-format");
-    assert_refused(import("a;b\nx;1,234\n"), (2, 2), "--decimal");
-    assert_refused(import("a;b\n1,5;1.234\n"), (2, 2), "--decimal");
-    assert_refused(import("1,2\n3,4\n"), (1, 1), "--no-header");
-    assert_refused(import(b"a,b\nx,Zo\xeb\n"), (2, 5), "--encoding");
+    assert_refused(import("a,valid_from\nx,2024-01-01\ny,03/04/2024\n"), (3, 2), "`time_format`");
+    assert_refused(import("a,born\nx,03/04/2024\n"), (2, 2), "`time_format`");
+    assert_refused(import("a,valid_from\nx,2020\n"), (2, 2), "`time_format`");
+    assert_refused(import("a,valid_to\nx,1706659200\n"), (2, 2), "`time_format`");
+    assert_refused(import("a;b\nx;1,234\n"), (2, 2), "`decimal`");
+    assert_refused(import("a;b\n1,5;1.234\n"), (2, 2), "`decimal`");
+    assert_refused(import("1,2\n3,4\n"), (1, 1), "`no_header`");
+    assert_refused(import(b"a,b\nx,Zo\xeb\n"), (2, 5), "`encoding`");
 }
 
 #[test]
@@ -186,12 +186,12 @@ fn a_bad_row_is_refused_with_its_line_and_column() {
     let into_pay = |text| import_with(text, &ImportOptions::default(), &pay());
     assert_refused(into_pay("full_name,amount\n\"a\nb\",1\n\nc,many\n"), (5, 2), "\"many\" in amount");
     assert_refused(into_pay("full_name,sum\na,1\n"), (1, 1), "no column amount");
-    assert_refused(import("a,b\nx,1\ny,\n"), (3, 2), "--skip-incomplete");
+    assert_refused(import("a,b\nx,1\ny,\n"), (3, 2), "`skip_incomplete`");
     assert_refused(import("a,b\nx,1\ny,2,3\n"), (3, 3), "under no column");
     assert_refused(import("a,b\nx,1\ny,\"2\nz,3\n"), (3, 2), "never closed");
     assert_refused(import("a,valid_from,valid_to\nx,2024-01-02,2024-01-01\n"), (2, 3), "must end after");
     assert_refused(import("a,valid_from\nx,2024-02-30\n"), (2, 2), "cannot be read as a time");
-    assert_refused(import("{\"a\": 1}\n{\"a\": null}\n"), (2, 1), "--skip-incomplete");
+    assert_refused(import("{\"a\": 1}\n{\"a\": null}\n"), (2, 1), "`skip_incomplete`");
     assert_refused(import("{\"a\": 1}\n{\"a\": [1]}\n"), (2, 1), "no single value");
     assert_refused(import("{\"a\": 1}\n{\"a\" 1}\n"), (2, 6), "not a JSON object");
     assert_refused(import("[{\"a\": 1},\n{\"a\": 2},"), (2, 1), "no closing ]");
@@ -213,7 +213,7 @@ fn incomplete_rows_can_be_skipped() {
 fn a_stray_cell_that_makes_a_column_text_draws_a_warning() {
     assert!(import("a\n1\nn/a\n3\n").unwrap().warnings().contains("line 3 has \"n/a\""));
     assert!(import("a,b\nx,1\nTotal,1\n").unwrap().warnings().contains("line 3 starts with \"Total\""));
-    assert!(import("Jobs\nwho;where\nal;acme\n").unwrap().warnings().contains("--skip-lines 1"));
+    assert!(import("Jobs\nwho;where\nal;acme\n").unwrap().warnings().contains("`skip_lines` 1"));
     assert_eq!(import("zip\n10001\n02134\n").unwrap().warnings(), "");
 }
 

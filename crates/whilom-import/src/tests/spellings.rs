@@ -28,13 +28,13 @@ fn a_date_that_is_refused_names_its_cause() {
     let cases = [
         ("13/04/24", "two digits"),
         ("13-Apr-24", "two digits"),
-        ("45395", "--time-format serial"),
-        ("1712966400", "--time-format epoch-s"),
-        ("2024-04", "--time-format"),
-        ("2023-366", "--time-format"),
-        ("13 jui 2024", "--time-format"),
-        ("2024-04-13 09:30 CST", "--time-format"),
-        ("2024-04-13 09:30 [Europe/Paris]", "--time-format"),
+        ("45395", "`time_format` serial"),
+        ("1712966400", "`time_format` epoch-s"),
+        ("2024-04", "`time_format`"),
+        ("2023-366", "`time_format`"),
+        ("13 jui 2024", "`time_format`"),
+        ("2024-04-13 09:30 CST", "`time_format`"),
+        ("2024-04-13 09:30 [Europe/Paris]", "`time_format`"),
     ];
     cases.into_iter().for_each(|(cell, cause)| assert_refused(start(cell, None), (2, 2), cause));
     assert_refused(import("a,valid_from\nx,13/04/2024\ny,04/14/2024\n"), (3, 2), "has its month first");
@@ -53,7 +53,7 @@ fn grouped_thousands_are_numbers_where_the_file_shows_its_decimal_mark() {
     for (text, values) in cases {
         assert_eq!(import(text).unwrap().column(0), values);
     }
-    assert!(import("a;b\n1.234.567;x").unwrap().warnings().contains("pass --decimal"));
+    assert!(import("a;b\n1.234.567;x").unwrap().warnings().contains("pass `decimal`"));
 }
 
 #[test]
@@ -90,8 +90,8 @@ fn an_encoding_is_named_in_any_usual_way_and_a_mark_overrides_it() {
         assert_eq!(import_with(bytes, &options, &Expected::default()).unwrap().column(0), "\"Zoë\"", "{label}");
     }
     let unmarked = |bytes: fn(u16) -> [u8; 2]| Vec::from_iter("名前,n\na,1\n".encode_utf16().flat_map(bytes));
-    assert!(import(unmarked(u16::to_le_bytes)).unwrap_err().message.contains("--encoding utf-16le"));
-    assert!(import(unmarked(u16::to_be_bytes)).unwrap_err().message.contains("--encoding utf-16be"));
+    assert!(import(unmarked(u16::to_le_bytes)).unwrap_err().message.contains("`encoding` utf-16le"));
+    assert!(import(unmarked(u16::to_be_bytes)).unwrap_err().message.contains("`encoding` utf-16be"));
 }
 
 #[test]

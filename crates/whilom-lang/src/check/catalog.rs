@@ -6,7 +6,7 @@ use std::ops::Deref;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
-use whilom_core::{Name, Predicate};
+use whilom_core::{Message, Name, Predicate, hinted};
 
 use super::Context;
 use crate::schema::SYSTEM;
@@ -123,27 +123,28 @@ impl<'a> Catalog<'a> {
         Some(format!("did you mean `{near}`?"))
     }
 
-    pub fn why_unknown(&self, name: &str, visible: &RuleSet) -> String {
+    pub fn why_unknown(&self, name: &str, visible: &RuleSet) -> Message {
         if self.rules.defines_locally(name) {
             return format!(
                 "`{name}` has only local rules, which serve goals alone: put them in `program NAME {{ … }}`"
-            );
+            )
+            .into();
         }
         if self.is_writing && self.stored.defines(name) {
             return format!(
                 "`{name}` is defined only later in the script, whose writes apply in order: move this down"
-            );
+            )
+            .into();
         }
         if self.context.rules.defines(name) {
             return format!(
                 "this script removes the only rules for `{name}`, and this still reads it: change both, or neither"
-            );
+            )
+            .into();
         }
         if self.context.schema.is_defined_later(name) {
-            return format!(
-                "only the rules of a later transaction define `{name}`: add `--rules-as-of latest` to use today's \
-                 rules on these facts"
-            );
+            let cause = format!("only the rules of a later transaction define `{name}`");
+            return hinted(cause, ": add `<rules_as_of> latest` to use today's rules on these facts");
         }
         let fix = self.suggestion(name, visible).unwrap_or_else(|| match name {
             "true" | "false" => "a fact needs no body, and `1 = 2` never holds".into(),
@@ -151,6 +152,6 @@ impl<'a> Catalog<'a> {
             _ => format!("check the name, or declare it with `relation {name}(…).` if it may be empty"),
         });
         let so_far = if self.is_writing { " before this write" } else { "" };
-        format!("nothing{so_far} declares, defines or has stored `{name}`: {fix}")
+        format!("nothing{so_far} declares, defines or has stored `{name}`: {fix}").into()
     }
 }

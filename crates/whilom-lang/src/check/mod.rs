@@ -7,7 +7,7 @@ mod writes;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use whilom_core::{ErrorCode, Name, Place, Result};
+use whilom_core::{ErrorCode, Name, Place, Result, hinted};
 
 use self::catalog::Catalog;
 use crate::diagnostics::Diagnostics;
@@ -114,9 +114,12 @@ impl Checker<'_> {
     fn local_head(&mut self, name: &Name, extends: bool, place: &Place) {
         let is_known = self.catalog.relation(name).is_some() || self.catalog.stored.defines(name);
         if is_known && !extends {
-            let message = format!(
-                "the store already knows `{name}`, and this would add to it for these goals only: start it with \
-                 `extend` if that is meant, or choose another name; `exec` stores facts, and `program NAME {{ … }}` rules"
+            let message = hinted(
+                format!(
+                    "the store already knows `{name}`, and this would add to it for these goals only: start it with \
+                 `extend` if that is meant, or choose another name; "
+                ),
+                "<execute()> stores facts, and `program NAME { … }` rules",
             );
             self.diagnostics.error(ErrorCode::Ambiguous, place, message);
         } else if extends && !is_known && self.diagnostics.has_room_for_warnings() {
@@ -128,10 +131,11 @@ impl Checker<'_> {
     fn refuse_unstored(&mut self, what: &str, place: &Place) {
         if self.catalog.context.against_store {
             let or_ask = if what == "rule" { ", or add a goal, `?- …`, that uses it" } else { "" };
-            let message = format!(
-                "a {what} outside a program is not stored: put it in `program NAME {{ … }}` or store it with \
-                 `define`{or_ask}"
-            );
+            let message = hinted(
+                format!("a {what} outside a program is not stored: "),
+                "put it in `program NAME { … }` or store it with <define()>",
+            )
+            .and(or_ask);
             self.diagnostics.error(ErrorCode::Ambiguous, place, message);
         }
     }

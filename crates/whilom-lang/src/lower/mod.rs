@@ -168,10 +168,10 @@ impl<'a> Lowering<'a> {
             (Constraint(_), TextKind::Query) => {
                 "a constraint does nothing in a query: store it in `program NAME { … }`, or ask its body as the goal"
             }
-            (_, TextKind::Query) => "a query never writes: run this with `exec`, or suppose a fact with `extend`",
+            (_, TextKind::Query) => "a query never writes: run this with <execute()>, or suppose a fact with `extend`",
             _ if !in_program => return None,
             (OpenProgram(_), _) if self.is_definition => {
-                "this text is already the body of a program: remove `program NAME {` and its `}`, or run it with `exec`"
+                "this text is already the body of a program: remove `program NAME {` and its `}`, or run it with <execute()>"
             }
             (OpenProgram(_) | DropProgram(_), _) => "programs do not nest: close the one before with `}`",
             (Goal(_), _) => "a program is stored, and holds no goal: ask the goal outside it",
@@ -186,7 +186,7 @@ impl<'a> Lowering<'a> {
 
     fn statement(&mut self, statement: &Statement<'_>, span: Span) -> Result<()> {
         if let Some(message) = self.misplacement(statement) {
-            return Err(Error::new(ErrorCode::Syntax, message));
+            return Err(Error::new(ErrorCode::Syntax, "").hint(message));
         }
         let source = self.source;
         match statement {

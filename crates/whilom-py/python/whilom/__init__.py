@@ -22,7 +22,6 @@ from ._options import (
     ExecuteOptions,
     ImportOptions,
     LoadOptions,
-    Params,
     ReadOptions,
     RunOptions,
     WriteOptions,
@@ -44,7 +43,7 @@ from ._results import (
     Warning,
     read_outcome,
 )
-from ._values import INF, NEG_INF, Duration, Node, Statement, Time, Validity, Value
+from ._values import INF, NEG_INF, Duration, Node, Params, Statement, Time, Validity, Value
 
 __all__ = [
     "INF", "NEG_INF", "Answer", "Backend", "Carried", "Check", "ConstraintViolation", "CopyOptions", "Database", "Diff",

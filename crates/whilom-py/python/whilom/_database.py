@@ -11,20 +11,23 @@ from ._changes import Diff, Watch, read_diff
 from ._errors import input_error
 from ._native import Answer
 from ._options import (
-    AsOf,
+    CallOptions,
+    CheckOptions,
     CopyOptions,
     DumpOptions,
     EraseOptions,
     ExecuteOptions,
     ImportOptions,
-    Limits,
     LoadOptions,
-    Params,
+    LogOptions,
     ReadOptions,
+    State,
+    WhyOptions,
     WriteOptions,
 )
 from ._proofs import Proof, read_proof
 from ._results import Carried, Check, Erasure, LogEntry, Report, Schema, Verified, read, read_outcome
+from ._values import AsOf, Params
 
 Path: TypeAlias = str | os.PathLike[str]
 Backend: TypeAlias = Literal["redb", "sqlite"]
@@ -106,7 +109,7 @@ class Database:
         """
         return self._store.query(text, params, options)
 
-    def why(self, fact: str, params: Params = None, **options: Unpack[ReadOptions]) -> Proof:
+    def why(self, fact: str, params: Params = None, **options: Unpack[WhyOptions]) -> Proof:
         """Prove a fact down to statements, or find the literal at which each of its rules fails."""
         return read_proof(self._store.why(fact, params, options))
 
@@ -136,16 +139,16 @@ class Database:
         """Follow a goal's answer from `since`, or from this call on. `timeout` is that of the whole watch."""
         return Watch(self._store.watch(text, params, "latest" if since is None else since, options))
 
-    def check(self, **options: Unpack[ReadOptions]) -> Check:
+    def check(self, **options: Unpack[CheckOptions]) -> Check:
         """Every violation of the stored constraints, `warn` ones too, over the whole timeline unless narrowed."""
         document, failed = self._store.check(options)
         return read(Check, json.loads(document), failed=failed)
 
-    def log(self, **options: Unpack[ReadOptions]) -> list[LogEntry]:
+    def log(self, **options: Unpack[LogOptions]) -> list[LogEntry]:
         """The transactions, oldest first; with `limit`, only the newest ones."""
         return [read(LogEntry, entry) for entry in json.loads(self._store.log(options))]
 
-    def schema(self, **options: Unpack[ReadOptions]) -> Schema:
+    def schema(self, **options: Unpack[State]) -> Schema:
         """The relations with their counts, the programs and the constraints."""
         return read(Schema, json.loads(self._store.schema(options)))
 
@@ -153,7 +156,7 @@ class Database:
         """Answer a goal with its counts and its `explanation`, in place of its rows."""
         return self._store.explain(text, params, options)
 
-    def graph(self, text: str = "", **options: Unpack[ReadOptions]) -> str:
+    def graph(self, text: str = "", **options: Unpack[State]) -> str:
         """The dependency graph of the stored rules, and of the query `text`, as DOT."""
         return self._store.graph(text, options)
 
@@ -173,7 +176,7 @@ class Database:
         """Copy the store to a new file while others read and write. The copy has `backend`, or the store's own."""
         return read(Carried, json.loads(self._store.backup(path, backend, options)))
 
-    def verify(self, **options: Unpack[Limits]) -> Verified:
+    def verify(self, **options: Unpack[CallOptions]) -> Verified:
         """Check every checksum, the indexes and the beliefs. Raises a `corrupt` error at the first fault."""
         return read(Verified, json.loads(self._store.verify(options)))
 
@@ -185,7 +188,6 @@ class Database:
         value: object = None,
         patterns: Iterable[str] = (),
         values: Iterable[object] = (),
-        yes: bool = False,
         **options: Unpack[EraseOptions],
     ) -> Erasure:
         """Show the statements in all of history that match `pattern` or have `value`, and those that cite their ids.
@@ -197,7 +199,7 @@ class Database:
             raise TypeError("`patterns` and `values` take a list: for one, use `pattern` or `value`")
         all_patterns = [*([] if pattern is None else [pattern]), *patterns]
         all_values = [*([] if value is None else [value]), *values]
-        return read(Erasure, json.loads(self._store.erase(all_patterns, params, all_values, yes, options)))
+        return read(Erasure, json.loads(self._store.erase(all_patterns, params, all_values, options)))
 
     def close(self) -> None:
         """Let go of the store. Running calls, watches, snapshots and prepared goals keep it until they end."""

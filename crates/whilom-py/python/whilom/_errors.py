@@ -1,11 +1,8 @@
 """The exceptions, and how the native half makes them."""
 
 import json
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
-
-from ._options import NAMES
 
 if TYPE_CHECKING:
     from ._results import Violation
@@ -42,36 +39,15 @@ def input_error(message: str) -> Error:
 
 def exception(document: str, shown: str) -> Error:
     """The exception for an error's JSON, which prints as `shown`."""
-    fields = json.loads(document)["error"]
-    for message in {each["message"] for each in [fields, *fields.get("more", ())]}:
-        shown = shown.replace(message, with_keywords(message))
-    return _read(fields, shown)
+    return _read(json.loads(document)["error"], shown)
 
 
 def _read(fields: dict[str, Any], shown: str) -> Error:
     from ._results import Violation, read  # It imports this module.
 
     error = (ConstraintViolation if fields["code"] == "constraint" else Error)(shown)
-    error.code, error.message = fields["code"], with_keywords(fields["message"])
+    error.code, error.message = fields["code"], fields["message"]
     error.line, error.column = fields.get("line"), fields.get("column")
-    error.more = [_read(other, with_keywords(other["message"])) for other in fields.get("more", ())]
+    error.more = [_read(other, other["message"]) for other in fields.get("more", ())]
     error.violations = [read(Violation, violation) for violation in fields.get("violations", ())]
     return error
-
-
-_QUOTED_OR_FLAG = re.compile(r'"(?:\\.|[^"\\\n])*"|--param (\w+)=JSON|(?<![\w-])--([a-z][a-z-]*)')
-
-
-def with_keywords(message: str) -> str:
-    """A message with the command line's flags spelled as keyword arguments. Quoted text stays as it is."""
-
-    def spell(found: re.Match[str]) -> str:
-        if found[1]:
-            return f'params={{"{found[1]}": …}}'
-        name = (found[2] or "").replace("-", "_")
-        name = "from_" if name == "from" else name
-        if name not in NAMES:
-            return found[0]
-        return name if message.endswith("`", 0, found.start()) else f"`{name}`"
-
-    return _QUOTED_OR_FLAG.sub(spell, message)

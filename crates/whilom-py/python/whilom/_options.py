@@ -1,112 +1,227 @@
-"""The keyword arguments of the verbs, with the command line's names. One that is `None` keeps its default."""
+"""The keyword arguments of the verbs. One that is `None` keeps its default.
 
-from collections.abc import Mapping
-from datetime import date, timedelta
+`.ci/generate` makes this from the options in whilom-protocol.
+"""
+
 from threading import Event
-from typing import TYPE_CHECKING, Final, Literal, TypeAlias, TypedDict, Union
+from typing import NotRequired, TypedDict
 
-if TYPE_CHECKING:
-    from ._values import Time
-
-Params: TypeAlias = Mapping[str, object] | None
-"""The value of each `$name`."""
-When: TypeAlias = Union[date, "Time", str]
-"""An aware `datetime`, a `date`, or text such as `"2024-01-31"`."""
-AsOf: TypeAlias = int | When
-"""A transaction's number, a time, or `"latest"`."""
+from whilom._values import AsOf, Meta, Seconds, When
 
 
-class Limits(TypedDict, total=False):
-    """What every call takes."""
+class CallOptions(TypedDict):
+    """
+    What any call of a program that embeds whilom may have. A server's clients get only the limits.
+    """
 
-    threads: int | None
-    timeout: float | timedelta | None
-    memory: int | None
-    cancel: Event | None
-    max_growth: int | None
-    no_demand: bool
-    from_scratch: bool
-    script_name: str | None
-
-
-class ReadOptions(Limits, total=False):
-    """Which state to read, and what to show of it."""
-
-    as_of: AsOf | None
-    rules_as_of: AsOf | None
-    at: When | None
-    from_: When | None
-    to: When | None
-    ever: bool
-    limit: int | None
-    count: bool
-    explain: bool
+    explain: NotRequired[bool | None]
+    no_demand: NotRequired[bool | None]
+    from_scratch: NotRequired[bool | None]
+    keep_constraints: NotRequired[bool | None]
+    script_name: NotRequired[str | None]
+    timeout: NotRequired[Seconds | None]
+    threads: NotRequired[int | None]
+    memory: NotRequired[str | int | None]
+    max_growth: NotRequired[int | None]
+    cancel: NotRequired[Event | None]
 
 
-class WriteOptions(Limits, total=False):
-    """How to commit."""
+class State(CallOptions):
+    """
+    Which state of the store to read.
+    """
 
-    dry_run: bool
-    if_tx: int | None
-    request_id: str | None
-    meta: Mapping[str, str] | None
-    wait: float | timedelta | None
-    allow_existing: bool
-    allow_drop: bool
-    keep_constraints: bool
+    as_of: NotRequired[AsOf | None]
+    rules_as_of: NotRequired[AsOf | None]
 
 
-class ExecuteOptions(ReadOptions, WriteOptions, total=False):
-    """How to commit a script, and what to show of its goals."""
+class ReadOptions(CallOptions):
+    """
+    Which state to ask a goal of, and what to show of its answer.
+    """
+
+    count: NotRequired[bool | None]
+    at: NotRequired[When | None]
+    from_: NotRequired[When | None]
+    to: NotRequired[When | None]
+    ever: NotRequired[bool | None]
+    offset: NotRequired[int | None]
+    limit: NotRequired[int | None]
+    as_of: NotRequired[AsOf | None]
+    rules_as_of: NotRequired[AsOf | None]
+    now: NotRequired[When | None]
 
 
-class CopyOptions(Limits, total=False):
-    """How to make a backup, or a store from a dump."""
+class WhyOptions(CallOptions):
+    """
+    Which state to prove a fact in, and when. `limit` counts an aggregate's bindings.
+    """
 
-    overwrite: bool
-
-
-class DumpOptions(CopyOptions, total=False):
-    """How to make a dump, and where to stop."""
-
-    as_of: AsOf | None
-
-
-class EraseOptions(WriteOptions, total=False):
-    """How to commit an erasure, and how much of it to list."""
-
-    limit: int | None
+    at: NotRequired[When | None]
+    from_: NotRequired[When | None]
+    to: NotRequired[When | None]
+    ever: NotRequired[bool | None]
+    as_of: NotRequired[AsOf | None]
+    rules_as_of: NotRequired[AsOf | None]
+    now: NotRequired[When | None]
+    limit: NotRequired[int | None]
 
 
-class _RowOptions(TypedDict, total=False):
-    valid_from: str | None
-    valid_to: str | None
-    skip_incomplete: bool
+class CheckOptions(CallOptions):
+    """
+    Which state to check, and which violations to show.
+    """
+
+    at: NotRequired[When | None]
+    from_: NotRequired[When | None]
+    to: NotRequired[When | None]
+    ever: NotRequired[bool | None]
+    as_of: NotRequired[AsOf | None]
+    rules_as_of: NotRequired[AsOf | None]
+    offset: NotRequired[int | None]
+    limit: NotRequired[int | None]
 
 
-class _FileOptions(_RowOptions, total=False):
-    file_format: Literal["csv", "tsv", "json"] | None
-    no_header: bool
-    skip_lines: int | None
-    delimiter: str | None
-    decimal: Literal[".", ","] | None
-    encoding: str | None
-    time_format: str | None
+class LogOptions(CallOptions):
+    """
+    Which transactions to list. `limit` keeps the newest, and `offset` counts back from the last.
+    """
+
+    as_of: NotRequired[AsOf | None]
+    rules_as_of: NotRequired[AsOf | None]
+    offset: NotRequired[int | None]
+    limit: NotRequired[int | None]
 
 
-class LoadOptions(WriteOptions, _RowOptions, total=False):
-    """How to read rows, and commit them."""
+class WriteOptions(CallOptions):
+    """
+    How to commit a write.
+    """
+
+    allow_existing: NotRequired[bool | None]
+    allow_drop: NotRequired[bool | None]
+    dry_run: NotRequired[bool | None]
+    if_tx: NotRequired[int | None]
+    request_id: NotRequired[str | None]
+    meta: NotRequired[Meta | None]
+    wait: NotRequired[Seconds | None]
 
 
-class ImportOptions(WriteOptions, _FileOptions, total=False):
-    """How to read data files, and commit them."""
+class ExecuteOptions(CallOptions):
+    """
+    How to commit a script, and what to show of its goals. Only one with no write can read the past.
+    """
+
+    allow_existing: NotRequired[bool | None]
+    allow_drop: NotRequired[bool | None]
+    dry_run: NotRequired[bool | None]
+    if_tx: NotRequired[int | None]
+    request_id: NotRequired[str | None]
+    meta: NotRequired[Meta | None]
+    wait: NotRequired[Seconds | None]
+    count: NotRequired[bool | None]
+    at: NotRequired[When | None]
+    from_: NotRequired[When | None]
+    to: NotRequired[When | None]
+    ever: NotRequired[bool | None]
+    offset: NotRequired[int | None]
+    limit: NotRequired[int | None]
+    as_of: NotRequired[AsOf | None]
+    rules_as_of: NotRequired[AsOf | None]
+    now: NotRequired[When | None]
 
 
-class RunOptions(ReadOptions, _FileOptions, total=False):
-    """How to read a folder of facts, and what to show of a script's goals."""
+class EraseOptions(CallOptions):
+    """
+    How to commit an erasure, and how much of it to list.
+    """
+
+    yes: NotRequired[bool | None]
+    limit: NotRequired[int | None]
+    dry_run: NotRequired[bool | None]
+    if_tx: NotRequired[int | None]
+    request_id: NotRequired[str | None]
+    meta: NotRequired[Meta | None]
+    wait: NotRequired[Seconds | None]
 
 
-NAMES: Final = {
-    *ExecuteOptions.__annotations__, *ImportOptions.__annotations__, *CopyOptions.__annotations__, "facts", "relation",
-    "since", "until",
-}  # fmt: skip
+class LoadOptions(CallOptions):
+    """
+    How to read rows, and commit them.
+    """
+
+    allow_existing: NotRequired[bool | None]
+    allow_drop: NotRequired[bool | None]
+    dry_run: NotRequired[bool | None]
+    if_tx: NotRequired[int | None]
+    request_id: NotRequired[str | None]
+    meta: NotRequired[Meta | None]
+    wait: NotRequired[Seconds | None]
+    valid_from: NotRequired[str | int | None]
+    valid_to: NotRequired[str | int | None]
+    skip_incomplete: NotRequired[bool | None]
+
+
+class ImportOptions(CallOptions):
+    """
+    How to read data files, and commit them.
+    """
+
+    allow_existing: NotRequired[bool | None]
+    allow_drop: NotRequired[bool | None]
+    dry_run: NotRequired[bool | None]
+    if_tx: NotRequired[int | None]
+    request_id: NotRequired[str | None]
+    meta: NotRequired[Meta | None]
+    wait: NotRequired[Seconds | None]
+    time_format: NotRequired[str | None]
+    no_header: NotRequired[bool | None]
+    skip_lines: NotRequired[int | None]
+    delimiter: NotRequired[str | None]
+    decimal: NotRequired[str | None]
+    encoding: NotRequired[str | None]
+    file_format: NotRequired[str | None]
+    valid_from: NotRequired[str | int | None]
+    valid_to: NotRequired[str | int | None]
+    skip_incomplete: NotRequired[bool | None]
+
+
+class RunOptions(CallOptions):
+    """
+    How to read a script's data files, and what to show of its goals.
+    """
+
+    count: NotRequired[bool | None]
+    at: NotRequired[When | None]
+    from_: NotRequired[When | None]
+    to: NotRequired[When | None]
+    ever: NotRequired[bool | None]
+    offset: NotRequired[int | None]
+    limit: NotRequired[int | None]
+    time_format: NotRequired[str | None]
+    no_header: NotRequired[bool | None]
+    skip_lines: NotRequired[int | None]
+    delimiter: NotRequired[str | None]
+    decimal: NotRequired[str | None]
+    encoding: NotRequired[str | None]
+    file_format: NotRequired[str | None]
+    valid_from: NotRequired[str | int | None]
+    valid_to: NotRequired[str | int | None]
+    skip_incomplete: NotRequired[bool | None]
+
+
+class CopyOptions(CallOptions):
+    """
+    How to make a backup, a dump, or a store from a dump.
+    """
+
+    overwrite: NotRequired[bool | None]
+
+
+class DumpOptions(CallOptions):
+    """
+    How to make a dump, and where to stop.
+    """
+
+    as_of: NotRequired[AsOf | None]
+    overwrite: NotRequired[bool | None]

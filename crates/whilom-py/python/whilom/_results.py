@@ -4,22 +4,20 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Literal, NewType, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from . import _native
-from ._errors import with_keywords
 from ._native import Answer
 from ._values import Instant, Span, Statement, Validity, Value
 
 T = TypeVar("T")
-Message = NewType("Message", str)
 
 
 @dataclass(frozen=True)
 class Warning:
     """Something that is allowed and is probably a mistake."""
 
-    message: Message
+    message: str
     source: str | None = None
     line: int | None = None
     column: int | None = None
@@ -309,7 +307,6 @@ _LEAVES: dict[object, Callable[[Any], object]] = {
     Instant: _instant,
     Instant | None: _instant,
     Span: lambda ends: tuple(map(_instant, ends)),
-    Message: with_keywords,
 }
 
 

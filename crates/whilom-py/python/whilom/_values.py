@@ -72,6 +72,16 @@ NEG_INF: Final = Time(-(2**63))
 
 Value: TypeAlias = int | float | str | bool | datetime | timedelta | Time | Duration | Statement | Node
 """What a cell of an answer holds."""
+Params: TypeAlias = Mapping[str, object] | None
+"""The value of each `$name`."""
+When: TypeAlias = date | Time | str
+"""An aware `datetime`, a `date`, or text such as `"2024-01-31"`."""
+AsOf: TypeAlias = int | When
+"""A transaction's number, a time, or `"latest"`."""
+Seconds: TypeAlias = float | timedelta | str
+"""A number of seconds, a `timedelta`, or text such as `"500ms"`."""
+Meta: TypeAlias = Mapping[str, str]
+"""What the log records beside a transaction."""
 Instant: TypeAlias = datetime | Time
 """A time in a result. It is a `datetime` in UTC, unless it lies before the year 1."""
 Span: TypeAlias = tuple[Instant | None, Instant | None]

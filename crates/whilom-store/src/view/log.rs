@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use whilom_core::{Error, ErrorCode, Guard, Name, Result, Time, Value};
+use whilom_core::{Error, ErrorCode, Guard, Name, Result, Time, Value, hinted};
 use whilom_tree::bytes::{Reader, damaged};
 
 use super::View;
@@ -40,7 +40,7 @@ impl View {
         }
     }
 
-    /// The last transaction at or before `time`. A time before transaction 1 is an error that names `--at`.
+    /// The last transaction at or before `time`. A time before transaction 1 is an error.
     pub fn tx_at(&self, time: Time) -> Result<Tx> {
         let (mut at_or_before, mut after) = (0, self.latest() + 1);
         while after - at_or_before > 1 {
@@ -55,10 +55,8 @@ impl View {
             _ => format!("its first transaction was at {}", self.time_of(1)?),
         };
         let time = time.short();
-        let message = format!(
-            "the store knew nothing as of {time}: {first}. --as-of asks what the store believed then; \
-             to ask what held in the world then, use --at {time}"
-        );
+        let fix = "<as_of> asks what the store believed then; to ask what held in the world then, use <at> ";
+        let message = hinted(format!("the store knew nothing as of {time}: {first}. "), fix).and(time);
         Err(Error::new(ErrorCode::Input, message))
     }
 

@@ -121,7 +121,7 @@ fn the_log_keeps_instants_in_order_with_metadata_and_reports() {
     assert_eq!((&log[1].report, &log[1].relations[..]), (&report, &["second".into()][..]));
     assert_eq!([view.request("second").unwrap(), view.request("sec").unwrap()], [Some(log[1].clone()), None]);
     assert_eq!([100, 199, 200].map(|time| view.tx_at(Time(time)).unwrap()), [2, 2, 3]);
-    assert!(view.tx_at(Time(99)).unwrap_err().message.contains("--at") && view.as_of(4).is_err());
+    assert!(view.tx_at(Time(99)).unwrap_err().message.contains("`at`") && view.as_of(4).is_err());
     let first = view.as_of(1).unwrap();
     assert_eq!(tuples(&first, "sys_tx", 2).unwrap(), [[Value::Int(1), Time(100).into()]]);
     assert_eq!(tuples(&first, "sys_tx_meta", 3).unwrap(), [[Value::Int(1), "author".into(), "first".into()]]);

@@ -126,7 +126,7 @@ fn is_open(path: &Path) -> Result<bool> {
 }
 
 fn taken(target: &Path) -> Error {
-    named(target, Error::new(ErrorCode::Input, "it already exists; choose another path, or pass --overwrite"))
+    named(target, Error::new(ErrorCode::Input, "it already exists; ").hint("choose another path, or pass <overwrite>"))
 }
 
 /// The absolute path of the file that a path names, through any link.

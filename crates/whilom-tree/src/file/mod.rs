@@ -48,7 +48,7 @@ pub fn initialize(draft: &Draft, backend: Backend, first: Batch) -> Result<()> {
 /// Opens a file of either backend, told by its first bytes. Never creates a file, or changes one that is not a store.
 pub fn open(path: &Path) -> Result<(Backend, Box<dyn Kv>)> {
     let metadata = path.metadata().map_err(|error| match error.kind() {
-        ErrorKind::NotFound => Error::new(ErrorCode::Io, "there is no store here; `whilom init` makes one"),
+        ErrorKind::NotFound => Error::new(ErrorCode::Io, "there is no store here; ").hint("<create()> makes one"),
         _ => io_failure(error),
     })?;
     if !metadata.is_file() {

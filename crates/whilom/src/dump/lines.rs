@@ -1,10 +1,10 @@
 //! A record of a history as one line of a dump, out and in.
 
 use serde_json::{Map, json};
+use whilom_core::json::{Json, append, to_json, to_line, value_from_json};
 use whilom_core::{Error, ErrorCode, Interval, Name, Result, Time, Type, Validity, Value};
 use whilom_store::{Column, Record, Relation, Transaction, Tx};
 
-use crate::output::{Json, append_value, to_line, value_from_json, value_to_json};
 use crate::write::receipt;
 
 /// Appends a record of transaction `tx`.
@@ -29,7 +29,7 @@ fn transaction_json(transaction: &Transaction) -> Result<Json> {
         json["erasure"] = true.into();
     }
     if !transaction.meta.is_empty() {
-        json["meta"] = transaction.meta.iter().map(|(key, value)| (&**key, value_to_json(value))).collect();
+        json["meta"] = transaction.meta.iter().map(|(key, value)| (&**key, to_json(value))).collect();
     }
     if let Some(id) = &transaction.request_id {
         json["request_id"] = id.as_str().into();
@@ -57,9 +57,9 @@ fn write_statement(line: &mut Vec<u8>, id: u64, tx: Tx, fact: Option<(&Name, &[V
     }
     if let Some((relation, values)) = fact {
         line.extend_from_slice(b", \"relation\": ");
-        append_value(line, &Value::String(relation.clone()));
+        append(line, &Value::String(relation.clone()));
         line.extend_from_slice(b", \"values\": ");
-        write_list(line, values, append_value);
+        write_list(line, values, append);
     }
     line.extend_from_slice(b", \"valid\": ");
     write_list(line, valid, |line, span| write_list(line, &[span.from, span.to], write_end));
@@ -80,7 +80,7 @@ fn write_end(line: &mut Vec<u8>, end: &Time) {
     match Time::from_millis(end.0) {
         Some(time) => {
             line.push(b'"');
-            crate::output::append_time(line, time);
+            time.with_text(|text| line.extend_from_slice(text.as_bytes()));
             line.push(b'"');
         }
         None if end.is_finite() => line.extend_from_slice(itoa::Buffer::new().format(end.0).as_bytes()),

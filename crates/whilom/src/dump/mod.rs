@@ -7,12 +7,13 @@ mod tests;
 
 use std::io::{self, Write};
 
+use serde::Serialize;
 use serde_json::json;
 use whilom_core::{Error, ErrorCode, Result};
 use whilom_store::Record;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::output::{Json, ToJson, to_line};
+use crate::output::{Json, to_line};
 use crate::{Database, Options};
 
 /// The version of the lines that this code writes. Each format only adds to the one before, so it reads them all.
@@ -22,18 +23,13 @@ const FORMAT: u64 = 2;
 const BLOCK_BYTES: usize = 60 << 10;
 
 /// How much history was dumped, restored or copied.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Carried {
     /// The last transaction, which is also their number.
     pub tx: u64,
     /// The size of the dump, or of the copy's blocks.
     pub bytes: u64,
-}
-
-impl ToJson for Carried {
-    fn to_json(&self) -> Json {
-        json!({"tx": self.tx, "bytes": self.bytes})
-    }
 }
 
 impl Database {

@@ -151,12 +151,12 @@ impl Lines<'_, '_> {
             Ok(Some(fields)) if fields.has("whilom") => fields,
             Err(error) if error.code != ErrorCode::Input => return Err(error),
             _ if self.line.starts_with(b"redb") || self.line.starts_with(b"SQLite") => {
-                return Err(nonsense("this is a store, not a dump; `whilom backup` copies a store"));
+                return Err(nonsense("this is a store, not a dump; ").hint("<backup()> copies a store"));
             }
             _ if self.line.starts_with(b"\xFF\xFE") || self.line.starts_with(b"\xFE\xFF") => {
-                return Err(nonsense("the file is in UTF-16, and a dump is in UTF-8; give `whilom dump` a path"));
+                return Err(nonsense("the file is in UTF-16, and a dump is in UTF-8; ").hint("give <dump()> a path"));
             }
-            _ => return Err(nonsense("this is not a dump; `whilom dump` makes one, and `whilom import` reads data")),
+            _ => return Err(nonsense("this is not a dump; ").hint("<dump()> makes one, and <import()> reads data")),
         };
         fields.take("whilom", |kind| (kind == "dump").then_some(()))?;
         let format = fields.number("format")?;

@@ -6,7 +6,8 @@ mod remains;
 mod shell_history;
 mod target;
 
-use serde_json::json;
+use serde::Serialize;
+use whilom_core::json::is_default;
 use whilom_core::{Error, ErrorCode, Guard, Name, Result, Value, Warning};
 use whilom_store::{Record, Replay, Transaction, View};
 
@@ -17,12 +18,12 @@ use self::remains::{Remains, Tally};
 pub use self::shell_history::shell_history_path;
 use self::target::{Doomed, Selection};
 use crate::execute::{check_if_tx, checked_meta};
-use crate::output::{Json, ToJson, value_to_json};
 use crate::write::receipt;
 use crate::{Database, Options, Report, beliefs, clock, retry};
 
 /// What to take from all of history. The statements that cite the ids of those go too.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Erase<'a> {
     /// The statements that match a pattern, such as `job(alice, _)`, or the one that `#42` names.
     Pattern(&'a str),
@@ -34,7 +35,9 @@ pub enum Erase<'a> {
 }
 
 /// What an erasure took, or would take.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub struct Erasure {
     /// Its transaction; `None` for a dry run.
     pub tx: Option<u64>,
@@ -49,15 +52,19 @@ pub struct Erasure {
     /// Where those of their values that could identify something still occur, the most telling first.
     pub remaining: Vec<Occurrence>,
     /// Whether `limit`, by default [`Report::MAX_LISTED`], cut any list.
+    #[serde(rename = "truncated", skip_serializing_if = "is_default")]
     pub cut: bool,
     /// Whether the request id had committed before, and nothing was left to take.
+    #[serde(skip_serializing_if = "is_default")]
     pub repeated: bool,
     /// What the caller should know besides.
     pub warnings: Vec<Warning>,
 }
 
 /// A statement that an erasure took.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub struct Erased {
     /// Its id, which is never given again.
     pub statement: u64,
@@ -65,31 +72,6 @@ pub struct Erased {
     pub relation: Name,
     /// Its fact's values.
     pub values: Vec<Value>,
-}
-
-impl ToJson for Erased {
-    fn to_json(&self) -> Json {
-        let values: Json = self.values.iter().map(value_to_json).collect();
-        json!({"statement": self.statement, "relation": *self.relation, "values": values})
-    }
-}
-
-impl ToJson for Erasure {
-    fn to_json(&self) -> Json {
-        let mut json = json!({
-            "tx": self.tx,
-            "read_tx": self.read_tx,
-            "erased": self.erased,
-            "statements": self.statements.to_json(),
-            "redacted": self.redacted.to_json(),
-            "warnings": self.warnings.to_json(),
-            "remaining": self.remaining.to_json(),
-        });
-        for (key, _) in [("truncated", self.cut), ("repeated", self.repeated)].into_iter().filter(|(_, holds)| *holds) {
-            json[key] = true.into();
-        }
-        json
-    }
 }
 
 impl Database {
@@ -111,8 +93,8 @@ impl Database {
     pub fn erase(&self, what: &Erase, options: &Options) -> Result<Erasure> {
         let (guard, meta) = (options.guard()?, checked_meta(options)?);
         if options.keep_constraints && !options.dry_run {
-            let message = "an erasure can undo what the constraints protect, so it needs --admin";
-            return Err(Error::new(ErrorCode::Input, message));
+            let message = "an erasure can undo what the constraints protect, so it needs <admin>";
+            return Err(Error::new(ErrorCode::Input, "").hint(message));
         }
         let view = self.store().snapshot()?;
         let time = self.clock()();

@@ -4,12 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
-use serde_json::json;
+use serde::Serialize;
 use whilom_core::{Name, Result, Value};
 use whilom_store::{Record, Tx};
 
 use super::mentions::Mentions;
-use crate::output::{Json, ToJson, value_to_json};
 
 /// How many bytes of values are looked for inside texts. All values are looked for whole.
 const MOST_SOUGHT_BYTES: usize = 1 << 20;
@@ -24,7 +23,9 @@ const FEWEST_DIGITS: usize = 5;
 const ADDRESS_BITS: u32 = 1 << 16;
 
 /// The kind of place in which a value occurs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum Site {
     /// Other statements of a relation, whole or as words of a string.
     Statements,
@@ -40,15 +41,10 @@ pub enum Site {
     ShellHistory,
 }
 
-impl Site {
-    /// The word for it in JSON.
-    pub fn name(self) -> &'static str {
-        ["statements", "program", "metadata", "request_id", "declaration", "shell_history"][self as usize]
-    }
-}
-
 /// One place in which one value occurs, or did.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub struct Occurrence {
     /// The value.
     pub value: Value,
@@ -60,13 +56,6 @@ pub struct Occurrence {
     pub count: u64,
     /// The first transaction that put it there; 0 for the shell's history.
     pub tx: Tx,
-}
-
-impl ToJson for Occurrence {
-    fn to_json(&self) -> Json {
-        let Self { value, site, name, count, tx } = self;
-        json!({"value": value_to_json(value), "site": site.name(), "name": **name, "count": count, "tx": tx})
-    }
 }
 
 /// The count and the first transaction of each value in each place.

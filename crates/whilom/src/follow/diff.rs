@@ -1,6 +1,6 @@
 //! What a goal's rows gained and lost between two transactions.
 
-use whilom_core::{Error, ErrorCode, Result, Warning};
+use whilom_core::{Error, ErrorCode, Result, Warning, hinted};
 use whilom_store::View;
 
 use super::{Follower, Text};
@@ -10,6 +10,8 @@ use crate::{Answer, AsOf, Database, Options};
 
 /// The validity that a goal's rows gained and lost. A row that did both is in both answers.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "crate::output::DiffJson"))]
+#[non_exhaustive]
 pub struct Diff {
     /// The earlier transaction.
     pub since: u64,
@@ -26,6 +28,11 @@ pub struct Diff {
 }
 
 impl Diff {
+    /// Each side, under its name.
+    pub(crate) fn sides(&self) -> [(&'static str, &Answer); 2] {
+        [("added", &self.added), ("removed", &self.removed)]
+    }
+
     /// Whether the two states give the same answer.
     pub fn is_empty(&self) -> bool {
         self.added.tuples + self.removed.tuples == 0
@@ -53,7 +60,11 @@ impl Database {
         let (guard, reading) = (options.guard()?, self.reading(options)?);
         let (before, after) = (&reading.state_since(since.into())?, reading.view());
         if before.tx() > after.tx() {
-            let message = format!("--since {} is later than --until {}: swap them", before.tx(), after.tx());
+            let message = hinted("", "<since> ")
+                .and(before.tx())
+                .hint(" is later than <until> ")
+                .and(after.tx())
+                .and(": swap them");
             return Err(Error::new(ErrorCode::Input, message));
         }
         let text = Text::new(self, text, options, &reading, [after.tx(), before.tx()])?;

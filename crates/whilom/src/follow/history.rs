@@ -14,6 +14,7 @@ const RUN_BYTES: usize = 96;
 
 /// What a goal's rows were in every transaction.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "crate::output::HistoryJson"))]
 pub struct History {
     /// A row for each run, by value and then by transaction. Its `tx` is the last transaction that was read.
     pub answer: Answer,

@@ -71,8 +71,8 @@ impl Text {
         let tracked = Tracked::new(self.goal.rule.clone(), &rulebook, &|_| false, Sought::Both);
         self.check_fit(&tracked).map_err(|mut error| {
             let tx = view.tx();
-            error.message = format!("under the rules of transaction {tx}, {}: add --rules-as-of latest", error.message);
-            error
+            error.message.insert_str(0, &format!("under the rules of transaction {tx}, "));
+            error.hint(": add <rules_as_of> latest")
         })?;
         Ok(tracked)
     }

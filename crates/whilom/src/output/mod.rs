@@ -1,6 +1,6 @@
 //! Results as JSON and as CSV, the same on every surface.
 //!
-//! Rows stream to a writer. Everything else is small, and becomes a [`Json`] tree that [`to_line`] prints.
+//! Every result is [`serde::Serialize`]. [`write_json`] streams one as the line that the command prints.
 //!
 //! ```
 //! let outcome = whilom::run("job(alice, acme) from 2020-01-01. ?- job(alice, C).")?;
@@ -13,27 +13,20 @@
 mod answer;
 mod changes;
 mod csv;
-mod documents;
-mod proof;
 #[cfg(test)]
 mod tests;
 mod text;
 
 use std::io::{self, Write};
 
-pub(crate) use answer::add_times;
-pub use answer::{write_json, write_json_lines};
-pub use changes::{
-    write_diff_csv, write_diff_json, write_diff_json_lines, write_history_csv, write_history_json,
-    write_history_json_lines,
-};
+pub(crate) use answer::serialize_window;
+#[cfg(feature = "schema")]
+pub(crate) use answer::{AnswerJson, DiffJson, HistoryJson, Times};
+pub use answer::{Counts, write_diff_json_lines, write_history_json_lines, write_json_lines};
+pub use changes::{write_diff_csv, write_history_csv};
 pub use csv::{write_csv, write_csv_records};
-pub use documents::ToJson;
-pub use proof::write_proof;
-pub(crate) use text::append_time;
 pub use text::{append_text, is_mistakable};
-pub(crate) use whilom_core::json::append as append_value;
-pub use whilom_core::json::{Json, to_json, to_json as value_to_json, to_line, value_from_json, value_from_text};
+pub use whilom_core::json::{Json, to_json, to_line, value_from_json, value_from_text, write_line as write_json};
 pub use whilom_core::{is_unprintable, printable};
 
 /// Writes what `append` makes of each item, in blocks, so that `out` needs no buffer of its own.

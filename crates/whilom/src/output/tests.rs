@@ -170,8 +170,8 @@ fn a_heading_has_a_type_only_where_the_cells_would_mislead() {
 fn every_value_comes_back_from_its_json() {
     let result = runner(2000).run(&values(10), |value| {
         let mut streamed = Vec::new();
-        append_value(&mut streamed, &value);
-        let line = to_line(&value_to_json(&value));
+        whilom_core::json::append(&mut streamed, &value);
+        let line = to_line(&to_json(&value));
         prop_assert_eq!(String::from_utf8(streamed).unwrap(), &*line);
         prop_assert!(!line.contains(is_unprintable));
         prop_assert_eq!(value_from_text(&line).unwrap(), value);
@@ -195,7 +195,7 @@ fn an_error_carries_its_position_and_the_further_errors() {
     error.cell = Some((3, 2));
     error.more.push(Error::new(ErrorCode::Type, "second"));
     assert_eq!(
-        to_line(&error.to_json()),
+        to_line(&error),
         r#"{"error": {"code": "input", "message": "first", "line": 3, "column": 2, "more": [{"code": "type", "message": "second"}]}}"#
     );
 }

@@ -41,19 +41,17 @@ pub(crate) fn first_report(
             let message = format!(
                 "transaction {tx} has this request id, and what the log keeps of it does not show that this is the \
                  same request, so nothing was written: if this is a retry, it has committed already; if it is a new \
-                 request, give it a new id"
+                 request, "
             );
-            Err(Error::new(ErrorCode::Conflict, message))
+            Err(Error::new(ErrorCode::Conflict, message).hint("give it a new <request_id>"))
         }
     }
 }
 
 pub(crate) fn another_request(tx: Tx) -> Error {
-    let message = format!(
-        "transaction {tx} has this request id, with other text, parameters or data, so nothing was written: give \
-         each new request a new id"
-    );
-    Error::new(ErrorCode::Conflict, message)
+    let message =
+        format!("transaction {tx} has this request id, with other text, parameters or data, so nothing was written: ");
+    Error::new(ErrorCode::Conflict, message).hint("give each new request a new <request_id>")
 }
 
 /// Whether the request, run in the place of `first` on a copy of the history before it, changes just what that did.

@@ -1,5 +1,5 @@
 use super::*;
-use crate::output::ToJson;
+use crate::output::to_json;
 use crate::{Cancel, Time};
 
 const PATH: &str = "path(X, Y) :- edge(X, Y). path(X, Z) :- path(X, Y), edge(Y, Z).";
@@ -124,7 +124,7 @@ fn answers_agree_with_deriving_everything_afresh() {
                     if pick(3) == 0 { options.at(Time::parse("2022-03-01").unwrap()) } else { options.ever() };
                 let afresh = pad.query_afresh(&goal, &options);
                 rows += afresh.as_ref().map_or(0, Answer::len);
-                let comparable = |answer: Result<Answer>| answer.map(|it| it.to_json()).map_err(|error| error.code);
+                let comparable = |answer: Result<Answer>| answer.map(|it| to_json(&it)).map_err(|error| error.code);
                 assert_eq!(comparable(pad.query(&goal, &options)), comparable(afresh), "{goal} {:?}", pad.rules());
                 reuses += pad.reused().len();
             }

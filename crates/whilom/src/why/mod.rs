@@ -101,16 +101,17 @@ fn fact_of(goal: &Goal, call: &Call) -> Result<(Fact, Option<Asked>)> {
     let named = match (&atom.time, &atom.statement) {
         (AtomTime::Same, None) => None,
         (AtomTime::At(_), None) if call.options.when.is_some() => {
-            return Err(refuse("the fact names its instant with `at`: leave out --at, --from, --to and --ever"));
+            return Err(
+                refuse("the fact names its instant with `at`: ").hint("leave out <at>, <from>, <to> and <ever>")
+            );
         }
         (AtomTime::At(instant), None) => {
             let ends: Ends = call.ends(&whilom_lang::Timing::At(instant.clone()))?;
             Some((ends.interval(), ends.from))
         }
         _ => {
-            return Err(refuse(
-                "`why` explains a plain fact: leave out `as`, and ask about an interval with --from and --to",
-            ));
+            return Err(refuse("`why` explains a plain fact: ")
+                .hint("leave out `as`, and ask about an interval with <from> and <to>"));
         }
     };
     let values =

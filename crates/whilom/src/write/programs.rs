@@ -16,11 +16,11 @@ impl Writing<'_> {
         if !change.constraints_removed.is_empty() && !self.call.options.allow_drop {
             let message = format!(
                 "this version of program `{}` lacks or alters the constraint `{}`: a version replaces the whole \
-                 program, so repeat the constraint as it was, or pass --allow-drop",
+                 program, so repeat the constraint as it was",
                 program.name,
                 change.constraints_removed.join("`, `")
             );
-            return Err(Error::new(ErrorCode::Ambiguous, message));
+            return Err(Error::new(ErrorCode::Ambiguous, message).hint(", or pass <allow_drop>"));
         }
         if self.writer.put_program(&program.name, program.body.text())? {
             self.report.programs.push(change);

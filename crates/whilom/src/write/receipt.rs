@@ -4,14 +4,15 @@
 
 use std::sync::Arc;
 
+use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use whilom_core::{
     Error, ErrorCode, Interval, Name, Place, Result, Severity, SourceText, Time, Type, Validity, Violation, Warning,
 };
 use whilom_store::Transaction;
 
-use crate::output::{value_from_json, value_to_json};
 use crate::{BeliefChange, Column, Ended, NewRelation, ProgramChange, Replaced, Report};
+use whilom_core::json::value_from_json;
 
 /// The most characters kept of the text that a warning points at.
 const MOST_CHARACTERS: usize = 200;
@@ -24,7 +25,7 @@ pub(crate) fn write(report: &Report, in_full: bool) -> Vec<u8> {
     let mut fields = vec![json!(report.asserted), json!(report.retracted)];
     if in_full {
         fields.extend([
-            each(&report.warnings, |warning| json!([warning.message, warning.place.as_ref().map(write_place)])),
+            each(&report.warnings, write_warning),
             each(&report.ended, |ended| json!([ended.fact, ended.at.0])),
             each(&report.replaced, |old| json!([old.statement, old.fact, write_validity(&old.lost)])),
             each(&report.statements, |(name, id)| json!([**name, id])),
@@ -39,6 +40,11 @@ pub(crate) fn write(report: &Report, in_full: bool) -> Vec<u8> {
 
 fn each<T>(items: &[T], write: impl Fn(&T) -> Json) -> Json {
     items.iter().map(write).collect()
+}
+
+fn write_warning(warning: &Warning) -> Json {
+    let hint = warning.hint.terms().next().map(|_| json!(warning.hint));
+    [json!(warning.message), json!(warning.place.as_ref().map(write_place))].into_iter().chain(hint).collect()
 }
 
 fn write_names(names: &[Name]) -> Json {
@@ -65,7 +71,7 @@ fn write_program(change: &ProgramChange) -> Json {
 }
 
 fn write_violation(violation: &Violation) -> Json {
-    let (columns, values) = (write_names(&violation.columns), each(&violation.values, value_to_json));
+    let (columns, values) = (write_names(&violation.columns), &violation.values);
     let warns = violation.severity == Severity::Warn;
     json!([*violation.constraint, warns, columns, values, write_validity(&violation.valid)])
 }
@@ -106,7 +112,7 @@ fn read_report(json: &Json, blank: Report) -> Option<Report> {
     Some(Report {
         asserted: json[0].as_u64()?,
         retracted: json[1].as_u64()?,
-        warnings: list(&json[2], |json| Some(Warning::new(json[0].as_str()?, read_place(&json[1]))))?,
+        warnings: list(&json[2], read_warning)?,
         ended: list(&json[3], |json| Some(Ended { fact: text(&json[0])?, at: Time(json[1].as_i64()?) }))?,
         replaced: list(&json[4], |json| {
             Some(Replaced { statement: json[0].as_u64()?, fact: text(&json[1])?, lost: read_validity(&json[2])? })
@@ -126,6 +132,12 @@ fn list<T>(json: &Json, read: impl Fn(&Json) -> Option<T>) -> Option<Vec<T>> {
 
 fn text<T: for<'a> From<&'a str>>(json: &Json) -> Option<T> {
     json.as_str().map(T::from)
+}
+
+fn read_warning(json: &Json) -> Option<Warning> {
+    let mut warning = Warning::new(json[0].as_str()?, read_place(&json[1]));
+    warning.hint = Option::deserialize(&json[2]).ok()?.unwrap_or_default();
+    Some(warning)
 }
 
 fn read_validity(json: &Json) -> Option<Validity> {

@@ -1,7 +1,7 @@
 //! Refuses the writes that would let in what the store refuses today, for callers that must keep its constraints.
 
 use foldhash::HashSet;
-use whilom_core::{Error, ErrorCode, Name, Result};
+use whilom_core::{Error, ErrorCode, Message, Name, Result, hinted};
 use whilom_lang::{Column, Constraint, Relation, RuleSet, Script, Write};
 use whilom_store::View;
 
@@ -14,7 +14,10 @@ impl Writing<'_> {
             return Ok(());
         }
         if self.call.options.allow_existing {
-            return Err(refusal("--allow-existing stores a constraint that the data breaks", "mend the data first"));
+            return Err(refusal(
+                hinted("", "<allow_existing> stores a constraint that the data breaks"),
+                "mend the data first",
+            ));
         }
         let mut changes_programs = false;
         for write in &script.writes {
@@ -33,7 +36,7 @@ impl Writing<'_> {
         let mut key = new.key.clone();
         key.sort_unstable();
         if old.key.as_ref().is_some_and(|old_key| *old_key != key || old.arity() != new.columns.len()) {
-            return Err(refusal(&format!("this drops or alters the key of `{}`", new.name), "declare it as it was"));
+            return Err(refusal(format!("this drops or alters the key of `{}`", new.name), "declare it as it was"));
         }
         let is_altered = |(at, column): (usize, &whilom_store::Column)| {
             let is_retyped =
@@ -47,7 +50,7 @@ impl Writing<'_> {
         {
             let cause =
                 format!("this retypes or reorders the columns of `{}`, on which a key or a constraint rests", new.name);
-            return Err(refusal(&cause, "keep their types and their order"));
+            return Err(refusal(cause, "keep their types and their order"));
         }
         Ok(())
     }
@@ -61,7 +64,7 @@ impl Writing<'_> {
             let statements = |view: &View| Ok::<_, Error>(view.relation(&name)?.map_or(0, |found| found.statements));
             if statements(self.writer.before())? == 0 && statements(after)? > 0 {
                 let cause = format!("only rules conclude `{name}`, which the constraint `{}` reads", constraint.name);
-                return Err(refusal(&cause, "assert the facts that it follows from"));
+                return Err(refusal(cause, "assert the facts that it follows from"));
             }
         }
         Ok(())
@@ -74,7 +77,7 @@ fn keep_constraints(before: &RuleSet, after: &RuleSet) -> Result<()> {
         let name = &constraint.name;
         if !kept.contains(constraint) {
             let fix = "a version replaces the whole program, so repeat the constraint as it was";
-            return Err(refusal(&format!("this drops or alters the constraint `{name}`"), fix));
+            return Err(refusal(format!("this drops or alters the constraint `{name}`"), fix));
         }
     }
     let differs =
@@ -84,7 +87,7 @@ fn keep_constraints(before: &RuleSet, after: &RuleSet) -> Result<()> {
         Some((Constraint { name, .. }, relation)) => {
             let cause =
                 format!("this changes the rules or program facts of `{relation}`, which the constraint `{name}` reads");
-            Err(refusal(&cause, "leave them as they were, and give new rules a head of their own"))
+            Err(refusal(cause, "leave them as they were, and give new rules a head of their own"))
         }
     }
 }
@@ -99,8 +102,8 @@ fn supports(rules: &RuleSet) -> impl Iterator<Item = (&Constraint, Name)> {
     })
 }
 
-fn refusal(cause: &str, fix: &str) -> Error {
-    let message = format!("{cause}, and only an administrator (--admin) may weaken a constraint: {fix}");
+fn refusal(cause: impl Into<Message>, fix: &str) -> Error {
+    let message = cause.into().hint(", and only an administrator (<admin>) may weaken a constraint: ").and(fix);
     Error::new(ErrorCode::Constraint, message)
 }
 
@@ -151,7 +154,7 @@ mod tests {
             assert!(error.code == ErrorCode::Constraint && error.message.contains(cause), "{script}: {error:?}");
         }
         let error = guarded("program more { constraint none :- edge(_, _). }", Options::new().allow_existing());
-        assert!(error.unwrap_err().message.contains("--admin"));
+        assert!(error.unwrap_err().message.contains("only an administrator (a call without `keep_constraints`)"));
     }
 
     #[test]

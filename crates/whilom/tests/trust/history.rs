@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use whilom::output::{ToJson, to_line, write_json};
+use whilom::output::{to_line, write_json};
 use whilom::{Database, Erase, Options, Time, Value};
 
 const SCRIPTS: [&str; 9] = [
@@ -48,13 +48,11 @@ pub fn write(db: &Database) {
 /// The log, and for every transaction the schema, the violations and each relation's rows and statements.
 pub fn everything(db: &Database) -> String {
     let log = db.log(&Options::new()).unwrap();
-    let mut out = to_line(&log.to_json()).into_bytes();
+    let mut out = to_line(&log).into_bytes();
     for tx in 0..=log.len() as u64 {
         let options = Options::new().as_of(tx).ever();
         let schema = db.schema(&options).unwrap();
-        out.extend(
-            [schema.to_json(), db.check(&options).unwrap().to_json()].iter().flat_map(|j| to_line(j).into_bytes()),
-        );
+        out.extend([to_line(&schema), to_line(&db.check(&options).unwrap())].concat().bytes());
         let mut goals = vec!["sys_statement(S, R, T)".to_owned(), "sys_program(N, T) as S".into()];
         for relation in &schema.relations {
             let columns: Vec<_> = (0..relation.columns.len()).map(|column| format!("C{column}")).collect();
@@ -66,7 +64,7 @@ pub fn everything(db: &Database) -> String {
     for (number, script) in SCRIPTS.into_iter().enumerate().skip(1).step_by(2) {
         let report = db.execute_with(script, &options_of(number)).unwrap().report.unwrap();
         assert!(report.repeated && report.tx == Some(number as u64 + 1));
-        out.extend(to_line(&report.to_json()).bytes());
+        out.extend(to_line(&report).bytes());
     }
     String::from_utf8(out).unwrap()
 }

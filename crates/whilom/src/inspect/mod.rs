@@ -1,18 +1,25 @@
 //! Reads that are about the store itself: its log, schema, violations and dependency graph.
 
+mod changes;
+mod graph;
+mod lint;
+mod schema;
+
 use std::collections::BTreeMap;
 
 use whilom_core::{Name, Result, Value};
 use whilom_lang::{RuleSet, parse_query};
 use whilom_store::{Relation, Transaction};
 
+pub use self::changes::Changes;
+pub use self::graph::Graph;
+pub use self::lint::Lint;
+pub use self::schema::{Column, ConstraintSchema, LogEntry, ProgramSchema, RelationSchema, Schema, Status};
 use crate::call::Call;
 use crate::query::QUERY;
 use crate::state::{NO_TABLES, State};
 use crate::write::receipt;
-use crate::{
-    Check, Column, ConstraintSchema, Database, LogEntry, Options, ProgramSchema, RelationSchema, Schema, constraints,
-};
+use crate::{Check, Database, Options, constraints};
 
 impl Database {
     /// Every violation of the stored constraints, `warn` ones too, over the whole timeline unless it is narrowed.
@@ -26,10 +33,18 @@ impl Database {
         Ok(check)
     }
 
-    /// The transactions up to `as_of`, oldest first; with `limit`, only the newest ones.
+    /// The transaction that the options ask to read, and what `now` is there.
+    pub fn status(&self, options: &Options) -> Result<Status> {
+        let reading = self.reading(options)?;
+        let (view, now) = (reading.view(), reading.now);
+        let time = Some(view.time()?).filter(|_| view.tx() > 0);
+        Ok(Status { tx: view.tx(), time, now, last_erasure: view.last_erasure() })
+    }
+
+    /// The transactions up to `as_of`, oldest first. `limit` keeps the newest ones, but for the last `offset`.
     pub fn log(&self, options: &Options) -> Result<Vec<LogEntry>> {
         let (guard, reading) = (options.guard()?, self.reading(options)?);
-        let last = reading.view().tx();
+        let last = reading.view().tx().saturating_sub(options.offset as u64);
         let skipped = options.limit.map_or(0, |limit| last.saturating_sub(limit as u64));
         reading.view().log(skipped + 1..=last, &guard)?.into_iter().map(log_entry).collect()
     }
@@ -72,7 +87,7 @@ impl Database {
     }
 }
 
-pub(crate) fn log_entry(transaction: Transaction) -> Result<LogEntry> {
+fn log_entry(transaction: Transaction) -> Result<LogEntry> {
     let report = receipt::read(&transaction)?;
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     Ok(LogEntry {
@@ -88,13 +103,14 @@ pub(crate) fn log_entry(transaction: Transaction) -> Result<LogEntry> {
 }
 
 fn relation_schema(name: Name, stored: Option<&Relation>, beliefs: Option<u64>, rules: &RuleSet) -> RelationSchema {
-    let columns = match stored {
+    let columns: Vec<_> = match stored {
         Some(stored) => stored.columns.iter().map(|c| Column { name: c.name.clone(), kind: c.kind }).collect(),
         None => vec![Column::default(); rules.arity(&name).unwrap_or(0)],
     };
+    let key = stored.and_then(|stored| stored.key.as_ref());
     RelationSchema {
+        key: key.map(|key| key.iter().filter_map(|&at| columns[at].name.clone()).collect()),
         columns,
-        key: stored.and_then(|stored| stored.key.clone()),
         declared: stored.is_some_and(|stored| stored.declared),
         statements: stored.map_or(0, |stored| stored.statements),
         rules: rules.rules(&name).count(),
