@@ -3,17 +3,18 @@
 
 use std::borrow::Cow;
 
-use whilom::{Options, TokenClass, output};
+use whilom::Options;
+use whilom_lang::TokenClass;
 use whilom_fuzz::{accepted, assert_inert};
 
 fn words(text: &str) -> Vec<Cow<'_, str>> {
-    let tokens = whilom::tokens(text).filter(|(class, _)| *class != TokenClass::Comment);
-    tokens.map(|(_, range)| output::printable(&text[range])).filter(|word| word != ".").collect()
+    let tokens = whilom_lang::tokens(text).filter(|(class, _)| *class != TokenClass::Comment);
+    tokens.map(|(_, range)| whilom_core::printable(&text[range])).filter(|word| word != ".").collect()
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let options = Options::new();
-    whilom::awaited(text);
+    whilom_lang::awaited(text);
     let graph = accepted(whilom::graph(text, &options));
     graph.iter().for_each(|dot| assert_inert(dot));
     let Some(formatted) = accepted(whilom::format(text, &options)) else { return assert!(graph.is_none()) };

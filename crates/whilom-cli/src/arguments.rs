@@ -81,7 +81,7 @@ pub fn read_script(path: &Path, options: &mut Options) -> Done<String> {
     if is_store(path) {
         return Err(Failure::usage(format!("{} is a store, where a script is expected", path.display())));
     }
-    whilom::read_text(path).map_err(|mut error| {
+    whilom_import::read_text(path).map_err(|mut error| {
         if !is_stdin && !path.exists() && path.to_string_lossy().contains(['(', '?']) {
             error.message += "; put -e before a script's own text";
         }

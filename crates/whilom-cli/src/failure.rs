@@ -3,8 +3,9 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 
-use whilom::output::{is_unprintable, printable, to_line};
+use whilom::output::to_line;
 use whilom::{Error, ErrorCode};
+use whilom_core::{is_unprintable, printable};
 
 use crate::arguments::Format;
 use crate::print;

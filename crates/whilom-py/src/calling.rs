@@ -114,7 +114,7 @@ impl Call {
                     due = None;
                 }
             };
-            let result = whilom::with_heartbeat(beat, || work(&options));
+            let result = whilom_core::with_heartbeat(beat, || work(&options));
             raised.take().map_or_else(|| Ok(result?), |exception| Err(Failure::Python(exception)))
         })
     }

@@ -28,67 +28,26 @@
 //!
 //! Each verb has a short form, and one ending in `_with` that takes [`Options`].
 
-mod answer;
-mod beliefs;
-mod cache;
 mod call;
-mod catalog;
 mod change;
-mod clock;
-mod constraints;
-mod database;
-mod dump;
-mod erase;
-mod execute;
-mod explanation;
 mod follow;
-#[cfg_attr(target_family = "wasm", path = "host_wasm.rs")]
+#[cfg_attr(not(target_family = "wasm"), path = "host/native.rs")]
+#[cfg_attr(target_family = "wasm", path = "host/wasm.rs")]
 mod host;
-mod inspect;
-mod limits;
+mod keep;
 mod options;
 pub mod output;
-mod query;
-mod report;
-mod retry;
-mod run;
-mod scratchpad;
-mod seeding;
-mod shape;
-mod snapshot;
-mod state;
-mod transaction;
-mod verify;
+mod read;
 pub mod why;
 mod write;
 
-use whilom_core::wording;
+use std::fmt;
+use std::sync::Arc;
 
-pub use answer::{Answer, Row, RowIter};
-pub use database::{Backend, Database};
-pub use dump::Carried;
-#[cfg(not(target_family = "wasm"))]
-pub use erase::shell_history_path;
-pub use erase::{Erase, Erased, Erasure, Occurrence, Site};
-pub use explanation::Explanation;
-pub use follow::{Diff, History, Run, Watch};
-#[cfg(target_family = "wasm")]
-pub use host::{Clocks, set_clocks};
-pub use inspect::{
-    Changes, Column, ConstraintSchema, Graph, Lint, LogEntry, ProgramSchema, RelationSchema, Schema, Status,
-};
-pub use options::{AsOf, Options, When};
-pub use query::Prepared;
-pub use report::{BeliefChange, Check, Ended, NewRelation, Outcome, ProgramChange, Replaced, Report};
-pub use run::{format, graph, run, run_on, run_with};
-pub use scratchpad::{Scratchpad, UnstoredRule};
-pub use seeding::{Seed, Seeding};
-pub use snapshot::Snapshot;
-pub use transaction::{Fact, Term, Transaction};
-pub use verify::Verified;
+use whilom_core::wording;
 pub use whilom_core::{
     Cancel, Duration, Error, ErrorCode, ErrorDetails, Interval, Name, Place, Result, Severity, SourceText, Time, Type,
-    Validity, Value, Violation, Warning, with_heartbeat,
+    Validity, Value, Violation, Warning,
 };
 pub use whilom_engine::{RuleProfile, StepProfile};
 /// ```
@@ -102,9 +61,95 @@ pub use whilom_engine::{RuleProfile, StepProfile};
 /// # Ok::<(), whilom::Error>(())
 /// ```
 pub use whilom_import::Records;
-#[doc(hidden)]
-pub use whilom_import::files::holds_facts;
-pub use whilom_import::{FileFormat, ImportOptions, read_text};
-pub use whilom_lang::{TokenClass, awaited, render_error, render_warning, tokens};
+pub use whilom_import::{FileFormat, ImportOptions};
+use whilom_lang::RuleSet;
+pub use whilom_lang::{render_error, render_warning};
 #[cfg(not(target_family = "wasm"))]
 pub use whilom_store::is_catching_panics;
+use whilom_store::{Store, Tx, View};
+
+pub use self::call::answer::{Answer, Row, RowIter};
+use self::call::cache::{Cache, Version};
+pub use self::call::explanation::Explanation;
+use self::call::reading::Reading;
+pub use self::call::schema::{Column, ConstraintSchema, LogEntry, ProgramSchema, RelationSchema, Schema, Status};
+pub use self::follow::{Diff, History, Run, Watch};
+#[cfg(target_family = "wasm")]
+pub use self::host::{Clocks, set_clocks};
+#[cfg(not(target_family = "wasm"))]
+pub use self::keep::shell_history_path;
+pub use self::keep::{Backend, Carried, Erase, Erased, Erasure, Occurrence, Site, Verified};
+pub use self::options::{AsOf, Options, When};
+pub use self::read::{
+    Changes, Graph, Lint, Prepared, Scratchpad, Snapshot, UnstoredRule, format, graph, run, run_on, run_with,
+};
+pub use self::write::report::{BeliefChange, Check, Ended, NewRelation, Outcome, ProgramChange, Replaced, Report};
+pub use self::write::seeding::{Seed, Seeding};
+pub use self::write::transaction::{Fact, Term, Transaction};
+
+/// A store. Clones share it, any thread may use one, and other processes may open the same file.
+#[derive(Clone)]
+pub struct Database(Arc<Shared>);
+
+struct Shared {
+    store: Store,
+    caches: Arc<Caches>,
+    clock: Box<dyn Fn() -> Time + Send + Sync>,
+}
+
+/// What the handles on one store work out only once. Only committed states are ever given to it.
+#[derive(Default)]
+struct Caches {
+    rules: Cache<Tx, RuleSet>,
+    plans: Cache<Version, Arc<read::Plans>>,
+    duties: Cache<Tx, Arc<write::Duties>>,
+}
+
+impl Database {
+    /// An empty store that lasts as long as its handles.
+    pub fn memory() -> Self {
+        Self::new(Store::memory())
+    }
+
+    fn new(store: Store) -> Self {
+        Self(Arc::new(Shared { store, caches: Arc::default(), clock: Box::new(host::now) }))
+    }
+
+    /// A handle on the same store that takes the time from `clock`.
+    ///
+    /// ```
+    /// let noon = whilom::Time::parse("2024-03-01T12:00").unwrap();
+    /// let db = whilom::Database::memory().with_clock(move || noon);
+    /// assert_eq!(db.execute("open(door) from now.")?.report.unwrap().time, noon);
+    /// # Ok::<(), whilom::Error>(())
+    /// ```
+    #[must_use]
+    pub fn with_clock(self, clock: impl Fn() -> Time + Send + Sync + 'static) -> Self {
+        let clock = Box::new(move || clock().clamp(Time::FIRST, Time::LAST));
+        Self(Arc::new(Shared { store: self.0.store.clone(), caches: self.0.caches.clone(), clock }))
+    }
+
+    /// The states that the options ask to read.
+    fn reading(&self, options: &Options) -> Result<Reading> {
+        Reading::new(self.0.store.snapshot()?, options.as_of, &self.0.clock)?.under(options)
+    }
+
+    fn store(&self) -> &Store {
+        &self.0.store
+    }
+
+    /// The stored programs of a state.
+    fn rules(&self, view: &View) -> Result<RuleSet> {
+        self.0.caches.rules.get_or_make(Version::of(view)?, || call::catalog::load_rules(view))
+    }
+
+    fn clock(&self) -> &dyn Fn() -> Time {
+        &self.0.clock
+    }
+}
+
+impl fmt::Debug for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Database").field("backend", &self.0.store.backend()).finish_non_exhaustive()
+    }
+}

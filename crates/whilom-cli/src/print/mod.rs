@@ -21,7 +21,7 @@ pub use answer::{Origin, answers, answers_with, note_if_no_goal, write_table};
 pub use changes::{diff, history, next_diff};
 pub use report::{report, report_text, violation_records, violations_aside};
 pub use seeding::seedings;
-pub use whilom::output::printable;
+pub use whilom_core::printable;
 pub use words::{append_value, clipped, counted, one_line};
 
 /// A small table that is not an answer.

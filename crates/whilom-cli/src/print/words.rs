@@ -1,7 +1,8 @@
 //! Values, validity and counts as people read them.
 
-use whilom::output::{append_text, is_mistakable, is_unprintable, printable};
+use whilom::output::{append_text, is_mistakable};
 use whilom::{Answer, Interval, Value};
+use whilom_core::{is_unprintable, printable};
 
 /// A rule or a goal, however many lines it was written on.
 pub fn one_line(source: &str) -> String {

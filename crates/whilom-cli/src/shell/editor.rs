@@ -7,7 +7,8 @@ use rustyline::highlight::{CmdKind, Highlighter};
 use rustyline::hint::{Hint, Hinter};
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{Context, Helper};
-use whilom::{Name, TokenClass};
+use whilom::Name;
+use whilom_lang::TokenClass;
 
 use super::commands;
 
@@ -29,7 +30,7 @@ impl Assistant {
 pub fn entries(text: &str) -> Vec<&str> {
     let (mut entries, mut start, mut end) = (Vec::new(), 0, 0);
     for line in text.split_inclusive('\n') {
-        if commands::split(line).is_some() && whilom::awaited(&text[start..end]).is_none() {
+        if commands::split(line).is_some() && whilom_lang::awaited(&text[start..end]).is_none() {
             entries.extend([&text[start..end], line]);
             start = end + line.len();
         }
@@ -41,7 +42,7 @@ pub fn entries(text: &str) -> Vec<&str> {
 /// What the last entry of a text still lacks. A command ends with its line.
 pub fn awaited(text: &str) -> Option<&'static str> {
     let entry = entries(text).pop()?;
-    if commands::split(entry).is_some() { None } else { whilom::awaited(entry) }
+    if commands::split(entry).is_some() { None } else { whilom_lang::awaited(entry) }
 }
 
 impl Helper for Assistant {}
@@ -103,7 +104,7 @@ impl Highlighter for Assistant {
             return (paint(command, BOLD) + text).into();
         }
         let (mut painted, mut copied) = (paint(command, BOLD), 0);
-        for (class, range) in whilom::tokens(text) {
+        for (class, range) in whilom_lang::tokens(text) {
             painted += &text[copied..range.start];
             copied = range.end;
             painted += &paint(&text[range], style(class));

@@ -64,7 +64,8 @@ fn record(pad: &mut Scratchpad, name: &str, entry: &Entry, options: &Options) ->
 /// With a relation, only the programs that mention it and the unstored rules that conclude it.
 pub fn rules(shell: &mut Shell, relation: &str) -> Done {
     let schema = shell.pad.database().schema(&shell.options())?;
-    let mentions = |text: &str| relation.is_empty() || whilom::tokens(text).any(|(_, word)| text[word] == *relation);
+    let mentions =
+        |text: &str| relation.is_empty() || whilom_lang::tokens(text).any(|(_, word)| text[word] == *relation);
     let mut stored = Vec::new();
     for program in schema.programs.iter().filter(|program| mentions(&program.text)) {
         write_program(&mut stored, &program.name, &program.text)?;

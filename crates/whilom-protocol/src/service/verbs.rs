@@ -75,7 +75,7 @@ fn status(Call { service, settings, .. }: &Call, _: requests::Status) -> Result<
 
 /// A client needs `now` to ask for the next page of the same answer, but only if the text mentions it.
 fn if_mentioned(now: Time, text: &str) -> Option<Time> {
-    (text.contains("now") && whilom::tokens(text).any(|(_, range)| text[range] == *"now")).then_some(now)
+    (text.contains("now") && whilom_lang::tokens(text).any(|(_, range)| text[range] == *"now")).then_some(now)
 }
 
 fn answered<T>(text: &str, mut answer: Answer, wrap: fn(Answer) -> T) -> Answered<T> {
@@ -152,7 +152,7 @@ fn run(call: &Call, requests::Run { facts, text, .. }: requests::Run) -> Result<
     call.check_encoding()?;
     let (mut data, mut files) = (call.data, Vec::new());
     for (name, file) in &facts {
-        if !whilom::holds_facts(name.as_ref()) {
+        if !whilom_import::files::holds_facts(name.as_ref()) {
             return Err(refuse(format!(
                 "`{name}` names no relation's file: write a name such as edge.csv, .tsv or .jsonl"
             )));

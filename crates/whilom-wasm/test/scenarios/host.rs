@@ -41,5 +41,5 @@ pub fn cancelling<T>(cancel: &Cancel, rows: u64, call: impl FnOnce() -> T) -> T 
             cancel.cancel();
         }
     };
-    whilom::with_heartbeat(beat, call)
+    whilom_core::with_heartbeat(beat, call)
 }

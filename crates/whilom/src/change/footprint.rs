@@ -11,7 +11,7 @@ use whilom_store::{Part, View};
 use super::copies::Copies;
 use super::{Difference, Input, Tuples};
 use crate::call::Call;
-use crate::state::{describe, read};
+use crate::call::state::{describe, read};
 
 pub(crate) struct Footprint<'a> {
     /// For each relation, with ids or without, the keys asked for in each set of columns. A scan has no columns.

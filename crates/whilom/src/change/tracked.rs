@@ -9,10 +9,10 @@ use whilom_lang::checked::{Expr, Rule};
 use whilom_plan::{Change, Plan, Rulebook, Sought, Stored};
 use whilom_store::Part;
 
-use crate::cache::Bounded;
+use crate::call::cache::Cache;
 
 /// How many plans one goal keeps, each for the changes with one set of signs.
-const MOST_PLANS: usize = 64;
+const MOST_PLANS: u64 = 64;
 
 /// Stored rows that a goal reads.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,7 +35,7 @@ pub(crate) struct Tracked {
     sought: Sought,
     /// The relations that are derived after a change, and were believed before it.
     revised: Vec<Name>,
-    plans: Bounded<Signs, Option<Arc<Plan>>>,
+    plans: Cache<Signs, Option<Arc<Plan>>>,
 }
 
 impl Tracked {
@@ -58,7 +58,7 @@ impl Tracked {
         inputs.retain(|Input { name, part, .. }| {
             *part != Part::Tuples || rules[name].is_empty() || rulebook.is_stored(name)
         });
-        Self { goal, inputs, rules, sought, revised: Vec::new(), plans: Bounded::new(MOST_PLANS) }
+        Self { goal, inputs, rules, sought, revised: Vec::new(), plans: Cache::new(MOST_PLANS) }
     }
 
     /// The same, where the state before a change has the beliefs of `relations`.

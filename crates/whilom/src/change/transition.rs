@@ -9,8 +9,8 @@ use whilom_plan::{Definition, Plan, Stored, Version};
 use whilom_store::{Part, Selection, View};
 
 use super::{Difference, Footprint, Input, Tracked};
+use crate::call::state::{describe, read};
 use crate::call::{Call, is_evaluation_error};
-use crate::state::{describe, read};
 
 /// Following one changed row costs about as much as evaluating this many rows in full.
 const ROWS_A_CHANGE: u64 = 3;

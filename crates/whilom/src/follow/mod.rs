@@ -18,9 +18,9 @@ pub use diff::Diff;
 pub use history::{History, Run};
 pub use watch::Watch;
 
+use crate::call::state::{NO_TABLES, State, Tables};
 use crate::call::{Call, Question, is_evaluation_error};
 use crate::change::{Difference, Footprint, Found, Tracked, Transition};
-use crate::state::{NO_TABLES, State, Tables};
 use crate::{Answer, When};
 use text::Text;
 

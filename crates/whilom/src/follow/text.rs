@@ -9,10 +9,11 @@ use whilom_lang::{Dependency, Goal, RuleSet, Script, parse_query};
 use whilom_plan::{Rulebook, Sought};
 use whilom_store::View;
 
-use crate::catalog::Catalog;
+use crate::call::catalog::Catalog;
+use crate::call::reading::Reading;
 use crate::change::Tracked;
-use crate::query::{QUERY, no_goal};
-use crate::snapshot::Reading;
+use crate::options::QUERY;
+use crate::read::query::no_goal;
 use crate::{Database, Options};
 
 /// A query that has passed the checks under one transaction's rules, and so can be read under any other's.
@@ -36,17 +37,17 @@ impl Text {
         reading: &Reading,
         earlier: impl IntoIterator<Item = u64>,
     ) -> Result<Self> {
-        let (latest, cache) = (reading.latest(), database.cache());
-        let fixed = options.rules_as_of.map(|_| cache.rules(reading.rules_view())).transpose()?;
+        let latest = reading.latest();
+        let fixed = options.rules_as_of.map(|_| database.rules(reading.rules_view())).transpose()?;
         let parsed = parse_query(options.source(text, QUERY));
         let check = |rules: &RuleSet| Catalog::new(latest, rules, None).check(parsed.clone());
-        let mut checked = check(&fixed.clone().map_or_else(|| cache.rules(latest), Ok)?);
+        let mut checked = check(&fixed.clone().map_or_else(|| database.rules(latest), Ok)?);
         for tx in earlier.into_iter().filter(|_| fixed.is_none()) {
             if !checked.as_ref().is_err_and(|error| matches!(error.code, ErrorCode::UnknownRelation | ErrorCode::Arity))
             {
                 break;
             }
-            checked = check(&cache.rules(&latest.as_of(tx)?)?).or(checked);
+            checked = check(&database.rules(&latest.as_of(tx)?)?).or(checked);
         }
         let mut script = checked?;
         script.warnings.extend(reading.warning.clone());
@@ -66,7 +67,7 @@ impl Text {
 
     /// The goal under the rules of `view`, for states up to `last`.
     pub fn under(&self, view: &View, last: &View) -> Result<Tracked> {
-        let stored = self.fixed.clone().map_or_else(|| self.database.cache().rules(view), Ok)?;
+        let stored = self.fixed.clone().map_or_else(|| self.database.rules(view), Ok)?;
         let rulebook = Under { text: self, stored, last };
         let tracked = Tracked::new(self.goal.rule.clone(), &rulebook, &|_| false, Sought::Both);
         self.check_fit(&tracked).map_err(|mut error| {

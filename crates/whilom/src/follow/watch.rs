@@ -6,8 +6,8 @@ use whilom_core::{ErrorCode, Guard, Result, Time, Warning};
 use whilom_store::{Tx, View};
 
 use super::{Diff, Follower, Text};
-use crate::cache::Version;
 use crate::call::Call;
+use crate::call::cache::Version;
 use crate::change::Tracked;
 use crate::{AsOf, Database, Options};
 

@@ -24,12 +24,15 @@ pub(crate) use answer::serialize_window;
 pub(crate) use answer::{AnswerJson, DiffJson, HistoryJson, Times};
 pub use answer::{Counts, write_diff_json_lines, write_history_json_lines, write_json_lines};
 pub use changes::{write_diff_csv, write_history_csv};
-pub use csv::{write_csv, write_csv_records};
+pub use csv::write_csv;
+#[doc(hidden)]
+pub use csv::write_csv_records;
+#[doc(hidden)]
 pub use text::{append_text, is_mistakable};
 pub use whilom_core::json::{Json, to_json, to_line, value_from_json, value_from_text, write_line as write_json};
-pub use whilom_core::{is_unprintable, printable};
 
 /// Writes what `append` makes of each item, in blocks, so that `out` needs no buffer of its own.
+#[doc(hidden)]
 pub fn write_each<T>(
     out: &mut dyn Write,
     items: impl Iterator<Item = T>,

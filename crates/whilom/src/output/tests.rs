@@ -3,7 +3,9 @@ use std::cell::Cell;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
-use whilom_core::{Dictionary, Duration, Error, ErrorCode, Guard, Interval, Name, Result, Time, Validity, Value};
+use whilom_core::{
+    Dictionary, Duration, Error, ErrorCode, Guard, Interval, Name, Result, Time, Validity, Value, is_unprintable,
+};
 use whilom_import::{DataFile, read_file};
 
 use super::*;

@@ -12,7 +12,7 @@ use whilom_plan::{Definition, Plan, Rulebook, Stored};
 use super::Bindings;
 use super::clause::{atom, rule, variables};
 use crate::call::Call;
-use crate::state::State;
+use crate::call::state::State;
 
 /// The table of the keys of one question. No relation of the user's has a `#` in its name.
 const KEYS: &str = "#keys";

@@ -11,7 +11,7 @@ use whilom_store::Term;
 use super::clause::plain_name;
 use super::instants::Pieces;
 use super::{Fact, Reason, Statement, Step, unproved};
-use crate::state::State;
+use crate::call::state::State;
 
 /// About what a step or a claim takes, with the tables that find it, and what each of its values adds.
 const STEP_BYTES: usize = 400;

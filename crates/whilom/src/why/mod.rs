@@ -30,8 +30,8 @@ use whilom_lang::checked::{Atom, AtomTime, Expr, Formula, Literal};
 use whilom_lang::{Ends, Goal, parse_query};
 
 use crate::call::Call;
-use crate::query::QUERY;
-use crate::state::{NO_TABLES, State};
+use crate::call::state::{NO_TABLES, State};
+use crate::options::QUERY;
 use crate::{Database, Options, When};
 use ask::Asker;
 use clause::Component;
@@ -52,7 +52,7 @@ impl Database {
 
     pub(crate) fn prove(&self, parsed: whilom_lang::Parsed, options: &Options) -> Result<Proof> {
         let (guard, reading) = (options.guard()?, self.reading(options)?);
-        let stored = self.cache().rules(reading.rules_view())?;
+        let stored = self.rules(reading.rules_view())?;
         let mut script = reading.check(parsed, &stored)?;
         let goal = script.goals.pop().ok_or_else(|| Error::new(ErrorCode::Syntax, "`why` needs a fact"))?;
         let mut call = Call::new(options, &guard, reading.now);

@@ -11,7 +11,7 @@ use whilom_plan::{Plan, Rulebook};
 use whilom_store::{Load, Term};
 
 use super::Writing;
-use crate::state::State;
+use crate::call::state::State;
 use crate::wording;
 
 /// The names of relations that a join with patterns adds. No text can spell them.

@@ -1,13 +1,20 @@
 //! An open transaction: its writes, and the report that they make.
 
+pub(crate) mod constraints;
 mod derived;
+pub(crate) mod execute;
 mod load;
 mod programs;
 pub(crate) mod receipt;
+pub(crate) mod report;
+pub(crate) mod retry;
 mod script;
+pub(crate) mod seeding;
 mod steps;
+pub(crate) mod transaction;
 mod types;
 mod upkeep;
+mod verbs;
 mod weakening;
 
 use std::collections::BTreeMap;
@@ -16,12 +23,12 @@ use std::sync::Arc;
 use whilom_core::{Guard, Name, Result, Value};
 use whilom_lang::syntax::{self, Atom, Span, TermKind, Verb};
 use whilom_lang::{Ends, Parsed, Program, Relation, RuleSet, Script, build_script};
-use whilom_store::{Column, Statement, Term, View, Writer};
+use whilom_store::{Column, Statement, Term, Tx, View, Writer};
 
-use crate::cache::Cache;
 use crate::call::Call;
-use crate::catalog::Catalog;
-use crate::state::{State, Tables};
+use crate::call::cache::Cache;
+use crate::call::catalog::Catalog;
+use crate::call::state::{State, Tables};
 use crate::{Answer, Ended, Options, Outcome, Replaced, Report, When, wording};
 use derived::Patterns;
 pub(crate) use upkeep::Duties;
@@ -158,15 +165,20 @@ impl<'a> Writing<'a> {
 
     /// Revises the beliefs, checks the constraints and completes the report. A script that no store outlives has no
     /// `cache`, and keeps no beliefs.
-    pub fn finish(&mut self, cache: Option<&Cache>) -> Result<()> {
+    pub fn finish(&mut self, cache: Option<&Cache<Tx, Arc<Duties>>>) -> Result<()> {
         if self.rules.programs().is_empty() && self.rules_before.programs().is_empty() && !self.rules.has_local() {
             return Ok(());
         }
         let view = self.writer.view()?;
         self.check_constants(&view, &self.rules, std::iter::empty())?;
         self.refuse_forged_conclusions(&view)?;
-        let duties =
-            cache.map_or_else(|| Ok(Duties::only_constraints().into()), |cache| cache.duties(&view, &self.rules))?;
+        let make = || Ok(Arc::new(Duties::new(&self.rules)));
+        // Nothing is kept of a transaction that changes a relation's columns or a program.
+        let duties = match (cache, view.schema_version()?) {
+            (None, _) => Duties::only_constraints().into(),
+            (Some(_), None) => make()?,
+            (Some(cache), Some(version)) => cache.get_or_make(version, make)?,
+        };
         Upkeep::run(self, &duties, view)?;
         self.warn_of_what_is_still_derived()
     }

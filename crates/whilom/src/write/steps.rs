@@ -8,8 +8,8 @@ use whilom_lang::syntax::Statement;
 use whilom_lang::{Ends, Relation, parse_definition};
 
 use super::Writing;
-use crate::limits::{checked_time, checked_value};
-use crate::transaction::Step;
+use crate::options::limits::{checked_time, checked_value};
+use crate::write::transaction::Step;
 use crate::{Fact, Term, Transaction};
 
 impl Writing<'_> {

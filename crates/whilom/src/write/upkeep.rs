@@ -12,18 +12,21 @@ use whilom_store::{Revised, View};
 
 use super::Writing;
 use crate::BeliefChange;
-use crate::beliefs::{self, is_kept};
-use crate::cache::Bounded;
+use crate::call::beliefs::{self, is_kept};
+use crate::call::cache::Cache;
 use crate::call::is_evaluation_error;
+use crate::call::state::{NO_TABLES, State};
 use crate::change::{Difference, Found, Tracked, Transition};
-use crate::constraints::{Offence, Verdict};
-use crate::state::{NO_TABLES, State};
+use crate::write::constraints::{Offence, Verdict};
+
+/// How many constraints and materialized relations keep their plans from one commit to the next.
+const MOST_TRACKED: u64 = 1 << 16;
 
 /// The work that commits owe to one version of the rules, planned as it is first needed.
 pub(crate) struct Duties {
     /// The components of [`beliefs::components`] that a constraint reads, and the others, which a refusal spares.
     components: [Vec<Vec<Name>>; 2],
-    tracked: Bounded<Subject, Arc<Tracked>>,
+    tracked: Cache<Subject, Arc<Tracked>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -38,12 +41,12 @@ impl Duties {
         let goals = rules.constraints().filter(|_| !others.is_empty()).map(|constraint| &constraint.rule);
         let read = HashSet::from_iter(rules.reach([], goals, |_, _| true));
         let checked = others.extract_if(.., |component| read.contains(&component[0])).collect();
-        Self { components: [checked, others], tracked: Bounded::new(usize::MAX) }
+        Self { components: [checked, others], tracked: Cache::new(MOST_TRACKED) }
     }
 
     /// Those of a script that nothing outlives, which keeps no beliefs.
     pub fn only_constraints() -> Self {
-        Self { components: Default::default(), tracked: Bounded::new(usize::MAX) }
+        Self { components: Default::default(), tracked: Cache::new(MOST_TRACKED) }
     }
 }
 

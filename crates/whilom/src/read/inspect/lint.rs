@@ -5,8 +5,8 @@ use std::sync::Arc;
 use whilom_lang::{parse_query, parse_script_within};
 
 use crate::call::Call;
-use crate::database::SCRIPT;
-use crate::query::QUERY;
+use crate::options::QUERY;
+use crate::options::SCRIPT;
 use crate::{Database, Error, ErrorCode, Options, Place, Result, Warning};
 
 /// What the checker says of a text. A message has a place only if that is in the text itself.
@@ -28,7 +28,7 @@ impl Database {
         let source = options.source(text, if is_script { SCRIPT } else { QUERY });
         let parsed = if is_script { parse_script_within(source.clone(), &guard)? } else { parse_query(source.clone()) };
         let writes = parsed.has_writes();
-        let (error, mut warnings) = match reading.catalog(&self.cache().rules(reading.rules_view())?).check(parsed) {
+        let (error, mut warnings) = match reading.catalog(&self.rules(reading.rules_view())?).check(parsed) {
             Ok(script) => {
                 (Call::new(options, &guard, reading.now).check_parameters(&script.parameters).err(), script.warnings)
             }

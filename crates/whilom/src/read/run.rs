@@ -11,10 +11,11 @@ use whilom_import::{DataFile, Expected, ExpectedColumn};
 use whilom_lang::checked::Rule;
 use whilom_lang::{Context, Parsed, Relation, RuleSet, Script, Write, parse_script, parse_script_within};
 
-use crate::database::SCRIPT;
-use crate::state::State;
+use crate::call::state::State;
+use crate::options::SCRIPT;
 use crate::write::Writing;
-use crate::{Database, ImportOptions, Options, Outcome, When, seeding};
+use crate::write::seeding;
+use crate::{Database, ImportOptions, Options, Outcome, When};
 
 /// Runs a script in memory, checks its constraints, and answers its goals over the whole timeline.
 ///

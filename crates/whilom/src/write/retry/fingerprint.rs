@@ -10,7 +10,7 @@ use whilom_core::{Charge, Error, ErrorCode, Guard, Name, Result, Time, Value};
 use whilom_import::DataFile;
 use whilom_store::Fingerprint;
 
-use crate::transaction::Step;
+use crate::write::transaction::Step;
 use crate::{Fact, FileFormat, ImportOptions, Options, Records, Term, Transaction};
 
 /// How much of a file is read between two looks at the call's limits.

@@ -10,8 +10,8 @@ use whilom_store::{Record, View};
 
 use super::{Erase, Erased};
 use crate::call::Call;
-use crate::catalog::Catalog;
-use crate::limits::checked_value;
+use crate::call::catalog::Catalog;
+use crate::options::limits::checked_value;
 use crate::{Database, Options, wording};
 
 /// What the caller asked to erase, checked.
@@ -106,7 +106,7 @@ fn input(message: String) -> Error {
 /// A pattern is about all of history, so it may have the types that its relation had at any time.
 fn check(text: &str, db: &Database, view: &View, options: &Options, guard: &Guard) -> Result<Script> {
     let parsed = parse_erasure(options.source(text, "pattern"));
-    let check = |view: &View| Catalog::new(view, &db.cache().rules(view)?, None).check(parsed.clone());
+    let check = |view: &View| Catalog::new(view, &db.rules(view)?, None).check(parsed.clone());
     let error = match check(view) {
         Err(error) if error.code == ErrorCode::Type => error,
         checked => return checked,

@@ -1,9 +1,15 @@
 //! The options of a call, with the names that every surface gives them.
 
+pub(crate) mod limits;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use whilom_core::{Cancel, Interval, Name, SourceText, Time, Value};
+
+/// What messages call a script that has no other name, and a query.
+pub(crate) const SCRIPT: &str = "script";
+pub(crate) const QUERY: &str = "query";
 
 /// Which state of the store a read sees.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -6,10 +6,11 @@ use whilom_lang::RuleSet;
 use whilom_store::{Part, Selection, View};
 
 use crate::call::Call;
-use crate::catalog::load_rules;
-use crate::state::{NO_TABLES, State};
+use crate::call::beliefs;
+use crate::call::catalog::load_rules;
+use crate::call::state::{NO_TABLES, State};
 use crate::write::receipt;
-use crate::{Database, Options, beliefs};
+use crate::{Database, Options};
 
 /// What a store holds, all of which was found sound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

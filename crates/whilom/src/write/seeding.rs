@@ -6,9 +6,9 @@ use whilom_lang::Constraint;
 use whilom_plan::Sought;
 use whilom_store::Part;
 
-use crate::beliefs::is_kept;
+use crate::call::beliefs::is_kept;
+use crate::call::state::{NO_TABLES, State};
 use crate::change::Tracked;
-use crate::state::{NO_TABLES, State};
 use crate::{Database, Options};
 
 /// How commits are held to one constraint.
@@ -63,7 +63,7 @@ impl Database {
     /// ```
     pub fn explain_constraints(&self, options: &Options) -> Result<Vec<Seeding>> {
         let (guard, reading) = (options.guard()?, self.reading(options)?);
-        let rules = self.cache().rules(reading.rules_view())?;
+        let rules = self.rules(reading.rules_view())?;
         explain(State { view: reading.view(), rules: &rules, tables: &NO_TABLES, guard: &guard })
     }
 }

@@ -3,7 +3,6 @@
 mod changes;
 mod graph;
 mod lint;
-mod schema;
 
 use std::collections::BTreeMap;
 
@@ -14,18 +13,19 @@ use whilom_store::{Relation, Transaction};
 pub use self::changes::Changes;
 pub use self::graph::Graph;
 pub use self::lint::Lint;
-pub use self::schema::{Column, ConstraintSchema, LogEntry, ProgramSchema, RelationSchema, Schema, Status};
 use crate::call::Call;
-use crate::query::QUERY;
-use crate::state::{NO_TABLES, State};
+use crate::call::schema::{Column, ConstraintSchema, LogEntry, ProgramSchema, RelationSchema, Schema, Status};
+use crate::call::state::{NO_TABLES, State};
+use crate::options::QUERY;
+use crate::write::constraints;
 use crate::write::receipt;
-use crate::{Check, Database, Options, constraints};
+use crate::{Check, Database, Options};
 
 impl Database {
     /// Every violation of the stored constraints, `warn` ones too, over the whole timeline unless it is narrowed.
     pub fn check(&self, options: &Options) -> Result<Check> {
         let (guard, reading) = (options.guard()?, self.reading(options)?);
-        let rules = self.cache().rules(reading.rules_view())?;
+        let rules = self.rules(reading.rules_view())?;
         let state = State { view: reading.view(), rules: &rules, tables: &NO_TABLES, guard: &guard };
         let believes = reading.version(options)?.believes;
         let mut check = constraints::check(&mut Call::new(options, &guard, reading.now), state, believes)?;
@@ -52,7 +52,7 @@ impl Database {
     /// The relations, programs and constraints.
     pub fn schema(&self, options: &Options) -> Result<Schema> {
         let reading = self.reading(options)?;
-        let rules = self.cache().rules(reading.rules_view())?;
+        let rules = self.rules(reading.rules_view())?;
         let stored = reading.view().relations()?;
         let mut relations: BTreeMap<_, _> = rules.relations().into_iter().map(|name| (name, None)).collect();
         relations.extend(stored.iter().map(|relation| (relation.name.clone(), Some(&**relation))));
@@ -78,7 +78,7 @@ impl Database {
     /// The dependency graph, as DOT, of the stored rules and of the query `text`, which may be empty.
     pub fn graph(&self, text: &str, options: &Options) -> Result<String> {
         let reading = self.reading(options)?;
-        let rules = self.cache().rules(reading.rules_view())?;
+        let rules = self.rules(reading.rules_view())?;
         if text.trim().is_empty() {
             return Ok(rules.dot(&[]));
         }

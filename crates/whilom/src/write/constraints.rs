@@ -4,8 +4,8 @@ use whilom_core::{Error, ErrorCode, Name, Result, Severity, Time, Validity, Valu
 use whilom_engine::Table;
 use whilom_lang::Constraint;
 
+use crate::call::state::State;
 use crate::call::{Call, is_evaluation_error};
-use crate::state::State;
 use crate::{Check, Report, When};
 
 /// Every violation in a state, within the time that the call asks for.

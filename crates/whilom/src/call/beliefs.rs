@@ -9,9 +9,9 @@ use whilom_plan::{Definition, Plan, Rulebook, Version};
 use whilom_store::Writer;
 
 use crate::Options;
+use crate::call::catalog::load_rules;
+use crate::call::state::{NO_TABLES, State};
 use crate::call::{Call, is_evaluation_error};
-use crate::catalog::load_rules;
-use crate::state::{NO_TABLES, State};
 
 impl State<'_> {
     /// Whether the view has beliefs for a relation, and no local rule would alter them. The stored rules must be the

@@ -7,12 +7,23 @@ use whilom_lang::checked::Expr;
 use whilom_lang::{Goal, Parameters, RuleSet, parse_query};
 use whilom_plan::Plan;
 
-use crate::cache::{Plans, Version};
+use crate::call::cache::{Cache, Version};
+use crate::call::reading::Reading;
+use crate::call::state::{NO_TABLES, State};
 use crate::call::{Call, Question, own_arguments};
-use crate::shape::{self, Shape};
-use crate::snapshot::Reading;
-use crate::state::{NO_TABLES, State};
+use crate::options::QUERY;
+use crate::read::shape::{self, Shape};
 use crate::{Answer, Database, Options, When};
+
+/// How many goals of usual length one version keeps.
+const MOST_GOALS: u64 = 1024;
+
+/// The goals that were planned under one [`Version`].
+pub(crate) struct Plans {
+    rules: RuleSet,
+    by_text: Cache<Box<str>, Arc<Query>>,
+    by_shape: Cache<Shape, Arc<Plan>>,
+}
 
 /// A goal that is checked and planned for one version of the store's relations and programs.
 pub(crate) struct Query {
@@ -66,9 +77,6 @@ impl Query {
     }
 }
 
-/// What messages call a query that has no other name.
-pub(crate) const QUERY: &str = "query";
-
 pub(crate) fn no_goal() -> Error {
     Error::new(ErrorCode::Syntax, "a query needs a goal: `?- …`")
 }
@@ -77,7 +85,10 @@ impl Database {
     /// The planned form of a text, which is made only if none is kept.
     pub(crate) fn find_query(&self, reading: &Reading, text: &str, options: &Options) -> Result<Arc<Query>> {
         let version = reading.version(options)?;
-        let plans = self.cache().plans(version, reading.rules_view())?;
+        let plans = self.0.caches.plans.get_or_make(version, || {
+            let (by_text, by_shape) = (Cache::new(MOST_GOALS), Cache::new(MOST_GOALS));
+            Ok(Arc::new(Plans { rules: self.rules(reading.rules_view())?, by_text, by_shape }))
+        })?;
         if let Some(query) = plans.by_text.get(text).filter(|query| query.serves(options)) {
             return Ok(query);
         }

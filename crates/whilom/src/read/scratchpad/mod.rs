@@ -10,10 +10,11 @@ use foldhash::{HashMap, HashSet};
 use whilom_core::{Error, ErrorCode, Guard, Name, Place, Result, SourceText, Warning};
 use whilom_lang::{LocalRule, Parsed, parse_query, parse_script};
 
-use crate::database::SCRIPT;
-use crate::query::{QUERY, no_goal};
-use crate::retry::fingerprint;
+use crate::options::QUERY;
+use crate::options::SCRIPT;
+use crate::read::query::no_goal;
 use crate::why::Proof;
+use crate::write::retry::fingerprint;
 use crate::{Answer, Database, Options, Outcome, Report};
 use kept::Kept;
 
@@ -166,7 +167,7 @@ impl Scratchpad {
 
     fn read(&mut self, parsed: Parsed, options: &Options, guard: &Guard) -> Result<Outcome> {
         let reading = self.database.reading(options)?;
-        let script = reading.check(parsed, &self.database.cache().rules(reading.rules_view())?)?;
+        let script = reading.check(parsed, &self.database.rules(reading.rules_view())?)?;
         let answers = self.kept.answer(&reading, &script, options, guard)?;
         Ok(Outcome { answers, warnings: script.warnings, ..Outcome::default() })
     }
@@ -178,7 +179,7 @@ impl Scratchpad {
     /// Adds only the unstored rules that a text reaches, so that one that has gone wrong fails no other goal.
     fn with_rules(&self, mut parsed: Parsed, options: &Options) -> Result<Parsed> {
         parsed.errors()?;
-        let stored = self.database.cache().rules(self.database.reading(options)?.rules_view())?;
+        let stored = self.database.rules(self.database.reading(options)?.rules_view())?;
         let mut by_head = HashMap::<_, Vec<_>>::default();
         for rule in &self.rules {
             rule.heads.iter().for_each(|(name, _)| by_head.entry(name).or_default().push(&rule.local.rule));

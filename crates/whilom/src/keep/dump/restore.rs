@@ -9,9 +9,10 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::lines::{Fields, nonsense, optional};
 use super::{Carried, FORMAT, spell_checksum};
-use crate::catalog::{Catalog, load_rules};
+use crate::call::beliefs;
+use crate::call::catalog::{Catalog, load_rules};
 use crate::output::Json;
-use crate::{Database, Options, beliefs};
+use crate::{Database, Options};
 
 /// How much of a line is read between two looks at the call's limits. The first line must fit in this.
 const PIECE_BYTES: u64 = 1 << 16;

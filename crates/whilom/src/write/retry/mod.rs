@@ -8,7 +8,7 @@ use whilom_core::{Error, ErrorCode, Guard, Result, Value, Warning};
 use whilom_store::{Fingerprint, Record, Store, Transaction, Tx, View};
 
 use self::fingerprint::Hasher;
-use crate::catalog::load_rules;
+use crate::call::catalog::load_rules;
 use crate::write::{Writing, receipt};
 use crate::{Options, Report};
 

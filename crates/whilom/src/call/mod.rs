@@ -1,4 +1,14 @@
-//! What the evaluations of one call share, and the way from a plan to an answer.
+//! What the evaluations of one call share, and the way from a plan to an answer. Every verb builds on this.
+
+pub(crate) mod answer;
+pub(crate) mod beliefs;
+pub(crate) mod cache;
+pub(crate) mod catalog;
+pub(crate) mod clock;
+pub(crate) mod explanation;
+pub(crate) mod reading;
+pub(crate) mod schema;
+pub(crate) mod state;
 
 use std::collections::BTreeMap;
 
@@ -8,8 +18,8 @@ use whilom_lang::checked::{Expr, Rule};
 use whilom_lang::{Ends, Environment, Goal, Parameters, Timing};
 use whilom_plan::Plan;
 
-use crate::limits::{MAX_GROWTH, checked_time, checked_value};
-use crate::state::State;
+use crate::call::state::State;
+use crate::options::limits::{MAX_GROWTH, checked_time, checked_value};
 use crate::{Answer, Explanation, Options, When, host};
 
 /// The most rows that are read or derived only to say that an empty answer has rows at other times.

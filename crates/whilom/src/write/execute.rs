@@ -7,11 +7,13 @@ use whilom_lang::Parsed;
 use whilom_store::{Fingerprint, Transaction, View};
 
 use crate::call::Call;
-use crate::catalog::Catalog;
-use crate::limits::checked_value;
-use crate::state::{NO_TABLES, State};
+use crate::call::catalog::Catalog;
+use crate::call::clock;
+use crate::call::state::{NO_TABLES, State};
+use crate::options::limits::checked_value;
+use crate::write::retry;
 use crate::write::{Writing, Written};
-use crate::{Answer, Database, Options, Outcome, Report, When, clock, retry};
+use crate::{Answer, Database, Options, Outcome, Report, When};
 
 /// What a write finds when its turn comes.
 enum Turn<'a> {
@@ -26,7 +28,7 @@ impl Database {
         let reading = self.reading(options)?;
         let view = reading.view();
         check_if_tx(view.latest(), options)?;
-        let script = reading.check(parsed, &self.cache().rules(reading.rules_view())?)?;
+        let script = reading.check(parsed, &self.rules(reading.rules_view())?)?;
         let mut call = Call::new(options, guard, reading.now);
         call.check_parameters(&script.parameters)?;
         let state = State { view, rules: &script.rules, tables: &NO_TABLES, guard };
@@ -46,7 +48,7 @@ impl Database {
         if parsed.errors().is_err() {
             // It cannot commit, so it waits for no writer; the check finds the rest of its errors.
             let reading = self.reading(&Options::new())?;
-            reading.check(parsed.clone(), &self.cache().rules(reading.view())?)?;
+            reading.check(parsed.clone(), &self.rules(reading.view())?)?;
         }
         let mut writing = match self.take_turn(fingerprint, options, guard)? {
             Turn::Open(writing) => writing,
@@ -60,7 +62,7 @@ impl Database {
         };
         let script = writing.check(parsed)?;
         writing.apply_script(&script)?;
-        writing.finish(Some(self.cache()))?;
+        writing.finish(Some(&self.0.caches.duties))?;
         let tx = writing.tx() - u64::from(options.dry_run);
         let answers = writing.answer(&script, tx, When::Now)?;
         Ok(Written { report: writing.commit()?, answers })
@@ -81,7 +83,7 @@ impl Database {
             }
         };
         apply(&mut writing)?;
-        writing.finish(Some(self.cache()))?;
+        writing.finish(Some(&self.0.caches.duties))?;
         writing.commit()
     }
 
@@ -108,7 +110,7 @@ impl Database {
         writer.describe(meta, options.request_id.clone());
         writer.set_fingerprint(fingerprint);
         writer.set_now(now);
-        let rules = self.cache().rules(writer.before())?;
+        let rules = self.rules(writer.before())?;
         let mut writing = Box::new(Writing::new(writer, rules, options, guard));
         writing.report.warnings.extend(warning);
         Ok(Turn::Open(writing))
@@ -127,7 +129,7 @@ impl Database {
             return Ok(Vec::new());
         }
         let before = after.as_of(after.tx() - 1)?;
-        let script = Catalog::new(&before, &self.cache().rules(&before)?, None).check(parsed)?;
+        let script = Catalog::new(&before, &self.rules(&before)?, None).check(parsed)?;
         let mut call = Call::new(options, guard, after.clock()?);
         call.bound
             .extend(report.statements.iter().map(|(name, id)| (format!("#{name}").into(), Value::Statement(*id))));

@@ -9,9 +9,9 @@ use whilom_lang::{BodyAtom, Dependency, Relation, RuleSet, Script};
 use whilom_plan::Plan;
 use whilom_store::{Tx, View};
 
+use crate::call::reading::Reading;
+use crate::call::state::{State, Tables};
 use crate::call::{Call, Question, is_evaluation_error, own_arguments};
-use crate::snapshot::Reading;
-use crate::state::{State, Tables};
 use crate::{Answer, Options, When};
 
 /// Counts the changes that the cache has noticed. A relation is out of date if anything that it reads has a later revision.

@@ -6,7 +6,7 @@ use serde::Serialize;
 use whilom_lang::checked::Rule;
 use whilom_lang::{Dependency, parse_query};
 
-use crate::query::QUERY;
+use crate::options::QUERY;
 use crate::{Database, Options, Result};
 
 /// Which relations the rules, the constraints and a goal read.
@@ -67,7 +67,7 @@ impl Database {
     /// [`Database::graph`] as data.
     pub fn dependencies(&self, text: &str, options: &Options) -> Result<Graph> {
         let reading = self.reading(options)?;
-        let stored = self.cache().rules(reading.rules_view())?;
+        let stored = self.rules(reading.rules_view())?;
         let query = Some(text).filter(|text| !text.trim().is_empty());
         let script = query.map(|text| reading.check(parse_query(options.source(text, QUERY)), &stored)).transpose()?;
         let (rules, goals) = script.as_ref().map_or((&stored, &[][..]), |script| (&script.rules, &script.goals));

@@ -17,9 +17,12 @@ use self::remains::{Remains, Tally};
 #[cfg(not(target_family = "wasm"))]
 pub use self::shell_history::shell_history_path;
 use self::target::{Doomed, Selection};
-use crate::execute::{check_if_tx, checked_meta};
+use crate::call::beliefs;
+use crate::call::clock;
+use crate::write::execute::{check_if_tx, checked_meta};
 use crate::write::receipt;
-use crate::{Database, Options, Report, beliefs, clock, retry};
+use crate::write::retry;
+use crate::{Database, Options, Report};
 
 /// What to take from all of history. The statements that cite the ids of those go too.
 #[derive(Clone, Debug)]
@@ -176,9 +179,9 @@ impl Job<'_> {
         if left.erased > 0 || !left.redacted.is_empty() {
             let message = format!(
                 "transaction {tx} is an erasure with this request id, but the store still has what this one names, so \
-                 nothing was erased: give each new request a new id"
+                 nothing was erased: "
             );
-            return Err(Error::new(ErrorCode::Conflict, message));
+            return Err(Error::new(ErrorCode::Conflict, message).hint("give each new request a new <request_id>"));
         }
         Ok(Some(Erasure { tx: Some(tx), read_tx: tx - 1, repeated: true, ..Erasure::default() }))
     }
