@@ -7,6 +7,9 @@ import { compile } from "json-schema-to-typescript";
 
 const { requests, replies, $defs } = await json(stdin);
 
+/** @type {(title: string | undefined, properties: object) => object} */
+const record = (title, properties) => ({ title, type: "object", properties, required: Object.keys(properties) });
+
 // Integers beyond 2^53 are a `bigint`, and a tuple's parts have names. JSON Schema can say neither.
 $defs.Value = {
   tsType: `number | bigint | string | boolean | { time: Time } | { duration: number | bigint | "inf" | "-inf" }
@@ -15,11 +18,9 @@ $defs.Value = {
 $defs.Interval = { tsType: "[from: Time | null, to: Time | null]" };
 $defs.HistoryRow.properties.tx = { tsType: "[first: number, end: number | null]" };
 $defs.Report.properties.statements = { tsType: "Record<string, { statement: number }>" };
+replies.explain = { allOf: [replies.explain, record(undefined, { explain: { $ref: "#/$defs/Explanation" } })] };
 // So that `tx` tells a report from the outcome of a text with no write.
 $defs.Outcome.anyOf[1].properties.tx = { tsType: "undefined" };
-
-/** @type {(title: string, properties: object) => object} */
-const record = (title, properties) => ({ title, type: "object", properties, required: Object.keys(properties) });
 
 const protocol = record("Protocol", {
   requests: record("Requests", requests),

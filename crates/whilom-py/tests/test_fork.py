@@ -58,3 +58,16 @@ def test_closing_in_a_child_leaves_the_parent_its_locks(tmp_path: Path, backend:
     assert run("exec", tmp_path / "db", "-e", "p(1).") == ""
     assert db.execute("p(2).").tx == 3
     assert rows(snapshots[0].query("p(X)")) == [(0,)]
+
+
+def test_a_child_reads_no_block_through_its_parents_snapshot(tmp_path: Path, backend: whilom.Backend) -> None:
+    with whilom.open(tmp_path / "db", backend) as db:
+        db.load("p", [(n, f"text {n}") for n in range(5000)])
+    snapshot = whilom.open(tmp_path / "db").snapshot()
+
+    def work() -> None:
+        with refused("io", "fork"):
+            snapshot.query("p(X, Y)")
+
+    in_child(work)
+    assert len(snapshot.query("p(X, Y)")) == 5000

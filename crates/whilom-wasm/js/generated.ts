@@ -370,7 +370,9 @@ export interface Requests {
 export interface Replies {
   status: Status;
   query: Answer;
-  explain: Counts;
+  explain: Counts & {
+    explain: Explanation;
+  };
   why: Proof;
   diff: Diff;
   history: History;

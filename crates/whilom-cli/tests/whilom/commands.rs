@@ -233,3 +233,12 @@ fn an_import_reports_the_columns_that_it_names() {
         }
     });
 }
+
+#[test]
+fn only_a_read_takes_another_now() {
+    let folder = Folder::new();
+    assert!(folder.run(1, "exec db -e 'p(1) from now.' --now 2020-01-01").err.contains("leave out --now"));
+    folder.run(0, "init db");
+    let page = &folder.json(0, "query db 'between(1, 3, X), T = now' --now 2020-01-01 --offset 2")[0];
+    assert_eq!(page["rows"], json!([{"values": [3, {"time": "2020-01-01T00:00:00Z"}]}]));
+}

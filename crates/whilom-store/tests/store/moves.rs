@@ -286,21 +286,31 @@ fn an_erasure_fails_if_the_store_is_replaced_under_it() {
 }
 
 #[test]
-fn an_erasure_removes_the_log_of_a_replaced_store_but_not_of_a_renamed_one() {
-    for is_renamed in [false, true] {
+fn an_erasure_leaves_the_log_of_a_store_that_had_its_name() {
+    for new in ["b", "elsewhere/b"] {
         on_sqlite(|path| {
             drop(Peer::with_commits_in_log(&path("a"), [1]));
-            if is_renamed { fs::rename(path("a"), path("b")) } else { fs::remove_file(path("a")) }.unwrap();
+            fs::create_dir(path("elsewhere")).and_then(|()| fs::rename(path("a"), path(new))).unwrap();
             create(&path("a"), Backend::Sqlite, 7);
             let store = Store::open(&path("a")).unwrap();
             erase_all(&store, || ()).unwrap();
             assert!(tuples(&store.snapshot().unwrap(), "x", 1).unwrap().is_empty());
-            drop(store);
-            if is_renamed {
-                assert_holds(&path("b"), [0, 1]);
-            } else {
-                assert_eq!(names_beside(&path("a")), ["a"]);
-            }
+            assert_holds(&path(new), [0, 1]);
         });
     }
+}
+
+#[test]
+fn a_store_that_was_moved_away_from_its_commits_says_where_they_were() {
+    on_sqlite(|path| {
+        fs::create_dir(path("in")).and_then(|()| fs::rename(path("a"), path("in/a"))).unwrap();
+        drop(Peer::with_commits_in_log(&path("in/a"), [1, 2]));
+        fs::rename(path("in/a"), path("b")).and_then(|()| fs::rename(path("in"), path("out"))).unwrap();
+        let error = Store::open(&path("b")).unwrap_err();
+        assert!(error.code == ErrorCode::Io && error.message.contains("in/a-wal; move that to"), "{error}");
+        fs::copy(path("b"), path("copy")).unwrap();
+        assert_holds(&path("copy"), [0]);
+        fs::rename(path("out/a-wal"), path("b-wal")).unwrap();
+        assert_holds(&path("b"), [0, 1, 2]);
+    });
 }

@@ -83,9 +83,13 @@ impl StoreFile {
     }
 
     fn check_process(&self) -> Result<()> {
-        let message = "this store was opened by the parent of this process; open it again after the fork";
-        if process::id() == self.process { Ok(()) } else { Err(Error::new(ErrorCode::Io, message)) }
+        require_process(self.process)
     }
+}
+
+fn require_process(opener: u32) -> Result<()> {
+    let message = "this store was opened by the parent of this process; open it again after the fork";
+    if process::id() == opener { Ok(()) } else { Err(Error::new(ErrorCode::Io, message)) }
 }
 
 /// A value that a child of `fork` leaks, because dropping it there would release the parent's locks.
@@ -118,6 +122,8 @@ impl<T> Drop for ProcessBound<T> {
 
 impl<T: KvRead> KvRead for ProcessBound<T> {
     fn get(&self, key: u64) -> Result<Option<Vec<u8>>> {
+        // The parent may have ended this snapshot since, and used its blocks again.
+        require_process(self.process)?;
         T::get(self, key)
     }
 }

@@ -146,6 +146,9 @@ pub(crate) fn checked_meta(options: &Options) -> Result<Vec<(Name, Value)>> {
         let message = hinted("a write applies to the latest state and rules: ", fix);
         return Err(Error::new(ErrorCode::Input, message));
     }
+    if options.now.is_some() {
+        return Err(Error::new(ErrorCode::Input, "in a write, `now` is the commit's instant").hint(": leave out <now>"));
+    }
     if options.request_id.as_deref() == Some("") {
         return Err(Error::new(ErrorCode::Input, "the request id is empty: give each request its own, or none"));
     }

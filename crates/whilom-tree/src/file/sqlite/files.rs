@@ -143,6 +143,10 @@ impl Files {
         let mode = if is_moved { "TRUNCATE" } else { "PASSIVE" };
         let is_emptied = (is_last || is_moved) && (salt.is_none() || checkpoint(mode));
         if is_last && is_emptied {
+            if self.store.is_writable && !note.home.as_os_str().is_empty() {
+                // The file is whole from here on, wherever it is moved.
+                note::write_home(file, &note, self.id.inode, Path::new("")).map_err(unusable)?;
+            }
             let names = [self.name.clone(), self.name.aside(note.salt), LogName(note.home)];
             if let Some(name) = names.into_iter().find(|name| name.ids() == Some(self.log_ids)) {
                 self.store.finished_log.get_or_init(|| name);

@@ -120,10 +120,32 @@ impl LogSearch<'_> {
             // They may have been killed meanwhile.
             return if self::has_other_handles(self.store)? { Ok(None) } else { self.settle(beside) };
         }
+        self.require_whole(&beside)?;
         if beside.is_in_use()? || beside.salt()?.map_or(Ok(false), |salt| beside.is_foreign(salt, self.note))? {
             beside.set_aside()?;
         }
         Ok(Some(beside))
+    }
+
+    /// Fails if the store was moved away from a log that may have commits, and that is not to be found.
+    fn require_whole(&self, beside: &LogName) -> io::Result<()> {
+        let Note { inode, home, .. } = self.note;
+        if *inode != self.id.inode || home.as_os_str().is_empty() || self.id.is_at(home) {
+            return Ok(());
+        }
+        // A log that was emptied has nothing that the store lacks.
+        for name in self.candidates(beside) {
+            if name.ids().is_some() && name.salt()?.is_none() {
+                return Ok(());
+            }
+        }
+        let [was, here] = [&LogName(home.clone()), beside].map(|name| name.paths()[0].display().to_string());
+        Err(io::Error::other(format!(
+            "it was moved without being closed, and its latest commits may be in the log that was {}; move that to {}, \
+             or, if it is gone, copy the store and open the copy",
+            was.escape_debug(),
+            here.escape_debug()
+        )))
     }
 
     /// Where the store's log may be. A copy of a store has its note, but no claim on its log.
@@ -146,24 +168,6 @@ impl LogSearch<'_> {
         // A copy must not take a log from the open store that it has replaced.
         Ok(name.salt()? == Some(self.note.salt) && (self.note.inode == self.id.inode || !name.is_in_use()?))
     }
-}
-
-/// Removes the logs that were set aside from `name`, as they may hold values that are being erased. One stays while it
-/// is in use, or its own store is in the folder.
-pub fn remove_logs_set_aside(name: &LogName) -> io::Result<()> {
-    let Some(folder) = name.0.parent() else { return Ok(()) };
-    let files: Vec<_> = fs::read_dir(folder)?.flatten().map(|entry| entry.path()).collect();
-    let noted_salt = |path: &PathBuf| Some(Note::read(&open_if_there(path).ok()??).ok()??.salt);
-    for path in &files {
-        let digits = path.extension().and_then(|extension| extension.to_str()?.strip_suffix("-wal"));
-        let Some(salt) = digits.and_then(|digits| Salt::from_str_radix(digits, 16).ok()) else { continue };
-        let aside = name.aside(salt);
-        let has_store = || files.iter().any(|path| path.is_file() && noted_salt(path) == Some(salt));
-        if aside.paths()[0] == *path && !aside.is_in_use()? && !has_store() {
-            aside.remove()?;
-        }
-    }
-    Ok(())
 }
 
 fn open_if_there(path: &Path) -> io::Result<Option<FileBackend>> {

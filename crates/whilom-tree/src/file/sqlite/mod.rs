@@ -215,7 +215,6 @@ impl Kv for Sqlite {
     /// Writes every page anew, and empties the log.
     fn compact(&self, wait: Duration) -> Result<()> {
         let pool = self.checked_pool()?;
-        logs::remove_logs_set_aside(&pool.vfs.files.name).map_err(unusable)?;
         let connection = pool.connection().map_err(failure)?;
         connection.busy_timeout(wait.min(Duration::from_secs(86_400))).map_err(failure)?;
         connection.execute_batch("VACUUM").map_err(failure)?;

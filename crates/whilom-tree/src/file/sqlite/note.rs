@@ -31,7 +31,7 @@ pub struct Note {
     pub salt: Salt,
     /// The inode of the file that the note was written in. A copy of the file has another.
     pub inode: u64,
-    /// The path that the log's name was made from, or an empty one.
+    /// The path that the log's name was made from. It is empty once the last handle has removed the log.
     pub home: PathBuf,
 }
 

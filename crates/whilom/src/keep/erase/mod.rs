@@ -189,7 +189,8 @@ impl Job<'_> {
     /// Goes through the history that is left, which ends in `last`, and hands it to `replay`.
     fn retell(&self, view: &View, last: Option<Transaction>, mut replay: Option<&mut Replay>) -> Result<Erasure> {
         let doomed = Doomed::find(view, &self.selection, self.limit(), self.guard)?;
-        let (mut remains, mut redacted) = (Remains::new(&self.selection.named, &doomed.values)?, Tally::default());
+        let (mut remains, mut redacted) =
+            (Remains::new(&self.selection.named, &self.selection.values, &doomed.values)?, Tally::default());
         let mut keep = |mut record: Record| {
             match &mut record {
                 Record::Version { id, .. } | Record::End(id) if doomed.ids.contains(id) => return Ok(()),

@@ -85,7 +85,12 @@ fn information(value: &Value) -> Option<u32> {
     };
     match value {
         Value::String(text) => of_text(text),
-        Value::Int(_) | Value::Float(_) => of_text(&value.to_string()),
+        Value::Int(_) => of_text(&value.to_string()),
+        // A rate such as 0.6594 identifies nothing, and a salary or a latitude may.
+        Value::Float(float) => {
+            let text = value.to_string();
+            of_text(&text).filter(|_| float.abs() >= 10_000.0 || text.len() > FEWEST_DIGITS + 2)
+        }
         // About as much as a date of birth.
         Value::Time(time) => time.is_finite().then_some(15),
         Value::Node(_) => Some(64),
@@ -97,17 +102,22 @@ fn information(value: &Value) -> Option<u32> {
 pub struct Remains {
     /// The values that are worth listing, each with whether the caller named it, and its information.
     values: HashMap<Value, (bool, u32)>,
-    mentions: Mentions,
+    /// The search for the others, and that for the values that were erased wherever they stood.
+    mentions: [Mentions; 2],
+    /// Whether any of the values is a string of digits.
+    has_digit_strings: bool,
     found: Tally,
     tx: Tx,
     last_id: u64,
 }
 
 impl Remains {
-    pub fn new(named: &HashSet<Value>, erased: &HashSet<Value>) -> Result<Self> {
+    /// `named` has the constants of the patterns, and the values of `wanted_gone`.
+    pub fn new(named: &HashSet<Value>, wanted_gone: &HashSet<Value>, erased: &HashSet<Value>) -> Result<Self> {
         let rank = |value: &Value| {
             let is_named = named.contains(value);
-            let bits = information(value).or((is_named && value.as_str().is_some()).then_some(0))?;
+            let counts_anyway = (is_named && value.as_str().is_some()) || wanted_gone.contains(value);
+            let bits = information(value).or(counts_anyway.then_some(0))?;
             Some((value.clone(), (is_named, bits)))
         };
         let values: HashMap<_, _> = named.union(erased).filter_map(rank).collect();
@@ -121,7 +131,10 @@ impl Remains {
                 sought.push(value.clone());
             }
         }
-        Ok(Self { values, mentions: Mentions::new(sought)?, found: Tally::default(), tx: 0, last_id: 0 })
+        let (loosely, strictly) = sought.into_iter().partition(|value| wanted_gone.contains(value));
+        let mentions = [Mentions::new(strictly)?, Mentions::loose(loosely)?];
+        let has_digit_strings = values.keys().filter_map(Value::as_str).any(|text| text.parse::<i64>().is_ok());
+        Ok(Self { values, mentions, has_digit_strings, found: Tally::default(), tx: 0, last_id: 0 })
     }
 
     pub fn look_in(&mut self, record: &Record) {
@@ -153,7 +166,16 @@ impl Remains {
     /// Counts one place, once for each value that its `contents` have.
     fn note(&mut self, site: Site, name: &Name, contents: &[Value]) {
         let mut found: HashSet<_> = contents.iter().filter(|content| self.values.contains_key(content)).collect();
-        contents.iter().filter_map(Value::as_str).for_each(|text| found.extend(self.mentions.values_in(&[text])));
+        for content in contents {
+            match content {
+                Value::String(text) => found.extend(self.mentions.iter().flat_map(|search| search.values_in(&[text]))),
+                // A phone number may be a string in one relation and a number in another.
+                Value::Int(int) if self.has_digit_strings => {
+                    found.extend(self.values.get_key_value(&Value::from(int.to_string())).map(|(value, _)| value));
+                }
+                _ => {}
+            }
+        }
         found.into_iter().for_each(|value| self.found.add(value, site, name, self.tx));
     }
 
