@@ -15,7 +15,7 @@ use crate::data::index::IndexSpec;
 /// step joins `edge` on input column 1, keeps column 0 and adds `Z`. The output is columns 0 and 1 of that.
 ///
 /// A stage is plain data. It names the relations that it reads, and whoever runs it finds their indexes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Stage {
     pub steps: Vec<Step>,
     /// The columns that it yields, taken from the result of the last step.

@@ -6,7 +6,7 @@ use whilom_lang::checked;
 
 use crate::lower::{Rulebook, lower};
 use crate::relation::{Definition, Relation};
-use crate::rule::{Condition, RelationId, RelationRef, Rule, Term, Timing};
+use crate::rule::{RelationId, RelationRef, Rule, Term};
 
 /// Where `p(X, Z) :- p(X, Y), p(Y, Z)` is a rule, `p` is the closure of the union `base` of its other rules:
 /// `p(X, Y) :- base(X, Y)` and `p(X, Z) :- p(X, Y), base(Y, Z)`.
@@ -44,14 +44,11 @@ pub fn transitive_link(rule: &checked::Rule) -> Option<usize> {
 
 /// The position of `p(Y, Z)` in a transitive rule. Further columns must be the same variable throughout.
 fn second_link(rule: &Rule, id: RelationId) -> Option<usize> {
-    let link = |at: usize| match &rule.body[at].condition {
-        Condition::Join(atom, Timing::Same) if atom.relation == RelationRef::Plan(id) => Some(&atom.terms),
-        _ => None,
-    };
+    let link = |at: usize| rule.body[at].condition.plain_join().filter(|atom| atom.relation.id() == Some(id));
     if rule.body.len() != 2 || rule.shift.is_some() {
         return None;
     }
-    let (links, head) = ([link(0)?, link(1)?], &rule.head);
+    let (links, head) = ([&link(0)?.terms, &link(1)?.terms], &rule.head);
     let moving: Vec<usize> = (0..head.len()).filter(|&c| links.iter().any(|link| link[c] != head[c])).collect();
     let &[from, to] = &moving[..] else { return None };
     let is_var = |term: &Term| term.var().is_some();

@@ -122,16 +122,10 @@ impl Rewrite<'_> {
             if *input == auxiliary {
                 let keys = known.partition_point(|&column| column < aggregate.arity - 1);
                 let columns = first_vars(known.len() + 1);
-                let mut by_key = Rule {
-                    head: [&columns[..keys], &columns[known.len()..]].concat(),
-                    ..Rule::empty(columns.len(), rule)
-                };
-                let needs = self.relations[failures].needs.clone();
-                by_key.join(
-                    Atom { relation: RelationRef::Plan(failures), terms: columns, needs: needs.clone() },
-                    Timing::Same,
-                    rule,
-                );
+                let head = [&columns[..keys], &columns[known.len()..]].concat();
+                let mut by_key = Rule { head, ..Rule::empty(columns.len(), rule) };
+                let (relation, needs) = (RelationRef::Plan(failures), self.relations[failures].needs.clone());
+                by_key.join(Atom { relation, terms: columns, needs: needs.clone() }, Timing::Same, rule);
                 let by_key = add(&mut self.relations, Relation::of_rules(keys + 1, vec![by_key]).auxiliary(needs));
                 self.ascend(id, by_key, &known[..keys]);
             }

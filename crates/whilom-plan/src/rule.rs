@@ -171,6 +171,11 @@ impl Condition {
         if let Self::Join(atom, _) | Self::Subtract(atom) = self { Some(atom) } else { None }
     }
 
+    /// The atom of a join that has no `at` and no episode.
+    pub fn plain_join(&self) -> Option<&Atom> {
+        if let Self::Join(atom, Timing::Same) = self { Some(atom) } else { None }
+    }
+
     pub(crate) fn atom_mut(&mut self) -> Option<&mut Atom> {
         if let Self::Join(atom, _) | Self::Subtract(atom) = self { Some(atom) } else { None }
     }

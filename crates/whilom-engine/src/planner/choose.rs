@@ -1,7 +1,7 @@
 //! Which literal to run next: filters first, then the join that is likely to yield the fewest rows.
 
 use smallvec::SmallVec;
-use whilom_plan::{Atom, Condition, Expr, Rule, Term, Timing, Var};
+use whilom_plan::{Atom, Condition, Expr, Rule, Term, Var};
 
 use super::{Catalog, Progress};
 
@@ -39,7 +39,7 @@ pub(crate) fn first_scan<'r>(
 ) -> Option<(usize, &'r Atom)> {
     progress.settle_aliases(rule);
     let (literal, _) = next(rule, progress, catalog)?;
-    let Condition::Join(atom, Timing::Same) = &rule.body[literal].condition else { return None };
+    let atom = rule.body[literal].condition.plain_join()?;
     let has_key = atom.terms.iter().any(|term| term.is_bound(&progress.bound));
     let is_probed = has_key && catalog.unloaded(atom.relation).is_some_and(|id| !catalog.prefers_load(id, 1));
     (!is_probed).then_some((literal, atom))
@@ -56,7 +56,7 @@ pub(crate) fn partner_to_scan<'r>(
     if rule.body.len() != 2 || catalog.rows(atom.relation) < catalog.tuning().scan_larger_from {
         return None;
     }
-    let Condition::Join(partner, Timing::Same) = &rule.body[1 - literal].condition else { return None };
+    let partner = rule.body[1 - literal].condition.plain_join()?;
     let is_plain =
         |atom: &Atom| atom.needs.is_empty() && !atom.terms.iter().any(|term| matches!(term, Term::Constant(_)));
     let is_shared =
@@ -80,7 +80,10 @@ fn rank(rule: &Rule, literal: usize, progress: &Progress, catalog: &dyn Catalog)
             Some(if progress.uses(var) as usize > in_head + 1 { Rank::Compute } else { Rank::Result })
         }
         (&Condition::Between(ref low, ref high, var), _) if !progress.bound[var] => {
-            let binds = |&other: &usize| matches!(&rule.body[other].condition, Condition::Join(atom, _) if atom.terms.contains(&Term::Var(var)));
+            let binds = |&other: &usize| match &rule.body[other].condition {
+                Condition::Join(atom, _) => atom.terms.contains(&Term::Var(var)),
+                _ => false,
+            };
             let can_wait = range_size(low, high, progress, catalog).is_none() && progress.pending.iter().any(binds);
             Some(if can_wait { Rank::UnknownRange } else { Rank::Join })
         }

@@ -86,8 +86,9 @@ impl Progress {
 
     /// Whether only a join that is still to do may bind `var`.
     pub(super) fn is_episode_end(&self, rule: &Rule, var: Var) -> bool {
-        self.pending.iter().any(|&literal| {
-            matches!(rule.body[literal].condition, Condition::Join(_, Timing::Episode { from, to, .. }) if [from, to].contains(&Some(var)))
+        self.pending.iter().any(|&literal| match rule.body[literal].condition {
+            Condition::Join(_, Timing::Episode { from, to, .. }) => [from, to].contains(&Some(var)),
+            _ => false,
         })
     }
 

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use whilom_core::{Comparison, Result};
-use whilom_plan::{Atom, Condition, Expr, RelationId, Role, Rule, Term, Timing, Var};
+use whilom_plan::{Atom, Condition, Expr, Role, Rule, Term, Timing, Var};
 
 use super::choose::{next, wanted};
 use super::{Catalog, Planned, Progress};
@@ -57,8 +57,10 @@ pub(crate) fn plan_stage(input: StageInput, catalog: &mut dyn Catalog) -> Result
         }
         match planner.intersection(literal) {
             None => planner.add(literal, fan_out)?,
-            Some((_, sides)) if let Some(id) = planner.first_unloaded(&sides) => return Ok(Planned::Load(id)),
-            Some((var, sides)) => planner.intersect(var, &sides, fan_out),
+            Some((var, sides)) => match sides.iter().find_map(|side| planner.catalog.unloaded(side.1.relation)) {
+                Some(id) => return Ok(Planned::Load(id)),
+                None => planner.intersect(var, &sides, fan_out),
+            },
         }
     }
 }
@@ -84,16 +86,19 @@ impl<'p> Planner<'p> {
     /// If `chosen` asks a recursion for keys, and other joins could too: all of those requests, with its own first.
     fn rival_requests(&self, chosen: usize) -> Option<Vec<(usize, Probe)>> {
         let request = |&literal: &usize| {
-            let condition @ Condition::Join(atom, Timing::Same) = &self.rule.body[literal].condition else {
-                return None;
-            };
-            let id = self.catalog.unloaded(atom.relation).filter(|_| self.progress.is_ready(condition))?;
+            let atom = self.ready_join(literal)?;
+            let id = self.catalog.unloaded(atom.relation)?;
             let probe = self.probe(atom, wanted(atom, &self.progress).map(|(column, _)| column));
             self.catalog.is_keyed_recursion(id, &probe.index.keys).then_some((literal, probe))
         };
         let others = self.progress.pending.iter().filter(|&&literal| literal != chosen);
         let first = others.clone().next().and_then(|_| request(&chosen))?;
         Some(Vec::from_iter([first].into_iter().chain(others.filter_map(request)))).filter(|all| all.len() > 1)
+    }
+
+    /// The literal's atom, if it is a plain join that can run now.
+    fn ready_join(&self, literal: usize) -> Option<&'p Atom> {
+        Some(&self.rule.body[literal].condition).filter(|condition| self.progress.is_ready(condition))?.plain_join()
     }
 
     fn match_constants(&mut self) {
@@ -121,27 +126,24 @@ impl<'p> Planner<'p> {
                 self.push(Action::Subtract(probe), literal, &[]);
             }
             Condition::Compare(how, Expr::Term(left), Expr::Term(right)) if !condition.can_fail() => {
-                self.push(
-                    Action::Match(self.operand(*left), self.operand(*right), *how == Comparison::Equal),
-                    literal,
-                    &[],
-                );
+                let action = Action::Match(self.operand(*left), self.operand(*right), *how == Comparison::Equal);
+                self.push(action, literal, &[]);
             }
             Condition::Compare(how, left, right) => match condition.assignment(&self.progress.bound) {
-                Some((var, value)) => self.compute(Purpose::Assign, [value], literal, &[var]),
-                None => self.compute(Purpose::Compare(*how), [left, right], literal, &[]),
+                Some((var, value)) => self.compute(Purpose::Assign, &[value], literal, &[var]),
+                None => self.compute(Purpose::Compare(*how), &[left, right], literal, &[]),
             },
-            Condition::Test(test, arguments) => self.compute(Purpose::Test(*test), arguments, literal, &[]),
+            Condition::Test(test, all) => self.compute(Purpose::Test(*test), &Vec::from_iter(all), literal, &[]),
             &Condition::Between(ref low, ref high, var) if self.progress.bound[var] => {
-                self.compute(Purpose::Between, [low, high, &Expr::Term(Term::Var(var))], literal, &[]);
+                self.compute(Purpose::Between, &[low, high, &Expr::Term(Term::Var(var))], literal, &[]);
             }
             Condition::Between(low, high, var) => {
                 self.fan_out *= fan_out.max(1.0);
-                self.compute(Purpose::Range, [low, high], literal, &[*var]);
+                self.compute(Purpose::Range, &[low, high], literal, &[*var]);
             }
-            Condition::From(time) => self.compute(Purpose::From, [time], literal, &[]),
-            Condition::To(time) => self.compute(Purpose::To, [time], literal, &[]),
-            Condition::At(time) => self.compute(Purpose::At, [time], literal, &[]),
+            Condition::From(time) => self.compute(Purpose::From, &[time], literal, &[]),
+            Condition::To(time) => self.compute(Purpose::To, &[time], literal, &[]),
+            Condition::At(time) => self.compute(Purpose::At, &[time], literal, &[]),
         }
         Ok(())
     }
@@ -187,28 +189,21 @@ impl<'p> Planner<'p> {
     /// In `e(A, B), e(B, C), e(C, A)` with `A` and `B` bound, that is `C` with the last two atoms. Binding it to the
     /// values that both have is a generic join, which is worst-case optimal for a cyclic body.
     fn intersection(&self, literal: usize) -> Option<(Var, Vec<Side<'p>>)> {
-        let (rule, progress, keys) = (self.rule, &self.progress, (self.rows * self.fan_out) as usize);
-        let Condition::Join(atom, Timing::Same) = &rule.body[literal].condition else { return None };
+        let (atom, progress, keys) = (self.ready_join(literal)?, &self.progress, (self.rows * self.fan_out) as usize);
         let is_tied = |term: &Term| term.is_bound(&progress.bound) && progress.resolve(*term).var().is_some();
         let is_at_hand =
             |atom: &Atom| self.catalog.unloaded(atom.relation).is_none_or(|id| self.catalog.prefers_load(id, keys));
         wanted(atom, progress).find_map(|(_, var)| {
-            let side = |&other: &usize| match &rule.body[other].condition {
-                condition @ Condition::Join(atom, Timing::Same) if progress.is_ready(condition) => {
-                    let column = atom.terms.iter().position(|&term| term == Term::Var(var))?;
-                    (other == literal || atom.terms.iter().any(is_tied)).then_some((other, atom, column))
-                }
-                _ => None,
+            let side = |&other: &usize| {
+                let atom = self.ready_join(other)?;
+                let column = atom.terms.iter().position(|&term| term == Term::Var(var))?;
+                (other == literal || atom.terms.iter().any(is_tied)).then_some((other, atom, column))
             };
             let mut sides = Vec::from_iter(progress.pending.iter().filter_map(side));
             let has_several = sides.len() > 1;
             sides.retain(|side| has_several && is_at_hand(side.1));
             (sides.len() > 1 && sides.iter().any(|side| side.0 == literal)).then_some((var, sides))
         })
-    }
-
-    fn first_unloaded(&self, sides: &[Side]) -> Option<RelationId> {
-        sides.iter().find_map(|side| self.catalog.unloaded(side.1.relation))
     }
 
     fn intersect(&mut self, var: Var, sides: &[Side], fan_out: f64) {
@@ -226,14 +221,8 @@ impl<'p> Planner<'p> {
         self.fan_out *= fan_out.max(1.0);
     }
 
-    fn compute<'e>(
-        &mut self,
-        purpose: Purpose,
-        expressions: impl IntoIterator<Item = &'e Expr>,
-        literal: usize,
-        binds: &[Var],
-    ) {
-        let calculations = expressions.into_iter().map(|expr| self.calculation(expr)).collect();
+    fn compute(&mut self, purpose: Purpose, expressions: &[&Expr], literal: usize, binds: &[Var]) {
+        let calculations = expressions.iter().map(|expr| self.calculation(expr)).collect();
         let variables = self.variables(literal);
         self.progress.timed |= matches!(purpose, Purpose::From | Purpose::To | Purpose::At);
         self.push(Action::Compute(purpose, calculations), literal, binds).variables = variables;
@@ -335,10 +324,8 @@ impl<'p> Planner<'p> {
             timed: self.progress.timed,
             set_column: self.set_column(terms),
             fan_out: self.fan_out,
-            is_last: false,
-            shift: None,
-            drops_time: false,
             steps: std::mem::take(&mut self.steps),
+            ..Stage::default()
         }
     }
 

@@ -91,13 +91,11 @@ impl Magic<'_> {
             prefix.push(literal);
         }
         // If the body reads its own adornment with the head's keys, those were asked for, so the join is needless.
-        let has_same_keys = |literal: &Literal| match &literal.condition {
-            Condition::Join(atom, Timing::Same) if atom.relation == RelationRef::Member(2 * adornment + 1) => {
-                columns.iter().all(|&column| atom.terms[column] == original.head[column])
-            }
-            _ => false,
+        let has_same_keys = |atom: &Atom| {
+            atom.relation == RelationRef::Member(2 * adornment + 1)
+                && columns.iter().all(|&column| atom.terms[column] == original.head[column])
         };
-        if rule.body.iter().any(has_same_keys) {
+        if rule.body.iter().filter_map(|literal| literal.condition.plain_join()).any(has_same_keys) {
             rule.body.truncate(original.body.len());
         }
         rule

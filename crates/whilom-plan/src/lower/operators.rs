@@ -162,10 +162,12 @@ impl Lowering {
         let rule = self.rule_of(body, own);
         let fits = |term: &Term| term.var().map_or(may_project || *term != Term::Any, |var| own.columns.contains(&var));
         match &rule.body[..] {
-            [only] => match &only.condition {
-                Condition::Join(atom, Timing::Same) if atom.terms.iter().all(fits) => atom.clone(),
-                _ => self.complete(own, vec![rule]),
-            },
+            [only]
+                if let Some(atom) = only.condition.plain_join()
+                    && atom.terms.iter().all(fits) =>
+            {
+                atom.clone()
+            }
             _ => self.complete(own, vec![rule]),
         }
     }
