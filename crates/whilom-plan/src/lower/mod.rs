@@ -7,6 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use whilom_core::{Duration, Interval, Name, Place, Shift, Time, Value};
 use whilom_lang::checked::{self, AtomTime, Direction, Formula, HeadTime, Window};
+use whilom_lang::{BodyAtom, reach};
 
 use crate::relation::{Constant, Definition, Relation, Stored, add};
 use crate::rule::{Atom, Condition, Expr, RelationId, RelationRef, Rule, Term, Timing};
@@ -23,11 +24,20 @@ pub trait Rulebook {
 /// Lowers `goal` and every rule that it reaches. Returns the relations, of which the goal's is the last, and the
 /// constants and parameters that they use.
 pub(crate) fn lower(goal: &checked::Rule, rulebook: &dyn Rulebook) -> (Vec<Relation>, Vec<Constant>, Vec<Name>) {
-    let mut lowering = Lowering::default();
-    lowering.discover(rulebook, goal);
-    for id in 0..lowering.named.len() {
-        lowering.component = Some(lowering.named[id].component);
-        lowering.relations[id].definition = lowering.define(id, rulebook.is_stored(&lowering.named[id].name));
+    let (mut lowering, mut sources, mut arities) = (Lowering::default(), Vec::new(), HashMap::default());
+    let follows = |_: &checked::Rule, read: &BodyAtom| {
+        arities.insert(read.atom.relation.clone(), read.atom.arguments.len());
+        read.follows_rules()
+    };
+    let names = reach([], [goal], |name| sources.push_mut(rulebook.rules(name)).clone(), follows);
+    let named = |name: &Name| Relation { name: Some(name.clone()), ..Relation::of_rules(arities[name], Vec::new()) };
+    lowering.ids = names.iter().cloned().zip(0..).collect();
+    lowering.relations = names.iter().map(named).collect();
+    lowering.find_components(&sources);
+    for (id, (name, sources)) in names.into_iter().zip(sources).enumerate() {
+        lowering.component = Some(lowering.components[id]);
+        let stored = Stored::current(name, lowering.relations[id].arity);
+        lowering.relations[id].definition = lowering.define(stored, sources, rulebook);
     }
     lowering.component = None;
     let rule = lowering.rule(goal, &goal.heads[0]);
@@ -37,20 +47,12 @@ pub(crate) fn lower(goal: &checked::Rule, rulebook: &dyn Rulebook) -> (Vec<Relat
     (lowering.relations, constants.into_iter().map(|(constant, _)| constant).collect(), lowering.parameters)
 }
 
-/// A relation of the user's that the goal reaches.
-struct Named {
-    name: Name,
-    arity: usize,
-    rules: Vec<Arc<checked::Rule>>,
-    /// The same for relations that depend on each other.
-    component: usize,
-}
-
-/// The relations made so far. The user's come first, in the order of `named`.
+/// The relations made so far. The user's come first.
 #[derive(Default)]
 struct Lowering {
     relations: Vec<Relation>,
-    named: Vec<Named>,
+    /// For each of the user's relations, a number that is the same for those that depend on each other.
+    components: Vec<usize>,
     ids: HashMap<Name, RelationId>,
     statements: HashMap<Name, RelationId>,
     constants: HashMap<Constant, usize>,
@@ -62,51 +64,40 @@ struct Lowering {
 impl Lowering {
     /// Whether `body` reads a relation that depends on the head being lowered.
     fn is_recursive(&self, body: &[checked::Literal]) -> bool {
-        let mut found = false;
-        each_derived_atom(body, &mut |atom| {
-            found |= Some(self.named[self.ids[&atom.relation]].component) == self.component
-        });
-        found
-    }
-
-    fn discover(&mut self, rulebook: &dyn Rulebook, goal: &checked::Rule) {
-        each_derived_atom(&goal.body, &mut |atom| _ = self.name(rulebook, atom));
-        let (mut edges, mut id) = (Vec::new(), 0);
-        while let Some(named) = self.named.get(id) {
-            for rule in named.rules.clone() {
-                each_derived_atom(&rule.body, &mut |atom| edges.push((id, self.name(rulebook, atom))));
+        body.iter().any(|literal| match &literal.formula {
+            Formula::Atom(atom) => {
+                atom.statement.is_none() && Some(self.components[self.ids[&atom.relation]]) == self.component
             }
-            id += 1;
-        }
-        for (at, component) in components(self.named.len(), edges.into_iter()).into_iter().enumerate() {
-            component.into_iter().for_each(|id| self.named[id].component = at);
-        }
-    }
-
-    fn name(&mut self, rulebook: &dyn Rulebook, atom: &checked::Atom) -> RelationId {
-        *self.ids.entry(atom.relation.clone()).or_insert_with(|| {
-            let (name, arity) = (atom.relation.clone(), atom.arguments.len());
-            self.relations.push(Relation { name: Some(name.clone()), ..Relation::of_rules(arity, Vec::new()) });
-            self.named.push(Named { rules: rulebook.rules(&name), name, arity, component: 0 });
-            self.named.len() - 1
+            formula => formula.bodies().any(|inner| self.is_recursive(inner)),
         })
     }
 
-    fn define(&mut self, id: RelationId, is_stored: bool) -> Definition {
-        let Named { name, arity, .. } = &self.named[id];
-        let (name, arity) = (name.clone(), *arity);
-        let mut sources = std::mem::take(&mut self.named[id].rules);
+    /// `sources` has the rules of each of the user's relations.
+    fn find_components(&mut self, sources: &[Vec<Arc<checked::Rule>>]) {
+        let rules = sources.iter().enumerate().flat_map(|(id, rules)| rules.iter().map(move |rule| (id, rule)));
+        let reads = rules.flat_map(|(id, rule)| rule.reads().into_iter().map(move |read| (id, read)));
+        let edges =
+            reads.filter(|(_, read)| read.follows_rules()).map(|(id, read)| (id, self.ids[&read.atom.relation]));
+        self.components = vec![0; sources.len()];
+        for (at, component) in components(sources.len(), edges).into_iter().enumerate() {
+            component.into_iter().for_each(|id| self.components[id] = at);
+        }
+    }
+
+    /// The union of a relation's rules, its facts and, if the source has any, its `stored` rows.
+    fn define(&mut self, stored: Stored, mut sources: Vec<Arc<checked::Rule>>, rulebook: &dyn Rulebook) -> Definition {
         sources.dedup_by(|a, b| Arc::ptr_eq(a, b));
         let (mut rules, mut facts) = (Vec::new(), Vec::new());
         for source in &sources {
-            for head in source.heads.iter().filter(|head| head.relation == name) {
+            for head in source.heads.iter().filter(|head| head.relation == stored.name) {
                 match ground_fact(source, head) {
                     Some(fact) => facts.push(fact),
                     None => rules.push(self.rule(source, head)),
                 }
             }
         }
-        let mut lists = Vec::from_iter(is_stored.then(|| Definition::Stored(Stored::current(name, arity))));
+        let arity = stored.arity;
+        let mut lists = Vec::from_iter(rulebook.is_stored(&stored.name).then_some(Definition::Stored(stored)));
         lists.extend((!facts.is_empty()).then_some(Definition::Facts(facts)));
         if rules.is_empty() && lists.len() <= 1 {
             return lists.pop().unwrap_or(Definition::Rules(rules));
@@ -247,14 +238,4 @@ fn ground_fact(rule: &checked::Rule, head: &checked::Head) -> Option<(Vec<Value>
         HeadTime::At(at) => Interval::instant(time(at)?),
     };
     Some((head.arguments.iter().map(value).collect::<Option<_>>()?, span))
-}
-
-/// Visits the atoms that see conclusions, which are those without `as`.
-fn each_derived_atom(body: &[checked::Literal], visit: &mut dyn FnMut(&checked::Atom)) {
-    for literal in body {
-        match &literal.formula {
-            Formula::Atom(atom) if atom.statement.is_none() => visit(atom),
-            formula => formula.bodies().for_each(|inner| each_derived_atom(inner, visit)),
-        }
-    }
 }
