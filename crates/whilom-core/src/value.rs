@@ -5,6 +5,8 @@ use std::fmt::{self, Write};
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use serde::{Serialize, Serializer};
+
 use crate::{Duration, Time};
 
 /// The name of a relation, column, variable, parameter or program.
@@ -44,7 +46,7 @@ impl fmt::Display for Type {
 
 /// One cell of a tuple. Values order by [`Type`], then by value.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "crate::json::ValueJson"))]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "ValueJson"))]
 pub enum Value {
     /// A whole number.
     Int(i64),
@@ -193,3 +195,47 @@ macro_rules! value_from {
 
 value_from!(i64 => Int, i32 => Int, u32 => Int, &str => String, String => String, bool => Bool);
 value_from!(Time => Time, Duration => Duration);
+
+/// A value as JSON: a plain number, string or bool, or an object such as `{"duration": 500}`.
+#[derive(Serialize)]
+#[serde(untagged)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline))]
+enum ValueJson<'a> {
+    Int(i64),
+    Float(f64),
+    String(&'a str),
+    Bool(bool),
+    Time { time: Time },
+    Duration { duration: i64 },
+    EndlessDuration { duration: Infinity },
+    Statement { statement: u64 },
+    Node { node: String },
+}
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline))]
+enum Infinity {
+    #[serde(rename = "inf")]
+    Positive,
+    #[serde(rename = "-inf")]
+    Negative,
+}
+
+impl Serialize for Value {
+    #[inline]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let json = match *self {
+            Self::Int(int) => ValueJson::Int(int),
+            Self::Float(float) => ValueJson::Float(float),
+            Self::String(ref text) => ValueJson::String(text),
+            Self::Bool(bool) => ValueJson::Bool(bool),
+            Self::Time(time) => ValueJson::Time { time },
+            Self::Duration(Duration::INF) => ValueJson::EndlessDuration { duration: Infinity::Positive },
+            Self::Duration(Duration::NEG_INF) => ValueJson::EndlessDuration { duration: Infinity::Negative },
+            Self::Duration(Duration(duration)) => ValueJson::Duration { duration },
+            Self::Statement(statement) => ValueJson::Statement { statement },
+            Self::Node(bytes) => ValueJson::Node { node: format!("{:032x}", u128::from_be_bytes(bytes)) },
+        };
+        json.serialize(serializer)
+    }
+}

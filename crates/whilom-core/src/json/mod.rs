@@ -1,7 +1,6 @@
-//! The JSON of values, times, errors and warnings, which is the same on every surface.
+//! The JSON of values and times, which is the same on every surface.
 
 mod line;
-mod messages;
 mod value;
 
 use serde::{Serialize, Serializer};
@@ -10,11 +9,6 @@ pub use line::{append, to_line, write_line};
 /// A JSON document.
 pub use serde_json::Value as Json;
 pub use value::{node_from_text, value_from_json, value_from_text};
-#[cfg(feature = "schema")]
-pub(crate) use {
-    messages::{ErrorJson, WarningJson},
-    value::ValueJson,
-};
 
 /// Anything that has a form in JSON, as a tree.
 pub fn to_json(document: &(impl Serialize + ?Sized)) -> Json {

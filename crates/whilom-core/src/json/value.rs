@@ -64,50 +64,6 @@ pub fn node_from_text(hex: &str) -> Option<Value> {
     u128::from_str_radix(hex, 16).ok().filter(|_| is_hex).map(|bits| Value::Node(bits.to_be_bytes()))
 }
 
-/// A value as JSON: a plain number, string or bool, or an object such as `{"duration": 500}`.
-#[derive(Serialize)]
-#[serde(untagged)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline))]
-pub(crate) enum ValueJson<'a> {
-    Int(i64),
-    Float(f64),
-    String(&'a str),
-    Bool(bool),
-    Time { time: Time },
-    Duration { duration: i64 },
-    EndlessDuration { duration: Infinity },
-    Statement { statement: u64 },
-    Node { node: String },
-}
-
-#[derive(Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline))]
-pub(crate) enum Infinity {
-    #[serde(rename = "inf")]
-    Positive,
-    #[serde(rename = "-inf")]
-    Negative,
-}
-
-impl Serialize for Value {
-    #[inline]
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let json = match *self {
-            Self::Int(int) => ValueJson::Int(int),
-            Self::Float(float) => ValueJson::Float(float),
-            Self::String(ref text) => ValueJson::String(text),
-            Self::Bool(bool) => ValueJson::Bool(bool),
-            Self::Time(time) => ValueJson::Time { time },
-            Self::Duration(Duration::INF) => ValueJson::EndlessDuration { duration: Infinity::Positive },
-            Self::Duration(Duration::NEG_INF) => ValueJson::EndlessDuration { duration: Infinity::Negative },
-            Self::Duration(Duration(duration)) => ValueJson::Duration { duration },
-            Self::Statement(statement) => ValueJson::Statement { statement },
-            Self::Node(bytes) => ValueJson::Node { node: format!("{:032x}", u128::from_be_bytes(bytes)) },
-        };
-        json.serialize(serializer)
-    }
-}
-
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
         value_from_json(&Json::deserialize(json)?).map_err(|error| serde::de::Error::custom(&error.message))

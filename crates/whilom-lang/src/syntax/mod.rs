@@ -307,7 +307,8 @@ impl<'t> Node<'t> {
     /// Visits it and all its parts in a text's order, with no recursion. `visit` gets each with the context that it
     /// returned for the part around it.
     pub fn visit<C: Copy>(self, context: C, mut visit: impl FnMut(Self, C) -> C) {
-        let (mut pending, mut children) = (vec![(self, context)], Vec::new());
+        let (mut pending, mut children) = (Vec::with_capacity(16), Vec::with_capacity(8));
+        pending.push((self, context));
         while let Some((node, outer)) = pending.pop() {
             let inner = visit(node, outer);
             node.push_children(&mut children);

@@ -176,7 +176,7 @@ impl RuleBuilder<'_> {
             let variable = &self.variables.all[var];
             if variable.occurs_only_since(start) {
                 let message = format!("nothing in the braces binds `{}`: use it in an atom there", variable.name);
-                self.error(ErrorCode::Unsafe, variable.mentions[0], message);
+                self.error(ErrorCode::Unsafe, variable.first, message);
             }
             keys.push(var);
         }

@@ -225,7 +225,7 @@ impl<'a> RuleBuilder<'a> {
             return;
         }
         let variable = &self.variables.all[var];
-        let is_shared = variable.mentions.iter().any(|mention| mention.start < span.start || span.end < mention.end);
+        let is_shared = variable.first.start < span.start || span.end < variable.last.end;
         let name = excerpt(&variable.name);
         let message = match need {
             Need::Head if is_fact => format!(
@@ -266,19 +266,18 @@ impl<'a> RuleBuilder<'a> {
                 "`{name}` is bound only by a literal that itself waits for this one: bind it with an atom of its own"
             ),
         };
-        let mention = variable.mentions.iter().find(|mention| mention.start >= span.start);
-        self.error(ErrorCode::Unsafe, mention.copied().unwrap_or(span), message);
+        let mention = self.variables.mentions.iter().find(|(of, mention)| *of == var && mention.start >= span.start);
+        self.error(ErrorCode::Unsafe, mention.map_or(span, |(_, mention)| *mention), message);
     }
 
     fn warn_of_single_mentions(&mut self, columns: &[Var]) {
         for (var, variable) in self.variables.all.iter().enumerate().filter(|_| !self.is_unsafe) {
-            if variable.mentions.len() == 1 && !variable.is_hidden() && !has(columns, var) && !self.names_statement(var)
-            {
+            if variable.mentions == 1 && !variable.is_hidden() && !has(columns, var) && !self.names_statement(var) {
                 let name = excerpt(&variable.name);
                 let message = format!(
                     "`{name}` occurs once, so it matches anything: write `_` if that is meant, or \"{name}\" for the string"
                 );
-                self.diagnostics.warn(&self.place(variable.mentions[0]), message);
+                self.diagnostics.warn(&self.place(variable.first), message);
             }
         }
     }
@@ -297,14 +296,13 @@ impl<'a> RuleBuilder<'a> {
 
     fn warn_of_captures(&mut self, body: Span) {
         for (var, variable) in self.variables.all.iter().enumerate() {
-            let last = variable.mentions[variable.mentions.len() - 1];
-            if self.names_statement(var) && last.start >= body.start {
+            if self.names_statement(var) && variable.last.start >= body.start {
                 let name = excerpt(&variable.name);
                 let message = format!(
                     "`{name}` is the one statement that this script named with `as {name}`: rename it here if it is \
                      meant to match any"
                 );
-                self.diagnostics.warn(&self.place(last), message);
+                self.diagnostics.warn(&self.place(variable.last), message);
             }
         }
     }

@@ -19,6 +19,8 @@ pub(super) type Scope = Option<usize>;
 /// were met while that part was lowered.
 pub(super) struct Variables<'t> {
     pub all: Vec<Variable>,
+    /// Each mention of a named one, in a text's order.
+    pub mentions: Vec<(Var, Span)>,
     /// The variable that a name means in each scope that mentions it.
     meanings: HashMap<(Scope, &'t str), Var>,
     /// How many mentions have been met.
@@ -27,8 +29,10 @@ pub(super) struct Variables<'t> {
 
 pub(super) struct Variable {
     pub name: Name,
-    /// Where its mentions stand; never empty.
-    pub mentions: Vec<Span>,
+    /// Where its first and last mentions stand, and how many it has.
+    pub first: Span,
+    pub last: Span,
+    pub mentions: usize,
     /// How many of them have been met, and how many of any variable's before the first.
     met: usize,
     met_before: usize,
@@ -42,7 +46,7 @@ impl Variable {
 
     /// Whether all its mentions have been met since [`Variables::met`] was `start`.
     pub fn occurs_only_since(&self, start: usize) -> bool {
-        self.met == self.mentions.len() && self.met_before >= start
+        self.met == self.mentions && self.met_before >= start
     }
 }
 
@@ -68,16 +72,30 @@ impl<'t> Variables<'t> {
         });
         let direct: HashSet<_> =
             mentions.iter().filter(|_| !parents.is_empty()).map(|&(scope, name, _)| (scope, name)).collect();
-        let mut variables = Self { all: Vec::new(), meanings: HashMap::default(), met: 0 };
+        let mut variables = Self {
+            all: Vec::new(),
+            mentions: Vec::with_capacity(mentions.len()),
+            meanings: HashMap::default(),
+            met: 0,
+        };
         for (scope, name, span) in mentions {
             let outward = std::iter::successors(Some(scope), |scope| scope.map(|inner| parents[inner]));
             let owner = outward.filter(|scope| direct.contains(&(*scope, name))).last().flatten();
             let var = *variables.meanings.entry((owner, name)).or_insert_with(|| {
-                variables.all.push(Variable { name: name.into(), mentions: Vec::new(), met: 0, met_before: 0 });
+                variables.all.push(Variable {
+                    name: name.into(),
+                    first: span,
+                    last: span,
+                    mentions: 0,
+                    met: 0,
+                    met_before: 0,
+                });
                 variables.all.len() - 1
             });
             variables.meanings.extend((owner != scope).then_some(((scope, name), var)));
-            variables.all[var].mentions.push(span);
+            variables.mentions.push((var, span));
+            let variable = &mut variables.all[var];
+            (variable.last, variable.mentions) = (span, variable.mentions + 1);
         }
         variables
     }
@@ -95,7 +113,14 @@ impl<'t> Variables<'t> {
     }
 
     pub fn fresh(&mut self, span: Span) -> Var {
-        self.all.push(Variable { name: "_".into(), mentions: vec![span], met: 1, met_before: self.met });
+        self.all.push(Variable {
+            name: "_".into(),
+            first: span,
+            last: span,
+            mentions: 1,
+            met: 1,
+            met_before: self.met,
+        });
         self.met += 1;
         self.all.len() - 1
     }

@@ -2,9 +2,9 @@
 
 mod mentions;
 mod remains;
+mod selection;
 #[cfg(not(target_family = "wasm"))]
 mod shell_history;
-mod target;
 
 use serde::Serialize;
 use whilom_core::json::is_default;
@@ -14,9 +14,9 @@ use whilom_store::{Record, Replay, Transaction, View};
 use self::mentions::Mentions;
 pub use self::remains::{Occurrence, Site};
 use self::remains::{Remains, Tally};
+use self::selection::{Doomed, Selection};
 #[cfg(not(target_family = "wasm"))]
 pub use self::shell_history::shell_history_path;
-use self::target::{Doomed, Selection};
 use crate::call::beliefs;
 use crate::call::clock;
 use crate::write::execute::{check_if_tx, checked_meta};
@@ -129,7 +129,8 @@ impl Database {
             drop(view);
             let mut repeated = None;
             let rewritten = self.store().rewrite(options.patience(), &guard, |view, replay| {
-                // The first try may have committed while this one waited for its turn.
+                // The first try may have committed while this one waited for its turn. Any error then stops the
+                // rewrite, and is not reported.
                 repeated = job.repeated(view)?;
                 if repeated.is_some() {
                     return Err(retry::another_request(view.tx()));

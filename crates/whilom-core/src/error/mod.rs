@@ -1,5 +1,7 @@
 //! Errors and warnings, and the places in users' text that they point at.
 
+mod json;
+
 use std::fmt;
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::Arc;
@@ -120,7 +122,7 @@ impl fmt::Debug for Place {
 
 /// Something that is allowed and is probably a mistake.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "crate::json::WarningJson"))]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "json::WarningJson"))]
 #[non_exhaustive]
 pub struct Warning {
     /// The cause and the fix.
@@ -180,7 +182,7 @@ pub struct Violation {
 
 /// Why a call failed. Read its fields, such as `error.code`, directly.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "crate::json::ErrorJson"))]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "json::ErrorJson"))]
 pub struct Error(Box<ErrorDetails>);
 
 /// The fields of an [`Error`], which are boxed to keep results small.

@@ -2,11 +2,12 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::{Error, ErrorCode, Hint, Place, Term, Violation, Warning};
+use super::{Error, ErrorCode, Place, Violation, Warning};
+use crate::{Hint, Term};
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline))]
-pub(crate) struct WarningJson<'a> {
+pub(super) struct WarningJson<'a> {
     /// The cause and the fix.
     message: &'a str,
     /// The name of the text that it points at.
@@ -57,7 +58,7 @@ impl Serialize for Warning {
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline))]
-pub(crate) struct ErrorJson<'a> {
+pub(super) struct ErrorJson<'a> {
     error: Failure<'a>,
 }
 
