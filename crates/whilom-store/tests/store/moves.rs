@@ -3,6 +3,8 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use whilom_core::{ErrorCode, Guard, Result, Time};
@@ -84,6 +86,34 @@ fn commits_follow_a_rename_and_a_kill() {
             drop(peer);
             assert_holds(&path(new), [0, 1, 2]);
         }
+    });
+}
+
+#[test]
+fn renames_that_race_with_opens_and_commits_lose_nothing() {
+    on_files(|path, backend| {
+        let (names, is_done) = ([path.to_owned(), path.with_file_name("other")], &AtomicBool::new(false));
+        create(path, backend, 0);
+        let write = |first: i64| {
+            let numbers = (first..).step_by(2).take_while(|_| !is_done.load(Relaxed));
+            let is_added =
+                |number: &i64| names.iter().any(|name| Store::open(name).and_then(|it| add(&it, *number)).is_ok());
+            numbers.filter(is_added).collect::<Vec<_>>()
+        };
+        let acknowledged = std::thread::scope(|scope| {
+            let (writers, mut rng) =
+                ([1, 2].map(|first| scope.spawn(move || write(first))), fastrand::Rng::with_seed(1));
+            for round in 0..1000 {
+                fs::rename(&names[round % 2], &names[1 - round % 2]).unwrap();
+                std::thread::sleep(Duration::from_micros(rng.u64(..if round % 100 == 0 { 200_000 } else { 1500 })));
+            }
+            is_done.store(true, Relaxed);
+            writers.map(|writer| writer.join().unwrap()).concat()
+        });
+        let (view, _) = Store::open(path).unwrap().check(&Guard::default()).unwrap();
+        let held = tuples(&view, "x", 1).unwrap();
+        assert!(!acknowledged.is_empty() && acknowledged.iter().all(|&number| held.contains(&vec![number.into()])));
+        assert!(names_beside(path).iter().all(|name| !name.contains('.')), "a log was set aside from its own store");
     });
 }
 

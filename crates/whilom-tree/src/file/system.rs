@@ -23,6 +23,14 @@ impl FileId {
     }
 
     pub fn at(path: &Path) -> io::Result<Self> {
+        // Once Linux has been asked for a file's times, it records the next write's exactly, which slows a commit.
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::fs::{AtFlags, CWD, StatxFlags, makedev, statx};
+            if let Ok(found) = statx(CWD, path, AtFlags::empty(), StatxFlags::INO) {
+                return Ok(Self { device: makedev(found.stx_dev_major, found.stx_dev_minor), inode: found.stx_ino });
+            }
+        }
         path.metadata().map(Self::from_metadata)
     }
 

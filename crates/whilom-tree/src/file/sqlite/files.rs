@@ -161,9 +161,10 @@ impl Files {
 fn open_side_file(path: &Path, store: &Metadata) -> io::Result<File> {
     use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
     let (mut options, mode) = (File::options(), store.mode() & 0o666 | 0o600);
-    options.read(true).write(true).create(true).mode(mode).custom_flags(libc::O_NOFOLLOW);
+    options.read(true).write(true).create(true).mode(mode).custom_flags(rustix::fs::OFlags::NOFOLLOW.bits() as i32);
     let file = options.open(path)?;
-    if file.metadata()?.len() == 0 {
+    let made = file.metadata()?;
+    if made.len() == 0 && (made.mode() & 0o777, made.uid(), made.gid()) != (mode, store.uid(), store.gid()) {
         // Only the file's owner can undo the umask, and only root can give the file away.
         drop(file.set_permissions(PermissionsExt::from_mode(mode)));
         drop(fchown(&file, Some(store.uid()), Some(store.gid())));

@@ -41,7 +41,8 @@ impl WalIndex {
         let (start, end) = (Included(IN_USE), Included(IN_USE));
         let is_unused = index.file.try_lock_range(start, end)?;
         if is_unused {
-            index.file.set_len(0)?;
+            // Like SQLite, it keeps three bytes. ext4 writes a file out at its close if it was ever cut to none.
+            index.file.set_len(3)?;
             index.file.unlock_range(start, end)?;
         }
         index.file.lock_shared_range(start, end)?;

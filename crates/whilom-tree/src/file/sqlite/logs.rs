@@ -9,7 +9,7 @@ use redb::StorageBackend;
 use redb::backends::FileBackend;
 
 use super::index::WalIndex;
-use super::note::{ANY_SALT, NO_SALT, Note, Salt, salt_of_log};
+use super::note::{ANY_SALT, NO_SALT, Note, Salt, salt_of_log, write_home};
 use crate::file::system::{FileId, side_file, sync_folder_of};
 
 /// SQLite's own lock: every program that has the store open shares it, and the last takes it alone to remove the log.
@@ -110,11 +110,16 @@ impl LogSearch<'_> {
         for name in self.candidates(&beside) {
             if !self.is_own(&name, has_other_handles)? {
                 continue;
-            } else if self.id.is_at(&name.0) {
+            }
+            // The store may have been renamed again by now, so it need not be at `beside`.
+            if name == beside || self.id.is_at(&name.0) {
                 return Ok(Some(name));
             }
             beside.set_aside()?;
-            return name.move_to(&beside).map(|()| Some(beside));
+            name.move_to(&beside)?;
+            // This fails only for a reader that may not write, which can still use the log.
+            drop(write_home(self.store, self.note, self.id.inode, &beside.0));
+            return Ok(Some(beside));
         }
         if has_other_handles {
             // They may have been killed meanwhile.
