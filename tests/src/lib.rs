@@ -6,7 +6,7 @@ mod oracle;
 mod proofs;
 
 pub use compare::{Case, Mode, Place, Tally, View, seeds, verify};
-pub use proofs::verify_proofs;
+pub use proofs::{verify_proofs, verify_proofs_of};
 
 /// The examples of the Rust API's manual, as documentation tests.
 #[cfg(doctest)]

@@ -3,7 +3,8 @@
 use whilom::output::{to_json, to_line, write_json};
 use whilom::why::{Proof, Reason};
 use whilom::{Backend, Cancel, Database, ErrorCode, Options, Time};
-use whilom_tests::{Case, Tally, generate, seeds, verify_proofs};
+use whilom_engine::Tuning;
+use whilom_tests::{Case, Tally, generate, seeds, verify_proofs, verify_proofs_of};
 
 const PROGRAMS: u64 = 44;
 const HISTORIES: u64 = 4;
@@ -20,7 +21,9 @@ const RARE_FORMS: &str = "a(1) from time(1) to time(4). b(1) from time(4) to tim
 
 fn verify(count: u64, case: impl Fn(u64) -> Case, mut tally: Tally, events: &str) {
     for seed in seeds(count) {
-        verify_proofs(&case(seed), [Backend::Redb, Backend::Sqlite][seed as usize % 2], seed, &mut tally);
+        // One case in three takes the engine's paths for large data.
+        let case = if seed % 3 == 2 { case(seed).tuned(Tuning::choose(|_, tiny| tiny)) } else { case(seed) };
+        verify_proofs(&case, [Backend::Redb, Backend::Sqlite][seed as usize % 2], seed, &mut tally);
     }
     println!("{tally:?}");
     if seeds(count).count() as u64 >= count {
@@ -78,6 +81,29 @@ fn closures_of_cycles_that_come_and_go() {
     }
 }
 
+/// From about the twentieth level down, a deep program's strata are searched together.
+#[test]
+fn every_form_in_a_deep_program() {
+    let forms = [
+        "past[0, 2ms] BELOW(X)",
+        "(c(X) ; BELOW(X))",
+        "a(X), BELOW(_)",
+        "a(X) since[0, 3ms] BELOW(X)",
+        "always_past[0, 1ms] BELOW(X), not c(X)",
+        "BELOW(X), N = count : { a(Y), past b(Y) }, N > 0",
+        "a(X), BELOW(X) at time(7)",
+    ];
+    let rule = |n: usize| format!("r{}(X) :- {}.", n + 1, forms[n % forms.len()].replace("BELOW", &format!("r{n}")));
+    let rules: String = (0..60).map(rule).collect();
+    let (mut case, mut tally) = (Case::default(), Tally::default());
+    case.write(&format!(
+        "a(1). a(2) from time(3). b(1) from time(2) to time(9). b(2) from time(5). c(2) from time(11) to time(14).
+         program deep {{ r0(X) :- b(X). {rules} }}"
+    ));
+    verify_proofs_of(&|relation| relation == "r60", &case, Backend::Redb, 0, &mut tally);
+    tally.assert_seen("holds | past | or | since | always_past | not | member | at");
+}
+
 fn store(script: &str) -> Database {
     let database = Database::memory();
     database.execute(script).unwrap();
@@ -107,6 +133,59 @@ fn a_path_up_a_tree_reads_little_of_it() {
         let (proof, rows) = measured(&database, &format!("path(X, Y) :- link(X, Y). {rule} ?- path(29000, 0)."));
         assert!(proof.holds() && rows < 5000, "{rule}: {rows} rows");
     }
+}
+
+/// The rules take different numbers of the engine's rounds, and demand reaches some tuples late. There are enough
+/// sources for the recursion to be split among threads.
+#[test]
+fn a_proof_has_as_few_levels_of_rules_as_any() {
+    const NODES: usize = 12;
+    const SOURCES: usize = 70;
+    let rules = "on(S, X) :- start(S, X).
+        on(S, Z) :- on(S, X), e0(X, _, Z).
+        on(S, Z) :- e1(X, _, Z), past[0, 1d] always_past[0, 1d] (on(S, X) ; start(S, X), X < 0).
+        on(S, Z) :- on(S, X), on(S, Y), e2(X, Y, Z).
+        all(N) :- N = count : { on(S, X) }.";
+    let mut deepest = 0;
+    for seed in seeds(4) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let edges = Vec::from_iter((0..24).map(|at| (at % 3, [(); 3].map(|()| random.usize(..NODES)))));
+        let mut depths = vec![[None; NODES]; SOURCES];
+        let mut facts: String = edges.iter().map(|(kind, [x, y, z])| format!("e{kind}({x}, {y}, {z}). ")).collect();
+        for (source, depths) in depths.iter_mut().enumerate() {
+            facts += &format!("start({source}, {}). ", source % NODES);
+            depths[source % NODES] = Some(1);
+            for depth in 2..=NODES {
+                let before = *depths;
+                for &(kind, [x, y, z]) in &edges {
+                    if before[x].is_some() && (kind < 2 || before[y].is_some()) {
+                        depths[z].get_or_insert(depth);
+                    }
+                }
+            }
+        }
+        let count = depths.iter().flatten().flatten().count();
+        let proof = store(&facts).why_with(&format!("{rules} ?- all({count})."), &Options::new().limit(count)).unwrap();
+        let mut levels = vec![0; proof.steps.len()];
+        for (at, step) in proof.steps.iter().enumerate().rev() {
+            levels[at] = step.premises.iter().map(|&premise| levels[premise]).max().unwrap_or(0);
+            if let Some(fact) = step.reason.fact().filter(|fact| &*fact.relation == "on") {
+                levels[at] += 1;
+                let [source, node] = [0, 1].map(|column| fact.values[column].to_string().parse::<usize>().unwrap());
+                assert_eq!(Some(levels[at]), depths[source][node], "{fact}, seed {seed}");
+                deepest = deepest.max(levels[at]);
+            }
+        }
+    }
+    assert!(deepest > 4, "{deepest}");
+}
+
+#[test]
+fn a_few_facts_of_a_product_cost_no_more_than_their_own_instances() {
+    let database = store("assert n(a, N) :- between(0, 400, N). assert link(N, N + 1) :- between(0, 29, N).");
+    let text = "pair(X, Y) :- n(a, X), n(a, Y). on(0). on(Y) :- on(X), link(X, Y), pair(X, Y). ?- on(30).";
+    let (proof, rows) = measured(&database, text);
+    assert!(proof.holds() && rows < 40_000, "{rows} rows");
 }
 
 #[test]

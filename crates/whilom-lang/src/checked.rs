@@ -186,22 +186,33 @@ pub enum AtomTime {
 }
 
 impl Rule {
+    /// A rule with one plain head and unnamed variables, made of literals that are already in order.
+    pub fn new(relation: &Name, arguments: Vec<Expr>, body: Body, place: &Place) -> Self {
+        let (mut count, mut pending) = (0, Vec::from_iter(&body));
+        while let Some(literal) = pending.pop() {
+            count = literal.shares.last().map_or(count, |last| count.max(last + 1));
+            pending.extend(literal.formula.bodies().flatten());
+        }
+        let heads = vec![Head { relation: relation.clone(), arguments, time: HeadTime::Same }];
+        Self { heads, body, variables: vec!["_".into(); count], place: place.clone() }
+    }
+
+    /// The rule with `head` as its only one.
+    pub fn with_head(&self, head: &Head) -> Self {
+        Self { heads: vec![head.clone()], ..self.clone() }
+    }
+
     /// The goal whose rows are the `columns` of a join, among which is every variable. Each atom is a relation, its
     /// variables, and whether it reads statements only.
     pub fn join(columns: &[Var], atoms: &[(&Name, &[Var], bool)]) -> Self {
         let place = Place { source: Default::default(), range: 0..0 };
         let literal = |&(relation, variables, only_statements): &(&Name, &[Var], bool)| {
             let arguments = variables.iter().map(|&variable| Some(Expr::Var(variable))).collect();
-            let mut shares = variables.to_vec();
-            shares.sort_unstable();
-            shares.dedup();
             let (relation, statement) = (relation.clone(), only_statements.then_some(None));
-            let formula = Formula::Atom(Atom { relation, arguments, statement, time: AtomTime::Same });
-            Literal { formula, needs: Vec::new(), shares, place: place.clone() }
+            Literal::new(Formula::Atom(Atom { relation, arguments, statement, time: AtomTime::Same }), &place)
         };
         let arguments = columns.iter().copied().map(Expr::Var).collect();
-        let heads = vec![Head { relation: "".into(), arguments, time: HeadTime::Same }];
-        Self { heads, body: atoms.iter().map(literal).collect(), variables: vec!["_".into(); columns.len()], place }
+        Self::new(&"".into(), arguments, atoms.iter().map(literal).collect(), &place)
     }
 
     /// The goal whose rows are all of a relation's.
@@ -259,6 +270,18 @@ impl Hash for Rule {
     }
 }
 
+impl Literal {
+    /// An atom or a comparison that shares the variables of its expressions. It gets no `needs`, so one that needs a
+    /// variable may stand only in a rule's outermost body, after a literal that binds it.
+    pub fn new(formula: Formula, place: &Place) -> Self {
+        let mut shares = Vec::new();
+        formula.expressions().for_each(|each| each.for_each_leaf(&mut |leaf| shares.extend(leaf.as_var())));
+        shares.sort_unstable();
+        shares.dedup();
+        Self { formula, needs: Vec::new(), shares, place: place.clone() }
+    }
+}
+
 impl PartialEq for Literal {
     fn eq(&self, other: &Self) -> bool {
         (&self.formula, &self.shares) == (&other.formula, &other.shares)
@@ -309,6 +332,21 @@ impl Formula {
             | Self::Aggregate { body, .. } => (&[][..], Some(body)),
         };
         bodies.iter().chain(last)
+    }
+
+    /// The same bodies, to be changed.
+    pub fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Body> {
+        let (bodies, last) = match self {
+            Self::Atom(_) | Self::Compare(..) | Self::Test(..) | Self::Between(..) => (&mut [][..], None),
+            Self::Any(branches) => (&mut branches[..], None),
+            Self::Bridge { held, trigger, .. } => (std::slice::from_mut(trigger), Some(held)),
+            Self::Not(body)
+            | Self::Ever(body)
+            | Self::Sometime(_, _, body)
+            | Self::Throughout(_, _, body)
+            | Self::Aggregate { body, .. } => (&mut [][..], Some(body)),
+        };
+        bodies.iter_mut().chain(last)
     }
 }
 

@@ -23,6 +23,11 @@ const FACTS: usize = 3;
 
 /// Commits the case to a new file, and checks proofs as of some transactions. Panics at the first that is wrong.
 pub fn verify_proofs(case: &Case, backend: Backend, seed: u64, tally: &mut Tally) {
+    verify_proofs_of(&|_| true, case, backend, seed, tally);
+}
+
+/// The same, asking only about the relations that `is_asked` accepts.
+pub fn verify_proofs_of(is_asked: &dyn Fn(&str) -> bool, case: &Case, backend: Backend, seed: u64, tally: &mut Tally) {
     let folder = tempfile::tempdir().expect("a scratch folder");
     let database =
         Database::create(folder.path().join("store"), backend).expect("a new store").with_clock(|| Time(NOW));
@@ -33,7 +38,7 @@ pub fn verify_proofs(case: &Case, backend: Backend, seed: u64, tally: &mut Tally
     for turn in 0..latest.min(3) {
         let tx = if turn == 0 { latest } else { trial.random.usize(1..=latest) };
         let rules_tx = if turn == 2 { latest } else { tx };
-        trial.state(tx as u64, rules_tx as u64, &programs[rules_tx]);
+        trial.state(tx as u64, rules_tx as u64, &programs[rules_tx], is_asked);
     }
 }
 
@@ -102,7 +107,7 @@ impl Trial<'_> {
         statements
     }
 
-    fn state(&mut self, tx: u64, rules_tx: u64, stored: &[Rule]) {
+    fn state(&mut self, tx: u64, rules_tx: u64, stored: &[Rule], is_asked: &dyn Fn(&str) -> bool) {
         let schema = self.database.schema(&Options::new().rules_as_of(rules_tx)).expect("a schema");
         let mut arities: BTreeMap<_, _> =
             schema.relations.iter().map(|each| (each.name.to_string(), each.columns.len())).collect();
@@ -128,8 +133,9 @@ impl Trial<'_> {
             return;
         }
         let mut checker = Checker { world, rules, statements };
-        let base = options(&prefix).0.as_of(tx).rules_as_of(rules_tx);
-        for (relation, arity) in derived {
+        let mut base = options(&prefix).0.as_of(tx).rules_as_of(rules_tx);
+        base.tuning = self.case.tuning;
+        for (relation, arity) in derived.into_iter().filter(|(relation, _)| is_asked(relation)) {
             let Ok(all) = checker.world.ask(&parse::goal(&pattern(&relation, arity)), &Instants::ALWAYS) else {
                 continue;
             };

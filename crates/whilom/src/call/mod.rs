@@ -50,7 +50,7 @@ impl<'a> Call<'a> {
         parameters.check(|name| self.options.params.get(name).map(Value::kind))
     }
 
-    fn parameter(&self, name: &str) -> Option<Value> {
+    pub fn parameter(&self, name: &str) -> Option<Value> {
         self.bound.get(name).cloned().or_else(|| checked_value(self.options.params.get(name)?).ok())
     }
 

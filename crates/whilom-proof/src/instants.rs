@@ -5,15 +5,15 @@ use std::collections::VecDeque;
 use whilom_core::{Duration, Interval, Shift, Time, Validity};
 use whilom_lang::checked::{AtomTime, Direction, Formula, HeadTime, Window};
 
-/// The closed offsets from an instant to those that an operator reads.
+/// The closed range of offsets from an instant to those that an operator reads: -7d to -1d for `past[1d, 7d]`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Offsets {
+pub(crate) struct Offsets {
     low: Duration,
     high: Duration,
 }
 
 impl Offsets {
-    pub const NONE: Self = Self { low: Duration::ZERO, high: Duration::ZERO };
+    const NONE: Self = Self { low: Duration::ZERO, high: Duration::ZERO };
     const ALL: Self = Self { low: Duration::NEG_INF, high: Duration::INF };
 
     fn new(direction: Direction, Window { near, far }: Window) -> Self {
@@ -42,40 +42,17 @@ impl Offsets {
         Self { low: -high, high: -low }
     }
 
-    /// Offsets that include these, and `inner` from any of these.
-    pub fn then(self, inner: Self) -> Self {
-        let sum = |a: Duration, b: Duration| Duration(a.0.saturating_add(b.0));
-        Self { low: sum(self.low, inner.low.min(Duration::ZERO)), high: sum(self.high, inner.high.max(Duration::ZERO)) }
-    }
-
-    pub fn hull(self, other: Self) -> Self {
-        Self { low: self.low.min(other.low), high: self.high.max(other.high) }
-    }
-
-    /// What repeating them without end gives.
-    pub fn repeated(self) -> Self {
-        Self {
-            low: if self.low < Duration::ZERO { Duration::NEG_INF } else { Duration::ZERO },
-            high: if self.high > Duration::ZERO { Duration::INF } else { Duration::ZERO },
-        }
-    }
-
     /// The instants that those of `span` read.
     pub fn read_by(self, span: Interval) -> Interval {
         Shift::Spread(self.low, self.high).apply(span)
     }
 
     /// The instants that read one of `span`.
-    pub fn reading(self, span: Interval) -> Interval {
+    fn reading(self, span: Interval) -> Interval {
         Shift::Spread(-self.high, -self.low).apply(span)
     }
 
-    /// The instants that read only those of `span`.
-    pub fn reading_only(self, span: Interval) -> Interval {
-        Shift::Within(self.low, self.high).apply(span)
-    }
-
-    /// The least of `found` that each instant of `part` reads some of. One instant is the nearest that will do.
+    /// The shortest part of `found` that every instant of `part` can see. If one instant will do, it is the nearest.
     fn witness(self, found: Interval, part: Interval) -> Interval {
         let useful = found.intersect(self.read_by(part));
         if !(part.from.is_finite() && part.to.is_finite()) {
@@ -92,9 +69,10 @@ impl Offsets {
     }
 }
 
-/// One way in which an operator holds.
+/// One way in which an operator holds: an interval in which its operand is found, and the interval in which that makes
+/// the operator hold. If `a` holds from day 10 to day 12, that gives `past[0, 7d] a` from day 10 to day 19.
 #[derive(Clone, Copy)]
-pub(super) struct Way {
+pub(crate) struct Way {
     /// When it makes the operator hold.
     pub gives: Interval,
     /// When the operand, or the trigger, holds.
@@ -136,7 +114,7 @@ impl Way {
         Some(cover(wanted, ways.into_iter().map(|way| (way.gives, way)))?.into_iter().map(cut).collect())
     }
 
-    /// What a bridge holds between its trigger and the instants that it gives, unless those are the same.
+    /// When the left side of `since` or `until` must hold, unless the right side holds at the very instants given.
     pub fn bridged(self, direction: Direction) -> Option<Interval> {
         let beside = one_step(direction).reading(self.found);
         (self.offsets != Offsets::NONE).then_some(match direction {
@@ -150,26 +128,27 @@ fn one_step(direction: Direction) -> Offsets {
     Offsets::new(direction, Window { near: Duration(1), far: Duration(1) })
 }
 
-/// Splits `wanted` among the fewest of `offers`, preferring the earlier ones. `None` if they leave a gap.
-pub(super) fn cover<T: Copy>(
+/// Splits `wanted` among the fewest of `candidates`, preferring the earlier ones. `None` if they leave a gap.
+pub(crate) fn cover<T: Copy>(
     wanted: Interval,
-    offers: impl Iterator<Item = (Interval, T)>,
+    candidates: impl Iterator<Item = (Interval, T)>,
 ) -> Option<Vec<(Interval, T)>> {
-    let clipped = offers.map(|(span, offer)| (span.intersect(wanted), offer));
-    let mut offers: Vec<_> = clipped.filter(|(span, _)| !span.is_empty()).collect();
-    offers.sort_by_key(|(span, _)| span.from);
-    let (mut rest, mut from, mut parts) = (&offers[..], wanted.from, Vec::new());
+    let clipped = candidates.map(|(span, candidate)| (span.intersect(wanted), candidate));
+    let mut candidates: Vec<_> = clipped.filter(|(span, _)| !span.is_empty()).collect();
+    candidates.sort_by_key(|(span, _)| span.from);
+    let (mut rest, mut from, mut parts) = (&candidates[..], wanted.from, Vec::new());
     while from < wanted.to {
         let (started, later) = rest.split_at(rest.partition_point(|(span, _)| span.from <= from));
-        let &(span, offer) = started.iter().rev().max_by_key(|(span, _)| span.to).filter(|(span, _)| span.to > from)?;
-        parts.push((Interval::new(from, span.to), offer));
+        let &(span, candidate) =
+            started.iter().rev().max_by_key(|(span, _)| span.to).filter(|(span, _)| span.to > from)?;
+        parts.push((Interval::new(from, span.to), candidate));
         (rest, from) = (later, span.to);
     }
     Some(parts)
 }
 
 /// Intervals that do not overlap, in order, each with what first gave it.
-pub(super) struct Pieces<T>(VecDeque<(Interval, T)>);
+pub(crate) struct Pieces<T>(VecDeque<(Interval, T)>);
 
 impl<T> Default for Pieces<T> {
     fn default() -> Self {
@@ -184,15 +163,14 @@ impl<T: Copy> Pieces<T> {
         rest.map(move |&(own, source)| (own.intersect(span), source)).take_while(|(part, _)| !part.is_empty())
     }
 
-    /// Gives `source` the parts of `span` that none has yet, and returns them.
-    pub fn fill(&mut self, span: Interval, source: T) -> Vec<Interval> {
+    /// Gives `source` the parts of `span` that none has yet.
+    pub fn fill(&mut self, span: Interval, source: T) {
         let gaps: Vec<_> = span.gaps(self.within(span).map(|(part, _)| part)).collect();
         if self.0.is_empty() {
             self.0.reserve_exact(gaps.len());
         }
-        for &gap in &gaps {
+        for gap in gaps {
             self.0.insert(self.0.partition_point(|(own, _)| own.from < gap.from), (gap, source));
         }
-        gaps
     }
 }

@@ -15,28 +15,19 @@
 //! # Ok::<(), whilom::Error>(())
 //! ```
 
-mod absence;
-mod ask;
-mod clause;
-mod descent;
-mod draft;
-mod explain;
-mod instants;
-mod rounds;
-mod support;
-
 use whilom_core::{Error, ErrorCode, Interval, Result, Time, Validity, Value};
+use whilom_engine::Tuning;
 use whilom_lang::checked::{Atom, AtomTime, Expr, Formula, Literal};
-use whilom_lang::{Ends, Goal, parse_query};
+use whilom_lang::{Ends, Environment, Goal, parse_query};
+use whilom_plan::Rulebook;
+use whilom_proof::{Question, Store, prove};
+use whilom_store::Term;
 
 use crate::call::Call;
 use crate::call::state::{NO_TABLES, State};
 use crate::options::QUERY;
+use crate::options::limits::MAX_GROWTH;
 use crate::{Database, Options, When};
-use ask::Asker;
-use clause::Component;
-use descent::Descent;
-use draft::Draft;
 pub use whilom_proof::{Bindings, Fact, Failure, Form, MOST_MEMBERS, Obstacle, Proof, Reason, Statement, Step};
 
 impl Database {
@@ -60,24 +51,42 @@ impl Database {
         let (fact, named) = fact_of(&goal, &call)?;
         let (asked, at) = named.map_or_else(|| call.window(When::Now), Ok)?;
 
-        let state = State { view: reading.view(), rules: &script.rules, tables: &NO_TABLES, guard: &guard };
+        let mut state = State { view: reading.view(), rules: &script.rules, tables: &NO_TABLES, guard: &guard };
         let valid = validity(&mut call, state, &goal, &fact, asked)?;
-        let (mut asker, mut draft) = (Asker::new(call, state, &goal.rule.place), Draft::new(state));
-        let claims: Vec<_> = valid.intervals().iter().map(|&span| draft.claim(&fact, span)).collect::<Result<_>>()?;
-        let (mut failures, mut other_times) = (Vec::new(), Vec::new());
-        if claims.is_empty() {
-            failures = absence::failures(&mut asker, &mut draft, &fact, asked)?;
-            other_times = draft::statements(state, &fact)?;
-        }
-        let mut descent = Descent::new(&script.rules);
-        while let Some(relations) = descent.next(&draft) {
-            for component in Component::split(&mut asker, relations) {
-                explain::component(&mut asker, &mut draft, &component)?;
-            }
-        }
-        let (roots, steps, rules) = draft.finish(&claims);
-        let (tx, warnings) = (state.view.tx(), script.warnings);
-        Ok(Proof { tx, fact, at, asked, valid, roots, steps, rules, failures, other_times, warnings })
+        let question = Question {
+            fact,
+            place: &goal.rule.place,
+            tx: state.view.tx(),
+            at,
+            asked,
+            valid,
+            rules: &script.rules,
+            environment: Environment { parameter: &|name| call.parameter(name), now: call.now },
+            most_members: options.limit.unwrap_or(MOST_MEMBERS),
+            max_growth: options.max_growth.unwrap_or(MAX_GROWTH),
+            guard: &guard,
+            tuning: options.tuning.unwrap_or(&Tuning::USUAL),
+        };
+        let mut proof = prove(&question, &mut state)?;
+        proof.warnings = script.warnings;
+        Ok(proof)
+    }
+}
+
+impl Store for State<'_> {
+    fn has(&self, relation: &str) -> bool {
+        self.is_stored(relation)
+    }
+
+    fn statements(&self, fact: &Fact) -> Result<Vec<Statement>> {
+        let pattern: Vec<_> = fact.values.iter().cloned().map(Term::Value).collect();
+        let cite = |found: whilom_store::Statement| Statement {
+            id: found.id,
+            tx: found.added,
+            changed_tx: found.since,
+            valid: found.valid,
+        };
+        Ok(self.view.statements(&fact.relation, &pattern, self.guard)?.into_iter().map(cite).collect())
     }
 }
 
@@ -127,11 +136,4 @@ fn validity(call: &mut Call, state: State, goal: &Goal, fact: &Fact, asked: Inte
         Formula::Atom(Atom { relation: fact.relation.clone(), arguments, statement: None, time: AtomTime::Same });
     let answer = call.derive(state, &rule, asked)?;
     Ok(if answer.is_empty() { Validity::default() } else { answer.validity(0) })
-}
-
-/// The evaluation found something that the search for its proof did not.
-fn unproved(what: impl std::fmt::Display) -> Error {
-    let message =
-        format!("found no proof of {what}; one that needs instants outside the years -9999 to 9999 cannot be shown");
-    Error::new(ErrorCode::Limit, message)
 }

@@ -1,0 +1,98 @@
+//! Where each rule fails to conclude a fact: its literals are joined one by one until no binding is left.
+
+use std::collections::BTreeMap;
+
+use whilom_core::{Comparison, Name, Result, Value};
+use whilom_lang::checked::{Expr, Formula, Literal, Rule, Var};
+
+use crate::binding::Binding;
+use crate::build::{self, variables};
+use crate::component::Component;
+use crate::draft::Draft;
+use crate::evaluator::Evaluator;
+use crate::instants::Offsets;
+use crate::proof::{Failure, Obstacle};
+
+/// A failure for each head that might have concluded the question's fact.
+pub(crate) fn failures(evaluator: &mut Evaluator, draft: &mut Draft) -> Result<Vec<Failure>> {
+    let (question, mut failures) = (evaluator.question, Vec::new());
+    let mut strata = question.rules.strata();
+    strata.retain(|stratum| stratum.contains(&question.fact.relation));
+    let component = Component::split(evaluator, &strata).swap_remove(0);
+    let own = component.relations.iter().filter(|relation| relation.name == question.fact.relation);
+    for clause in own.flat_map(|relation| &relation.clauses).filter(|clause| !clause.is_stated) {
+        // A program's other facts are no attempt at this one.
+        let said = || Binding::new(&clause.rule, question.environment).values(&clause.head().arguments);
+        if !clause.rule.body.is_empty() || said().as_ref() == Some(&question.fact.values) {
+            failures.push(failure(evaluator, &clause.rule, draft.cite(&clause.rule.place))?);
+        }
+    }
+    Ok(failures)
+}
+
+fn failure(evaluator: &mut Evaluator, rule: &Rule, citation: usize) -> Result<Failure> {
+    let (question, head) = (evaluator.question, &rule.heads[0]);
+    let (unbound, window) =
+        (Binding::new(rule, question.environment), Offsets::of_head(&head.time).read_by(question.asked));
+    let (obstacle, satisfied, bindings) = (Obstacle::HeadValues, Vec::new(), Vec::new());
+    let mut failure = Failure { rule: citation, obstacle, satisfied, bindings, during: window, candidates: 0 };
+    let Some(given) = unify(&unbound, &question.fact.values) else { return Ok(failure) };
+
+    let mut vars: Vec<_> = given.keys().copied().collect();
+    let equal = |(var, value)| build::compare(Expr::Var(var), Comparison::Equal, Expr::Const(value), &rule.place);
+    let mut reached = evaluator.query(variables(vars.clone()), given.into_iter().map(equal).collect(), window)?;
+    let (name, mut untried) = (Name::from("#reached"), Vec::from_iter(&rule.body));
+    while !untried.is_empty() {
+        let literal = untried.remove(next(&untried, &vars));
+        evaluator.set_rows(&name, reached.rows())?;
+        let before = build::join(build::atom(&name, variables(vars.clone()), vars.len()), &rule.place);
+        let wider = build::sorted([&vars[..], &literal.shares].concat());
+        let joined = evaluator.query(variables(wider.clone()), vec![before, literal.clone()], window)?;
+        if joined.count().0 == 0 {
+            failure.obstacle = Obstacle::Literal(literal.place.clone());
+            break;
+        }
+        failure.satisfied.push(literal.place.clone());
+        (vars, reached) = (wider, joined);
+    }
+
+    let table = evaluator.sort(&reached)?;
+    let binding = |row| unbound.clone().with(&vars, &table, row, 0);
+    let mut shown = (0..table.len()).next();
+    let fits = |&row: &usize| binding(row).values(&head.arguments).as_ref() == Some(&question.fact.values);
+    if matches!(failure.obstacle, Obstacle::HeadValues)
+        && let Some(row) = (0..table.len()).find(fits)
+    {
+        (failure.obstacle, shown) = (Obstacle::HeadTime, Some(row));
+    }
+    if let Some(row) = shown {
+        (failure.bindings, failure.during) = (binding(row).named(&vars), table.intervals(row)[0]);
+    }
+    evaluator.clear_tables();
+    Ok(Failure { candidates: table.len(), ..failure })
+}
+
+/// The values that a fact gives the variables of a rule's head, unless the two cannot agree.
+fn unify(unbound: &Binding, values: &[Value]) -> Option<BTreeMap<Var, Value>> {
+    let mut bound = BTreeMap::new();
+    for (argument, value) in unbound.rule.heads[0].arguments.iter().zip(values) {
+        let own = match argument {
+            Expr::Var(var) => bound.entry(*var).or_insert_with(|| value.clone()).clone(),
+            // An expression over variables waits for the body.
+            _ => unbound.value(argument).unwrap_or_else(|| value.clone()),
+        };
+        (own == *value).then_some(())?;
+    }
+    Some(bound)
+}
+
+/// The first literal that can run and is tied to the bindings so far, so that no cross product comes before its time.
+/// Failing that the very first, which the order of a body lets run.
+fn next(untried: &[&Literal], bound: &[Var]) -> usize {
+    let is_bound = |var: &Var| bound.contains(var);
+    let is_tied = |literal: &Literal| literal.shares.is_empty() || literal.shares.iter().any(is_bound);
+    let is_comparison = |literal: &Literal| matches!(literal.formula, Formula::Compare(..));
+    let can_run =
+        |literal: &&Literal| literal.needs.iter().all(is_bound) && (is_tied(literal) || is_comparison(literal));
+    untried.iter().position(can_run).unwrap_or(0)
+}
