@@ -72,6 +72,8 @@ def test_a_keyed_row_stops_at_the_next_start_unless_it_is_endless(db: whilom.Dat
         (pandas.DataFrame({"a": pandas.interval_range(0, 2)}), "input", "pandas.interval"),
         (pyarrow.table({"a": pyarrow.array([1], pyarrow.opaque(pyarrow.int64(), "money", "db"))}), "input", "opaque"),
         (pandas.DataFrame({"a": [1]}, index=pandas.Index([2], name="a")), "input", "both named"),
+        (pyarrow.table(pandas.DataFrame({"a": [5, 6]}).rename_axis("a")), "input", "both named"),
+        (pyarrow.table(pandas.DataFrame({"a": [5, 6]}).rename_axis("id")).slice(1), "input", "preserve_index"),
         (pandas.DataFrame(index=[1, 2]), "input", "no columns"),
         ({"a": {0: "x"}}, "input", "give a list"),
         ({"a": {1, 2}, "b": [1, 2]}, "input", "give a list"),
@@ -101,6 +103,15 @@ def test_a_named_index_is_a_column(index: object, names: list[str], expected: li
     [relation] = db.load("p", pandas.DataFrame({"town": ["Ayr", "Ely"]}, index=index)).relations
     assert ([column.name for column in relation.columns], relation.columns[0].type) == (names, "string")
     assert rows(db.query(f"p({', '.join(map(str.title, names))})")) == expected
+
+
+@pytest.mark.parametrize("form", [lambda table: table, lambda table: table.to_batches()[0], pyarrow.Table.to_reader])
+def test_a_range_index_in_a_table_s_metadata_is_a_column(form: Callable[[object], object]) -> None:
+    db, frame = whilom.memory(), pandas.DataFrame({"town": ["Ayr", "Ely"]}, index=pandas.RangeIndex(20, 0, -10))
+    db.load("named", form(pyarrow.Table.from_pandas(frame.rename_axis("id"))))
+    db.load("unnamed", form(pyarrow.Table.from_pandas(frame)))
+    assert rows(db.query("named(Town, Id)")) == [("Ayr", 20), ("Ely", 10)]
+    assert rows(db.query("unnamed(Town)")) == [("Ayr",), ("Ely",)]
 
 
 def test_a_generator_may_fail_or_use_the_store(db: whilom.Database) -> None:

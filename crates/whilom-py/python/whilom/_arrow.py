@@ -34,7 +34,31 @@ def whole(data: Any) -> Any:
             if pyarrow.types.is_dictionary(field.type) and hasattr(field.type.value_type, "extension_name"):
                 kind = field.type.value_type.extension_name
                 raise input_error(f"the column {field.name!r} has categories of the type {kind}; cast it to strings")
+        if hasattr(data, "__arrow_c_stream__"):
+            for index in (schema.pandas_metadata or {}).get("index_columns", []):
+                if isinstance(index, dict) and index["kind"] == "range" and index["name"] is not None:
+                    data = _with_range(data, str(index["name"]), range(index["start"], index["stop"], index["step"]))
     return data
+
+
+def _with_range(data: Any, name: str, index: range) -> object:
+    """A table with a column for a range index, which pyarrow keeps only in the schema's metadata."""
+    pyarrow = import_module("pyarrow")
+    table = pyarrow.RecordBatchReader.from_stream(data).read_all()
+    if name in table.column_names:
+        if table.num_rows == len(index) and table[name].to_pylist() != list(index):
+            raise _named_twice(name)
+        return table
+    if table.num_rows != len(index):
+        raise input_error(
+            f"the table has {table.num_rows} rows, and its pandas index {name!r} has {len(index)}; make it with "
+            "preserve_index=True to keep the index, or call replace_schema_metadata() to leave it out"
+        )
+    return table.append_column(name, pyarrow.array(index, pyarrow.int64()))
+
+
+def _named_twice(name: object) -> Exception:
+    return input_error(f"the index and a column are both named {name!r}, and they differ; rename one")
 
 
 def _with_named_index(frame: Any) -> object:
@@ -42,5 +66,5 @@ def _with_named_index(frame: Any) -> object:
     names = [name for name in frame.index.names if name is not None]
     for name in names:
         if name in frame.columns and frame.index.get_level_values(name).tolist() != frame[name].tolist():
-            raise input_error(f"the index and a column are both named {name!r}, and they differ; rename one")
+            raise _named_twice(name)
     return import_module("pyarrow").Table.from_pandas(frame, preserve_index=bool(names) or frame.columns.empty)
