@@ -2,6 +2,7 @@
 
 mod doubts;
 mod infer;
+mod misfits;
 
 use std::collections::hash_map::Entry;
 
@@ -49,6 +50,9 @@ pub(crate) fn table(
         let dictionary = if column < arity { &mut *dictionary } else { &mut times };
         if *reading == Reading::STRING && file.columns.all[column].typing.is_open() {
             warnings.extend(doubts::near_miss(&file, column, format));
+        }
+        if let Reading::Time(TimeFormat::Pattern(pattern)) = *reading {
+            misfits::check(&file, column, pattern)?;
         }
         recodings.push(Recoding::without_loss(&file, column, reading, dictionary, guard, warnings)?);
         warnings.extend(doubts::lost_character(&file, column));

@@ -69,6 +69,9 @@ impl<'a> TimeFormat<'a> {
             (Self::MonthFirst, _) if reads(Self::DayFirst) => {
                 "the column has months first, and this has its day first; correct it, or pass <time_format>"
             }
+            (Self::Pattern(pattern), _) if time_pattern::shortens_year(pattern, text) => {
+                "its year has fewer than four digits; write all four, or pass <time_format> with %y for two"
+            }
             (Self::Pattern(pattern), _) if pattern.contains('Q') => {
                 "it does not fit <time_format>, or its zone is unknown, skips that time or has it twice; \
                  correct it, or write its offset"

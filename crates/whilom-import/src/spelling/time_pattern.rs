@@ -49,7 +49,7 @@ const NEEDS: [(&str, &str, &str); 10] = [
 pub(crate) fn check(pattern: &str) -> Result<()> {
     let refuse =
         |cause: &str| Err(input_error(hinted("", "<time_format> ").and(format!("{pattern} cannot be used: {cause}"))));
-    let directives = directives(pattern);
+    let directives = Vec::from_iter(directives(pattern).map(|(_, letter)| letter));
     let count = |letters: &str| directives.iter().filter(|&&letter| letters.contains(letter)).count();
     let is_known = |letter: char| "%nt".contains(letter) || FIELDS.iter().any(|(_, all)| all.contains(letter));
     match directives.iter().find(|&&letter| !is_known(letter)) {
@@ -70,13 +70,29 @@ pub(crate) fn check(pattern: &str) -> Result<()> {
     lacking.map_or(Ok(()), |(.., cause)| refuse(cause))
 }
 
-/// The letter of each directive, without its flags and width. A `%` that ends the pattern gives a space.
-fn directives(pattern: &str) -> Vec<char> {
-    let (mut rest, mut letters) = (pattern.chars(), Vec::new());
-    while rest.any(|c| c == '%') {
-        letters.push(rest.find(|&c| !c.is_ascii_digit() && !"_-^#:.".contains(c)).unwrap_or(' '));
-    }
-    letters
+/// The letter of each directive, after its flags and width, and where it is. A `%` that ends the pattern gives a space.
+fn directives(pattern: &str) -> impl Iterator<Item = (usize, char)> {
+    let mut rest = pattern.char_indices();
+    std::iter::from_fn(move || {
+        rest.find(|&(_, c)| c == '%')?;
+        Some(rest.find(|&(_, c)| !c.is_ascii_digit() && !"_-^#:.".contains(c)).unwrap_or((pattern.len(), ' ')))
+    })
+}
+
+/// The first of the pattern's directives that is one of `letters`.
+fn find(pattern: &str, letters: &str) -> Option<(usize, char)> {
+    directives(pattern).find(|&(_, letter)| letters.contains(letter))
+}
+
+/// Whether the pattern gives an offset or a zone.
+pub(crate) fn has_zone(pattern: &str) -> bool {
+    find(pattern, "zQ").is_some()
+}
+
+/// Whether the pattern's dates look like ISO 8601 and have the day before the month, as those of `%Y-%d-%m` do.
+pub(crate) fn swaps_iso_date(pattern: &str) -> bool {
+    let [year, day, month] = ["Y", "de", "m"].map(|letters| find(pattern, letters));
+    pattern.contains("Y-") && year.is_some() && year < day && day < month
 }
 
 /// Whether the pattern reads bare digits as a date, as `%Y%m%d%H%M` does.
@@ -84,11 +100,22 @@ pub(crate) fn is_all_digits(pattern: &str) -> bool {
     !pattern.contains("%s") && pattern.split('%').skip(1).all(|directive| directive.len() == 1)
 }
 
+/// Whether `text` would fit the pattern, but for a year of fewer than four digits.
+pub(crate) fn shortens_year(pattern: &str, text: &str) -> bool {
+    BrokenDownTime::parse(pattern, text).is_ok_and(|fields| has_short_year(pattern, text, &fields))
+}
+
 /// The first instant that `text` names, unless it does not fit the pattern or its fields disagree.
 pub(crate) fn read(pattern: &str, text: &str) -> Option<Time> {
     let fields = BrokenDownTime::parse(pattern, text).ok()?;
     if let Some(seconds) = fields.timestamp() {
         return counted(seconds, fields.subsec_nanosecond().unwrap_or(0), text);
+    }
+    if has_short_year(pattern, text, &fields)
+        || lacks_digit(pattern, text, &fields)
+        || !hour_agrees(pattern, text, &fields)
+    {
+        return None;
     }
     let day = first_day(&fields).filter(|&day| agrees(&fields, day))?;
     let clock = fields.to_time().ok()?;
@@ -106,6 +133,43 @@ pub(crate) fn read(pattern: &str, text: &str) -> Option<Time> {
     };
     let millis = clock.duration_since(jiff::civil::Time::midnight()).as_millis() as i64;
     Time::from_date(day, millis - 1000 * i64::from(offset.seconds()))
+}
+
+/// Whether a year has fewer than its four digits, as in `01/02/24`. Standing alone, `476` and `-44` are plainly years.
+fn has_short_year(pattern: &str, text: &str, fields: &BrokenDownTime) -> bool {
+    let is_short = |letters, year_of: fn(&BrokenDownTime) -> Option<i16>| {
+        let Some(year) = year_of(fields).filter(|year| year.abs() < 1000 && find(pattern, letters).is_some()) else {
+            return false;
+        };
+        // jiff does not say which digits it took. They are these four if a change to the first changes the year.
+        let is_year = |(at, _): (usize, &str)| {
+            let changed = BrokenDownTime::parse(pattern, format!("{}1{}", &text[..at], &text[at + 1..]));
+            changed.is_ok_and(|changed| year_of(&changed).map(i16::abs) == Some(1000 + year.abs()))
+        };
+        (pattern != "%Y" || (0..100).contains(&year)) && !text.match_indices('0').any(is_year)
+    };
+    is_short("YF", BrokenDownTime::year) || is_short("G", BrokenDownTime::iso_week_year)
+}
+
+/// Whether two fields with nothing between them have too few digits to tell apart: as `%H%M`, `130` would be 13:00.
+fn lacks_digit(pattern: &str, text: &str, fields: &BrokenDownTime) -> bool {
+    let has_two_digits = |letter: &u8| b"ymdHIMS".contains(letter);
+    let is_pair = |part: &&[u8]| matches!(part, [b'%', a, b'%', b] if has_two_digits(a) && has_two_digits(b));
+    let mut pairs = pattern.as_bytes().windows(4).filter(is_pair);
+    pairs.any(|pair| fields.to_string(pair).is_ok_and(|digits| !text.contains(&digits)))
+}
+
+/// Whether an hour of a 24-hour clock lies in its half of the day. jiff moves it there, so `15 AM` has become 3.
+fn hour_agrees(pattern: &str, text: &str, fields: &BrokenDownTime) -> bool {
+    let Some((at, letter)) = fields.meridiem().and_then(|_| find(pattern, "HkRT")) else { return true };
+    let twelve_hours = match letter {
+        'R' => "I:%M",
+        'T' => "I:%M:%S",
+        _ => "I",
+    };
+    // The hours 1 to 12 go with either half. Any other is in the wrong half if it was moved to one of those.
+    fields.hour().is_some_and(|hour| !(1..=12).contains(&hour))
+        || BrokenDownTime::parse(format!("{}{twelve_hours}{}", &pattern[..at], &pattern[at + 1..]), text).is_ok()
 }
 
 /// Seconds from 1970 and their fraction, which has their sign.
