@@ -30,6 +30,7 @@ pub enum Expr {
 /// Two rules are equal if they have the same heads, body and names of variables. Where they stand, their layout and
 /// the spelling of their values do not count.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Rule {
     /// At least one.
     pub heads: Vec<Head>,

@@ -18,8 +18,7 @@ impl View {
 
     /// The time that its transaction took for `now`.
     pub fn clock(&self) -> Result<Time> {
-        let clock = if self.tx == 0 { None } else { self.lookup().log_record(self.tx)?.clock };
-        clock.map_or_else(|| self.time(), Ok)
+        if self.tx == 0 { self.time() } else { Ok(self.dates(self.tx)?.clock) }
     }
 
     /// The last transaction after `since` whose clock was behind its instant, and read `time` or earlier.
@@ -36,7 +35,7 @@ impl View {
         match tx {
             0 => Ok(Time::NEG_INF),
             _ if tx == self.latest() => Ok(self.latest.head.time),
-            _ => Ok(self.time_and_schema_tx(tx)?.0),
+            _ => Ok(self.dates(tx)?.time),
         }
     }
 

@@ -27,12 +27,21 @@ pub(crate) struct Latest {
     earlier: Mutex<Earlier>,
 }
 
+/// The part of a transaction's log record that every read of it needs.
+#[derive(Clone, Copy)]
+struct Dates {
+    time: Time,
+    /// What it took for `now`.
+    clock: Time,
+    /// The last change of schema up to it.
+    schema_tx: Tx,
+}
+
 /// What has been read of the earlier transaction that was last asked about.
 #[derive(Default)]
 struct Earlier {
     tx: Tx,
-    /// Its instant, and the last change of schema up to it.
-    record: Option<(Time, Tx)>,
+    dates: Option<Dates>,
     schemas: HashMap<Name, TableSchema>,
 }
 
@@ -44,7 +53,7 @@ impl Latest {
     fn earlier(&self, tx: Tx) -> MutexGuard<'_, Earlier> {
         let mut earlier = lock(&self.earlier);
         if std::mem::replace(&mut earlier.tx, tx) != tx {
-            earlier.record = None;
+            earlier.dates = None;
             earlier.schemas.clear();
         }
         earlier
@@ -98,16 +107,17 @@ impl View {
         Ok(match self.tx {
             tx if tx >= head.schema_tx => Some(head.schema_tx).filter(|tx| !self.latest.is_open || *tx < head.tx),
             0 => Some(0),
-            tx => Some(self.time_and_schema_tx(tx)?.1),
+            tx => Some(self.dates(tx)?.schema_tx),
         })
     }
 
-    fn time_and_schema_tx(&self, tx: Tx) -> Result<(Time, Tx)> {
-        if let Some(known) = self.latest.earlier(tx).record {
+    fn dates(&self, tx: Tx) -> Result<Dates> {
+        if let Some(known) = self.latest.earlier(tx).dates {
             return Ok(known);
         }
         let record = self.lookup().log_record(tx)?;
-        Ok(*self.latest.earlier(tx).record.insert((record.time, record.schema_tx)))
+        let (time, schema_tx) = (record.time, record.schema_tx);
+        Ok(*self.latest.earlier(tx).dates.insert(Dates { time, clock: record.clock.unwrap_or(time), schema_tx }))
     }
 
     fn schema(&self, name: &str) -> Result<Option<TableSchema>> {

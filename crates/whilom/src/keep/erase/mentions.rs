@@ -42,9 +42,13 @@ impl Mentions {
         Ok(Self { finder, values, is_loose })
     }
 
-    #[cfg(not(target_family = "wasm"))]
     pub fn is_empty(&self) -> bool {
         self.values.is_empty()
+    }
+
+    /// Whether a text has any of the values, whole or not. It is quick, and most texts have none.
+    pub fn may_be_in(&self, text: &str) -> bool {
+        !self.is_empty() && self.finder.is_match(text)
     }
 
     /// The values that any of the texts has.

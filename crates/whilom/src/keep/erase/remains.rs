@@ -168,7 +168,10 @@ impl Remains {
         let mut found: HashSet<_> = contents.iter().filter(|content| self.values.contains_key(content)).collect();
         for content in contents {
             match content {
-                Value::String(text) => found.extend(self.mentions.iter().flat_map(|search| search.values_in(&[text]))),
+                Value::String(text) => {
+                    let searches = self.mentions.iter().filter(|search| search.may_be_in(text));
+                    searches.for_each(|search| found.extend(search.values_in(&[text])));
+                }
                 // A phone number may be a string in one relation and a number in another.
                 Value::Int(int) if self.has_digit_strings => {
                     found.extend(self.values.get_key_value(&Value::from(int.to_string())).map(|(value, _)| value));

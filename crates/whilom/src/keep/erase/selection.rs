@@ -95,7 +95,7 @@ impl Selection {
         let keys = values.iter().cloned().map(Some).chain([None]);
         self.ids.contains(&id)
             || values.iter().any(|value| self.values.contains(value))
-            || keys.filter_map(|key| self.patterns.get(&key)).flatten().any(fits)
+            || (!self.patterns.is_empty() && keys.filter_map(|key| self.patterns.get(&key)).flatten().any(fits))
     }
 }
 
