@@ -4,8 +4,8 @@
 use std::borrow::Cow;
 
 use whilom::Options;
-use whilom_lang::TokenClass;
 use whilom_fuzz::{accepted, assert_inert};
+use whilom_lang::TokenClass;
 
 fn words(text: &str) -> Vec<Cow<'_, str>> {
     let tokens = whilom_lang::tokens(text).filter(|(class, _)| *class != TokenClass::Comment);
