@@ -62,7 +62,8 @@ impl<'t> Recursion<'t> {
         }
     }
 
-    /// The tuples of each member.
+    /// The tuples of each member. It is kept out of line, so that a long chain of plain rules takes little stack.
+    #[inline(never)]
     pub fn solve(&self, scope: &mut Scope, base: Chunks) -> Result<Vec<Tuples>> {
         let base_rows: usize = base.iter().flatten().map(|rows| rows.len).sum();
         if base_rows >= scope.tuning().partition_from

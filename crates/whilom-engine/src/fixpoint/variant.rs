@@ -89,12 +89,8 @@ impl<'t, 'a> Variant<'t, 'a> {
     /// Runs a rule that reads nothing that is still growing.
     pub fn once(rule: &'t Rule, scope: &mut Scope<'_, 'a>) -> Result<Derived<'a>> {
         let mut progress = Progress::start(rule);
-        let run = |origin, input: &[&Rows], progress: Progress, scope: &mut Scope<'_, 'a>| {
-            let (chunks, repeats) = Self::new(rule, origin).run(scope, input, &|| progress.clone(), None)?;
-            Ok(Derived::Rows(chunks.into(), repeats))
-        };
         let Some(scanned) = first_scan(rule, &mut progress, scope) else {
-            return run(Origin::Unit, &[&Rows::unit()], progress, scope);
+            return Self::run_from(rule, Origin::Unit, &[Arc::new(Rows::unit())], &progress, scope);
         };
         let (literal, atom) = larger_side(rule, scanned, scope)?;
         let relation = scope.load(atom.relation)?;
@@ -111,7 +107,21 @@ impl<'t, 'a> Variant<'t, 'a> {
         let only_filters = rule.atoms().count() == 1 && !matches!(rule.shift, Some(Shift::Within(..)));
         let chunks;
         (chunks, progress.repeats) = if only_filters { relation.any_rows()? } else { (relation.rows()?, false) };
-        run(Origin::Scan(literal), &Vec::from_iter(chunks.iter().map(|chunk| &**chunk)), progress, scope)
+        Self::run_from(rule, Origin::Scan(literal), &chunks, &progress, scope)
+    }
+
+    /// Kept out of line because a chain of rules nests one call of [`Self::once`] for each, so its frame must be small.
+    #[inline(never)]
+    fn run_from(
+        rule: &'t Rule,
+        origin: Origin,
+        input: &[Arc<Rows>],
+        progress: &Progress,
+        scope: &mut Scope<'_, 'a>,
+    ) -> Result<Derived<'a>> {
+        let input: SmallVec<[&Rows; 4]> = input.iter().map(|chunk| &**chunk).collect();
+        let (chunks, repeats) = Self::new(rule, origin).run(scope, &input, &|| progress.clone(), None)?;
+        Ok(Derived::Rows(chunks.into(), repeats))
     }
 
     /// Runs one round, and returns the conclusions that are new to `head`.

@@ -11,7 +11,6 @@ use crate::stage::Operand;
 /// In `p(X, Z) :- a(X, Y), b(Y, Z)`, after a scan of `a`, the variables `X` and `Y` are bound and the layout is
 /// `[X, Y]`. Only `b` is pending. Once it is joined, `Y` has no uses left, so its column is dropped and the rows may
 /// repeat.
-#[derive(Clone)]
 pub(crate) struct Progress {
     /// The literals left, as positions in the rule's body.
     pub(super) pending: SmallVec<[usize; 8]>,
@@ -29,6 +28,22 @@ pub(crate) struct Progress {
     pub timed: bool,
     /// Whether the rows so far may repeat a binding.
     pub repeats: bool,
+}
+
+/// Each stage of each call clones one. A derived clone would copy a `SmallVec` an item at a time.
+impl Clone for Progress {
+    fn clone(&self) -> Self {
+        Self {
+            pending: SmallVec::from_slice(&self.pending),
+            unmatched: self.unmatched.clone(),
+            head: SmallVec::from_slice(&self.head),
+            bound: SmallVec::from_slice(&self.bound),
+            aliases: SmallVec::from_slice(&self.aliases),
+            uses: SmallVec::from_slice(&self.uses),
+            layout: SmallVec::from_slice(&self.layout),
+            ..*self
+        }
+    }
 }
 
 impl Progress {

@@ -252,7 +252,7 @@ impl<'p> Planner<'p> {
         literals: impl IntoIterator<Item = usize>,
         advance: impl FnOnce(&mut Progress) -> SmallVec<[usize; 6]>,
     ) -> &mut Step {
-        self.layouts.push(self.progress.layout.clone());
+        self.layouts.push(SmallVec::from_slice(&self.progress.layout));
         self.set_var = None;
         let (keep, literals) = (advance(&mut self.progress), literals.into_iter().collect());
         self.steps.push_mut(Step { action, keep, literals, variables: SmallVec::new() })
