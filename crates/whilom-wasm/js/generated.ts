@@ -74,13 +74,13 @@ export interface Requests {
     params?: {
       [k: string]: Value;
     };
-    count?: boolean;
     at?: Instant;
     from?: Instant;
     to?: Instant;
     ever?: boolean;
     offset?: Count;
     limit?: Count;
+    count?: boolean;
     as_of?: AsOf;
     rules_as_of?: AsOf;
     now?: Timestamp;
@@ -94,13 +94,13 @@ export interface Requests {
     params?: {
       [k: string]: Value;
     };
-    count?: boolean;
     at?: Instant;
     from?: Instant;
     to?: Instant;
     ever?: boolean;
     offset?: Count;
     limit?: Count;
+    count?: boolean;
     as_of?: AsOf;
     rules_as_of?: AsOf;
     now?: Timestamp;
@@ -135,13 +135,13 @@ export interface Requests {
     params?: {
       [k: string]: Value;
     };
-    count?: boolean;
     at?: Instant;
     from?: Instant;
     to?: Instant;
     ever?: boolean;
     offset?: Count;
     limit?: Count;
+    count?: boolean;
     as_of?: AsOf;
     rules_as_of?: AsOf;
     now?: Timestamp;
@@ -155,13 +155,13 @@ export interface Requests {
     params?: {
       [k: string]: Value;
     };
-    count?: boolean;
     at?: Instant;
     from?: Instant;
     to?: Instant;
     ever?: boolean;
     offset?: Count;
     limit?: Count;
+    count?: boolean;
     as_of?: AsOf;
     rules_as_of?: AsOf;
     now?: Timestamp;
@@ -248,13 +248,13 @@ export interface Requests {
     params?: {
       [k: string]: Value;
     };
-    count?: boolean;
     at?: Instant;
     from?: Instant;
     to?: Instant;
     ever?: boolean;
     offset?: Count;
     limit?: Count;
+    count?: boolean;
     time_format?: string;
     no_header?: boolean;
     skip_lines?: Count;
@@ -284,13 +284,13 @@ export interface Requests {
       [k: string]: string;
     };
     wait?: Duration;
-    count?: boolean;
     at?: Instant;
     from?: Instant;
     to?: Instant;
     ever?: boolean;
     offset?: Count;
     limit?: Count;
+    count?: boolean;
     as_of?: AsOf;
     rules_as_of?: AsOf;
     now?: Timestamp;

@@ -40,13 +40,13 @@ class ReadOptions(CallOptions):
     Which state to ask a goal of, and what to show of its answer.
     """
 
-    count: NotRequired[bool | None]
     at: NotRequired[When | None]
     from_: NotRequired[When | None]
     to: NotRequired[When | None]
     ever: NotRequired[bool | None]
     offset: NotRequired[int | None]
     limit: NotRequired[int | None]
+    count: NotRequired[bool | None]
     as_of: NotRequired[AsOf | None]
     rules_as_of: NotRequired[AsOf | None]
     now: NotRequired[When | None]
@@ -119,13 +119,13 @@ class ExecuteOptions(CallOptions):
     request_id: NotRequired[str | None]
     meta: NotRequired[Meta | None]
     wait: NotRequired[Seconds | None]
-    count: NotRequired[bool | None]
     at: NotRequired[When | None]
     from_: NotRequired[When | None]
     to: NotRequired[When | None]
     ever: NotRequired[bool | None]
     offset: NotRequired[int | None]
     limit: NotRequired[int | None]
+    count: NotRequired[bool | None]
     as_of: NotRequired[AsOf | None]
     rules_as_of: NotRequired[AsOf | None]
     now: NotRequired[When | None]
@@ -191,13 +191,13 @@ class RunOptions(CallOptions):
     How to read a script's data files, and what to show of its goals.
     """
 
-    count: NotRequired[bool | None]
     at: NotRequired[When | None]
     from_: NotRequired[When | None]
     to: NotRequired[When | None]
     ever: NotRequired[bool | None]
     offset: NotRequired[int | None]
     limit: NotRequired[int | None]
+    count: NotRequired[bool | None]
     time_format: NotRequired[str | None]
     no_header: NotRequired[bool | None]
     skip_lines: NotRequired[int | None]
