@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use quick_cache::{Weighter, unsync};
+use quick_cache::{OptionsBuilder, Weighter, unsync};
 
 use super::{Branch, Link, Node};
 use crate::kv::lock;
@@ -28,7 +28,11 @@ impl Weighter<u64, (u64, Node)> for ByFootprint {
 
 impl Default for Cache {
     fn default() -> Self {
-        Self { nodes: unsync::Cache::with_weighter(CAPACITY_BYTES, ByFootprint).into(), top: Mutex::default() }
+        // Unless it is told the number of shards, the builder counts the cores, which reads the cgroup's files.
+        let options = OptionsBuilder::new().shards(1).weight_capacity(CAPACITY_BYTES).build();
+        let options = options.expect("the capacity is given");
+        let nodes = unsync::Cache::with_options(options, ByFootprint, Default::default(), Default::default());
+        Self { nodes: nodes.into(), top: Mutex::default() }
     }
 }
 
