@@ -12,6 +12,7 @@ pub fn checked_value(value: &Value) -> Result<Value> {
             let message = format!("a string of {} bytes is over the limit of 16 MiB a value: split it", text.len());
             Err(Error::new(ErrorCode::Limit, message))
         }
+        Value::Decimal(decimal) => Ok((*decimal).into()),
         Value::Time(time) => checked_time(*time).map(Value::Time),
         _ => Ok(value.clone()),
     }

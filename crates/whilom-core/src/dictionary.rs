@@ -38,6 +38,9 @@ impl Dictionary {
     /// The code of the first value that is not a small integer; later ones follow it.
     pub const FIRST_ENTRY: Code = 1 << 31;
 
+    /// The code of `null`, which is the first entry of every dictionary that has any.
+    pub const NULL: Code = Self::FIRST_ENTRY;
+
     /// The code of an integer that is its own code.
     #[inline]
     pub fn small(int: i64) -> Option<Code> {
@@ -51,6 +54,10 @@ impl Dictionary {
             && let Some(code) = Self::small(*int)
         {
             return code;
+        }
+        if value.is_null() {
+            self.start();
+            return Self::NULL;
         }
         self.find_or_add(self.hasher.hash_one(value), |known| known == value, || value.clone())
     }
@@ -95,16 +102,28 @@ impl Dictionary {
         }
     }
 
+    fn start(&mut self) {
+        if self.values.is_empty() {
+            self.values.reserve(8);
+            self.values.push(Value::Null);
+        }
+    }
+
     #[inline]
     fn find_or_add(&mut self, hash: u64, is: impl Fn(&Value) -> bool, make: impl FnOnce() -> Value) -> Code {
         if self.slots.is_full() {
+            self.start();
             self.slots.grow(32, |&slot| slot);
         }
         let at = self.slots.probe(hash, |&slot| (slot ^ hash) >> 32 == 0 && self.entry(slot as Code).is_some_and(&is));
         if self.slots[at].is_free() {
             assert!(self.values.len() < Self::FIRST_ENTRY as usize - 1, "one call met more than 2^31 distinct values");
             self.slots.fill(at, hash >> 32 << 32 | u64::from(Self::FIRST_ENTRY + self.values.len() as Code));
-            self.text_bytes += self.values.push_mut(make()).as_str().map_or(0, |text| text.len() + 24);
+            self.text_bytes += match self.values.push_mut(make()) {
+                Value::String(text) => text.len() + 24,
+                Value::List(list) => list.bytes() + list.len() * 8 + 64,
+                _ => 0,
+            };
         }
         self.slots[at] as Code
     }

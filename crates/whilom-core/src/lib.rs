@@ -3,6 +3,7 @@
 //! This crate knows nothing of rules or storage, and never reads the clock.
 
 mod checked;
+mod decimal;
 mod dictionary;
 mod error;
 mod function;
@@ -10,6 +11,7 @@ mod guard;
 mod heartbeat;
 mod interval;
 pub mod json;
+mod list;
 mod message;
 mod open_table;
 pub mod parallel;
@@ -21,12 +23,14 @@ mod value;
 pub mod wording;
 
 pub use checked::{checked_time, checked_value};
+pub use decimal::{Decimal, ExactSum, ParseDecimalError};
 pub use dictionary::{Code, Dictionary};
 pub use error::{Error, ErrorCode, ErrorDetails, Place, Result, Severity, SourceText, Violation, Warning};
 pub use function::{Allen, Comparison, Function, Predicate};
 pub use guard::{Cancel, Charge, Guard, Quota};
 pub use heartbeat::with_heartbeat;
 pub use interval::{Interval, Shift};
+pub use list::List;
 pub use message::{Hint, Message, Spelling, Term, hinted};
 pub use open_table::{OpenTable, Slot};
 pub use printable::{is_unprintable, printable};

@@ -5,9 +5,11 @@ use std::fmt::{self, Write};
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use serde::ser::Error as _;
 use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
 
-use crate::{Duration, Time};
+use crate::{Decimal, Duration, List, Result, Time};
 
 /// The name of a relation, column, variable, parameter or program.
 pub type Name = Arc<str>;
@@ -25,16 +27,19 @@ pub enum Type {
     Duration,
     Statement,
     Node,
+    List,
+    /// The type of `null` alone. No column has it.
+    Null,
 }
 
 impl Type {
-    /// Every type, in sort order.
-    pub const ALL: [Self; 7] =
-        [Self::Number, Self::String, Self::Bool, Self::Time, Self::Duration, Self::Statement, Self::Node];
+    /// Every type that a column can have, in sort order.
+    pub const ALL: [Self; 8] =
+        [Self::Number, Self::String, Self::Bool, Self::Time, Self::Duration, Self::Statement, Self::Node, Self::List];
 
     /// The word for it in a declaration.
     pub fn name(self) -> &'static str {
-        ["number", "string", "bool", "time", "duration", "statement", "node"][self as usize]
+        ["number", "string", "bool", "time", "duration", "statement", "node", "list", "null"][self as usize]
     }
 }
 
@@ -45,13 +50,18 @@ impl fmt::Display for Type {
 }
 
 /// One cell of a tuple. Values order by [`Type`], then by value.
+///
+/// A number is an exact decimal, held in the first of three variants that can hold it. [`Value::number`] and
+/// `Value::from(decimal)` keep that rule.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "ValueJson"))]
 pub enum Value {
     /// A whole number.
     Int(i64),
-    /// Any other number: finite, and not a whole one that fits `i64`. [`Value::number`] keeps that rule.
+    /// The shortest decimal that reads back as this float, which is finite: `Float(0.1)` is exactly a tenth.
     Float(f64),
+    /// Any other number.
+    Decimal(Decimal),
     /// Text.
     String(Arc<str>),
     /// `true` or `false`.
@@ -64,31 +74,82 @@ pub enum Value {
     Statement(u64),
     /// An invented entity.
     Node([u8; 16]),
+    /// Values in order.
+    List(List),
+    /// The missing value.
+    Null,
 }
 
-/// 2^63, the first float above every `i64`.
-const INT_LIMIT: f64 = 9_223_372_036_854_775_808.0;
+/// 2^53, below which a whole float is its own shortest decimal.
+const EXACT_INTEGERS: f64 = 9_007_199_254_740_992.0;
 
 impl Value {
-    /// The most bytes in one string.
+    /// The most bytes in one string or list.
     pub const MAX_BYTES: usize = 16 << 20;
 
-    /// The number that a float is, or `None` if it is not finite.
+    /// The shortest decimal that reads back as a float, or `None` if that is not finite.
+    #[inline]
     pub fn number(float: f64) -> Option<Self> {
-        let is_int = float.fract() == 0.0 && (-INT_LIMIT..INT_LIMIT).contains(&float);
-        float.is_finite().then_some(if is_int { Self::Int(float as i64) } else { Self::Float(float) })
+        if float.abs() < EXACT_INTEGERS {
+            return Some(if float as i64 as f64 == float { Self::Int(float as i64) } else { Self::Float(float) });
+        }
+        Decimal::from_f64(float).map(Self::from)
+    }
+
+    /// The list of these values, or a `limit` error if it is too large or too deep.
+    pub fn list(values: impl IntoIterator<Item = Self>) -> Result<Self> {
+        List::new(Box::from_iter(values)).map(Self::List)
+    }
+
+    /// The number, whichever variant holds it.
+    #[inline]
+    pub fn as_decimal(&self) -> Option<Decimal> {
+        match *self {
+            Self::Int(int) => Some(int.into()),
+            Self::Float(float) => Decimal::from_f64(float),
+            Self::Decimal(decimal) => Some(decimal),
+            _ => None,
+        }
+    }
+
+    /// Whether it is `null`.
+    #[inline]
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    /// About how much memory its text or its items take.
+    #[inline]
+    pub fn heap_bytes(&self) -> usize {
+        match self {
+            Self::String(text) => text.len(),
+            Self::List(list) => list.bytes(),
+            _ => 0,
+        }
+    }
+
+    /// How a message shows it: as the language writes it, cut short if it is long.
+    pub fn brief(&self) -> String {
+        let start = |text: &str| text.char_indices().nth(60).map(|(end, _)| text[..end].to_owned());
+        match self.as_str().and_then(start) {
+            Some(start) => format!("{}…", Self::from(start)),
+            None if self.kind() == Type::List => start(&self.to_string()).map_or(self.to_string(), |start| start + "…"),
+            None => self.to_string(),
+        }
     }
 
     /// The type of this value.
     pub fn kind(&self) -> Type {
         match self {
-            Self::Int(_) | Self::Float(_) => Type::Number,
+            Self::Int(_) | Self::Float(_) | Self::Decimal(_) => Type::Number,
             Self::String(_) => Type::String,
             Self::Bool(_) => Type::Bool,
             Self::Time(_) => Type::Time,
             Self::Duration(_) => Type::Duration,
             Self::Statement(_) => Type::Statement,
             Self::Node(_) => Type::Node,
+            Self::List(_) => Type::List,
+            Self::Null => Type::Null,
         }
     }
 
@@ -98,9 +159,13 @@ impl Value {
     }
 }
 
-/// Exact, where converting either side would round.
+/// Exact, where converting either side would round. A large float lies beyond every `i64`, or it would be one.
 fn compare_int_to_float(int: i64, float: f64) -> Ordering {
-    i128::from(int).cmp(&(float.floor() as i128)).then(Ordering::Less)
+    if float.abs() < EXACT_INTEGERS {
+        int.cmp(&(float.floor() as i64)).then(Ordering::Less)
+    } else {
+        0f64.total_cmp(&float)
+    }
 }
 
 impl Ord for Value {
@@ -117,7 +182,8 @@ impl Ord for Value {
             (Self::Duration(a), Self::Duration(b)) => a.cmp(b),
             (Self::Statement(a), Self::Statement(b)) => a.cmp(b),
             (Self::Node(a), Self::Node(b)) => a.cmp(b),
-            _ => self.kind().cmp(&other.kind()),
+            (Self::List(a), Self::List(b)) => a.cmp(b),
+            _ => self.kind().cmp(&other.kind()).then_with(|| self.as_decimal().cmp(&other.as_decimal())),
         }
     }
 }
@@ -132,7 +198,10 @@ impl PartialOrd for Value {
 impl PartialEq for Value {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
+        match (self, other) {
+            (Self::String(a), Self::String(b)) => a == b,
+            _ => self.cmp(other).is_eq(),
+        }
     }
 }
 
@@ -149,6 +218,9 @@ impl Hash for Value {
             Self::Bool(bool) => bool.hash(state),
             Self::Statement(id) => id.hash(state),
             Self::Node(bytes) => bytes.hash(state),
+            Self::Decimal(decimal) => decimal.hash(state),
+            Self::List(list) => list.hash(state),
+            Self::Null => state.write_u8(u8::MAX),
         }
     }
 }
@@ -158,7 +230,19 @@ impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Int(int) => write!(f, "{int}"),
-            Self::Float(float) => write!(f, "{float:?}"),
+            Self::Float(float) => match Decimal::from_f64(*float) {
+                Some(decimal) => decimal.write(f, 16),
+                None => write!(f, "{float}"),
+            },
+            Self::Decimal(decimal) => write!(f, "{decimal}"),
+            Self::Null => f.write_str("null"),
+            Self::List(list) => {
+                f.write_char('[')?;
+                for (at, item) in list.iter().enumerate() {
+                    write!(f, "{}{item}", if at == 0 { "" } else { ", " })?;
+                }
+                f.write_char(']')
+            }
             Self::String(text) => write_quoted(f, text),
             Self::Bool(bool) => write!(f, "{bool}"),
             Self::Time(time) => f.write_str(&time.short()),
@@ -194,12 +278,29 @@ macro_rules! value_from {
 }
 
 value_from!(i64 => Int, i32 => Int, u32 => Int, &str => String, String => String, bool => Bool);
-value_from!(Time => Time, Duration => Duration);
+value_from!(Time => Time, Duration => Duration, List => List);
 
-/// A value as JSON: a plain number, string or bool, or an object such as `{"duration": 500}`.
+impl From<Decimal> for Value {
+    #[inline]
+    fn from(decimal: Decimal) -> Self {
+        match decimal.scaled_to(0).map(i64::try_from) {
+            Some(Ok(int)) => Self::Int(int),
+            _ => decimal.as_shortest().map_or(Self::Decimal(decimal), Self::Float),
+        }
+    }
+}
+
+/// `None` is `null`.
+impl<T: Into<Self>> From<Option<T>> for Value {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+/// A value as JSON: a plain number, string, bool, array or `null`, or an object such as `{"duration": 500}`.
 #[derive(Serialize)]
 #[serde(untagged)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline))]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "Value"))]
 enum ValueJson<'a> {
     Int(i64),
     Float(f64),
@@ -210,6 +311,8 @@ enum ValueJson<'a> {
     EndlessDuration { duration: Infinity },
     Statement { statement: u64 },
     Node { node: String },
+    List(&'a [Value]),
+    Null,
 }
 
 #[derive(Serialize)]
@@ -227,6 +330,11 @@ impl Serialize for Value {
         let json = match *self {
             Self::Int(int) => ValueJson::Int(int),
             Self::Float(float) => ValueJson::Float(float),
+            Self::Decimal(decimal) => {
+                return RawValue::from_string(decimal.to_string()).map_err(S::Error::custom)?.serialize(serializer);
+            }
+            Self::List(ref list) => ValueJson::List(list),
+            Self::Null => ValueJson::Null,
             Self::String(ref text) => ValueJson::String(text),
             Self::Bool(bool) => ValueJson::Bool(bool),
             Self::Time(time) => ValueJson::Time { time },

@@ -21,6 +21,8 @@ pub enum Expr {
     Param(Name),
     /// `now`.
     Now,
+    /// `_`, which stands only in a [pattern](Expr::is_pattern).
+    Any,
     /// An operator or function, with the right number of arguments.
     Apply(Function, Vec<Expr>),
 }
@@ -109,12 +111,15 @@ pub struct Literal {
 pub enum Formula {
     /// A tuple holds.
     Atom(Atom),
-    /// A comparison. `=` binds a side that is a lone unbound variable.
+    /// A comparison. `=` binds the variables of a side that is a [pattern](Expr::is_pattern).
     Compare(Comparison, Expr, Expr),
     /// A string test or one of Allen's relations.
     Test(Predicate, Vec<Expr>),
     /// `between(Lo, Hi, X)`, which binds `X` if it is a lone unbound variable. `_` there is a fresh variable.
     Between(Expr, Expr, Expr),
+    /// `member(each, list, index)`, where `each` and `index` are matched as patterns. No index is `_`.
+    #[allow(missing_docs)]
+    Member { each: Expr, list: Expr, index: Expr },
     /// `not F`.
     Not(Body),
     /// `F ; G ; …`.
@@ -165,14 +170,23 @@ pub enum Aggregation {
 pub struct Atom {
     /// The relation read.
     pub relation: Name,
-    /// `None` is `_`. A lone variable is bound by the atom. Any other expression is compared with the column, and
-    /// may use variables that this same atom binds.
+    /// `None` is `_`. The atom binds the variables of a [pattern](Expr::is_pattern). Any other expression is compared
+    /// with the column, and may use variables that this same atom binds.
     pub arguments: Vec<Option<Expr>>,
     /// `as S`: only stored statements match, and this is matched with their id as an argument is (`as _` is
     /// `Some(None)`).
     pub statement: Option<Option<Expr>>,
     /// The suffix.
     pub time: AtomTime,
+    /// Sorted: its variables that another positive atom has too, and that therefore may not be `null` here.
+    pub joined: Vec<Var>,
+}
+
+impl Atom {
+    /// Whether an argument is `_`, or is a pattern with one.
+    pub fn has_blank(&self) -> bool {
+        self.arguments.iter().any(|argument| argument.as_ref().is_none_or(Expr::has_blank))
+    }
 }
 
 /// When an atom is read.
@@ -210,7 +224,10 @@ impl Rule {
         let literal = |&(relation, variables, only_statements): &(&Name, &[Var], bool)| {
             let arguments = variables.iter().map(|&variable| Some(Expr::Var(variable))).collect();
             let (relation, statement) = (relation.clone(), only_statements.then_some(None));
-            Literal::new(Formula::Atom(Atom { relation, arguments, statement, time: AtomTime::Same }), &place)
+            Literal::new(
+                Formula::Atom(Atom { relation, arguments, statement, time: AtomTime::Same, joined: Vec::new() }),
+                &place,
+            )
         };
         let arguments = columns.iter().copied().map(Expr::Var).collect();
         Self::new(&"".into(), arguments, atoms.iter().map(literal).collect(), &place)
@@ -240,6 +257,15 @@ impl Rule {
             *constant = Expr::Param(format!("#{position}").into());
         }
         rule
+    }
+
+    /// Whether its body has the built-in `member`.
+    pub(crate) fn has_member(&self) -> bool {
+        fn is_in(body: &Body) -> bool {
+            body.iter()
+                .any(|literal| matches!(literal.formula, Formula::Member { .. }) || literal.formula.bodies().any(is_in))
+        }
+        is_in(&self.body)
     }
 
     /// Whether it reads `now` or a parameter.
@@ -314,6 +340,7 @@ impl Formula {
             Self::Test(_, arguments) => (&[], arguments, [None; 3]),
             Self::Compare(_, left, right) => (&[], &[], [Some(left), Some(right), None]),
             Self::Between(low, high, each) => (&[], &[], [Some(low), Some(high), Some(each)]),
+            Self::Member { each, list, index } => (&[], &[], [Some(each), Some(list), Some(index)]),
             Self::Aggregate { value, .. } => (&[], value.as_slice(), [None; 3]),
             _ => (&[], &[], [None; 3]),
         };
@@ -323,7 +350,9 @@ impl Formula {
     /// The bodies directly inside it; a bridge's trigger comes before what it holds.
     pub fn bodies(&self) -> impl Iterator<Item = &Body> {
         let (bodies, last) = match self {
-            Self::Atom(_) | Self::Compare(..) | Self::Test(..) | Self::Between(..) => (&[][..], None),
+            Self::Atom(_) | Self::Compare(..) | Self::Test(..) | Self::Between(..) | Self::Member { .. } => {
+                (&[][..], None)
+            }
             Self::Any(branches) => (&branches[..], None),
             Self::Bridge { held, trigger, .. } => (std::slice::from_ref(trigger), Some(held)),
             Self::Not(body)
@@ -338,7 +367,9 @@ impl Formula {
     /// The same bodies, to be changed.
     pub fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Body> {
         let (bodies, last) = match self {
-            Self::Atom(_) | Self::Compare(..) | Self::Test(..) | Self::Between(..) => (&mut [][..], None),
+            Self::Atom(_) | Self::Compare(..) | Self::Test(..) | Self::Between(..) | Self::Member { .. } => {
+                (&mut [][..], None)
+            }
             Self::Any(branches) => (&mut branches[..], None),
             Self::Bridge { held, trigger, .. } => (std::slice::from_mut(trigger), Some(held)),
             Self::Not(body)
@@ -355,6 +386,23 @@ impl Expr {
     /// The variable, if it is a lone one.
     pub fn as_var(&self) -> Option<Var> {
         if let Self::Var(var) = self { Some(*var) } else { None }
+    }
+
+    /// Whether it takes apart the value that it is matched with: it is a variable, `_`, or a list with a pattern in it.
+    pub fn is_pattern(&self) -> bool {
+        match self {
+            Self::Var(_) | Self::Any => true,
+            Self::Apply(Function::List, items) => items.iter().any(Self::is_pattern),
+            _ => false,
+        }
+    }
+
+    /// Whether it has a `_`, and so no value of its own.
+    pub fn has_blank(&self) -> bool {
+        match self {
+            Self::Apply(_, arguments) => arguments.iter().any(Self::has_blank),
+            leaf => *leaf == Self::Any,
+        }
     }
 
     /// Calls `visit` on each variable, constant, parameter and `now` in it, left to right.

@@ -168,8 +168,9 @@ impl<'a> Printer<'a> {
         let was_spaced = left.span.end != right.span.start;
         let may_be_keyword = |token: Token| token.kind == Kind::Word && BEFORE_TERMS.contains(&self.text(token));
         match (left.kind, right.kind) {
-            (_, Kind::Comma | Kind::Dot | Kind::CloseParen | Kind::CloseBracket | Kind::OpenBracket) => false,
+            (_, Kind::Comma | Kind::Dot | Kind::CloseParen | Kind::CloseBracket | Kind::Question) => false,
             (Kind::OpenParen | Kind::OpenBracket, _) => false,
+            (Kind::Word, Kind::OpenBracket) => self.text(left) == "not" || !names::is_operator(self.text(left)),
             (Kind::Not, _) => self.text(left) != "!",
             (Kind::Word, Kind::OpenParen) if may_be_keyword(left) => was_spaced,
             (Kind::Word | Kind::Variable, Kind::OpenParen) => names::is_operator(self.text(left)),

@@ -20,7 +20,9 @@ impl Expr {
             Self::Const(value) => Ok(value.clone()),
             Self::Now => Ok(Value::Time(environment.now)),
             Self::Param(name) => (environment.parameter)(name).ok_or_else(|| missing_parameter(name)),
-            Self::Var(_) => Err(Error::new(ErrorCode::Unsafe, "a variable has no value here: write a constant")),
+            Self::Var(_) | Self::Any => {
+                Err(Error::new(ErrorCode::Unsafe, "a variable has no value here: write a constant"))
+            }
             Self::Apply(function, arguments) => {
                 let values: Result<Vec<_>> = arguments.iter().map(|argument| argument.evaluate(environment)).collect();
                 function.apply(&values?)

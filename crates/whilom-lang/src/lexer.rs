@@ -32,6 +32,8 @@ pub(crate) enum Kind {
     If,
     /// `?-`
     Ask,
+    /// The `?` of `number?`.
+    Question,
     /// `=>`
     Implies,
     /// `!` or `\+`
@@ -144,7 +146,10 @@ impl<'a> Lexer<'a> {
             [b'#', b'0'..=b'9', ..] => return self.name_after(1, Kind::StatementId),
             [b'_', b':', digit, ..] if digit.is_ascii_hexdigit() => return self.name_after(2, Kind::Node),
             [b'$', ..] => return self.name_after(1, Kind::Parameter),
-            [b'?', ..] => return self.name_after(1, Kind::Variable),
+            [b'?', ..] => {
+                let kind = self.name_after(1, Kind::Variable);
+                return if kind == Kind::Variable { kind } else { Kind::Question };
+            }
             [b'a'..=b'z', ..] => return self.name_after(0, Kind::Word),
             [b'A'..=b'Z' | b'_', ..] => return self.name_after(0, Kind::Variable),
             _ => return self.other(),

@@ -3,7 +3,7 @@
 /// The most levels of parentheses, operators and function calls.
 pub const NESTING: usize = 256;
 /// The most columns of a relation, and the most arguments of a function.
-pub const ARITY: usize = 64;
+pub const ARITY: usize = 255;
 /// The most literals in a body, and the most heads.
 pub const LITERALS: usize = 256;
 /// The most tokens between one `.` and the next.

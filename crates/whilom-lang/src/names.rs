@@ -7,6 +7,9 @@ use crate::diagnostics::excerpt;
 use crate::lexer::{Kind, Lexer};
 use crate::schema::Relation;
 
+/// The one built-in literal whose name a relation may have, as many do. Where one has it, it means that relation.
+pub const MEMBER: &str = "member";
+
 pub(crate) const PREFIX_OPERATORS: [&str; 6] = ["not", "ever", "past", "future", "always_past", "always_future"];
 pub(crate) const STATEMENT_KEYWORDS: [&str; 8] =
     ["relation", "assert", "retract", "extend", "program", "drop", "constraint", "materialize"];
@@ -47,7 +50,7 @@ fn is_identifier(text: &str) -> bool {
 
 /// Whether the string `text` reads back as itself with no quotes.
 pub fn is_bare_word(text: &str) -> bool {
-    sole_token(text) == Some(Kind::Word) && !matches!(text, "true" | "false" | "inf" | "now")
+    sole_token(text) == Some(Kind::Word) && !matches!(text, "true" | "false" | "inf" | "now" | "null")
 }
 
 /// An error unless a relation that is written to may have this name.

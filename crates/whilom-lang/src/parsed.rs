@@ -8,6 +8,7 @@ use whilom_core::{Name, Place, Result};
 
 use crate::checked::Rule;
 use crate::diagnostics::Diagnostics;
+use crate::lower::Text;
 use crate::{Constraint, Derivation, Goal, Relation, Write};
 
 /// A script or query that has had every check that needs no store. It holds any errors that those found, so that
@@ -24,6 +25,10 @@ pub struct Parsed {
     pub(crate) doubtful: HashSet<Name>,
     /// Whether the caller keeps the local rules for later goals, so that they need none here.
     pub(crate) keeps_rules: bool,
+    /// How many of the rules are from other texts.
+    pub(crate) kept_rules: usize,
+    /// If it has the built-in `member`: how to read it again should a relation have that name.
+    pub(crate) with_member_relation: Option<Text>,
     pub(crate) diagnostics: Diagnostics,
 }
 
@@ -54,8 +59,19 @@ impl Parsed {
 
     /// Puts rules from other texts before its own, as a shell does with those that it keeps.
     pub fn add_kept_rules(&mut self, rules: impl IntoIterator<Item = LocalRule>) {
+        let own = self.rules.len();
         self.rules.splice(..0, rules);
+        self.kept_rules += self.rules.len() - own;
         self.keeps_rules = true;
+    }
+
+    /// The text as it reads where a relation is named `member`. [`Parsed::check`] finds out for itself whether one is.
+    #[must_use]
+    pub fn beside_member_relation(mut self) -> Self {
+        let Some(text) = self.with_member_relation.take() else { return self };
+        let mut again = crate::read::read(text);
+        again.rules.splice(..0, self.rules.drain(..self.kept_rules));
+        Self { keeps_rules: self.keeps_rules, kept_rules: self.kept_rules, ..again }
     }
 
     /// Every relation that it mentions but the `sys_` ones, sorted: as last declared, or else with the arity of one of
@@ -89,6 +105,14 @@ impl Parsed {
             relations.entry(name).or_insert_with(|| Relation::undeclared(name.clone(), vec![None; arity]));
         }
         relations.into_values().collect()
+    }
+
+    /// Whether a rule of its own or of one of its programs concludes `relation`.
+    pub(crate) fn concludes(&self, relation: &str) -> bool {
+        let stored =
+            self.writes.iter().flat_map(|write| if let Write::Define(own) = write { &own.rules[..] } else { &[] });
+        let mut rules = stored.chain(self.rules.iter().map(|local| &local.rule));
+        rules.any(|rule| rule.heads.iter().any(|head| *head.relation == *relation))
     }
 
     /// The errors found so far: those of syntax, safety and the limits.

@@ -4,23 +4,27 @@ use std::sync::Arc;
 
 use whilom_core::{Error, ErrorCode, Guard, Name, Result, SourceText};
 
-use crate::lower::Lowering;
+use crate::lower::{Lowering, Text};
 use crate::parser::TextKind;
 use crate::syntax::{Span, Statement};
-use crate::{Parsed, RuleSet, Write};
+use crate::{MEMBER, Parsed, RuleSet, Write};
 
 /// Reads a script.
 pub fn parse_script(source: Arc<SourceText>) -> Parsed {
-    read(&source, TextKind::Script, None)
+    read(text(source, TextKind::Script, None))
 }
 
 /// Reads a script, and fails only where that passes a call's limits.
 pub fn parse_script_within(source: Arc<SourceText>, guard: &Guard) -> Result<Parsed> {
-    Lowering::read(&source, TextKind::Script, None, guard)
+    Lowering::read(text(source, TextKind::Script, None), guard)
 }
 
-fn read(source: &Arc<SourceText>, text_kind: TextKind, definition: Option<&str>) -> Parsed {
-    Lowering::read(source, text_kind, definition, &Guard::default()).unwrap_or_else(|error| {
+fn text(source: Arc<SourceText>, kind: TextKind, definition: Option<&str>) -> Text {
+    Text { source, kind, definition: definition.map(Name::from), is_member_a_relation: false }
+}
+
+pub(crate) fn read(text: Text) -> Parsed {
+    Lowering::read(text, &Guard::default()).unwrap_or_else(|error| {
         let mut parsed = Parsed::default();
         parsed.diagnostics.push(error);
         parsed
@@ -29,22 +33,22 @@ fn read(source: &Arc<SourceText>, text_kind: TextKind, definition: Option<&str>)
 
 /// Reads one goal, whose `?-` and last `.` are optional, after any local rules. A fact there is a local rule.
 pub fn parse_query(source: Arc<SourceText>) -> Parsed {
-    read(&source, TextKind::Query, None)
+    read(text(source, TextKind::Query, None))
 }
 
 /// Reads the body of a program, as the script `program NAME { … }`.
 pub fn parse_definition(name: &str, source: Arc<SourceText>) -> Parsed {
-    read(&source, TextKind::Script, Some(name))
+    read(text(source, TextKind::Script, Some(name)))
 }
 
 /// Reads the body of a program, and fails only where that passes a call's limits.
 pub fn parse_definition_within(name: &str, source: Arc<SourceText>, guard: &Guard) -> Result<Parsed> {
-    Lowering::read(&source, TextKind::Script, Some(name), guard)
+    Lowering::read(text(source, TextKind::Script, Some(name)), guard)
 }
 
 /// Reads what to erase, as a script whose one write is a retraction with no time: of a pattern, or of `#42`.
 pub fn parse_erasure(source: Arc<SourceText>) -> Parsed {
-    read(&source, TextKind::Erasure, None)
+    read(text(source, TextKind::Erasure, None))
 }
 
 /// As [`parse_script`], of statements that a front end built. Their spans point into `source`, which may be empty.
@@ -62,16 +66,18 @@ pub fn build_query<'t>(source: Arc<SourceText>, statements: impl IntoIterator<It
 
 impl RuleSet {
     /// Reads back stored programs, each a name and the text of [`Program::body`](crate::Program::body). They were
-    /// checked against their store when they were written, so no schema is needed.
-    pub fn load(programs: impl IntoIterator<Item = (Name, Arc<SourceText>)>) -> Result<Self> {
-        let load = |(name, source): (Name, _)| {
-            let mut parsed = parse_definition(&name, source);
+    /// checked against their store when they were written, so all they need of it is whether it `stores_member`.
+    pub fn load(programs: impl IntoIterator<Item = (Name, Arc<SourceText>)>, stores_member: bool) -> Result<Self> {
+        let all = Vec::from_iter(programs.into_iter().map(|(name, source)| (parse_definition(&name, source), name)));
+        let has_member = stores_member || all.iter().any(|(parsed, _)| parsed.concludes(MEMBER));
+        let load = |(parsed, name): (Parsed, Name)| {
+            let mut parsed = if has_member { parsed.beside_member_relation() } else { parsed };
             parsed.errors()?;
             match parsed.writes.pop() {
                 Some(Write::Define(program)) => Ok((name, program)),
                 _ => Err(Error::new(ErrorCode::Corrupt, format!("the stored text of `{name}` is not a program"))),
             }
         };
-        Ok(Self::new(programs.into_iter().map(load).collect::<Result<_>>()?))
+        Ok(Self::new(all.into_iter().map(load).collect::<Result<_>>()?))
     }
 }

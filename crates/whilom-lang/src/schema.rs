@@ -50,12 +50,17 @@ pub struct Column {
     pub name: Option<Name>,
     /// Its type; `None` takes any.
     pub kind: Option<Type>,
+    /// Whether a declaration gave its type a `?`, so that it takes `null` too.
+    pub nullable: bool,
 }
 
 impl Relation {
     /// An undeclared relation with these types.
     pub fn undeclared(name: Name, kinds: impl IntoIterator<Item = Option<Type>>) -> Self {
-        let columns = kinds.into_iter().map(|kind| Column { name: None, kind }).collect();
+        let columns = kinds
+            .into_iter()
+            .map(|kind| Column { name: None, kind: kind.filter(|kind| *kind != Type::Null), nullable: false })
+            .collect();
         Self { name, columns, key: Vec::new(), declared: false }
     }
 
@@ -64,13 +69,42 @@ impl Relation {
         name.starts_with("sys_").then(|| SYSTEM.iter().find(|relation| *relation.name == *name))?
     }
 
-    /// A `type` error, with the fix, unless the column at `position` takes values of type `found`.
+    /// A `type` error, with the fix, unless the column at `position` can be compared with values of type `found`.
     #[inline]
     pub fn check_type(&self, position: usize, found: Type) -> Result<()> {
         match self.columns.get(position).and_then(|column| column.kind) {
-            Some(expected) if expected != found => Err(self.wrong_type(position, expected, found)),
+            Some(expected) if expected != found && found != Type::Null => {
+                Err(self.wrong_type(position, expected, found))
+            }
             _ => Ok(()),
         }
+    }
+
+    /// The same for a value that a fact is to have there, which a column may refuse to have `null`.
+    #[inline]
+    pub fn check_written(&self, position: usize, found: Type) -> Result<()> {
+        if found == Type::Null && !self.takes_null(position) {
+            return Err(self.refuses_null(position));
+        }
+        self.check_type(position, found)
+    }
+
+    /// Whether a fact may have `null` in the column at `position`.
+    pub fn takes_null(&self, position: usize) -> bool {
+        let Column { kind, nullable, .. } = &self.columns[position];
+        !self.key.contains(&position) && (*nullable || kind.is_none() || !self.declared)
+    }
+
+    fn refuses_null(&self, position: usize) -> Error {
+        let (name, column, mut widened) = (&self.name, self.column_name(position), self.clone());
+        widened.columns[position].nullable = true;
+        let message = match self.key.contains(&position) {
+            true => format!("`{column}` is in the key of `{name}`, so it cannot be null: give it a value"),
+            false => {
+                format!("`{column}` of `{name}` takes no null: give it a value, or declare `{}`", widened.declaration())
+            }
+        };
+        Error::new(ErrorCode::Type, message)
     }
 
     fn wrong_type(&self, position: usize, expected: Type, found: Type) -> Error {
@@ -97,7 +131,7 @@ impl Relation {
     /// The `relation` statement that declares it.
     pub fn declaration(&self) -> String {
         let column = |(position, column): (usize, &Column)| match column.kind {
-            Some(kind) => format!("{}: {kind}", self.column_name(position)),
+            Some(kind) => format!("{}: {kind}{}", self.column_name(position), if column.nullable { "?" } else { "" }),
             None => self.column_name(position),
         };
         let columns: Vec<_> = self.columns.iter().enumerate().map(column).collect();
@@ -110,7 +144,10 @@ impl Relation {
 pub(crate) static SYSTEM: LazyLock<[Relation; 4]> = LazyLock::new(|| {
     let relation = |name: &str, columns: &[(&str, Option<Type>)]| Relation {
         name: name.into(),
-        columns: columns.iter().map(|&(name, kind)| Column { name: Some(name.into()), kind }).collect(),
+        columns: columns
+            .iter()
+            .map(|&(name, kind)| Column { name: Some(name.into()), kind, nullable: false })
+            .collect(),
         key: Vec::new(),
         declared: true,
     };

@@ -20,7 +20,7 @@ mod trace;
 
 pub use change::{Change, Lookups, Sought};
 pub use closure::transitive_link;
-pub use lower::Rulebook;
+pub use lower::{Rulebook, null_columns};
 pub use plan::Plan;
 pub use reach::Reach;
 pub use relation::{Constant, Definition, Relation, Stored, Trace, Version};

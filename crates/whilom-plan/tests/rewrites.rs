@@ -14,6 +14,10 @@ impl Rulebook for Program {
         self.0.rules.rules(relation).cloned().collect()
     }
 
+    fn null_columns(&self, relation: &str) -> Vec<usize> {
+        if relation == "gappy" { vec![0, 1] } else { Vec::new() }
+    }
+
     fn is_stored(&self, relation: &str) -> bool {
         ["e", "f", "m"].contains(&relation)
     }

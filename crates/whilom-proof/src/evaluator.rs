@@ -39,6 +39,13 @@ impl Rulebook for Overlay<'_> {
     fn is_stored(&self, relation: &str) -> bool {
         self.tables.contains_key(relation) || (!self.rules.contains_key(relation) && self.store.has(relation))
     }
+
+    fn null_columns(&self, relation: &str) -> Vec<usize> {
+        match self.tables.get(relation) {
+            Some(rows) => (0..rows.columns.len()).collect(),
+            None => self.store.null_columns(relation),
+        }
+    }
 }
 
 impl Source for Overlay<'_> {

@@ -173,7 +173,7 @@ impl<'c> Explainer<'c, '_, '_> {
             Some(Some(Value::Statement(id))) => Evidence::Statement(id),
             Some(_) => Evidence::Statements,
         };
-        let tuples = match atom.arguments.contains(&None) {
+        let tuples = match atom.has_blank() {
             true => self.matches(scope, literal, atom, during)?,
             false => scope.binding.values(atom.arguments.iter().flatten()).map(|values| vec![(during, values)]),
         };
@@ -201,8 +201,10 @@ impl<'c> Explainer<'c, '_, '_> {
         self.operand(scope, literal, 0)?;
         let Operand { rows, keys, .. } = &self.operands[&(literal as _, 0)];
         let (key, locals) = (scope.binding.key(&literal.shares), locals(literal, body));
-        let mut members: Vec<_> = rows.rows(&key).filter(|&row| rows.holds(row, during).next().is_some()).collect();
+
         let contribution = |row| value.as_ref().map(|_| rows.table.value(row, key.len() + locals.len()).into_owned());
+        let is_taken = |row| rows.holds(row, during).next().is_some() && contribution(row) != Some(Value::Null);
+        let mut members: Vec<_> = rows.rows(&key).filter(|&row| is_taken(row)).collect();
         match function {
             Aggregation::Min => members.sort_by_cached_key(|&row| contribution(row)),
             Aggregation::Max => members.sort_by_cached_key(|&row| Reverse(contribution(row))),
@@ -283,7 +285,11 @@ fn form_of(formula: &Formula) -> Form {
     match formula {
         Formula::Atom(Atom { time: AtomTime::At(_), .. }) => Form::At,
         Formula::Atom(_) => Form::Episode,
-        Formula::Compare(..) | Formula::Test(..) | Formula::Between(..) | Formula::Aggregate { .. } => Form::Test,
+        Formula::Compare(..)
+        | Formula::Test(..)
+        | Formula::Between(..)
+        | Formula::Member { .. }
+        | Formula::Aggregate { .. } => Form::Test,
         Formula::Not(_) => Form::Not,
         Formula::Any(_) => Form::Or,
         Formula::Ever(_) => Form::Ever,

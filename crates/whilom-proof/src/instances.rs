@@ -109,10 +109,21 @@ impl Operand {
     pub fn goal(rule: &Rule, literal: &Literal, at: usize) -> (Vec<Expr>, Body) {
         let (more, body) = match &literal.formula {
             Formula::Atom(atom) => {
-                let named = |(given, fresh): (&Option<Expr>, Var)| given.clone().unwrap_or(Expr::Var(fresh));
-                let tuple: Vec<_> = atom.arguments.iter().zip(rule.variables.len()..).map(named).collect();
+                let (mut tuple, mut patterns) = (Vec::new(), Vec::new());
+                for (given, fresh) in atom.arguments.iter().zip(rule.variables.len()..) {
+                    let (pattern, whole) = (given.as_ref().filter(|given| given.has_blank()), Expr::Var(fresh));
+                    patterns.extend(
+                        pattern
+                            .map(|own| build::compare(whole.clone(), Comparison::Equal, own.clone(), &literal.place)),
+                    );
+                    tuple.push(given.clone().filter(|_| pattern.is_none()).unwrap_or(whole));
+                }
                 let arguments = tuple.iter().cloned().map(Some).collect();
-                (tuple, vec![build::join(Atom { arguments, time: AtomTime::Same, ..atom.clone() }, &literal.place)])
+                let read = build::join(
+                    Atom { arguments, time: AtomTime::Same, joined: Vec::new(), ..atom.clone() },
+                    &literal.place,
+                );
+                (tuple, [vec![read], patterns].concat())
             }
             Formula::Aggregate { value, body, .. } => {
                 (variables(locals(literal, body)).into_iter().chain(value.clone()).collect(), body.clone())
@@ -267,7 +278,7 @@ impl Ranking<'_, '_> {
         }
         let mut rewritten = Literal { needs: Vec::new(), ..literal.clone() };
         if let Formula::Atom(atom) = &mut rewritten.formula
-            && atom.arguments.contains(&None)
+            && atom.has_blank()
         {
             let (columns, body) = Operand::goal(rule, literal, 0);
             *atom = Atom { time: atom.time.clone(), ..self.add_operand(literal, 0, keys, columns, body) };

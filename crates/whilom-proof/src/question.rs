@@ -38,6 +38,8 @@ pub struct Question<'a> {
 pub trait Store: Source {
     /// Whether it may hold rows of `relation`.
     fn has(&self, relation: &str) -> bool;
+    /// The columns in which those may have `null`.
+    fn null_columns(&self, relation: &str) -> Vec<usize>;
 
     /// The live statements of a fact, in order of id.
     fn statements(&self, fact: &Fact) -> Result<Vec<Statement>>;

@@ -82,6 +82,7 @@ fn array<'a>(cells: impl Iterator<Item = Cow<'a, Value>> + Clone, len: usize) ->
             let exact = |int: i64| Some(int as f64).filter(|&float| float as i128 == i128::from(int));
             gather!(Float64Array, Value::Int(int) => exact(int), Value::Float(float) => Some(float))
         }),
+        Type::List | Type::Null => None,
         Type::Bool => gather!(BooleanArray, Value::Bool(flag) => Some(flag)),
         Type::Statement => gather!(UInt64Array, Value::Statement(id) => Some(id)),
         Type::Duration => {

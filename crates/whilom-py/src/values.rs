@@ -128,6 +128,11 @@ pub fn object<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>
             library(py)?.timedelta.bind(py).call1((days, rest / 1000, rest % 1000 * 1000))
         }
         Value::Duration(duration) => wrapped(py, value, duration.0),
+        Value::Decimal(decimal) => helper(py, "_values", "Decimal")?.call1((decimal.to_string(),)),
+        Value::List(ref list) => {
+            PyList::new(py, list.iter().map(|item| Cell(Cow::Borrowed(item))))?.into_bound_py_any(py)
+        }
+        Value::Null => Ok(py.None().into_bound(py)),
         Value::Statement(id) => wrapped(py, value, id),
         Value::Node(_) => wrapped(py, value, to_json(value)["node"].as_str()),
     }

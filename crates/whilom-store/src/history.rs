@@ -87,7 +87,13 @@ impl View {
         let (mut all, mut count) = (Vec::<(Tx, Relation)>::new(), 0);
         lookup.each(Kind::Catalog.space(), &[], |name, number, bytes| {
             let schema = TableSchema::read(lookup.text(name)?, bytes)?;
-            let relation = Relation { first_tx: 0, statements: 0, timed: 0, ..Relation::clone(&schema.relation) };
+            let relation = Relation {
+                first_tx: 0,
+                null_columns: Vec::new(),
+                statements: 0,
+                timed: 0,
+                ..Relation::clone(&schema.relation)
+            };
             // The newest entry comes first, so the last of a run of equal ones is the one that set them.
             all.pop_if(|(_, later)| *later == relation);
             all.push((newest_first(number), relation));

@@ -10,14 +10,11 @@ pub const PROGRAMS: &str = "sys_program";
 /// The relations that the store keeps itself.
 pub const SYSTEM_NAMES: [&str; 4] = ["sys_tx", "sys_tx_meta", "sys_statement", PROGRAMS];
 
-/// The most characters of one value that a message shows.
-const SHOWN_CHARS: usize = 60;
-
 impl Relation {
     /// One of which only the arity is known.
     pub(crate) fn undeclared(name: &str, arity: usize, first_tx: Tx) -> Self {
         let (name, columns) = (name.into(), vec![Column::default(); arity]);
-        Self { name, columns, declared: false, key: None, first_tx, statements: 0, timed: 0 }
+        Self { name, columns, declared: false, key: None, first_tx, null_columns: Vec::new(), statements: 0, timed: 0 }
     }
 
     /// How many columns it has.
@@ -25,13 +22,47 @@ impl Relation {
         self.columns.len()
     }
 
-    /// Fails as `type`, showing the declaration to make, if `value` cannot stand in a column.
+    /// Fails as `type`, showing the declaration to make, if `value` is not of a column's type. `null` is of any.
     #[inline]
     pub fn check(&self, column: usize, value: &Value) -> Result<()> {
         match self.columns.get(column).and_then(|column| column.kind) {
-            Some(kind) if kind != value.kind() => Err(self.wrong_type(column, kind, value)),
+            Some(kind) if kind != value.kind() && !value.is_null() => Err(self.wrong_type(column, kind, value)),
             _ => Ok(()),
         }
+    }
+
+    /// Fails as `type` if a statement cannot have `value` in a column.
+    #[inline]
+    pub(crate) fn check_stored(&self, column: usize, value: &Value) -> Result<()> {
+        if value.is_null() && !self.takes_null(column) {
+            Err(self.refuses_null(column))
+        } else {
+            self.check(column, value)
+        }
+    }
+
+    /// Whether a statement may have `null` in a column.
+    pub fn takes_null(&self, column: usize) -> bool {
+        let Column { kind, nullable, .. } = &self.columns[column];
+        !self.is_in_key(column) && (*nullable || kind.is_none() || !self.declared)
+    }
+
+    fn is_in_key(&self, column: usize) -> bool {
+        self.key.as_ref().is_some_and(|key| key.contains(&column))
+    }
+
+    #[cold]
+    pub(crate) fn refuses_null(&self, column: usize) -> Error {
+        let (name, label) = (&self.name, self.label(column));
+        let mut widened = self.clone();
+        widened.columns[column].nullable = true;
+        let message = match self.is_in_key(column) {
+            true => format!("column {label} of {name} is in its key, so it cannot be null; give it a value"),
+            false => {
+                format!("column {label} of {name} takes no null; give it a value, or declare {}", widened.declaration())
+            }
+        };
+        Error::new(ErrorCode::Type, message)
     }
 
     #[cold]
@@ -41,9 +72,11 @@ impl Relation {
         let fix = if SYSTEM_NAMES.contains(&&**name) {
             String::new()
         } else {
-            format!(", or let the column take any value: {}", self.declaration(column))
+            let mut widened = self.clone();
+            widened.columns[column].kind = None;
+            format!(", or let the column take any value: {}", widened.declaration())
         };
-        let (shown, other) = (shown(value), value.kind());
+        let (shown, other) = (value.brief(), value.kind());
         let message =
             format!("column {label} of {name} {cause} a {kind}, but {shown} is a {other}; give a {kind}{fix}");
         Error::new(ErrorCode::Type, message)
@@ -66,14 +99,15 @@ impl Relation {
         name.map_or_else(|| (column + 1).to_string(), |name| name.escape_debug().to_string())
     }
 
-    /// Its declaration, with one column left without a type.
-    fn declaration(&self, untyped: usize) -> String {
+    fn declaration(&self) -> String {
         let word = |column: usize| match self.columns[column].name.as_deref() {
             Some(name) if is_word(name) => name.to_owned(),
             _ => format!("c{}", column + 1),
         };
-        let typed = |column: usize| match self.columns[column].kind {
-            Some(kind) if column != untyped => format!("{}: {kind}", word(column)),
+        let typed = |column: usize| match self.columns[column] {
+            Column { kind: Some(kind), nullable, .. } => {
+                format!("{}: {kind}{}", word(column), if nullable { "?" } else { "" })
+            }
             _ => word(column),
         };
         let key = self.key.as_ref().map(|key| format!(" key({})", listed(key.iter().copied().map(word))));
@@ -82,7 +116,7 @@ impl Relation {
 
     /// One of its facts, as a message shows it.
     pub(crate) fn fact(&self, values: &[Value]) -> String {
-        format!("{}({})", self.name, listed(values.iter().map(shown)))
+        format!("{}({})", self.name, listed(values.iter().map(Value::brief)))
     }
 }
 
@@ -92,12 +126,4 @@ fn is_word(name: &str) -> bool {
 
 fn listed(items: impl Iterator<Item = String>) -> String {
     items.collect::<Vec<_>>().join(", ")
-}
-
-/// A value as the language writes it, cut short if it is long.
-pub(crate) fn shown(value: &Value) -> String {
-    match value.as_str().and_then(|text| Some(&text[..text.char_indices().nth(SHOWN_CHARS)?.0])) {
-        Some(start) => format!("{}…", Value::from(start)),
-        None => value.to_string(),
-    }
 }

@@ -41,6 +41,8 @@ pub struct Column {
     pub name: Option<Name>,
     /// The type of its values; `None` takes any.
     pub kind: Option<Type>,
+    /// Whether a declaration gave its type a `?`, so that it takes `null` too.
+    pub nullable: bool,
 }
 
 /// What the catalog says of a relation as of one transaction.
@@ -56,6 +58,8 @@ pub struct Relation {
     pub key: Option<Vec<usize>>,
     /// The transaction that first declared it or stored a statement of it.
     pub first_tx: Tx,
+    /// The columns, ascending, in which a statement of its table has had `null`, up to this transaction.
+    pub null_columns: Vec<usize>,
     /// How many of its statements are live.
     pub statements: u64,
     /// How many of those do not hold always.

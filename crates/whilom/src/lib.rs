@@ -46,8 +46,8 @@ use std::sync::Arc;
 
 use whilom_core::wording;
 pub use whilom_core::{
-    Cancel, Duration, Error, ErrorCode, ErrorDetails, Interval, Name, Place, Result, Severity, SourceText, Time, Type,
-    Validity, Value, Violation, Warning,
+    Cancel, Decimal, Duration, Error, ErrorCode, ErrorDetails, Interval, List, Name, ParseDecimalError, Place, Result,
+    Severity, SourceText, Time, Type, Validity, Value, Violation, Warning,
 };
 pub use whilom_engine::{RuleProfile, StepProfile};
 /// ```

@@ -78,6 +78,10 @@ impl Store for State<'_> {
         self.is_stored(relation)
     }
 
+    fn null_columns(&self, relation: &str) -> Vec<usize> {
+        Rulebook::null_columns(self, relation)
+    }
+
     fn statements(&self, fact: &Fact) -> Result<Vec<Statement>> {
         let pattern: Vec<_> = fact.values.iter().cloned().map(Term::Value).collect();
         let cite = |found: whilom_store::Statement| Statement {
@@ -132,8 +136,13 @@ fn fact_of(goal: &Goal, call: &Call) -> Result<(Fact, Option<Asked>)> {
 fn validity(call: &mut Call, state: State, goal: &Goal, fact: &Fact, asked: Interval) -> Result<Validity> {
     let arguments = fact.values.iter().map(|value| Some(Expr::Const(value.clone()))).collect();
     let mut rule = goal.rule.clone();
-    rule.body[0].formula =
-        Formula::Atom(Atom { relation: fact.relation.clone(), arguments, statement: None, time: AtomTime::Same });
+    rule.body[0].formula = Formula::Atom(Atom {
+        relation: fact.relation.clone(),
+        arguments,
+        statement: None,
+        time: AtomTime::Same,
+        joined: Vec::new(),
+    });
     let answer = call.derive(state, &rule, asked)?;
     Ok(if answer.is_empty() { Validity::default() } else { answer.validity(0) })
 }

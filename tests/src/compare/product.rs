@@ -248,6 +248,7 @@ pub fn row(values: &[whilom::Value], intervals: &[Interval]) -> Row {
         whilom::Value::Int(whole) => Value::whole(*whole),
         whilom::Value::Float(float) => Value::Number(Number::Float(float.to_bits())),
         whilom::Value::String(text) => Value::text(text),
+        whilom::Value::Decimal(_) | whilom::Value::List(_) | whilom::Value::Null => Value::Failed,
         whilom::Value::Bool(bool) => Value::Bool(*bool),
         whilom::Value::Time(time) => Value::Time(time.0),
         whilom::Value::Duration(duration) => Value::Duration(duration.0),

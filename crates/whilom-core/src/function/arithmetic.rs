@@ -1,67 +1,77 @@
 //! Arithmetic on numbers, times and durations.
 
 use super::{Fault, Outcome};
-use crate::{Duration, Time, Value};
+use crate::decimal::{Rounded, Rounding};
+use crate::{Decimal, Duration, Time, Value};
 
 pub(super) fn add(a: &Value, b: &Value) -> Outcome {
     match (a, b) {
-        (Value::Int(a), Value::Int(b)) => integer(i128::from(*a) + i128::from(*b)),
         (Value::Time(time), Value::Duration(by)) | (Value::Duration(by), Value::Time(time)) => shift(*time, *by),
         (Value::Duration(a), Value::Duration(b)) => sum(*a, *b).map(Value::Duration),
-        _ => number(float(a)? + float(b)?),
+        _ => exactly(a, b, Decimal::add),
     }
 }
 
 pub(super) fn subtract(a: &Value, b: &Value) -> Outcome {
     match (a, b) {
-        (Value::Int(a), Value::Int(b)) => integer(i128::from(*a) - i128::from(*b)),
         (Value::Time(time), Value::Duration(by)) => shift(*time, -*by),
         (Value::Time(Time(a)), Value::Time(Time(b))) | (Value::Duration(Duration(a)), Value::Duration(Duration(b))) => {
             sum(Duration(*a), -Duration(*b)).map(Value::Duration)
         }
-        _ => number(float(a)? - float(b)?),
+        _ => exactly(a, b, |a, b| a.add(-b)),
     }
 }
 
 pub(super) fn multiply(a: &Value, b: &Value) -> Outcome {
     match (a, b) {
-        (Value::Int(a), Value::Int(b)) => integer(i128::from(*a) * i128::from(*b)),
         (Value::Duration(length), factor) | (factor, Value::Duration(length)) => match factor {
-            _ if !length.is_finite() => scale_infinite(*length, float(factor)?),
+            _ if !length.is_finite() => scale_infinite(*length, decimal(factor)?),
             Value::Int(factor) => duration(i128::from(length.0) * i128::from(*factor)),
-            _ => duration((length.0 as f64 * float(factor)?).floor() as i128),
+            _ => floored_duration(decimal(factor)?.multiply(length.0.into()).map(|product| product.number)),
         }
         .map(Value::Duration),
-        _ => number(float(a)? * float(b)?),
+        _ => exactly(a, b, Decimal::multiply),
     }
+}
+
+/// A result with too many digits is rounded, unless it comes from counting: a rounded id or hash would be wrong with
+/// no sign of it. A float such as `1e300` is whole, but is no count.
+#[inline]
+fn exactly(a: &Value, b: &Value, operation: impl Fn(Decimal, Decimal) -> Option<Rounded>) -> Outcome {
+    let Rounded { number, is_exact } = operation(decimal(a)?, decimal(b)?).ok_or(Fault::NotFinite)?;
+    let is_count = |value: &Value| match value {
+        Value::Decimal(decimal) => decimal.exponent() >= 0,
+        other => matches!(other, Value::Int(_)),
+    };
+    if !is_exact && is_count(a) && is_count(b) { Err(Fault::TooManyDigits) } else { Ok(number.into()) }
 }
 
 pub(super) fn divide(a: &Value, b: &Value) -> Outcome {
     match (a, b) {
-        (Value::Int(_) | Value::Float(_) | Value::Duration(_), Value::Int(0))
+        (Value::Int(_) | Value::Float(_) | Value::Decimal(_) | Value::Duration(_), Value::Int(0))
         | (Value::Duration(_), Value::Duration(Duration::ZERO)) => Err(Fault::DivisionByZero),
         (Value::Duration(a), Value::Duration(_)) if !a.is_finite() => Err(Fault::NotFinite),
         (Value::Duration(_), Value::Duration(b)) if !b.is_finite() => Ok(Value::Int(0)),
         (Value::Int(a), Value::Int(b)) | (Value::Duration(Duration(a)), Value::Duration(Duration(b))) => {
             match floored(*a, *b)? {
                 (quotient, 0) => integer(quotient),
-                _ => number(*a as f64 / *b as f64),
+                _ => number(Decimal::from(*a).divide((*b).into())),
             }
         }
         (Value::Duration(length), divisor) => match divisor {
-            _ if !length.is_finite() => scale_infinite(*length, float(divisor)?),
+            _ if !length.is_finite() => scale_infinite(*length, decimal(divisor)?),
             Value::Int(divisor) => duration(floored(length.0, *divisor)?.0),
-            _ => duration((length.0 as f64 / float(divisor)?).floor() as i128),
+            _ => floored_duration(Decimal::from(length.0).divide_floored(decimal(divisor)?).0),
         }
         .map(Value::Duration),
-        _ => number(float(a)? / float(b)?),
+        _ => number(decimal(a)?.divide(decimal(b)?)),
     }
 }
 
 pub(super) fn floor_divide(a: &Value, b: &Value) -> Outcome {
     match whole_operands(a, b) {
         Some((a, b)) => integer(floored(a, b)?.0),
-        None => number(floored_floats(float(a)?, float(b)?)?.0),
+        None => number(decimal(a)?.divide_floored(divisor(b)?).0),
     }
 }
 
@@ -69,30 +79,39 @@ pub(super) fn modulo(a: &Value, b: &Value) -> Outcome {
     match (whole_operands(a, b), a) {
         (Some((a, b)), Value::Duration(_)) => duration(floored(a, b)?.1).map(Value::Duration),
         (Some((a, b)), _) => integer(floored(a, b)?.1),
-        (None, _) => number(floored_floats(float(a)?, float(b)?)?.1),
+        (None, _) => number(decimal(a)?.divide_floored(divisor(b)?).1),
     }
 }
 
 pub(super) fn negate(a: &Value) -> Outcome {
     match a {
-        Value::Int(a) => integer(-i128::from(*a)),
         Value::Duration(a) => Ok(Value::Duration(-*a)),
         Value::Time(a) if !a.is_finite() => Ok(Value::Time(Time(!a.0))),
-        _ => number(-float(a)?),
+        Value::Float(a) => Ok(Value::Float(-a)),
+        _ => Ok((-decimal(a)?).into()),
     }
 }
 
 pub(super) fn abs(a: &Value) -> Outcome {
-    let is_negative = if let Value::Duration(a) = a { a.0 < 0 } else { float(a)? < 0.0 };
+    let is_negative = match a {
+        Value::Duration(a) => a.0 < 0,
+        Value::Float(a) => *a < 0.0,
+        _ => decimal(a)?.coefficient() < 0,
+    };
     if is_negative { negate(a) } else { Ok(a.clone()) }
 }
 
-pub(super) fn to_whole(a: &Value, rounding: fn(f64) -> f64) -> Outcome {
-    if let Value::Int(_) = a { Ok(a.clone()) } else { number(rounding(float(a)?)) }
+pub(super) fn round(a: &Value, digits: &Value, rounding: Rounding) -> Outcome {
+    match (a, digits) {
+        (Value::Int(_), Value::Int(0..)) => Ok(a.clone()),
+        // No number has a digit further from its point.
+        (_, Value::Int(digits)) => number(decimal(a)?.round(*digits.clamp(&-400, &400) as i32, rounding)),
+        _ => Err(Fault::WrongType),
+    }
 }
 
 pub(super) fn sqrt(a: &Value) -> Outcome {
-    number(float(a)?.sqrt())
+    number(decimal(a)?.sqrt())
 }
 
 pub(super) fn pow(base: &Value, exponent: &Value) -> Outcome {
@@ -103,20 +122,25 @@ pub(super) fn pow(base: &Value, exponent: &Value) -> Outcome {
             let power = u32::try_from(*exponent).ok().and_then(|exponent| base.checked_pow(exponent));
             power.map(Value::Int).ok_or(Fault::Overflow)
         }
-        _ => number(float(base)?.powf(float(exponent)?)),
+        _ => number(decimal(base)?.pow(decimal(exponent)?)),
     }
 }
 
-fn float(value: &Value) -> Outcome<f64> {
-    match value {
-        Value::Int(int) => Ok(*int as f64),
-        Value::Float(float) => Ok(*float),
-        _ => Err(Fault::WrongType),
-    }
+#[inline]
+fn decimal(value: &Value) -> Outcome<Decimal> {
+    value.as_decimal().ok_or(Fault::WrongType)
 }
 
-fn number(float: f64) -> Outcome {
-    Value::number(float).ok_or(Fault::NotFinite)
+fn divisor(value: &Value) -> Outcome<Decimal> {
+    Some(decimal(value)?).filter(|divisor| *divisor != Decimal::ZERO).ok_or(Fault::DivisionByZero)
+}
+
+fn number(result: Option<Decimal>) -> Outcome {
+    result.map(Value::from).ok_or(Fault::NotFinite)
+}
+
+fn floored_duration(millis: Option<Decimal>) -> Outcome<Duration> {
+    duration(millis.and_then(|millis| millis.round(0, Rounding::Floor)?.scaled_to(0)).ok_or(Fault::Overflow)?)
 }
 
 fn integer(wide: i128) -> Outcome {
@@ -143,10 +167,10 @@ fn shift(time: Time, by: Duration) -> Outcome {
     moved.map(Value::Time).ok_or(Fault::OffTimeline)
 }
 
-fn scale_infinite(length: Duration, factor: f64) -> Outcome<Duration> {
-    match factor {
-        0.0 => Err(Fault::NotFinite),
-        ..0.0 => Ok(-length),
+fn scale_infinite(length: Duration, factor: Decimal) -> Outcome<Duration> {
+    match factor.coefficient() {
+        0 => Err(Fault::NotFinite),
+        ..0 => Ok(-length),
         _ => Ok(length),
     }
 }
@@ -164,15 +188,4 @@ fn floored(a: i64, b: i64) -> Outcome<(i128, i128)> {
     let (a, b) = (i128::from(a), i128::from(b));
     let quotient = (a * b.signum()).checked_div_euclid(b.abs()).ok_or(Fault::DivisionByZero)?;
     Ok((quotient, a - quotient * b))
-}
-
-fn floored_floats(a: f64, b: f64) -> Outcome<(f64, f64)> {
-    if b == 0.0 {
-        return Err(Fault::DivisionByZero);
-    }
-    // `%` is exact, so the quotient taken from it agrees with the remainder where `floor(a / b)` might not.
-    let remainder = a % b;
-    let quotient = ((a - remainder) / b).round();
-    let overshoots = remainder != 0.0 && (remainder < 0.0) != (b < 0.0);
-    Ok(if overshoots { (quotient - 1.0, remainder + b) } else { (quotient, remainder) })
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{brief, wrong_types};
+use super::wrong_types;
 use crate::{Error, Result, Value};
 
 /// A comparison of two values.
@@ -23,14 +23,14 @@ impl Comparison {
         ["=", "!=", "<", "<=", ">", ">="][self as usize]
     }
 
-    /// Whether it holds, or a `type` error that names the values.
+    /// Whether it holds, or a `type` error that names the values. `null` is in no order.
     #[inline]
     pub fn holds(self, left: &Value, right: &Value) -> Result<bool> {
         match (left, right) {
             (Value::Int(left), Value::Int(right)) => Ok(self.accepts(left.cmp(right))),
-            _ if matches!(self, Self::Equal | Self::NotEqual) || left.kind() == right.kind() => {
-                Ok(self.accepts(left.cmp(right)))
-            }
+            _ if matches!(self, Self::Equal | Self::NotEqual) => Ok(self.accepts(left.cmp(right))),
+            (Value::Null, _) | (_, Value::Null) => Ok(false),
+            _ if left.kind() == right.kind() => Ok(self.accepts(left.cmp(right))),
             _ => Err(self.error(left, right)),
         }
     }
@@ -50,7 +50,7 @@ impl Comparison {
 
     #[cold]
     fn error(self, left: &Value, right: &Value) -> Error {
-        let call = format!("{} {} {}", brief(left), self.name(), brief(right));
+        let call = format!("{} {} {}", left.brief(), self.name(), right.brief());
         let expected = "two values of one type: convert one with `number`, `string` or `time`, or give it a unit";
         wrong_types(&call, self.name(), expected, &[left.clone(), right.clone()])
     }

@@ -3,34 +3,32 @@
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Fault, Function, Outcome};
-use crate::{Duration, Time, Value};
+use super::{Fault, Function, Outcome, arithmetic};
+use crate::decimal::Rounding;
+use crate::{Decimal, Duration, ParseDecimalError, Time, Value};
 
 pub(super) fn to_number(value: &Value) -> Outcome {
     let text = match value {
-        Value::Int(_) | Value::Float(_) => return Ok(value.clone()),
+        Value::Int(_) | Value::Float(_) | Value::Decimal(_) => return Ok(value.clone()),
         Value::String(text) => text.trim(),
         _ => return Err(Fault::WrongType),
     };
-    match text.parse::<i64>() {
-        Ok(int) => Ok(Value::Int(int)),
-        Err(_) if is_whole(text) => Err(Fault::Overflow),
-        // Rust also reads `inf` and `NaN`, which have no digit.
-        Err(_) if !text.contains(|c: char| c.is_ascii_digit()) => Err(Fault::WrongType),
-        Err(_) => Value::number(text.parse().map_err(|_| Fault::WrongType)?).ok_or(Fault::NotFinite),
+    match text.parse::<Decimal>() {
+        Err(ParseDecimalError::NotANumber) => Err(Fault::WrongType),
+        Err(_) if !text.contains(['.', 'e', 'E']) => Err(Fault::TooManyDigits),
+        Err(ParseDecimalError::TooLarge) => Err(Fault::NotFinite),
+        Ok(number) | Err(ParseDecimalError::Inexact(number)) => Ok(number.into()),
     }
-}
-
-fn is_whole(text: &str) -> bool {
-    let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
-    !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 pub(super) fn to_time(value: &Value) -> Outcome {
     let time = match value {
         Value::Time(time) => Ok(*time),
         Value::Int(millis) => Time::from_millis(*millis).ok_or(Fault::OffTimeline),
-        Value::Float(millis) => Time::from_millis(millis.floor() as i64).ok_or(Fault::OffTimeline),
+        Value::Float(_) | Value::Decimal(_) => match arithmetic::round(value, &Value::Int(0), Rounding::Floor)? {
+            Value::Int(millis) => Time::from_millis(millis).ok_or(Fault::OffTimeline),
+            _ => Err(Fault::OffTimeline),
+        },
         Value::String(text) => Time::parse(text.trim()).ok_or(Fault::WrongType),
         _ => Err(Fault::WrongType),
     };
@@ -49,24 +47,33 @@ pub(super) fn part_of(time: Time, part: Function) -> Outcome {
     }))
 }
 
-/// Nodes are stored, so this encoding is fixed for ever: for each value a tag byte, then eight little-endian bytes,
-/// which for a string are its length and are followed by its UTF-8; a node has its sixteen bytes instead.
 pub(super) fn node(arguments: &[Value]) -> Value {
-    let mut bytes = SmallVec::<[u8; 256]>::new();
-    for argument in arguments {
-        let (tag, word, rest): (u8, Option<u64>, &[u8]) = match argument {
-            Value::Int(int) => (b'i', Some(*int as u64), &[]),
-            Value::Float(float) => (b'f', Some(float.to_bits()), &[]),
-            Value::String(text) => (b's', Some(text.len() as u64), text.as_bytes()),
-            Value::Bool(bool) => (b'b', Some(u64::from(*bool)), &[]),
-            Value::Time(Time(millis)) => (b't', Some(*millis as u64), &[]),
-            Value::Duration(Duration(millis)) => (b'd', Some(*millis as u64), &[]),
-            Value::Statement(id) => (b'#', Some(*id), &[]),
-            Value::Node(node) => (b'n', None, node),
-        };
-        bytes.push(tag);
-        bytes.extend(word.into_iter().flat_map(u64::to_le_bytes));
-        bytes.extend_from_slice(rest);
-    }
+    let mut bytes = SmallVec::new();
+    arguments.iter().for_each(|argument| encode(argument, &mut bytes));
     Value::Node(xxh3_128(&bytes).to_be_bytes())
+}
+
+/// Nodes are stored, so this encoding is fixed for ever: a tag byte, then eight little-endian bytes. For a string they
+/// are its length, and its UTF-8 follows. For a list they count the items that follow. For a long decimal they are its
+/// exponent, and its coefficient's sixteen follow. A node has its sixteen bytes instead, and `null` has none.
+fn encode(value: &Value, bytes: &mut SmallVec<[u8; 256]>) {
+    let (tag, word, rest): (u8, Option<u64>, &[u8]) = match value {
+        Value::Int(int) => (b'i', Some(*int as u64), &[]),
+        Value::Float(float) => (b'f', Some(float.to_bits()), &[]),
+        Value::Decimal(long) => (b'x', Some(i64::from(long.exponent()) as u64), &long.coefficient().to_le_bytes()),
+        Value::String(text) => (b's', Some(text.len() as u64), text.as_bytes()),
+        Value::Bool(bool) => (b'b', Some(u64::from(*bool)), &[]),
+        Value::Time(Time(millis)) => (b't', Some(*millis as u64), &[]),
+        Value::Duration(Duration(millis)) => (b'd', Some(*millis as u64), &[]),
+        Value::Statement(id) => (b'#', Some(*id), &[]),
+        Value::Node(node) => (b'n', None, node),
+        Value::List(list) => (b'l', Some(list.len() as u64), &[]),
+        Value::Null => (b'0', None, &[]),
+    };
+    bytes.push(tag);
+    bytes.extend(word.into_iter().flat_map(u64::to_le_bytes));
+    bytes.extend_from_slice(rest);
+    if let Value::List(list) = value {
+        list.iter().for_each(|item| encode(item, bytes));
+    }
 }

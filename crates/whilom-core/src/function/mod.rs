@@ -3,6 +3,7 @@
 mod arithmetic;
 mod comparison;
 mod convert;
+mod lists;
 mod pattern;
 mod predicate;
 mod text;
@@ -12,6 +13,7 @@ use std::ops::RangeInclusive;
 pub use comparison::Comparison;
 pub use predicate::{Allen, Predicate};
 
+use crate::decimal::Rounding;
 use crate::{Error, ErrorCode, Result, Type, Value};
 
 /// An arithmetic operator or a function.
@@ -25,6 +27,12 @@ pub enum Function {
     FloorDivide,
     Modulo,
     Negate,
+    /// `[A, B, …]`.
+    List,
+    /// The item of a list at an index, which takes a pattern apart. No text can call it.
+    Item,
+    /// For `member`: the last index of a list or, given an index, the item there. No text can call it.
+    Member,
     Abs,
     Round,
     Floor,
@@ -49,13 +57,14 @@ pub enum Function {
     Day,
     Hour,
     Weekday,
+    Coalesce,
 }
 
 /// The most arguments of a function that takes any number.
-const MANY: usize = 64;
+const MANY: usize = 255;
 
 /// Each function, in the order of the enum, with its name, its numbers of arguments and what they must be.
-const TABLE: [(Function, &str, RangeInclusive<usize>, &str); 31] = [
+const TABLE: [(Function, &str, RangeInclusive<usize>, &str); 35] = [
     (Function::Add, "+", 2..=2, "two numbers, two durations, or a time and a duration (`concat` joins strings)"),
     (Function::Subtract, "-", 2..=2, "two numbers, two times, two durations, or a time and a duration"),
     (Function::Multiply, "*", 2..=2, "two numbers, or a duration and a number"),
@@ -63,16 +72,19 @@ const TABLE: [(Function, &str, RangeInclusive<usize>, &str); 31] = [
     (Function::FloorDivide, "div", 2..=2, "two numbers or two finite durations"),
     (Function::Modulo, "mod", 2..=2, "two numbers or two finite durations"),
     (Function::Negate, "-", 1..=1, "a number or a duration"),
+    (Function::List, "[…]", 0..=usize::MAX, "any values"),
+    (Function::Item, "item", 2..=2, "any value and an index"),
+    (Function::Member, "member", 1..=2, "a list"),
     (Function::Abs, "abs", 1..=1, "a number or a duration"),
-    (Function::Round, "round", 1..=1, "a number"),
+    (Function::Round, "round", 1..=2, "a number, and a whole number of digits"),
     (Function::Floor, "floor", 1..=1, "a number"),
     (Function::Ceil, "ceil", 1..=1, "a number"),
     (Function::Sqrt, "sqrt", 1..=1, "a number"),
     (Function::Pow, "pow", 2..=2, "two numbers"),
     (Function::Min, "min", 2..=MANY, "values of one type"),
     (Function::Max, "max", 2..=MANY, "values of one type"),
-    (Function::Concat, "concat", 1..=MANY, "strings (`string(X)` makes one of any value)"),
-    (Function::Length, "length", 1..=1, "a string"),
+    (Function::Concat, "concat", 1..=MANY, "only strings (`string(X)` makes one of any value), or only lists"),
+    (Function::Length, "length", 1..=1, "a string or a list"),
     (Function::Lower, "lower", 1..=1, "a string"),
     (Function::Upper, "upper", 1..=1, "a string"),
     (Function::Trim, "trim", 1..=1, "a string"),
@@ -87,6 +99,7 @@ const TABLE: [(Function, &str, RangeInclusive<usize>, &str); 31] = [
     (Function::Day, "day", 1..=1, "a time"),
     (Function::Hour, "hour", 1..=1, "a time"),
     (Function::Weekday, "weekday", 1..=1, "a time"),
+    (Function::Coalesce, "coalesce", 1..=MANY, "any values"),
 ];
 
 /// Why a function has no result. It becomes an [`Error`] only off the hot path.
@@ -94,10 +107,12 @@ const TABLE: [(Function, &str, RangeInclusive<usize>, &str); 31] = [
 enum Fault {
     WrongType,
     Overflow,
+    TooManyDigits,
     DivisionByZero,
     NotFinite,
     OffTimeline,
     TooLong,
+    ListTooLarge,
 }
 
 type Outcome<T = Value> = Result<T, Fault>;
@@ -118,9 +133,9 @@ impl Function {
         TABLE[self as usize].1
     }
 
-    /// Whether it is written before or between its operands.
+    /// Whether it is written with symbols around its operands, and not called by name.
     pub fn is_operator(self) -> bool {
-        self as usize <= Self::Negate as usize
+        self as usize <= Self::Member as usize
     }
 
     /// How many arguments it takes.
@@ -128,14 +143,16 @@ impl Function {
         TABLE[self as usize].2.clone()
     }
 
-    /// The type of its result, where that does not depend on the arguments.
+    /// The type of its result, where that does not depend on the arguments. Any result may also be `null`.
     pub fn result_type(self) -> Option<Type> {
         use Function::*;
         match self {
             Add | Subtract | Multiply | Divide | Modulo | Negate | Abs | Min | Max => None,
+            Item | Member | Concat | Coalesce => None,
+            List => Some(Type::List),
             FloorDivide | Round | Floor | Ceil | Sqrt | Pow | Length | Number => Some(Type::Number),
             EpochMs | Year | Month | Day | Hour | Weekday => Some(Type::Number),
-            Concat | Lower | Upper | Trim | Substr | String => Some(Type::String),
+            Lower | Upper | Trim | Substr | String => Some(Type::String),
             Time => Some(Type::Time),
             Node => Some(Type::Node),
         }
@@ -171,6 +188,13 @@ impl Function {
     fn apply_in_general(self, arguments: &[Value]) -> Outcome {
         use Function::*;
         match (self, arguments) {
+            (List, _) => lists::list(arguments.iter().cloned()),
+            (Item, [list, Value::Int(index)]) => Ok(lists::item(list, *index)),
+            (Member, [Value::Null]) => Ok(Value::Int(-1)),
+            (Member, [Value::List(list)]) => Ok(Value::Int(list.len() as i64 - 1)),
+            (Member, [list @ Value::List(_), Value::Int(index)]) => Ok(lists::item(list, *index)),
+            (Coalesce, _) => Ok(arguments.iter().find(|value| !value.is_null()).cloned().into()),
+            _ if arguments.iter().any(Value::is_null) => Ok(Value::Null),
             (Add, [a, b]) => arithmetic::add(a, b),
             (Subtract, [a, b]) => arithmetic::subtract(a, b),
             (Multiply, [a, b]) => arithmetic::multiply(a, b),
@@ -179,14 +203,17 @@ impl Function {
             (Modulo, [a, b]) => arithmetic::modulo(a, b),
             (Negate, [a]) => arithmetic::negate(a),
             (Abs, [a]) => arithmetic::abs(a),
-            (Round, [a]) => arithmetic::to_whole(a, f64::round),
-            (Floor, [a]) => arithmetic::to_whole(a, f64::floor),
-            (Ceil, [a]) => arithmetic::to_whole(a, f64::ceil),
+            (Round, [a]) => arithmetic::round(a, &Value::Int(0), Rounding::HalfAwayFromZero),
+            (Round, [a, digits]) => arithmetic::round(a, digits, Rounding::HalfAwayFromZero),
+            (Floor, [a]) => arithmetic::round(a, &Value::Int(0), Rounding::Floor),
+            (Ceil, [a]) => arithmetic::round(a, &Value::Int(0), Rounding::Ceiling),
             (Sqrt, [a]) => arithmetic::sqrt(a),
             (Pow, [a, b]) => arithmetic::pow(a, b),
             (Min | Max, [first, rest @ ..]) if rest.iter().all(|other| other.kind() == first.kind()) => {
                 Ok(rest.iter().fold(first, if self == Min { Ord::min } else { Ord::max }).clone())
             }
+            (Concat, [Value::List(_), ..]) => lists::concat(arguments),
+            (Length, [Value::List(a)]) => Ok(Value::Int(a.len() as i64)),
             (Concat, _) => text::concat(arguments),
             (Length, [Value::String(a)]) => Ok(Value::Int(a.chars().count() as i64)),
             (Lower, [Value::String(a)]) => text::string(&a.to_lowercase()),
@@ -207,13 +234,23 @@ impl Function {
     #[cold]
     fn error(self, fault: Fault, arguments: &[Value]) -> Error {
         let name = self.name();
+        if let (Self::Member, [other, ..]) = (self, arguments) {
+            let message =
+                format!("`member` takes a list as its second argument, not the {} {}", other.kind(), other.brief());
+            return Error::new(ErrorCode::Type, message);
+        }
         let call = match arguments {
-            [a, b] if self.is_operator() => format!("{} {name} {}", brief(a), brief(b)),
+            _ if self == Self::List => name.to_owned(),
+            [a, b] if self.is_operator() => format!("{} {name} {}", a.brief(), b.brief()),
             _ => call_text(name, arguments),
         };
         let (code, problem) = match fault {
             Fault::WrongType => return wrong_types(&call, name, TABLE[self as usize].3, arguments),
             Fault::Overflow => (ErrorCode::Arithmetic, "overflows 64 bits: guard it with a comparison"),
+            Fault::TooManyDigits => {
+                (ErrorCode::Arithmetic, "overflows the 38 digits of a number: guard it with a comparison")
+            }
+            Fault::ListTooLarge => (ErrorCode::Limit, "passes 16 MiB or 64 levels, the limits for one list"),
             Fault::DivisionByZero => (ErrorCode::Arithmetic, "is a division by zero: guard it, as in `Y != 0`"),
             Fault::NotFinite => (ErrorCode::Arithmetic, "has no finite result: guard it with a comparison"),
             Fault::OffTimeline => (ErrorCode::Arithmetic, "overflows the years -9999 to 9999, where times lie"),
@@ -230,13 +267,5 @@ fn wrong_types(call: &str, name: &str, expected: &str, arguments: &[Value]) -> E
 }
 
 fn call_text(name: &str, arguments: &[Value]) -> String {
-    format!("{name}({})", arguments.iter().map(brief).collect::<Vec<_>>().join(", "))
-}
-
-/// A value for a message, with a long string cut.
-fn brief(value: &Value) -> String {
-    match value.as_str().and_then(|text| Some(&text[..text.char_indices().nth(60)?.0])) {
-        Some(start) => format!("{}…", Value::from(start)),
-        None => value.to_string(),
-    }
+    format!("{name}({})", arguments.iter().map(Value::brief).collect::<Vec<_>>().join(", "))
 }

@@ -9,8 +9,7 @@ use regex_automata::{Input, meta};
 use regex_syntax::ast::{self, Ast, ClassSetItem, Flag};
 use regex_syntax::hir::{self, Hir, HirKind};
 
-use super::brief;
-use crate::{Error, ErrorCode, Result};
+use crate::{Error, ErrorCode, Result, Value};
 
 const MOST_PATTERN_BYTES: usize = 64 << 10;
 const MOST_COMPILED_BYTES: usize = 2 << 20;
@@ -64,7 +63,7 @@ pub(super) fn matches(text: &str, source: &Arc<str>) -> Result<bool> {
 impl Pattern {
     fn new(source: &str) -> Result<Self> {
         let malformed = |cause: String| {
-            Error::new(ErrorCode::Type, format!("{} is not a regular expression: {cause}", brief(&source.into())))
+            Error::new(ErrorCode::Type, format!("{} is not a regular expression: {cause}", Value::from(source).brief()))
         };
         let tree = ast::parse::Parser::new().parse(source).map_err(|error| malformed(error.kind().to_string()))?;
         ast::visit(&tree, Classes::default()).map_err(|()| too_large(source))?;
@@ -93,7 +92,7 @@ impl Pattern {
         }
         let search = |automaton: &DFA| automaton.try_search_fwd(&mut automaton.create_cache(), &input).ok();
         self.automaton.as_ref().and_then(search).map(|found| found.is_some()).ok_or_else(|| {
-            let (pattern, bytes) = (brief(&source.into()), text.len());
+            let (pattern, bytes) = (Value::from(source).brief(), text.len());
             let fix = "simplify it, or search a part of the text";
             Error::new(
                 ErrorCode::Limit,
@@ -170,7 +169,7 @@ fn too_large(source: &str) -> Error {
     let message = format!(
         "the regular expression {} passes 64 KiB, 2 MiB once compiled, or {MOST_WIDE_CLASSES} classes such as `\\pL` \
          ({MOST_FOLDED_CLASSES} with `(?i)`): simplify it",
-        brief(&source.into())
+        Value::from(source).brief()
     );
     Error::new(ErrorCode::Limit, message)
 }

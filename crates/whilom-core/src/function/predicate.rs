@@ -84,6 +84,7 @@ impl Predicate {
             (Self::Starts, [Value::String(text), Value::String(part)]) => Ok(text.starts_with(&**part)),
             (Self::Ends, [Value::String(text), Value::String(part)]) => Ok(text.ends_with(&**part)),
             (Self::Matches, [Value::String(text), Value::String(pattern)]) => matches(text, pattern),
+            _ if arguments.iter().any(Value::is_null) => Ok(false),
             (Self::Allen(relation), [a, b, c, d]) if are_ends(arguments) => Ok(allen(a, b, c, d) == Some(relation)),
             _ => {
                 let expected = if let Self::Allen(_) = self { "four times, or four numbers" } else { "two strings" };

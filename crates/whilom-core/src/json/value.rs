@@ -3,44 +3,43 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Json, to_line};
-use crate::{Duration, Error, ErrorCode, Interval, Result, Time, Validity, Value};
+use crate::{Decimal, Duration, Error, ErrorCode, Interval, Result, Time, Validity, Value};
 
 /// The value that is written this way in JSON.
 pub fn value_from_json(json: &Json) -> Result<Value> {
     let value = match json {
         Json::Number(number) if number.is_f64() => number.as_f64().and_then(Value::number),
-        Json::Number(number) => return number.as_i64().map(Value::Int).ok_or_else(|| too_large(&number.to_string())),
+        Json::Number(number) => number.as_i128().and_then(|int| Decimal::new(int, 0)).map(Value::from),
         Json::String(text) if text.len() > Value::MAX_BYTES => {
             return Err(Error::new(ErrorCode::Limit, "a value may have at most 16 MiB"));
         }
         Json::String(text) => Some(text.as_str().into()),
         Json::Bool(bool) => Some((*bool).into()),
+        Json::Null => Some(Value::Null),
+        Json::Array(items) => return Value::list(items.iter().map(value_from_json).collect::<Result<Vec<_>>>()?),
         Json::Object(fields) if fields.len() == 1 => fields.iter().find_map(|(tag, inner)| tagged(tag, inner)),
         _ => None,
     };
     value.ok_or_else(|| {
         let shown: String = to_line(json).chars().take(80).collect();
         let message = format!(
-            "{shown} is not a value; write a number, a string, true, false, {{\"time\": \"2024-01-31T09:30:00Z\"}}, \
+            "{shown} is not a value; write a number, a string, true, false, null, an array, {{\"time\": \"2024-01-31T09:30:00Z\"}}, \
              {{\"duration\": milliseconds}}, {{\"statement\": 42}} or {{\"node\": \"32 hex digits\"}}"
         );
         Error::new(ErrorCode::Input, message)
     })
 }
 
-/// The value that a JSON text stands for. An integer beyond `i64` is refused, not rounded.
+/// The value that a JSON text stands for. A number is not rounded.
 pub fn value_from_text(text: &str) -> Result<Value> {
     let not_json =
         |error| Error::new(ErrorCode::Input, format!("the value is not JSON ({error}); a string needs double quotes"));
     let json: Json = serde_json::from_str(text).map_err(not_json)?;
-    if json.is_number() && !text.contains(['.', 'e', 'E']) {
-        return text.trim().parse().map(Value::Int).map_err(|_| too_large(text.trim()));
+    if json.is_number() {
+        let number = text.trim().parse::<Decimal>();
+        return number.map(Value::from).map_err(|cause| Error::new(ErrorCode::Input, format!("the value {cause}")));
     }
     value_from_json(&json)
-}
-
-fn too_large(digits: &str) -> Error {
-    Error::new(ErrorCode::Input, format!("the integer {digits} does not fit in 64 bits; pass it as a string"))
 }
 
 fn tagged(tag: &str, inner: &Json) -> Option<Value> {

@@ -3,18 +3,15 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use fsum::FSum;
-use whilom_core::{Code, Dictionary, Duration, Error, ErrorCode, Interval, Result, Rows, Time, Value, parallel};
+use whilom_core::{
+    Code, Dictionary, Duration, Error, ErrorCode, ExactSum, Interval, Result, Rows, Time, Value, parallel,
+};
 use whilom_plan::{Aggregation, Definition, RelationId};
 
 use crate::context::Context;
 use crate::data::index::Index;
 use crate::data::{batches, borrowed, gather};
 use crate::failure::Failure;
-
-/// Floats from this size up are summed apart, divided by [`SCALE`].
-const HUGE: f64 = 1e288;
-const SCALE: f64 = (1u128 << 64) as f64;
 
 /// The aggregate `id` of each group in `keys`, which are normalized. `index` has those groups of the aggregate's input.
 pub(crate) fn aggregate(context: &Context, id: RelationId, keys: &Rows, index: &Index) -> Result<Rows> {
@@ -108,16 +105,13 @@ impl Sweep<'_> {
 /// The bindings that hold at one instant.
 #[derive(Default)]
 struct State {
+    /// How many there are. Only `count` takes those whose value is `null`.
     count: i64,
     /// How often each value occurs: all of them for `min` and `max`, else those that cannot be added.
     ordered: BTreeMap<Value, usize>,
-    /// The exact sum of the integers, or of the durations' milliseconds.
-    whole: i128,
-    /// The exact sum of the other numbers, and how many there are.
-    floats: FSum,
-    float_count: i64,
-    /// The floats from [`HUGE`] up, divided by [`SCALE`] so that they cannot overflow on the way to a sum that fits.
-    huge: FSum,
+    numbers: ExactSum,
+    /// The sum of the finite durations.
+    millis: i128,
     /// How many values are durations, and how many of those are `inf` and `-inf`.
     durations: [i64; 3],
 }
@@ -129,19 +123,15 @@ impl State {
         self.count += sign;
         match (function, value) {
             (Aggregation::Count, _) => {}
+            (_, Value::Null) => self.count -= sign,
             (Aggregation::Min | Aggregation::Max, value) => self.tally(value, comes),
-            (_, Value::Int(int)) => self.whole += i128::from(int) * i128::from(sign),
-            (_, Value::Float(float)) => {
-                let (sum, scale) = if float.abs() < HUGE { (&mut self.floats, 1.0) } else { (&mut self.huge, SCALE) };
-                sum.add(float / scale * sign as f64);
-                self.float_count += sign;
-            }
+            (_, number @ (Value::Int(_) | Value::Float(_) | Value::Decimal(_))) => self.numbers.add(&number, sign),
             (_, Value::Duration(duration)) => {
                 self.durations[0] += sign;
                 match duration {
                     Duration::INF => self.durations[1] += sign,
                     Duration::NEG_INF => self.durations[2] += sign,
-                    Duration(millis) => self.whole += i128::from(millis) * i128::from(sign),
+                    Duration(millis) => self.millis += i128::from(millis) * i128::from(sign),
                 }
             }
             (_, other) => self.tally(other, comes),
@@ -184,35 +174,22 @@ impl State {
     /// The sum over `divisor`.
     fn total(&self, divisor: i64) -> Result<Value> {
         let out_of_range = |what: &str| Error::new(ErrorCode::Arithmetic, format!("the sum {what}"));
-        let (quotient, is_exact) = (self.whole.div_euclid(divisor.into()), self.whole % i128::from(divisor) == 0);
-        let integer =
-            || i64::try_from(quotient).map_err(|_| out_of_range(&format!("{quotient} does not fit in 64 bits")));
         match self.durations {
-            [0, ..] if self.float_count == 0 && is_exact => integer().map(Value::Int),
-            [0, ..] => Value::number(self.rounded_sum() / divisor as f64)
-                // A mean may fit where the sum does not.
-                .or_else(|| Value::number(self.huge.value() / divisor as f64 * SCALE))
-                .ok_or_else(|| out_of_range("is too large for a number")),
+            [0, ..] => {
+                let total = if divisor == 1 { self.numbers.total() } else { self.numbers.mean(divisor) };
+                total.ok_or_else(|| out_of_range("is too large for a number"))
+            }
             [count, ..] if count < self.count => {
                 Err(Error::new(ErrorCode::Type, "numbers and durations cannot be added up together"))
             }
-            [_, 0, 0] => integer().map(|millis| Value::Duration(Duration(millis))),
+            [_, 0, 0] => {
+                let millis = self.millis.div_euclid(divisor.into());
+                let length = i64::try_from(millis).map(|millis| Value::Duration(Duration(millis)));
+                length.map_err(|_| out_of_range(&format!("{millis} does not fit in 64 bits")))
+            }
             [_, _, 0] => Ok(Value::Duration(Duration::INF)),
             [_, 0, _] => Ok(Value::Duration(Duration::NEG_INF)),
             _ => Err(out_of_range("of inf and -inf has no value")),
         }
-    }
-
-    /// The integers and the huge floats join the exact sum in pieces that floats hold exactly.
-    fn rounded_sum(&self) -> f64 {
-        let (mut sum, mut huge) = (self.floats.clone(), self.huge.clone());
-        let pieces =
-            [self.whole >> 96 << 96, (self.whole >> 48 & 0xffff_ffff_ffff) << 48, self.whole & 0xffff_ffff_ffff];
-        sum.add_all(pieces.map(|piece| piece as f64));
-        while huge.value() != 0.0 {
-            sum.add(huge.value() * SCALE);
-            huge -= huge.value();
-        }
-        sum.value()
     }
 }

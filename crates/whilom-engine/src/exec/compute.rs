@@ -65,7 +65,7 @@ impl Pipeline<'_, '_> {
                 Ok(Verdict::Keep(false)) => {}
                 Ok(Verdict::Keep(true)) => matches.parents.push(row as u32),
                 Ok(Verdict::Add(value)) => {
-                    text_bytes += value.as_str().map_or(0, str::len);
+                    text_bytes += value.heap_bytes();
                     if text_bytes > 1 << 20 {
                         text.set(text_bytes).and_then(|()| context.env.guard.check(0))?;
                     }
@@ -161,23 +161,30 @@ fn judge(
 ) -> Result<Verdict> {
     let value = |at: usize| calculate(&calculations[at], rows, row, values);
     let integer = |at: usize| match *value(at)? {
-        Value::Int(int) => Ok(int),
+        Value::Int(int) => Ok(Some(int)),
+        Value::Null => Ok(None),
         ref other => Err(wrong_type("the ends of `between` must be integers", other)),
     };
     let time = || match *value(0)? {
         Value::Time(time) => Ok(time),
+        Value::Null => Err(Error::new(
+            ErrorCode::Type,
+            "`at`, `from` and `to` take a time, not null: for an open end, write `coalesce(To, inf)` or `coalesce(From, -inf)`",
+        )),
         ref other => Err(wrong_type("`at`, `from` and `to` take a time", other)),
     };
     Ok(match purpose {
         Purpose::Compare(how) => Verdict::Keep(how.holds(&*value(0)?, &*value(1)?)?),
         Purpose::Test(test) => Verdict::Keep(test.holds(&arguments(calculations, rows, row, values)?)?),
         Purpose::Assign => Verdict::Add(value(0)?.into_owned()),
-        Purpose::Range => Verdict::Range(integer(0)?, integer(1)?),
-        Purpose::Between => {
-            let range = integer(0)?..=integer(1)?;
-            Verdict::Keep(matches!(*value(2)?, Value::Int(int) if range.contains(&int)))
+        Purpose::Range => {
+            integer(0)?.zip(integer(1)?).map_or(Verdict::Keep(false), |(low, high)| Verdict::Range(low, high))
         }
-        Purpose::Time => Verdict::Keep(time()?.is_finite()),
+        Purpose::Between => {
+            let Some((low, high)) = integer(0)?.zip(integer(1)?) else { return Ok(Verdict::Keep(false)) };
+            Verdict::Keep(matches!(*value(2)?, Value::Int(int) if (low..=high).contains(&int)))
+        }
+        Purpose::Time => Verdict::Keep(!value(0)?.is_null() && time()?.is_finite()),
         Purpose::From => Verdict::Clip(Interval::new(time()?, Time::INF)),
         Purpose::To => Verdict::Clip(Interval::new(Time::NEG_INF, time()?)),
         Purpose::At => Verdict::Clip(Interval::instant(time()?)),
@@ -210,5 +217,5 @@ fn arguments(
 
 #[cold]
 fn wrong_type(rule: &str, value: &Value) -> Error {
-    Error::new(ErrorCode::Type, format!("{rule}, not the {} {value}", value.kind()))
+    Error::new(ErrorCode::Type, format!("{rule}, not the {} {}", value.kind(), value.brief()))
 }

@@ -79,6 +79,11 @@ impl<'a> Catalog<'a> {
         Relation::system(name).map(Cow::Borrowed).or_else(|| self.context.schema.relation(name)).map(KnownRelation::Old)
     }
 
+    /// Whether the script declares or creates the relation.
+    pub fn has_written(&self, name: &str) -> bool {
+        self.written.contains_key(name)
+    }
+
     pub fn insert(&mut self, relation: Relation) -> KnownRelation<'a> {
         let relation = Rc::new(relation);
         self.written.insert(relation.name.clone(), relation.clone());

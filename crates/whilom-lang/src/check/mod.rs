@@ -12,7 +12,7 @@ use whilom_core::{ErrorCode, Name, Place, Result, hinted};
 use self::catalog::Catalog;
 use crate::diagnostics::Diagnostics;
 use crate::parsed::{LocalRule, Parsed};
-use crate::{Parameters, RuleSet, Schema, Script, Write};
+use crate::{MEMBER, Parameters, RuleSet, Schema, Script, Write};
 
 /// Everything that a text is checked against.
 #[derive(Clone, Copy)]
@@ -35,13 +35,32 @@ struct Checker<'a> {
 impl Parsed {
     /// Makes the remaining checks, but for [`Parameters::check`].
     pub fn check(self, context: Context<'_>) -> Result<Script> {
-        check(self, context)
+        let has_member = || context.has_member_relation() || self.concludes(MEMBER);
+        check(
+            if self.with_member_relation.is_some() && has_member() { self.beside_member_relation() } else { self },
+            context,
+        )
+    }
+}
+
+impl Context<'_> {
+    fn has_member_relation(&self) -> bool {
+        self.rules.defines(MEMBER) || self.schema.relation(MEMBER).is_some()
     }
 }
 
 fn check(parsed: Parsed, context: Context<'_>) -> Result<Script> {
-    let Parsed { mut writes, goals, rules: local, constraints, materialized, doubtful, keeps_rules, mut diagnostics } =
-        parsed;
+    let Parsed {
+        mut writes,
+        goals,
+        rules: local,
+        constraints,
+        materialized,
+        doubtful,
+        keeps_rules,
+        mut diagnostics,
+        ..
+    } = parsed;
     if diagnostics.is_full() {
         diagnostics.outcome()?;
     }
@@ -53,6 +72,7 @@ fn check(parsed: Parsed, context: Context<'_>) -> Result<Script> {
     writes.iter().for_each(|write| checker.write(write));
     checker.catalog.finish_writes();
     checker.programs(&writes, &stored);
+    checker.member_relation(&stored);
     checker.local_rules(&local, keeps_rules || !goals.is_empty());
     for constraint in &constraints {
         checker.refuse_unstored("constraint", &constraint.rule.place);
@@ -91,6 +111,25 @@ impl Checker<'_> {
         self.diagnostics.is_quiet = false;
         self.constraint_names(stored);
         stored.check_strata(&stored.relations(), &mut self.diagnostics);
+    }
+
+    /// Refuses a new relation named `member` while a stored program has the built-in, whose meaning that would change.
+    fn member_relation(&mut self, stored: &RuleSet) {
+        if !self.catalog.has_written(MEMBER)
+            && (stored.has_programs_of(self.catalog.context.rules) || !stored.defines(MEMBER))
+        {
+            return;
+        }
+        for (name, program) in stored.programs() {
+            let mut rules =
+                program.rules.iter().map(|rule| &**rule).chain(program.constraints.iter().map(|own| &own.rule));
+            if let Some(rule) = rules.find(|rule| rule.has_member()) {
+                let message = format!(
+                    "the program `{name}` uses the built-in `member`, so no relation can have that name: choose another"
+                );
+                self.diagnostics.error(ErrorCode::Ambiguous, &rule.place, message);
+            }
+        }
     }
 
     fn local_rules(&mut self, local: &[LocalRule], are_used: bool) {

@@ -14,7 +14,7 @@ pub(super) fn type_of(expr: &Expr) -> Option<Type> {
         Expr::Const(value) => Some(value.kind()),
         Expr::Now => Some(Type::Time),
         Expr::Param(name) => name.starts_with('#').then_some(Type::Statement),
-        Expr::Var(_) => None,
+        Expr::Var(_) | Expr::Any => None,
         Expr::Apply(function, _) => function.result_type(),
     }
 }
@@ -131,7 +131,15 @@ impl<'a> Checker<'a> {
         head.arguments.iter().enumerate().for_each(|(position, expr)| self.column(typed, position, expr, place));
         head.time.expressions().for_each(|end| self.expect(end, Type::Time, place));
         if let Some(relation) = typed.filter(|relation| relation.declared) {
+            self.refuse_nulls(relation, &head.arguments, place);
             self.head_variables(rule, relation, head.arguments.iter().enumerate());
+        }
+    }
+
+    /// Reports each constant `null` among a fact's `arguments` that its column refuses.
+    pub(super) fn refuse_nulls(&mut self, relation: &Relation, arguments: &[Expr], place: &Place) {
+        for (position, _) in arguments.iter().enumerate().filter(|(_, expr)| type_of(expr) == Some(Type::Null)) {
+            self.diagnostics.take(relation.check_written(position, Type::Null), place);
         }
     }
 

@@ -121,7 +121,7 @@ impl<'a> Checker<'a> {
             }
             if let Some(relation) = relation.as_deref().filter(|relation| self.catalog.fixes_types(relation)) {
                 for (position, kind) in fact.values.iter().map(Value::kind).enumerate() {
-                    if let Err(error) = relation.check_type(position, kind) {
+                    if let Err(error) = relation.check_written(position, kind) {
                         self.diagnostics.push(error.at(&fact.place()));
                     }
                 }
@@ -134,6 +134,7 @@ impl<'a> Checker<'a> {
 
     fn assertion(&mut self, Assertion { relation, arguments, timing, place, .. }: &Assertion) {
         let relation = self.asserted_relation(relation, arguments.iter().map(type_of), place);
+        relation.iter().for_each(|relation| self.refuse_nulls(relation, arguments, place));
         self.written_columns(relation, arguments.iter().enumerate(), place);
         timing.expressions().for_each(|end| self.expect(end, Type::Time, place));
     }

@@ -38,6 +38,18 @@ pub(crate) struct Lowering<'a> {
     statements: HashSet<Name>,
     /// The values of the fact in hand; kept for its capacity.
     values: Vec<Value>,
+    /// Whether the text declares or concludes a relation named `member`.
+    has_member_relation: bool,
+}
+
+/// A text, and how it is to be read.
+#[derive(Clone, Debug)]
+pub(crate) struct Text {
+    pub source: Arc<SourceText>,
+    pub kind: TextKind,
+    /// The program whose body the whole text is.
+    pub definition: Option<Name>,
+    pub is_member_a_relation: bool,
 }
 
 impl<'a> Lowering<'a> {
@@ -51,22 +63,25 @@ impl<'a> Lowering<'a> {
             refused_programs: 0,
             statements: HashSet::default(),
             values: Vec::new(),
+            has_member_relation: false,
         }
     }
 
-    /// Reads a whole text, as the body of a program if `definition` names one.
-    pub fn read(
-        source: &'a Arc<SourceText>,
-        text_kind: TextKind,
-        definition: Option<&str>,
-        guard: &Guard,
-    ) -> Result<Parsed> {
-        let mut lowering = Self::new(source, text_kind, definition);
-        lowering.read_all(Parser::new(source, text_kind)?, guard)?;
-        if let Some(Err(error)) = definition.map(|name| names::check_identifier(name, "a program")) {
+    /// Reads a whole text.
+    pub fn read(text: Text, guard: &Guard) -> Result<Parsed> {
+        let mut lowering = Lowering::new(&text.source, text.kind, text.definition.as_deref());
+        let mut parser = Parser::new(&text.source, text.kind)?;
+        parser.is_member_a_relation = text.is_member_a_relation;
+        lowering.read_all(&mut parser, guard)?;
+        if let Some(Err(error)) = text.definition.as_ref().map(|name| names::check_identifier(name, "a program")) {
             lowering.parsed.diagnostics.push(error);
         }
-        Ok(lowering.parsed)
+        let (has_read_member, has_relation, parsed) =
+            (parser.has_read_member, lowering.has_member_relation, lowering.parsed);
+        match has_read_member.then(|| Text { is_member_a_relation: true, ..text }) {
+            Some(otherwise) if has_relation => Self::read(otherwise, guard),
+            with_member_relation => Ok(Parsed { with_member_relation, ..parsed }),
+        }
     }
 
     /// Takes statements that no parser made.
@@ -86,7 +101,7 @@ impl<'a> Lowering<'a> {
         lowering.parsed
     }
 
-    fn read_all(&mut self, mut parser: Parser<'a>, guard: &Guard) -> Result<()> {
+    fn read_all(&mut self, parser: &mut Parser<'a>, guard: &Guard) -> Result<()> {
         let (mut charge, mut kept, mut checked) = (guard.no_charge(), 0_usize, 0);
         while let Some(statement) = parser.next_statement() {
             let is_fact = self.program.is_none() && matches!(statement, Ok(Statement::Clause(_, _, None)));
@@ -193,6 +208,7 @@ impl<'a> Lowering<'a> {
             Statement::Clause(verb, heads, body) => self.clause(*verb, heads, body.as_ref(), statement, span)?,
             Statement::Declaration(relation) => {
                 names::check_writable(&relation.name)?;
+                self.has_member_relation |= *relation.name == *names::MEMBER;
                 self.parsed.writes.push(Write::Declare(relation.clone(), span.place(source)));
             }
             Statement::RetractId(id, suffix) => self.retract_statement(id, suffix, statement, span),
@@ -243,6 +259,7 @@ impl<'a> Lowering<'a> {
         let is_assertion = body.is_none() && (verb == Verb::Assert || (verb == Verb::None && is_script));
         for head in heads {
             names::check_writable(&head.atom.relation)?;
+            self.has_member_relation |= head.atom.relation == names::MEMBER;
             self.check_head_form(head, is_assertion, body.is_none() && (is_assertion || verb == Verb::Retract));
         }
         match (verb, body) {

@@ -120,7 +120,7 @@ impl<'a> Parser<'a> {
             Some(Ok(Value::Duration(length))) => return Ok(length),
             Some(Ok(Value::Int(0))) => return Ok(Duration::ZERO),
             Some(Ok(Value::Time(Time::INF))) => return Ok(Duration::INF),
-            Some(Ok(Value::Int(_) | Value::Float(_))) => {
+            Some(Ok(Value::Int(_) | Value::Float(_) | Value::Decimal(_))) => {
                 format!("`{text}` is a bare number, and a window needs a duration: give it a unit, as in `{text}d`")
             }
             Some(Err(error)) => return Err(error.at(&term.span.place(self.source))),
@@ -207,6 +207,11 @@ impl<'a> Parser<'a> {
                            write `from A` and compare `A`, or ask about one instant with `at T`";
             return Err(self.refuse(end.span, message));
         }
+        let is_member = atom.relation == names::MEMBER && atom.statement.is_none() && atom.suffix.is_absent();
+        if is_member && !self.is_member_a_relation && (2..=3).contains(&atom.arguments.len()) {
+            self.has_read_member = true;
+            return Ok(self.formula(FormulaKind::Member(atom.arguments), start));
+        }
         Ok(self.formula(FormulaKind::Atom(atom), start))
     }
 
@@ -289,7 +294,7 @@ impl<'a> Parser<'a> {
             (Value::Int(year @ 1000..=9999), TermKind::Const(_)) => {
                 (ErrorCode::Syntax, format!("write a date, as in `{year}-01-01`, or `time(N)` for epoch milliseconds"))
             }
-            (Value::Int(_) | Value::Float(_), _) => {
+            (Value::Int(_) | Value::Float(_) | Value::Decimal(_), _) => {
                 (ErrorCode::Syntax, "write a date, as in `2024-03-01`, or `time(N)` for epoch milliseconds".into())
             }
             (Value::Duration(_), _) => (ErrorCode::Type, format!("add it to a time, as in `now + {value}`")),
@@ -309,7 +314,7 @@ impl<'a> Parser<'a> {
                 Kind::Comma | Kind::Semicolon | Kind::Dot | Kind::End | Kind::Compare(_) | Kind::Implies => {
                     return None;
                 }
-                Kind::CloseParen | Kind::CloseBrace => return None,
+                Kind::CloseParen | Kind::CloseBracket | Kind::CloseBrace => return None,
                 _ => position = self.after(position),
             }
         }

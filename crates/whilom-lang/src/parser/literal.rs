@@ -1,6 +1,6 @@
 //! The value of a literal token.
 
-use whilom_core::{Duration, Error, ErrorCode, Result, Time, Value};
+use whilom_core::{Decimal, Duration, Error, ErrorCode, ParseDecimalError, Result, Time, Value};
 
 use crate::diagnostics::excerpt;
 use crate::lexer::Kind;
@@ -37,24 +37,25 @@ fn date(text: &str, negative: bool) -> Result<Value> {
 }
 
 fn quantity(text: &str, negative: bool) -> Result<Value> {
+    if let (Ok(int), false) = (text.parse::<i64>(), text.starts_with('0')) {
+        return Ok(Value::Int(if negative { -int } else { int }));
+    }
     let digits_from = |start: usize| start + text[start..].bytes().take_while(u8::is_ascii_digit).count();
     let whole = digits_from(0);
     if whole > 1 && text.starts_with('0') {
         return Err(refuse(text, "has a leading zero, which a number would lose: quote it, or drop the zero"));
     }
-    if whole == text.len() {
-        let magnitude = text.parse::<u64>().ok().map(i128::from);
-        let int = magnitude.and_then(|magnitude| i64::try_from(if negative { -magnitude } else { magnitude }).ok());
-        let problem = "does not fit a 64-bit integer: quote it if it is an id, or add `.0` for the nearest float";
-        return int.map(Value::Int).ok_or_else(|| refuse(text, problem));
-    }
-    if let Ok(float) = text.parse::<f64>() {
-        // Through a float, `9007199254740993.0` would not be the integer that it spells.
-        let is_whole =
-            text[whole..].strip_prefix('.').is_some_and(|fraction| fraction.bytes().all(|digit| digit == b'0'));
-        let exact = is_whole.then(|| quantity(&text[..whole], negative).ok()).flatten();
-        let number = exact.or_else(|| Value::number(if negative { -float } else { float }));
-        return number.ok_or_else(|| refuse(text, "is too large for a number: quote it if it is text"));
+    match text.parse::<Decimal>() {
+        Err(ParseDecimalError::NotANumber) => {}
+        Err(_) if whole == text.len() => {
+            return Err(refuse(text, "has more than 38 digits: quote it if it is an id, or add `.0` to round it"));
+        }
+        Err(ParseDecimalError::TooLarge) => {
+            return Err(refuse(text, "is too large for a number: quote it if it is text"));
+        }
+        Ok(number) | Err(ParseDecimalError::Inexact(number)) => {
+            return Ok(if negative { -number } else { number }.into());
+        }
     }
     let end = if text[whole..].starts_with('.') { digits_from(whole + 1) } else { whole };
     let fraction = text[whole..end].trim_start_matches('.');

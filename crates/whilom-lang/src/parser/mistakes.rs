@@ -74,7 +74,7 @@ impl Parser<'_> {
             (Kind::Word | Kind::Variable, "and" | "AND") => "write `,` for \"and\"",
             (Kind::Word | Kind::Variable, "or" | "OR") => "write `;` for \"or\"",
             (Kind::Word, "if") => "write `:-` for \"if\"",
-            (Kind::Word, "in") => "there are no lists, so write `between(Lo, Hi, X)`, `(X = a ; X = b)` or a relation",
+            (Kind::Word, "in") => "write `member(X, [a, b])` or `between(Lo, Hi, X)`",
             (Kind::Word, "since" | "until") => "`since` and `until` belong in bodies; a fact takes `from T` and `to T`",
             (Kind::Word, "at" | "from" | "to" | "as") => "a suffix belongs directly after one atom",
             (Kind::Compare(Comparison::Less), _) if next == Kind::Minus => "write `:-` between a head and its body",
@@ -82,7 +82,8 @@ impl Parser<'_> {
             (Kind::Implies, _) => "`=>` belongs in a constraint; a rule is `head :- Body.`, and \"at least\" is `>=`",
             (Kind::If, _) if self.position == 0 => "a denial is `constraint NAME :- Body.`, and a goal `?- Body.`",
             (Kind::If | Kind::Ask, _) => "a `.` may be missing before this statement, or a `)` in it",
-            (Kind::OpenBracket, _) => "there are no lists, so give each element a fact of its own",
+            (Kind::OpenBracket, _) => "to take an item of a list, write `member(X, List, Index)` or `[A, B] = List`",
+            (Kind::Question, _) => "a goal is `?- Body.`",
             (Kind::OpenBrace, _) => {
                 "an aggregate is `N = count : { Body }`, or has `sum E`, `min E`, `max E` or `mean E`"
             }
@@ -215,7 +216,7 @@ fn stray(text: &str) -> String {
         "←" => "write `:-`",
         "−" | "–" | "—" => "write a plain `-`",
         "#" => "a comment starts with `%` or `//`, and a statement's id is `#42`",
-        "?" => "a goal is `?- Body.`",
+
         "$" => "a parameter is `$name`",
         "@" => "a time is `at T` or `from A to B`; quote a string that has it",
         "`" => "quote a string with `\"`, and leave out any Markdown fence",

@@ -36,10 +36,13 @@ pub(crate) struct Parser<'a> {
     ahead: Token,
     /// The statement, then [`Kind::End`].
     tokens: Vec<Token>,
-    /// For each `(`, the position of its `)`; for any other token, its own.
+    /// For each `(` or `[`, the position of what closes it; for any other token, its own.
     partners: Vec<usize>,
     position: usize,
     has_goal: bool,
+    /// Whether `member` names a relation here, and whether it has been read as the built-in.
+    pub is_member_a_relation: bool,
+    pub has_read_member: bool,
     /// The levels of nesting that are open.
     depth: usize,
     /// Those that were open where the current literal starts.
@@ -65,6 +68,8 @@ impl<'a> Parser<'a> {
             partners: Vec::with_capacity(24),
             position: 0,
             has_goal: false,
+            is_member_a_relation: false,
+            has_read_member: false,
             depth: 0,
             literal_depth: 0,
             literals: 0,
@@ -122,8 +127,10 @@ impl<'a> Parser<'a> {
             if position < limits::STATEMENT_TOKENS {
                 self.push(token.kind, token.span);
                 match (token.kind, open) {
-                    (Kind::OpenParen, _) => self.partners[position] = open.replace(position).unwrap_or(position),
-                    (Kind::CloseParen, Some(start)) => open = self.close(start, position),
+                    (Kind::OpenParen | Kind::OpenBracket, _) => {
+                        self.partners[position] = open.replace(position).unwrap_or(position)
+                    }
+                    (Kind::CloseParen | Kind::CloseBracket, Some(start)) => open = self.close(start, position),
                     (Kind::OpenBrace, _) => braces += 1,
                     (Kind::CloseBrace, _) => braces = braces.saturating_sub(1),
                     _ => {}
@@ -254,7 +261,7 @@ impl<'a> Parser<'a> {
                 self.expect(Kind::Comma, "`,` or `)`")?;
             }
             if items.len() == limits::ARITY {
-                return Err(self.past_limit("more than 64 arguments, the limit: split the relation or the call"));
+                return Err(self.past_limit("more than 255 arguments, the limit: split the relation or the call"));
             }
             items.push(item(self)?);
         }

@@ -125,11 +125,11 @@ impl<'a> Parser<'a> {
     fn column(&mut self) -> Result<Column> {
         let name = Some(self.identifier("a column's name")?.0.into());
         if !self.eat(Kind::Colon) {
-            return Ok(Column { name, kind: None });
+            return Ok(Column { name, kind: None, nullable: false });
         }
         let (word, span) = self.identifier("a type")?;
         let kind = Type::ALL.into_iter().find(|kind| kind.name() == word).ok_or_else(|| self.unknown_type(span))?;
-        Ok(Column { name, kind: Some(kind) })
+        Ok(Column { name, kind: Some(kind), nullable: self.eat(Kind::Question) })
     }
 
     fn key(&mut self, columns: &[Column]) -> Result<Vec<usize>> {

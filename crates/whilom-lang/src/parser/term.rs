@@ -4,6 +4,7 @@ use whilom_core::{Error, ErrorCode, Function, Result, Time, Value};
 
 use super::{Parser, literal};
 use crate::lexer::{Kind, Token};
+use crate::limits;
 use crate::span::Span;
 use crate::syntax::{Term, TermKind};
 
@@ -41,6 +42,7 @@ impl<'a> Parser<'a> {
         let next = self.kind_at(self.position + 1);
         let nested = match self.kind() {
             Kind::OpenParen => Self::parenthesized,
+            Kind::OpenBracket => Self::bracketed,
             Kind::Minus if !self.at_signed_literal() => Self::negation,
             Kind::Word | Kind::Variable if next == Kind::OpenParen => Self::call,
             _ => return self.leaf(),
@@ -60,6 +62,32 @@ impl<'a> Parser<'a> {
         let term = self.term()?;
         self.expect(Kind::CloseParen, "an operator or `)`")?;
         Ok(Term { span: self.since(start), ..term })
+    }
+
+    /// `[item, …]`, which is a constant if its items are.
+    fn bracketed(&mut self) -> Result<Term<'a>> {
+        let start = self.advance().span;
+        let (mut items, mut height) = (Vec::new(), 0);
+        while !self.eat(Kind::CloseBracket) {
+            if !items.is_empty() {
+                self.expect(Kind::Comma, "`,` or `]`")?;
+            }
+            items.push(self.term()?);
+            height = height.max(self.height);
+        }
+        self.height = height;
+        let is_constant = items.iter().all(|item| matches!(item.kind, TermKind::Const(_) | TermKind::Word(_)));
+        if !is_constant && items.len() > limits::ARITY {
+            return Err(
+                self.past_limit("a list of more than 255 items that are not all constants, the limit: use `concat`")
+            );
+        }
+        let list = self.apply(Function::List, items, start)?;
+        match is_constant.then(|| list.value()).flatten() {
+            Some(Ok(value)) => Ok(Term { kind: TermKind::Const(value), ..list }),
+            Some(Err(error)) => Err(error.at(&list.span.place(self.source))),
+            None => Ok(list),
+        }
     }
 
     fn negation(&mut self) -> Result<Term<'a>> {
@@ -113,6 +141,7 @@ impl<'a> Parser<'a> {
                 "true" | "false" => TermKind::Const(Value::Bool(text == "true")),
                 "inf" => TermKind::Const(Value::Time(if negative { Time::NEG_INF } else { Time::INF })),
                 "now" => TermKind::Now,
+                "null" => TermKind::Const(Value::Null),
                 _ => TermKind::Word(literal::within_limit(text).map_err(placed)?),
             },
             Kind::Variable if text == "_" => TermKind::Anonymous,

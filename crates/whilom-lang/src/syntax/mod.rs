@@ -121,6 +121,8 @@ pub enum FormulaKind<'a> {
     Test(Predicate, Vec<Term<'a>>),
     /// `between(Lo, Hi, X)`.
     Between([Term<'a>; 3]),
+    /// `member(X, List)` or `member(X, List, Index)`.
+    Member(Vec<Term<'a>>),
     /// A conjunction, or one formula in parentheses. Only such a group under `not` has named variables of its own.
     All(Vec<Formula<'a>>),
     /// A disjunction.
@@ -292,7 +294,7 @@ impl<'t> Node<'t> {
             Self::Formula(formula) => match &*formula.kind {
                 FormulaKind::Atom(atom) => out.extend(of_atom(atom).map(Self::Term)),
                 FormulaKind::Compare(_, left, right) => out.extend([left, right].map(Self::Term)),
-                FormulaKind::Test(_, terms) => out.extend(terms.iter().map(Self::Term)),
+                FormulaKind::Test(_, terms) | FormulaKind::Member(terms) => out.extend(terms.iter().map(Self::Term)),
                 FormulaKind::Between(terms) => out.extend(terms.iter().map(Self::Term)),
                 FormulaKind::All(parts) | FormulaKind::Any(parts) => out.extend(parts.iter().map(Self::Formula)),
                 FormulaKind::Prefix(_, operand) => out.push(Self::Formula(operand)),

@@ -1,6 +1,8 @@
 //! Holds a built tree to what the grammar and the limits ensure of a parsed one. Later stages rely on that.
 
-use whilom_core::{Error, ErrorCode, Result, Value};
+use std::mem::discriminant;
+
+use whilom_core::{Error, ErrorCode, Function, Result, Value, checked_value};
 
 use super::{FormulaKind, Node, Operator, Span, Statement, Suffix, TermKind, Verb};
 use crate::checked::Aggregation;
@@ -66,6 +68,7 @@ fn check(node: Node<'_>) -> Result<()> {
                 within(atom.arguments.len(), limits::ARITY, "arguments")
             }
             FormulaKind::Test(predicate, terms) => require(terms.len() == predicate.arity(), WRONG_COUNT),
+            FormulaKind::Member(terms) => require((2..=3).contains(&terms.len()), WRONG_COUNT),
             FormulaKind::All(parts) | FormulaKind::Any(parts) => require(!parts.is_empty(), "a group is empty"),
             FormulaKind::Prefix(Operator::Sometime(_, window) | Operator::Throughout(_, window), _)
             | FormulaKind::Bridge { window, .. } => require(window.is_valid(), "a window is out of order"),
@@ -76,10 +79,21 @@ fn check(node: Node<'_>) -> Result<()> {
             FormulaKind::Compare(..) | FormulaKind::Between(_) | FormulaKind::Prefix(..) => Ok(()),
         },
         Node::Term(term) => match &term.kind {
-            TermKind::Apply(function, terms) => require(function.arity().contains(&terms.len()), WRONG_COUNT),
+            TermKind::Apply(function, terms) => {
+                require(
+                    !matches!(function, Function::Item | Function::Member),
+                    "a function is not one of the language's",
+                )?;
+                require(function.arity().contains(&terms.len()), WRONG_COUNT).and(within(
+                    terms.len(),
+                    limits::ARITY,
+                    "arguments",
+                ))
+            }
             TermKind::Parameter(name) => names::check_identifier(name, "a parameter"),
-            TermKind::Const(Value::Float(float)) => {
-                require(matches!(Value::number(*float), Some(Value::Float(_))), "a float is whole or not finite")
+            TermKind::Const(number @ (Value::Float(_) | Value::Decimal(_))) => {
+                let is_usual = checked_value(number).is_ok_and(|usual| discriminant(&usual) == discriminant(number));
+                require(is_usual, "a number is not finite, or not in the first variant that holds it")
             }
             _ => Ok(()),
         },

@@ -33,6 +33,13 @@ fn vars<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Vars {
     found
 }
 
+fn matched(pattern: &Expr) -> Vars {
+    match pattern {
+        Expr::Apply(whilom_core::Function::List, items) => items.iter().flat_map(matched).collect(),
+        other => other.as_var().into_iter().collect(),
+    }
+}
+
 /// Runs a body in its order, giving each literal only its `needs`. Returns what is then bound.
 fn run(body: &[Literal], mut bound: Vars) -> Vars {
     for literal in body {
@@ -57,12 +64,12 @@ fn binds(formula: &Formula, mut bound: Vars, text: &str) -> Vars {
                 AtomTime::Same => {}
             }
             used.extend(atom.arguments.iter().chain(&atom.statement).flatten());
-            bound.extend(used.iter().filter_map(|expr| expr.as_var()));
+            bound.extend(used.iter().flat_map(|expr| matched(expr)));
         }
         Formula::Compare(comparison, left, right) => {
             for (side, other) in [(left, right), (right, left)] {
-                let is_assignment = *comparison == Comparison::Equal && has(&bound, vec![other]);
-                bound.extend(side.as_var().filter(|_| is_assignment));
+                let is_assignment = *comparison == Comparison::Equal && has(&bound, vec![other]) && !other.has_blank();
+                bound.extend(matched(side).into_iter().filter(|_| is_assignment));
                 used.push(side);
             }
         }
@@ -71,6 +78,11 @@ fn binds(formula: &Formula, mut bound: Vars, text: &str) -> Vars {
             assert!(has(&bound, vec![low, high]), "{text}");
             bound.extend(each.as_var());
             used.push(each);
+        }
+        Formula::Member { each, list, index } => {
+            assert!(has(&bound, vec![list]), "{text}");
+            bound.extend([each, index].into_iter().flat_map(matched));
+            used.extend([each, index]);
         }
         Formula::Not(inner) => _ = run(inner, bound.clone()),
         Formula::Any(branches) => {

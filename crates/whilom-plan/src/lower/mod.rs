@@ -1,14 +1,18 @@
 //! Checked rules to the core form: names become relations, and arguments become terms.
 
+mod lists;
+mod nulls;
 mod operators;
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use whilom_core::{Duration, Interval, Name, Place, Shift, Time, Value};
+use whilom_core::{Comparison, Duration, Interval, Name, Place, Shift, Time, Value};
 use whilom_lang::checked::{self, AtomTime, Direction, Formula, HeadTime, Window};
 use whilom_lang::{BodyAtom, reach};
 
+use self::nulls::NullColumns;
+pub use self::nulls::null_columns;
 use crate::relation::{Constant, Definition, Relation, Stored, add};
 use crate::rule::{Atom, Condition, Expr, RelationId, RelationRef, Rule, Term, Timing};
 use crate::strata::components;
@@ -19,6 +23,8 @@ pub trait Rulebook {
     fn rules(&self, relation: &str) -> Vec<Arc<checked::Rule>>;
     /// Whether the source may hold rows of `relation`: statements, an attached table, or a `sys_` relation.
     fn is_stored(&self, relation: &str) -> bool;
+    /// The columns in which those rows may have `null`.
+    fn null_columns(&self, relation: &str) -> Vec<usize>;
 }
 
 /// Lowers `goal` and every rule that it reaches. Returns the relations, of which the goal's is the last, and the
@@ -34,6 +40,7 @@ pub(crate) fn lower(goal: &checked::Rule, rulebook: &dyn Rulebook) -> (Vec<Relat
     lowering.ids = names.iter().cloned().zip(0..).collect();
     lowering.relations = names.iter().map(named).collect();
     lowering.find_components(&sources);
+    lowering.nulls = NullColumns::find(&names, &sources, rulebook);
     for (id, (name, sources)) in names.into_iter().zip(sources).enumerate() {
         lowering.component = Some(lowering.components[id]);
         let stored = Stored::current(name, lowering.relations[id].arity);
@@ -57,6 +64,7 @@ struct Lowering {
     statements: HashMap<Name, RelationId>,
     constants: HashMap<Constant, usize>,
     parameters: Vec<Name>,
+    nulls: NullColumns,
     /// The component of the head whose rule is being lowered; none for a goal.
     component: Option<usize>,
 }
@@ -132,7 +140,14 @@ impl Lowering {
         let join = |atom| Condition::Join(atom, Timing::Same);
         for literal in body {
             let condition = match &literal.formula {
-                Formula::Atom(atom) => self.atom(atom, rule, &literal.place),
+                Formula::Atom(atom) => self.atom(atom, literal, rule),
+                Formula::Compare(Comparison::Equal, left, right) if takes_apart(left) || takes_apart(right) => {
+                    let (first, second) = if right.as_var().is_some() { (right, left) } else { (left, right) };
+                    let value = self.matched(first, rule, &literal.place);
+                    self.matches(value, second, rule, &literal.place);
+                    continue;
+                }
+                Formula::Member { each, list, index } => self.member([each, list, index], rule, &literal.place),
                 Formula::Compare(how, left, right) => Condition::Compare(*how, self.expr(left), self.expr(right)),
                 Formula::Test(test, arguments) => {
                     Condition::Test(*test, arguments.iter().map(|a| self.expr(a)).collect())
@@ -163,17 +178,17 @@ impl Lowering {
                 other => rule.require(other, &literal.place),
             }
         }
+        for (var, literal) in self.nulls.to_filter(body) {
+            rule.require(self.is_not_null(var), &literal.place);
+        }
     }
 
-    fn atom(&mut self, atom: &checked::Atom, rule: &mut Rule, place: &Place) -> Condition {
-        let arguments = atom.arguments.iter().chain(&atom.statement);
-        let terms: Vec<Term> = arguments.map(|a| a.as_ref().map_or(Term::Any, |a| self.term(a, rule, place))).collect();
-        let id = match atom.statement {
-            None => self.ids[&atom.relation],
-            Some(_) => *self.statements.entry(atom.relation.clone()).or_insert_with(|| {
-                let stored = Stored { with_ids: true, ..Stored::current(atom.relation.clone(), terms.len()) };
-                add(&mut self.relations, Relation::new(terms.len(), Definition::Stored(stored)))
-            }),
+    fn atom(&mut self, atom: &checked::Atom, literal: &checked::Literal, rule: &mut Rule) -> Condition {
+        let place = &literal.place;
+        let is_projected = atom.arguments.iter().flatten().any(checked::Expr::has_blank);
+        let read = match atom.time {
+            AtomTime::Episode(..) if is_projected => self.projection(atom, literal, rule),
+            _ => self.read(atom, rule, place),
         };
         let timing = match &atom.time {
             AtomTime::Same | AtomTime::Episode(None, None) => Timing::Same,
@@ -183,7 +198,25 @@ impl Lowering {
                 Timing::Episode { from, to, bridge: None }
             }
         };
-        Condition::Join(Atom::new(RelationRef::Plan(id), terms), timing)
+        Condition::Join(read, timing)
+    }
+
+    /// An atom's relation and terms, with no regard to its time.
+    fn read(&mut self, atom: &checked::Atom, rule: &mut Rule, place: &Place) -> Atom {
+        let term = |argument: &Option<checked::Expr>| match argument {
+            None => Term::Any,
+            Some(pattern) if pattern.is_pattern() => Term::Var(self.matched(pattern, rule, place)),
+            Some(value) => self.term(value, rule, place),
+        };
+        let terms: Vec<Term> = atom.arguments.iter().chain(&atom.statement).map(term).collect();
+        let id = match atom.statement {
+            None => self.ids[&atom.relation],
+            Some(_) => *self.statements.entry(atom.relation.clone()).or_insert_with(|| {
+                let stored = Stored { with_ids: true, ..Stored::current(atom.relation.clone(), terms.len()) };
+                add(&mut self.relations, Relation::new(terms.len(), Definition::Stored(stored)))
+            }),
+        };
+        Atom::new(RelationRef::Plan(id), terms)
     }
 
     /// A term for `expr`, with an equality added to `rule` if it takes one.
@@ -200,6 +233,7 @@ impl Lowering {
             }
             checked::Expr::Const(value) => Constant::Value(value.clone()),
             checked::Expr::Now => Constant::Now,
+            checked::Expr::Any => unreachable!("a `_` stands only in a pattern"),
             checked::Expr::Param(name) => {
                 Constant::Parameter(self.parameters.iter().position(|known| known == name).unwrap_or_else(|| {
                     self.parameters.push(name.clone());
@@ -207,9 +241,21 @@ impl Lowering {
                 }))
             }
         };
+        self.term_for(constant)
+    }
+
+    fn constant(&mut self, value: Value) -> Expr {
+        self.term_for(Constant::Value(value))
+    }
+
+    fn term_for(&mut self, constant: Constant) -> Expr {
         let next = self.constants.len();
         Expr::Term(Term::Constant(*self.constants.entry(constant).or_insert(next)))
     }
+}
+
+fn takes_apart(expr: &checked::Expr) -> bool {
+    expr.is_pattern() && expr.as_var().is_none()
 }
 
 /// The offsets from the current instant that a window covers.

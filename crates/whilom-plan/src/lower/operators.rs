@@ -25,6 +25,15 @@ impl Lowering {
         self.conjunction(body, &own, true)
     }
 
+    /// An atom less the `_`s in its lists, whose episodes run on while those change.
+    pub(super) fn projection(&mut self, atom: &checked::Atom, literal: &checked::Literal, outer: &Rule) -> Atom {
+        let plain = checked::Atom { time: checked::AtomTime::Same, joined: Vec::new(), ..atom.clone() };
+        let plain = checked::Literal::new(checked::Formula::Atom(plain), &literal.place);
+        let body = [checked::Literal { needs: literal.needs.clone(), ..plain }];
+        let own = self.auxiliary_for(&body[0], outer);
+        self.conjunction(&body, &own, false)
+    }
+
     pub(super) fn union(&mut self, branches: &[checked::Body], literal: &checked::Literal, outer: &Rule) -> Atom {
         let own = self.auxiliary_for(literal, outer);
         let rules = branches.iter().map(|branch| self.rule_of(branch, &own)).collect();

@@ -169,5 +169,9 @@ impl Checker<'_> {
 
 fn has_types(schema: &TableSchema, version: &Version) -> bool {
     let kinds = cell::each(&version.tuple).map(cell::kind);
-    kinds.zip(&schema.relation.columns).all(|(kind, column)| column.kind.is_none_or(|own| own == kind))
+    let fits = |(at, kind): (usize, whilom_core::Type)| match kind {
+        whilom_core::Type::Null => schema.relation.takes_null(at) && schema.relation.null_columns.contains(&at),
+        _ => schema.relation.columns[at].kind.is_none_or(|own| own == kind),
+    };
+    kinds.take(schema.relation.arity()).enumerate().all(fits)
 }

@@ -12,6 +12,8 @@ const STATEMENT: u8 = 0x30;
 const BOOL: u8 = 0x40;
 const FLOAT: u8 = 0x58;
 const NODE: u8 = 0x60;
+const NULL: u8 = 0x70;
+const DECIMAL: u8 = 0x62;
 /// A string that is kept once, under its digest.
 const LONG_TEXT: u8 = 0x61;
 /// Added to the length of a string that is kept in the cell.
@@ -34,6 +36,13 @@ pub fn put(out: &mut impl Put, value: &Value) {
             out.byte(FLOAT);
             out.fixed(float.to_bits());
         }
+        Value::Null => out.byte(NULL),
+        Value::Decimal(decimal) => {
+            out.byte(DECIMAL);
+            out.bytes(&decimal.coefficient().to_be_bytes());
+            out.bytes(&decimal.exponent().to_be_bytes());
+        }
+        Value::List(_) => out.byte(NULL + 0x0F),
         Value::Node(bytes) => {
             out.byte(NODE);
             out.bytes(bytes);
@@ -77,6 +86,7 @@ fn length(tag: u8) -> usize {
     1 + match tag {
         SHORT_TEXT.. => usize::from(tag - SHORT_TEXT),
         NODE => 16,
+        DECIMAL => 20,
         LONG_TEXT => DIGEST_BYTES,
         _ => usize::from(tag & 0x0F),
     }
@@ -108,7 +118,8 @@ pub fn put_columns(out: &mut impl Put, tuple: &[u8], columns: &[usize]) {
 /// The type of a cell's value.
 pub fn kind(cell: &[u8]) -> Type {
     match cell[0] {
-        INT..TIME | FLOAT => Type::Number,
+        NULL => Type::Null,
+        INT..TIME | FLOAT | DECIMAL => Type::Number,
         TIME..DURATION => Type::Time,
         DURATION..STATEMENT => Type::Duration,
         STATEMENT..BOOL => Type::Statement,
@@ -141,6 +152,12 @@ pub fn read(cell: &[u8]) -> Result<Decoded<'_>> {
         STATEMENT..BOOL => Value::Statement(big_endian(body)),
         BOOL..FLOAT => Value::Bool(!body.is_empty()),
         FLOAT => Value::Float(f64::from_bits(big_endian(body))),
+        NULL => Value::Null,
+        DECIMAL => {
+            let (coefficient, exponent) = body.split_first_chunk().ok_or_else(cut_short)?;
+            let decimal = whilom_core::Decimal::new(i128::from_be_bytes(*coefficient), big_endian(exponent) as i32);
+            decimal.ok_or_else(|| damaged("a number is out of range"))?.into()
+        }
         NODE => Value::Node(body.try_into().map_err(damaged)?),
         _ => return Err(damaged("a value has an unknown type")),
     }))

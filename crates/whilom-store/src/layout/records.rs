@@ -8,13 +8,12 @@ use whilom_tree::bytes::{Bytes, Put, Reader, damaged, unzigzag, utf8, zigzag};
 use super::{cell, intervals};
 use crate::{Beliefs, Column, Fingerprint, MAX_ARITY, Relation, Tx};
 
-/// The types in the order of their stored numbers, which start at 1.
-const TYPES: [Type; 7] =
-    [Type::Number, Type::String, Type::Bool, Type::Time, Type::Duration, Type::Statement, Type::Node];
-
 const DECLARED: u8 = 1;
 const KEYED: u8 = 2;
 const HAS_STORED: u8 = 4;
+// Both are added to the number of a column's type.
+const NULLABLE: u8 = 0x80;
+const HAS_HAD_NULL: u8 = 0x40;
 
 fn read_arity(bytes: &mut Reader) -> Result<usize> {
     Some(bytes.size()?).filter(|arity| *arity <= MAX_ARITY).ok_or_else(|| damaged("a relation is too wide"))
@@ -37,13 +36,14 @@ pub struct TableSchema {
 impl TableSchema {
     /// The counts come last, so that one transaction's entry shares most of its bytes with the next one's.
     pub fn put(&self, out: &mut Vec<u8>) {
-        let Relation { columns, declared, key, first_tx, statements, timed, .. } = &*self.relation;
+        let Relation { columns, declared, key, first_tx, null_columns, statements, timed, .. } = &*self.relation;
         out.byte(
             u8::from(*declared) * DECLARED + u8::from(key.is_some()) * KEYED + u8::from(self.has_stored) * HAS_STORED,
         );
         out.varint(columns.len() as u64);
-        for Column { name, kind } in columns {
-            out.byte(TYPES.iter().position(|known| Some(*known) == *kind).map_or(0, |at| at as u8 + 1));
+        for (at, Column { name, kind, nullable }) in columns.iter().enumerate() {
+            let nulls = u8::from(*nullable) * NULLABLE + u8::from(null_columns.contains(&at)) * HAS_HAD_NULL;
+            out.byte(kind.map_or(0, |kind| kind as u8 + 1) + nulls);
             out.byte(u8::from(name.is_some()));
             name.iter().for_each(|name| out.sized(name.as_bytes()));
         }
@@ -55,10 +55,13 @@ impl TableSchema {
 
     pub fn read(name: Name, mut bytes: Reader) -> Result<Self> {
         let (flags, arity) = (bytes.byte()?, read_arity(&mut bytes)?);
-        let column = |_| {
-            let kind = TYPES.get(usize::from(bytes.byte()?).wrapping_sub(1)).copied();
+        let mut null_columns = Vec::new();
+        let column = |at| {
+            let number = bytes.byte()?;
+            null_columns.extend((number & HAS_HAD_NULL != 0).then_some(at));
+            let kind = Type::ALL.get(usize::from(number & 0x3F).wrapping_sub(1)).copied();
             let name = if bytes.byte()? == 0 { None } else { Some(utf8(bytes.sized()?)?.into()) };
-            Ok(Column { name, kind })
+            Ok(Column { name, kind, nullable: number & NULLABLE != 0 })
         };
         let columns = (0..arity).map(column).collect::<Result<_>>()?;
         let mut number = || bytes.varint();
@@ -66,7 +69,7 @@ impl TableSchema {
         let key = (flags & KEYED != 0).then(|| (0..arity).filter(|column| key_bits >> column & 1 == 1).collect());
         let (table, table_tx, first_tx, replaced_tx) = (number()?, number()?, number()?, number()?);
         let (timed, statements, declared) = (number()?, number()?, flags & DECLARED != 0);
-        let relation = Arc::new(Relation { name, columns, declared, key, first_tx, statements, timed });
+        let relation = Arc::new(Relation { name, columns, declared, key, first_tx, null_columns, statements, timed });
         Ok(Self { relation, table, table_tx, replaced_tx, has_stored: flags & HAS_STORED != 0 })
     }
 }

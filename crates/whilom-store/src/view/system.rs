@@ -51,10 +51,23 @@ impl System {
 
     /// Its entry in the catalog, before any program is stored.
     pub fn relation(self, head: &Head) -> Relation {
-        let columns = self.columns().iter().map(|&(name, kind)| Column { name: Some(name.into()), kind }).collect();
+        let columns = self
+            .columns()
+            .iter()
+            .map(|&(name, kind)| Column { name: Some(name.into()), kind, nullable: false })
+            .collect();
         let statements = [head.tx, head.tx, head.last_statement, 0][self as usize];
         let name = SYSTEM_NAMES[self as usize].into();
-        Relation { name, columns, declared: true, key: None, first_tx: 0, statements, timed: 0 }
+        Relation {
+            name,
+            columns,
+            declared: true,
+            key: None,
+            first_tx: 0,
+            null_columns: Vec::new(),
+            statements,
+            timed: 0,
+        }
     }
 
     /// Whether a read can find any of its rows, which are not statements and have no ids.

@@ -13,7 +13,7 @@ use crate::codes::{Tuples, check_guard};
 use crate::keys::{describe_interval, first_clash};
 use crate::layout::{Lookup, TableSchema, cell};
 use crate::table::Finder;
-use crate::{Column, Load, LoadError, Loaded, Relation, When};
+use crate::{Load, LoadError, Loaded, Relation, When};
 
 /// After a write of this many rows the pending changes are flushed, which costs less than sorting them for each read.
 const MANY_ROWS: usize = 4096;
@@ -43,13 +43,30 @@ impl Batch<'_> {
         cell::each(self.tuples.cells.key(row)).map(cell::kind)
     }
 
-    fn check_rows(&mut self, relation: &Relation) -> Result<()> {
+    /// The types that occur in each column, each once, and the first row's first.
+    fn distinct_kinds(&self) -> Vec<(usize, Type)> {
+        let (mut seen, mut kinds) = (vec![0_u16; self.rows.columns.len()], Vec::new());
+        for (column, kind) in (0..self.rows.len).flat_map(|row| self.kinds(row).enumerate()) {
+            if seen[column] & 1 << kind as u8 == 0 {
+                seen[column] |= 1 << kind as u8;
+                kinds.push((column, kind));
+            }
+        }
+        kinds
+    }
+
+    /// `kinds` are its distinct ones. A pattern may have `null` where a statement may not.
+    fn check_rows(&mut self, relation: &Relation, kinds: &[(usize, Type)], is_pattern: bool) -> Result<()> {
+        let is_wrong = |&(column, kind): &(usize, Type)| match kind {
+            Type::Null => !is_pattern && !relation.takes_null(column),
+            _ => relation.columns[column].kind.is_some_and(|own| own != kind),
+        };
+        let has_wrong = kinds.iter().any(is_wrong);
         for row in 0..self.rows.len {
-            let is_wrong = |(kind, column): (Type, &Column)| column.kind.is_some_and(|own| own != kind);
-            let wrong = self.kinds(row).zip(&relation.columns).position(is_wrong);
-            let check = |column: usize| relation.check(column, &self.dictionary.value(self.rows.columns[column][row]));
+            let wrong = has_wrong.then(|| self.kinds(row).enumerate().find(is_wrong)).flatten();
+            let value = |column: usize| self.dictionary.value(self.rows.columns[column][row]);
             wrong
-                .map_or(Ok(()), check)
+                .map_or(Ok(()), |(column, _)| relation.check_stored(column, &value(column)))
                 .and(check_span(self.rows.span(row)))
                 .inspect_err(|_| self.at_fault.push(row))?;
         }
@@ -77,7 +94,8 @@ impl Writer<'_> {
     fn load(&mut self, name: &str, mut batch: Batch) -> Result<Loaded> {
         let _charge = self.guard.charge(2 * batch.tuples.cells.footprint())?;
         check_writable(name)?;
-        batch.check_rows(&self.relation_for(name, &batch)?)?;
+        let kinds = batch.distinct_kinds();
+        batch.check_rows(&self.relation_for(name, batch.rows.columns.len(), &kinds)?, &kinds, false)?;
         let place = self.place_to_assert(name, batch.rows.columns.len())?;
         let mut loaded = Loaded::default();
         if batch.rows.len == 0 {
@@ -85,24 +103,20 @@ impl Writer<'_> {
         }
         let losses = self.settle_keys(place, &mut batch, &mut loaded)?;
         self.keep_long_texts(&batch.tuples)?;
-        self.note_first_statement(place, batch.kinds(0));
+        self.note_types(place, kinds.into_iter());
         self.apply_losses(place, &losses)?;
         (loaded.replaced, loaded.asserted) = (losses.len(), self.add_rows(place, &batch)?);
         self.finish_bulk(batch.rows.len).map(|()| loaded)
     }
 
-    /// The relation that rows must fit, with the types of the first of them if it has none yet.
-    fn relation_for(&mut self, name: &str, batch: &Batch) -> Result<Relation> {
-        let arity = batch.rows.columns.len();
-        let (mut relation, awaits_types) = match self.place(name)?.map(|place| &self.relations[place].schema) {
-            Some(schema) => (Relation::clone(&schema.relation), self.awaits_types(schema)),
-            None => (Relation::undeclared(name, arity, self.head.tx), self.infers_types),
+    /// The relation that rows with these types must fit, once it has taken any types that it lacks from them.
+    fn relation_for(&mut self, name: &str, arity: usize, kinds: &[(usize, Type)]) -> Result<Relation> {
+        let (relation, has_stored) = match self.place(name)?.map(|place| &self.relations[place].schema) {
+            Some(schema) => (Relation::clone(&schema.relation), schema.has_stored),
+            None => (Relation::undeclared(name, arity, self.head.tx), false),
         };
         relation.check_arity(arity)?;
-        if awaits_types && batch.rows.len > 0 {
-            relation.columns.iter_mut().zip(batch.kinds(0)).for_each(|(column, kind)| column.kind = Some(kind));
-        }
-        Ok(relation)
+        Ok(self.widened(&relation, has_stored, kinds.iter().copied()).unwrap_or(relation))
     }
 
     /// Ends the open rows of a keyed relation, refuses those that conflict, and finds what live statements lose.
@@ -182,7 +196,7 @@ impl Writer<'_> {
             let (schema, tuples) = (&writer.relations[place].schema, Tuples::new(&[rows], dictionary, writer.guard)?);
             let mut batch =
                 Batch { rows, dictionary, tuples, load: Load::Exact, ended_spans: None, at_fault: &mut Vec::new() };
-            batch.check_rows(&schema.relation)?;
+            batch.check_rows(&schema.relation, &batch.distinct_kinds(), true)?;
             let losses = writer.losses_to(schema, &batch)?;
             writer.apply_losses(place, &losses)?;
             writer.finish_bulk(losses.len()).map(|()| losses.len())

@@ -1,5 +1,6 @@
 //! The catalog as a writer changes it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use whilom_core::{Error, ErrorCode, Interval, Name, Result, Type};
@@ -137,16 +138,36 @@ impl Writer<'_> {
         self.relations[place].relation_mut()
     }
 
-    /// Whether a relation's next statement gives it its types.
-    pub(super) fn awaits_types(&self, schema: &TableSchema) -> bool {
-        self.infers_types && !schema.has_stored && !schema.relation.declared
+    /// A relation as it will be once it has statements with values of these types, unless that changes nothing.
+    ///
+    /// A column of an undeclared relation takes the type of its first value that is not `null`.
+    pub(super) fn widened(
+        &self,
+        relation: &Relation,
+        has_stored: bool,
+        values: impl Iterator<Item = (usize, Type)>,
+    ) -> Option<Relation> {
+        let mut widened = Cow::Borrowed(relation);
+        for (at, kind) in values {
+            let is_untyped = self.infers_types && !relation.declared && widened.columns[at].kind.is_none();
+            match (kind, widened.null_columns.binary_search(&at)) {
+                (Type::Null, Ok(_)) => {}
+                (Type::Null, Err(position)) => widened.to_mut().null_columns.insert(position, at),
+                (_, nulls) if is_untyped && (!has_stored || nulls.is_ok()) => {
+                    widened.to_mut().columns[at].kind = Some(kind)
+                }
+                _ => {}
+            }
+        }
+        if let Cow::Owned(widened) = widened { Some(widened) } else { None }
     }
 
-    /// Notes that a relation is getting a statement with these types.
+    /// Notes that a relation is getting statements with values of these types, each in its column.
     #[inline]
-    pub(super) fn note_first_statement(&mut self, place: usize, kinds: impl Iterator<Item = Type>) {
-        if self.awaits_types(&self.relations[place].schema) {
-            self.alter(place).columns.iter_mut().zip(kinds).for_each(|(column, kind)| column.kind = Some(kind));
+    pub(super) fn note_types(&mut self, place: usize, values: impl Iterator<Item = (usize, Type)>) {
+        let schema = &self.relations[place].schema;
+        if let Some(widened) = self.widened(&schema.relation, schema.has_stored, values) {
+            *self.alter(place) = widened;
         }
         self.relations[place].schema.has_stored = true;
     }
@@ -154,7 +175,8 @@ impl Writer<'_> {
     /// Checks the live statements against a new declaration, and builds the timeline for its key.
     fn reindex(&mut self, old: &TableSchema, new: &TableSchema) -> Result<()> {
         let mut kinds = old.relation.columns.iter().zip(&new.relation.columns);
-        let is_stricter = kinds.any(|(old, new)| new.kind.is_some() && new.kind != old.kind);
+        let is_stricter = kinds.any(|(old, new)| new.kind.is_some() && new.kind != old.kind)
+            || old.relation.null_columns.iter().any(|&column| !new.relation.takes_null(column));
         let is_rekeyed = old.relation.key != new.relation.key;
         if old.relation.statements == 0 || !(is_stricter || is_rekeyed) {
             return Ok(());
@@ -177,7 +199,15 @@ impl Writer<'_> {
 
     fn check_types(&self, new: &Relation, version: &Version) -> Result<()> {
         for (column, found) in cell::each(&version.tuple).map(cell::kind).enumerate() {
-            if let Some(kind) = new.columns[column].kind.filter(|kind| *kind != found) {
+            if found == Type::Null && !new.takes_null(column) {
+                let (name, label, statement) = (&new.name, new.label(column), self.cite(new, version)?);
+                let message = format!(
+                    "column {label} of {name} cannot be declared so: {statement} has null there; \
+     retract that first, or put `?` after the type and leave the column out of the key"
+                );
+                return Err(Error::new(ErrorCode::Type, message));
+            }
+            if let Some(kind) = new.columns[column].kind.filter(|kind| *kind != found && found != Type::Null) {
                 let (name, label, statement) = (&new.name, new.label(column), self.cite(new, version)?);
                 let message = format!(
                     "column {label} of {name} cannot be declared a {kind}: {statement} has a {found} there; \

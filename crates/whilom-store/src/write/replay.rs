@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use whilom_core::{Error, ErrorCode, Guard, Result, Time, Validity, Value};
+use whilom_core::{Error, ErrorCode, Guard, Result, Time, Type, Validity, Value};
 use whilom_tree::Tree;
 use whilom_tree::kv::{Batch, Kv, Memory};
 
@@ -160,7 +160,8 @@ impl<'g> Replay<'g> {
         };
         let known = &writer.relations[place].schema.relation;
         known.check_arity(values.len())?;
-        values.iter().enumerate().try_for_each(|(column, value)| known.check(column, value))?;
+        values.iter().enumerate().try_for_each(|(column, value)| known.check_stored(column, value))?;
+        writer.note_types(place, values.iter().map(Value::kind).enumerate().filter(|(_, kind)| *kind == Type::Null));
         if id <= writer.head.last_statement {
             return self.revise(id, Some((place, values)), valid);
         }
@@ -173,7 +174,7 @@ impl<'g> Replay<'g> {
             writer.head.schema_tx = writer.head.tx;
         }
         let tuple = writer.keep(values)?;
-        (writer.head.last_statement, writer.relations[place].schema.has_stored) = (id - 1, true);
+        writer.head.last_statement = id - 1;
         writer.add(place, tuple, valid).map(drop)
     }
 

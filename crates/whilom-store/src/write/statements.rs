@@ -34,7 +34,7 @@ impl Writer<'_> {
             let span = check_span(when.interval())?;
             let place = writer.place_to_assert(relation, values.len())?;
             let relation = &writer.relations[place].schema.relation;
-            values.iter().enumerate().try_for_each(|(column, value)| relation.check(column, value))?;
+            values.iter().enumerate().try_for_each(|(column, value)| relation.check_stored(column, value))?;
             let tuple = cell::of_values(values);
             let (span, duplicate, losses) = writer.survey(place, &tuple, span, when)?;
             let ended = (span.to != when.interval().to).then_some(span.to);
@@ -45,7 +45,7 @@ impl Writer<'_> {
                 losses.iter().map(|(&id, lost)| writer.replaced(place, id, lost, when)).collect::<Result<_>>()?;
             writer.keep_texts(values, &tuple)?;
             writer.apply_losses(place, &losses)?;
-            writer.note_first_statement(place, values.iter().map(Value::kind));
+            writer.note_types(place, values.iter().map(Value::kind).enumerate());
             Ok(Asserted { id: writer.add(place, tuple, span.into())?, is_new: true, ended, replaced })
         })
     }

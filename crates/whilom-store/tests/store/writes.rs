@@ -54,7 +54,7 @@ fn refusals_name_the_cause_and_the_fix() {
     refusal(&store, ErrorCode::UnknownRelation, "agee", |w| w.retract("agee", &[], When::UNNAMED));
     refusal(&store, ErrorCode::Input, "read-only", |w| put(w, "sys_tx", &[]));
     refusal(&store, ErrorCode::Input, "reversed", |w| w.assert("p", &[], Interval::new(Time(2), Time(1)).into()));
-    let text = Column { name: None, kind: Some(Type::String) };
+    let text = Column { kind: Some(Type::String), ..Column::default() };
     refusal(&store, ErrorCode::Type, "#2 age(\"a\", 42)", |w| w.declare("age", &[text.clone(), text.clone()], None));
 
     let a = dictionary.intern_str("a");

@@ -93,6 +93,13 @@ impl Rulebook for Believing<'_> {
         if (self.is_believed)(relation) { Vec::new() } else { self.state.rules(relation) }
     }
 
+    fn null_columns(&self, relation: &str) -> Vec<usize> {
+        match (self.is_believed)(relation) {
+            true => whilom_plan::null_columns(&relation.into(), &self.state),
+            false => self.state.null_columns(relation),
+        }
+    }
+
     fn is_stored(&self, relation: &str) -> bool {
         (self.is_believed)(relation) || self.state.is_stored(relation)
     }

@@ -10,10 +10,11 @@ use whilom_store::View;
 
 /// Reads back the programs of one state.
 pub(crate) fn load_rules(view: &View) -> Result<RuleSet> {
-    RuleSet::load(view.programs()?.into_iter().map(|program| {
+    let programs = view.programs()?.into_iter().map(|program| {
         let source = SourceText { name: format!("program {}", program.name), text: program.text.to_string() };
         (program.name, Arc::new(source))
-    }))
+    });
+    RuleSet::load(programs, view.relation(whilom_lang::MEMBER)?.is_some())
 }
 
 /// What a text is checked against.
@@ -50,7 +51,11 @@ impl whilom_lang::Schema for Catalog<'_> {
             None if self.rules.defines(name) => return None,
             None => self.attempt(self.later?.relation(name))??,
         };
-        let columns = found.columns.iter().map(|column| Column { name: column.name.clone(), kind: column.kind });
+        let columns = found.columns.iter().map(|column| Column {
+            name: column.name.clone(),
+            kind: column.kind,
+            nullable: column.nullable,
+        });
         let (name, key) = (found.name.clone(), found.key.clone().unwrap_or_default());
         Some(Cow::Owned(Relation { name, columns: columns.collect(), key, declared: found.declared }))
     }

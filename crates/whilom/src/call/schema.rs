@@ -52,6 +52,15 @@ pub struct Column {
     /// The type of its values, or `None` if it takes any.
     #[serde(rename = "type")]
     pub kind: Option<Type>,
+    /// Whether it was declared with a `?`. A column with no declared type takes `null` without one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub nullable: bool,
+}
+
+impl From<&whilom_store::Column> for Column {
+    fn from(column: &whilom_store::Column) -> Self {
+        Self { name: column.name.clone(), kind: column.kind, nullable: column.nullable }
+    }
 }
 
 /// A stored program.

@@ -45,6 +45,19 @@ impl Rulebook for State<'_> {
         // A catalog that cannot be read fails the evaluation, which reads it again.
         self.tables.contains_key(relation) || !matches!(self.view.relation(relation), Ok(None))
     }
+
+    fn null_columns(&self, relation: &str) -> Vec<usize> {
+        let has_null = |rows: &Rows, column: usize| rows.columns[column].contains(&Dictionary::NULL);
+        match self.tables.get(relation) {
+            Some(rows) => (0..rows.columns.len()).filter(|&column| has_null(rows, column)).collect(),
+            None => null_columns(self.view, relation),
+        }
+    }
+}
+
+/// The columns in which a relation's statements have had `null`.
+pub(crate) fn null_columns(view: &View, relation: &str) -> Vec<usize> {
+    view.relation(relation).ok().flatten().map(|found| found.null_columns.clone()).unwrap_or_default()
 }
 
 impl Source for State<'_> {

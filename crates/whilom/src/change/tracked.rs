@@ -32,6 +32,8 @@ pub(crate) struct Tracked {
     pub inputs: Vec<Input>,
     /// Each relation that it reaches, but for those that are read as beliefs.
     rules: BTreeMap<Name, Vec<Arc<Rule>>>,
+    /// For each input, the columns in which it may have `null`.
+    null_columns: Vec<Vec<usize>>,
     sought: Sought,
     /// The relations that are derived after a change, and were believed before it.
     revised: Vec<Name>,
@@ -58,7 +60,12 @@ impl Tracked {
         inputs.retain(|Input { name, part, .. }| {
             *part != Part::Tuples || rules[name].is_empty() || rulebook.is_stored(name)
         });
-        Self { goal, inputs, rules, sought, revised: Vec::new(), plans: Cache::new(MOST_PLANS) }
+        let nulls = |Input { name, part, .. }: &Input| match part {
+            Part::Beliefs => whilom_plan::null_columns(name, rulebook),
+            _ => rulebook.null_columns(name),
+        };
+        let null_columns = inputs.iter().map(nulls).collect();
+        Self { goal, inputs, rules, null_columns, sought, revised: Vec::new(), plans: Cache::new(MOST_PLANS) }
     }
 
     /// The same, where the state before a change has the beliefs of `relations`.
@@ -111,6 +118,11 @@ impl Tracked {
 impl Rulebook for Tracked {
     fn rules(&self, relation: &str) -> Vec<Arc<Rule>> {
         self.rules.get(relation).cloned().unwrap_or_default()
+    }
+
+    fn null_columns(&self, relation: &str) -> Vec<usize> {
+        let inputs = [false, true].into_iter().filter_map(|with_ids| self.position(relation, with_ids));
+        inputs.flat_map(|at| &self.null_columns[at]).copied().collect()
     }
 
     fn is_stored(&self, relation: &str) -> bool {

@@ -11,6 +11,7 @@ use whilom_store::View;
 
 use crate::call::catalog::Catalog;
 use crate::call::reading::Reading;
+use crate::call::state::null_columns;
 use crate::change::Tracked;
 use crate::options::QUERY;
 use crate::read::query::no_goal;
@@ -68,7 +69,7 @@ impl Text {
     /// The goal under the rules of `view`, for states up to `last`.
     pub fn under(&self, view: &View, last: &View) -> Result<Tracked> {
         let stored = self.fixed.clone().map_or_else(|| self.database.rules(view), Ok)?;
-        let rulebook = Under { text: self, stored, last };
+        let rulebook = Under { text: self, stored, view, last };
         let tracked = Tracked::new(self.goal.rule.clone(), &rulebook, &|_| false, Sought::Both);
         self.check_fit(&tracked).map_err(|mut error| {
             let tx = view.tx();
@@ -115,6 +116,7 @@ fn depends_on(rulebook: &dyn Rulebook, relation: &Name, wanted: &Rule) -> bool {
 struct Under<'a> {
     text: &'a Text,
     stored: RuleSet,
+    view: &'a View,
     last: &'a View,
 }
 
@@ -131,6 +133,10 @@ impl Rulebook for Under<'_> {
     fn rules(&self, relation: &str) -> Vec<Arc<Rule>> {
         let stored = (!self.is_hidden(relation)).then(|| self.stored.rules(relation));
         stored.into_iter().flatten().chain(self.text.local_rules(relation)).cloned().collect()
+    }
+
+    fn null_columns(&self, relation: &str) -> Vec<usize> {
+        [self.view, self.last].map(|view| null_columns(view, relation)).concat()
     }
 
     fn is_stored(&self, relation: &str) -> bool {

@@ -9,7 +9,7 @@ use whilom_core::{Dictionary, Error, ErrorCode, Name, Result, Rows};
 use whilom_import::files::{self, Gathered};
 use whilom_import::{DataFile, Expected, ExpectedColumn};
 use whilom_lang::checked::Rule;
-use whilom_lang::{Context, Parsed, Relation, RuleSet, Script, Write, parse_script, parse_script_within};
+use whilom_lang::{Context, MEMBER, Parsed, Relation, RuleSet, Script, Write, parse_script, parse_script_within};
 
 use crate::call::state::State;
 use crate::options::SCRIPT;
@@ -54,7 +54,10 @@ fn run_over(script: &str, facts: Vec<DataFile>, import: &ImportOptions, options:
         return Err(Error::new(ErrorCode::Input, message).hint("for a valid time, use <at>"));
     }
     let guard = options.guard()?;
-    let parsed = parse_script_within(options.source(script, SCRIPT), &guard)?;
+    let mut parsed = parse_script_within(options.source(script, SCRIPT), &guard)?;
+    if files::by_relation(facts.iter().copied(), None)?.into_iter().any(|(name, _)| *name == *MEMBER) {
+        parsed = parsed.beside_member_relation();
+    }
     let database = Database::memory();
     let mut writer = database.store().writer(database.clock(), options.patience(), &guard)?;
     writer.infer_types(false);

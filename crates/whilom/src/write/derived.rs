@@ -166,6 +166,10 @@ impl Rulebook for WithConclusions<'_> {
         self.state.rules.rules(self.relation).map(renamed).collect()
     }
 
+    fn null_columns(&self, relation: &str) -> Vec<usize> {
+        self.state.null_columns(relation)
+    }
+
     fn is_stored(&self, relation: &str) -> bool {
         self.state.is_stored(relation)
     }

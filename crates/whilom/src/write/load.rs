@@ -19,7 +19,8 @@ impl Writing<'_> {
         // Only a declaration lets a stored column mix types.
         let is_new = self.writer.relation(relation)?.is_none() && !self.rules.defines(relation);
         if let Some(types) = gathered.mixed_types().filter(|_| is_new) {
-            let column = |(name, kind): (&Name, _)| whilom_store::Column { name: Some(name.clone()), kind };
+            let column =
+                |(name, kind): (&Name, _)| whilom_store::Column { name: Some(name.clone()), kind, nullable: false };
             self.writer.declare(relation, &Vec::from_iter(gathered.names.iter().zip(types).map(column)), None)?;
         }
         self.load(relation, &gathered)?;
@@ -40,7 +41,7 @@ impl Writing<'_> {
 
     fn report_columns(&mut self, name: &Name) -> Result<()> {
         let stored = self.writer.relation(name)?.into_iter().flat_map(|relation| relation.columns);
-        let columns = stored.map(|column| Column { name: column.name, kind: column.kind }).collect();
+        let columns = stored.map(|column| Column::from(&column)).collect();
         self.report.relations.push(NewRelation { name: name.clone(), columns });
         Ok(())
     }

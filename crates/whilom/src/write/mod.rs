@@ -113,7 +113,11 @@ impl<'a> Writing<'a> {
     }
 
     pub fn declare(&mut self, relation: &Relation) -> Result<()> {
-        let column = |column: &whilom_lang::Column| Column { name: column.name.clone(), kind: column.kind };
+        let column = |column: &whilom_lang::Column| Column {
+            name: column.name.clone(),
+            kind: column.kind,
+            nullable: column.nullable,
+        };
         let columns: Vec<_> = relation.columns.iter().map(column).collect();
         let mut key = relation.key.clone();
         key.sort_unstable();

@@ -61,7 +61,9 @@ fn write_place(place: &Place) -> Json {
 }
 
 fn write_relation(relation: &NewRelation) -> Json {
-    let column = |column: &Column| json!([column.name.as_deref(), column.kind.map(Type::name)]);
+    let column = |Column { name, kind, nullable }: &Column| {
+        Json::from_iter([json!(name), json!(kind)].into_iter().chain(nullable.then_some(json!(true))))
+    };
     json!([*relation.name, each(&relation.columns, column)])
 }
 
@@ -157,7 +159,8 @@ fn read_place(json: &Json) -> Option<Place> {
 
 fn read_relation(json: &Json) -> Option<NewRelation> {
     let kind = |json: &Json| Type::ALL.into_iter().find(|kind| json == kind.name());
-    let columns = list(&json[1], |json| Some(Column { name: text(&json[0]), kind: kind(&json[1]) }))?;
+    let columns =
+        list(&json[1], |json| Some(Column { name: text(&json[0]), kind: kind(&json[1]), nullable: json[2] == true }))?;
     Some(NewRelation { name: text(&json[0])?, columns })
 }
 

@@ -46,9 +46,9 @@ impl Writing<'_> {
             Step::RetractStatement { id, from, to } => {
                 return self.retract_statement(*id, ends(*from, *to)?).map(|()| None);
             }
-            Step::Declare { relation, columns, key } => {
-                self.check_built(Statement::Declaration(Relation::declared(relation, columns, key.as_deref())?))?
-            }
+            Step::Declare { relation, columns, key, nullable } => self.check_built(Statement::Declaration(
+                Relation::declared(relation, columns, key.as_deref(), nullable)?,
+            ))?,
             Step::DropProgram(name) => self.check_built(Statement::DropProgram(name))?,
             Step::Define { name, text } => {
                 let source = SourceText { name: format!("program {name}"), text: text.clone() };

@@ -66,7 +66,7 @@ pub(crate) enum Step {
     Assert(Fact),
     Retract(Fact),
     RetractStatement { id: u64, from: Option<Time>, to: Option<Time> },
-    Declare { relation: Name, columns: Vec<(Name, Option<Type>)>, key: Option<Vec<Name>> },
+    Declare { relation: Name, columns: Vec<(Name, Option<Type>)>, key: Option<Vec<Name>>, nullable: Vec<Name> },
     Define { name: Name, text: String },
     DropProgram(Name),
 }
@@ -118,9 +118,21 @@ impl Transaction {
 
     /// Declares a relation's columns, each with a type or `None` for any, and the columns of its key.
     pub fn declare(&mut self, relation: &str, columns: &[(&str, Option<Type>)], key: Option<&[&str]>) {
+        self.declare_nullable(relation, columns, key, &[]);
+    }
+
+    /// The same, where the columns named in `nullable` also take `null`, as `number?` does.
+    pub fn declare_nullable(
+        &mut self,
+        relation: &str,
+        columns: &[(&str, Option<Type>)],
+        key: Option<&[&str]>,
+        nullable: &[&str],
+    ) {
+        let nullable = nullable.iter().map(|&name| name.into()).collect();
         let columns = columns.iter().map(|&(name, kind)| (name.into(), kind)).collect();
         let key = key.map(|key| key.iter().map(|&name| name.into()).collect());
-        self.steps.push(Step::Declare { relation: relation.into(), columns, key });
+        self.steps.push(Step::Declare { relation: relation.into(), columns, key, nullable });
     }
 
     /// Stores `text` as `program name { … }`.

@@ -3,7 +3,7 @@
 use whilom_core::{Comparison, ErrorCode, Predicate};
 
 use super::RuleBuilder;
-use super::variables::{has, minus, set, variables_in};
+use super::variables::{bound_and_needed, grow, has, minus, set, variables_in, ways_to_match};
 use crate::checked::{Aggregation, Atom, AtomTime, Body, Direction, Expr, Formula, Literal, Var, Window};
 use crate::span::Span;
 use crate::syntax::{self, FormulaKind, Operator, Suffix, Term, TermKind};
@@ -38,6 +38,7 @@ impl RuleBuilder<'_> {
             FormulaKind::Compare(comparison, left, right) => self.compare(*comparison, left, right, span, body),
             FormulaKind::Test(predicate, arguments) => self.test(*predicate, arguments, span, body),
             FormulaKind::Between(arguments) => self.between(arguments, blank, span, body),
+            FormulaKind::Member(arguments) => self.member(arguments, blank, span, body),
             FormulaKind::Any(branches) => self.any(branches, span, body),
             FormulaKind::Prefix(operator, operand) => {
                 let inner = self.body(operand, if *operator == Operator::Not { Blank::Projected } else { blank });
@@ -60,7 +61,7 @@ impl RuleBuilder<'_> {
     fn atom(&mut self, atom: &syntax::Atom<'_>, blank: Blank, span: Span, body: &mut Body) {
         let mut argument = |term: &Term<'_>| match term.kind {
             TermKind::Anonymous => (blank == Blank::Counted).then(|| Expr::Var(self.variables.fresh(term.span))),
-            _ => Some(self.expr(term)),
+            _ => Some(self.pattern(term, blank)),
         };
         let arguments = atom.arguments.iter().map(&mut argument).collect();
         let statement = atom.statement.as_ref().map(argument);
@@ -74,22 +75,19 @@ impl RuleBuilder<'_> {
             Suffix::At(instant) => AtomTime::At(self.expr(instant)),
         };
         self.note_words(&atom.arguments);
-        let atom = Atom { relation: (*atom.relation).into(), arguments, statement, time };
+        let atom = Atom { relation: (*atom.relation).into(), arguments, statement, time, joined: Vec::new() };
         let (needs, shares) = atom_variables(&atom);
         body.push(self.literal(Formula::Atom(atom), needs, shares, span));
     }
 
     fn compare(&mut self, comparison: Comparison, left: &Term<'_>, right: &Term<'_>, span: Span, body: &mut Body) {
-        let (left, right) = (self.expr(left), self.expr(right));
-        let shares = variables_in([&left, &right]);
-        let needs = match (comparison, &left, &right) {
-            // Which of them is bound first is found with the order.
-            (Comparison::Equal, Expr::Var(a), Expr::Var(b)) if a != b => Vec::new(),
-            (Comparison::Equal, Expr::Var(_), other) | (Comparison::Equal, other, Expr::Var(_)) => {
-                variables_in([other])
-            }
-            _ => shares.clone(),
+        let mut side = |term: &Term<'_>, may_have_blank: bool| match term.kind {
+            TermKind::Apply(..) if may_have_blank => self.pattern(term, Blank::Projected),
+            _ => self.expr(term),
         };
+        let left = side(left, comparison == Comparison::Equal);
+        let right = side(right, comparison == Comparison::Equal && !left.has_blank());
+        let (needs, shares) = comparison_variables(comparison, &left, &right);
         body.push(self.literal(Formula::Compare(comparison, left, right), needs, shares, span));
     }
 
@@ -115,6 +113,14 @@ impl RuleBuilder<'_> {
             literal = self.negation(vec![self.negation(vec![literal], true, start, span)], true, start, span);
         }
         body.push(literal);
+    }
+
+    fn member(&mut self, terms: &[Term<'_>], blank: Blank, span: Span, body: &mut Body) {
+        let (each, list) = (self.pattern(&terms[0], blank), self.expr(&terms[1]));
+        let index = terms.get(2).map_or(Expr::Any, |index| self.pattern(index, blank));
+        let needs = set([bound_and_needed([&each, &index]).1, variables_in([&list])].concat());
+        let shares = variables_in([&each, &list, &index]);
+        body.push(self.literal(Formula::Member { each, list, index }, needs, shares, span));
     }
 
     fn any(&mut self, branches: &[syntax::Formula<'_>], span: Span, body: &mut Body) {
@@ -203,6 +209,13 @@ impl RuleBuilder<'_> {
     }
 }
 
+/// The `needs` and `shares` of a comparison. One that can bind either side gets its `needs` with the order.
+pub(super) fn comparison_variables(comparison: Comparison, left: &Expr, right: &Expr) -> (Vec<Var>, Vec<Var>) {
+    let shares = variables_in([left, right]);
+    let mut ways = if comparison == Comparison::Equal { ways_to_match(left, right) } else { Vec::new() };
+    (if ways.len() > 1 { Vec::new() } else { ways.pop().unwrap_or_else(|| shares.clone()) }, shares)
+}
+
 /// The `needs` and `shares` of an atom.
 pub(super) fn atom_variables(atom: &Atom) -> (Vec<Var>, Vec<Var>) {
     let matched = || atom.arguments.iter().chain(&atom.statement).flatten();
@@ -211,8 +224,8 @@ pub(super) fn atom_variables(atom: &Atom) -> (Vec<Var>, Vec<Var>) {
         AtomTime::At(instant) => (Some(instant), [None, None]),
         AtomTime::Episode(from, to) => (None, [*from, *to]),
     };
-    let bound = set(matched().filter_map(Expr::as_var).chain(ends.into_iter().flatten()));
-    let computed = variables_in(matched().filter(|expr| expr.as_var().is_none()));
+    let (mut bound, computed) = bound_and_needed(matched());
+    grow(&mut bound, ends.into_iter().flatten());
     let needs = set(minus(&computed, &bound).chain(variables_in(instant)));
     let shares = if needs.is_empty() { bound } else { set(needs.iter().copied().chain(bound)) };
     (needs, shares)
@@ -224,7 +237,11 @@ fn is_group(mut formula: &syntax::Formula<'_>) -> bool {
     }
     !matches!(
         *formula.kind,
-        FormulaKind::Atom(_) | FormulaKind::Compare(..) | FormulaKind::Test(..) | FormulaKind::Between(_)
+        FormulaKind::Atom(_)
+            | FormulaKind::Compare(..)
+            | FormulaKind::Test(..)
+            | FormulaKind::Between(_)
+            | FormulaKind::Member(_)
     )
 }
 

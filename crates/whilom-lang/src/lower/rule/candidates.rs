@@ -3,9 +3,10 @@
 //! In `past (p(X), X < Y), past (q(Y), X < Y)` each side waits for the other. The first implies `ever p(X)`, so
 //! adding that changes no answer, and gives the body an order.
 
-use whilom_core::Comparison;
+use whilom_core::Function;
 
 use super::body::{atom_variables, shared_by};
+use super::order::open_ways;
 use super::variables::{grow, has, minus, set};
 use crate::checked::{Atom, AtomTime, Body, Expr, Formula, Literal, Var};
 
@@ -43,8 +44,10 @@ fn implied_by_body(body: &[Literal], hidden: &[Var]) -> Body {
     let mut implied: Body = body.iter().filter_map(|literal| implied_by(literal, hidden)).collect();
     let mut bound = shared_by(&implied);
     let computes = |literal: &&Literal| {
-        matches!(literal.formula, Formula::Compare(..) | Formula::Test(..) | Formula::Between(..))
-            && !literal.shares.iter().any(|var| has(hidden, *var))
+        matches!(
+            literal.formula,
+            Formula::Compare(..) | Formula::Test(..) | Formula::Between(..) | Formula::Member { .. }
+        ) && !literal.shares.iter().any(|var| has(hidden, *var))
     };
     let mut waiting: Vec<_> = body.iter().filter(computes).collect();
     while let Some(ready) = waiting.iter().position(|literal| can_run(literal, &bound)) {
@@ -56,26 +59,29 @@ fn implied_by_body(body: &[Literal], hidden: &[Var]) -> Body {
 }
 
 fn can_run(literal: &Literal, bound: &[Var]) -> bool {
-    match literal.formula {
-        Formula::Compare(Comparison::Equal, Expr::Var(a), Expr::Var(b)) if literal.needs.is_empty() => {
-            has(bound, a) || has(bound, b)
-        }
-        _ => minus(&literal.needs, bound).next().is_none(),
-    }
+    let are_bound = |needs: &Vec<Var>| minus(needs, bound).next().is_none();
+    open_ways(literal).map_or_else(|| are_bound(&literal.needs), |ways| ways.iter().any(are_bound))
 }
 
 /// The atom with `_` for each computed argument and hidden variable, and with no `at`.
 fn loosened(atom: &Atom, hidden: &[Var]) -> Atom {
     let shown = |var: &Var| !has(hidden, *var);
-    let argument = |argument: &Option<Expr>| match argument {
-        Some(Expr::Var(var)) if !shown(var) => None,
-        Some(Expr::Apply(..)) => None,
-        plain => plain.clone(),
-    };
+    let argument = |argument: &Option<Expr>| Some(loose(argument.as_ref()?, hidden)).filter(|own| *own != Expr::Any);
     let time = match atom.time {
         AtomTime::Episode(from, to) => AtomTime::Episode(from.filter(shown), to.filter(shown)),
         AtomTime::Same | AtomTime::At(_) => AtomTime::Same,
     };
     let (arguments, statement) = (atom.arguments.iter().map(argument).collect(), atom.statement.as_ref().map(argument));
-    Atom { relation: atom.relation.clone(), arguments, statement, time }
+    Atom { relation: atom.relation.clone(), arguments, statement, time, joined: Vec::new() }
+}
+
+fn loose(expr: &Expr, hidden: &[Var]) -> Expr {
+    match expr {
+        Expr::Apply(Function::List, items) => {
+            Expr::Apply(Function::List, items.iter().map(|item| loose(item, hidden)).collect())
+        }
+        Expr::Var(var) if has(hidden, *var) => Expr::Any,
+        Expr::Apply(..) => Expr::Any,
+        plain => plain.clone(),
+    }
 }

@@ -2,6 +2,7 @@
 
 mod body;
 mod candidates;
+mod joins;
 mod order;
 mod plain;
 mod variables;
@@ -9,7 +10,7 @@ mod variables;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use whilom_core::{ErrorCode, Name, Place, SourceText};
+use whilom_core::{ErrorCode, Function, Name, Place, SourceText};
 
 use self::body::{Blank, shared_by};
 use self::order::{Need, Unbound, order};
@@ -89,6 +90,18 @@ impl<'a> RuleBuilder<'a> {
                 self.error(ErrorCode::Unsafe, term.span, message);
                 Expr::Now
             }
+        }
+    }
+
+    /// A term that a value is matched with, where a list may have `_` among its items.
+    fn pattern(&mut self, term: &Term<'_>, blank: Blank) -> Expr {
+        match &term.kind {
+            TermKind::Anonymous if blank == Blank::Counted => Expr::Var(self.variables.fresh(term.span)),
+            TermKind::Anonymous => Expr::Any,
+            TermKind::Apply(Function::List, items) => {
+                Expr::Apply(Function::List, items.iter().map(|item| self.pattern(item, blank)).collect())
+            }
+            _ => self.expr(term),
         }
     }
 
@@ -189,6 +202,7 @@ impl<'a> RuleBuilder<'a> {
     }
 
     fn order(&mut self, body: &mut Body) {
+        joins::mark_joins(body, &[]);
         let mut unbound = order(body, &mut self.variables);
         unbound.sort_by_key(|unbound| unbound.var);
         unbound.dedup_by_key(|unbound| unbound.var);

@@ -8,9 +8,9 @@
 
 use whilom_core::Comparison;
 
-use super::body::{atom_variables, shared_by};
+use super::body::{atom_variables, comparison_variables, shared_by};
 use super::candidates::implied_by;
-use super::variables::{Variables, grow, has, minus, set, variables_in};
+use super::variables::{Variables, bound_and_needed, grow, has, minus, set, ways_to_match};
 use crate::checked::{Body, Expr, Formula, Literal, Var};
 use crate::span::Span;
 
@@ -99,12 +99,12 @@ impl Progress {
         if minus(&literal.needs, &self.bound).next().is_some() {
             return false;
         }
-        if is_alias(literal) {
+        if let Some(ways) = open_ways(literal) {
             let binder = |var: &Var| earlier[..self.done].iter().position(|earlier| has(&earlier.shares, *var));
-            literal
-                .needs
-                .extend(literal.shares.iter().copied().filter(|var| has(&self.bound, *var)).min_by_key(binder));
-            return !literal.needs.is_empty();
+            let possible = ways.into_iter().filter(|needs| minus(needs, &self.bound).next().is_none());
+            let Some(needs) = possible.min_by_key(|needs| needs.iter().map(binder).max()) else { return false };
+            literal.needs = needs;
+            return true;
         }
         let inner = &mut self.inner[position];
         inner.resize_with(literal.formula.bodies().count(), Self::default);
@@ -116,7 +116,7 @@ impl Progress {
         // What a bridge's trigger binds is there for the side that it holds.
         let mut from_trigger = Vec::new();
         let mut needs = Vec::new();
-        for (body, progress) in bodies_mut(&mut literal.formula).zip(inner) {
+        for (body, progress) in literal.formula.bodies_mut().zip(inner) {
             if !progress.advance(body, &outside) {
                 return false;
             }
@@ -141,7 +141,7 @@ impl Progress {
             return self.done > done;
         }
         body.iter_mut().zip(&mut self.inner).skip(self.done).any(|(literal, inner)| {
-            let mut nested = bodies_mut(&mut literal.formula).zip(inner);
+            let mut nested = literal.formula.bodies_mut().zip(inner);
             nested.any(|(body, progress)| progress.is_started && progress.add_candidates(body))
         })
     }
@@ -194,10 +194,14 @@ impl Progress {
     }
 }
 
-/// Whether it is `X = Y` and has yet to learn which side comes first.
+/// If it is an equality that has yet to learn which side comes first, such as `X = Y`: what each choice needs.
+pub(super) fn open_ways(literal: &Literal) -> Option<Vec<Vec<Var>>> {
+    let Formula::Compare(Comparison::Equal, left, right) = &literal.formula else { return None };
+    literal.needs.is_empty().then(|| ways_to_match(left, right)).filter(|ways| ways.len() > 1)
+}
+
 fn is_alias(literal: &Literal) -> bool {
-    literal.needs.is_empty()
-        && matches!(literal.formula, Formula::Compare(Comparison::Equal, Expr::Var(_), Expr::Var(_)))
+    open_ways(literal).is_some()
 }
 
 /// What an ordered body needs from outside.
@@ -210,31 +214,17 @@ fn needs_of(body: &[Literal]) -> Vec<Var> {
     needs
 }
 
-/// In the order of [`Formula::bodies`].
-fn bodies_mut(formula: &mut Formula) -> impl Iterator<Item = &mut Body> {
-    let (bodies, last) = match formula {
-        Formula::Atom(_) | Formula::Compare(..) | Formula::Test(..) | Formula::Between(..) => (&mut [][..], None),
-        Formula::Any(branches) => (&mut branches[..], None),
-        Formula::Bridge { held, trigger, .. } => (std::slice::from_mut(trigger), Some(held)),
-        Formula::Not(body)
-        | Formula::Ever(body)
-        | Formula::Sometime(_, _, body)
-        | Formula::Throughout(_, _, body)
-        | Formula::Aggregate { body, .. } => (&mut [][..], Some(body)),
-    };
-    bodies.iter_mut().chain(last)
-}
-
 /// `p(X, Y + 1), q(Y, X + 1)` has no order as it stands, but `p(X, V), V = Y + 1, …` has.
 fn split_waiting_atoms(body: &mut Body, done: usize, variables: &mut Variables<'_>) {
     let mut equalities = Vec::new();
     for literal in &mut body[done..] {
         let Formula::Atom(atom) = &mut literal.formula else { continue };
-        for argument in atom.arguments.iter_mut().flatten().filter(|argument| matches!(argument, Expr::Apply(..))) {
+        for argument in
+            atom.arguments.iter_mut().flatten().filter(|argument| !bound_and_needed([&**argument]).1.is_empty())
+        {
             let column = variables.fresh(Span::of(&literal.place));
             let computed = std::mem::replace(argument, Expr::Var(column));
-            let needs = variables_in([&computed]);
-            let shares = set(needs.iter().copied().chain([column]));
+            let (needs, shares) = comparison_variables(Comparison::Equal, &Expr::Var(column), &computed);
             let formula = Formula::Compare(Comparison::Equal, Expr::Var(column), computed);
             equalities.push(Literal { formula, needs, shares, place: literal.place.clone() });
         }

@@ -40,7 +40,7 @@ impl RuleBuilder<'_> {
             }
             Some(expr) => {
                 if !variables_in([expr]).is_empty() {
-                    let message = "a pattern cannot compute with a variable: write `retract head :- Body.`";
+                    let message = "a pattern cannot compute with a variable, or have one in a list: write `retract head :- Body.`";
                     self.error(ErrorCode::Unsafe, term.span, message);
                 }
                 Match::Value(expr.clone())

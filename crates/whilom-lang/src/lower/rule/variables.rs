@@ -1,7 +1,7 @@
 //! Which mentions are one variable, and sets of variables.
 
 use foldhash::{HashMap, HashSet};
-use whilom_core::Name;
+use whilom_core::{Function, Name};
 
 use crate::checked::{Expr, Var};
 use crate::span::Span;
@@ -163,4 +163,34 @@ pub(super) fn variables_in<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Vec
         expr.for_each_leaf(&mut |leaf| vars.extend(leaf.as_var()));
     }
     set(vars)
+}
+
+/// The variables that matching values with these expressions binds, and those that it needs beforehand.
+pub(super) fn bound_and_needed<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> (Vec<Var>, Vec<Var>) {
+    let (mut bound, mut computed, mut pending) = (Vec::new(), Vec::new(), Vec::new());
+    for expr in exprs {
+        let mut next = Some(expr);
+        while let Some(expr) = next {
+            match expr {
+                Expr::Var(var) => bound.push(*var),
+                Expr::Apply(Function::List, items) => pending.extend(items),
+                other => other.for_each_leaf(&mut |leaf| computed.extend(leaf.as_var())),
+            }
+            next = pending.pop();
+        }
+    }
+    let bound = set(bound);
+    let needed = set(minus(&computed, &bound));
+    (bound, needed)
+}
+
+/// For each side of `left = right` that can be matched with the other's value, the variables that this needs.
+pub(super) fn ways_to_match(left: &Expr, right: &Expr) -> Vec<Vec<Var>> {
+    let sides =
+        [(left, right), (right, left)].into_iter().filter(|(own, other)| own.is_pattern() && !other.has_blank());
+    let mut ways =
+        Vec::from_iter(sides.map(|(own, other)| set([bound_and_needed([own]).1, variables_in([other])].concat())));
+    ways.sort();
+    ways.dedup();
+    ways
 }

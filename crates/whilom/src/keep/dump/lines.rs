@@ -44,7 +44,10 @@ fn transaction_json(transaction: &Transaction) -> Result<Json> {
 }
 
 fn relation_json(relation: &Relation, tx: Tx) -> Json {
-    let column = |column: &Column| json!({"name": column.name.as_deref(), "type": column.kind.map(Type::name)});
+    let column = |Column { name, kind, nullable }: &Column| match nullable {
+        true => json!({"name": name, "type": kind, "nullable": true}),
+        false => json!({"name": name, "type": kind}),
+    };
     let columns: Json = relation.columns.iter().map(column).collect();
     json!({"relation": *relation.name, "tx": tx, "columns": columns, "key": relation.key, "declared": relation.declared})
 }
@@ -153,13 +156,27 @@ impl Fields {
         let kind = |json: &Json| Type::ALL.into_iter().find(|kind| Some(kind.name()) == json.as_str());
         let column = |json: &Json| {
             let json = json.as_object()?;
-            Some(Column { name: optional(json.get("name")?, name)?, kind: optional(json.get("type")?, kind)? })
+            let nullable = json.get("nullable").map_or(Some(false), Json::as_bool)?;
+            Some(Column {
+                name: optional(json.get("name")?, name)?,
+                kind: optional(json.get("type")?, kind)?,
+                nullable,
+            })
         };
         let positions = |json: &Json| list(json, |at| at.as_u64()?.try_into().ok()).filter(|key| !key.is_empty());
         let columns = self.take("columns", |json| list(&json, column))?;
         let key = self.take("key", |json| optional(&json, positions))?;
         let declared = self.take("declared", |json| json.as_bool())?;
-        Ok(Relation { name: relation, columns, declared, key, first_tx: 0, statements: 0, timed: 0 })
+        Ok(Relation {
+            name: relation,
+            columns,
+            declared,
+            key,
+            first_tx: 0,
+            null_columns: Vec::new(),
+            statements: 0,
+            timed: 0,
+        })
     }
 
     fn transaction(&mut self, tx: Tx) -> Result<Transaction> {

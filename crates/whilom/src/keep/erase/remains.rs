@@ -85,7 +85,7 @@ fn information(value: &Value) -> Option<u32> {
     };
     match value {
         Value::String(text) => of_text(text),
-        Value::Int(_) => of_text(&value.to_string()),
+        Value::Int(_) | Value::Decimal(_) => of_text(&value.to_string()),
         // A rate such as 0.6594 identifies nothing, and a salary or a latitude may.
         Value::Float(float) => {
             let text = value.to_string();
@@ -94,7 +94,7 @@ fn information(value: &Value) -> Option<u32> {
         // About as much as a date of birth.
         Value::Time(time) => time.is_finite().then_some(15),
         Value::Node(_) => Some(64),
-        Value::Bool(_) | Value::Duration(_) | Value::Statement(_) => None,
+        Value::Bool(_) | Value::Duration(_) | Value::Statement(_) | Value::List(_) | Value::Null => None,
     }
 }
 

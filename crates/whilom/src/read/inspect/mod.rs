@@ -104,7 +104,7 @@ fn log_entry(transaction: Transaction) -> Result<LogEntry> {
 
 fn relation_schema(name: Name, stored: Option<&Relation>, beliefs: Option<u64>, rules: &RuleSet) -> RelationSchema {
     let columns: Vec<_> = match stored {
-        Some(stored) => stored.columns.iter().map(|c| Column { name: c.name.clone(), kind: c.kind }).collect(),
+        Some(stored) => stored.columns.iter().map(Column::from).collect(),
         None => vec![Column::default(); rules.arity(&name).unwrap_or(0)],
     };
     let key = stored.and_then(|stored| stored.key.as_ref());

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use whilom_core::{Error, ErrorCode, Guard, Name, Place, Result, SourceText, Warning};
-use whilom_lang::{LocalRule, Parsed, parse_query, parse_script};
+use whilom_lang::{LocalRule, MEMBER, Parsed, parse_query, parse_script};
 
 use crate::options::QUERY;
 use crate::options::SCRIPT;
@@ -178,8 +178,13 @@ impl Scratchpad {
 
     /// Adds only the unstored rules that a text reaches, so that one that has gone wrong fails no other goal.
     fn with_rules(&self, mut parsed: Parsed, options: &Options) -> Result<Parsed> {
+        let reading = self.database.reading(options)?;
+        let stored = self.database.rules(reading.rules_view())?;
+        let is_kept = self.rules.iter().any(|rule| rule.heads.iter().any(|(name, _)| **name == *MEMBER));
+        if is_kept || stored.defines(MEMBER) || reading.latest().relation(MEMBER)?.is_some() {
+            parsed = parsed.beside_member_relation();
+        }
         parsed.errors()?;
-        let stored = self.database.rules(self.database.reading(options)?.rules_view())?;
         let mut by_head = HashMap::<_, Vec<_>>::default();
         for rule in &self.rules {
             rule.heads.iter().for_each(|(name, _)| by_head.entry(name).or_default().push(&rule.local.rule));

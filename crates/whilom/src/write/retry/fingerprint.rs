@@ -85,10 +85,10 @@ impl Hasher {
                 Step::RetractStatement { id, from, to } => {
                     self.text("retract statement").value(Some(&Value::Statement(*id))).ends(*from, *to)
                 }
-                Step::Declare { relation, columns, key } => {
+                Step::Declare { relation, columns, key, nullable } => {
                     self.text("declare").text(relation).count(columns.len());
                     for (name, kind) in columns {
-                        self.text(name).text(kind.map_or("", |kind| kind.name()));
+                        self.text(name).text(kind.map_or("", |kind| kind.name())).count(nullable.contains(name).into());
                     }
                     self.count(key.as_ref().map_or(0, |key| key.len() + 1));
                     key.iter().flatten().fold(&mut *self, |hasher, name| hasher.text(name))

@@ -1,0 +1,48 @@
+//! Finds the variables that join atoms, since those never take `null`.
+
+use super::variables::{grow, has, set};
+use crate::checked::{Body, Formula, Literal, Var};
+
+/// Gives each atom its `joined` variables: those that another atom has too, whenever both hold.
+///
+/// `outside` has the variables of the atoms around `body`. A `not` starts afresh. So in
+/// `emp(E, M), (boss(M) ; M = null)`, `M` is joined in `boss(M)` alone, and the other side may still hold.
+pub(super) fn mark_joins(body: &mut Body, outside: &[Var]) {
+    let each = Vec::from_iter(body.iter().map(read_by));
+    for (at, literal) in body.iter_mut().enumerate() {
+        let is_elsewhere = |var: &Var| {
+            has(outside, *var) || each.iter().enumerate().any(|(other, vars)| other != at && has(vars, *var))
+        };
+        let shared: Vec<_> = literal.shares.iter().copied().filter(is_elsewhere).collect();
+        match &mut literal.formula {
+            Formula::Atom(atom) => atom.joined = shared.into_iter().filter(|var| has(&each[at], *var)).collect(),
+            Formula::Not(inner) => mark_joins(inner, &[]),
+            Formula::Bridge { held, trigger, .. } => {
+                let beside = |other: &Body| set(other.iter().flat_map(read_by).chain(shared.iter().copied()));
+                mark_joins(held, &beside(trigger));
+                mark_joins(trigger, &beside(held));
+            }
+            formula => formula.bodies_mut().for_each(|inner| mark_joins(inner, &shared)),
+        }
+    }
+}
+
+/// The variables that some atom has, however the literal holds.
+fn read_by(literal: &Literal) -> Vec<Var> {
+    let of_body = |body: &Body| set(body.iter().flat_map(read_by));
+    match &literal.formula {
+        Formula::Atom(_) => literal.shares.clone(),
+        Formula::Not(_) => Vec::new(),
+        Formula::Any(branches) => {
+            let common = |mut all: Vec<Var>, own: Vec<Var>| {
+                all.retain(|var| has(&own, *var));
+                all
+            };
+            branches.iter().map(of_body).reduce(common).unwrap_or_default()
+        }
+        formula => formula.bodies().fold(Vec::new(), |mut all, body| {
+            grow(&mut all, of_body(body));
+            all
+        }),
+    }
+}
