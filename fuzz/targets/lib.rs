@@ -52,7 +52,7 @@ pub fn assert_round_trip(answer: &Answer) {
     output::write_csv(&mut csv, answer).unwrap();
     let csv = String::from_utf8(csv).unwrap();
     assert_inert(&csv);
-    if !answer.is_empty() && answer.columns.len() <= 64 {
+    if !answer.is_empty() && answer.columns.len() <= 255 {
         let again = import(&store(), csv.as_bytes(), &ImportOptions::default());
         assert_eq!(rows(&again.unwrap_or_else(|error| panic!("{error}\n{csv}"))), rows(answer), "{csv}");
     }

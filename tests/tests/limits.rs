@@ -29,7 +29,7 @@ fn a_text_past_a_limit_is_refused_by_every_verb() {
         format!("X = {}", nested(100_000, "- ", "1", "")),
         format!("X = {}", joined(100_000, " + ", |_| "1".into())),
         nested(300, "N = count : { ", "p(_)", " }"),
-        format!("wide({})", joined(65, ", ", |_| "1".into())),
+        format!("wide({})", joined(256, ", ", |_| "1".into())),
         joined(257, ", ", |_| "p(X)".into()),
         joined(200, ", ", |_| "(p(X) ; p(X))".into()),
         r#"str_matches(a, "((a{1000}){1000}){1000}")"#.into(),
@@ -66,9 +66,9 @@ fn a_value_past_the_limit_is_refused_however_it_comes() {
     assert_limit(with(Options::new().param("v", 1).request_id(&long)), "a request id");
     assert_limit(db.define("r", &format!("/* {long} */")), "a program");
     assert_limit(commit(Fact::new("p", [&*long])), "a typed write");
-    assert_limit(commit(Fact::new("p", [1; 65])), "a wide typed write");
+    assert_limit(commit(Fact::new("p", [1; 256])), "a wide typed write");
     assert_limit(Records::unnamed(1).push_str(0, &long), "a record");
-    assert_limit(db.load("p", Records::unnamed(65)), "wide records");
+    assert_limit(db.load("p", Records::unnamed(256)), "wide records");
     let longest = Options::new().param("v", &long[1..]);
     assert_limit(db.query_with("X = concat($v, a)", &longest), "a computed value");
     assert_eq!(db.query_with("N = length($v)", &longest).unwrap().len(), 1);

@@ -26,8 +26,8 @@ pub fn check_guard(guard: &Guard, count: usize) -> Result<()> {
 pub struct Tuples<'a> {
     /// One key for each row, in the rows' order.
     pub cells: Entries,
-    /// The cell and text of each long string, by code, so that each is hashed once.
-    pub long_texts: HashMap<Code, (Bytes, &'a str)>,
+    /// The cell and value of each spilled string or list, by code, so that each is hashed once.
+    pub long_texts: HashMap<Code, (Bytes, &'a Value)>,
 }
 
 impl<'a> Tuples<'a> {
@@ -41,10 +41,7 @@ impl<'a> Tuples<'a> {
             let tuple = |out: &mut Vec<u8>| {
                 for code in rows.tuple(row) {
                     match dictionary.entry(code) {
-                        Some(Value::String(text)) if cell::is_long(text) => {
-                            out.bytes(&long_texts.entry(code).or_insert_with(|| (cell::of_text(text), &**text)).0);
-                        }
-                        Some(value) => cell::put(out, value),
+                        Some(value) => put_entry(out, code, value, &mut long_texts),
                         None => cell::put(out, &Value::Int(code.into())),
                     }
                 }
@@ -56,5 +53,20 @@ impl<'a> Tuples<'a> {
             }
         }
         Ok(Self { cells, long_texts })
+    }
+}
+
+/// Appends the cell of a dictionary's entry, and notes it if it is spilled.
+#[inline]
+fn put_entry<'a>(out: &mut Vec<u8>, code: Code, value: &'a Value, spilled: &mut HashMap<Code, (Bytes, &'a Value)>) {
+    if value.heap_bytes() > cell::MAX_INLINE
+        && let Some((cell, _)) = spilled.get(&code)
+    {
+        return out.bytes(cell);
+    }
+    let start = out.len();
+    cell::put(out, value);
+    if cell::digest_in(&out[start..]).is_some() {
+        spilled.insert(code, (out[start..].into(), value));
     }
 }

@@ -9,7 +9,7 @@ pub type Tx = u64;
 pub type Fingerprint = u128;
 
 /// The most columns in a relation.
-pub const MAX_ARITY: usize = 64;
+pub const MAX_ARITY: usize = 255;
 
 /// An entry of the log.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -158,7 +158,7 @@ fn typed_mistakes(db: &Database, _: &Path) -> Result<()> {
     assert_eq!(asserting(Fact::new("n", [Value::Float(f64::NAN)])), Some(ErrorCode::Input));
     assert_eq!(asserting(Fact::new("n", [3]).from(Time(1 << 60))), Some(ErrorCode::Input));
     assert_eq!(asserting(Fact::new("n", [3]).at(Time::INF)), Some(ErrorCode::Input));
-    assert_eq!(asserting(Fact::new("wide", [0; 65])), Some(ErrorCode::Limit));
+    assert_eq!(asserting(Fact::new("wide", [0; 256])), Some(ErrorCode::Limit));
     assert!(asserting(Fact::new("two words", [1])).is_some() && asserting(Fact::new("sys_tx", [1, 2])).is_some());
     assert_eq!(refusal(&|writes| writes.retract(Fact::new("m", [1]))), Some(ErrorCode::UnknownRelation));
     assert_eq!(refusal(&|writes| writes.drop_program("p. n(3)")), Some(ErrorCode::Input));
@@ -186,7 +186,7 @@ fn stated_limits(db: &Database, _: &Path) -> Result<()> {
     let list = |item: &str, count| vec![item; count].join(", ");
     let texts = [
         format!("?- X = {}1{}.", "(".repeat(300), ")".repeat(300)),
-        format!("p({}).", list("1", 65)),
+        format!("p({}).", list("1", 256)),
         format!("p(1). ?- {}.", list("p(X)", 300)),
     ];
     for text in texts {
@@ -194,6 +194,6 @@ fn stated_limits(db: &Database, _: &Path) -> Result<()> {
     }
     let long = Options::new().param("text", "x".repeat(Value::MAX_BYTES + 1));
     assert_eq!(code(db.execute_with("p($text).", &long)), Some(ErrorCode::Limit));
-    assert_eq!(db.execute(&format!("p({}). ?- {}.", list("1", 64), list("1 = 1", 256)))?.tx(), Some(1));
+    assert_eq!(db.execute(&format!("p({}). ?- {}.", list("1", 255), list("1 = 1", 256)))?.tx(), Some(1));
     Ok(())
 }

@@ -72,7 +72,7 @@ fn files_past_a_limit_are_refused_as_limit() {
     std::fs::File::create(folder.path("huge.dl")).unwrap().set_len((256 << 20) + 1).unwrap();
     folder.write("cell.csv", format!("a\n1\n{long}\n"));
     folder.write("list.jsonl", format!("{{\"a\": [\"{long}\"]}}\n"));
-    folder.write("wide.csv", (0..65).map(|column| format!("c{column},")).collect::<String>());
+    folder.write("wide.csv", (0..256).map(|column| format!("c{column},")).collect::<String>());
     folder.write("facts.dl", "p(1, 2, 3).\n".repeat(100_000));
     for command in ["run huge.dl", "import db cell.csv", "import db list.jsonl", "import db wide.csv"] {
         assert_eq!(error(&folder, command).0, "limit", "{command}");

@@ -120,9 +120,9 @@ impl Checker<'_> {
 
     fn texts(&self, tuple: &[u8]) -> Result<()> {
         cell::each(tuple).try_for_each(|cell| match cell::read(cell)? {
-            cell::Decoded::Digest => {
-                let text = self.lookup.first(Kind::Text.space(), cell, 0, |_, _| Ok(()))?;
-                text.ok_or_else(|| damaged("a long string is missing"))
+            cell::Decoded::Digest(digest) => {
+                let text = self.lookup.first(Kind::Text.space(), digest, 0, |_, _| Ok(()))?;
+                text.ok_or_else(|| damaged("a long value is missing"))
             }
             _ => Ok(()),
         })

@@ -1,4 +1,4 @@
-//! The log, against the head, the versions and the request ids; and the long strings, against their digests.
+//! The log, against the head, the versions and the request ids; and the long values, against their digests.
 
 use whilom_core::{Guard, Result, Time};
 use whilom_tree::bytes::Bytes;
@@ -50,7 +50,8 @@ fn check_texts(lookup: Lookup, guard: &Guard) -> Result<()> {
     lookup.each(Kind::Text.space(), &[], |digest, _, _| {
         if *digest != *last {
             last = digest.into();
-            ensure(cell::of_text(&lookup.text(digest)?) == last, || "a long string fails its digest".into())?;
+            let spilled = lookup.chunks(Kind::Text.space(), digest)?;
+            ensure(cell::digest(&spilled) == digest, || "a long value fails its digest".into())?;
         }
         guard.check(0)
     })

@@ -4,7 +4,7 @@
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
-use whilom_core::{Code, Dictionary, Guard, Result, Type, Value};
+use whilom_core::{Code, Dictionary, Guard, Result, Value};
 use whilom_tree::bytes::Bytes;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -17,6 +17,9 @@ const REMEMBERED: std::ops::Range<usize> = if cfg!(test) { 4..40 } else { 256..9
 /// How many cells enter the dictionary at a time.
 const BATCH: usize = 256;
 
+/// The low byte of a fingerprint that other cells may have too.
+const HASHED: u64 = 0xFF;
+
 /// Cells, numbered from [`Dictionary::FIRST_ENTRY`] as they come. Most repeats get the same number, but not all.
 #[derive(Default)]
 pub struct Cells {
@@ -24,14 +27,14 @@ pub struct Cells {
     starts: SmallVec<[usize; 8]>,
     /// By [`fingerprint`].
     numbers: HashMap<u64, Code>,
-    /// The long strings that are at hand, and need not be in the store.
+    /// The spilled values that are at hand, and need not be in the store.
     long_texts: HashMap<Bytes, Value>,
 }
 
 /// The previous cell of one column. An index puts equal values together, so the next is often the same.
 #[derive(Clone, Copy, Default)]
 pub struct Last {
-    /// Only the integer 0 has the fingerprint 0, and that is its number too.
+    /// No cell has the fingerprint 0.
     print: u64,
     number: Code,
     /// Whether a value that the column has left never comes back.
@@ -47,33 +50,31 @@ impl Last {
 impl Cells {
     /// The code of a small integer, or the number of any other cell.
     #[inline]
-    pub fn number(&mut self, cell: &[u8], last: &mut Last) -> Result<Code> {
+    pub fn number(&mut self, cell: &[u8], last: &mut Last) -> Code {
         let print = fingerprint(cell);
-        if last.print != print || !self.confirms(last.number, cell) {
-            (last.print, last.number) = (print, self.find_or_add(cell, print, last.is_sorted)?);
+        if last.print != print || !self.confirms(last.number, cell, print) {
+            (last.print, last.number) = (print, self.find_or_add(cell, print, last.is_sorted));
         }
-        Ok(last.number)
+        last.number
     }
 
     /// The same for a value that may be in no statement.
-    pub fn number_of(&mut self, value: &Value, last: &mut Last) -> Result<Code> {
+    pub fn number_of(&mut self, value: &Value, last: &mut Last) -> Code {
         let cell = cell::of_values([value]);
-        if value.as_str().is_some_and(cell::is_long) {
+        if cell::digest_in(&cell).is_some() {
             self.long_texts.entry(cell.clone()).or_insert_with(|| value.clone());
         }
         self.number(&cell, last)
     }
 
     #[inline]
-    fn find_or_add(&mut self, cell: &[u8], print: u64, is_new: bool) -> Result<Code> {
-        if cell::kind(cell) == Type::Number
-            && let Decoded::Value(Value::Int(int)) = cell::read(cell)?
-            && let Some(code) = Dictionary::small(int)
-        {
-            return Ok(code);
+    fn find_or_add(&mut self, cell: &[u8], print: u64, is_new: bool) -> Code {
+        if let Some(code) = cell::small_integer(cell) {
+            return code;
         }
-        if !is_new && let Some(&number) = self.numbers.get(&print).filter(|&&number| self.confirms(number, cell)) {
-            return Ok(number);
+        if !is_new && let Some(&number) = self.numbers.get(&print).filter(|&&number| self.confirms(number, cell, print))
+        {
+            return number;
         }
         let number = Dictionary::FIRST_ENTRY + self.starts.len() as Code;
         if !is_new && self.starts.len() >= REMEMBERED.start && self.numbers.len() < REMEMBERED.end {
@@ -81,14 +82,14 @@ impl Cells {
         }
         self.starts.push(self.joined.len());
         self.joined.extend_from_slice(cell);
-        Ok(number)
+        number
     }
 
     /// Whether a cell is the one with this number, given that they have the same fingerprint.
     #[inline]
-    fn confirms(&self, number: Code, cell: &[u8]) -> bool {
+    fn confirms(&self, number: Code, cell: &[u8], print: u64) -> bool {
         let start = || self.starts.get(number.checked_sub(Dictionary::FIRST_ENTRY)? as usize);
-        cell.len() <= 8 || start().is_some_and(|&start| self.joined[start..].starts_with(cell))
+        print & HASHED != HASHED || start().is_some_and(|&start| self.joined[start..].starts_with(cell))
     }
 
     pub fn bytes(&self) -> usize {
@@ -99,23 +100,25 @@ impl Cells {
     pub fn codes(&self, lookup: Lookup, dictionary: &mut Dictionary, guard: &Guard) -> Result<SmallVec<[Code; 8]>> {
         let (mut codes, mut long_codes) = (SmallVec::with_capacity(self.starts.len()), HashMap::<_, Code>::default());
         let (mut charge, known) = (guard.no_charge(), dictionary.bytes());
+        let mut batch = SmallVec::<[_; 8]>::new();
         for starts in self.starts.chunks(BATCH) {
-            let cells = cell::each(&self.joined[starts[0]..]).take(starts.len());
-            if starts.len() > 8 {
-                prefetch(dictionary, cells.clone());
+            for cell in cell::each(&self.joined[starts[0]..]).take(starts.len()) {
+                batch.push((cell, cell::read(cell)?));
             }
-            for cell in cells {
-                let decoded = cell::read(cell)?;
+            if starts.len() > 8 {
+                prefetch(dictionary, &batch);
+            }
+            for (cell, decoded) in batch.drain(..) {
                 codes.push(match &decoded {
                     Decoded::Text(text) => dictionary.intern_str(text),
                     Decoded::Value(value) => dictionary.intern(value),
-                    Decoded::Digest if long_codes.contains_key(cell) => long_codes[cell],
-                    Decoded::Digest => {
+                    Decoded::Digest(_) if long_codes.contains_key(cell) => long_codes[cell],
+                    Decoded::Digest(_) => {
                         let value = self.long_texts.get(cell).cloned().map_or_else(|| lookup.value(cell), Ok)?;
                         *long_codes.entry(cell).or_insert(dictionary.intern(&value))
                     }
                 });
-                if matches!(decoded, Decoded::Digest) || codes.len() % BATCH == 0 {
+                if matches!(decoded, Decoded::Digest(_)) || codes.len() % BATCH == 0 {
                     charge.set(dictionary.bytes().saturating_sub(known))?;
                     guard.check(0)?;
                 }
@@ -125,27 +128,14 @@ impl Cells {
     }
 }
 
-fn prefetch<'c>(dictionary: &Dictionary, cells: impl Iterator<Item = &'c [u8]> + Clone) {
-    let of_kind = |is_text: bool| {
-        let cells = cells.clone().filter(move |cell| (cell::kind(cell) == Type::String) == is_text);
-        cells.filter_map(|cell| cell::read(cell).ok())
-    };
-    dictionary.prefetch(
-        of_kind(true).filter_map(|decoded| if let Decoded::Text(text) = decoded { Some(text) } else { None }),
-    );
-    dictionary.prefetch(
-        of_kind(false).filter_map(|decoded| if let Decoded::Value(value) = decoded { Some(value) } else { None }),
-    );
+fn prefetch(dictionary: &Dictionary, batch: &[(&[u8], Decoded)]) {
+    let decoded = || batch.iter().map(|(_, decoded)| decoded);
+    dictionary.prefetch(decoded().filter_map(|it| if let Decoded::Text(text) = it { Some(*text) } else { None }));
+    dictionary.prefetch(decoded().filter_map(|it| if let Decoded::Value(value) = it { Some(value) } else { None }));
 }
 
-/// A number that no other cell has if the cell has up to eight bytes, and otherwise a hash.
+/// A number that no other cell has if the cell is short, and otherwise a hash that is [`HASHED`].
 #[inline]
 fn fingerprint(cell: &[u8]) -> u64 {
-    let word = |bytes: &[u8; 4]| u64::from(u32::from_le_bytes(*bytes));
-    match cell.first_chunk().zip(cell.last_chunk()) {
-        // No short cell starts with this byte.
-        _ if cell.len() > 8 => xxh3_64(cell) | 0xFF,
-        Some((first, last)) => word(first) | word(last) << 32,
-        None => cell.iter().rfold(0, |print, &byte| print << 8 | u64::from(byte)),
-    }
+    cell::as_word(cell).unwrap_or_else(|| xxh3_64(cell) | HASHED)
 }

@@ -61,7 +61,7 @@ impl<'a> RowCollector<'a> {
     /// Adds a row that holds always.
     pub fn values(&mut self, values: &[Value]) -> Result<()> {
         let numbers = values.iter().zip(&mut self.lasts).map(|(value, last)| self.cells.number_of(value, last));
-        self.rows.push(numbers.collect::<Result<SmallVec<[_; 4]>>>()?, Interval::ALWAYS);
+        self.rows.push(numbers, Interval::ALWAYS);
         self.tick()
     }
 
@@ -92,11 +92,11 @@ impl<'a> RowCollector<'a> {
                 cells = std::mem::take(&mut more);
             }
             let number = if cells.is_empty() && self.selection.part == Part::WithIds {
-                self.cells.number_of(&Value::Statement(id), &mut Last::sorted())?
+                self.cells.number_of(&Value::Statement(id), &mut Last::sorted())
             } else {
                 let cell;
                 (cell, cells) = cell::split(cells, 1)?;
-                self.cells.number(cell, last)?
+                self.cells.number(cell, last)
             };
             if count == 1 { column.push(number) } else { column.resize(first + count, number) }
         }

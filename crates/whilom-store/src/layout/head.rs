@@ -10,7 +10,7 @@ use crate::Tx;
 
 const MAGIC: &[u8] = b"whilom";
 
-/// The version of the format that this code writes. Each format only adds to the one before, so it reads them all.
+/// The version of the format that this code writes.
 const FORMAT: u64 = 2;
 
 /// The state after the latest transaction.
@@ -73,7 +73,7 @@ impl Head {
         let mut body = Reader(body.ok_or_else(|| damaged("its head fails its checksum"))?);
         let mut field = || body.fixed();
         let format = field()?;
-        if !(1..=FORMAT).contains(&format) {
+        if format != FORMAT {
             let message = format!("the store has format {format}, newer than this whilom's {FORMAT}; upgrade whilom");
             return Err(Error::new(ErrorCode::Input, message));
         }

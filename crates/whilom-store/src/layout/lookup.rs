@@ -1,7 +1,7 @@
 //! Looking records up.
 
 use whilom_core::{Name, Result, Value};
-use whilom_tree::bytes::{Put, Reader, damaged, utf8};
+use whilom_tree::bytes::{Put, Reader, damaged};
 use whilom_tree::{Cursor, Pending, Tree};
 
 use super::cell::{self, Decoded};
@@ -63,9 +63,9 @@ impl<'a> Lookup<'a> {
         match cell::read(cell)? {
             Decoded::Value(value) => Ok(value),
             Decoded::Text(text) => Ok(text.into()),
-            Decoded::Digest => match utf8(&self.chunks(Kind::Text.space(), cell)?)? {
-                "" => Err(damaged("a long string is missing")),
-                text => Ok(text.into()),
+            Decoded::Digest(digest) => match &self.chunks(Kind::Text.space(), digest)?[..] {
+                [] => Err(damaged("a long value is missing")),
+                spilled => cell::read_spilled(cell, spilled),
             },
         }
     }

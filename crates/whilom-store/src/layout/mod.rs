@@ -36,7 +36,7 @@ pub enum Kind {
     TableName = 5,
     /// The relations that have beliefs.
     BeliefCatalog = 6,
-    /// Long strings by digest, in chunks.
+    /// The spilled bytes of long strings and lists, by digest, in chunks.
     Text = 7,
     /// Every version of every statement, by id; or a wide relation's beliefs, by serial number.
     Version = 8,

@@ -11,9 +11,10 @@ use crate::{Beliefs, Column, Fingerprint, MAX_ARITY, Relation, Tx};
 const DECLARED: u8 = 1;
 const KEYED: u8 = 2;
 const HAS_STORED: u8 = 4;
-// Both are added to the number of a column's type.
+// Each is added to the number of a column's type.
 const NULLABLE: u8 = 0x80;
 const HAS_HAD_NULL: u8 = 0x40;
+const IN_KEY: u8 = 0x20;
 
 fn read_arity(bytes: &mut Reader) -> Result<usize> {
     Some(bytes.size()?).filter(|arity| *arity <= MAX_ARITY).ok_or_else(|| damaged("a relation is too wide"))
@@ -43,11 +44,11 @@ impl TableSchema {
         out.varint(columns.len() as u64);
         for (at, Column { name, kind, nullable }) in columns.iter().enumerate() {
             let nulls = u8::from(*nullable) * NULLABLE + u8::from(null_columns.contains(&at)) * HAS_HAD_NULL;
-            out.byte(kind.map_or(0, |kind| kind as u8 + 1) + nulls);
+            let in_key = u8::from(key.as_ref().is_some_and(|key| key.contains(&at))) * IN_KEY;
+            out.byte(kind.map_or(0, |kind| kind as u8 + 1) + nulls + in_key);
             out.byte(u8::from(name.is_some()));
             name.iter().for_each(|name| out.sized(name.as_bytes()));
         }
-        out.varint(key.iter().flatten().fold(0, |bits, column| bits | 1 << column));
         for number in [self.table, self.table_tx, *first_tx, self.replaced_tx, *timed, *statements] {
             out.varint(number);
         }
@@ -55,18 +56,18 @@ impl TableSchema {
 
     pub fn read(name: Name, mut bytes: Reader) -> Result<Self> {
         let (flags, arity) = (bytes.byte()?, read_arity(&mut bytes)?);
-        let mut null_columns = Vec::new();
+        let (mut null_columns, mut key) = (Vec::new(), Vec::new());
         let column = |at| {
             let number = bytes.byte()?;
             null_columns.extend((number & HAS_HAD_NULL != 0).then_some(at));
-            let kind = Type::ALL.get(usize::from(number & 0x3F).wrapping_sub(1)).copied();
+            key.extend((number & IN_KEY != 0).then_some(at));
+            let kind = Type::ALL.get(usize::from(number % IN_KEY).wrapping_sub(1)).copied();
             let name = if bytes.byte()? == 0 { None } else { Some(utf8(bytes.sized()?)?.into()) };
             Ok(Column { name, kind, nullable: number & NULLABLE != 0 })
         };
         let columns = (0..arity).map(column).collect::<Result<_>>()?;
         let mut number = || bytes.varint();
-        let key_bits = number()?;
-        let key = (flags & KEYED != 0).then(|| (0..arity).filter(|column| key_bits >> column & 1 == 1).collect());
+        let key = (flags & KEYED != 0).then_some(key);
         let (table, table_tx, first_tx, replaced_tx) = (number()?, number()?, number()?, number()?);
         let (timed, statements, declared) = (number()?, number()?, flags & DECLARED != 0);
         let relation = Arc::new(Relation { name, columns, declared, key, first_tx, null_columns, statements, timed });

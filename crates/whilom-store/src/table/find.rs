@@ -126,7 +126,7 @@ impl<'a> Finder<'a> {
     /// The index that is led by all the bound columns or, failing that, the one with the fewest entries for the key.
     fn best_path(&mut self, kind: Kind, key: &[&[u8]]) -> Result<Path> {
         let mut paths = Vec::new();
-        for &column in if self.columns.is_empty() { &[0] } else { self.columns } {
+        for (&column, _) in self.columns.iter().zip(key).filter(|(column, cell)| self.table.indexes(**column, cell)) {
             let space = kind.of(self.table.number, column);
             let order = (column..self.table.arity).chain(0..column).take(self.key_cells(space));
             let path = self.path(space, order, key);
@@ -134,6 +134,9 @@ impl<'a> Finder<'a> {
                 return Ok(path);
             }
             paths.push(path);
+        }
+        if paths.len() < 2 {
+            return Ok(paths.pop().unwrap_or_else(|| Path::new(kind.of(self.table.number, 0), [].into_iter())));
         }
         let mut limit = 8;
         loop {

@@ -54,18 +54,27 @@ impl Table<'_> {
         column == 0 || !self.is_wide()
     }
 
+    /// Whether a column's indexes have the rows with this cell there. Wide relations tend to be sparse, so those that
+    /// hold only ids leave out `null`.
+    #[inline]
+    fn indexes(self, column: usize, cell: &[u8]) -> bool {
+        self.holds_rows(column) || !cell::is_null(cell)
+    }
+
     /// The table under whose number its versions are kept. Statements share one range of ids.
     fn versions_table(self) -> u64 {
         if self.holds_beliefs { self.number } else { 0 }
     }
 
-    /// Calls `visit` with each index's column, and the tuple split before that column.
+    /// Calls `visit` with the column of each index that has a tuple, and the tuple split before that column.
     #[inline]
     fn each_index(self, tuple: &[u8], mut visit: impl FnMut(usize, &[u8], &[u8], &[u8])) {
         let (mut start, mut cells) = (0, cell::each(tuple));
         for column in 0..self.arity.max(1) {
             let cell = cells.next().unwrap_or_default();
-            visit(column, &tuple[..start], cell, &tuple[start..]);
+            if self.indexes(column, cell) {
+                visit(column, &tuple[..start], cell, &tuple[start..]);
+            }
             start += cell.len();
         }
     }

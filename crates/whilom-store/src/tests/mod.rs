@@ -44,7 +44,9 @@ impl Dice {
             5 => Value::Statement(1),
             6 => Value::Node([7; 16]),
             7 => Value::Int(i64::MIN),
-            8..20 => "a".into(),
+            8 => Value::list((0..self.rng.usize(..3).pow(7)).map(|at| Value::from((at > 0).then_some("a")))).unwrap(),
+            9 => whilom_core::Decimal::new(10_i128.pow(30) + 1, -30).unwrap().into(),
+            10..20 => "a".into(),
             _ => Value::Int(self.rng.i64(..2).rem_euclid(2)),
         }
     }

@@ -246,26 +246,26 @@ impl<'g> Writer<'g> {
         }
     }
 
-    /// The cells of some values, whose long strings are now in the store.
+    /// The cells of some values, whose spilled bytes are now in the store.
     fn keep(&mut self, values: &[Value]) -> Result<Bytes> {
         let cells = cell::of_values(values);
         self.keep_texts(values, &cells).map(|()| cells)
     }
 
     fn keep_texts(&mut self, values: &[Value], cells: &[u8]) -> Result<()> {
-        for (value, cell) in values.iter().zip(cell::each(cells)) {
-            value.as_str().filter(|text| cell::is_long(text)).map_or(Ok(()), |text| self.keep_text(cell, text))?;
-        }
-        Ok(())
+        values.iter().zip(cell::each(cells)).try_for_each(|(value, cell)| self.keep_text(cell, value))
     }
 
-    fn keep_text(&mut self, cell: &[u8], text: &str) -> Result<()> {
-        if text.len() > Value::MAX_BYTES {
-            let message = format!("a value of {} bytes is past the limit of 16 MiB; split it up", text.len());
+    /// Stores what a value's cell has no room for, if anything.
+    #[inline]
+    fn keep_text(&mut self, cell: &[u8], value: &Value) -> Result<()> {
+        let Some(digest) = cell::digest_in(cell) else { return Ok(()) };
+        if value.heap_bytes() > Value::MAX_BYTES {
+            let message = format!("a value of {} bytes is past the limit of 16 MiB; split it up", value.heap_bytes());
             return Err(Error::new(ErrorCode::Limit, message));
         }
-        if self.lookup().first(Kind::Text.space(), cell, 0, |_, _| Ok(()))?.is_none() {
-            Kind::Text.space().write_chunks(&mut self.pending, cell, text.as_bytes());
+        if self.lookup().first(Kind::Text.space(), digest, 0, |_, _| Ok(()))?.is_none() {
+            Kind::Text.space().write_chunks(&mut self.pending, digest, &cell::spilled(value));
         }
         self.keep_within_limits(0)
     }

@@ -12,18 +12,18 @@ fn the_longest_value_in_the_widest_relation_is_kept_once() {
     on_files(|path, backend| {
         let mut rng = fastrand::Rng::with_seed(1);
         let noise: String = (0..1 << 17).map(|_| rng.alphanumeric()).collect();
-        let mut values: Vec<_> = (0..64).map(Value::Int).collect();
+        let mut values: Vec<_> = (0..255).map(Value::Int).collect();
         values[40] = noise.repeat(Value::MAX_BYTES / noise.len()).into();
         commit(&Store::create(path, backend).unwrap(), |writer| put(writer, "wide", &values)).unwrap();
         assert!(path.metadata().unwrap().len() < 24 << 20);
-        assert!(tuples(&Store::open(path).unwrap().snapshot().unwrap(), "wide", 64).unwrap() == [values]);
+        assert!(tuples(&Store::open(path).unwrap().snapshot().unwrap(), "wide", 255).unwrap() == [values]);
     });
 }
 
 #[test]
 fn what_is_past_a_limit_is_refused() {
     let too_long = "x".repeat(Value::MAX_BYTES + 1);
-    for values in [vec![Value::Int(1); 65], vec![too_long.into()]] {
+    for values in [vec![Value::Int(1); 256], vec![too_long.into()]] {
         assert_eq!(commit(&Store::memory(), |writer| put(writer, "p", &values)).unwrap_err().code, ErrorCode::Limit);
     }
 }
@@ -38,11 +38,29 @@ fn numbers(arity: u32, count: u32) -> Rows {
 fn a_wide_relation_grows_with_its_arity_and_not_the_square() {
     on_files(|path, backend| {
         let load = |writer: &mut whilom_store::Writer| {
-            Ok(writer.assert_rows("wide", &numbers(64, 1000), &Dictionary::default(), Load::Exact)?)
+            Ok(writer.assert_rows("wide", &numbers(255, 300), &Dictionary::default(), Load::Exact)?)
         };
         commit(&Store::create(path, backend).unwrap(), load).unwrap();
-        assert!(path.metadata().unwrap().len() < 1000 * 64 * 32);
+        assert!(path.metadata().unwrap().len() < 300 * 255 * 32);
     });
+}
+
+#[test]
+fn every_column_of_the_widest_relation_can_be_in_its_key_or_probed_for_null() {
+    let (store, mut dictionary, guard) = (Store::memory(), Dictionary::default(), Guard::default());
+    let row = |id: i64| Vec::from_iter((0..255).map(|column| Value::from((column % 2 == 0 || id > 1).then_some(id))));
+    let fill = |writer: &mut whilom_store::Writer| {
+        writer.declare("wide", &vec![Default::default(); 255], Some(&[64, 254]))?;
+        (0..3).try_for_each(|id| put(writer, "wide", &row(id)).map(drop))
+    };
+    commit(&store, fill).unwrap();
+    let (view, _) = store.check(&guard).unwrap();
+    assert_eq!(view.relation("wide").unwrap().unwrap().key, Some(vec![64, 254]));
+    let null = dictionary.intern(&Value::Null);
+    for (columns, key, count) in [(&[253][..], &[null][..], 2), (&[201, 254], &[null, 1], 1), (&[1], &[2], 1)] {
+        let keys = Rows { len: 1, columns: key.iter().map(|code| vec![*code]).collect(), spans: None };
+        assert_eq!(view.probe(whole("wide", 255), columns, &keys, &mut dictionary, &guard).unwrap().len, count);
+    }
 }
 
 #[test]
