@@ -178,7 +178,7 @@ impl<'g> Replay<'g> {
         writer.add(place, tuple, valid).map(drop)
     }
 
-    /// Replaces a live statement's version. A program may get a new text; any other statement only loses validity.
+    /// Replaces a live statement's version, which may have any values and validity. A program keeps its name.
     fn revise(&mut self, id: u64, fact: Option<(usize, &[Value])>, valid: Validity) -> Result<()> {
         self.count(id)?;
         let writer = &mut self.writer;
@@ -188,11 +188,9 @@ impl<'g> Replay<'g> {
         let place = writer.place(&name)?.ok_or_else(|| invalid("a statement has no relation"))?;
         let is_program = *name == *PROGRAMS;
         let tuple = fact.map_or_else(|| Ok(old.tuple.clone()), |(_, values)| writer.keep(values))?;
-        let fixed = if is_program { 1 } else { usize::MAX };
-        let is_same = fact.is_none_or(|(own, _)| own == place)
-            && cell::each(&tuple).take(fixed).eq(cell::each(&old.tuple).take(fixed));
-        if !is_same || !valid.subtract(&old.valid).is_empty() {
-            return Err(invalid(format!("statement #{id} has another fact than before, or has gained validity")));
+        let is_renamed = is_program && cell::each(&tuple).next() != cell::each(&old.tuple).next();
+        if is_renamed || fact.is_some_and(|(own, _)| own != place) {
+            return Err(invalid(format!("statement #{id} is of another relation or program than before")));
         }
         if is_program {
             writer.head.schema_tx = writer.head.tx;

@@ -67,7 +67,7 @@ fn an_edit_needs_the_checksum_removed_and_must_make_sense() {
         ("[\"bo\", ", "[", "2 columns"),
         ("[\"bo\", ", "[\"ann\", ", "same key"),
         ("\"relation\": \"edge\", \"values\"", "\"relation\": \"other\", \"values\"", "described"),
-        ("\"2020-01-01T00:00:00Z\", \"2021", "\"2019-01-01T00:00:00Z\", \"2021", "gained validity"),
+        ("\"2020-01-01T00:00:00Z\", \"2021", "\"2020-01-01T00:00:00Z\", \"2022", "same key"),
         ("\"2020-01-01T00:00:00Z\", \"2021", "\"2022-01-01T00:00:00Z\", \"2021", "\"valid\""),
         ("\"request_id\": \"1\"", "\"request_id\": \"0\"", "same request id"),
         ("\"request_id\"", "\"request\"", "a field \"request\""),
@@ -80,4 +80,17 @@ fn an_edit_needs_the_checksum_removed_and_must_make_sense() {
         let (_, message) = refusal(&[&unsealed.replace(from, to)]);
         assert!(message.contains(cause), "{to}: {message}");
     }
+}
+
+#[test]
+fn a_later_version_may_gain_validity_and_have_other_values() {
+    let dump = sample();
+    let (old, new) =
+        ("1.5], \"valid\": [[\"2020-01-01T00:00:00Z\", \"2021", "7], \"valid\": [[\"2019-01-01T00:00:00Z\", \"2021");
+    let edited = format!("{}{{\"end\": true}}", &dump[..dump.rfind("{\"end\"").unwrap()]).replace(old, new);
+    let db = Database::restore_in_memory(edited.as_bytes(), &Options::new()).unwrap();
+    let in_2019 = Options::new().at(crate::Time::parse("2019-06-01").unwrap());
+    assert_eq!(db.query_with("pay(ann, 7) as #1", &in_2019).unwrap().len(), 1);
+    assert_eq!(db.query_with("pay(ann, _)", &in_2019.as_of(1)).unwrap().len(), 0);
+    db.verify(&Options::new()).unwrap();
 }
