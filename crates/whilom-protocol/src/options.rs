@@ -139,6 +139,9 @@ arguments! { flags
         #[serde(deserialize_with = "words::pairs")]
         #[schemars(with = "std::collections::BTreeMap<String, String>")]
         meta: Vec<(String, String)> => options.meta,
+        /// Date the commit earlier than the clock, and not before the last transaction
+        #[arg(value_name = "TIME", allow_hyphen_values = true)]
+        tx_time: Option<Instant> => options.tx_time,
         /// How long to wait for another writer. By default, 30s
         #[arg(value_name = "DURATION")]
         wait: Option<Duration> => options.wait,

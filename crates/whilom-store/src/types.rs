@@ -18,7 +18,7 @@ pub struct Transaction {
     pub tx: Tx,
     /// Its instant, which is never before that of an earlier transaction.
     pub time: Time,
-    /// The time that it took for `now`, where that was earlier than its instant.
+    /// What the clock read, if not its instant: later if it was backdated, and earlier if the clock was behind the log.
     pub clock: Option<Time>,
     /// Whether it took statements from all of history.
     pub is_erasure: bool,

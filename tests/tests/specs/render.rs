@@ -65,6 +65,7 @@ pub fn seeding(seeding: &Seeding) -> Vec<String> {
 pub fn log_entry(entry: &LogEntry) -> String {
     let line = format!("{} {} +{} -{}", entry.tx, entry.time.short(), entry.asserted, entry.retracted);
     let line = line + if entry.erasure { " erasure" } else { "" };
+    let line = entry.clock.iter().fold(line, |line, clock| format!("{line} clock={}", clock.short()));
     entry.meta.iter().fold(line, |line, (key, value)| format!("{line} {key}={value}"))
 }
 

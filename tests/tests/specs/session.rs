@@ -164,6 +164,8 @@ fn with_option<'a>(options: Options, name: &str, mut value: impl FnMut() -> &'a 
         "--dry-run" => options.dry_run(),
         "--if-tx" => options.if_tx(number(value())),
         "--request-id" => options.request_id(value()),
+        "--tx-time" => options.tx_time(time(value())),
+        "--keep-constraints" => options.keep_constraints(),
         "--allow-existing" => options.allow_existing(),
         "--allow-drop" => options.allow_drop(),
         _ => panic!("no such option: {name}"),

@@ -10,7 +10,7 @@ use super::paging::{Page, shorten_programs};
 use crate::server::DEADLINE;
 
 /// Only an administrator is told of these. Anyone else who passes them learns from the store why they do not help.
-const WAIVERS: &[&str] = &["allow_existing", "allow_drop"];
+const WAIVERS: &[&str] = &["allow_existing", "allow_drop", "tx_time"];
 
 /// About what a byte of a reply takes once it is parsed into a tree, which is the form that rmcp wants.
 const TREE_BYTES: usize = 30;

@@ -25,10 +25,33 @@ impl View {
     pub fn last_clocked_by(&self, time: Time, since: Tx) -> Result<Option<Tx>> {
         let mut last = None;
         self.each_log_record(since + 1..=self.tx, &Guard::default(), |tx, record| {
-            last = record.clock.filter(|clock| *clock <= time).map(|_| tx).or(last);
+            last = record.clock.filter(|clock| *clock < record.time && *clock <= time).map(|_| tx).or(last);
             Ok(())
         })?;
         Ok(last)
+    }
+
+    /// Fails unless the next transaction, made while the clock reads `clock`, can have the instant `time`.
+    pub fn check_tx_time(&self, time: Time, clock: Time) -> Result<()> {
+        let (last, shown) = (self.time()?, time.short());
+        let message = if Time::from_millis(time.0).is_none() {
+            format!("a transaction cannot be dated {shown}; give an instant")
+        } else if time < last {
+            format!(
+                "a transaction cannot be dated {shown}, before transaction {} at {}; load history oldest first, and \
+                 date the writes before it too, declarations among them",
+                self.tx,
+                last.short()
+            )
+        } else if time > clock {
+            format!(
+                "a transaction cannot be dated {shown}, which is in the future; give a time up to {}",
+                clock.short()
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorCode::Input, message))
     }
 
     fn time_of(&self, tx: Tx) -> Result<Time> {

@@ -117,7 +117,8 @@ impl View {
         }
         let record = self.lookup().log_record(tx)?;
         let (time, schema_tx) = (record.time, record.schema_tx);
-        Ok(*self.latest.earlier(tx).dates.insert(Dates { time, clock: record.clock.unwrap_or(time), schema_tx }))
+        let clock = record.clock.map_or(time, |clock| clock.min(time));
+        Ok(*self.latest.earlier(tx).dates.insert(Dates { time, clock, schema_tx }))
     }
 
     fn schema(&self, name: &str) -> Result<Option<TableSchema>> {

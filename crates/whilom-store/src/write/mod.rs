@@ -45,8 +45,8 @@ pub struct Writer<'g> {
     meta: Vec<(Name, Value)>,
     request_id: Option<String>,
     fingerprint: Option<Fingerprint>,
-    /// What it takes for `now`.
-    now: Time,
+    /// What the clock read, which the log keeps if that is not the instant.
+    clock: Time,
     infers_types: bool,
     steps: usize,
     stopped: Option<Error>,
@@ -75,7 +75,7 @@ impl<'g> Writer<'g> {
     pub(crate) fn new(write_lock: Box<dyn KvWrite>, before: View, clock: Time, guard: &'g Guard) -> Self {
         let last = before.latest.head;
         Self {
-            now: clock.max(last.time),
+            clock: clock.max(last.time),
             fingerprint: None,
             head: Head { tx: last.tx + 1, time: clock.max(last.time), ..last },
             tree: before.tree.clone(),
@@ -105,14 +105,21 @@ impl<'g> Writer<'g> {
         self.head.time
     }
 
-    /// What it takes for `now`: its instant, unless [`Writer::set_now`] gave an earlier time.
+    /// What it takes for `now`: its instant, unless the clock is behind that.
     pub fn now(&self) -> Time {
-        self.now
+        self.clock.min(self.head.time)
     }
 
-    /// Records the time that it takes for `now`, which is not after its instant.
-    pub fn set_now(&mut self, now: Time) {
-        self.now = now;
+    /// Records what the clock read.
+    pub fn set_clock(&mut self, clock: Time) {
+        self.clock = clock;
+    }
+
+    /// Gives it an earlier instant than the clock's, unless [`View::check_tx_time`] refuses that.
+    pub fn backdate(&mut self, time: Time) -> Result<()> {
+        self.before.check_tx_time(time, self.clock)?;
+        self.head.time = time;
+        Ok(())
     }
 
     /// Records the fingerprint of its request.
@@ -218,7 +225,7 @@ impl<'g> Writer<'g> {
         let record = LogRecord {
             is_erasure: self.head.erasure_tx == self.head.tx,
             time: self.head.time,
-            clock: (self.now < self.head.time).then_some(self.now),
+            clock: (self.clock != self.head.time).then_some(self.clock),
             fingerprint: self.fingerprint,
             schema_tx: self.head.schema_tx,
             request_id: self.keep(request_id.as_slice())?,

@@ -91,9 +91,9 @@ impl<'g> Replay<'g> {
         if next.time < time || Time::from_millis(next.time.0).is_none() {
             return Err(invalid(format!("transaction {} must have a finite instant, not before {time}", next.tx)));
         }
-        if next.clock.is_some_and(|clock| clock >= next.time || Time::from_millis(clock.0).is_none()) {
+        if next.clock.is_some_and(|clock| clock == next.time || Time::from_millis(clock.0).is_none()) {
             return Err(invalid(format!(
-                "the clock of transaction {} must be finite, and before its instant",
+                "the clock of transaction {} must be finite, and other than its instant",
                 next.tx
             )));
         }
@@ -115,7 +115,7 @@ impl<'g> Replay<'g> {
             (writer.head.erasure_tx, writer.head.schema_tx) = (next.tx, next.tx);
         }
         writer.written_tables.clear();
-        (writer.now, writer.fingerprint) = (next.clock.unwrap_or(next.time), next.fingerprint);
+        (writer.clock, writer.fingerprint) = (next.clock.unwrap_or(next.time), next.fingerprint);
         writer.describe(next.meta, next.request_id);
         writer.step()
     }

@@ -2,6 +2,8 @@
 //!
 //! A transaction's instant is never before the last one's, so one commit under a fast clock dates all later ones in
 //! the future. `now` must not follow them there.
+//!
+//! A backdated commit records its clock too, but that reading is after its instant, and nothing here goes by it.
 
 use whilom_core::{Result, Time, Warning};
 use whilom_store::{Tx, View};

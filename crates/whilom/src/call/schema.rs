@@ -127,7 +127,7 @@ pub struct LogEntry {
     /// The request id that it was given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_id: Option<String>,
-    /// What it took for `now`, where the clock was over a minute behind its instant.
+    /// What the clock read, if not its instant: later under `tx_time`, and earlier if the clock was behind the log.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub clock: Option<Time>,
 }

@@ -110,13 +110,15 @@ pub struct Options {
     pub request_id: Option<String>,
     /// What the log records beside the transaction, such as its author and reason.
     pub meta: BTreeMap<String, String>,
+    /// An earlier instant for the commit than the clock's, and not before the last transaction's. It is also its `now`.
+    pub tx_time: Option<Time>,
     /// How long to wait for another writer before failing as `busy`. By default, 30 seconds.
     pub wait: Option<std::time::Duration>,
     /// Whether a new or changed constraint may be stored though the data breaks it.
     pub allow_existing: bool,
     /// Whether a new version of a program may lack or alter one of its constraints.
     pub allow_drop: bool,
-    /// Whether to refuse any write that weakens a constraint or a key, whatever the two above allow.
+    /// Whether to refuse any write that weakens a constraint or a key, whatever the two above allow, or is backdated.
     pub keep_constraints: bool,
     /// Whether a dump, a backup or a restored store may take the place of a file.
     pub overwrite: bool,
@@ -221,6 +223,8 @@ impl Options {
         if_tx(tx: u64) => if_tx = Some(tx);
         /// Makes the write safe to retry.
         request_id(id: impl Into<String>) => request_id = Some(id.into());
+        /// Gives the commit an earlier instant.
+        tx_time(time: Time) => tx_time = Some(time);
         /// Waits this long for another writer.
         wait(wait: std::time::Duration) => wait = Some(wait);
         /// Stores new or changed constraints though the data breaks them.

@@ -109,7 +109,8 @@ impl Database {
         let (now, warning) = clock::now(writer.before(), time.get())?;
         writer.describe(meta, options.request_id.clone());
         writer.set_fingerprint(fingerprint);
-        writer.set_now(now);
+        writer.set_clock(now);
+        options.tx_time.map_or(Ok(()), |time| writer.backdate(time))?;
         let rules = self.rules(writer.before())?;
         let mut writing = Box::new(Writing::new(writer, rules, options, guard));
         writing.report.warnings.extend(warning);
@@ -149,12 +150,24 @@ pub(crate) fn checked_meta(options: &Options) -> Result<Vec<(Name, Value)>> {
     if options.now.is_some() {
         return Err(Error::new(ErrorCode::Input, "in a write, `now` is the commit's instant").hint(": leave out <now>"));
     }
+    if options.tx_time.is_some() {
+        check_may_backdate("<tx_time>", options)?;
+    }
     if options.request_id.as_deref() == Some("") {
         return Err(Error::new(ErrorCode::Input, "the request id is empty: give each request its own, or none"));
     }
     let meta =
         options.meta.iter().map(|(key, value)| Ok((key.as_str().into(), checked_value(&Value::from(&**value))?)));
     meta.collect()
+}
+
+/// Whoever can date a transaction can forge what the store believed in the past. `option` is a hint that names one.
+pub(crate) fn check_may_backdate(option: &'static str, options: &Options) -> Result<()> {
+    if options.keep_constraints {
+        let message = hinted("", option).hint(" changes what the store believed in the past, so it needs <admin>");
+        return Err(Error::new(ErrorCode::Input, message));
+    }
+    Ok(())
 }
 
 pub(crate) fn check_if_tx(latest: u64, options: &Options) -> Result<()> {

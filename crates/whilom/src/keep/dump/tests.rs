@@ -62,7 +62,7 @@ fn an_edit_needs_the_checksum_removed_and_must_make_sense() {
         ("\"format\": 2", "\"format\": 3", "upgrade"),
         ("\"fingerprint\": \"", "\"fingerprint\": \"0", "\"fingerprint\""),
         ("\"request_id\": \"1\", ", "", "no request id"),
-        ("\"request_id\": \"1\"", "\"clock\": \"9999-01-01\", \"request_id\": \"1\"", "before its instant"),
+        ("\"request_id\": \"1\"", "\"clock\": \"inf\", \"request_id\": \"1\"", "must be finite"),
         ("[\"bo\", ", "[7, ", "declared as a string"),
         ("[\"bo\", ", "[", "2 columns"),
         ("[\"bo\", ", "[\"ann\", ", "same key"),

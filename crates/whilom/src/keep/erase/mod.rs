@@ -102,17 +102,18 @@ impl Database {
         let view = self.store().snapshot()?;
         let time = self.clock()();
         let (now, warning) = clock::now(&view, time)?;
-        let selection = Selection::new(what, self, &view, now, options, &guard)?;
+        let selection = Selection::new(what, self, &view, options.tx_time.unwrap_or(now), options, &guard)?;
         let mentions = Mentions::new(selection.values.iter().cloned().collect())?;
         let job = Job { selection, mentions, options, guard: &guard };
         let entry = |view: &View| -> Result<Transaction> {
             check_if_tx(view.tx(), options)?;
             let time = self.clock()();
             let (tx, now, time) = (view.tx() + 1, clock::now(view, time)?.0, time.max(view.time()?));
+            let time = options.tx_time.map_or(Ok(time), |time| view.check_tx_time(time, now).map(|()| time))?;
             Ok(Transaction {
                 tx,
                 time,
-                clock: (now < time).then_some(now),
+                clock: (now != time).then_some(now),
                 is_erasure: true,
                 meta: meta.clone(),
                 request_id: options.request_id.clone(),

@@ -28,6 +28,9 @@ pub(crate) fn of(verb: &str, options: &Options, add: impl FnOnce(&mut Hasher)) -
     for (name, value) in &options.params {
         hasher.text(name).value(Some(value));
     }
+    if let Some(time) = options.tx_time {
+        hasher.text("tx_time").value(Some(&time.into()));
+    }
     add(&mut hasher);
     Some(hasher.finish())
 }

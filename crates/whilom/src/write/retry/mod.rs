@@ -74,7 +74,7 @@ fn has_same_effect(
     })?;
     replay.finish()?;
     let mut writer = copy.writer(&|| first.time, Duration::ZERO, guard)?;
-    writer.set_now(first.clock.unwrap_or(first.time));
+    writer.set_clock(first.clock.unwrap_or(first.time));
     let rules = load_rules(writer.before())?;
     let mut writing = Writing::new(writer, rules, options, guard);
     apply(&mut writing)?;
