@@ -10,10 +10,10 @@ const { requests, replies, $defs } = await json(stdin);
 /** @type {(title: string | undefined, properties: object) => object} */
 const record = (title, properties) => ({ title, type: "object", properties, required: Object.keys(properties) });
 
-// Integers beyond 2^53 are a `bigint`, and a tuple's parts have names. JSON Schema can say neither.
+// A long number is a `bigint` or has its digits as text, and a tuple's parts have names. JSON Schema can say neither.
 $defs.Value = {
   tsType: `number | bigint | string | boolean | { time: Time } | { duration: number | bigint | "inf" | "-inf" }
-    | { statement: number | bigint } | { node: string }`,
+    | { statement: number | bigint } | { node: string } | { number: string } | Value[] | null`,
 };
 $defs.Interval = { tsType: "[from: Time | null, to: Time | null]" };
 $defs.HistoryRow.properties.tx = { tsType: "[first: number, end: number | null]" };

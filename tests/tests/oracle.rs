@@ -144,3 +144,19 @@ fn tiny_thresholds_reach_every_structure() {
         assert_eq!(Vec::from_iter(expected.symmetric_difference(&observed)), [] as [&&str; 0], "missed, or not listed");
     }
 }
+
+const GAP_FORMS: &str = "member | member with index | pattern beside = | pattern in an atom | null in an atom \
+    | linear recursion | not | ; | from … to | count | sum | min | max | mean";
+
+#[test]
+fn nulls_lists_and_long_decimals() {
+    let tally = verify(seeds(PROGRAMS), |seed| {
+        let place = if seed % 2 == 0 { Place::Run } else { Place::store(seed / 2) };
+        (generate::program_with_gaps(seed), place, &Mode::ALL[seed as usize / 2 % 2 * 2..][..2])
+    });
+    assert_reached(&tally, PROGRAMS, GAP_FORMS);
+    let tally = verify(seeds(HISTORIES), |seed| {
+        (generate::history_with_gaps(seed, seed % 3 > 0).following_changes(), Place::store(seed), &Mode::ALL[..1])
+    });
+    assert_reached(&tally, HISTORIES, "checked from the change | revised from the change | null in an atom | member");
+}

@@ -51,6 +51,12 @@ fn proofs_of_random_programs() {
 }
 
 #[test]
+fn proofs_over_nulls_and_lists() {
+    let events = "holds | does not hold | rule with member | rule with pattern in an atom | rule with pattern beside =";
+    verify(PROGRAMS / 2, generate::program_with_gaps, Tally::default(), events);
+}
+
+#[test]
 fn proofs_as_of_random_transactions() {
     verify(
         HISTORIES,

@@ -187,11 +187,11 @@ class Server(unittest.IsolatedAsyncioTestCase):
 
     async def test_integers_are_exact_or_refused(self):
         async with self.serve("--admin") as tools:
-            for number in [2**64 + 1, -(2**63) - 1, 10**30, 2**63]:
+            for number in [10**40 + 1, -(10**40) - 1]:
                 error = await tools.error("execute", text="n($n).", params={"n": number})
-                self.assertIn("64 bits", error["message"])
-                self.assertIn("64 bits", (await tools.error("erase", value=number))["message"])
-            for number in [2**63 - 1, -(2**63), 1e30]:
+                self.assertIn("38 significant digits", error["message"])
+                self.assertIn("38 significant digits", (await tools.error("erase", value=number))["message"])
+            for number in [2**63 - 1, -(2**63), 1e30, 2**64 + 1, -(2**63) - 1, 2**63, None, [10**30 + 1, [None]]]:
                 self.assertEqual(await tools.values("X = $n", params={"n": number}), [[number]])
             await tools.ok("execute", text="n(1).", meta={"order": 10**30 + 1})
             self.assertEqual(self.whilom("log", "db")["transactions"][0]["meta"], {"order": str(10**30 + 1)})

@@ -1,13 +1,18 @@
 //! The operators, functions and built-in tests.
 
 use whilom_core::Function::*;
-use whilom_core::{Allen, Comparison, Duration, ErrorCode, Function, Predicate, Time, Value};
+use whilom_core::json::value_from_text;
+use whilom_core::{Allen, Comparison, Decimal, Duration, ErrorCode, Function, Predicate, Time, Value};
 
-/// `1`, `1.5`, `5ms`, `infms`, a time, or else a string, which may start with `'`.
+/// `1`, `1.5`, `5ms`, `infms`, a time, `null`, a list as JSON, or else a string, which may start with `'`.
 fn value(text: &str) -> Value {
     let millis = |text: &str| text.parse().ok().or(Time::parse(text).map(|time| time.0));
-    (text.parse().ok().map(Value::Int))
-        .or_else(|| Value::number(text.parse().ok()?))
+    (text.parse::<Decimal>().ok().map(Value::from))
+        .or_else(|| {
+            Some(text)
+                .filter(|text| *text == "null" || text.starts_with('['))
+                .map(|json| value_from_text(json).unwrap())
+        })
         .or_else(|| Some(Duration(millis(text.strip_suffix("ms")?)?).into()))
         .or_else(|| Time::parse(text).map(Value::Time))
         .unwrap_or_else(|| text.trim_start_matches('\'').into())
@@ -19,36 +24,58 @@ fn values(text: &str) -> Vec<Value> {
 
 /// For each function, cases of `arguments -> result`, where the result may be an error's code.
 const CASES: &[(Function, &str)] = &[
-    (Add, "1 2 -> 3; 0.5 1.5 -> 2; 9223372036854775807 1 -> arithmetic; 1e308 1e308 -> arithmetic; a b -> type"),
+    (
+        Add,
+        "1 2 -> 3; 0.5 1.5 -> 2; 9223372036854775807 1 -> 9223372036854775808; 1e308 1e308 -> arithmetic; a b -> type",
+    ),
+    (Add, "0.1 0.2 -> 0.3; 12345678901234567.88 0.01 -> 12345678901234567.89; 1e300 1 -> 1e300; 1 null -> null"),
+    (Add, "99999999999999999999999999999999999999 1 -> 1e38; 99999999999999999999999999999999999999 2 -> arithmetic"),
     (Add, "2024-01-01 86400000ms -> 2024-01-02; 1ms inf -> inf; 2024-01-01 -infms -> -inf; inf -infms -> arithmetic"),
     (Add, "9999-12-31 86400000ms -> arithmetic; 9223372036854775806ms 1ms -> arithmetic; 2024-01-01 1 -> type"),
-    (Subtract, "1 3 -> -2; -9223372036854775808 1 -> arithmetic; 2024-01-02 2024-01-01 -> 86400000ms; 1ms inf -> type"),
+    (Subtract, "1 3 -> -2; -9223372036854775808 1 -> -9223372036854775809; 2024-01-02 2024-01-01 -> 86400000ms"),
+    (Subtract, "0.30 0.10 -> 0.2; 1ms inf -> type"),
     (Subtract, "inf 2024-01-01 -> infms; 2024-01-01 inf -> -infms; inf -inf -> infms; inf inf -> arithmetic"),
     (Subtract, "-inf -inf -> arithmetic; inf 1ms -> inf; 5ms 7ms -> -2ms"),
-    (Multiply, "0.5 4 -> 2; 4294967296 4294967296 -> arithmetic; 3ms 0.5 -> 1ms; -0.5 3ms -> -2ms; 1ms 1ms -> type"),
+    (Multiply, "0.5 4 -> 2; 4294967296 4294967296 -> 18446744073709551616; 3ms 0.5 -> 1ms; -0.5 3ms -> -2ms"),
+    (Multiply, "19.99 100 -> 1999; 100ms 0.29 -> 29ms; 1e-300 1e-300 -> 0; 1e308 10 -> arithmetic; 1ms 1ms -> type"),
     (Multiply, "infms -2 -> -infms; infms 0 -> arithmetic; 1ms 1e300 -> arithmetic"),
-    (Divide, "7 2 -> 3.5; 9007199254740993 1 -> 9007199254740993; -9223372036854775808 -1 -> arithmetic"),
+    (Divide, "7 2 -> 3.5; 9007199254740993 1 -> 9007199254740993; -9223372036854775808 -1 -> 9223372036854775808"),
+    (Divide, "0.3 0.1 -> 3; 1 3 -> 0.3333333333333333; 12345678901234567.89 2 -> 6172839450617283.945; null 0 -> null"),
     (Divide, "1 0 -> arithmetic; 0.5 0 -> arithmetic; a 0 -> type; -7ms 2 -> -4ms; 7ms 0.5 -> 14ms; 3ms 2ms -> 1.5"),
     (Divide, "1ms 0ms -> arithmetic; infms 1ms -> arithmetic; 1ms infms -> 0; infms 2 -> infms; 1 1ms -> type"),
-    (FloorDivide, "7.5 2 -> 3; -7.5 2 -> -4; 1 0.1 -> 9; -9223372036854775808 -1 -> arithmetic; 1 0 -> arithmetic"),
+    (
+        FloorDivide,
+        "7.5 2 -> 3; -7.5 2 -> -4; 1 0.1 -> 10; -9223372036854775808 -1 -> 9223372036854775808; 1 0 -> arithmetic",
+    ),
     (Modulo, "-7.5 2 -> 0.5; 7.5 -2 -> -0.5; -9223372036854775808 -1 -> 0; 1.5 0 -> arithmetic; -7ms 2ms -> 1ms"),
-    (Negate, "1.5 -> -1.5; -9223372036854775808 -> arithmetic; infms -> -infms; inf -> -inf; 2024-01-01 -> type"),
-    (Abs, "-2 -> 2; -2ms -> 2ms; -9223372036854775808 -> arithmetic"),
+    (Negate, "1.5 -> -1.5; -9223372036854775808 -> 9223372036854775808; infms -> -infms; inf -> -inf"),
+    (Negate, "9223372036854775808 -> -9223372036854775808; 2024-01-01 -> type"),
+    (Abs, "-2 -> 2; -2ms -> 2ms; -9223372036854775808 -> 9223372036854775808"),
     (Round, "2.5 -> 3; -2.5 -> -3; 9007199254740993 -> 9007199254740993; 1e300 -> 1e300"),
+    (Round, "2.675 2 -> 2.68; -1.005 2 -> -1.01; 1250 -2 -> 1300; 1.5 999 -> 1.5; 7 -999 -> 0; 1.5 0.5 -> type"),
     (Floor, "-0.5 -> -1"),
     (Ceil, "-0.5 -> 0"),
-    (Sqrt, "16 -> 4; -1 -> arithmetic"),
-    (Pow, "3 39 -> 4052555153018976267; 2 63 -> arithmetic; 2 -1 -> 0.5; 0 0 -> 1; 0 -1 -> arithmetic"),
+    (Sqrt, "16 -> 4; 0.01 -> 0.1; 2 -> 1.4142135623730951; -1 -> arithmetic"),
+    (Pow, "3 39 -> 4052555153018976267; 2 64 -> 18446744073709551616; 2 -1 -> 0.5; 0 0 -> 1; 0 -1 -> arithmetic"),
+    (
+        Pow,
+        "1.1 2 -> 1.21; 3 100 -> arithmetic; 10 400 -> arithmetic; 1.05 30 -> 4.321942375150662; 3 -1 -> 0.3333333333333333",
+    ),
     (Pow, "-1 9999999999999 -> -1; -1 9999999999998 -> 1; 4 0.5 -> 2; -8 0.5 -> arithmetic"),
     (Min, "2 1.5 3 -> 1.5; b a -> a; 1 a -> type"),
     (Max, "1 2 -> 2; 2024-01-01 inf -> inf"),
-    (Concat, "a b c -> abc; a 1 -> type"),
-    (Length, "é😀 -> 2; 1 -> type"),
+    (Concat, "a b c -> abc; a 1 -> type; [1] [[2],null] -> [1,[2],null]; [1] a -> type; a null -> null"),
+    (Length, "é😀 -> 2; 1 -> type; [null,[1,2]] -> 2; null -> null"),
+    (Coalesce, "null 2 3 -> 2; null null -> null; a null -> a"),
+    (Node, "a null -> null"),
     (Lower, "ÉA -> éa"),
     (Upper, "ß -> SS"),
     (Trim, "\ta\n -> a"),
     (Substr, "héllo 1 3 -> éll; héllo 3 -> lo; ab 5 1 -> '; ab -1 1 -> type; ab 0.5 -> type"),
-    (Number, "'42 -> 42; '2.0 -> 2; '-1e3 -> -1000; 'inf -> type; 4x -> type; '9223372036854775808 -> arithmetic"),
+    (
+        Number,
+        "'42 -> 42; '2.0 -> 2; '-1e3 -> -1000; 'inf -> type; 4x -> type; '9223372036854775808 -> 9223372036854775808",
+    ),
     (String, "1.5 -> '1.5; a -> a; 2024-03-01 -> '2024-03-01; 60000ms -> 1min"),
     (Function::Time, "0 -> 1970-01-01; '2024-03-01 -> 2024-03-01; 9223372036854775807 -> arithmetic; soon -> type"),
     (EpochMs, "1970-01-02 -> 86400000; inf -> arithmetic"),
@@ -80,7 +107,7 @@ fn div_and_mod_floor() {
 
 #[test]
 fn each_function_is_found_by_its_own_name() {
-    assert_eq!(Function::named().count(), 24);
+    assert_eq!(Function::named().count(), 25);
     for function in Function::named() {
         assert_eq!(function.name().replace('_', ""), format!("{function:?}").to_lowercase());
         assert_eq!(Function::from_name(function.name()), Some(function));
@@ -99,6 +126,27 @@ fn an_error_names_the_values_briefly() {
 }
 
 #[test]
+fn null_is_in_no_order_and_passes_no_test() {
+    assert_eq!(Comparison::Equal.holds(&Value::Null, &Value::Null), Ok(true));
+    assert_eq!(Comparison::NotEqual.holds(&Value::Null, &value("1")), Ok(true));
+    assert_eq!(Comparison::LessOrEqual.holds(&Value::Null, &Value::Null), Ok(false));
+    assert_eq!(Comparison::Greater.holds(&value("a"), &Value::Null), Ok(false));
+    assert_eq!(Predicate::Starts.holds(&values("null '")), Ok(false));
+}
+
+#[test]
+fn a_list_stops_at_its_limits() {
+    let grown = |copies| {
+        let lists = std::iter::successors(Some(Ok(value("1"))), |last: &Result<Value, _>| {
+            Some(List.apply(&vec![last.clone().ok()?; copies]))
+        });
+        let (depth, last) = lists.enumerate().last().unwrap();
+        (depth, last.unwrap_err().code)
+    };
+    assert_eq!([grown(1), grown(2)], [(65, ErrorCode::Limit), (20, ErrorCode::Limit)]);
+}
+
+#[test]
 fn only_equality_takes_two_types() {
     assert_eq!(Comparison::Equal.holds(&value("'1"), &value("1")), Ok(false));
     assert_eq!(Comparison::NotEqual.holds(&value("1ms"), &value("1")), Ok(true));
@@ -112,6 +160,9 @@ fn a_node_hashes_a_fixed_encoding_that_tells_arguments_apart() {
     let encoding = b"s\x02\0\0\0\0\0\0\0abi\x01\0\0\0\0\0\0\0";
     assert_eq!(node("ab 1"), Value::Node(xxhash_rust::xxh3::xxh3_128(encoding).to_be_bytes()));
     assert_eq!(node("a 2"), node("a 2.0"));
+    let tenth = [&b"f"[..], &0.1_f64.to_le_bytes()].concat();
+    assert_eq!(node("0.10"), Value::Node(xxhash_rust::xxh3::xxh3_128(&tenth).to_be_bytes()));
+    assert_ne!(node("[1] 2"), node("[1,2]"));
     let distinct: std::collections::BTreeSet<_> =
         ["a b", "ab", "ab '", "0", "'0", "0ms", "1970-01-01"].map(node).into();
     assert_eq!(distinct.len(), 7);

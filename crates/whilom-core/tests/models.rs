@@ -119,7 +119,9 @@ fn numbers_order_exactly_across_integers_and_floats() {
     let number = number.prop_map(|(base, step, is_float)| {
         let float = base as f64 + step as f64 * if base.unsigned_abs() > 1 << 60 { 2048.0 } else { 0.5 };
         if is_float {
-            (Value::number(float).unwrap(), (float * 2.0) as i128)
+            // Printed in full, a large float has its shortest digits and then zeros.
+            let shortest = float.to_string().parse::<i128>().map_or((float * 2.0) as i128, |whole| 2 * whole);
+            (Value::number(float).unwrap(), shortest)
         } else {
             (Value::Int(base + step), 2 * i128::from(base + step))
         }
@@ -132,7 +134,7 @@ fn numbers_order_exactly_across_integers_and_floats() {
 
 #[test]
 fn values_order_by_type_and_strings_by_code_point() {
-    let sorted: [Value; 10] = [
+    let sorted: [Value; 14] = [
         i64::MAX.into(),
         "Z".into(),
         "a".into(),
@@ -143,6 +145,10 @@ fn values_order_by_type_and_strings_by_code_point() {
         Duration::NEG_INF.into(),
         Value::Statement(0),
         Value::Node([0; 16]),
+        Value::list([]).unwrap(),
+        Value::list([1.into(), Value::Null]).unwrap(),
+        Value::list([2.into()]).unwrap(),
+        Value::Null,
     ];
     assert!(sorted.is_sorted_by(|a, b| a < b));
 }

@@ -44,6 +44,7 @@ pub use format::format;
 pub use graph::{BodyAtom, Dependency, reach};
 pub use ground::{Ends, Environment, Timing};
 pub use lexer::CURLY_QUOTES;
+pub use lower::mark_joins;
 pub use names::{MEMBER, are_near_twins, check_relation_name, is_bare_word};
 pub use outline::{TokenClass, awaited, tokens};
 pub use parameters::Parameters;

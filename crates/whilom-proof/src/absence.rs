@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use whilom_core::{Comparison, Name, Result, Value};
 use whilom_lang::checked::{Expr, Formula, Literal, Rule, Var};
+use whilom_lang::mark_joins;
 
 use crate::binding::Binding;
 use crate::build::{self, variables};
@@ -42,12 +43,20 @@ fn failure(evaluator: &mut Evaluator, rule: &Rule, citation: usize) -> Result<Fa
     let equal = |(var, value)| build::compare(Expr::Var(var), Comparison::Equal, Expr::Const(value), &rule.place);
     let mut reached = evaluator.query(variables(vars.clone()), given.into_iter().map(equal).collect(), window)?;
     let (name, mut untried) = (Name::from("#reached"), Vec::from_iter(&rule.body));
+    let mut tried = Vec::new();
     while !untried.is_empty() {
         let literal = untried.remove(next(&untried, &vars));
         evaluator.set_rows(&name, reached.rows())?;
         let before = build::join(build::atom(&name, variables(vars.clone()), vars.len()), &rule.place);
         let wider = build::sorted([&vars[..], &literal.shares].concat());
-        let joined = evaluator.query(variables(wider.clone()), vec![before, literal.clone()], window)?;
+        // A `null` should fail at the second atom of a join, so only the joins so far count. One may change an earlier literal.
+        let earlier = tried.clone();
+        tried.push(literal.clone());
+        mark_joins(&mut tried);
+        let changed =
+            tried.iter().enumerate().filter(|&(at, own)| earlier.get(at) != Some(own)).map(|(_, own)| own.clone());
+        let joined =
+            evaluator.query(variables(wider.clone()), [before].into_iter().chain(changed).collect(), window)?;
         if joined.count().0 == 0 {
             failure.obstacle = Obstacle::Literal(literal.place.clone());
             break;

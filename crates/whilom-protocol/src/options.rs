@@ -31,7 +31,7 @@ arguments! { flags
         #[arg(long = "param", value_name = "NAME=JSON", value_parser = words::param)]
         #[serde(deserialize_with = "words::params")]
         #[schemars(with = "std::collections::BTreeMap<String, Value>", description = "\
-            The value of each $name in the text, without the $. Numbers, strings and booleans are plain; the others are \
+            The value of each $name in the text, without the $. Numbers, strings, booleans, lists and null are plain; the others are \
             {\"time\": \"2024-01-31T09:30:00Z\"}, {\"duration\": milliseconds} and {\"statement\": 42}")]
         params: Vec<(String, Value)> => options.params,
     }

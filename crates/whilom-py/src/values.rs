@@ -9,7 +9,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyList, PyString, PyType};
 use pyo3::{IntoPyObjectExt, intern};
 use whilom::output::{append_text, is_mistakable, to_json, value_from_text};
-use whilom::{Duration, Interval, Time, Value};
+use whilom::{Duration, Error, ErrorCode, Interval, List, Time, Value};
 
 use crate::calling::{Result, helper, input};
 
@@ -21,6 +21,7 @@ const MAX_DAYS: i64 = 999_999_999;
 struct Library {
     datetime: Py<PyType>,
     timedelta: Py<PyType>,
+    decimal: Py<PyAny>,
     utc: Py<PyAny>,
     epoch: Py<PyAny>,
     simplify: Py<PyAny>,
@@ -34,6 +35,7 @@ fn library(py: Python<'_>) -> PyResult<&'static Library> {
         Ok(Library {
             datetime: find("datetime")?.extract(py)?,
             timedelta: find("timedelta")?.extract(py)?,
+            decimal: find("Decimal")?,
             utc: find("UTC")?,
             epoch: find("EPOCH")?,
             simplify: find("simplify")?,
@@ -44,12 +46,19 @@ fn library(py: Python<'_>) -> PyResult<&'static Library> {
 
 /// The value that an object stands for, or `None` for `None`, NaN and pandas's marks of a missing value.
 pub fn optional_value(object: &Bound<'_, PyAny>) -> Result<Option<Value>> {
+    within(object, 0)
+}
+
+/// `depth` is how many lists lie around the object, since a list may hold itself.
+fn within(object: &Bound<'_, PyAny>, depth: usize) -> Result<Option<Value>> {
     let (py, library) = (object.py(), library(object.py())?);
     Ok(Some(if let Ok(text) = object.cast_exact::<PyString>() {
         unicode(text)?.into()
     } else if object.is_exact_instance_of::<PyInt>() {
-        let fix = |_| input("the integer does not fit in 64 bits; pass it as a string");
-        Value::Int(object.extract().map_err(fix)?)
+        match object.extract() {
+            Ok(int) => Value::Int(int),
+            Err(_) => return simplified(object, depth),
+        }
     } else if object.is_none() {
         return Ok(None);
     } else if object.is_exact_instance(library.datetime.bind(py)) {
@@ -62,21 +71,39 @@ pub fn optional_value(object: &Bound<'_, PyAny>) -> Result<Option<Value>> {
         flag.is_true().into()
     } else if object.is_exact_instance(library.timedelta.bind(py)) {
         Duration(milliseconds(object)?).into()
+    } else if let Ok(list) = object.cast_exact::<PyList>() {
+        if depth == List::MAX_DEPTH {
+            return Err(Error::new(ErrorCode::Limit, "lists may nest at most 64 deep: flatten this one").into());
+        }
+        let (mut items, mut bytes) = (Vec::new(), 0);
+        for item in list.iter() {
+            bytes += 1 + items.push_mut(Value::from(within(&item, depth + 1)?)).heap_bytes();
+            // A list may hold another many times over, so its size is not known beforehand.
+            if bytes > Value::MAX_BYTES {
+                break;
+            }
+        }
+        Value::list(items)?
     } else {
-        let refuse = |error: PyErr| match error.is_instance_of::<PyValueError>(py) {
-            true => input(error.value(py).to_string()),
-            false => error.into(),
-        };
-        let simplified = library.simplify.bind(py).call1((object,)).map_err(refuse)?;
-        let (simple, json): (Bound<PyAny>, Option<String>) = simplified.extract()?;
-        return json.map_or_else(|| optional_value(&simple), |json| Ok(Some(value_from_text(&json)?)));
+        return simplified(object, depth);
     }))
+}
+
+/// The same for an object that Python's half must first turn into a built-in type, or into JSON.
+fn simplified(object: &Bound<'_, PyAny>, depth: usize) -> Result<Option<Value>> {
+    let py = object.py();
+    let refuse = |error: PyErr| match error.is_instance_of::<PyValueError>(py) {
+        true => input(error.value(py).to_string()),
+        false => error.into(),
+    };
+    let simplified = library(py)?.simplify.bind(py).call1((object,)).map_err(refuse)?;
+    let (simple, json): (Bound<PyAny>, Option<String>) = simplified.extract()?;
+    json.map_or_else(|| within(&simple, depth), |json| Ok(Some(value_from_text(&json)?)))
 }
 
 /// The value that an object stands for.
 pub fn value(object: &Bound<'_, PyAny>) -> Result<Value> {
-    let fix = "there are no nulls, so leave the fact out; an open end is whilom.INF or whilom.NEG_INF";
-    optional_value(object)?.ok_or_else(|| input(format!("{object} is not a value: {fix}")))
+    optional_value(object).map(Value::from)
 }
 
 /// The text of a string, which Python allows to hold half of a surrogate pair.
@@ -128,7 +155,10 @@ pub fn object<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>
             library(py)?.timedelta.bind(py).call1((days, rest / 1000, rest % 1000 * 1000))
         }
         Value::Duration(duration) => wrapped(py, value, duration.0),
-        Value::Decimal(decimal) => helper(py, "_values", "Decimal")?.call1((decimal.to_string(),)),
+        Value::Decimal(decimal) => match decimal.scaled_to(0) {
+            Some(whole) => whole.into_bound_py_any(py),
+            None => library(py)?.decimal.bind(py).call1((decimal.to_string(),)),
+        },
         Value::List(ref list) => {
             PyList::new(py, list.iter().map(|item| Cell(Cow::Borrowed(item))))?.into_bound_py_any(py)
         }

@@ -18,6 +18,7 @@ def echo(value: object) -> object:
     "value",
     [
         *(0, -(2**63), 2**63 - 1, 1.5, 1e300, "", 'é"\n\0🙂', True, False),
+        *(2**63, 10**37 + 1, Decimal("12345678901234567.89"), None, [], [1, "a", [None, utc(2020)]]),
         *(utc(1), datetime(9999, 12, 31, 23, 59, 59, 999000, UTC), timedelta(milliseconds=-1), timedelta.min),
         *(whilom.INF, whilom.NEG_INF, whilom.Time(-(10**14)), whilom.Time(-62135596800001)),
         *(whilom.Duration(2**63 - 1), whilom.Duration(2**62), whilom.Statement(7), whilom.Node("0f" * 16)),
@@ -42,7 +43,11 @@ def test_a_value_comes_back_as_it_went(value: object) -> None:
         (numpy.True_, True),
         (numpy.str_("a"), "a"),
         (Decimal(9007199254740993), 9007199254740993),
-        (Decimal("0.1"), 0.1),
+        (Decimal("0.10"), 0.1),
+        (float("nan"), None),
+        (pandas.NA, None),
+        ((1, (2.0,)), [1, [2]]),
+        (numpy.array([1, 2]), [1, 2]),
         (enum.StrEnum("Colour", ["red"]).red, "red"),
         ({"duration": 500}, timedelta(milliseconds=500)),
     ],
@@ -66,11 +71,11 @@ def test_times_agree_with_the_language() -> None:
         (pandas.Timestamp("2020-01-01"), "naive"),
         (numpy.datetime64("2020-01-01"), "zone"),
         (numpy.timedelta64(1, "s"), "timedelta"),
-        (None, "no nulls"),
-        (float("nan"), "no nulls"),
         (float("inf"), "finite"),
-        (2**63, "as a string"),
-        ([1], "list"),
+        (Decimal("inf"), "finite"),
+        (10**38 + 1, "as a string"),
+        (2**2000, "as a string"),
+        ({1}, "list"),
         (b"a", "bytes"),
         ("\ud800", "surrogate"),
         (whilom.Node("x"), "32 hex digits"),
@@ -79,6 +84,13 @@ def test_times_agree_with_the_language() -> None:
 def test_what_is_no_value_is_refused_with_the_fix(value: object, fix: str) -> None:
     with refused("input", "`$v`", fix):
         echo(value)
+
+
+def test_a_list_that_holds_itself_is_refused() -> None:
+    endless = []
+    endless.append(endless)
+    with refused("limit", "`$v`", "64 deep"):
+        echo(endless)
 
 
 def test_a_naive_option_is_refused() -> None:

@@ -10,7 +10,7 @@ export type { ModuleSource } from "./engine.js";
 export type * as json from "./protocol.js";
 export { Answer, ConstraintViolation, HistoryRow, Row, WhilomError } from "./results.js";
 export type { Diff, Report } from "./results.js";
-export { Duration, INF, InfiniteTime, NEG_INF, Node, Statement } from "./values.js";
+export { Decimal, Duration, INF, InfiniteTime, NEG_INF, Node, Statement } from "./values.js";
 export type { Decoded, Interval, Value } from "./values.js";
 
 export interface Settings {

@@ -1,29 +1,36 @@
-/** JSON whose integers keep all of their 64 bits: one that no `number` holds exactly is a `bigint`. */
+/** JSON that rounds no number. A long integer is a `bigint`, and any other long number is `{ number: "digits" }`. */
 
-/** Sixteen digits where a number can start. Few texts have them, and only those can hold an unsafe integer. */
-const LONG_DIGITS = /(?:^|[\s:,[-])\d{16}/;
+/** Sixteen digits where a number can start. Only a text with those can hold a number that would be rounded. */
+const LONG_DIGITS = /(?:^|[\s:,[-])\d[\d.]{15}/;
 
 /** No object of whilom's has this key, and a string cannot pass for an object. */
 const MARK = "\u0000integer";
 
-/** As `JSON.parse`, but an integer beyond 2^53 is a `bigint`. */
+/** As `JSON.parse`, but it keeps the digits of each number that no `number` holds. */
 export function parse(text: string): unknown {
-  if (!LONG_DIGITS.test(text)) return JSON.parse(text);
-  return JSON.parse(markUnsafeIntegers(text), (_, value: unknown) =>
+  const marked = LONG_DIGITS.test(text) ? markLongNumbers(text) : text;
+  if (marked.length === text.length) return JSON.parse(text);
+  return JSON.parse(marked, (_, value: unknown) =>
     typeof value === "object" && value !== null && MARK in value && Array.isArray(value[MARK])
       ? BigInt(value[MARK][0] as string)
       : value,
   );
 }
 
-function markUnsafeIntegers(text: string): string {
-  const tokens = /\\.|"|-?\d[\d.eE+-]*/g;
+function markLongNumbers(text: string): string {
+  const tokens = /\\.|"|-?\d[\d.eE+-]{15,}/g;
   let isInString = false;
   return text.replace(tokens, (token) => {
     if (token === '"') isInString = !isInString;
-    const isUnsafe = !isInString && /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
-    return isUnsafe ? `{${JSON.stringify(MARK)}:["${token}"]}` : token;
+    if (isInString || token === '"') return token;
+    if (!/^-?\d+$/.test(token)) return digitsOf(token) === digitsOf(String(Number(token))) ? token : `{"number":"${token}"}`;
+    return Number.isSafeInteger(Number(token)) ? token : `{${JSON.stringify(MARK)}:["${token}"]}`;
   });
+}
+
+/** The significant digits of a number's text. */
+function digitsOf(number: string): string {
+  return number.replace(/e.*|\D/gi, "").replace(/^0+|0+$/g, "");
 }
 
 /** As `JSON.stringify`, but it writes a `bigint`, and throws a `RangeError` on a number that would change on the way. */

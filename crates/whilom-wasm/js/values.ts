@@ -3,6 +3,15 @@
 import { readTime, spellTime } from "./json.js";
 import type * as json from "./protocol.js";
 
+/** A number with more digits than a `number` holds, as its text. */
+export class Decimal {
+  constructor(readonly text: string) {}
+
+  toString(): string {
+    return this.text;
+  }
+}
+
 /** A length of time. An infinite one has `Infinity` or `-Infinity` milliseconds. */
 export class Duration {
   constructor(readonly milliseconds: number | bigint) {}
@@ -28,14 +37,28 @@ export class InfiniteTime {
 
 export const { INF, NEG_INF } = InfiniteTime;
 
-/** An integer comes out as a `bigint` only if it is beyond 2^53. */
-export type Value = number | bigint | string | boolean | Date | InfiniteTime | Duration | Statement | Node;
+/** A number comes out as a `bigint` or a `Decimal` only if a `number` would round it. */
+export type Value =
+  | number
+  | bigint
+  | Decimal
+  | string
+  | boolean
+  | Date
+  | InfiniteTime
+  | Duration
+  | Statement
+  | Node
+  | Value[]
+  | null;
 
 /** Half-open, with `null` for an open end. */
 export type Interval = [from: Date | null, to: Date | null];
 
 export function valueToJson(value: Value): json.Value {
   if (value instanceof Date) return { time: Number.isNaN(value.getTime()) ? String(value) : spellTime(value) };
+  if (Array.isArray(value)) return value.map(valueToJson);
+  if (value instanceof Decimal) return { number: value.text };
   if (value instanceof InfiniteTime) return { time: value.text };
   if (value instanceof Statement) return { statement: value.id };
   if (value instanceof Node) return { node: value.hex };
@@ -45,7 +68,9 @@ export function valueToJson(value: Value): json.Value {
 }
 
 export function valueFromJson(value: json.Value): Value {
-  if (typeof value !== "object") return value;
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(valueFromJson);
+  if ("number" in value) return new Decimal(value.number);
   if ("time" in value) return value.time === "inf" ? INF : value.time === "-inf" ? NEG_INF : readTime(value.time);
   if ("statement" in value) return new Statement(value.statement);
   if ("node" in value) return new Node(value.node);

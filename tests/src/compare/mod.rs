@@ -3,6 +3,8 @@
 mod case;
 mod changes;
 mod check;
+#[cfg(test)]
+mod numbers;
 pub(crate) mod product;
 mod shrink;
 

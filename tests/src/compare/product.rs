@@ -244,16 +244,22 @@ fn violation(violation: &Violation) -> (String, Row) {
 }
 
 pub fn row(values: &[whilom::Value], intervals: &[Interval]) -> Row {
-    let value = |value: &whilom::Value| match value {
+    (values.iter().map(value).collect(), intervals.iter().map(|span| (span.from.0, span.to.0)).collect())
+}
+
+/// The oracle's form of one of whilom's values.
+pub fn value(own: &whilom::Value) -> Value {
+    match own {
         whilom::Value::Int(whole) => Value::whole(*whole),
-        whilom::Value::Float(float) => Value::Number(Number::Float(float.to_bits())),
+        whilom::Value::Float(float) => Value::Number(Number::of_float(*float).expect("a float is finite")),
+        whilom::Value::Decimal(long) => Value::Number(Number::parse(&long.to_string()).expect("a decimal is a number")),
         whilom::Value::String(text) => Value::text(text),
-        whilom::Value::Decimal(_) | whilom::Value::List(_) | whilom::Value::Null => Value::Failed,
         whilom::Value::Bool(bool) => Value::Bool(*bool),
         whilom::Value::Time(time) => Value::Time(time.0),
         whilom::Value::Duration(duration) => Value::Duration(duration.0),
         whilom::Value::Statement(id) => Value::Statement(*id),
-        whilom::Value::Node(_) => Value::Node(value.to_string().into()),
-    };
-    (values.iter().map(value).collect(), intervals.iter().map(|span| (span.from.0, span.to.0)).collect())
+        whilom::Value::Node(_) => Value::Node(own.to_string().into()),
+        whilom::Value::List(items) => Value::List(items.iter().map(value).collect()),
+        whilom::Value::Null => Value::Null,
+    }
 }

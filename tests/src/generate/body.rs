@@ -45,6 +45,9 @@ impl Generator {
 
     pub(super) fn literal(&mut self, at: Position, scope: &mut Scope) -> String {
         let nests = at.depth > 0;
+        if self.gaps && self.chance(20) {
+            return self.list_literal(at, scope);
+        }
         match self.random.u8(..100) {
             0..14 => self.test(scope),
             14..23 if at.binds => self.assignment(scope),
@@ -164,7 +167,9 @@ impl Generator {
     fn aggregated(&mut self, function: &str, scope: &Scope) -> (String, Kind) {
         match (function, scope.last().cloned()) {
             ("count", _) => (String::new(), Kind::Number),
-            ("min" | "max", Some((name, kind @ (Kind::String | Kind::Time | Kind::Duration)))) => (name, kind),
+            ("min" | "max", Some((name, kind @ (Kind::String | Kind::Time | Kind::Duration | Kind::List)))) => {
+                (name, kind)
+            }
             ("sum" | "mean", Some((name, Kind::Mixed))) if self.hazards => (name, Kind::Number),
             _ if self.chance(30) => (self.result(Kind::Number, scope), Kind::Number),
             (_, Some((name, Kind::Number))) => (name, Kind::Number),
@@ -233,6 +238,7 @@ impl Generator {
     fn argument(&mut self, kind: Kind, at: Position, scope: &mut Scope, before: &Scope) -> String {
         let known = if self.chance(12) { self.variable(kind, scope) } else { self.variable(kind, before) };
         match (self.random.u8(..100), known) {
+            (50.., _) if kind == Kind::List && self.chance(70) => self.pattern(at, scope),
             (0..9, _) if kind != Kind::Statement => self.given(kind),
             (9..14, Some(_)) => self.expression(kind, scope, 0),
             (14..26, _) => "_".into(),

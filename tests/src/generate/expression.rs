@@ -41,18 +41,24 @@ impl Generator {
     pub(super) fn result(&mut self, kind: Kind, scope: &Scope) -> String {
         match kind {
             Kind::Number if self.recursive => format!("floor({}) mod 4", self.expression(kind, scope, 1)),
-            Kind::String | Kind::Time | Kind::Duration | Kind::Mixed if self.recursive => self.term(kind, scope),
+            Kind::String | Kind::Time | Kind::Duration | Kind::Mixed | Kind::List if self.recursive => {
+                self.term(kind, scope)
+            }
             _ => self.expression(kind, scope, 1),
         }
     }
 
     pub(super) fn expression(&mut self, kind: Kind, scope: &Scope, depth: u8) -> String {
-        use Kind::{Duration, Mixed, Node, Number, String, Time};
+        use Kind::{Duration, List, Mixed, Node, Number, String, Time};
         let shapes: &[(&str, &[Kind])] = match kind {
+            Number if self.gaps && self.chance(25) => {
+                &[("coalesce(@, @)", &[Number; 2]), ("round(@ / 3, 2)", &[Number]), ("length(@)", &[List])]
+            }
+            List => &[("[@, @]", &[Number; 2]), ("[@]", &[Number]), ("concat(@, [@])", &[List, Number])],
             Number if self.chance(25) => return self.quotient(scope),
             Number if self.hazards && self.chance(25) => &[
                 ("@ * 4611686018427387904", &[Number]),
-                ("9223372036854775806 + @", &[Number]),
+                ("99999999999999999999999999999999999998 + @", &[Number]),
                 ("sqrt(@ - 1)", &[Number]),
                 ("@ + 1", &[Mixed]),
                 ("length(@)", &[Mixed]),
@@ -129,6 +135,7 @@ impl Generator {
         let (left, kind) = self.random.choice(scope).cloned().unwrap_or_else(|| ("1".into(), Kind::Number));
         let comparison = self.pick(&COMPARISONS);
         match kind {
+            _ if self.gaps && self.chance(12) => format!("{left} {} null", self.pick(&["=", "!="])),
             Kind::String if self.chance(50) => match self.pick(&["contains", "starts", "ends", "matches"]) {
                 "matches" => format!("str_matches({left}, {})", self.pick(&["\"^a\"", "b"])),
                 test => format!("str_{test}({left}, {})", self.term(kind, scope)),

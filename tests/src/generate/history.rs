@@ -11,7 +11,15 @@ const TRANSACTIONS: usize = 8;
 
 /// Several transactions, and goals to ask as of each. With `constrained`, constraints come and go too.
 pub fn history(seed: u64, constrained: bool) -> Case {
-    let mut generator = Generator::new(seed);
+    history_from(Generator::new(seed), constrained)
+}
+
+/// The same with nulls, lists and long decimals among the values.
+pub fn history_with_gaps(seed: u64, constrained: bool) -> Case {
+    history_from(Generator { gaps: true, ..Generator::new(seed) }, constrained)
+}
+
+fn history_from(mut generator: Generator, constrained: bool) -> Case {
     generator.hazards &= generator.chance(50);
     let facts = generator.first_script();
     let state = state_after(&facts);

@@ -5,11 +5,12 @@
 mod body;
 mod expression;
 mod history;
+mod lists;
 mod program;
 mod schema;
 
-pub use history::history;
-pub use program::program;
+pub use history::{history, history_with_gaps};
+pub use program::{program, program_with_gaps};
 
 use fastrand::Rng;
 
@@ -23,6 +24,8 @@ struct Generator {
     relations: Vec<Relation>,
     /// Whether some numbers are not whole.
     fractions: bool,
+    /// Whether there are nulls, lists and long decimals.
+    gaps: bool,
     /// Whether expressions that can fail may go unguarded.
     hazards: bool,
     /// Whether the text will be stored, and so may use no parameter and no `now`.
@@ -47,6 +50,7 @@ impl Generator {
         Self {
             random,
             fractions,
+            gaps: false,
             hazards,
             relations: Vec::new(),
             stored: true,

@@ -43,7 +43,15 @@ const SEEDS: [(&str, &[&str]); 3] = [("A", &["e(A, _)"]), ("A, B", &["e(A, B)"])
 
 /// One script of facts and rules, and goals to ask of it.
 pub fn program(seed: u64) -> Case {
-    let mut generator = Generator::new(seed);
+    program_from(Generator::new(seed))
+}
+
+/// The same with nulls, lists and long decimals among the values.
+pub fn program_with_gaps(seed: u64) -> Case {
+    program_from(Generator { gaps: true, ..Generator::new(seed) })
+}
+
+fn program_from(mut generator: Generator) -> Case {
     generator.add_stored_relations();
     let (mut facts, mut rules) = (Vec::new(), Vec::new());
     for relation in generator.relations.clone() {

@@ -11,6 +11,7 @@ pub enum Kind {
     Duration,
     Statement,
     Node,
+    List,
     /// Numbers, strings and bools, in a column declared without a type.
     Mixed,
 }
@@ -27,6 +28,8 @@ pub struct Relation {
     pub timeless: bool,
     /// How many leading columns are its key.
     pub key: usize,
+    /// Whether the other columns take `null`.
+    pub nullable: bool,
 }
 
 impl Relation {
@@ -37,7 +40,8 @@ impl Relation {
     pub fn declaration(&self) -> String {
         let column = |(position, kind): (usize, &Kind)| match kind {
             Kind::Mixed => format!("c{position}"),
-            _ => format!("c{position}: {kind:?}").to_lowercase(),
+            _ => format!("c{position}: {kind:?}{}", if self.nullable && position >= self.key { "?" } else { "" })
+                .to_lowercase(),
         };
         let key: Vec<_> = (0..self.key).map(|position| format!("c{position}")).collect();
         let key = if key.is_empty() { String::new() } else { format!(" key({})", key.join(", ")) };
@@ -49,6 +53,7 @@ impl Generator {
     pub(super) fn kind(&mut self) -> Kind {
         match self.random.u8(..100) {
             0..20 if self.hazards => Kind::Mixed,
+            35..60 if self.gaps => Kind::List,
             0..60 => Kind::Number,
             60..76 => Kind::String,
             76..86 => Kind::Time,
@@ -64,7 +69,15 @@ impl Generator {
 
     pub(super) fn add_relation(&mut self, prefix: &str, columns: Vec<Kind>, level: usize) -> &mut Relation {
         let (name, timeless) = (format!("{prefix}{}", self.relations.len()), self.chance(25));
-        self.relations.push_mut(Relation { name, columns, level, stored: level == 0, timeless, key: 0 })
+        self.relations.push_mut(Relation {
+            name,
+            columns,
+            level,
+            stored: level == 0,
+            timeless,
+            key: 0,
+            nullable: self.gaps,
+        })
     }
 
     /// Two graphs, `e0` and `e1`, a set `e2`, and some relations of any shape.
@@ -85,6 +98,11 @@ impl Generator {
     /// There is no constant for a statement.
     pub(super) fn constant(&mut self, kind: Kind) -> String {
         match kind {
+            Kind::Number if self.gaps && self.chance(22) => "null".into(),
+            Kind::Number if self.gaps && self.fractions && self.chance(25) => {
+                self.pick(&["0.1", "0.2", "0.30", "19.99", "1.000000000000000000001", "12345678901234567890123"]).into()
+            }
+            Kind::List => self.list_constant(),
             Kind::Number if self.fractions && self.chance(25) => self.pick(&["0.5", "-1.5", "2.0", "2.25"]).into(),
             Kind::Number => self.pick(&[0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 4, -1]).to_string(),
             Kind::String => self.pick(&["a", "a", "a", "b", "b", "c", "\"ab\"", "\"É b \"", "\"1\"", "\"\""]).into(),
@@ -114,7 +132,12 @@ impl Generator {
     }
 
     pub(super) fn tuple(&mut self, relation: &Relation) -> String {
-        relation.atom(&relation.columns.iter().map(|&kind| self.constant(kind)).collect::<Vec<_>>())
+        let cell = |(position, &kind): (usize, &Kind)| match self.constant(kind) {
+            null if null == "null" && position < relation.key => "0".into(),
+            _ if self.gaps && position >= relation.key && self.chance(6) => "null".into(),
+            other => other,
+        };
+        relation.atom(&relation.columns.iter().enumerate().map(cell).collect::<Vec<_>>())
     }
 
     /// The declaration of a stored relation, where it needs one or by chance, and its first facts.

@@ -3,8 +3,12 @@
 use std::mem::discriminant;
 use std::ops::BitOr;
 
+use num_rational::BigRational as Fraction;
+use num_traits::Signed;
+
+use super::number::power_of_ten;
 use super::value::Number::{self, Whole};
-use super::value::Value::{self, Duration, Number as Num, Text, Time};
+use super::value::Value::{self, Duration, List, Null, Number as Num, Text, Time};
 use super::value::{INF, NEG_INF};
 
 /// A set of ways to fail.
@@ -47,13 +51,8 @@ fn whole(wide: i128) -> Computed {
     i64::try_from(wide).map(Value::whole).map_err(|_| Faults::ARITHMETIC)
 }
 
-fn float(float: f64) -> Computed {
-    if float.is_finite() { Ok(Value::float(float)) } else { Err(Faults::ARITHMETIC) }
-}
-
-/// A number that is small enough for every sensible way of rounding to agree.
-fn modest(number: Number) -> Computed<f64> {
-    Some(number.to_float()).filter(|float| float.abs() < 1e12).ok_or(Faults::UNSPECIFIED)
+fn number(number: Option<Number>) -> Computed {
+    number.map(Num).ok_or(Faults::ARITHMETIC)
 }
 
 /// A count of milliseconds that is small enough to walk through.
@@ -68,11 +67,16 @@ fn infinite(millis: i64) -> bool {
 /// The value of an operator or a function.
 pub fn apply(name: &str, arguments: &[Value]) -> Computed {
     match (name, arguments) {
+        ("[]", _) => Ok(List(arguments.to_vec())),
+        ("coalesce", _) => Ok(arguments.iter().find(|value| **value != Null).cloned().unwrap_or(Null)),
+        _ if arguments.contains(&Null) => Ok(Null),
+        ("concat", [List(a), List(b)]) => Ok(List([&a[..], b].concat())),
+        ("length", [List(items)]) => whole(items.len() as i128),
         ("node", _) => Ok(Value::Node(format!("node({})", super::print::list(arguments)).into())),
         ("min" | "max", [a, b]) => Ok(if test("<", arguments)? == (name == "min") { a } else { b }.clone()),
-        (_, [Num(a), Num(b)]) if name != "concat" => numeric(name, *a, *b),
+        (_, [Num(a), Num(b)]) if name != "concat" => numeric(name, a, b),
         ("+" | "-" | "*" | "/", [a, b]) => temporal(name, a, b),
-        ("-" | "abs" | "round" | "floor" | "ceil" | "sqrt", [Num(a)]) => unary(name, *a),
+        ("-" | "abs" | "round" | "floor" | "ceil" | "sqrt", [Num(a)]) => unary(name, a),
         ("-", [Duration(_)]) => temporal("-", &Duration(0), &arguments[0]),
         ("concat", [Text(a), Text(b)]) => Ok(Value::text(&format!("{a}{b}"))),
         ("length", [Text(text)]) => whole(text.chars().count() as i128),
@@ -88,49 +92,48 @@ pub fn apply(name: &str, arguments: &[Value]) -> Computed {
     }
 }
 
-fn unary(name: &str, number: Number) -> Computed {
-    match (name, number) {
-        ("sqrt", _) => float(modest(number)?.sqrt()),
-        ("-", Whole(a)) => whole(-i128::from(a)),
-        ("abs", Whole(a)) => whole(i128::from(a).abs()),
-        (_, Whole(a)) => whole(a.into()),
-        ("-", _) => float(-modest(number)?),
-        ("abs", _) => float(modest(number)?.abs()),
-        ("floor", _) => float(modest(number)?.floor()),
-        ("ceil", _) => float(modest(number)?.ceil()),
-        _ => float(modest(number)?.round()),
-    }
+fn unary(name: &str, a: &Number) -> Computed {
+    let exact = a.fraction();
+    number(match name {
+        "sqrt" if exact.is_negative() => None,
+        "sqrt" => match Fraction::new(exact.numer().sqrt(), exact.denom().sqrt()) {
+            root if &root * &root == exact => Number::exact(&root),
+            _ => Number::of_float(a.to_float().sqrt()),
+        },
+        "-" => Number::exact(&-exact),
+        "abs" => Number::exact(&exact.abs()),
+        "floor" => Number::exact(&exact.floor()),
+        "ceil" => Number::exact(&exact.ceil()),
+        _ => Number::exact(&exact.round()),
+    })
 }
 
-fn numeric(name: &str, a: Number, b: Number) -> Computed {
-    if b == Whole(0) && matches!(name, "/" | "div" | "mod") {
-        return Err(Faults::ARITHMETIC);
+fn numeric(name: &str, a: &Number, b: &Number) -> Computed {
+    match (name, a, b) {
+        ("/" | "div" | "mod", _, Whole(0)) | ("pow", Whole(0), Whole(..0)) => return Err(Faults::ARITHMETIC),
+
+        ("+", Whole(a), Whole(b)) if let Some(sum) = a.checked_add(*b) => return Ok(Value::whole(sum)),
+        _ => {}
     }
-    if let (Whole(a), Whole(b)) = (a, b) {
-        let (a, b) = (i128::from(a), i128::from(b));
-        let floored = || (a * b.signum()).div_euclid(b.abs());
-        match name {
-            "+" => return whole(a + b),
-            "-" => return whole(a - b),
-            "*" => return whole(a * b),
-            "div" => return whole(floored()),
-            "mod" => return whole(a - b * floored()),
-            "pow" if b == 2 => return whole(a * a),
-            _ => {}
+    let (x, y) = (a.fraction(), b.fraction());
+    let counted =
+        |result: Fraction| if a.is_count() && b.is_count() { Number::exact(&result) } else { Number::nearest(&result) };
+    number(match (name, a, b) {
+        ("+", ..) => counted(x + y),
+        ("-", ..) => counted(x - y),
+        ("*", ..) => counted(x * y),
+        ("/", ..) => Number::exact_or_float(&(x / y)),
+        ("div", ..) => Number::nearest(&(x / y).floor()),
+        ("mod", ..) => Number::nearest(&(&x - &y * (&x / &y).floor())),
+        ("pow", _, &Whole(power @ 0..100)) if a.is_count() => Number::exact(&x.pow(power as i32)),
+        ("pow", _, &Whole(power @ -99..100)) => Number::exact_or_float(&x.pow(power as i32)),
+        ("round", _, &Whole(digits @ -99..100)) => {
+            let unit = power_of_ten(-digits as i32);
+            Number::exact(&((x / &unit).round() * unit))
         }
-    }
-    let (a, b) = (modest(a)?, modest(b)?);
-    let exact = (a * 1024.0).fract() == 0.0 && (b * 1024.0).fract() == 0.0;
-    match name {
-        "+" => float(a + b),
-        "-" => float(a - b),
-        "*" => float(a * b),
-        "/" => float(a / b),
-        "div" if exact => float((a / b).floor()),
-        "mod" if exact => float(a - b * (a / b).floor()),
-        "pow" if exact && b == 2.0 => float(a * a),
-        _ => Err(Faults::UNSPECIFIED),
-    }
+        ("round", _, Number::Other(_)) => return Err(Faults::TYPE),
+        _ => return Err(Faults::UNSPECIFIED),
+    })
 }
 
 fn temporal(name: &str, a: &Value, b: &Value) -> Computed {
@@ -145,9 +148,12 @@ fn temporal(name: &str, a: &Value, b: &Value) -> Computed {
         ("+" | "-", &Time(a), &Duration(b)) | ("+", &Duration(b), &Time(a)) => sum(a, b).map(Time),
         ("-", &Time(a), &Time(b)) | ("+" | "-", &Duration(a), &Duration(b)) => sum(a, b).map(Duration),
         ("/", Duration(_), Num(Whole(0)) | Duration(0)) => Err(Faults::ARITHMETIC),
-        ("*", &Duration(a), &Num(b)) => nearby(a as f64 * b.to_float()).map(Duration),
-        ("/", &Duration(a), &Num(b)) => nearby(a as f64 / b.to_float()).map(Duration),
-        ("/", &Duration(a), &Duration(b)) => float(a as f64 / b as f64),
+        ("*" | "/", &Duration(a), Num(b)) => {
+            let exact =
+                if name == "*" { Whole(a).fraction() * b.fraction() } else { Whole(a).fraction() / b.fraction() };
+            nearby(Number::nearest(&exact.floor()).ok_or(Faults::UNSPECIFIED)?.to_float()).map(Duration)
+        }
+        ("/", &Duration(a), &Duration(b)) => numeric("/", &Whole(a), &Whole(b)),
         _ => Err(Faults::TYPE),
     }
 }
@@ -168,6 +174,7 @@ pub fn test(name: &str, arguments: &[Value]) -> Computed<bool> {
     match (name, arguments) {
         ("=", [a, b]) => Ok(a == b),
         ("!=", [a, b]) => Ok(a != b),
+        _ if arguments.contains(&Null) => Ok(false),
         (_, [a, b]) if discriminant(a) != discriminant(b) => Err(Faults::TYPE),
         ("<", [a, b]) => Ok(a < b),
         ("<=", [a, b]) => Ok(a <= b),
@@ -205,40 +212,31 @@ fn allen([from, to, other_from, other_to]: [i64; 4]) -> &'static str {
 
 /// An aggregate of one value for each binding; `None` where it does not hold.
 pub fn aggregate(name: &str, values: &[&Value]) -> Computed<Option<Value>> {
-    match (name, values) {
+    let present = Vec::from_iter(values.iter().copied().filter(|value| **value != Null));
+    match (name, &present[..]) {
         ("count", _) => whole(values.len() as i128).map(Some),
-        ("sum", _) => sum(values).map(|(sum, _)| Some(sum)),
+        ("sum", _) => number(Number::nearest(&sum(&present)?)).map(Some),
         (_, []) => Ok(None),
-        ("mean", _) => match sum(values)? {
-            (sum, true) => apply("/", &[sum, Value::whole(values.len() as i64)]).map(Some),
-            _ => Err(Faults::UNSPECIFIED),
-        },
-        (_, [first, ..]) if values.iter().any(|value| discriminant(*value) != discriminant(*first)) => {
+        ("mean", _) => {
+            number(Number::exact_or_float(&(sum(&present)? / Whole(present.len() as i64).fraction()))).map(Some)
+        }
+        (_, [first, ..]) if present.iter().any(|value| discriminant(*value) != discriminant(*first)) => {
             Err(Faults::UNSPECIFIED)
         }
-        ("min", _) => Ok(values.iter().copied().min().cloned()),
-        _ => Ok(values.iter().copied().max().cloned()),
+        ("min", _) => Ok(present.into_iter().min().cloned()),
+        _ => Ok(present.into_iter().max().cloned()),
     }
 }
 
-/// The exact sum rounded once, and whether that rounding lost nothing. Fractions are added in fixed point.
-fn sum(values: &[&Value]) -> Computed<(Value, bool)> {
-    const UNIT: f64 = (1_u128 << 72) as f64;
-    let (mut wholes, mut fractions) = (0_i128, Vec::new());
+fn sum(values: &[&Value]) -> Computed<Fraction> {
+    let (mut wholes, mut others) = (0_i128, Whole(0).fraction());
     for value in values {
         match value {
             Num(Whole(whole)) => wholes += i128::from(*whole),
-            Num(fraction) => fractions.push(modest(*fraction)? * UNIT),
+            Num(other) => others += other.fraction(),
             Duration(_) | Time(_) => return Err(Faults::UNSPECIFIED),
             _ => return Err(Faults::TYPE),
         }
     }
-    if fractions.is_empty() {
-        return Ok((whole(wholes)?, true));
-    }
-    if wholes.abs() > 1 << 40 || fractions.iter().any(|scaled| scaled.fract() != 0.0) {
-        return Err(Faults::UNSPECIFIED);
-    }
-    let exact = (wholes << 72) + fractions.iter().map(|&scaled| scaled as i128).sum::<i128>();
-    Ok((Value::float(exact as f64 / UNIT), exact as f64 as i128 == exact))
+    Ok(others + Fraction::from_integer(wholes.into()))
 }

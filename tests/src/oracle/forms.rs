@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::instants::Window;
 use super::syntax::{Atom, Expr, Formula, Rule, Suffix};
-use super::value::INF;
+use super::value::{INF, Value};
 
 pub type Forms = BTreeSet<String>;
 
@@ -64,6 +64,8 @@ fn of_formula(formula: &Formula) -> Vec<&str> {
     };
     match formula {
         Formula::Atom(atom) => of_atom(atom),
+        Formula::Test(name, sides) if name == "=" && sides.iter().any(is_pattern) => vec![name, "pattern beside ="],
+        Formula::Test(name, terms) if name == "member" && terms.len() == 3 => vec!["member with index"],
         Formula::Test(name, _) if name.starts_with("allen") => vec!["allen"],
         Formula::Test(name, _) if name.starts_with("str") => vec!["string test"],
         Formula::Test(name, _) | Formula::Aggregate { function: name, .. } => vec![name],
@@ -78,6 +80,10 @@ fn of_formula(formula: &Formula) -> Vec<&str> {
     }
 }
 
+fn is_pattern(term: &Expr) -> bool {
+    term.items().is_some() && (term.has_wild() || !term.matched().is_empty())
+}
+
 fn of_atom(atom: &Atom) -> Vec<&'static str> {
     let has = |test: fn(&Expr) -> bool| atom.arguments.iter().any(test);
     let vars = atom.vars();
@@ -88,6 +94,8 @@ fn of_atom(atom: &Atom) -> Vec<&'static str> {
         ("nullary atom", atom.arguments.is_empty()),
         ("wide atom", atom.arguments.len() > 4),
         ("_", has(|term| *term == Expr::Wild)),
+        ("pattern in an atom", has(is_pattern)),
+        ("null in an atom", has(|term| *term == Expr::Const(Value::Null))),
         ("parameter", has(|term| matches!(term, Expr::Param(_)))),
         ("argument expression", has(|term| matches!(term, Expr::Apply(..)))),
         ("repeated variable", vars.iter().collect::<BTreeSet<_>>().len() < vars.len()),

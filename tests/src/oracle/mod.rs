@@ -1,8 +1,10 @@
 //! A second, naive implementation of the language and the store. Nothing in this module uses whilom.
 
-mod arithmetic;
+pub mod arithmetic;
 pub mod forms;
 pub mod instants;
+mod joins;
+pub mod number;
 mod order;
 pub mod parse;
 mod print;

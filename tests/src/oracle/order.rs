@@ -1,10 +1,11 @@
 //! Puts the literals of a body in an order in which each finds bound what it needs.
 
+use super::joins::with_filters;
 use super::syntax::{Atom, Expr, Formula, Suffix, Var, Vars};
 
 /// The body in an order that can be run, and what it binds; `None` if it is unsafe.
 pub fn ordered(body: &Formula) -> Option<(Formula, Vars)> {
-    let mut bound = Vars::new();
+    let (body, mut bound) = (&with_filters(body), Vars::new());
     let order = Order { scope: body.visible(), computed: computed(body) };
     order.formula(body, &mut bound).map(|body| (body, bound))
 }
@@ -20,15 +21,20 @@ pub fn ordered_from(literals: &[Formula], first: usize) -> Option<Vec<Formula>> 
 /// The variables that something which can fail might bind.
 fn computed(formula: &Formula) -> Vars {
     let result = |part: &Formula| match part {
-        Formula::Aggregate { result, .. } => Some(*result),
+        Formula::Aggregate { result, .. } => vec![*result],
         Formula::Test(name, sides) => match (name.as_str(), &sides[..]) {
-            ("=", [Expr::Var(var), Expr::Apply(..)] | [Expr::Apply(..), Expr::Var(var)]) => Some(*var),
-            ("between", [_, _, Expr::Var(var)]) => Some(*var),
-            _ => None,
+            ("=", [a, b]) => [(a, b), (b, a)]
+                .iter()
+                .filter(|(_, value)| matches!(value, Expr::Apply(..)))
+                .flat_map(|(own, _)| own.matched())
+                .collect(),
+            ("between", [_, _, each]) => each.matched(),
+            ("member", [each, _, index @ ..]) => index.iter().chain([each]).flat_map(Expr::matched).collect(),
+            _ => Vec::new(),
         },
-        _ => None,
+        _ => Vec::new(),
     };
-    formula.parts().into_iter().filter_map(result).collect()
+    formula.parts().into_iter().flat_map(result).collect()
 }
 
 struct Order {
@@ -107,7 +113,7 @@ fn is_bound(expr: &Expr, bound: &Vars) -> bool {
 }
 
 fn bind_lone<'a>(exprs: impl IntoIterator<Item = &'a Expr>, bound: &mut Vars) {
-    bound.extend(exprs.into_iter().filter(|expr| matches!(expr, Expr::Var(_))).flat_map(Expr::vars));
+    bound.extend(exprs.into_iter().flat_map(Expr::matched));
 }
 
 fn bind_atom(atom: &Atom, bound: &mut Vars) -> Option<()> {
@@ -120,7 +126,10 @@ fn bind_atom(atom: &Atom, bound: &mut Vars) -> Option<()> {
 
 fn bind_test(name: &str, arguments: &[Expr], bound: &mut Vars) -> Option<()> {
     match (name, arguments) {
-        ("=", [left, right]) if is_bound(left, bound) || is_bound(right, bound) => bind_lone(arguments, bound),
+        ("=", [left, right]) if [left, right].iter().any(|side| is_bound(side, bound) && !side.has_wild()) => {
+            bind_lone(arguments, bound)
+        }
+        ("member", [_, list, ..]) if is_bound(list, bound) => bind_lone(arguments, bound),
         ("between", [low, high, each]) if is_bound(low, bound) && is_bound(high, bound) => bind_lone([each], bound),
         _ => {}
     }

@@ -2,7 +2,7 @@
 
 use super::instants::Window;
 use super::syntax::{Atom, Constraint, Declaration, Expr, Formula, Head, Item, Rule, Suffix, Var};
-use super::value::{INF, NEG_INF, Value};
+use super::value::{INF, NEG_INF, Number, Value};
 
 const COMPARISONS: [&str; 6] = ["=", "!=", "<", "<=", ">", ">="];
 const AGGREGATES: [&str; 5] = ["count", "sum", "min", "max", "mean"];
@@ -31,6 +31,7 @@ pub fn constraint(text: &str) -> Constraint {
 pub fn spelling(value: &Value) -> String {
     match value {
         Value::Time(instant) if ![INF, NEG_INF].contains(instant) => format!("time({instant})"),
+        Value::List(items) => format!("[{}]", super::print::list(items.iter().map(spelling))),
         _ => value.to_string(),
     }
 }
@@ -52,7 +53,7 @@ impl<'a> Parser<'a> {
         let bytes = text.as_bytes();
         let in_word = |at: usize| match bytes[at..] {
             [b'.', b'0'..=b'9', ..] => true,
-            [byte, ..] => byte.is_ascii_alphanumeric() || byte == b'_',
+            [byte, ..] => byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'?'),
             [] => false,
         };
         let length = match bytes {
@@ -126,6 +127,8 @@ impl<'a> Parser<'a> {
         let token = self.next();
         Some(match token.as_bytes().first()? {
             b'(' => self.expression().filter(|_| self.eat(")"))?,
+            b'[' if self.eat("]") => Expr::Apply("[]".into(), Vec::new()),
+            b'[' => Expr::Apply("[]".into(), self.separated(",", Self::expression).filter(|_| self.eat("]"))?),
             b'-' if token == "-" => Expr::Apply("-".into(), vec![self.term()?]),
             b'$' => Expr::Param(token[1..].into()),
             b'_' if token == "_" => Expr::Wild,
@@ -206,7 +209,7 @@ impl<'a> Parser<'a> {
             return self.formula().filter(|_| self.eat(")"));
         }
         let atom = self.atom()?;
-        let built_in = ["between", "str_", "allen_"].iter().any(|start| atom.relation.starts_with(start));
+        let built_in = ["between", "member", "str_", "allen_"].iter().any(|start| atom.relation.starts_with(start));
         Some(if built_in { Formula::Test(atom.relation, atom.arguments) } else { Formula::Atom(atom) })
     }
 
@@ -274,12 +277,13 @@ impl<'a> Parser<'a> {
 
 fn constant(token: &str) -> Option<Value> {
     Some(match token.as_bytes()[0] {
+        _ if token == "null" => Value::Null,
         _ if token == "inf" => Value::Time(INF),
         _ if token == "-inf" => Value::Time(NEG_INF),
         b'"' => Value::text(token.trim_matches('"')),
         b'#' => Value::Statement(token[1..].parse().ok()?),
         b'a'..=b'z' => token.parse().map_or_else(|_| Value::text(token), Value::Bool),
         _ if token.ends_with("ms") => Value::Duration(token.trim_end_matches("ms").parse().ok()?),
-        _ => token.parse().map(Value::whole).or_else(|_| token.parse().map(Value::float)).ok()?,
+        _ => token.parse().map(Value::whole).ok().or_else(|| Number::parse(token).map(Value::Number))?,
     })
 }

@@ -39,6 +39,7 @@ impl Display for Expr {
                 ([a, b], level @ 0..2) => {
                     write!(f, "{} {name} {}", enclosed(a, a.tightness() < level), enclosed(b, b.tightness() <= level))
                 }
+                (items, _) if name == "[]" => write!(f, "[{}]", list(items)),
                 ([only @ Self::Var(_)], _) if name == "-" => write!(f, "-{only}"),
                 _ => write!(f, "{name}({})", list(arguments)),
             },

@@ -71,6 +71,18 @@ fn merged(solutions: Vec<Solution>) -> (BTreeMap<Binding, Instants>, Vec<Solutio
     (clean, failed)
 }
 
+/// False if any is, whatever the others; else the faults of those that fail.
+fn all_hold(verdicts: impl Iterator<Item = Computed<bool>>) -> Computed<bool> {
+    let mut faults = Faults::NONE;
+    for verdict in verdicts {
+        match verdict {
+            Ok(false) => return Ok(false),
+            other => faults = faults | other.err().unwrap_or_default(),
+        }
+    }
+    if faults.any() { Err(faults) } else { Ok(true) }
+}
+
 fn constant(holds: bool) -> Instants {
     if holds { Instants::ALWAYS } else { Instants::NEVER }
 }
@@ -186,43 +198,65 @@ impl Solver<'_> {
         match term {
             Expr::Var(var) => return binding.unify(*var, value),
             Expr::Wild if self.counting => binding.0.push((Var::COUNTED, value.clone())),
+            _ if let Some(items) = term.items() => {
+                let Value::List(values) = value else { return false };
+                return items.len() == values.len()
+                    && items.iter().zip(values).all(|(item, value)| self.bind(item, value, binding));
+            }
             _ => {}
         }
         true
     }
 
+    /// Whether the other expressions in a term equal their parts of a value to which the term has been bound.
+    fn agrees(&self, term: &Expr, value: &Value, binding: &Binding) -> Computed<bool> {
+        match (term, term.items(), value) {
+            (Expr::Var(_) | Expr::Wild, ..) => Ok(true),
+            (_, Some(items), Value::List(values)) => {
+                all_hold(items.iter().zip(values).map(|(item, value)| self.agrees(item, value, binding)))
+            }
+            _ => Ok(self.value(term, binding)? == *value),
+        }
+    }
+
+    /// The solution in which each term matches its value, if there is one.
+    fn matching<'e>(
+        &self,
+        pairs: impl Iterator<Item = (&'e Expr, &'e Value)> + Clone,
+        binding: &Binding,
+        when: &Instants,
+    ) -> Option<Solution> {
+        let mut binding = binding.clone();
+        pairs.clone().all(|(term, value)| self.bind(term, value, &mut binding)).then_some(())?;
+        let verdict = all_hold(pairs.map(|(term, value)| self.agrees(term, value, &binding)));
+        (verdict != Ok(false)).then(|| Solution {
+            binding,
+            when: when.clone(),
+            faults: verdict.err().unwrap_or_default(),
+        })
+    }
+
     /// The solutions of `atom` among the rows of `table`.
     pub fn atom(&self, atom: &Atom, table: Option<&Table>, binding: &Binding) -> Computed<Vec<Solution>> {
         let terms: Vec<&Expr> = atom.arguments.iter().chain(&atom.statement).collect();
-        let (mut columns, mut key, mut late) = (Vec::new(), Vec::new(), Vec::new());
-        for (column, term) in terms.iter().enumerate().filter(|(_, term)| !matches!(term, Expr::Wild)) {
+        let (mut columns, mut key) = (Vec::new(), Vec::new());
+        for (column, term) in terms.iter().enumerate().filter(|(_, term)| !term.has_wild()) {
             if term.vars().iter().all(|&var| binding.get(var).is_some()) {
                 columns.push(column);
                 key.push(self.value(term, binding)?);
-            } else if matches!(term, Expr::Apply(..)) {
-                late.push(column);
             }
         }
-        let mut solutions = Vec::new();
-        for (tuple, when) in table.map(|table| table.matching(columns, &key)).unwrap_or_default() {
-            let mut binding = binding.clone();
-            if !terms.iter().zip(tuple).all(|(term, value)| self.bind(term, value, &mut binding)) {
-                continue;
-            }
-            let checks =
-                late.iter().map(|&column| self.value(terms[column], &binding).map(|value| value == tuple[column]));
-            let checks: Vec<_> = checks.collect();
-            if !checks.contains(&Ok(false)) {
-                let faults = checks.iter().fold(Faults::NONE, |all, check| all | check.err().unwrap_or_default());
-                solutions.push(Solution { binding, when: when.clone(), faults });
-            }
-        }
+        let rows = table.map(|table| table.matching(columns, &key)).unwrap_or_default();
+        let solutions =
+            rows.into_iter().filter_map(|(tuple, when)| self.matching(terms.iter().copied().zip(tuple), binding, when));
+        let solutions = solutions.collect();
         self.timed(&atom.suffix, binding, solutions)
     }
 
     fn timed(&self, suffix: &Suffix, binding: &Binding, mut solutions: Vec<Solution>) -> Computed<Vec<Solution>> {
         match suffix {
             Suffix::None => {}
+            Suffix::At(time) if self.value(time, binding) == Ok(Value::Null) => solutions.clear(),
             Suffix::At(time) => {
                 let instant = Instants::only(self.instant(time, binding)?);
                 for solution in &mut solutions {
@@ -252,7 +286,32 @@ impl Solver<'_> {
     fn test(&self, name: &str, arguments: &[Expr], binding: &Binding) -> Computed<Vec<Solution>> {
         let is_free =
             |term: &Expr| matches!(term, Expr::Var(var) if binding.get(*var).is_none()) || *term == Expr::Wild;
+        let has_value = |term: &Expr| !term.has_wild() && term.vars().iter().all(|&var| binding.get(var).is_some());
         let (term, values) = match (name, arguments) {
+            ("member", [each, list, index @ ..]) => {
+                let items = match self.value(list, binding)? {
+                    Value::List(items) => items,
+                    Value::Null => Vec::new(),
+                    _ => self.or_forgive(Err(Faults::TYPE), vec![Value::whole(1)])?,
+                };
+                let present = items.into_iter().zip(0..).filter(|(item, _)| *item != Value::Null);
+                let solution = |(item, at)| {
+                    self.matching(
+                        [each].into_iter().chain(index).zip(&[item, Value::whole(at)]),
+                        binding,
+                        &Instants::ALWAYS,
+                    )
+                };
+                return Ok(present.filter_map(solution).collect());
+            }
+            ("=", [term, other] | [other, term]) if term.items().is_some() && !has_value(term) && has_value(other) => {
+                let (value, projecting) = (self.value(other, binding)?, Self { counting: false, ..*self });
+                return Ok(Vec::from_iter(projecting.matching(
+                    [(term, &value)].into_iter(),
+                    binding,
+                    &Instants::ALWAYS,
+                )));
+            }
             ("=", [term, other] | [other, term]) if is_free(term) => (term, vec![self.value(other, binding)?]),
             ("between", [_, _, term]) => (term, self.range(&self.values(&arguments[..2], binding)?)?),
             _ => {
@@ -273,6 +332,8 @@ impl Solver<'_> {
 
     fn range(&self, ends: &[Value]) -> Computed<Vec<Value>> {
         let range = match *ends {
+            [Value::Null | Value::Number(Number::Whole(_)), Value::Null]
+            | [Value::Null, Value::Number(Number::Whole(_))] => Ok(Vec::new()),
             [Value::Number(Number::Whole(low)), Value::Number(Number::Whole(high))] => match high.checked_sub(low) {
                 Some(..1_000_000) => Ok((low..=high).map(Value::whole).collect()),
                 _ => Err(Faults::UNSPECIFIED),

@@ -33,7 +33,7 @@ pub enum Expr {
     Const(Value),
     Param(String),
     Now,
-    /// An operator or a function.
+    /// An operator, a function, or `[]` for a list.
     Apply(String, Vec<Expr>),
 }
 
@@ -131,6 +131,23 @@ impl Expr {
             Self::Apply(_, arguments) => arguments.iter().flat_map(Self::vars).collect(),
             _ => Vec::new(),
         }
+    }
+
+    /// The variables that take their values from what it is matched with.
+    pub fn matched(&self) -> Vec<Var> {
+        match self {
+            Self::Var(var) => vec![*var],
+            _ => self.items().into_iter().flatten().flat_map(Self::matched).collect(),
+        }
+    }
+
+    /// Its items, if it is written as a list.
+    pub fn items(&self) -> Option<&[Self]> {
+        if let Self::Apply(name, items) = self { (name == "[]").then_some(items) } else { None }
+    }
+
+    pub fn has_wild(&self) -> bool {
+        *self == Self::Wild || self.items().is_some_and(|items| items.iter().any(Self::has_wild))
     }
 }
 

@@ -1,8 +1,9 @@
 //! Values, in the order in which rows are sorted.
 
-use std::cmp::Ordering;
 use std::fmt;
 use std::rc::Rc;
+
+pub use super::number::Number;
 
 /// `inf`, as a time or a duration.
 pub const INF: i64 = i64::MAX;
@@ -23,28 +24,15 @@ pub enum Value {
     Statement(u64),
     /// The call that invents it, or the digits that whilom prints for it.
     Node(Rc<str>),
+    List(Vec<Self>),
+    Null,
     /// What a failed expression leaves in a variable.
     Failed,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Number {
-    Whole(i64),
-    /// The bits of a finite float that is not a whole `i64`.
-    Float(u64),
 }
 
 impl Value {
     pub fn whole(whole: i64) -> Self {
         Self::Number(Number::Whole(whole))
-    }
-
-    /// The number that a finite float is.
-    pub fn float(float: f64) -> Self {
-        match i64::try_from(float as i128) {
-            Ok(whole) if float.fract() == 0.0 => Self::whole(whole),
-            _ => Self::Number(Number::Float(float.to_bits())),
-        }
     }
 
     pub fn text(text: &str) -> Self {
@@ -61,38 +49,13 @@ impl Value {
     }
 }
 
-impl Number {
-    pub fn to_float(self) -> f64 {
-        match self {
-            Self::Whole(whole) => whole as f64,
-            Self::Float(bits) => f64::from_bits(bits),
-        }
-    }
-}
-
-impl Ord for Number {
-    fn cmp(&self, other: &Self) -> Ordering {
-        match (self, other) {
-            (Self::Whole(a), Self::Whole(b)) => a.cmp(b),
-            // The two kinds only tie as floats where the largest integers round up to 2^63.
-            _ => (self.to_float().total_cmp(&other.to_float()))
-                .then(matches!(self, Self::Float(_)).cmp(&matches!(other, Self::Float(_)))),
-        }
-    }
-}
-
-impl PartialOrd for Number {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
 /// As the language writes it. Finite times lie within an hour of the epoch.
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
-            Self::Number(Number::Whole(whole)) => write!(f, "{whole}"),
-            Self::Number(float) => write!(f, "{:?}", float.to_float()),
+            Self::Number(ref number) => number.fmt(f),
+            Self::List(ref items) => write!(f, "[{}]", super::print::list(items)),
+            Self::Null => f.write_str("null"),
             Self::Text(ref text) if matches!(&**text, "a" | "b" | "c") => f.write_str(text),
             Self::Text(ref text) => write!(f, "\"{text}\""),
             Self::Bool(bool) => write!(f, "{bool}"),

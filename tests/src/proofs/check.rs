@@ -120,9 +120,15 @@ impl Checker {
     }
 
     fn matches(&mut self, atom: &Atom, bound: &Bound, fact: &whilom::why::Fact) -> bool {
-        let fits =
-            |(argument, value): (&Expr, Value)| *argument == Expr::Wild || self.value(argument, bound) == Some(value);
-        *fact.relation == atom.relation && atom.arguments.iter().zip(tuple(&fact.values)).all(fits)
+        *fact.relation == atom.relation && self.all_fit(&atom.arguments, bound, tuple(&fact.values))
+    }
+
+    fn all_fit(&mut self, terms: &[Expr], bound: &Bound, values: Tuple) -> bool {
+        terms.len() == values.len()
+            && terms.iter().zip(values).all(|(term, value)| match (term.items(), value) {
+                (Some(items), Value::List(values)) => self.all_fit(items, bound, values),
+                (_, value) => *term == Expr::Wild || self.value(term, bound) == Some(value),
+            })
     }
 
     /// When a head holds, if its body does at `body`.

@@ -75,8 +75,13 @@ fn large_integers(db: &Database, _: &Path) -> Result<()> {
     let with = |number: &str| format!(r#"{{"text": "X = $n", "params": {{"n": {number}}}}}"#);
     assert_eq!(client.send("query", &with("9007199254740993"))["rows"][0]["values"][0], (1_i64 << 53) + 1);
     assert_eq!(client.send("query", &with("1e20"))["rows"][0]["values"][0], 1e20);
-    client.refuses("query", with("9223372036854775808"), "input", "64 bits");
-    client.refuses("query", with("100000000000000000001"), "input", "64 bits");
+    for number in
+        ["9223372036854775808", "100000000000000000001", "12345678901234567.89", "[0.10000000000000001, null]"]
+    {
+        let request = format!(r#"{{"text": "X = string($n), $n = {number}", "params": {{"n": {number}}}}}"#);
+        assert_eq!(client.send("query", &request)["rows"][0]["values"][0], number);
+    }
+    client.refuses("query", with(&"7".repeat(39)), "input", "38 significant digits");
     Ok(())
 }
 

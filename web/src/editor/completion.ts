@@ -34,6 +34,7 @@ const BUILT_IN = [
   "sys_statement S Relation AddedTx",
   "sys_program Name Text",
   "between Lo Hi X",
+  "member X List",
   "str_contains Text Part",
   "str_starts Text Start",
   "str_ends Text End",
@@ -42,7 +43,7 @@ const BUILT_IN = [
 ].map((words) => words.split(" "));
 
 const FUNCTIONS =
-  "abs round floor ceil sqrt pow concat length lower upper trim substr number string time node epoch_ms year month day hour weekday";
+  "abs round floor ceil sqrt pow concat length lower upper trim substr number string time node epoch_ms year month day hour weekday coalesce";
 
 /** Replaces all of the name that the cursor is in. A relation gets its columns, unless arguments follow already. */
 function option(label: string, detail: string, boost: number, variables?: string[]): Completion {

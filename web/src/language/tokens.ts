@@ -23,7 +23,7 @@ export const WRITE_WORDS = [
   "warn",
   "materialize",
 ];
-export const CONSTANTS = ["true", "false", "now", "inf"];
+export const CONSTANTS = ["true", "false", "now", "inf", "null"];
 
 const PATTERNS: [Kind, RegExp][] = [
   ["comment", /(?:%|\/\/).*|\/\*[^]*?(?:\*\/|$)/u],

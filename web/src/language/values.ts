@@ -36,7 +36,9 @@ export function showLiteral(value: Value, most = LONGEST): string {
     return /^[a-z]\w*$/.test(text) && !CONSTANTS.includes(text) ? text : quoted(text);
   }
   if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) return value.toExponential();
-  if (typeof value !== "object") return String(value);
+  if (typeof value !== "object" || value === null) return String(value);
+  if (Array.isArray(value)) return shortened(`[${value.map((item) => showLiteral(item, most)).join(", ")}]`, most);
+  if ("number" in value) return value.number;
   if ("time" in value) return value.time.endsWith("inf") ? value.time : showInstant(readInstant(value.time));
   if ("duration" in value) return showDuration(value.duration);
   return "statement" in value ? `#${value.statement}` : `_:${value.node}`;
@@ -48,9 +50,9 @@ export function showCell(value: Value): string {
 }
 
 export function showCellUpTo(value: Value, most: number): string {
-  if (typeof value !== "string") return showLiteral(value);
+  if (typeof value !== "string") return showLiteral(value, most);
   const text = shortened(value, most);
-  const misleads = /^$|^[\s"#]|\s$|^-?\d[\w.:+-]*( [\d:.]+)?$|^_:|^(true|false|-?inf)$/.test(text);
+  const misleads = /^$|^[\s"#[]|\s$|^-?\d[\w.:+-]*( [\d:.]+)?$|^_:|^(true|false|null|-?inf)$/.test(text);
   return misleads || text.search(HIDDEN) >= 0 ? quoted(text) : text;
 }
 
@@ -64,7 +66,9 @@ export function showBindings(bindings: Iterable<readonly [string, Value]>, most 
 
 /** Whether any of them is shown only in part. */
 export function hasLong(values: readonly Value[]): boolean {
-  return values.some((value) => typeof value === "string" && value.length > LONGEST);
+  const lengthOf = (value: Value): number =>
+    typeof value === "string" ? value.length : Array.isArray(value) ? showLiteral(value, Infinity).length : 0;
+  return values.some((value) => lengthOf(value) > LONGEST);
 }
 
 export function named(columns: readonly string[], values: readonly Value[]): [string, Value][] {

@@ -46,7 +46,7 @@ impl Schema {
 
 pub fn columns_of(relation: &RelationSchema) -> String {
     let column = |column: &Column| match (&column.name, column.kind) {
-        (Some(name), Some(kind)) => format!("{name}: {kind}"),
+        (Some(name), Some(kind)) => format!("{name}: {kind}{}", if column.nullable { "?" } else { "" }),
         (Some(name), None) => name.to_string(),
         (None, kind) => kind.map_or("_", |kind| kind.name()).to_owned(),
     };

@@ -1,5 +1,6 @@
 //! The Model Context Protocol server: the store's verbs as tools, over standard input and output.
 
+mod numbers;
 mod paging;
 mod tools;
 mod transport;

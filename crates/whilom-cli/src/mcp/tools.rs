@@ -1,11 +1,14 @@
 //! The tools: some of the request layer's verbs, described and cut to size for a model.
 
-use rmcp::model::{CallToolResult, ToolAnnotations};
-use whilom::output::{Json, to_json};
+use std::borrow::Cow;
+
+use rmcp::model::{CallToolResult, ContentBlock, ToolAnnotations};
+use whilom::output::{Json, to_line};
 use whilom::{AsOf, Cancel, Error, ErrorCode, Options, Result};
 use whilom_core::Term;
 use whilom_protocol::{Access, Service, Verb};
 
+use super::numbers;
 use super::paging::{Page, shorten_programs};
 use crate::server::DEADLINE;
 
@@ -84,11 +87,23 @@ impl Tool {
 
 /// Runs a tool to its end. Every failure is a tool error, which a model gets to read.
 pub fn call(service: &Service, name: &str, arguments: &str, cancel: Cancel) -> CallToolResult {
-    try_call(service, name, arguments, cancel).map_or_else(failure, CallToolResult::structured)
+    try_call(service, name, arguments, cancel)
+        .map_or_else(failure, |document| with_exact_text(CallToolResult::structured(document)))
 }
 
 pub fn failure(error: Error) -> CallToolResult {
-    CallToolResult::structured_error(to_json(&error))
+    with_exact_text(CallToolResult::structured_error(numbers::tree(to_line(&error).as_bytes()).unwrap_or_default()))
+}
+
+fn with_exact_text(mut result: CallToolResult) -> CallToolResult {
+    for block in &mut result.content {
+        if let ContentBlock::Text(block) = block
+            && let Cow::Owned(text) = numbers::restored(&block.text)
+        {
+            block.text = text;
+        }
+    }
+    result
 }
 
 /// Makes a service speak to a model, which has no tool for some of the verbs.
@@ -117,8 +132,7 @@ fn try_call(service: &Service, name: &str, arguments: &str, cancel: Cancel) -> R
         options.cancel = Some(cancel.clone());
         Ok(())
     };
-    let document = serde_json::from_slice(&service.call_with(name, arguments.as_bytes(), None, &mut adjust)?);
-    let document = document.map_err(|error| Error::new(ErrorCode::Io, error.to_string()))?;
+    let document = numbers::tree(&service.call_with(name, arguments.as_bytes(), None, &mut adjust)?)?;
     Ok(match name {
         "execute" => annotate_report(document, page),
         "erase" => document,

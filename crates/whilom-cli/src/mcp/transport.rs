@@ -1,8 +1,8 @@
-//! Standard input and output, with each call's arguments kept as the client wrote them.
+//! Standard input and output, with no number rounded on the way in or out.
 //!
-//! rmcp hands a tool its arguments as a parsed tree, in which an integer beyond 64 bits is already a rounded float.
+//! rmcp hands a tool its arguments as a parsed tree, in which a long number is already a rounded float.
 
-use std::io;
+use std::io::{self, Write};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, ready};
@@ -43,7 +43,11 @@ impl Transport<RoleServer> for Stdio {
     type Error = io::Error;
 
     fn send(&mut self, item: TxJsonRpcMessage<RoleServer>) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        self.inner.send(item)
+        let write = move || {
+            let line = serde_json::to_string(&item)? + "\n";
+            io::stdout().lock().write_all(super::numbers::restored(&line).as_bytes())
+        };
+        async { tokio::task::spawn_blocking(write).await? }
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {

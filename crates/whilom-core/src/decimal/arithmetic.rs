@@ -110,6 +110,11 @@ impl Decimal {
         }
     }
 
+    /// The power, if a number holds it.
+    pub(crate) fn exact_pow(self, count: u32) -> Option<Self> {
+        Self::new(self.coefficient().checked_pow(count)?, self.exponent().checked_mul(count.try_into().ok()?)?)
+    }
+
     /// The power if a number holds it, and else the nearest float. `None` also if there is no such number.
     pub(crate) fn pow(self, power: Self) -> Option<Self> {
         if (power.coefficient, power.exponent) == (5, -1) {
@@ -121,7 +126,7 @@ impl Decimal {
             return Self::from_f64(self.to_f64().powf(power.to_f64()));
         };
         let (exponent, is_inverse) = (self.exponent() * count as i32, power.coefficient() < 0);
-        if let Some(quick) = self.coefficient().checked_pow(count).and_then(|digits| Self::new(digits, exponent)) {
+        if let Some(quick) = self.exact_pow(count) {
             return if is_inverse { Self::from(1).divide(quick) } else { Some(quick) };
         }
         let whole = BigDecimal::new(Pow::pow(BigInt::from(self.coefficient), count), -i64::from(exponent));

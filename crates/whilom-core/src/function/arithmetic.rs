@@ -39,11 +39,15 @@ pub(super) fn multiply(a: &Value, b: &Value) -> Outcome {
 #[inline]
 fn exactly(a: &Value, b: &Value, operation: impl Fn(Decimal, Decimal) -> Option<Rounded>) -> Outcome {
     let Rounded { number, is_exact } = operation(decimal(a)?, decimal(b)?).ok_or(Fault::NotFinite)?;
-    let is_count = |value: &Value| match value {
+
+    if !is_exact && is_count(a) && is_count(b) { Err(Fault::TooManyDigits) } else { Ok(number.into()) }
+}
+
+fn is_count(value: &Value) -> bool {
+    match value {
         Value::Decimal(decimal) => decimal.exponent() >= 0,
         other => matches!(other, Value::Int(_)),
-    };
-    if !is_exact && is_count(a) && is_count(b) { Err(Fault::TooManyDigits) } else { Ok(number.into()) }
+    }
 }
 
 pub(super) fn divide(a: &Value, b: &Value) -> Outcome {
@@ -118,9 +122,12 @@ pub(super) fn pow(base: &Value, exponent: &Value) -> Outcome {
     match (base, exponent) {
         // Past the first power, only the exponent's parity matters to these.
         (Value::Int(base @ -1..=1), Value::Int(exponent @ 1..)) => Ok(Value::Int(base.pow(2 - (exponent % 2) as u32))),
-        (Value::Int(base), Value::Int(exponent @ 0..)) => {
-            let power = u32::try_from(*exponent).ok().and_then(|exponent| base.checked_pow(exponent));
-            power.map(Value::Int).ok_or(Fault::Overflow)
+        (Value::Int(base), Value::Int(exponent @ 0..64)) if let Some(power) = base.checked_pow(*exponent as u32) => {
+            Ok(Value::Int(power))
+        }
+        (_, Value::Int(exponent @ 0..)) if is_count(base) => {
+            let power = u32::try_from(*exponent).ok().and_then(|exponent| base.as_decimal()?.exact_pow(exponent));
+            power.map(Value::from).ok_or(Fault::TooManyDigits)
         }
         _ => number(decimal(base)?.pow(decimal(exponent)?)),
     }
@@ -144,7 +151,7 @@ fn floored_duration(millis: Option<Decimal>) -> Outcome<Duration> {
 }
 
 fn integer(wide: i128) -> Outcome {
-    i64::try_from(wide).map(Value::Int).map_err(|_| Fault::Overflow)
+    i64::try_from(wide).map(Value::Int).or_else(|_| number(Decimal::new(wide, 0)))
 }
 
 /// A finite duration: overflow never passes for an infinity.

@@ -246,7 +246,9 @@ impl Function {
         };
         let (code, problem) = match fault {
             Fault::WrongType => return wrong_types(&call, name, TABLE[self as usize].3, arguments),
-            Fault::Overflow => (ErrorCode::Arithmetic, "overflows 64 bits: guard it with a comparison"),
+            Fault::Overflow => {
+                (ErrorCode::Arithmetic, "overflows the 64 bits of a duration: guard it with a comparison")
+            }
             Fault::TooManyDigits => {
                 (ErrorCode::Arithmetic, "overflows the 38 digits of a number: guard it with a comparison")
             }

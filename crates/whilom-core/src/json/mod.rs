@@ -1,6 +1,7 @@
 //! The JSON of values and times, which is the same on every surface.
 
 mod line;
+mod tree;
 mod value;
 
 use serde::{Serialize, Serializer};
@@ -8,12 +9,8 @@ use serde::{Serialize, Serializer};
 pub use line::{append, to_line, write_line};
 /// A JSON document.
 pub use serde_json::Value as Json;
+pub use tree::{NUMBER_TAG, parse, tag_long_numbers, to_json};
 pub use value::{node_from_text, value_from_json, value_from_text};
-
-/// Anything that has a form in JSON, as a tree.
-pub fn to_json(document: &(impl Serialize + ?Sized)) -> Json {
-    serde_json::to_value(document).unwrap_or_default()
-}
 
 /// Whether a field is empty, zero or false, for `skip_serializing_if`.
 pub fn is_default<T: Default + PartialEq>(field: &T) -> bool {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Json, to_line};
+use super::{Json, NUMBER_TAG, parse, to_line};
 use crate::{Decimal, Duration, Error, ErrorCode, Interval, Result, Time, Validity, Value};
 
 /// The value that is written this way in JSON.
@@ -17,6 +17,12 @@ pub fn value_from_json(json: &Json) -> Result<Value> {
         Json::Bool(bool) => Some((*bool).into()),
         Json::Null => Some(Value::Null),
         Json::Array(items) => return Value::list(items.iter().map(value_from_json).collect::<Result<Vec<_>>>()?),
+        Json::Object(fields)
+            if fields.len() == 1
+                && let Some(Json::String(text)) = fields.get(NUMBER_TAG) =>
+        {
+            return long_number(text);
+        }
         Json::Object(fields) if fields.len() == 1 => fields.iter().find_map(|(tag, inner)| tagged(tag, inner)),
         _ => None,
     };
@@ -30,16 +36,20 @@ pub fn value_from_json(json: &Json) -> Result<Value> {
     })
 }
 
-/// The value that a JSON text stands for. A number is not rounded.
+/// The value that a JSON text stands for.
 pub fn value_from_text(text: &str) -> Result<Value> {
     let not_json =
         |error| Error::new(ErrorCode::Input, format!("the value is not JSON ({error}); a string needs double quotes"));
-    let json: Json = serde_json::from_str(text).map_err(not_json)?;
-    if json.is_number() {
-        let number = text.trim().parse::<Decimal>();
-        return number.map(Value::from).map_err(|cause| Error::new(ErrorCode::Input, format!("the value {cause}")));
-    }
-    value_from_json(&json)
+    value_from_json(&parse(text.as_bytes()).map_err(not_json)?)
+}
+
+/// As in the language, a fraction with too many digits is rounded, and a whole number refused.
+fn long_number(text: &str) -> Result<Value> {
+    let number = if text.contains(['.', 'e', 'E']) { Decimal::parse_nearest(text) } else { text.parse() };
+    let shown = || Value::from(text).brief();
+    number
+        .map(Value::from)
+        .map_err(|cause| Error::new(ErrorCode::Input, format!("{} {cause}; pass it as a string", shown())))
 }
 
 fn tagged(tag: &str, inner: &Json) -> Option<Value> {

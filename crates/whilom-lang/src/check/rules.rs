@@ -1,6 +1,6 @@
 //! Checks the names, arities and types in one rule.
 
-use whilom_core::{ErrorCode, Name, Place, Type};
+use whilom_core::{ErrorCode, Function, Name, Place, Type};
 
 use super::Checker;
 use super::catalog::KnownRelation;
@@ -15,6 +15,9 @@ pub(super) fn type_of(expr: &Expr) -> Option<Type> {
         Expr::Now => Some(Type::Time),
         Expr::Param(name) => name.starts_with('#').then_some(Type::Statement),
         Expr::Var(_) | Expr::Any => None,
+        Expr::Apply(Function::Concat, parts) => {
+            parts.iter().find_map(type_of).filter(|kind| matches!(kind, Type::String | Type::List))
+        }
         Expr::Apply(function, _) => function.result_type(),
     }
 }

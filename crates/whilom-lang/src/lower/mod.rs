@@ -10,6 +10,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use whilom_core::{Error, ErrorCode, Guard, Name, Place, Result, SourceText, Value};
 
+pub use self::rule::mark_joins;
 use self::rule::{RuleBuilder, Setting};
 use crate::parsed::{LocalRule, Parsed};
 use crate::parser::{Parser, TextKind};

@@ -32,7 +32,7 @@ fn each_limit_takes_its_number_and_refuses_the_next() {
             format!("?- {}.", (0..n).fold("p(_)".to_string(), |inner, i| format!("N{i} = count : {{ {inner} }}")))
         }),
         (256, &|n| format!("h :- {}.", list("p(_)", n))),
-        (64, &|n| format!("p({}).", list("1", n))),
+        (255, &|n| format!("p({}).", list("1", n))),
         (16 << 20, &|n| format!("p(\"{}\").", "x".repeat(n))),
     ];
     for (number, (limit, text)) in cases.into_iter().enumerate() {

@@ -74,7 +74,7 @@ fn a_tree_that_no_text_could_give_is_refused() {
         (ErrorCode::Syntax, Formula { span: Span { start: 0, end: 9 }, ..p() }),
         (ErrorCode::Limit, (0..300).fold(p(), |inner, _| all([inner]))),
         (ErrorCode::Limit, all((0..300).map(|_| p()))),
-        (ErrorCode::Limit, atom("p", &["X"; 65]).into()),
+        (ErrorCode::Limit, atom("p", &["X"; 256]).into()),
     ];
     for (position, (code, tree)) in cases.into_iter().enumerate() {
         assert_eq!(ask(tree).unwrap_err().code, code, "{position}");

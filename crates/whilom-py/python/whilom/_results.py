@@ -72,6 +72,8 @@ class Column:
 
     name: str | None
     type: str | None
+    nullable: bool = False
+    """Whether its type was declared with a `?`."""
 
 
 @dataclass(frozen=True)

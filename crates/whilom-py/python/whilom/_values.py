@@ -2,7 +2,7 @@
 
 import json
 import numbers
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -70,7 +70,9 @@ INF: Final = Time(2**63 - 1)
 NEG_INF: Final = Time(-(2**63))
 """The time before every other: `-inf`."""
 
-Value: TypeAlias = int | float | str | bool | datetime | timedelta | Time | Duration | Statement | Node
+Value: TypeAlias = (
+    int | float | Decimal | str | bool | datetime | timedelta | Time | Duration | Statement | Node | list["Value"] | None
+)
 """What a cell of an answer holds."""
 Params: TypeAlias = Mapping[str, object] | None
 """The value of each `$name`."""
@@ -108,6 +110,12 @@ def simplify(value: object) -> tuple[object, str | None]:
             return None, json.dumps({"time": _INFINITIES.get(milliseconds) or _spell_time(milliseconds)})
         case Duration(milliseconds):
             return None, json.dumps({"duration": _INFINITIES.get(milliseconds, milliseconds)})
+        case Decimal() if value.is_finite():
+            return None, json.dumps({"number": str(value)})
+        case int() if type(value) is int:
+            if value.bit_length() > 1024:
+                raise ValueError("the integer is too large for a number; pass it as a string")
+            return None, json.dumps({"number": str(value)})
         case Mapping() if len(value) == 1:
             return None, json.dumps(dict(value), default=repr)
     return _built_in(value), None
@@ -142,9 +150,11 @@ def _built_in(value: object) -> object:
             return bool(value)
         case numbers.Integral():
             return int(value)
-        case Decimal() if value.is_finite() and value.adjusted() < 100 and value == value.to_integral_value():
-            return int(value)
+        case list() | tuple():
+            return list(value)
+        case _ if kind.__module__ == "numpy" and kind.__name__ == "ndarray" and isinstance(value, Iterable):
+            return list(value)
         case numbers.Real() | Decimal():
             return float(value)
-    fix = "give a str, int, float, bool, datetime, date or timedelta, and several values as several facts"
+    fix = "give a str, int, float, Decimal, bool, datetime, date, timedelta, list or None"
     raise ValueError(f"an object of type {kind.__name__} is not a value; {fix}")

@@ -174,7 +174,8 @@ fn every_value_comes_back_from_its_json() {
         let mut streamed = Vec::new();
         whilom_core::json::append(&mut streamed, &value);
         let line = to_line(&to_json(&value));
-        prop_assert_eq!(String::from_utf8(streamed).unwrap(), &*line);
+        prop_assert_eq!(&value_from_text(str::from_utf8(&streamed).unwrap()).unwrap(), &value);
+        prop_assert!(streamed == line.as_bytes() || line.contains(r#"{"number": "#));
         prop_assert!(!line.contains(is_unprintable));
         prop_assert_eq!(value_from_text(&line).unwrap(), value);
         Ok(())
@@ -184,7 +185,7 @@ fn every_value_comes_back_from_its_json() {
 
 #[test]
 fn json_that_is_no_value_is_refused() {
-    let texts = ["null", "[1]", "alice", "9223372036854775808", "1234567890123456789012345", "{}", r#"{"time": 5}"#];
+    let texts = ["[{}]", "alice", "123456789012345678901234567890123456789", "1e999", "{}", r#"{"time": 5}"#];
     for text in texts.into_iter().chain([r#"{"duration": 1.5}"#, r#"{"node": "12"}"#, r#"{"statement": -1}"#]) {
         assert_eq!(value_from_text(text).unwrap_err().code, ErrorCode::Input, "{text}");
     }

@@ -12,7 +12,7 @@ use whilom_core::{
 use whilom_store::Transaction;
 
 use crate::{BeliefChange, Column, Ended, NewRelation, ProgramChange, Replaced, Report};
-use whilom_core::json::value_from_json;
+use whilom_core::json::{to_json, value_from_json};
 
 /// The most characters kept of the text that a warning points at.
 const MOST_CHARACTERS: usize = 200;
@@ -73,7 +73,7 @@ fn write_program(change: &ProgramChange) -> Json {
 }
 
 fn write_violation(violation: &Violation) -> Json {
-    let (columns, values) = (write_names(&violation.columns), &violation.values);
+    let (columns, values) = (write_names(&violation.columns), to_json(&violation.values));
     let warns = violation.severity == Severity::Warn;
     json!([*violation.constraint, warns, columns, values, write_validity(&violation.valid)])
 }

@@ -5,9 +5,14 @@ use crate::checked::{Body, Formula, Literal, Var};
 
 /// Gives each atom its `joined` variables: those that another atom has too, whenever both hold.
 ///
-/// `outside` has the variables of the atoms around `body`. A `not` starts afresh. So in
-/// `emp(E, M), (boss(M) ; M = null)`, `M` is joined in `boss(M)` alone, and the other side may still hold.
-pub(super) fn mark_joins(body: &mut Body, outside: &[Var]) {
+/// A `not` starts afresh. In `emp(E, M), (boss(M) ; M = null)`, `M` is joined in `boss(M)` alone, so the other side
+/// may still hold.
+pub fn mark_joins(body: &mut Body) {
+    mark(body, &[]);
+}
+
+/// `outside` has the variables of the atoms around `body`.
+fn mark(body: &mut Body, outside: &[Var]) {
     let each = Vec::from_iter(body.iter().map(read_by));
     for (at, literal) in body.iter_mut().enumerate() {
         let is_elsewhere = |var: &Var| {
@@ -16,13 +21,13 @@ pub(super) fn mark_joins(body: &mut Body, outside: &[Var]) {
         let shared: Vec<_> = literal.shares.iter().copied().filter(is_elsewhere).collect();
         match &mut literal.formula {
             Formula::Atom(atom) => atom.joined = shared.into_iter().filter(|var| has(&each[at], *var)).collect(),
-            Formula::Not(inner) => mark_joins(inner, &[]),
+            Formula::Not(inner) => mark_joins(inner),
             Formula::Bridge { held, trigger, .. } => {
                 let beside = |other: &Body| set(other.iter().flat_map(read_by).chain(shared.iter().copied()));
-                mark_joins(held, &beside(trigger));
-                mark_joins(trigger, &beside(held));
+                mark(held, &beside(trigger));
+                mark(trigger, &beside(held));
             }
-            formula => formula.bodies_mut().for_each(|inner| mark_joins(inner, &shared)),
+            formula => formula.bodies_mut().for_each(|inner| mark(inner, &shared)),
         }
     }
 }

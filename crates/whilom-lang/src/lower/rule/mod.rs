@@ -13,6 +13,7 @@ use foldhash::HashSet;
 use whilom_core::{ErrorCode, Function, Name, Place, SourceText};
 
 use self::body::{Blank, shared_by};
+pub use self::joins::mark_joins;
 use self::order::{Need, Unbound, order};
 use self::variables::{Scope, Variables, has, minus, variables_in};
 use crate::checked::{Body, Expr, Head, HeadTime, Rule, Var};
@@ -202,7 +203,7 @@ impl<'a> RuleBuilder<'a> {
     }
 
     fn order(&mut self, body: &mut Body) {
-        joins::mark_joins(body, &[]);
+        mark_joins(body);
         let mut unbound = order(body, &mut self.variables);
         unbound.sort_by_key(|unbound| unbound.var);
         unbound.dedup_by_key(|unbound| unbound.var);

@@ -1,0 +1,45 @@
+//! `null` joins nothing: a variable that two positive atoms share never takes it.
+
+use super::syntax::{Atom, Expr, Formula, Var};
+use super::value::Value;
+
+/// The body with `X != null` beside each atom that shares `X` with another, whichever sides of the `;`s hold with it.
+pub fn with_filters(body: &Formula) -> Formula {
+    filtered(body, &ways(body))
+}
+
+/// For each choice of one side of every `;`, the atoms that then hold. Those under a `not` are a scope of their own.
+fn ways(formula: &Formula) -> Vec<Vec<&Atom>> {
+    match formula {
+        Formula::Atom(atom) => vec![vec![atom]],
+        Formula::Not(_) => vec![Vec::new()],
+        Formula::Or(sides) => sides.iter().flat_map(ways).collect(),
+        _ => formula.children().iter().map(ways).fold(vec![Vec::new()], |so_far, more| {
+            so_far.iter().flat_map(|first| more.iter().map(move |second| [&first[..], second].concat())).collect()
+        }),
+    }
+}
+
+fn filtered(formula: &Formula, all: &[Vec<&Atom>]) -> Formula {
+    match formula {
+        Formula::Atom(atom) => {
+            let is_own = |other: &&Atom| std::ptr::eq(*other, atom);
+            let is_shared = |var: &Var| {
+                let mut with_it = all.iter().filter(|way| way.iter().any(is_own));
+                with_it.all(|way| way.iter().any(|other| !is_own(other) && other.vars().contains(var)))
+            };
+            let filter = |var| Formula::Test("!=".into(), vec![Expr::Var(var), Expr::Const(Value::Null)]);
+            let filters = Vec::from_iter(atom.vars().into_iter().filter(is_shared).map(filter));
+            if filters.is_empty() { formula.clone() } else { Formula::And([vec![formula.clone()], filters].concat()) }
+        }
+        Formula::Not(inner) => Formula::Not(with_filters(inner).into()),
+        Formula::And(parts) => {
+            let flat = |part| match (part, filtered(part, all)) {
+                (&Formula::Atom(_), Formula::And(with_filters)) => with_filters,
+                (_, other) => vec![other],
+            };
+            Formula::And(parts.iter().flat_map(flat).collect())
+        }
+        _ => formula.with_children(formula.children().iter().map(|child| filtered(child, all)).collect()),
+    }
+}
