@@ -19,12 +19,12 @@ impl Rulebook for Program {
     }
 
     fn is_stored(&self, relation: &str) -> bool {
-        ["e", "f", "m"].contains(&relation)
+        ["e", "f", "m", "gappy"].contains(&relation)
     }
 }
 
 fn program(text: &str) -> Program {
-    let text = format!("relation e(a, b). relation f(a, b). relation m(a). {text}");
+    let text = format!("relation e(a, b). relation f(a, b). relation m(a). relation gappy(a, b). {text}");
     let parsed = parse_script(Arc::new(SourceText { name: "test".into(), text }));
     let context = Context { schema: &Vec::new(), rules: &Default::default(), against_store: false };
     Program(parsed.check(context).unwrap_or_else(|error| panic!("{error}")))
@@ -315,4 +315,16 @@ fn a_failure_is_joined_with_the_literals_that_do_not_need_its_result() {
         "r2(0, 7).
          goal(C) :- r2(A, C), m(A), A != 0.",
     );
+}
+
+#[test]
+fn a_join_filters_null_only_where_every_side_may_have_it() {
+    prints(plan("?- gappy(X, Y), e(Y, Z)."), "goal(A, B, C) :- gappy(A, B), e(B, C).");
+    prints(plan("p(X, Y) :- gappy(X, Y). p(X, Z) :- p(X, Y), p(Y, Z). ?- p(X, Y)."), "");
+}
+
+#[test]
+fn patterns_and_member_become_equalities_and_a_range() {
+    prints(plan("?- m([X, _])."), "");
+    prints(plan("?- m(L), member(X, L)."), "");
 }

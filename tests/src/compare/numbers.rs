@@ -5,7 +5,7 @@ use whilom_core::{Decimal, ExactSum, Function, Value};
 
 use super::{Tally, product, seeds};
 use crate::oracle::arithmetic::{self, Faults};
-use crate::oracle::value::{Number, Value as Expected};
+use crate::oracle::value::{Number as Exact, Value as Expected};
 
 /// Often at the edge of 64 bits, of a float's digits or range, or of the digits of a number.
 fn spelling(random: &mut Rng) -> String {
@@ -51,7 +51,7 @@ fn arithmetic_agrees_with_fractions() {
         let texts =
             [spelling(&mut random), spelling(&mut random), spelling(&mut random), random.i8(-9..12).to_string()];
         let own = texts.each_ref().map(|text| Value::from(text.parse::<Decimal>().unwrap()));
-        let others = texts.each_ref().map(|text| Expected::Number(Number::parse(text).unwrap()));
+        let others = texts.each_ref().map(|text| Expected::Number(Exact::parse(text).unwrap()));
         assert_eq!(own[0].cmp(&own[1]), others[0].cmp(&others[1]), "{texts:?}");
         let binary = [Add, Subtract, Multiply, Divide, FloorDivide, Modulo].map(|function| (function, &[0, 1][..]));
         let unary = [Negate, Floor, Ceil, Round, Sqrt].map(|function| (function, &[0][..]));

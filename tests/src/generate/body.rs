@@ -238,7 +238,7 @@ impl Generator {
     fn argument(&mut self, kind: Kind, at: Position, scope: &mut Scope, before: &Scope) -> String {
         let known = if self.chance(12) { self.variable(kind, scope) } else { self.variable(kind, before) };
         match (self.random.u8(..100), known) {
-            (50.., _) if kind == Kind::List && self.chance(70) => self.pattern(at, scope),
+            (50.., _) if kind == Kind::List && self.chance(70) => self.list_pattern(at, scope),
             (0..9, _) if kind != Kind::Statement => self.given(kind),
             (9..14, Some(_)) => self.expression(kind, scope, 0),
             (14..26, _) => "_".into(),

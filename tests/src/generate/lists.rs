@@ -15,7 +15,7 @@ impl Generator {
     }
 
     /// A list with variables and `_` among its items. It binds new variables if the position does.
-    pub(super) fn pattern(&mut self, at: Position, scope: &mut Scope) -> String {
+    pub(super) fn list_pattern(&mut self, at: Position, scope: &mut Scope) -> String {
         let before = scope.clone();
         let mut items = Vec::from_iter((0..self.pick(&[1, 2, 2, 2, 2])).map(|_| self.item(at, scope, &before)));
         if items.len() == 2 && self.chance(8) {
@@ -44,9 +44,9 @@ impl Generator {
         match self.random.u8(..10) {
             0..3 => format!("member({}, {list})", self.item(at, scope, &before)),
             3..5 => format!("member({}, {list}, {})", self.item(at, scope, &before), self.item(at, scope, &before)),
-            5 => format!("member({}, [{list}, {}])", self.pattern(at, scope), self.list_constant()),
-            6..8 => format!("{} = {list}", self.pattern(at, scope)),
-            _ => format!("{list} = {}", self.pattern(at, scope)),
+            5 => format!("member({}, [{list}, {}])", self.list_pattern(at, scope), self.list_constant()),
+            6..8 => format!("{} = {list}", self.list_pattern(at, scope)),
+            _ => format!("{list} = {}", self.list_pattern(at, scope)),
         }
     }
 }

@@ -193,7 +193,14 @@ impl Generator {
             None if self.chance(60) => self.result(kind, scope),
             None => self.term(kind, scope),
         };
-        relation.atom(&relation.columns.iter().map(argument).collect::<Vec<_>>())
+        let mut arguments = Vec::from_iter(relation.columns.iter().map(argument));
+        // The oracle knows nothing of types, and a key refuses `null`.
+        arguments
+            .iter_mut()
+            .take(relation.key)
+            .filter(|_| self.gaps)
+            .for_each(|key| *key = format!("coalesce({key}, 0)"));
+        relation.atom(&arguments)
     }
 
     fn head(&mut self, relation: &Relation, scope: &mut Scope, literals: &mut Vec<String>) -> String {

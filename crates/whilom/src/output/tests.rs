@@ -175,7 +175,7 @@ fn every_value_comes_back_from_its_json() {
         whilom_core::json::append(&mut streamed, &value);
         let line = to_line(&to_json(&value));
         prop_assert_eq!(&value_from_text(str::from_utf8(&streamed).unwrap()).unwrap(), &value);
-        prop_assert!(streamed == line.as_bytes() || line.contains(r#"{"number": "#));
+        prop_assert!(streamed == line.as_bytes() || line.contains(r#"{"number": "#), "{}", line);
         prop_assert!(!line.contains(is_unprintable));
         prop_assert_eq!(value_from_text(&line).unwrap(), value);
         Ok(())
