@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use whilom_engine::Tuning;
 use whilom_tests::{Case, Mode, Place, Tally, View, generate, seeds, verify};
 
-const PROGRAMS: u64 = 120;
+const PROGRAMS: u64 = 140;
 const HISTORIES: u64 = 24;
 
 /// A run of fewer than `enough` cases, such as one that repeats a single seed, need not reach everything.

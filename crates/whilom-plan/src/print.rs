@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use whilom_core::{Interval, Shift};
+use whilom_core::{Function, Interval, Shift};
 
 use crate::plan::Plan;
 use crate::relation::{Constant, Definition, Version};
@@ -120,8 +120,9 @@ impl Printer<'_> {
     fn expr(&self, expr: &Expr) -> String {
         match expr {
             Expr::Term(term) => self.term(*term),
+            Expr::Apply(Function::List, items) => format!("[{}]", list(items, |item| self.expr(item))),
             Expr::Apply(function, arguments) => match &arguments[..] {
-                [left, right] if function.is_operator() => {
+                [left, right] if function.is_operator() && !matches!(function, Function::Item | Function::Member) => {
                     format!("({} {} {})", self.expr(left), function.name(), self.expr(right))
                 }
                 _ => format!("{}({})", function.name(), list(arguments, |argument| self.expr(argument))),

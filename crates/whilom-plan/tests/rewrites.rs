@@ -320,11 +320,21 @@ fn a_failure_is_joined_with_the_literals_that_do_not_need_its_result() {
 #[test]
 fn a_join_filters_null_only_where_every_side_may_have_it() {
     prints(plan("?- gappy(X, Y), e(Y, Z)."), "goal(A, B, C) :- gappy(A, B), e(B, C).");
-    prints(plan("p(X, Y) :- gappy(X, Y). p(X, Z) :- p(X, Y), p(Y, Z). ?- p(X, Y)."), "");
+    prints(
+        plan("p(X, Y) :- gappy(X, Y). p(X, Z) :- p(X, Y), p(Y, Z). ?- p(X, Y)."),
+        "
+        r3(A, B) :- gappy(A, B).
+        p(A, B) :- r3(A, B).
+        p(A, B) :- p(A, C), r3(C, B), C != null.
+        goal(A, B) :- p(A, B).",
+    );
 }
 
 #[test]
 fn patterns_and_member_become_equalities_and_a_range() {
-    prints(plan("?- m([X, _])."), "");
-    prints(plan("?- m(L), member(X, L)."), "");
+    prints(plan("?- m([X, _])."), "goal(A) :- A = item(B, 0), C = item(B, 1), B = [A, C], m(B).");
+    prints(
+        plan("?- m(L), member(X, L)."),
+        "goal(A, B) :- m(A), between(0, member(A), C), B = member(A, C), B != null.",
+    );
 }

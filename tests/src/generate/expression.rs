@@ -57,7 +57,7 @@ impl Generator {
             List => &[("[@, @]", &[Number; 2]), ("[@]", &[Number]), ("concat(@, [@])", &[List, Number])],
             Number if self.chance(25) => return self.quotient(scope),
             Number if self.hazards && self.chance(25) => &[
-                ("@ * 4611686018427387904", &[Number]),
+                ("@ * 1e308", &[Number]),
                 ("99999999999999999999999999999999999998 + @", &[Number]),
                 ("sqrt(@ - 1)", &[Number]),
                 ("@ + 1", &[Mixed]),
