@@ -12,7 +12,10 @@ export type Value =
   | { time: Time }
   | { duration: number | bigint | "inf" | "-inf" }
   | { statement: number | bigint }
-  | { node: string };
+  | { node: string }
+  | { number: string }
+  | Value[]
+  | null;
 export type Instant = string;
 export type Count = number;
 export type AsOf = number | string;
@@ -26,7 +29,7 @@ export type Time = string;
 export type Interval = [from: Time | null, to: Time | null];
 export type Valid = Interval[];
 export type Severity = "error" | "warn";
-export type Type = "number" | "string" | "bool" | "time" | "duration" | "statement" | "node";
+export type Type = ("number" | "string" | "bool" | "time" | "duration" | "statement" | "node" | "list") | "null";
 export type ErrorCode =
   | "syntax"
   | "ambiguous"
@@ -283,6 +286,7 @@ export interface Requests {
     meta?: {
       [k: string]: string;
     };
+    tx_time?: Instant;
     wait?: Duration;
     at?: Instant;
     from?: Instant;
@@ -310,6 +314,7 @@ export interface Requests {
     meta?: {
       [k: string]: string;
     };
+    tx_time?: Instant;
     wait?: Duration;
     timeout?: Duration;
     threads?: Threads;
@@ -328,6 +333,7 @@ export interface Requests {
     meta?: {
       [k: string]: string;
     };
+    tx_time?: Instant;
     wait?: Duration;
     time_format?: string;
     no_header?: boolean;
@@ -360,6 +366,7 @@ export interface Requests {
     meta?: {
       [k: string]: string;
     };
+    tx_time?: Instant;
     wait?: Duration;
     timeout?: Duration;
     threads?: Threads;
@@ -580,6 +587,7 @@ export interface Relation {
 export interface Column {
   name: string | null;
   type: Type | null;
+  nullable?: boolean;
 }
 export interface ProgramSchema {
   name: string;

@@ -23,7 +23,8 @@ function markLongNumbers(text: string): string {
   return text.replace(tokens, (token) => {
     if (token === '"') isInString = !isInString;
     if (isInString || token === '"') return token;
-    if (!/^-?\d+$/.test(token)) return digitsOf(token) === digitsOf(String(Number(token))) ? token : `{"number":"${token}"}`;
+    if (!/^-?\d+$/.test(token))
+      return digitsOf(token) === digitsOf(String(Number(token))) ? token : `{"number":"${token}"}`;
     return Number.isSafeInteger(Number(token)) ? token : `{${JSON.stringify(MARK)}:["${token}"]}`;
   });
 }

@@ -39,18 +39,7 @@ export const { INF, NEG_INF } = InfiniteTime;
 
 /** A number comes out as a `bigint` or a `Decimal` only if a `number` would round it. */
 export type Value =
-  | number
-  | bigint
-  | Decimal
-  | string
-  | boolean
-  | Date
-  | InfiniteTime
-  | Duration
-  | Statement
-  | Node
-  | Value[]
-  | null;
+  number | bigint | Decimal | string | boolean | Date | InfiniteTime | Duration | Statement | Node | Value[] | null;
 
 /** Half-open, with `null` for an open end. */
 export type Interval = [from: Date | null, to: Date | null];

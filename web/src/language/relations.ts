@@ -22,7 +22,9 @@ export function atom(name: string, variables: readonly string[]): string {
 }
 
 export function declaration({ name, columns, key }: Pick<Relation, "name" | "columns" | "key">): string {
-  const described = columns.map((column) => (column.name ?? "_") + (column.type ? `: ${column.type}${column.nullable ? "?" : ""}` : ""));
+  const described = columns.map(
+    (column) => (column.name ?? "_") + (column.type ? `: ${column.type}${column.nullable ? "?" : ""}` : ""),
+  );
   return atom(name, described) + (key ? ` ${atom("key", key)}` : "");
 }
 

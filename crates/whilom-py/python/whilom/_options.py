@@ -104,6 +104,7 @@ class WriteOptions(CallOptions):
     if_tx: NotRequired[int | None]
     request_id: NotRequired[str | None]
     meta: NotRequired[Meta | None]
+    tx_time: NotRequired[When | None]
     wait: NotRequired[Seconds | None]
 
 
@@ -118,6 +119,7 @@ class ExecuteOptions(CallOptions):
     if_tx: NotRequired[int | None]
     request_id: NotRequired[str | None]
     meta: NotRequired[Meta | None]
+    tx_time: NotRequired[When | None]
     wait: NotRequired[Seconds | None]
     at: NotRequired[When | None]
     from_: NotRequired[When | None]
@@ -142,6 +144,7 @@ class EraseOptions(CallOptions):
     if_tx: NotRequired[int | None]
     request_id: NotRequired[str | None]
     meta: NotRequired[Meta | None]
+    tx_time: NotRequired[When | None]
     wait: NotRequired[Seconds | None]
 
 
@@ -156,6 +159,7 @@ class LoadOptions(CallOptions):
     if_tx: NotRequired[int | None]
     request_id: NotRequired[str | None]
     meta: NotRequired[Meta | None]
+    tx_time: NotRequired[When | None]
     wait: NotRequired[Seconds | None]
     valid_from: NotRequired[str | int | None]
     valid_to: NotRequired[str | int | None]
@@ -173,6 +177,7 @@ class ImportOptions(CallOptions):
     if_tx: NotRequired[int | None]
     request_id: NotRequired[str | None]
     meta: NotRequired[Meta | None]
+    tx_time: NotRequired[When | None]
     wait: NotRequired[Seconds | None]
     time_format: NotRequired[str | None]
     no_header: NotRequired[bool | None]

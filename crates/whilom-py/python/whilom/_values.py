@@ -71,7 +71,19 @@ NEG_INF: Final = Time(-(2**63))
 """The time before every other: `-inf`."""
 
 Value: TypeAlias = (
-    int | float | Decimal | str | bool | datetime | timedelta | Time | Duration | Statement | Node | list["Value"] | None
+    int
+    | float
+    | Decimal
+    | str
+    | bool
+    | datetime
+    | timedelta
+    | Time
+    | Duration
+    | Statement
+    | Node
+    | list["Value"]
+    | None
 )
 """What a cell of an answer holds."""
 Params: TypeAlias = Mapping[str, object] | None
