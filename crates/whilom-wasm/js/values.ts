@@ -44,9 +44,11 @@ export type Value =
 /** Half-open, with `null` for an open end. */
 export type Interval = [from: Date | null, to: Date | null];
 
-export function valueToJson(value: Value): json.Value {
+export function valueToJson(value: Value | undefined): json.Value {
+  // JSON would make `null` of what is most often a slip. As a number that is none, the engine refuses it.
+  if (value === undefined) return { number: "undefined" };
   if (value instanceof Date) return { time: Number.isNaN(value.getTime()) ? String(value) : spellTime(value) };
-  if (Array.isArray(value)) return value.map(valueToJson);
+  if (Array.isArray(value)) return Array.from(value, valueToJson);
   if (value instanceof Decimal) return { number: value.text };
   if (value instanceof InfiniteTime) return { time: value.text };
   if (value instanceof Statement) return { statement: value.id };
