@@ -61,6 +61,28 @@ pub(crate) struct Column {
     /// Where it stands in the file, from 1; 0 for a validity column that the file lacks.
     pub position: usize,
     pub typing: Typing,
+    /// Whether it is declared with a `?`.
+    pub nullable: bool,
+    /// Whether it refuses `null`.
+    pub required: bool,
+    /// Whether it is declared `string` with no `?`, so that any text in it, even none, is a string.
+    pub is_text: bool,
+}
+
+impl Column {
+    fn new(name: Name, position: usize, typing: Typing) -> Self {
+        Self { name, position, typing, nullable: false, required: false, is_text: false }
+    }
+
+    /// The error for a cell with no value, where the column needs one.
+    pub fn refuse_null(&self, state: &str) -> Error {
+        let declare = match self.typing {
+            Typing::Fixed(kind) if !self.nullable => format!(" declare it `{kind}?` if it is in no key,"),
+            _ => String::new(),
+        };
+        input_error(format!("{} {state}, and its column takes no null; fill it in,{declare} ", self.name))
+            .hint("or pass <skip_incomplete> to leave out such rows")
+    }
 }
 
 #[derive(Clone)]
@@ -119,6 +141,12 @@ impl Columns {
         self.all[..self.arity()].iter().any(|column| column.position == 0)
     }
 
+    /// Whether the options make a cell with this role and text `null`.
+    #[inline(always)]
+    pub fn is_named_null(&self, role: Role, text: &str, options: &ImportOptions) -> bool {
+        options.null.iter().any(|null| null == text) && !matches!(role, Role::Data(column) if self.all[column].is_text)
+    }
+
     pub fn is_timed(&self) -> bool {
         self.all[self.arity()..].iter().any(|column| column.position > 0)
     }
@@ -135,15 +163,12 @@ impl<'a> Found<'a> {
     }
 
     fn is(&self, name: &str) -> bool {
-        self.name.is_some_and(|own| same_name(own, name))
+        self.name.is_some_and(|own| names_column(own, name))
     }
 
     fn identifier(&self) -> String {
-        let lower = self.name.unwrap_or_default().to_lowercase();
-        let words: Vec<_> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        match words.join("_") {
+        match identifier(self.name.unwrap_or_default(), "column") {
             name if name.is_empty() => format!("column_{}", self.at + 1),
-            name if name.starts_with(char::is_numeric) => format!("column_{name}"),
             name => name,
         }
     }
@@ -163,6 +188,19 @@ pub(crate) fn same_name(heading: &str, name: &str) -> bool {
         text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
     }
     letters(split_heading(heading).0).eq(letters(name))
+}
+
+/// The same, or whether `name` is what a heading that starts with a digit becomes.
+pub(crate) fn names_column(heading: &str, name: &str) -> bool {
+    let is_numbered = |rest: &str| rest.starts_with(char::is_numeric) && same_name(heading, rest);
+    same_name(heading, name) || name.strip_prefix("column_").is_some_and(is_numbered)
+}
+
+/// The words of a heading or of a file's name, in lower case and joined by `_`. `prefix` goes before a leading digit.
+pub(crate) fn identifier(text: &str, prefix: &str) -> String {
+    let lower = text.to_lowercase();
+    let name = Vec::from_iter(lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())).join("_");
+    if name.starts_with(char::is_numeric) { format!("{prefix}_{name}") } else { name }
 }
 
 /// Whether a heading with no type would be taken for the start or the end of the validity.
@@ -187,7 +225,7 @@ fn take_validity(found: &mut Vec<Found>, options: &ImportOptions, expected: &Exp
         };
         let taken = at.map(|at| found.remove(at));
         let name = taken.as_ref().map_or(usual.into(), |column| column.identifier().into());
-        columns.push(Column { name, position: taken.map_or(0, |c| c.at + 1), typing: Typing::Fixed(Type::Time) });
+        columns.push(Column::new(name, taken.map_or(0, |c| c.at + 1), Typing::Fixed(Type::Time)));
     }
     Ok(columns)
 }
@@ -224,7 +262,7 @@ fn new_columns(found: &[Found]) -> Result<Vec<Column>> {
             name = format!("{name}_{}", column.at + 1);
         }
         let typing = column.typing.unwrap_or(Typing::Inferred);
-        columns.push(Column { name: name.into(), position: column.at + 1, typing });
+        columns.push(Column::new(name.into(), column.at + 1, typing));
     }
     Ok(columns)
 }
@@ -235,7 +273,9 @@ fn known_columns(known: &[ExpectedColumn], paired: Option<&[&Found]>, expected: 
         let name = || found.map_or(format!("column_{}", at + 1), Found::identifier).into();
         let otherwise = if expected.declared { Typing::Free } else { Typing::Inferred };
         let typing = known.kind.map(Typing::Fixed).or(found.and_then(|found| found.typing)).unwrap_or(otherwise);
-        Column { name: known.name.clone().unwrap_or_else(name), position: found.map_or(0, |f| f.at + 1), typing }
+        let (name, position) = (known.name.clone().unwrap_or_else(name), found.map_or(0, |found| found.at + 1));
+        let is_text = expected.declared && known.kind == Some(Type::String) && !known.nullable;
+        Column { name, position, typing, nullable: known.nullable, required: known.required, is_text }
     };
     known.iter().enumerate().map(column).collect()
 }

@@ -5,28 +5,31 @@ use std::path::{Path, PathBuf};
 
 use whilom_core::{Dictionary, Error, ErrorCode, Guard, Name, Result, Rows, Type, Warning};
 
+use crate::columns::identifier;
 use crate::{DataFile, Expected, ExpectedColumn, FileFormat, ImportOptions, ImportedTable, read_file};
 
-/// The files of each relation, which is `relation` or else a file's stem.
+/// The files of each relation, which is `relation` or else named after a file.
 pub fn by_relation<'a>(
     data: impl Iterator<Item = DataFile<'a>>,
     relation: Option<&str>,
 ) -> Result<BTreeMap<Name, Vec<DataFile<'a>>>> {
     let mut files = BTreeMap::<_, Vec<_>>::new();
-    for file @ DataFile { path, .. } in data {
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let name = relation.unwrap_or(&stem);
-        check_name(name).map_err(|error| match relation {
-            Some(_) => error,
-            None => {
-                let fix = "rename the file, or import it with <relation> NAME";
-                Error::new(ErrorCode::Input, format!("{} names no relation ({}): ", path.display(), error.message))
-                    .hint(fix)
-            }
-        })?;
-        files.entry(name.into()).or_default().push(file);
+    for file in data {
+        let name = relation.map_or_else(|| relation_of(file.path), |name| check_name(name).map(|()| name.into()))?;
+        files.entry(name).or_default().push(file);
     }
     Ok(files)
+}
+
+/// A file's stem if that can be a relation's name, and else the name that it would give a column.
+fn relation_of(path: &Path) -> Result<Name> {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let Err(error) = check_name(&stem) else { return Ok(stem.into()) };
+    let name = identifier(&stem, "relation");
+    check_name(&name).map(|()| name.into()).map_err(|_| {
+        Error::new(ErrorCode::Input, format!("{} names no relation ({}): ", path.display(), error.message))
+            .hint("rename the file, or import it with <relation> NAME")
+    })
 }
 
 /// Fails unless a caller's `name` can be a relation's.
@@ -71,6 +74,8 @@ pub struct Gathered {
     pub rows: Rows,
     /// Sorted: the rows whose end is written as `inf`.
     pub endless: Vec<usize>,
+    /// How many rows were left out because they end when they start.
+    pub no_length: usize,
     /// The warnings of every file.
     pub warnings: Vec<Warning>,
     /// Each file with the position of its first row, and its table less the rows.
@@ -93,7 +98,7 @@ impl Gathered {
             charge.set(gathered.rows.bytes())?;
             let table = read_file(file, options, &expected, dictionary, guard)?;
             if !expected.declared {
-                let named = |name: &Name| ExpectedColumn { name: Some(name.clone()), kind: None };
+                let named = |name: &Name| ExpectedColumn { name: Some(name.clone()), ..ExpectedColumn::default() };
                 let columns = expected.columns.get_or_insert_with(|| table.names.iter().map(named).collect());
                 for (column, &kind) in columns.iter_mut().zip(&table.types).filter(|_| same_types) {
                     column.kind = column.kind.or(kind);
@@ -112,6 +117,7 @@ impl Gathered {
             self.rows.append(&rows);
         }
         self.endless.extend(table.endless.drain(..).map(|row| start + row));
+        self.no_length += table.no_length;
         self.warnings.append(&mut table.warnings);
         self.files.push((path.to_owned(), start, table));
     }

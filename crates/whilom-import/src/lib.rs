@@ -8,6 +8,7 @@
 
 mod columns;
 pub mod files;
+mod finish;
 mod lines;
 mod options;
 mod records;
@@ -20,7 +21,7 @@ mod tests;
 use std::io::Read;
 use std::path::Path;
 
-use whilom_core::{Dictionary, Error, ErrorCode, Guard, Interval, Message, Name, Result, Rows, Type, Warning};
+use whilom_core::{Dictionary, Error, ErrorCode, Guard, Message, Name, Result, Rows, Type, Warning};
 
 pub use columns::is_validity_name;
 use lines::Lines;
@@ -28,15 +29,15 @@ pub use options::{Expected, ExpectedColumn, FileFormat, ImportOptions};
 pub use records::{Records, at_rows, read_records};
 use scan::chunks;
 pub use scan::chunks::read_text;
-pub use spelling::escape::{as_literal, escape};
-pub use spelling::{is_plain_text, spelled_value};
+pub use spelling::escape::{NULL_CELL, as_literal, escape};
+pub use spelling::{is_plain_text, is_usual_null, spelled_value};
 
 /// A file's rows, in the file's order, with columns in the relation's order.
 #[derive(Debug, Default)]
 pub struct ImportedTable {
     /// The columns' names, as identifiers. The validity columns are not among them.
     pub names: Vec<Name>,
-    /// The type of every value in a column; `None` if there are no rows, or the column holds several types.
+    /// The type of every value in a column; `None` if nothing shows one, or the column holds several types.
     pub types: Vec<Option<Type>>,
     /// Whether there are rows, and a column of no one type.
     pub takes_any: bool,
@@ -44,9 +45,13 @@ pub struct ImportedTable {
     pub rows: Rows,
     /// Sorted: the rows whose end is written as `inf`, which a keyed relation does not stop at the next start.
     pub endless: Vec<usize>,
+    /// How many rows were left out because they end when they start.
+    pub no_length: usize,
     /// What was left out or looks wrong, and why.
     pub warnings: Vec<Warning>,
     lines: Lines,
+    /// Whether the rows come from no text, so that the line of each is its index.
+    is_indexed: bool,
 }
 
 impl ImportedTable {
@@ -137,12 +142,6 @@ fn in_file(name: &str, mut error: Error) -> Error {
 
 fn input_error(message: impl Into<Message>) -> Error {
     Error::new(ErrorCode::Input, message)
-}
-
-/// The error for a row whose interval is empty.
-fn never(span: Interval) -> Error {
-    let (from, to) = (span.from.short(), span.to.short());
-    input_error(format!("the row holds from {from} to {to}, which is never: it must end after it starts"))
 }
 
 fn at_cell(line: usize, column: usize, mut error: Error) -> Error {

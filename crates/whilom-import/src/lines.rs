@@ -38,17 +38,18 @@ pub(crate) fn whole_lines(text: &[u8]) -> usize {
     memchr::memrchr2(b'\n', b'\r', text.strip_suffix(b"\r").unwrap_or(text)).map_or(0, |at| at + 1)
 }
 
-/// How many of `bytes`, which start between objects, hold whole objects.
-pub(crate) fn whole_objects(bytes: &[u8]) -> usize {
+/// How many of `bytes`, which start between JSON's objects or arrays, hold whole ones. Each is in these brackets.
+pub(crate) fn whole_values(bytes: &[u8], [opening, closing]: [u8; 2]) -> usize {
     let (mut whole, mut depth, mut in_string, mut is_escaped) = (0, 0_usize, false, false);
     for (at, &byte) in bytes.iter().enumerate() {
         match byte {
             _ if is_escaped => is_escaped = false,
             b'\\' if in_string => is_escaped = true,
             b'"' => in_string = !in_string,
-            b'{' if !in_string => depth += 1,
-            b'}' if !in_string => {
-                depth = depth.saturating_sub(1);
+            _ if in_string => {}
+            _ if byte == opening => depth += 1,
+            _ if byte == closing && depth > 0 => {
+                depth -= 1;
                 whole = if depth == 0 { at + 1 } else { whole };
             }
             _ => {}

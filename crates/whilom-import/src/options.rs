@@ -5,6 +5,8 @@ use std::path::Path;
 use whilom_core::{Name, Result, Type};
 
 use crate::input_error;
+use crate::spelling::time_pattern;
+use crate::spelling::zone::Zone;
 
 /// How to read a data file. The defaults read any file that has only one reading.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,7 +29,13 @@ pub struct ImportOptions {
     pub valid_to: Option<String>,
     /// How times are written: a `strptime` pattern such as `%d/%m/%Y`, `dmy`, `mdy`, `epoch-s`, `epoch-ms` or `serial`.
     pub time_format: Option<String>,
-    /// Leaves out rows with an empty cell that needs a value, with a warning, instead of failing.
+    /// The zone of times that have no offset, such as `Europe/Paris` or `+02:00`. By default they are in UTC.
+    pub timezone: Option<String>,
+    /// Each row's end is its last day, so the row holds until the next day starts.
+    pub inclusive_end: bool,
+    /// Texts that stand for `null`, beside the usual ones.
+    pub null: Vec<String>,
+    /// Leaves out the rows that lack a value, with a warning. A column declared with `?` may still lack one.
     pub skip_incomplete: bool,
 }
 
@@ -41,7 +49,15 @@ impl ImportOptions {
         if self.decimal.is_some_and(|c| !matches!(c, '.' | ',')) {
             return Err(input_error("").hint("<decimal> takes . or ,"));
         }
-        Ok(())
+        if self.inclusive_end && self.time_format.as_deref().is_some_and(time_pattern::names_no_day) {
+            return Err(input_error("").hint("<inclusive_end> reads last days, and <time_format> names no day"));
+        }
+        Zone::of(self).map(drop)
+    }
+
+    /// Whether a time in ISO 8601 or epoch milliseconds means what it does with no options.
+    pub(crate) fn has_plain_times(&self) -> bool {
+        self.time_format.is_none() && self.timezone.is_none()
     }
 }
 
@@ -52,7 +68,7 @@ pub enum FileFormat {
     Csv,
     /// Cells between tabs.
     Tsv,
-    /// JSON objects, one a line or in one array.
+    /// JSON objects or arrays, one a line or in one array.
     Json,
 }
 
@@ -94,4 +110,8 @@ pub struct ExpectedColumn {
     pub name: Option<Name>,
     /// Its declared or stored type. `None` takes any, and the file decides.
     pub kind: Option<Type>,
+    /// Whether it is declared with a `?`.
+    pub nullable: bool,
+    /// Whether it refuses `null`.
+    pub required: bool,
 }

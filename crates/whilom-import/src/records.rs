@@ -1,17 +1,20 @@
 //! Rows of values in memory, which meet a relation's columns as a file's rows do.
 
+use std::borrow::Cow;
+
 use whilom_core::{
-    Code, Dictionary, Error, ErrorCode, Interval, Message, Result, Rows, Time, Value, Warning, checked_time,
-    checked_value, hinted,
+    Code, Dictionary, Error, ErrorCode, Result, Rows, Time, Type, Value, Warning, checked_time, checked_value,
 };
 
-use crate::columns::{Column, Columns, Header, Heading};
+use crate::columns::{Column, Columns, Header, Heading, Typing};
+use crate::finish::MISSING;
+use crate::spelling::dates::TimeFormat;
+use crate::spelling::is_usual_null;
+use crate::spelling::zone::Zone;
 use crate::{Expected, ImportOptions, ImportedTable, input_error};
 
-/// The code of a cell with no value.
-const MISSING: Code = Code::MAX;
 /// The code of a cell whose value is its column's next time.
-const TIME: Code = Code::MAX - 1;
+const TIME: Code = Code::MAX;
 
 /// Rows to load with `Database::load`. Fill them row by row, or column by column.
 pub struct Records {
@@ -74,10 +77,10 @@ impl Records {
         Ok(())
     }
 
-    /// Adds a cell with no value: an open end in a validity column, and an incomplete row in any other.
+    /// Adds `null`, which is an open end in a validity column.
     #[inline]
     pub fn push_missing(&mut self, column: usize) {
-        self.columns[column].codes.push(MISSING);
+        self.columns[column].codes.push(self.dictionary.intern(&Value::Null));
     }
 
     /// A column's name and its cells, as they were given.
@@ -86,36 +89,90 @@ impl Records {
         let name = if let Heading::Named(name) = &self.header.headings[column] { Some(&**name) } else { None };
         let mut times = self.columns[column].times.iter();
         let cell = move |code: &Code| match *code {
-            MISSING => None,
+            Dictionary::NULL => None,
             TIME => times.next().copied().map(Value::Time),
             code => Some(self.dictionary.value(code)),
         };
         (name, self.columns[column].codes.iter().map(cell))
     }
 
-    fn take_codes(&mut self, column: &Column) -> Vec<Code> {
+    /// A column's codes, with [`MISSING`] for each `null` that refuses its row or leaves it out.
+    fn take_codes(&mut self, column: &Column, options: &ImportOptions) -> Vec<Code> {
         let Some(at) = column.position.checked_sub(1) else { return Vec::new() };
         let Cells { mut codes, times } = std::mem::take(&mut self.columns[at]);
         for (time, code) in times.into_iter().zip(codes.iter_mut().filter(|code| **code == TIME)) {
             *code = self.dictionary.intern(&time.into());
         }
+        let named = options.null.iter().filter(|_| !column.is_text);
+        let named = named.flat_map(|text| [Some(text.as_str().into()), crate::spelled_value(text)]).flatten();
+        let nulls = Vec::from_iter(named.chain([Value::Null]).map(|value| self.dictionary.intern(&value)));
+        let needs_value = column.required || (options.skip_incomplete && !column.nullable);
+        if needs_value || nulls.len() > 1 {
+            let null = if needs_value { MISSING } else { Dictionary::NULL };
+            codes.iter_mut().filter(|code| nulls.contains(code)).for_each(|code| *code = null);
+        }
         codes
     }
 
-    fn set_ends(&self, column: &Column, is_end: bool, table: &mut ImportedTable) -> Result<()> {
-        let cells = &self.columns[column.position - 1];
+    fn set_ends(
+        &self,
+        column: &Column,
+        is_end: bool,
+        options: &ImportOptions,
+        table: &mut ImportedTable,
+    ) -> Result<()> {
+        let (cells, zone) = (&self.columns[column.position - 1], Zone::of(options)?);
+        let format = options.time_format.as_deref().map(TimeFormat::named).transpose()?;
         let mut times = cells.times.iter().copied();
         for (row, (&code, span)) in cells.codes.iter().zip(table.rows.spans_mut()).enumerate() {
             let time = match code {
-                MISSING => None,
+                Dictionary::NULL => None,
                 TIME => times.next(),
-                _ => spelled_end(&self.dictionary.value(code), &column.name).map_err(|error| at_rows(&[row], error))?,
+                _ => spelled_end(&self.dictionary.value(code), &column.name, format, zone.as_ref(), &options.null)
+                    .map_err(|error| at_rows(&[row], error))?,
             };
             let Some(time) = time else { continue };
             *(if is_end { &mut span.to } else { &mut span.from }) = time;
             table.endless.extend((is_end && time == Time::INF).then_some(row));
         }
         Ok(())
+    }
+
+    /// The type of each cell, unless it has no value.
+    fn kinds(&self, codes: &[Code]) -> impl Iterator<Item = Option<Type>> {
+        let kind = |code| self.dictionary.entry(code).map_or(Type::Number, Value::kind);
+        codes.iter().map(move |&code| (code != MISSING && code != Dictionary::NULL).then(|| kind(code)))
+    }
+
+    /// Notes each column's type, and refuses the first row that its relation's declaration does not allow.
+    fn check_columns(
+        &self,
+        columns: &[Column],
+        is_declared: bool,
+        skips: bool,
+        table: &mut ImportedTable,
+    ) -> Result<()> {
+        let mut faults = Vec::new();
+        for (column, codes) in columns.iter().zip(&table.rows.columns) {
+            let first = self.kinds(codes).flatten().next();
+            let is_mixed = self.kinds(codes).flatten().any(|kind| Some(kind) != first);
+            table.takes_any |= is_mixed;
+            table.types.push(first.filter(|_| !is_mixed));
+            if let Some(row) = codes.iter().position(|&code| code == MISSING).filter(|_| !skips) {
+                faults.push((row, column.refuse_null("has no value")));
+            }
+            if let Typing::Fixed(kind) = column.typing
+                && is_declared
+                && (is_mixed || first != Some(kind))
+                && let Some(row) = self.kinds(codes).position(|own| own.is_some_and(|own| own != kind))
+            {
+                let (value, name) = (self.dictionary.value(codes[row]), &column.name);
+                let (shown, own) = (value.brief(), value.kind());
+                let message = format!("column {name} is declared as a {kind}, but {shown} is a {own}; give a {kind}");
+                faults.push((row, Error::new(ErrorCode::Type, message)));
+            }
+        }
+        faults.into_iter().min_by_key(|(row, _)| *row).map_or(Ok(()), |(row, error)| Err(at_rows(&[row], error)))
     }
 }
 
@@ -129,62 +186,45 @@ pub fn read_records(
     if records.columns.iter().any(|cells| cells.codes.len() != len) {
         return Err(input_error("the columns differ in length: give each a cell for every row"));
     }
+    u32::try_from(len).map_err(|_| Error::new(ErrorCode::Limit, "load fewer than 2^32 rows"))?;
     let mut warnings = Vec::new();
     let matched = Columns::new(&records.header, options, expected, &mut warnings).map_err(|mut error| {
         error.cell = None;
         error
     })?;
     let (data, validity) = matched.all.split_at(matched.arity());
-    let mut table = ImportedTable { rows: Rows { len, ..Rows::default() }, ..ImportedTable::default() };
+    let mut table =
+        ImportedTable { rows: Rows { len, ..Rows::default() }, is_indexed: true, ..ImportedTable::default() };
     table.lines.note(0, 0);
     table.names = data.iter().map(|column| column.name.clone()).collect();
-    table.rows.columns = data.iter().map(|column| records.take_codes(column)).collect();
+    table.rows.columns = data.iter().map(|column| records.take_codes(column, options)).collect();
     for (column, is_end) in validity.iter().zip([false, true]).filter(|(column, _)| column.position > 0) {
-        records.set_ends(column, is_end, &mut table)?;
+        records.set_ends(column, is_end, options, &mut table)?;
     }
-    check_spans(&mut table.rows)?;
-    warnings.extend(drop_incomplete(&mut table, options.skip_incomplete)?);
+    records.check_columns(data, expected.declared, options.skip_incomplete, &mut table)?;
+    warnings.extend(options.skip_incomplete.then(|| table.drop_incomplete()).flatten());
+    warnings.extend(table.settle_ends(options, |index, error| at_rows(&[index], error))?);
     table.warnings = warnings.into_iter().map(|message| Warning::new(message, None)).collect();
     Ok((table, records.dictionary))
 }
 
-/// A validity column holds nothing but times, so text in it can be read one way only.
-fn spelled_end(value: &Value, column: &str) -> Result<Option<Time>> {
-    match value.as_str() {
-        Some("") => Ok(None),
-        text => text.and_then(Time::parse).map(Some).ok_or_else(|| {
-            let shown: String = value.to_string().chars().take(60).collect();
-            input_error(format!("{shown} in {column} is no time; give a time, or text such as 2024-01-31"))
-        }),
-    }
-}
-
-fn check_spans(rows: &mut Rows) -> Result<()> {
-    rows.spans.take_if(|spans| spans.iter().all(|&span| span == Interval::ALWAYS));
-    let empty = rows.spans.iter().flatten().enumerate().find(|(_, span)| span.is_empty());
-    empty.map_or(Ok(()), |(row, &span)| Err(at_rows(&[row], crate::never(span))))
-}
-
-/// Leaves out the rows that lack a value, if that is allowed, and says so.
-fn drop_incomplete(table: &mut ImportedTable, is_allowed: bool) -> Result<Option<Message>> {
-    let first_gap = |(codes, name): (&Vec<Code>, _)| Some((codes.iter().position(|&code| code == MISSING)?, name));
-    let Some((first, name)) = table.rows.columns.iter().zip(&table.names).filter_map(first_gap).min() else {
+/// A validity column holds nothing but times, so text in it is one: in ISO 8601, or else in the `format`.
+fn spelled_end(
+    value: &Value,
+    column: &str,
+    format: Option<TimeFormat>,
+    zone: Option<&Zone>,
+    nulls: &[String],
+) -> Result<Option<Time>> {
+    let text = value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed);
+    if text.is_empty() || is_usual_null(&text) || nulls.iter().any(|null| *null == text) {
         return Ok(None);
-    };
-    if !is_allowed {
-        let message =
-            hinted(format!("{name} has no value; "), "fill it in, or pass <skip_incomplete> to leave out such rows");
-        return Err(at_rows(&[first], input_error(message)));
     }
-    let len = u32::try_from(table.rows.len).map_err(|_| Error::new(ErrorCode::Limit, "load fewer than 2^32 rows"))?;
-    let kept: Vec<_> = (0..len).filter(|&row| table.rows.tuple(row as usize).all(|code| code != MISSING)).collect();
-    table.lines = Default::default();
-    kept.iter().enumerate().for_each(|(row, &index)| table.lines.note(row, index as usize));
-    table.endless = table.endless.iter().filter_map(|&row| kept.binary_search(&(row as u32)).ok()).collect();
-    table.rows = table.rows.select(&kept);
-    let dropped = len as usize - kept.len();
-    let rows = if dropped == 1 { "row" } else { "rows" };
-    Ok(Some(format!("skipped {dropped} incomplete {rows}, the first at index {first}").into()))
+    let refuse = |cause| input_error(format!("{} in {column} ", value.brief())).hint(cause);
+    let time = format.map_or_else(|| Time::parse(&text), |format| format.read(&text));
+    let time = time.ok_or_else(|| refuse("is no time; give a time, or text such as 2024-01-31"))?;
+    let in_zone = |zone| format.unwrap_or(TimeFormat::DayFirst).in_zone(&text, time, zone);
+    zone.map_or(Ok(time), in_zone).map(Some).map_err(refuse)
 }
 
 /// Names the rows that an error is about.

@@ -89,6 +89,12 @@ impl Sets<bool> for bool {
     }
 }
 
+impl Sets<Vec<String>> for Vec<String> {
+    fn set(&mut self, setting: &mut Self) {
+        setting.append(self);
+    }
+}
+
 impl<K: From<String>, V, T: Extend<(K, V)> + IntoIterator<Item = (K, V)>> Sets<T> for Vec<(String, V)> {
     fn set(&mut self, setting: &mut T) {
         setting.extend(self.drain(..).map(|(name, value)| (name.into(), value)));

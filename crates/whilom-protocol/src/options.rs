@@ -179,7 +179,9 @@ arguments! { flags
         /// The column of each row's end, by name or number. By default, valid_to
         #[arg(value_name = "COLUMN")]
         valid_to: Option<Heading> => import.valid_to,
-        /// Leave out rows with an empty cell that needs a value
+        /// Each row's end is its last day
+        inclusive_end: bool => import.inclusive_end,
+        /// Leave out rows that lack a value, other than in a column declared with ?
         skip_incomplete: bool => import.skip_incomplete,
     }
 
@@ -189,6 +191,13 @@ arguments! { flags
         /// How times are written: dmy, mdy, epoch-s, epoch-ms, serial, or a pattern such as %d/%m/%Y
         #[arg(value_name = "FORMAT")]
         time_format: Option<String> => import.time_format,
+        /// The zone of times with no offset, such as Europe/Paris. By default, UTC
+        #[arg(value_name = "ZONE", allow_hyphen_values = true)]
+        timezone: Option<String> => import.timezone,
+        /// Texts that stand for no value, such as - or -999
+        #[arg(value_name = "TEXT", allow_hyphen_values = true)]
+        #[serde(deserialize_with = "words::texts")]
+        null: Vec<String> => import.null,
         /// The first row is data
         no_header: bool => import.no_header,
         /// The number of lines above the header

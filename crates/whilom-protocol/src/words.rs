@@ -163,6 +163,15 @@ pub(crate) fn list<'de, D: Deserializer<'de>, T: DeserializeOwned>(json: D) -> R
     }
 }
 
+/// Reads a list of texts, or one.
+pub(crate) fn texts<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<String>, D::Error> {
+    Ok(match Json::deserialize(json)? {
+        Json::Array(items) => items.into_iter().map(text_of).collect(),
+        Json::Null => Vec::new(),
+        only => vec![text_of(only)],
+    })
+}
+
 /// Reads an object of texts.
 pub(crate) fn pairs<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<(String, String)>, D::Error> {
     Ok(Object::deserialize(json)?.into_iter().map(|(key, json)| (key, text_of(json))).collect())

@@ -31,13 +31,15 @@ const FIELDS = {
   valid_from: "a column's name",
   valid_to: "a column's name",
   time_format: "dmy, mdy or %d/%m/%Y",
+  timezone: "such as +02:00",
+  null: "such as - or n/a",
   decimal: ". or ,",
   delimiter: "such as ; or tab",
   skip_lines: "lines above the header",
   encoding: "such as windows-1252",
   file_format: "csv, tsv or json",
 };
-const SWITCHES = ["no_header", "skip_incomplete"];
+const SWITCHES = ["no_header", "inclusive_end", "skip_incomplete"];
 
 const isDragging = signal(false);
 

@@ -36,7 +36,7 @@ pub fn report_text(report: &Report) -> String {
 fn relation_line(relation: &NewRelation) -> String {
     let column = |column: &Column| {
         let name = column.name.as_deref().unwrap_or("_");
-        column.kind.map_or(name.to_owned(), |kind| format!("{name}: {kind}"))
+        column.kind.map_or(name.to_owned(), |kind| format!("{name}: {kind}{}", if column.nullable { "?" } else { "" }))
     };
     format!("  relation {}({})", relation.name, Vec::from_iter(relation.columns.iter().map(column)).join(", "))
 }

@@ -18,7 +18,9 @@ pub(crate) fn check(file: &Scanned, column: usize, pattern: &str) -> Result<()> 
         let fix = match Time::parse(text) {
             Some(time) if !time.is_finite() => None,
             Some(_) if is_swapped => Some("write its day before its month, or pass another <time_format>"),
-            Some(_) if has_zone && !has_offset(text) => Some("add its zone or its offset, as <time_format> has it"),
+            Some(_) if has_zone && !dates::has_offset(text) => {
+                Some("add its zone or its offset, as <time_format> has it")
+            }
             Some(_) => None,
             None => dates::plain(text.strip_suffix(".0").unwrap_or(text))
                 .map(|_| "write it as the column's other times are, or pass another <time_format>"),
@@ -41,11 +43,6 @@ pub(crate) fn check(file: &Scanned, column: usize, pattern: &str) -> Result<()> 
         let cause = format!("{} in {} does not fit {pattern}; ", quoted(&text), file.columns.all[column].name);
         Err(file.at_row(row, column, input_error(cause).hint(fix)))
     })
-}
-
-/// Whether a time in ISO 8601 says how far it is from UTC.
-fn has_offset(iso: &str) -> bool {
-    iso.split_once(':').is_some_and(|(_, clock)| clock.contains(['Z', 'z', '+', '-']))
 }
 
 fn iso_month_and_day(text: &str) -> Option<(u8, u8)> {

@@ -1,28 +1,24 @@
 //! Turns scanned rows into a table: each distinct text is read once, and the cells are recoded in place.
 
 mod doubts;
+mod encode;
 mod infer;
 mod misfits;
 
 use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
-use whilom_core::{
-    Code, Dictionary, Error, ErrorCode, Guard, Interval, Message, Result, Rows, Time, Type, Value, parallel,
-};
+use whilom_core::{Code, Dictionary, Guard, Message, Result, Rows, Time, Value, parallel};
 
-use crate::lines::Lines;
+use crate::finish::MISSING;
 use crate::scan::Scanned;
 use crate::scan::batch::{Batch, IN_INTERVAL};
 use crate::scan::texts::Texts;
 use crate::spelling::dates::TimeFormat;
-use crate::spelling::{Cell, Dialect, Reading};
-use crate::{ImportOptions, ImportedTable, input_error, quoted};
-
-/// The code of a cell that has no value and needs one.
-const MISSING: Code = IN_INTERVAL - 1;
-/// The code of a cell that its column's reading does not fit.
-const UNREADABLE: Code = IN_INTERVAL - 2;
+use crate::spelling::zone::Zone;
+use crate::spelling::{Cell, Reading};
+use crate::{ImportOptions, ImportedTable, at_cell};
+use encode::{Encoder, UNREADABLE};
 
 /// The codes that one column's cells will have.
 struct Recoding {
@@ -44,90 +40,91 @@ pub(crate) fn table(
 ) -> Result<ImportedTable> {
     let _charge = guard.charge(file.batch.bytes() + file.texts.iter().flatten().map(Texts::bytes).sum::<usize>())?;
     let format = options.time_format.as_deref().map(TimeFormat::named).transpose()?;
-    let (arity, mut readings) = (file.columns.arity(), infer::readings(&file, options, format, guard, warnings)?);
-    let (mut times, mut recodings) = (Dictionary::default(), Vec::new());
-    for (column, reading) in readings.iter_mut().enumerate() {
+    let (zone, arity) = (Zone::of(options)?, file.columns.arity());
+    let readings = infer::readings(&file, options, format, guard, warnings)?;
+    let (mut times, mut recodings, mut encoders) = (Dictionary::default(), Vec::new(), Vec::new());
+    for (column, &reading) in readings.iter().enumerate() {
         let dictionary = if column < arity { &mut *dictionary } else { &mut times };
-        if *reading == Reading::STRING && file.columns.all[column].typing.is_open() {
-            warnings.extend(doubts::near_miss(&file, column, format));
+        match reading {
+            Reading::STRING if file.columns.all[column].typing.is_open() => {
+                warnings.extend(doubts::near_miss(&file, column, format));
+            }
+            Reading::Time(TimeFormat::Pattern(pattern)) => misfits::check(&file, column, pattern)?,
+            Reading::Time(format) => warnings.extend(doubts::century(&file, column, format)),
+            Reading::Number(decimal) => warnings.extend(doubts::rounding(&file, column, decimal)),
+            _ => {}
         }
-        if let Reading::Time(TimeFormat::Pattern(pattern)) = *reading {
-            misfits::check(&file, column, pattern)?;
-        }
-        recodings.push(Recoding::without_loss(&file, column, reading, dictionary, guard, warnings)?);
+        let skips_incomplete = options.skip_incomplete && column < arity;
+        let encoder =
+            encoders.push_mut(Encoder { file: &file, column, reading, zone: zone.as_ref(), skips_incomplete });
+        recodings.push(Recoding::without_loss(encoder, dictionary, guard, warnings)?);
         warnings.extend(doubts::lost_character(&file, column));
         warnings.extend(doubts::swallowed_rows(&file, column));
     }
     let refused = |code| code == UNREADABLE || (code == MISSING && !options.skip_incomplete);
     let faults = recodings.iter().enumerate().filter_map(|(at, codes)| Some((codes.first(&file, at, refused)?, at)));
     if let Some((row, column)) = faults.min() {
-        return Err(file.at_row(row, column, bad_cell(&file, row, column, readings[column])));
+        return Err(file.at_row(row, column, encoders[column].refusal(row)));
     }
     warnings.extend(doubts::totals_row(&file).or_else(|| doubts::footnote(&file)));
-    let types = readings[..arity].iter().map(|reading| reading.kind().filter(|_| file.batch.len > 0)).collect();
-    let takes_any = file.batch.len > 0 && readings.contains(&Reading::Any);
+    warnings.extend(doubts::wrapped_rows(&file));
+    let kind = |column: usize| {
+        let has_value = recodings[column].has(|code| code != Dictionary::NULL && code != MISSING);
+        let is_shown = !file.columns.all[column].typing.is_open() || has_value || file.has_small_integers(column);
+        encoders[column].reading.kind().filter(|_| is_shown && file.batch.len > 0)
+    };
+    let types = (0..arity).map(kind).collect();
+    let takes_any = file.batch.len > 0 && encoders.iter().any(|encoder| encoder.reading == Reading::Any);
     let threads = file.threads(guard);
     let jobs = file.batch.columns.iter_mut().zip(&recodings).filter(|(_, recoding)| recoding.changes()).collect();
     parallel::map(threads, jobs, |(codes, recoding)| {
         recoding.apply(codes, &file.runs);
         guard.check(0)
     })?;
-    if recodings.iter().any(|recoding| recoding.has(|code| code == MISSING)) {
-        warnings.push(drop_incomplete(&mut file.batch).into());
-    }
-    let endless = fill_intervals(&mut file, &times)?;
+    let endless = fill_intervals(&mut file, &times);
     let Batch { len, mut columns, spans, lines, .. } = file.batch;
     columns.truncate(arity);
-    let spans = spans.iter().any(|&span| span != Interval::ALWAYS).then_some(spans);
-    let names = file.columns.all[..arity].iter().map(|column| column.name.clone()).collect();
-    Ok(ImportedTable {
-        names,
-        types,
-        takes_any,
-        rows: Rows { len, columns, spans },
-        endless,
-        warnings: Vec::new(),
-        lines,
-    })
+    let rows = Rows { len, columns, spans: Some(spans).filter(|spans| !spans.is_empty()) };
+    let (data, validity) = file.columns.all.split_at(arity);
+    let names = data.iter().map(|column| column.name.clone()).collect();
+    let mut table = ImportedTable { names, types, takes_any, rows, endless, lines, ..ImportedTable::default() };
+    if recodings.iter().any(|recoding| recoding.has(|code| code == MISSING)) {
+        warnings.extend(table.drop_incomplete());
+    }
+    let position = validity[usize::from(validity[1].position > 0)].position;
+    warnings.extend(table.settle_ends(options, |line, error| at_cell(line, position, error))?);
+    Ok(table)
 }
 
 impl Recoding {
-    /// Changes the reading to strings where it was only inferred, and would merge cells that differ.
+    /// Changes the reading to strings where it was only inferred, and would merge cells that may differ.
     fn without_loss(
-        file: &Scanned,
-        column: usize,
-        reading: &mut Reading,
+        encoder: &mut Encoder,
         dictionary: &mut Dictionary,
         guard: &Guard,
         warnings: &mut Vec<Message>,
     ) -> Result<Self> {
-        let recoding = Self::new(file, column, *reading, dictionary, guard)?;
-        if let Reading::Number(decimal) = *reading
+        let (file, column, recoding) = (encoder.file, encoder.column, Self::new(encoder, dictionary, guard)?);
+        if let Reading::Number(decimal) = encoder.reading
             && file.columns.all[column].typing.is_open()
             && let Some(collision) = doubts::collision(file, column, decimal, &recoding.texts)
         {
             warnings.push(collision.warning.into());
             if collision.may_differ {
-                *reading = Reading::STRING;
-                return Self::new(file, column, *reading, dictionary, guard);
+                encoder.reading = Reading::STRING;
+                return Self::new(encoder, dictionary, guard);
             }
         }
         Ok(recoding)
     }
 
-    fn new(
-        file: &Scanned,
-        column: usize,
-        reading: Reading,
-        dictionary: &mut Dictionary,
-        guard: &Guard,
-    ) -> Result<Self> {
-        let mut charge = guard.no_charge();
+    fn new(encoder: &Encoder, dictionary: &mut Dictionary, guard: &Guard) -> Result<Self> {
+        let (&Encoder { file, column, reading, .. }, mut charge) = (encoder, guard.no_charge());
         let mut encode = |raws: &mut dyn Iterator<Item = &str>| {
             let mut codes = Vec::with_capacity(raws.size_hint().0);
             loop {
                 let cells = Vec::from_iter(raws.take(BLOCK).map(|raw| Cell::new(raw, file.dialect)));
-                encode_cells(&cells, reading, dictionary, &mut codes);
+                encoder.encode(&cells, dictionary, &mut codes);
                 if cells.len() < BLOCK {
                     return Ok(codes);
                 }
@@ -179,67 +176,8 @@ impl Recoding {
     }
 }
 
-fn encode_cells(cells: &[Cell], reading: Reading, dictionary: &mut Dictionary, codes: &mut Vec<Code>) {
-    let is_plain = |cell: &Cell| reading == Reading::STRING && cell.text().is_some();
-    let values = Vec::from_iter(cells.iter().map(|cell| if is_plain(cell) { None } else { reading.value(cell) }));
-    dictionary.prefetch(cells.iter().filter(|cell| is_plain(cell)).filter_map(Cell::text));
-    dictionary.prefetch(values.iter().flatten());
-    codes.extend(cells.iter().zip(values).map(|(cell, value)| match (cell.text(), value) {
-        (Some(text), _) if text.len() > Value::MAX_BYTES => UNREADABLE,
-        (Some(text), _) if is_plain(cell) => dictionary.intern_str(text),
-        (_, Some(value)) => dictionary.intern(&value),
-        _ if cell.is_empty() => MISSING,
-        _ => UNREADABLE,
-    }));
-}
-
-fn bad_cell(file: &Scanned, row: usize, column: usize, reading: Reading) -> Error {
-    let raw = file.cells_of(column).nth(row).flatten().unwrap_or_default();
-    let (cell, name) = (Cell::new(&raw, file.dialect), &file.columns.all[column].name);
-    let (text, kind) = (cell.text().unwrap_or(&raw), reading.kind().map_or("value", Type::name));
-    if cell.is_empty() {
-        let state = if file.dialect == Dialect::Json { "null, empty or missing" } else { "empty" };
-        let fix = "fill it in, or pass <skip_incomplete> to leave out such rows";
-        return input_error(format!("{name} is {state}, and needs a {kind}; ")).hint(fix);
-    }
-    if text.len() > Value::MAX_BYTES {
-        return Error::new(ErrorCode::Limit, format!("this {name} is longer than a value's limit of 16 MiB"));
-    }
-    if matches!(cell, Cell::Nested) {
-        return input_error(format!("{name} holds {}, which is no single value; flatten the rows", quoted(text)));
-    }
-    let (code, fix) = match reading {
-        Reading::Time(format) => (ErrorCode::Input, format.advice(text)),
-        Reading::Number(_) if text.contains([',', '.']) => (ErrorCode::Type, "correct it, or pass <decimal>"),
-        Reading::Plain(Type::Bool) => (ErrorCode::Type, "write true or false"),
-        Reading::Plain(Type::Duration) => (ErrorCode::Type, "write it with a unit, as in 500ms, 15min or 3d"),
-        _ => (ErrorCode::Type, "correct it, or declare the column with another type"),
-    };
-    Error::new(code, format!("{} in {name} cannot be read as a {kind}; ", quoted(text))).hint(fix)
-}
-
-fn drop_incomplete(batch: &mut Batch) -> String {
-    fn keep<T>(cells: &mut Vec<T>, is_kept: &[bool]) {
-        let mut is_kept = is_kept.iter();
-        cells.retain(|_| is_kept.next() == Some(&true));
-    }
-    let is_complete = |row| batch.columns.iter().all(|column| column.get(row) != Some(&MISSING));
-    let is_kept: Vec<_> = (0..batch.len).map(is_complete).collect();
-    let first = batch.lines.of(is_kept.iter().position(|&kept| !kept).unwrap_or(0));
-    let (old_lines, mut lines, mut len) = (&batch.lines, Lines::default(), 0);
-    for row in (0..batch.len).filter(|&row| is_kept[row]) {
-        lines.note(len, old_lines.of(row));
-        len += 1;
-    }
-    batch.columns.iter_mut().for_each(|column| keep(column, &is_kept));
-    keep(&mut batch.spans, &is_kept);
-    let dropped = std::mem::replace(&mut batch.len, len) - len;
-    batch.lines = lines;
-    format!("skipped {dropped} incomplete {}, the first on line {first}", if dropped == 1 { "row" } else { "rows" })
-}
-
 /// Writes the validity cells that were kept as text to their rows' intervals, and returns the rows whose end is written as `inf`.
-fn fill_intervals(file: &mut Scanned, times: &Dictionary) -> Result<Vec<usize>> {
+fn fill_intervals(file: &mut Scanned, times: &Dictionary) -> Vec<usize> {
     let (arity, batch, mut endless) = (file.columns.arity(), &mut file.batch, Vec::new());
     for is_end in [false, true] {
         let waiting = batch.columns[arity + usize::from(is_end)].iter().zip(&mut batch.spans).enumerate();
@@ -250,7 +188,5 @@ fn fill_intervals(file: &mut Scanned, times: &Dictionary) -> Result<Vec<usize>> 
             }
         }
     }
-    let Some(row) = batch.spans.iter().position(|span| span.is_empty()) else { return Ok(endless) };
-    let error = crate::never(batch.spans[row]);
-    Err(file.at_row(row, arity + usize::from(file.columns.all[arity + 1].position > 0), error))
+    endless
 }

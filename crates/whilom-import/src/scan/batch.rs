@@ -2,6 +2,7 @@
 
 use whilom_core::{Code, Dictionary, Interval, Time};
 
+use super::json::late::LateCells;
 use super::texts::Texts;
 use crate::lines::Lines;
 
@@ -19,6 +20,7 @@ pub(crate) struct Batch {
     pub columns: Vec<Vec<Code>>,
     /// One for each row, if the file has a validity column.
     pub spans: Vec<Interval>,
+    pub late: LateCells,
     pub lines: Lines,
     /// How many lines the rows and the blanks among them fill.
     pub line_count: usize,
@@ -36,13 +38,15 @@ impl Batch {
             own.append(more);
         }
         self.spans.append(&mut later.spans);
+        self.late.append(&mut later.late, self.len);
         self.lines.append(&mut later.lines, self.len, self.line_count);
         self.len += std::mem::take(&mut later.len);
         self.line_count += std::mem::take(&mut later.line_count);
     }
 
     pub fn bytes(&self) -> usize {
-        self.columns.iter().map(|column| size_of_val(&column[..])).sum::<usize>() + size_of_val(&self.spans[..])
+        let codes: usize = self.columns.iter().map(|column| size_of_val(&column[..])).sum();
+        codes + size_of_val(&self.spans[..]) + self.late.bytes()
     }
 }
 

@@ -80,6 +80,11 @@ impl<'a> Cells<'a> {
         self.padded_or_quoted(end)
     }
 
+    /// Whether there is a quote in what was read from `start` on.
+    pub fn has_quote_since(&self, start: usize) -> bool {
+        self.text.as_bytes()[start..self.at].contains(&b'"')
+    }
+
     fn padded_or_quoted(&mut self, bare_end: usize) -> Result<(Cow<'a, str>, After), &'static str> {
         let bytes = self.text.as_bytes();
         let start = after_spaces(bytes, self.at, self.delimiter);

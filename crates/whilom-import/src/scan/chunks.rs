@@ -9,7 +9,8 @@ use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use whilom_core::{Error, ErrorCode, Guard, Result, hinted};
 use whilom_lang::limits::SCRIPT_BYTES;
 
-use crate::lines::{count_line_ends, whole_lines, whole_objects};
+use super::json::Shape;
+use crate::lines::{count_line_ends, whole_lines, whole_values};
 use crate::{at_cell, from_line, in_file, input_error};
 
 /// Small enough to be parsed from the cache that reading it filled.
@@ -106,8 +107,8 @@ pub(crate) struct Chunks<'a, R> {
     /// Read from the file, and in no chunk yet.
     rest: Vec<u8>,
     has_ended: bool,
-    /// Whether a `]` has yet to close the file, so that one cut short between two rows is refused.
-    pub is_json_array: bool,
+    /// The brackets of a row, while a `]` has yet to close the file, so that one cut short between two rows is refused.
+    pub unclosed: Option<[u8; 2]>,
     /// About how many bytes the file has, or 0.
     pub size: usize,
     pub guard: &'a Guard,
@@ -116,21 +117,14 @@ pub(crate) struct Chunks<'a, R> {
 impl<'a, R: Read> Chunks<'a, R> {
     pub fn new(file: R, size: usize, encoding: Option<&str>, guard: &'a Guard) -> Result<Self> {
         let encoding = encoding.map(encoding_named).transpose()?;
-        Ok(Self {
-            file: decoded(file, encoding),
-            rest: Vec::new(),
-            has_ended: false,
-            is_json_array: false,
-            size,
-            guard,
-        })
+        Ok(Self { file: decoded(file, encoding), rest: Vec::new(), has_ended: false, unclosed: None, size, guard })
     }
 
     /// The first lines, which stay to be read.
     pub fn peek(&mut self, may_be_json: bool) -> Result<String> {
         let mut start = Vec::new();
         let first_rows = |text: &[u8]| match text.trim_ascii_start().first() {
-            Some(b'[' | b'{') if may_be_json => whole_objects(text),
+            Some(b'[' | b'{') if may_be_json => Shape::of(text).first_rows(text),
             _ => Some(whole_lines(text)).filter(|&whole| count_line_ends(&text[..whole]) > 1).unwrap_or(0),
         };
         let length = self.fill(&mut start, first_rows).map_err(|error| from_line(1, error))?;
@@ -167,7 +161,9 @@ impl<'a, R: Read> Chunks<'a, R> {
         let length = self.fill(chunk, whole_rows)?;
         self.rest.extend_from_slice(&chunk[length..]);
         chunk.truncate(length);
-        if self.has_ended && std::mem::take(&mut self.is_json_array) && !chunk.trim_ascii_end().ends_with(b"]") {
+        if let Some(brackets) = self.unclosed.take_if(|_| self.has_ended)
+            && !chunk[whole_values(chunk, brackets)..].trim_ascii_end().ends_with(b"]")
+        {
             return Err(at_cell(
                 count_line_ends(chunk),
                 1,

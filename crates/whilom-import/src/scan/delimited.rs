@@ -12,6 +12,7 @@ use super::{Scanned, Syntax};
 use crate::columns::{Columns, Role};
 use crate::spelling::Dialect;
 use crate::spelling::dates;
+use crate::spelling::escape::EMPTY_STRING;
 use crate::{Expected, ImportOptions, at_cell, curly_quotes_in, input_error, quoted};
 
 pub(crate) fn scan(
@@ -26,19 +27,24 @@ pub(crate) fn scan(
     chunks.skip(layout.first_byte);
     let syntax = Delimited {
         delimiter: layout.delimiter,
-        roles: &columns.roles,
+        columns: &columns,
+        options,
         is_timed: columns.is_timed(),
-        reads_times: options.time_format.is_none(),
+        reads_times: options.has_plain_times(),
+        reads_integers: options.null.is_empty(),
     };
     super::rows(chunks, layout.first_line, &columns, Dialect::Delimited(layout.delimiter), &syntax)
 }
 
 struct Delimited<'a> {
     delimiter: u8,
-    roles: &'a [Role],
+    columns: &'a Columns,
+    options: &'a ImportOptions,
     is_timed: bool,
     /// Whether ISO times and epoch milliseconds can be read as they come.
     reads_times: bool,
+    /// Whether integers can be too, as no option makes one stand for `null`.
+    reads_integers: bool,
 }
 
 impl Syntax for Delimited<'_> {
@@ -47,12 +53,12 @@ impl Syntax for Delimited<'_> {
     }
 
     fn parse(&self, text: &str, builder: &mut Builder) -> Result<()> {
-        let mut cells = Cells::new(text, self.delimiter);
+        let (mut cells, roles) = (Cells::new(text, self.delimiter), &self.columns.roles[..]);
         while cells.find_row() {
             builder.start_row(cells.line, self.is_timed);
             let (line, start, mut position, mut after) = (cells.line, cells.at, 0, After::Delimiter);
             while after == After::Delimiter {
-                let role = self.roles.get(position).copied().unwrap_or(Role::Empty);
+                let role = roles.get(position).copied().unwrap_or(Role::Empty);
                 position += 1;
                 after = match self.cell(role, &mut cells, builder) {
                     Ok(after) => after,
@@ -61,7 +67,7 @@ impl Syntax for Delimited<'_> {
                     }
                 };
             }
-            for role in self.roles.iter().skip(position) {
+            for role in roles.iter().skip(position) {
                 if let Role::Data(column) = *role {
                     builder.push_text(column, "");
                 }
@@ -79,16 +85,25 @@ impl Delimited<'_> {
             Role::Data(column) => {
                 // Nine digits are always a small integer.
                 const _: () = assert!(Dictionary::FIRST_ENTRY > 999_999_999);
-                if let Some((number, after)) = cells.integer(1..=9) {
+                if self.reads_integers
+                    && let Some((number, after)) = cells.integer(1..=9)
+                {
                     builder.batch.columns[column].push(number as u32);
                     return Ok(after);
                 }
+                let start = cells.at;
                 let (text, after) = cells.next()?;
-                builder.push_text(column, &text);
+                let text = match &*text {
+                    text if self.columns.is_named_null(role, text, self.options) => "",
+                    "" if cells.has_quote_since(start) => EMPTY_STRING,
+                    text => text,
+                };
+                builder.push_text(column, text);
                 Ok(after)
             }
             Role::Validity { is_end } => {
                 if self.reads_times
+                    && self.reads_integers
                     && let Some((millis, after)) = cells.integer(dates::EPOCH_DIGITS)
                 {
                     builder.set_time(is_end, Time(millis as i64));
@@ -96,8 +111,8 @@ impl Delimited<'_> {
                 }
                 let (text, after) = cells.next()?;
                 match self.reads_times.then(|| dates::plain(&text)).flatten() {
+                    _ if text.is_empty() || self.columns.is_named_null(role, &text, self.options) => {}
                     Some(time) => builder.set_time(is_end, time),
-                    None if text.is_empty() => {}
                     None => builder.defer_time(is_end, &text),
                 }
                 Ok(after)

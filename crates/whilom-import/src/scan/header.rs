@@ -8,7 +8,7 @@ use whilom_core::Type;
 use crate::spelling::evident_type;
 
 /// What programs and people write where they have no value.
-const MISSING: [&str; 18] = [
+pub(crate) const MISSING: [&str; 18] = [
     "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "none", "\\N", "unknown", "TBD", "-", "--",
     "?", ".",
 ];

@@ -4,7 +4,7 @@ pub(crate) mod batch;
 mod cells;
 pub(crate) mod chunks;
 mod delimited;
-mod header;
+pub(crate) mod header;
 mod json;
 mod layout;
 pub(crate) mod texts;
@@ -18,7 +18,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use whilom_core::{Charge, Code, Dictionary, Error, ErrorCode, Guard, Message, Result, parallel};
 
 use crate::columns::Columns;
-use crate::spelling::Dialect;
+use crate::spelling::{Dialect, is_missing};
 use crate::{Expected, FileFormat, ImportOptions, at_cell, from_line, input_error};
 use batch::{Batch, Builder, IN_INTERVAL};
 use chunks::{CHUNK_BYTES, Chunks, as_text};
@@ -54,6 +54,16 @@ impl Scanned {
     /// A column's texts, each at most once for each thread. Small integers are not among them.
     pub fn texts_of(&self, column: usize) -> impl Iterator<Item = &str> {
         self.texts.iter().flat_map(move |texts| texts[column].iter())
+    }
+
+    /// The same, less those that stand for no value where the others are numbers or times.
+    pub fn filled_texts_of(&self, column: usize) -> impl Iterator<Item = &str> {
+        self.texts_of(column).filter(|raw| !is_missing(raw, self.dialect))
+    }
+
+    /// Whether a column of JSON has anything but `null`.
+    pub fn has_json_value(&self, column: usize) -> bool {
+        self.texts_of(column).any(|json| json != "null") || self.has_small_integers(column)
     }
 
     /// How many threads are worth starting for work on each column.

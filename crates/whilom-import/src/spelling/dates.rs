@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use whilom_core::{Result, Time};
 
+use super::zone::Zone;
 use super::{spelled_dates, time_pattern};
 use crate::input_error;
 
@@ -56,6 +57,17 @@ impl<'a> TimeFormat<'a> {
         time.or_else(|| Time::parse(text.to_ascii_lowercase().strip_suffix("inity")?))
     }
 
+    /// The instant in `zone` that a text names, given the `time` that it was read as; or why it names no one instant.
+    pub fn in_zone(self, text: &str, time: Time, zone: &Zone) -> Result<Time, &'static str> {
+        let is_absolute = match self {
+            Self::Pattern(pattern) if time_pattern::read(pattern, text).is_some() => time_pattern::is_absolute(pattern),
+            Self::Epoch(unit) if epoch(text, unit).is_some() => true,
+            Self::Serial if serial(text).is_some() => false,
+            _ => has_offset(text) || (Time::parse(text).is_none() && plain(text.trim_end_matches(".0")).is_some()),
+        };
+        if is_absolute { Ok(time) } else { zone.instant(time, !text.contains(':')) }
+    }
+
     /// Why a cell is no time in this format, and what would make it one.
     pub fn advice(self, text: &str) -> &'static str {
         let date = text.split([' ', 'T']).next().unwrap_or(text);
@@ -80,7 +92,7 @@ impl<'a> TimeFormat<'a> {
                 "it does not fit <time_format>; correct it, or pass another"
             }
             (_, [first, _, year]) if first.len() <= 2 && has_digits(year, 2) => {
-                "its year has two digits; pass <time_format> with a pattern such as %d/%m/%y, %m/%d/%y or %d.%m.%y"
+                "correct it, or for a year of two digits pass <time_format> with a pattern such as %y/%m/%d"
             }
             (_, [days] | [days, _]) if has_digits(days, 5) => {
                 "if it is a spreadsheet's count of days, pass <time_format> serial"
@@ -109,6 +121,15 @@ impl<'a> TimeFormat<'a> {
 pub(crate) fn plain(text: &str) -> Option<Time> {
     let millis = || EPOCH_DIGITS.contains(&text.trim_start_matches(['-', '0']).len()).then(|| epoch(text, 1))?;
     Time::parse(text).filter(|time| time.is_finite()).or_else(millis)
+}
+
+/// Whether a time says how far it is from UTC.
+pub(crate) fn has_offset(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    let compact_clock =
+        || text.get(8..)?.strip_prefix('t').filter(|clock| clock.starts_with(|c: char| c.is_ascii_digit()));
+    let clock = text.split_once(':').map(|(_, clock)| clock).or_else(compact_clock).unwrap_or_default();
+    text.ends_with('z') || clock.contains(['z', '+', '-', '−']) || clock.contains("utc") || clock.contains("gmt")
 }
 
 /// Whether a time is written more finely than a millisecond.

@@ -9,6 +9,11 @@ use whilom_core::is_unprintable;
 
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
+/// The cell that stands for `null` where an empty one will not do, since a line of empty cells is no row.
+pub const NULL_CELL: &str = "'null";
+/// What a pair of quotes with nothing between them is kept as, to tell it from an empty cell.
+pub(crate) const EMPTY_STRING: &str = "'\"\"";
+
 /// The cell that stands for `text`.
 pub fn escape(text: &str) -> Cow<'_, str> {
     if acts_on_terminal(text) || hides_formula(text) {
@@ -52,5 +57,5 @@ fn hides_formula(text: &str) -> bool {
 fn needs_apostrophe(text: &str) -> bool {
     let bare = text.trim_start_matches('\'');
     let is_formula = bare.starts_with(['\t', '\r']) || bare.trim_start().starts_with(FORMULA_STARTS);
-    is_formula || (bare.len() < text.len() && literal(bare).is_some())
+    is_formula || (bare.len() < text.len() && (bare == "null" || literal(bare).is_some()))
 }

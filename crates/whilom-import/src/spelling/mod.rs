@@ -2,9 +2,11 @@
 
 pub(crate) mod dates;
 pub(crate) mod escape;
+pub(crate) mod json;
 pub(crate) mod numbers;
-mod spelled_dates;
+pub(crate) mod spelled_dates;
 pub(crate) mod time_pattern;
+pub(crate) mod zone;
 
 use std::borrow::Cow;
 
@@ -12,9 +14,6 @@ use whilom_core::{Duration, Time, Type, Value};
 
 use dates::TimeFormat;
 use numbers::Decimal;
-
-/// A longer JSON object is no tagged value, and is not worth parsing.
-const LONGEST_TAGGED: usize = 4096;
 
 /// How cells are written.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,29 +32,27 @@ pub(crate) enum Cell<'a> {
     Quoted(Cow<'a, str>),
     /// Escaped text, which is a string unless its column's type is fixed.
     Literal(String),
-    /// A JSON object such as `{"duration": 500}`.
+    /// A JSON array, or an object such as `{"duration": 500}`.
     Typed(Value),
-    /// JSON's `null`, or a key that is not there.
+    /// JSON's `null`, a key that is not there, or [`escape::NULL_CELL`].
     Null,
-    /// A JSON array, or an object that is no value.
-    Nested,
+    /// JSON that no value can hold.
+    Unfit,
 }
 
 impl<'a> Cell<'a> {
     #[inline]
     pub fn new(raw: &'a str, dialect: Dialect) -> Self {
         match (dialect, raw.as_bytes().first()) {
+            (Dialect::Delimited(_), Some(b'\'')) if raw == escape::NULL_CELL => Self::Null,
             (Dialect::Delimited(_), Some(b'\'')) => {
                 escape::literal(&raw[1..]).map_or_else(|| Self::Open(escape::without_apostrophe(raw)), Self::Literal)
             }
             (Dialect::Delimited(_), _) => Self::Open(raw),
             (Dialect::Json, Some(b'"')) if !raw.contains('\\') => Self::Quoted(raw[1..raw.len() - 1].into()),
-            (Dialect::Json, Some(b'"')) => serde_json::from_str(raw).map_or(Self::Nested, Self::Quoted),
+            (Dialect::Json, Some(b'"')) => serde_json::from_str(raw).map_or(Self::Unfit, Self::Quoted),
             (Dialect::Json, Some(b'n')) => Self::Null,
-            (Dialect::Json, Some(b'{')) if raw.len() <= LONGEST_TAGGED => {
-                whilom_core::json::value_from_text(raw).map_or(Self::Nested, Self::Typed)
-            }
-            (Dialect::Json, Some(b'{' | b'[')) => Self::Nested,
+            (Dialect::Json, Some(b'{' | b'[')) => json::value(raw).map_or(Self::Unfit, Self::Typed),
             (Dialect::Json, _) => Self::Open(raw),
         }
     }
@@ -70,9 +67,27 @@ impl<'a> Cell<'a> {
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        matches!(self, Self::Null) || self.text().is_some_and(str::is_empty)
+    /// Whether it has no value, in a column that holds no strings.
+    #[inline]
+    pub fn is_missing(&self) -> bool {
+        match self {
+            Self::Null => true,
+            Self::Literal(text) => text.is_empty(),
+            _ => self.text().is_some_and(|text| text.is_empty() || is_usual_null(text)),
+        }
     }
+}
+
+/// [`Cell::is_missing`], which here parses no array.
+#[inline]
+pub(crate) fn is_missing(raw: &str, dialect: Dialect) -> bool {
+    raw.len() <= "\"NULL\"".len() && Cell::new(raw, dialect).is_missing()
+}
+
+/// Whether a text stands for `null` among numbers, times or bools.
+#[inline]
+pub fn is_usual_null(text: &str) -> bool {
+    matches!(text, "NA" | "N/A" | "NULL" | "NaN" | "\\N")
 }
 
 /// One way to read a whole column: a type, and one of that type's spellings.
@@ -89,7 +104,7 @@ pub(crate) enum Reading<'a> {
     Any,
 }
 
-impl Reading<'_> {
+impl<'a> Reading<'a> {
     pub const STRING: Self = Self::Plain(Type::String);
 
     pub fn kind(self) -> Option<Type> {
@@ -99,6 +114,16 @@ impl Reading<'_> {
             Self::Plain(kind) => Some(kind),
             Self::Any => None,
         }
+    }
+
+    /// How it reads times. Every format reads ISO 8601, which is all that a column of mixed types has.
+    pub fn time_format(self) -> TimeFormat<'a> {
+        if let Self::Time(format) = self { format } else { TimeFormat::DayFirst }
+    }
+
+    /// Whether any text is a value.
+    pub fn takes_text(self) -> bool {
+        matches!(self, Self::Any | Self::Plain(Type::String))
     }
 
     /// The value of a cell in a column that is read this way.
@@ -138,7 +163,7 @@ pub(crate) const USUAL: [Reading; 5] = [
     Reading::Time(TimeFormat::MonthFirst),
 ];
 
-/// Whether a column that holds `text` is one of strings, whatever else it holds.
+/// Whether `text` is not empty, and is no number, bool or time.
 pub fn is_plain_text(text: &str) -> bool {
     !text.is_empty() && evident_type(text).is_none()
 }
@@ -151,8 +176,9 @@ pub(crate) fn evident_type(text: &str) -> Option<Type> {
 /// The value other than a string that `text` spells in a column of mixed types.
 pub fn spelled_value(text: &str) -> Option<Value> {
     let number = || numbers::exact(text, Decimal::Point);
-    let others =
-        || [Type::Bool, Type::Duration, Type::Statement, Type::Node].iter().find_map(|&k| plain_value(k, text));
+    let others = || {
+        [Type::Bool, Type::Duration, Type::Statement, Type::Node, Type::List].iter().find_map(|&k| plain_value(k, text))
+    };
     let endless = || text.strip_suffix("ms").and_then(|end| plain_value(Type::Duration, end)).filter(is_infinite);
     number().or_else(|| Time::parse(text).map(Value::Time)).or_else(others).or_else(endless)
 }
@@ -167,6 +193,7 @@ fn plain_value(kind: Type, text: &str) -> Option<Value> {
         Type::Bool if text.eq_ignore_ascii_case("false") => Some(false.into()),
         Type::Duration => duration(text).map(Value::Duration),
         Type::Statement => text.strip_prefix('#')?.parse().ok().map(Value::Statement),
+        Type::List if text.starts_with('[') => json::value(text),
         Type::Node => whilom_core::json::node_from_text(text.strip_prefix("_:")?),
         _ => None,
     }
@@ -180,8 +207,7 @@ fn duration(text: &str) -> Option<Duration> {
     let (_, length) = Duration::UNITS.iter().find(|(name, _)| *name == unit)?;
     let millis = match numbers::nearest(count.trim_end(), Decimal::Point)? {
         Value::Int(count) => count.checked_mul(*length)?,
-        Value::Float(count) => (count * *length as f64).round() as i64,
-        _ => return None,
+        count => (count.as_decimal()?.to_f64() * *length as f64).round() as i64,
     };
     Some(Duration(millis)).filter(|duration| duration.is_finite())
 }

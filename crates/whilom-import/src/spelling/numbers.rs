@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use whilom_core::Value;
+use whilom_core::{Decimal as Number, ParseDecimalError, Value};
 
 /// The decimal mark. The other of the two, a space or an apostrophe may group thousands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,9 +22,10 @@ impl Decimal {
 }
 
 /// The number that `text` spells, if it does and nothing of it is lost: no leading zero, plus sign or digit.
+#[inline]
 pub(crate) fn exact(text: &str, decimal: Decimal) -> Option<Value> {
-    if let (Some(b'1'..=b'9'), Ok(integer)) = (text.bytes().next(), text.parse()) {
-        return Some(Value::Int(integer));
+    if let Some(number) = short(text, decimal) {
+        return Some(number);
     }
     let plain = plain_form(text, decimal)?;
     // Phone numbers have spaces too, but no fraction.
@@ -34,27 +35,42 @@ pub(crate) fn exact(text: &str, decimal: Decimal) -> Option<Value> {
     if matches!(plain.trim_start_matches('-').as_bytes(), [b'+', ..] | [b'0', b'0'..=b'9', ..] | [.., b'.']) {
         return None;
     }
-    parse(&plain).filter(|value| whole_part(&plain).is_some() || keeps_digits(&plain, value))
+    plain.parse::<Number>().ok().map(Value::from)
 }
 
-/// The number that `text` spells, rounded to the nearest float if it is no integer.
+/// The number that `text` spells, rounded if it has more digits than a number holds.
+#[inline]
 pub(crate) fn nearest(text: &str, decimal: Decimal) -> Option<Value> {
-    text.parse().ok().map(Value::Int).or_else(|| parse(&plain_form(text, decimal)?))
+    short(text, decimal).or_else(|| Number::parse_nearest(&plain_form(text, decimal)?).ok().map(Value::from))
 }
 
-fn is_integer(plain: &str) -> bool {
-    !plain.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E'))
+/// Whether [`nearest`] rounds `text`.
+pub(crate) fn is_rounded(text: &str, decimal: Decimal) -> bool {
+    let is_inexact = |plain: Cow<str>| matches!(plain.parse::<Number>(), Err(ParseDecimalError::Inexact(_)));
+    (text.len() > Number::DIGITS as usize || text.contains(['e', 'E']))
+        && plain_form(text, decimal).is_some_and(is_inexact)
 }
 
-/// The integer that `7` or `7.00` is. Reading a long one as a float could round it.
-fn whole_part(plain: &str) -> Option<i64> {
-    let (whole, fraction) = plain.split_once('.').unwrap_or((plain, ""));
-    fraction.bytes().all(|digit| digit == b'0').then(|| whole.parse().ok())?
-}
-
-fn parse(plain: &str) -> Option<Value> {
-    let float = || Value::number(plain.parse().ok().filter(|_| !is_integer(plain))?);
-    whole_part(plain).map(Value::Int).or_else(float)
+/// Reads the usual number in one pass: at most 15 digits, with no leading zero, and perhaps a sign and a fraction.
+#[inline]
+fn short(text: &str, decimal: Decimal) -> Option<Value> {
+    const POWERS: [f64; 15] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
+    let (sign, bytes) = text.strip_prefix('-').map_or((1, text.as_bytes()), |rest| (-1, rest.as_bytes()));
+    if !(1..=POWERS.len()).contains(&bytes.len()) || matches!(bytes, [b'0', b'0'..=b'9', ..]) {
+        return None;
+    }
+    let (mut digits, mut places) = (0_i64, 0);
+    for (at, &byte) in bytes.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' => digits = digits * 10 + i64::from(byte - b'0'),
+            _ if byte == decimal.marks().0 as u8 && places == 0 && at + 1 < bytes.len() => {
+                places = bytes.len() - at - 1
+            }
+            _ => return None,
+        }
+    }
+    // Both floats are exact, so their quotient is the nearest float, and no other decimal this short has it.
+    Value::number((sign * digits) as f64 / POWERS[places])
 }
 
 /// Whether a number has a shorter spelling, or may have: it has an exponent, groups or a spare zero, say.
@@ -70,26 +86,6 @@ pub(crate) fn is_plainly_grouped(text: &str, decimal: Decimal) -> bool {
     let groups: Vec<_> = text.split(decimal.marks().1).collect();
     let is_address = decimal == Decimal::Comma && groups.len() == 4;
     groups.len() > 1 && !is_address && groups.iter().any(|group| group.len() < 3 || group.starts_with('0'))
-}
-
-/// Whether the nearest float prints with the same significant digits.
-fn keeps_digits(plain: &str, value: &Value) -> bool {
-    let significant = |text: &str| {
-        let digits: String =
-            text.chars().take_while(|c| !matches!(c, 'e' | 'E')).filter(char::is_ascii_digit).collect();
-        digits.trim_matches('0').to_owned()
-    };
-    if plain.len() <= 16 && !plain.contains(['e', 'E']) {
-        return true;
-    }
-    // Most long floats were printed by a program, in the shortest form that reads back.
-    if matches!(value, Value::Float(float) if zmij::Buffer::new().format(*float) == plain) {
-        return true;
-    }
-    let (written, float) = (significant(plain), plain.parse::<f64>().unwrap_or_default());
-    let places = written.len().saturating_sub(1);
-    written == significant(&format!("{float:e}"))
-        || (places < 20 && written == significant(&format!("{float:.places$e}")))
 }
 
 /// `text` with a decimal point, an ASCII minus and no grouping, if it has the shape of a number.

@@ -19,9 +19,19 @@ const MONTHS: [&str; 12] = [
 ];
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
-/// The time that a text spells with a year of four digits.
+/// The first year that two digits stand for, as in POSIX and in a pattern's `%y`.
+pub(crate) const FIRST_SHORT_YEAR: usize = 1969;
+
+/// Whether a text is a time whose year has two digits.
+pub(crate) fn has_short_year(text: &str) -> bool {
+    let offset = text.find(':').and_then(|colon| Some(colon + text[colon..].find(['+', '-'])?));
+    !text.as_bytes()[..offset.unwrap_or(text.len())].windows(4).any(|four| four.iter().all(u8::is_ascii_digit))
+        && read(text, true).or_else(|| read(text, false)).is_some()
+}
+
+/// The time that a text spells.
 pub(crate) fn read(text: &str, is_day_first: bool) -> Option<Time> {
-    if !(8..=96).contains(&text.len()) || text.bytes().filter(u8::is_ascii_digit).count() < 5 {
+    if !(6..=96).contains(&text.len()) || text.bytes().filter(u8::is_ascii_digit).count() < 3 {
         return None;
     }
     let text = with_clock_marked(without_zone_name(&text.to_lowercase().replace(['‐', '‑', '–', '−'], "-")));
@@ -30,7 +40,12 @@ pub(crate) fn read(text: &str, is_day_first: bool) -> Option<Time> {
     // C's `ctime` puts the year after the clock.
     let (year, clock): (Vec<_>, Vec<_>) = clock.split_whitespace().partition(|word| is_year(word));
     let date = date.strip_suffix(['t', 'z']).unwrap_or(date);
-    let date = date_in_iso_form(&words(date).into_iter().chain(year).collect::<Vec<_>>(), is_day_first)?;
+    let mut words = Vec::from_iter(words(date).into_iter().chain(year));
+    let full_year = in_full(date, &words, is_day_first);
+    if let Some(year) = &full_year {
+        words[2] = year;
+    }
+    let date = date_in_iso_form(&words, is_day_first)?;
     match &*clock.concat() {
         "" => Time::parse(&date),
         "24:00" | "24:00:00" | "24:00z" | "24:00:00z" => {
@@ -69,6 +84,19 @@ fn words(date: &str) -> Vec<&str> {
     // Statistics packages write `31JAN2024`.
     let month = run.trim_matches(|c: char| c.is_ascii_digit());
     run.split_once(month).map_or(words, |(day, year)| vec![day, month, year])
+}
+
+/// The year that a date's last two digits stand for. Versions and codes are three short numbers too, so the marks between
+/// them must be those of a date.
+fn in_full(date: &str, words: &[&str], is_day_first: bool) -> Option<String> {
+    let [a, b, year] = words[..] else { return None };
+    let short = two_digits(year).filter(|_| year.len() == 2 && !is_year(a))?;
+    let has_two = |mark| date.matches(mark).count() == 2;
+    let is_date = has_two('/')
+        || has_two('-')
+        || (has_two('.') && is_day_first && a.len() == 2 && b.len() == 2)
+        || [a, b].iter().any(|word| position_in(&MONTHS, word).is_some());
+    is_date.then(|| (FIRST_SHORT_YEAR + (short + 100 - FIRST_SHORT_YEAR % 100) % 100).to_string())
 }
 
 /// It does not check that the day exists.

@@ -89,6 +89,16 @@ pub(crate) fn has_zone(pattern: &str) -> bool {
     find(pattern, "zQ").is_some()
 }
 
+/// Whether a format is a pattern for weeks, months or years.
+pub(crate) fn names_no_day(format: &str) -> bool {
+    format.contains('%') && find(format, "deDFjAauws").is_none()
+}
+
+/// Whether the pattern's times mean the same in any zone.
+pub(crate) fn is_absolute(pattern: &str) -> bool {
+    find(pattern, "zQs").is_some() || pattern.ends_with('Z') || pattern.contains("UTC") || pattern.contains("GMT")
+}
+
 /// Whether the pattern's dates look like ISO 8601 and have the day before the month, as those of `%Y-%d-%m` do.
 pub(crate) fn swaps_iso_date(pattern: &str) -> bool {
     let [year, day, month] = ["Y", "de", "m"].map(|letters| find(pattern, letters));

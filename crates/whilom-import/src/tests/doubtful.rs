@@ -7,7 +7,10 @@ fn cells_that_differ_never_merge_in_silence() {
     let cases = [
         ("9.50 10.25 9.50 7", "9.5 10.25 9.5 7", ""),
         ("1.1 1.10", r#""1.1" "1.10""#, "read as strings, since \"1.1\" and \"1.10\" would be one number"),
-        ("1,100 1,10", r#""1,100" "1,10""#, "read as strings"),
+        ("1,1 1,10", r#""1,1" "1,10""#, "read as strings"),
+        ("1.5 1.50 2.25", "1.5 1.5 2.25", "are read as one number"),
+        ("1.1 1.10 2.05", "1.1 1.1 2.05", "are read as one number"),
+        ("0.001 1e-3", "0.001 0.001", "are read as one number"),
         ("1000 1e3 1000.0", r#""1000" "1e3" "1000.0""#, "read as strings"),
         ("5 5.00 2.5", "5 5 2.5", "\"5\" and \"5.00\" in column v are read as one number"),
         ("-0 0", "0 0", "are read as one number"),
@@ -18,6 +21,7 @@ fn cells_that_differ_never_merge_in_silence() {
         assert_eq!(imported.column(1), values);
         assert!(warnings.contains(warning) && warnings.is_empty() == warning.is_empty(), "{warnings}");
     }
+    assert_eq!(import("k;version\nx;2.2\ny;2.20").unwrap().column(1), r#""2.2" "2.20""#);
     let declared = import_with("full_name,amount\na,1.1\nb,1.10", &ImportOptions::default(), &pay()).unwrap();
     assert_eq!((&*declared.column(1), &*declared.warnings()), ("1.1 1.1", ""));
     assert_eq!(import("{\"v\": 1.1}\n{\"v\": 1.10}").unwrap().column(0), "1.1 1.1");

@@ -1,5 +1,8 @@
 mod doubtful;
+mod ends;
 mod headers;
+mod missing;
+mod nested;
 mod spellings;
 mod time_patterns;
 
@@ -40,7 +43,8 @@ fn import(bytes: impl AsRef<[u8]>) -> Result<Imported> {
 }
 
 fn declared(columns: &[(&str, Type)]) -> Expected {
-    let columns = columns.iter().map(|&(name, kind)| ExpectedColumn { name: Some(name.into()), kind: Some(kind) });
+    let column = |name: &str, kind| ExpectedColumn { name: Some(name.into()), kind, nullable: false, required: true };
+    let columns = columns.iter().map(|&(name, kind)| column(name, Some(kind)));
     Expected { relation: "pay".into(), columns: Some(columns.collect()), declared: true }
 }
 
@@ -111,9 +115,11 @@ fn a_new_column_is_typed_only_if_nothing_is_lost() {
     let cases = [
         ("1 2.50 -3 1e3 3000000000", "1 2.5 -3 1000 3000000000"),
         ("7 007", r#""7" "007""#),
-        ("1 1234567890123456789012345", r#""1" "1234567890123456789012345""#),
-        ("0.12345678901234567890123", r#""0.12345678901234567890123""#),
-        ("0.10000000000000001", "0.1"),
+        ("1 1234567890123456789012345", "1 1234567890123456789012345"),
+        ("1 123456789012345678901234567890123456789", r#""1" "123456789012345678901234567890123456789""#),
+        ("0.12345678901234567890123", "0.12345678901234567890123"),
+        ("0.10000000000000001", "0.10000000000000001"),
+        ("12345678901234567.89 12345678901234567.88", "12345678901234567.89 12345678901234567.88"),
         ("+15551234567", r#""+15551234567""#),
         ("1e999", r#""1e999""#),
         ("TRUE false", "true false"),
@@ -132,10 +138,39 @@ fn a_new_column_is_typed_only_if_nothing_is_lost() {
 }
 
 #[test]
+fn a_short_number_is_the_decimal_that_it_spells() {
+    for digits in (0..200_000_u64).map(|count| count.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (15 + count % 49)) {
+        let mut text = digits.to_string();
+        text.insert(digits as usize % text.len(), '.');
+        let exact = text.parse::<whilom_core::Decimal>().ok().map(Value::from);
+        assert_eq!(spelled_value(&text), exact, "{text}");
+    }
+}
+
+#[test]
+fn a_known_column_warns_of_a_number_that_it_rounds() {
+    let imported =
+        import_with(format!("full_name,amount\na,0.{}", "3".repeat(50)), &Default::default(), &pay()).unwrap();
+    assert_eq!(imported.column(1), format!("0.{}", "3".repeat(38)));
+    assert!(imported.warnings().contains("rounded"));
+}
+
+#[test]
+fn a_file_s_name_becomes_a_relation_s() {
+    let name =
+        |path: &str| files::by_relation([DataFile::at(&path)].into_iter(), None).map(|all| all.into_keys().collect());
+    let cases = [("a/Edge.csv", "Edge"), ("Pay-2024 (1).csv", "pay_2024_1"), ("2024.tsv", "relation_2024")];
+    for (path, relation) in cases {
+        assert_eq!(name(path).ok(), Some(vec![Name::from(relation)]));
+    }
+    assert!(["-", "---.csv", "not.csv", "sys-tx.csv"].iter().all(|path| name(path).is_err()));
+}
+
+#[test]
 fn json_keeps_its_strings_and_its_digits() {
     let imported = import(r#"{"a": "42", "b": 1234567890123456789012345, "c": "2024-01-31", "d": {"duration": 5}}"#);
-    let values =
-        ["42".into(), "1234567890123456789012345".into(), time("2024-01-31").into(), whilom_core::Duration(5).into()];
+    let long = whilom_core::Decimal::new(1_234_567_890_123_456_789_012_345, 0).unwrap();
+    let values = ["42".into(), long.into(), time("2024-01-31").into(), whilom_core::Duration(5).into()];
     assert_eq!(imported.unwrap().rows[0].0, values);
 }
 
@@ -186,13 +221,13 @@ fn a_bad_row_is_refused_with_its_line_and_column() {
     let into_pay = |text| import_with(text, &ImportOptions::default(), &pay());
     assert_refused(into_pay("full_name,amount\n\"a\nb\",1\n\nc,many\n"), (5, 2), "\"many\" in amount");
     assert_refused(into_pay("full_name,sum\na,1\n"), (1, 1), "no column amount");
-    assert_refused(import("a,b\nx,1\ny,\n"), (3, 2), "`skip_incomplete`");
+    assert_refused(into_pay("full_name,amount\nx,1\ny,\n"), (3, 2), "`skip_incomplete`");
     assert_refused(import("a,b\nx,1\ny,2,3\n"), (3, 3), "under no column");
     assert_refused(import("a,b\nx,1\ny,\"2\nz,3\n"), (3, 2), "never closed");
     assert_refused(import("a,valid_from,valid_to\nx,2024-01-02,2024-01-01\n"), (2, 3), "must end after");
     assert_refused(import("a,valid_from\nx,2024-02-30\n"), (2, 2), "cannot be read as a time");
-    assert_refused(import("{\"a\": 1}\n{\"a\": null}\n"), (2, 1), "`skip_incomplete`");
-    assert_refused(import("{\"a\": 1}\n{\"a\": [1]}\n"), (2, 1), "no single value");
+    assert_refused(into_pay(r#"{"full_name": "a", "amount": null}"#), (1, 2), "`skip_incomplete`");
+    assert_refused(into_pay(r#"{"full_name": "a", "amount": [1]}"#), (1, 2), "cannot be read as a number");
     assert_refused(import("{\"a\": 1}\n{\"a\" 1}\n"), (2, 6), "not a JSON object");
     assert_refused(import("[{\"a\": 1},\n{\"a\": 2},"), (2, 1), "no closing ]");
     assert_refused(import(""), (1, 1), "empty");
@@ -204,7 +239,7 @@ fn incomplete_rows_can_be_skipped() {
     let options = ImportOptions { skip_incomplete: true, ..ImportOptions::default() };
     let text = "a,b,valid_to\nx,,inf\n,1,\ny,\nz,2,inf\n";
     let imported = import_with(text, &options, &Expected::default()).unwrap();
-    assert_eq!(imported.column(0), r#""" "z""#);
+    assert_eq!(imported.column(0), r#"null "z""#);
     assert_eq!((imported.table.line(0), imported.table.line(1), &imported.table.endless[..]), (3, 5, &[1][..]));
     assert!(imported.warnings().contains("skipped 2 incomplete rows, the first on line 2"));
 }

@@ -26,8 +26,7 @@ fn a_date_with_one_reading_needs_no_option() {
 #[test]
 fn a_date_that_is_refused_names_its_cause() {
     let cases = [
-        ("13/04/24", "two digits"),
-        ("13-Apr-24", "two digits"),
+        ("24/13/13", "two digits"),
         ("45395", "`time_format` serial"),
         ("1712966400", "`time_format` epoch-s"),
         ("2024-04", "`time_format`"),
@@ -41,11 +40,16 @@ fn a_date_that_is_refused_names_its_cause() {
 }
 
 #[test]
-fn grouped_thousands_are_numbers_where_the_file_shows_its_decimal_mark() {
+fn grouped_thousands_are_numbers_unless_they_may_be_lists_or_codes() {
     let cases = [
         ("a;b\n52.000;1,5\n1.234.567;2", "52000 1234567"),
         ("a,b\n\"52,000\",1.5\n980,2", "52000 980"),
         ("a;b\n1 234,5;x\n1'234,25;y", "1234.5 1234.25"),
+        ("a,b\n\"2,192,098\",x\n\"674,306\",y", "2192098 674306"),
+        ("a,b\n\"674,306\",\"2,192,098\"", "674306"),
+        ("a;b\n1.234.567;x", "1234567"),
+        ("a,b\n\"1,234\",\"1,5\"", r#""1,234""#),
+        ("a,b\n1.234.567,x", r#""1.234.567""#),
         ("a;b\n10.200.100.200;1,5", r#""10.200.100.200""#),
         ("a,b\n\"200,404\",1.5", r#""200,404""#),
         ("a,b\n555 123 456,1.5", r#""555 123 456""#),
@@ -53,7 +57,9 @@ fn grouped_thousands_are_numbers_where_the_file_shows_its_decimal_mark() {
     for (text, values) in cases {
         assert_eq!(import(text).unwrap().column(0), values);
     }
-    assert!(import("a;b\n1.234.567;x").unwrap().warnings().contains("pass `decimal`"));
+    assert!(import("a\tb\n1.234.567\tx").unwrap().warnings().contains("pass `decimal`"));
+    let guessed = import("a,b\n\"1,234\",x\n980,y").unwrap();
+    assert!(guessed.column(0) == "1234 980" && guessed.warnings().contains("`decimal` ,"));
 }
 
 #[test]

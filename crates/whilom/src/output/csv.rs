@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use whilom_core::{Interval, Type, Value};
-use whilom_import::{as_literal, escape, is_plain_text, is_validity_name};
+use whilom_import::{NULL_CELL, as_literal, escape, is_plain_text, is_usual_null, is_validity_name};
 
 use super::text::{append_text, append_time, is_mistakable};
 use super::write_each;
@@ -49,6 +49,10 @@ pub(super) fn write_rows<'a, C: Iterator<Item = Cow<'a, Value>>>(
     write_each(out, rows, |lines, (cells, spans)| {
         let start = lines.len();
         append_cells(lines, cells, &contents);
+        let is_blank = lines[start..].iter().all(|&byte| byte == b',');
+        if is_blank && !names.is_empty() && (!with_validity || spans == [Interval::ALWAYS]) {
+            lines.splice(start..start, NULL_CELL.bytes());
+        }
         if !with_validity {
             return lines.push(b'\n');
         }
@@ -102,11 +106,14 @@ struct Contents {
 impl Contents {
     #[inline]
     fn note(&mut self, value: &Value) {
+        if value.is_null() {
+            return;
+        }
         self.is_mixed |= *self.kind.get_or_insert(value.kind()) != value.kind();
         self.is_evident = self.is_evident
             || match value {
-                Value::Int(_) | Value::Float(_) | Value::Bool(_) => true,
-                Value::String(text) => is_plain_text(text),
+                Value::Int(_) | Value::Float(_) | Value::Decimal(_) | Value::Bool(_) => true,
+                Value::String(text) => is_plain_text(text) && !is_usual_null(text),
                 Value::Time(time) => time.is_finite(),
                 _ => false,
             };
@@ -146,6 +153,8 @@ fn append_cell(line: &mut Vec<u8>, value: &Value, is_mixed: bool) {
             append_quoted(line, &escape(&format!("{duration}ms")))
         }
         Value::Duration(duration) => append_quoted(line, &escape(&duration.to_string())),
+        Value::List(_) => append_quoted(line, &super::to_line(value).replace(';', "\\u003b")),
+        Value::Null => {}
         _ => append_text(line, value),
     }
 }

@@ -4,7 +4,8 @@ use std::cell::Cell;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use whilom_core::{
-    Dictionary, Duration, Error, ErrorCode, Guard, Interval, Name, Result, Time, Validity, Value, is_unprintable,
+    Decimal, Dictionary, Duration, Error, ErrorCode, Guard, Interval, Name, Result, Time, Validity, Value,
+    is_unprintable,
 };
 use whilom_import::{DataFile, read_file};
 
@@ -65,6 +66,14 @@ const AWKWARD: &[&str] = &[
     "Zoë",
     "−5",
     "null",
+    "'null",
+    "NA",
+    "NULL",
+    "\\N",
+    "[1]",
+    "[1] ",
+    "1,234,567",
+    "1/20/21",
     "_:0123456789abcdef0123456789abcdef",
 ];
 
@@ -88,12 +97,21 @@ fn values(kind: usize) -> BoxedStrategy<Value> {
             .boxed(),
         8 => any::<u64>().prop_map(Value::Statement).boxed(),
         9 => any::<[u8; 16]>().prop_map(Value::Node).boxed(),
-        _ => (0..10_usize).prop_flat_map(values).boxed(),
+        10 => (any::<i128>(), 0..100_u32, -40..10)
+            .prop_filter_map("", |(digits, shift, exponent)| Decimal::new(digits >> shift, exponent).map(Value::from))
+            .boxed(),
+        11 => prop::collection::vec((0..13_usize).prop_flat_map(values), 0..3)
+            .prop_map(|items| Value::list(items).unwrap())
+            .boxed(),
+        12 => Just(Value::Null).boxed(),
+        _ => (0..13_usize).prop_flat_map(values).boxed(),
     }
 }
 
 fn validities() -> impl Strategy<Value = Validity> {
-    let span = (prop::option::of(times()), prop::option::of(times()));
+    // An import takes an end in the year 9999 for an open one.
+    let ends = times().prop_filter("", |end| *end < Time::parse("9998-12-31").unwrap());
+    let span = (prop::option::of(times()), prop::option::of(ends));
     let span = span.prop_map(|(from, to)| Interval::new(from.unwrap_or(Time::NEG_INF), to.unwrap_or(Time::INF)));
     let validity = prop::collection::vec(span, 1..4).prop_map(Validity::from_iter);
     validity.prop_map(|valid| if valid.is_empty() { Validity::always() } else { valid })
@@ -121,13 +139,15 @@ fn import(csv: &str) -> Result<Vec<(Vec<Value>, Interval)>> {
 
 #[test]
 fn an_exported_csv_imports_unchanged() {
-    let rows = prop::collection::vec(0..12_usize, 0..4).prop_flat_map(|kinds| {
-        let row = (kinds.into_iter().map(values).collect::<Vec<_>>(), validities());
+    let rows = prop::collection::vec(0..15_usize, 0..4).prop_flat_map(|kinds| {
+        let or_null = |kind| prop_oneof![4 => values(kind), 1 => Just(Value::Null)];
+        let row = (kinds.into_iter().map(or_null).collect::<Vec<_>>(), validities());
         prop::collection::vec(row, 1..5)
     });
     let names = Just(["X", "Valid_from", "True", "Ab", "AB"]).prop_shuffle();
-    let (typed, escaped, several) = (Cell::new(0), Cell::new(0), Cell::new(0));
-    let result = runner(4000).run(&(rows, names, any::<bool>()), |(rows, names, with_validity)| {
+    let (marks, several) =
+        ([":string", "'=", ":list", "\n'null", "\"\","].map(|mark| (mark, Cell::new(0))), Cell::new(0));
+    let result = runner(6000).run(&(rows, names, any::<bool>()), |(rows, names, with_validity)| {
         let arity = rows[0].0.len();
         let with_validity = with_validity || arity == 0;
         let csv = csv_of(&names[..arity], &rows, with_validity);
@@ -136,13 +156,20 @@ fn an_exported_csv_imports_unchanged() {
         let imported = import(&csv).map_err(|e| TestCaseError::fail(format!("{e}\n{csv}")))?;
         prop_assert_eq!(&imported, &lines.collect::<Vec<_>>(), "{}", csv);
         prop_assert!(!csv.replace("\r\n", "").contains(|c| is_unprintable(c) && !"\n\t".contains(c)), "{}", csv);
-        typed.set(typed.get() + usize::from(csv.contains(":string")));
-        escaped.set(escaped.get() + usize::from(csv.contains("'=")));
+        marks.iter().for_each(|(mark, count)| count.set(count.get() + usize::from(csv.contains(mark))));
         several.set(several.get() + usize::from(imported.len() > rows.len()));
         Ok(())
     });
     result.unwrap();
-    assert!(typed.get() > 50 && escaped.get() > 50 && several.get() > 50);
+    assert!(marks.iter().all(|(_, count)| count.get() > 50) && several.get() > 50, "{marks:?}");
+}
+
+#[test]
+fn null_and_the_texts_that_may_stand_for_it_stay_apart() {
+    let rows = [Value::Null, "".into(), "NA".into(), "42".into()].map(|value| (vec![value], Validity::always()));
+    let csv = csv_of(&["X"], &rows, false);
+    assert_eq!(csv, "X:string\n'null\n\"\"\nNA\n42\n");
+    assert_eq!(import(&csv).unwrap(), rows.map(|(values, _)| (values, Interval::ALWAYS)));
 }
 
 #[test]
@@ -170,7 +197,7 @@ fn a_heading_has_a_type_only_where_the_cells_would_mislead() {
 
 #[test]
 fn every_value_comes_back_from_its_json() {
-    let result = runner(2000).run(&values(10), |value| {
+    let result = runner(2000).run(&values(13), |value| {
         let mut streamed = Vec::new();
         whilom_core::json::append(&mut streamed, &value);
         let line = to_line(&to_json(&value));

@@ -20,8 +20,13 @@ pub fn append_text(out: &mut Vec<u8>, value: &Value) {
 /// Whether a bare string would pass for a value of another type.
 #[inline]
 pub fn is_mistakable(text: &str) -> bool {
-    text.starts_with(|c: char| !c.is_alphabetic() || matches!(c, 't' | 'T' | 'f' | 'F' | 'i'))
-        && spelled_value(text).is_some()
+    match text.as_bytes() {
+        b"null" | [b'[', .., b']'] => true,
+        _ => {
+            text.starts_with(|c: char| !c.is_alphabetic() || matches!(c, 't' | 'T' | 'f' | 'F' | 'i'))
+                && spelled_value(text).is_some()
+        }
+    }
 }
 
 /// Appends what a [`Time`] displays as.

@@ -128,8 +128,12 @@ fn read_folder(
             continue;
         }
         let declaration = mentioned.get(&name).filter(|shape| shape.declared);
-        let column = |column: &whilom_lang::Column| ExpectedColumn { name: column.name.clone(), kind: column.kind };
-        let columns = declaration.map(|shape| shape.columns.iter().map(column).collect());
+        let columns = declaration.map(|shape| {
+            let column = |(at, whilom_lang::Column { name, kind, nullable }): (usize, whilom_lang::Column)| {
+                ExpectedColumn { name, kind, nullable, required: !shape.takes_null(at) }
+            };
+            shape.columns.iter().cloned().enumerate().map(column).collect()
+        });
         let expected = Expected { relation: name.clone(), columns, declared: declaration.is_some() };
         let mut gathered =
             Gathered::read(&paths, import, expected, false, &mut writing.call.dictionary, writing.call.guard)?;

@@ -16,11 +16,14 @@ impl Writing<'_> {
         let mut gathered = Gathered::read(files, options, expected, true, &mut self.call.dictionary, self.call.guard)?;
         self.report.warnings.append(&mut gathered.warnings);
         self.check_target(false, relation, gathered.names.len()).map_err(|error| gathered.locate(error, &[]))?;
-        // Only a declaration lets a stored column mix types.
+        // Only a declaration lets a stored column mix types. Its other columns take `null`, as they would without one.
         let is_new = self.writer.relation(relation)?.is_none() && !self.rules.defines(relation);
         if let Some(types) = gathered.mixed_types().filter(|_| is_new) {
-            let column =
-                |(name, kind): (&Name, _)| whilom_store::Column { name: Some(name.clone()), kind, nullable: false };
+            let column = |(name, kind): (&Name, Option<_>)| whilom_store::Column {
+                name: Some(name.clone()),
+                kind,
+                nullable: kind.is_some(),
+            };
             self.writer.declare(relation, &Vec::from_iter(gathered.names.iter().zip(types).map(column)), None)?;
         }
         self.load(relation, &gathered)?;
@@ -48,8 +51,12 @@ impl Writing<'_> {
 
     fn expected(&mut self, relation: &Name) -> Result<Expected> {
         let known = self.writer.relation(relation)?;
-        let column = |column: &whilom_store::Column| ExpectedColumn { name: column.name.clone(), kind: column.kind };
-        let columns = known.as_ref().map(|known| known.columns.iter().map(column).collect());
+        let columns = known.as_ref().map(|known| {
+            let column = |(at, whilom_store::Column { name, kind, nullable }): (usize, whilom_store::Column)| {
+                ExpectedColumn { name, kind, nullable, required: !known.takes_null(at) }
+            };
+            known.columns.iter().cloned().enumerate().map(column).collect()
+        });
         Ok(Expected { relation: relation.clone(), columns, declared: known.is_some_and(|known| known.declared) })
     }
 

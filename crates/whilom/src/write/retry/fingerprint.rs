@@ -114,6 +114,9 @@ impl Hasher {
             valid_from,
             valid_to,
             time_format,
+            timezone,
+            inclusive_end,
+            null,
             skip_incomplete,
         } = options.clone();
         let settings = [
@@ -125,6 +128,9 @@ impl Hasher {
             ("valid_from", valid_from),
             ("valid_to", valid_to),
             ("time_format", time_format),
+            ("timezone", timezone),
+            ("inclusive_end", inclusive_end.then(String::new)),
+            ("null", (!null.is_empty()).then(|| whilom_core::json::to_line(&null))),
             ("skip_incomplete", skip_incomplete.then(String::new)),
         ];
         for (name, setting) in settings {

@@ -1,0 +1,108 @@
+//! The code of each cell of a column whose reading is chosen, or why it has none.
+
+use whilom_core::{Code, Dictionary, Error, ErrorCode, Type, Value};
+
+use crate::finish::MISSING;
+use crate::scan::Scanned;
+use crate::spelling::zone::Zone;
+use crate::spelling::{Cell, Dialect, Reading};
+use crate::{input_error, quoted};
+
+/// The code of a cell that its column's reading does not fit.
+pub(super) const UNREADABLE: Code = MISSING - 1;
+
+/// Reads the cells of one column.
+pub(super) struct Encoder<'a> {
+    pub file: &'a Scanned,
+    pub column: usize,
+    pub reading: Reading<'a>,
+    pub zone: Option<&'a Zone>,
+    pub skips_incomplete: bool,
+}
+
+impl Encoder<'_> {
+    /// Appends the code of each cell.
+    pub fn encode(&self, cells: &[Cell], dictionary: &mut Dictionary, codes: &mut Vec<Code>) {
+        let is_plain = |cell: &Cell| self.reading == Reading::STRING && cell.text().is_some() && !self.is_null(cell);
+        let value = |cell| if is_plain(cell) { None } else { self.value(cell).ok().flatten() };
+        let (values, needs_value) = (Vec::from_iter(cells.iter().map(value)), self.needs_value());
+        dictionary.prefetch(cells.iter().filter(|cell| is_plain(cell)).filter_map(Cell::text));
+        dictionary.prefetch(values.iter().flatten());
+        codes.extend(cells.iter().zip(values).map(|(cell, value)| match (cell.text(), value) {
+            (Some(text), _) if text.len() > Value::MAX_BYTES => UNREADABLE,
+            (Some(text), _) if is_plain(cell) => dictionary.intern_str(text),
+            (_, Some(Value::Null)) if needs_value => MISSING,
+            (_, Some(value)) => dictionary.intern(&value),
+            _ => UNREADABLE,
+        }));
+    }
+
+    /// The cell's value if the reading fits it. The error says why a local time is no one instant.
+    #[inline]
+    fn value(&self, cell: &Cell) -> Result<Option<Value>, &'static str> {
+        if self.is_null(cell) {
+            return Ok(Some(Value::Null));
+        }
+        match (self.reading.value(cell), self.zone.zip(cell.text())) {
+            (Some(Value::Time(time)), Some((zone, text))) => {
+                self.reading.time_format().in_zone(text.trim(), time, zone).map(|time| Some(time.into()))
+            }
+            (value, _) => Ok(value),
+        }
+    }
+
+    #[inline]
+    fn is_null(&self, cell: &Cell) -> bool {
+        match cell {
+            Cell::Null => true,
+            Cell::Open("") => !self.file.columns.all[self.column].is_text,
+            _ => !self.reading.takes_text() && cell.is_missing(),
+        }
+    }
+
+    /// Whether a row with `null` here is refused or left out. Among strings, an empty cell is often just no text.
+    fn needs_value(&self) -> bool {
+        let column = &self.file.columns.all[self.column];
+        let may_be_blank = column.nullable || (self.reading.takes_text() && self.file.dialect != Dialect::Json);
+        column.required || (self.skips_incomplete && !may_be_blank)
+    }
+
+    /// Why the cell in a row has no code.
+    pub fn refusal(&self, row: usize) -> Error {
+        let (file, column) = (self.file, &self.file.columns.all[self.column]);
+        let raw = file.cells_of(self.column).nth(row).flatten().unwrap_or_default();
+        let (cell, name) = (Cell::new(&raw, file.dialect), &column.name);
+        let (text, kind) = (cell.text().unwrap_or(&raw), self.reading.kind().map_or("value", Type::name));
+        if self.is_null(&cell) {
+            return column.refuse_null(&match cell.text() {
+                None => "is null or missing".into(),
+                Some("") => "is empty".into(),
+                Some(text) => format!("is {text}"),
+            });
+        }
+        if text.len() > Value::MAX_BYTES {
+            return Error::new(ErrorCode::Limit, format!("this {name} is longer than a value's limit of 16 MiB"));
+        }
+        if let Err(cause) = self.value(&cell) {
+            return input_error(format!("{} in {name} ", quoted(text))).hint(cause).hint("; write it with its offset");
+        }
+        if matches!(cell, Cell::Unfit) {
+            let limits =
+                "a list has at most 16 MiB and 64 levels, a number 38 digits, and a string only whole characters";
+            return input_error(format!("{name} holds {}, which is no value: {limits}", quoted(text)));
+        }
+        let (code, fix) = match self.reading {
+            Reading::Time(format) => (ErrorCode::Input, format.advice(text)),
+            Reading::Number(_) if text.contains([',', '.']) => (ErrorCode::Type, "correct it, or pass <decimal>"),
+            Reading::Plain(Type::Bool) => (ErrorCode::Type, "write true or false"),
+            Reading::Plain(Type::Duration) => (ErrorCode::Type, "write it with a unit, as in 500ms, 15min or 3d"),
+            Reading::Plain(Type::List) => (ErrorCode::Type, "write it as a JSON array"),
+            Reading::Number(_) => (
+                ErrorCode::Type,
+                "correct it, pass it to <null> if it is no value, or declare the column with another type",
+            ),
+            _ => (ErrorCode::Type, "correct it, or declare the column with another type"),
+        };
+        Error::new(code, format!("{} in {name} cannot be read as a {kind}; ", quoted(text))).hint(fix)
+    }
+}
