@@ -104,7 +104,7 @@ impl Generator {
             _ => return self.term(kind, scope),
         };
         let (shape, operands) = self.pick(shapes);
-        operands.iter().fold(shape.to_owned(), |text, &kind| {
+        let text = operands.iter().fold(shape.to_owned(), |text, &kind| {
             let operand = match kind {
                 // A constant of the wrong type might be refused before any binding is tried.
                 Mixed if shape != "@" => self
@@ -114,7 +114,9 @@ impl Generator {
                 _ => self.term(kind, scope),
             };
             text.replacen('@', &operand, 1)
-        })
+        });
+        // A constant `null` where a time belongs is refused before any binding is tried.
+        if kind == Time { text.replace("null", "0") } else { text }
     }
 
     /// A division by a variable that may be zero, which a guard somewhere else mostly rules out.

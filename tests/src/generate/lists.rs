@@ -7,7 +7,7 @@ impl Generator {
     /// Mostly short and alike, so that two are often equal and a pattern often matches.
     pub(super) fn list_constant(&mut self) -> String {
         let items = Vec::from_iter((0..self.pick(&[0, 1, 2, 2, 2, 2, 3])).map(|_| self.constant(Kind::Number)));
-        if self.chance(8) {
+        if self.nested_lists && self.chance(8) {
             format!("[{}, [1]]", self.constant(Kind::Number))
         } else {
             format!("[{}]", items.join(", "))

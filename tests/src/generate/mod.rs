@@ -26,6 +26,8 @@ struct Generator {
     fractions: bool,
     /// Whether there are nulls, lists and long decimals.
     gaps: bool,
+    /// Whether a list may stand among the numbers of another. A write of such an item could have the wrong type.
+    nested_lists: bool,
     /// Whether expressions that can fail may go unguarded.
     hazards: bool,
     /// Whether the text will be stored, and so may use no parameter and no `now`.
@@ -51,6 +53,7 @@ impl Generator {
             random,
             fractions,
             gaps: false,
+            nested_lists: false,
             hazards,
             relations: Vec::new(),
             stored: true,

@@ -48,7 +48,7 @@ pub fn program(seed: u64) -> Case {
 
 /// The same with nulls, lists and long decimals among the values.
 pub fn program_with_gaps(seed: u64) -> Case {
-    program_from(Generator { gaps: true, ..Generator::new(seed) })
+    program_from(Generator { gaps: true, nested_lists: true, ..Generator::new(seed) })
 }
 
 fn program_from(mut generator: Generator) -> Case {

@@ -1,12 +1,15 @@
 //! `null` joins nothing: a variable that two positive atoms share never takes it.
 
-use super::syntax::{Atom, Expr, Formula, Var};
+use super::syntax::{Atom, Expr, Formula, Var, Vars};
 use super::value::Value;
 
 /// The body with `X != null` beside each atom that shares `X` with another, whichever sides of the `;`s hold with it.
 pub fn with_filters(body: &Formula) -> Formula {
-    filtered(body, &ways(body))
+    filtered(body, &[&(body.visible(), ways(body))])
 }
+
+/// The variables of a rule or of an aggregate's braces, and the ways in which its atoms hold together.
+type Scope<'a> = (Vars, Vec<Vec<&'a Atom>>);
 
 /// For each choice of one side of every `;`, the atoms that then hold. Those under a `not` are a scope of their own.
 fn ways(formula: &Formula) -> Vec<Vec<&Atom>> {
@@ -20,11 +23,13 @@ fn ways(formula: &Formula) -> Vec<Vec<&Atom>> {
     }
 }
 
-fn filtered(formula: &Formula, all: &[Vec<&Atom>]) -> Formula {
+fn filtered(formula: &Formula, scopes: &[&Scope]) -> Formula {
     match formula {
         Formula::Atom(atom) => {
             let is_own = |other: &&Atom| std::ptr::eq(*other, atom);
             let is_shared = |var: &Var| {
+                let (_, all) =
+                    scopes.iter().find(|(own, _)| own.contains(var)).expect("an atom's variable has a scope");
                 let mut with_it = all.iter().filter(|way| way.iter().any(is_own));
                 with_it.all(|way| way.iter().any(|other| !is_own(other) && other.vars().contains(var)))
             };
@@ -32,14 +37,20 @@ fn filtered(formula: &Formula, all: &[Vec<&Atom>]) -> Formula {
             let filters = Vec::from_iter(atom.vars().into_iter().filter(is_shared).map(filter));
             if filters.is_empty() { formula.clone() } else { Formula::And([vec![formula.clone()], filters].concat()) }
         }
-        Formula::Not(inner) => Formula::Not(with_filters(inner).into()),
+        Formula::Not(inner) => {
+            let known = scopes.iter().fold(inner.visible(), |known, (own, _)| &known | own);
+            Formula::Not(filtered(inner, &[&(known, ways(inner))]).into())
+        }
+        Formula::Aggregate { body, .. } => {
+            formula.with_children(vec![filtered(body, &[scopes, &[&(body.visible(), ways(body))]].concat())])
+        }
         Formula::And(parts) => {
-            let flat = |part| match (part, filtered(part, all)) {
+            let flat = |part| match (part, filtered(part, scopes)) {
                 (&Formula::Atom(_), Formula::And(with_filters)) => with_filters,
                 (_, other) => vec![other],
             };
             Formula::And(parts.iter().flat_map(flat).collect())
         }
-        _ => formula.with_children(formula.children().iter().map(|child| filtered(child, all)).collect()),
+        _ => formula.with_children(formula.children().iter().map(|child| filtered(child, scopes)).collect()),
     }
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::arithmetic::{Computed, Faults};
 use super::forms::{self, Forms};
 use super::instants::{Instants, Window};
+use super::joins::with_filters;
 use super::order::{ordered, ordered_from};
 use super::solve::{Binding, Solution, Solver, Tables};
 use super::syntax::{Expr, Formula, Head, Rule, Suffix, Var};
@@ -199,8 +200,9 @@ impl World {
         if !forms::is_stratified(&rule.body, component) {
             return Err(Undecided::Invalid);
         }
+        let filtered = with_filters(&rule.body);
         let literals =
-            if let Formula::And(literals) = &rule.body { &literals[..] } else { std::slice::from_ref(&rule.body) };
+            if let Formula::And(literals) = &filtered { &literals[..] } else { std::slice::from_ref(&filtered) };
         let starting_at = |position: usize| {
             let Formula::Atom(atom) = &literals[position] else { return None };
             let plain = atom.expressions().all(|term| !matches!(term, Expr::Apply(..))) && atom.suffix == Suffix::None;

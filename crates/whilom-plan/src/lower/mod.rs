@@ -40,7 +40,7 @@ pub(crate) fn lower(goal: &checked::Rule, rulebook: &dyn Rulebook) -> (Vec<Relat
     lowering.ids = names.iter().cloned().zip(0..).collect();
     lowering.relations = names.iter().map(named).collect();
     lowering.find_components(&sources);
-    lowering.nulls = NullColumns::find(&names, &sources, rulebook);
+    lowering.nulls = NullColumns::find(arities.keys(), &names, &sources, rulebook);
     for (id, (name, sources)) in names.into_iter().zip(sources).enumerate() {
         lowering.component = Some(lowering.components[id]);
         let stored = Stored::current(name, lowering.relations[id].arity);

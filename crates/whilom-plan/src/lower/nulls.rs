@@ -19,13 +19,18 @@ pub(super) struct NullColumns(HashMap<Name, Vec<usize>>);
 pub fn null_columns(relation: &Name, rulebook: &dyn Rulebook) -> Vec<usize> {
     let mut sources = Vec::new();
     let names = reach([relation], [], |name| sources.push_mut(rulebook.rules(name)).clone(), |_, _| true);
-    NullColumns::find(&names, &sources, rulebook).0.remove(relation).unwrap_or_default()
+    NullColumns::find(names.iter(), &names, &sources, rulebook).0.remove(relation).unwrap_or_default()
 }
 
 impl NullColumns {
-    /// `sources` has the rules of each of `names`, which are all that those rules read.
-    pub fn find(names: &[Name], sources: &[Vec<Arc<Rule>>], rulebook: &dyn Rulebook) -> Self {
-        let stored = names.iter().map(|name| (name.clone(), rulebook.null_columns(name)));
+    /// `read` are all the relations that are read, and `sources` has the rules of each of `names`.
+    pub fn find<'n>(
+        read: impl Iterator<Item = &'n Name>,
+        names: &[Name],
+        sources: &[Vec<Arc<Rule>>],
+        rulebook: &dyn Rulebook,
+    ) -> Self {
+        let stored = read.map(|name| (name.clone(), rulebook.null_columns(name)));
         let (mut found, mut has_grown) = (Self(stored.filter(|(_, columns)| !columns.is_empty()).collect()), true);
         while std::mem::take(&mut has_grown) {
             // A relation tends to come before those that it reads.
