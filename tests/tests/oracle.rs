@@ -71,7 +71,7 @@ const STRUCTURES: &str = "aggregate on threads | alternative over its budget | c
     | index with long timed groups | interleaving resumed | intersection \
     | intersection with marks | keys from hashed to direct | keys in runs \
     | larger side scanned | loaded after requests | loaded to intersect | output compacted \
-    | radix sort | recursion partitioned | requests interleaved | rule planned again \
+    | radix sort | range sought | recursion partitioned | requests interleaved | rule planned again \
     | set from bitmap to hashed | set from hashed to bitmap | set from inline to bitmap \
     | set from inline to hashed | set grown | sort in buckets | source probed \
     | threads by range | threads by shard | timed delta sorted by key | timed set direct \

@@ -6,6 +6,7 @@ mod specs {
     pub mod coded;
     pub mod host;
     pub mod proof;
+    pub mod ranges;
     pub mod render;
     pub mod requests;
     pub mod session;
@@ -15,7 +16,7 @@ mod specs {
 use std::path::Path;
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use specs::{coded, requests, transcript};
+use specs::{coded, ranges, requests, transcript};
 use whilom::Backend;
 
 /// Each file backend, and memory with demand off.
@@ -29,7 +30,7 @@ fn main() {
             trials.push(Trial::test(test_name(&capability, &name), move || Ok(transcript::check(&steps, &MODES)?)));
         }
     }
-    for &(capability, name, test) in coded::SCENARIOS.iter().chain(requests::SCENARIOS) {
+    for &(capability, name, test) in coded::SCENARIOS.iter().chain(ranges::SCENARIOS).chain(requests::SCENARIOS) {
         trials.push(Trial::test(test_name(capability, name), move || coded::on_each_backend(test)));
     }
     let (specs, tests) =

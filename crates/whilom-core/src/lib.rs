@@ -2,6 +2,7 @@
 //!
 //! This crate knows nothing of rules or storage, and never reads the clock.
 
+mod bound;
 mod checked;
 mod decimal;
 mod dictionary;
@@ -22,6 +23,7 @@ mod validity;
 mod value;
 pub mod wording;
 
+pub use bound::Bound;
 pub use checked::{checked_time, checked_value};
 pub use decimal::{Decimal, ExactSum, ParseDecimalError};
 pub use dictionary::{Code, Dictionary};

@@ -59,7 +59,13 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
         }
         let relation = &context.plan.relations[id];
         let window = context.window(relation.reach);
+        let sought = context.ranges.get(&id).filter(|range| range.is_sought);
         let rows = match &relation.definition {
+            Definition::Stored(stored) if let Some(range) = sought => Arc::new(context.intern(|dictionary| {
+                context.env.tuning.note("range sought");
+                self.source.seek(stored, &range.bounds, (&[], &Rows::unit()), window, dictionary)
+            })?),
+            _ if let Some(whole) = context.stand_in(id) => return self.load(whole).map(|whole| self.keep(id, whole)),
             Definition::Stored(stored) => context.intern(|dictionary| self.source.scan(stored, window, dictionary))?,
             Definition::Facts(facts) => Arc::new(context.intern(|dictionary| {
                 let mut rows = Rows::new(relation.arity, false);
@@ -89,6 +95,7 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
         match relation.definition {
             _ if !relation.needs.is_empty() => false,
             _ if !estimate.indexed || !context.settings.demand => true,
+            _ if context.stand_in(id).is_some_and(|whole| context.loaded[whole].get().is_some()) => true,
             _ if relation.trace != Trace::Off => false,
             Definition::Stored(_) => keys > 1 && keys.saturating_mul(probe_cost) > estimate.rows,
             _ if keys < tuning.load_from_keys => false,
@@ -203,7 +210,9 @@ impl<'l, 'a> Loader<'l, 'a> {
             Definition::Stored(stored) => {
                 context.env.tuning.note("source probed");
                 let window = context.window(relation.reach);
-                context.intern(|dictionary| self.source.probe(stored, &index.keys, keys, window, dictionary))?
+                let bounds = context.ranges.get(&id).map_or(&[][..], |range| &range.bounds);
+                context
+                    .intern(|dictionary| self.source.seek(stored, bounds, (&index.keys, keys), window, dictionary))?
             }
             Definition::Aggregate { input, .. } => {
                 self.aggregate(id, *input, normalize(&[keys], &relation.needs, false, context.env)?)?

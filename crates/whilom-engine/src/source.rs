@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use whilom_core::{Dictionary, Interval, Result, Rows};
+use whilom_core::{Bound, Dictionary, Interval, Result, Rows};
 use whilom_plan::Stored;
 
 /// Where stored relations come from. Rows may repeat, overlap and come in any order; intervals come whole, and
@@ -23,6 +23,24 @@ pub trait Source {
         window: Interval,
         dictionary: &mut Dictionary,
     ) -> Result<Rows>;
+
+    /// About how many rows a [`Source::seek`] with no columns would read, if it would cost less than a scan.
+    fn rows_within(&mut self, _relation: &Stored, _bounds: &[(usize, Bound)]) -> Result<Option<usize>> {
+        Ok(None)
+    }
+
+    /// A probe that may leave out the rows of which one of `bounds` is false. Each has its column. It has no columns,
+    /// and one empty key, only where [`Source::rows_within`] gave a number.
+    fn seek(
+        &mut self,
+        relation: &Stored,
+        _bounds: &[(usize, Bound)],
+        (columns, keys): (&[usize], &Rows),
+        window: Interval,
+        dictionary: &mut Dictionary,
+    ) -> Result<Rows> {
+        self.probe(relation, columns, keys, window, dictionary)
+    }
 }
 
 /// What a source knows of a relation without reading it.

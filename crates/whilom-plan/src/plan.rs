@@ -7,6 +7,7 @@ use whilom_core::Name;
 use whilom_lang::checked;
 
 use crate::lower::{Rulebook, lower};
+use crate::narrow::narrow;
 use crate::relation::{Constant, Definition, Relation, Stored, mark_sites};
 use crate::rule::{RelationId, RelationRef, Rule};
 use crate::strata::stratify;
@@ -45,9 +46,19 @@ type TasksByColumns = HashMap<Vec<usize>, Arc<[Task]>>;
 impl Plan {
     /// Plans a goal, whose one head gives the columns and may have a time suffix. The head's name is not read.
     pub fn new(goal: &checked::Rule, rulebook: &dyn Rulebook) -> Self {
+        Self::rewritten(goal, rulebook, narrow)
+    }
+
+    /// The same with no copies of relations for ranges, as the plans for a change and a trace need.
+    pub(crate) fn without_ranges(goal: &checked::Rule, rulebook: &dyn Rulebook) -> Self {
+        Self::rewritten(goal, rulebook, |_| {})
+    }
+
+    fn rewritten(goal: &checked::Rule, rulebook: &dyn Rulebook, rewrite: fn(&mut Vec<Relation>)) -> Self {
         let (mut relations, constants, parameters) = lower(goal, rulebook);
         let goal = relations.len() - 1;
         closure::make_linear(&mut relations);
+        rewrite(&mut relations);
         mark_sites(&mut relations, 0);
         Self::assemble(relations, goal, constants, parameters)
     }

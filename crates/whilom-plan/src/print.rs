@@ -49,7 +49,10 @@ impl Printer<'_> {
     fn relation(&self, id: RelationId) -> String {
         let (relation, own) = (&self.plan.relations[id], RelationRef::Plan(id));
         match &relation.definition {
-            Definition::Stored(_) => String::new(),
+            Definition::Stored(_) => relation.narrowing.as_ref().map_or(String::new(), |narrowing| {
+                let limits = list(&narrowing.limits, |(column, limit)| self.condition(&limit.of(*column)));
+                format!("{} is read where {limits}.\n", self.atom(&Atom::new(own, first_vars(relation.arity))))
+            }),
             Definition::Rules(rules) => self.rules(own, rules),
             Definition::Facts(facts) => String::from_iter(facts.iter().map(|(values, span)| {
                 let when = if *span == Interval::ALWAYS { String::new() } else { format!(" {span:?}") };

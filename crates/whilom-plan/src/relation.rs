@@ -3,6 +3,7 @@
 use whilom_core::{Interval, Name, Place, Value};
 use whilom_lang::checked::Aggregation;
 
+use crate::narrow::Narrowing;
 use crate::reach::Reach;
 use crate::rule::{Atom, RelationId, Role, Rule, Site};
 
@@ -115,6 +116,8 @@ pub struct Relation {
     pub stratum: usize,
     /// What a traced evaluation does with it.
     pub trace: Trace,
+    /// If it is a copy of a stored relation, the rows that it may leave out.
+    pub narrowing: Option<Box<Narrowing>>,
 }
 
 impl Relation {
@@ -131,6 +134,7 @@ impl Relation {
             reach: Reach::NONE,
             stratum: 0,
             trace: Trace::Off,
+            narrowing: None,
         }
     }
 

@@ -10,7 +10,7 @@ impl Plan {
     /// Plans a goal as [`Plan::new`] does, and traces each named relation as `trace` says. A binding on which a
     /// computation fails is left out, and is no error.
     pub fn traced(goal: &checked::Rule, rulebook: &dyn Rulebook, trace: &dyn Fn(&str) -> Trace) -> Self {
-        let mut plan = Self::new(goal, rulebook);
+        let mut plan = Self::without_ranges(goal, rulebook);
         for relation in &mut plan.relations {
             relation.trace = relation.name.as_deref().map_or(Trace::Off, trace);
         }

@@ -80,8 +80,21 @@ const RIGHT: &str = "p(X, Y) :- e(X, Y). p(X, Z) :- e(X, Y), p(Y, Z).";
 fn arguments_become_variables_and_constants() {
     prints(
         plan("next(X + 1) :- e(X, X), f(X, _), X < $most. ?- next(3)."),
-        "next(C) :- B = A, e(A, B), f(A, _), A < $most, C = (A + 1).
+        "f(A, B) is read where A < $most.
+         e(A, B) is read where A < $most.
+         next(C) :- B = A, e(A, B), f(A, _), A < $most, C = (A + 1).
          goal() :- next(3).",
+    );
+}
+
+#[test]
+fn a_limit_passes_through_a_simple_rule_and_no_other() {
+    prints(
+        plan("flip(Y, X) :- e(X, Y). half(X) :- m(X), X / 2 > 1. ?- flip(X, _), half(X), Low = 2, Low + 1 < X."),
+        "e(A, B) is read where B > (2 + 1).
+         flip(A, B) :- e(B, A).
+         half(A) :- m(A), (A / 2) > 1.
+         goal(A, B) :- flip(A, _), half(A), B = 2, (B + 1) < A.",
     );
 }
 

@@ -23,6 +23,17 @@ impl Comparison {
         ["=", "!=", "<", "<=", ">", ">="][self as usize]
     }
 
+    /// The comparison that says the same with its sides swapped.
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::Equal | Self::NotEqual => self,
+            Self::Less => Self::Greater,
+            Self::LessOrEqual => Self::GreaterOrEqual,
+            Self::Greater => Self::Less,
+            Self::GreaterOrEqual => Self::LessOrEqual,
+        }
+    }
+
     /// Whether it holds, or a `type` error that names the values. `null` is in no order.
     #[inline]
     pub fn holds(self, left: &Value, right: &Value) -> Result<bool> {

@@ -39,7 +39,7 @@ impl Context<'_> {
         let mut total = Description { rows: 0, timed: false, indexed: true };
         for &id in stratum {
             let own = match &self.plan.relations[id].definition {
-                Definition::Stored(stored) => source.describe(stored)?,
+                Definition::Stored(stored) => self.describe(id, stored, source)?,
                 Definition::Facts(facts) => Description {
                     rows: facts.len(),
                     timed: facts.iter().any(|fact| fact.1 != Interval::ALWAYS),

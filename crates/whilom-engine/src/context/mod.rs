@@ -1,12 +1,15 @@
 //! What all threads of one evaluation share.
 
 mod estimates;
+mod ranges;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard};
 
 use whilom_core::{Charge, Code, Dictionary, Error, ErrorCode, Guard, Interval, Result, Time, Value};
-use whilom_plan::{Constant, Plan, Reach, Term};
+use whilom_plan::{Constant, Plan, Reach, RelationId, Term};
 
+use self::ranges::Range;
 use crate::data::Env;
 use crate::data::relation::Relation;
 use crate::failure::Failures;
@@ -49,6 +52,8 @@ pub(crate) struct Context<'a> {
     pub constants: Vec<Code>,
     /// For each relation, what is known before it is read. `timed` is never false of one that has intervals.
     pub estimates: Vec<Description>,
+    /// For each stored relation that is read within bounds, those.
+    pub ranges: BTreeMap<RelationId, Range>,
     /// Each relation that has been read or derived in full.
     pub loaded: Vec<OnceLock<Arc<Relation<'a>>>>,
     pub failures: Failures,
@@ -97,6 +102,7 @@ impl<'a> Context<'a> {
             env: Env { guard: settings.guard, tuning: settings.tuning },
             constants: plan.constants.iter().map(code).collect::<Result<_>>()?,
             estimates: vec![Description::default(); plan.relations.len()],
+            ranges: BTreeMap::new(),
             loaded: plan.relations.iter().map(|_| OnceLock::new()).collect(),
             failures: Failures::default(),
             profile: Profile::default(),

@@ -60,7 +60,8 @@ impl Plan {
         change: &dyn Change,
         sought: Sought,
     ) -> Option<Self> {
-        let Self { relations, goal: goal_id, strata, mut constants, parameters, .. } = Self::new(goal, rulebook);
+        let Self { relations, goal: goal_id, strata, mut constants, parameters, .. } =
+            Self::without_ranges(goal, rulebook);
         let plain = Some(relations.clone());
         let (before, deltas) = ((0..relations.len()).collect(), relations.iter().map(|_| Default::default()).collect());
         let mut rewrite = Rewrite { before, deltas, relations, change, sought, place: &goal.place };

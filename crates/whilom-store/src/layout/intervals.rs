@@ -10,7 +10,7 @@ use whilom_core::{Interval, Result, Time, Validity};
 use whilom_tree::Cursor;
 use whilom_tree::bytes::{Bytes, Put, Reader, big_endian, cut_short};
 
-use super::cell;
+use super::cell::{self, CellRanges, Placed};
 
 const DAY: i64 = 86_400_000;
 
@@ -162,9 +162,29 @@ pub struct IntervalScan<'a> {
     pub space_len: usize,
     /// How many cells come before the interval key.
     pub cells: usize,
+    /// Where the cell after the prefix must lie.
+    pub ranges: Option<&'a CellRanges>,
 }
 
 impl IntervalScan<'_> {
+    #[inline]
+    fn place(&self, key: &[u8]) -> Placed<'_> {
+        self.ranges.map_or(Placed::Inside, |ranges| ranges.place(&key[self.prefix.len()..]))
+    }
+
+    /// Whether it has fewer than `limit` entries, whatever their intervals.
+    pub fn is_shorter(&self, cursor: &mut Cursor, limit: u64) -> Result<bool> {
+        cursor.seek(self.prefix)?;
+        for _ in 0..limit {
+            match cursor.next(self.prefix)?.map_or(Placed::After, |(key, _)| self.place(key)) {
+                Placed::Inside => {}
+                Placed::Before(next) => cursor.seek(&[self.prefix, next].concat())?,
+                Placed::After => return Ok(true),
+            }
+        }
+        Ok(false)
+    }
+
     /// Visits at least the entries whose interval meets `window`, and few others.
     #[inline]
     pub fn visit(
@@ -176,6 +196,14 @@ impl IntervalScan<'_> {
         cursor.seek(self.prefix)?;
         let mut misses = 0;
         while let Some((key, value)) = cursor.next(self.prefix)? {
+            match self.place(key) {
+                Placed::Inside => {}
+                Placed::Before(next) => {
+                    cursor.seek(&[self.prefix, next].concat())?;
+                    continue;
+                }
+                Placed::After => break,
+            }
             let (cells, rest) = cell::split(key.get(self.space_len..).ok_or_else(cut_short)?, self.cells)?;
             let mut rest = Reader(rest);
             let (level, start) = read(&mut rest)?;

@@ -7,6 +7,7 @@ use whilom_tree::bytes::{Bytes, Put, Reader};
 
 use super::Table;
 use crate::Tx;
+use crate::layout::cell::CellRanges;
 use crate::layout::intervals::{self, IntervalEntry, IntervalScan, Spans};
 use crate::layout::{KeySpace, Kind, Lookup, Versions, cell};
 
@@ -47,6 +48,10 @@ pub struct Finder<'a> {
     table: Table<'a>,
     /// The bound columns, ascending.
     columns: &'a [usize],
+    /// The rows outside these may be left out.
+    ranges: &'a [CellRanges],
+    /// Whether the index of a column with ranges may be read in the place of a bound column's.
+    tries_ranges: bool,
     tx: Tx,
     cursors: Cursors<'a>,
     versions: Option<Box<Versions<'a>>>,
@@ -65,27 +70,36 @@ impl<'a> Cursors<'a> {
 }
 
 /// The entries of one index that start with some of a key's cells.
-struct Path {
+struct Path<'a> {
     space: KeySpace,
     prefix: Bytes,
     space_len: usize,
     /// How many of the key's cells the prefix has.
     bound: usize,
+    /// Where the next cell must lie.
+    ranges: Option<&'a CellRanges>,
 }
 
-impl Path {
+impl Path<'_> {
     fn new<'c>(space: KeySpace, cells: impl Iterator<Item = &'c [u8]>) -> Self {
         let mut prefix = space.key(&[]);
         let space_len = prefix.len();
         let bound = cells.map(|cell| prefix.bytes(cell)).count();
-        Self { space, prefix, space_len, bound }
+        Self { space, prefix, space_len, bound, ranges: None }
     }
 }
 
 impl<'a> Finder<'a> {
     /// A finder of the versions that were live in `tx`.
     pub fn new(lookup: Lookup<'a>, table: Table<'a>, columns: &'a [usize], tx: Tx) -> Self {
-        Self { lookup, table, columns, tx, cursors: Cursors(SmallVec::new()), versions: None }
+        let cursors = Cursors(SmallVec::new());
+        Self { lookup, table, columns, ranges: &[], tries_ranges: false, tx, cursors, versions: None }
+    }
+
+    /// The same, but it may leave out the rows outside `ranges`. For one key it is worth finding out whether a range
+    /// has fewer entries than the key.
+    pub fn within(self, ranges: &'a [CellRanges], has_one_key: bool) -> Self {
+        Self { ranges, tries_ranges: has_one_key && !ranges.is_empty(), ..self }
     }
 
     /// Visits the versions whose bound columns have the cells of `key`. Those that miss `window` may be left out, and
@@ -109,9 +123,19 @@ impl<'a> Finder<'a> {
         Ok(())
     }
 
-    /// The path through an index that is ordered by `order`, as far as those columns are bound.
-    fn path(&self, space: KeySpace, order: impl Iterator<Item = usize>, key: &[&[u8]]) -> Path {
-        Path::new(space, order.map_while(|column| key.get(self.columns.binary_search(&column).ok()?).copied()))
+    /// The path through an index that is ordered by `order`, as far as those columns are bound, and then within the
+    /// ranges of the next.
+    fn path(&self, space: KeySpace, order: impl Iterator<Item = usize> + Clone, key: &[&[u8]]) -> Path<'a> {
+        let cells = order.clone().map_while(|column| key.get(self.columns.binary_search(&column).ok()?).copied());
+        let path = Path::new(space, cells);
+        let ranges = self.ranges.iter().find(|ranges| order.clone().nth(path.bound) == Some(ranges.column));
+        Path { ranges, ..path }
+    }
+
+    /// The same through the index that a column leads.
+    fn path_from(&self, kind: Kind, column: usize, key: &[&[u8]]) -> Path<'a> {
+        let space = kind.of(self.table.number, column);
+        self.path(space, (column..self.table.arity).chain(0..column).take(self.key_cells(space)), key)
     }
 
     /// How many cells an index's keys have.
@@ -124,16 +148,17 @@ impl<'a> Finder<'a> {
     }
 
     /// The index that is led by all the bound columns or, failing that, the one with the fewest entries for the key.
-    fn best_path(&mut self, kind: Kind, key: &[&[u8]]) -> Result<Path> {
+    fn best_path(&mut self, kind: Kind, key: &[&[u8]]) -> Result<Path<'a>> {
         let mut paths = Vec::new();
         for (&column, _) in self.columns.iter().zip(key).filter(|(column, cell)| self.table.indexes(**column, cell)) {
-            let space = kind.of(self.table.number, column);
-            let order = (column..self.table.arity).chain(0..column).take(self.key_cells(space));
-            let path = self.path(space, order, key);
-            if path.bound == key.len() {
+            let path = self.path_from(kind, column, key);
+            if path.bound == key.len() && (path.ranges.is_some() || !self.tries_ranges) {
                 return Ok(path);
             }
             paths.push(path);
+        }
+        if self.tries_ranges {
+            paths.extend(self.ranges.iter().map(|ranges| self.path_from(kind, ranges.column, key)));
         }
         if paths.len() < 2 {
             return Ok(paths.pop().unwrap_or_else(|| Path::new(kind.of(self.table.number, 0), [].into_iter())));
@@ -141,7 +166,7 @@ impl<'a> Finder<'a> {
         let mut limit = 8;
         loop {
             for (at, path) in paths.iter().enumerate() {
-                if self.is_shorter(path, limit)? {
+                if self.scan(path).is_shorter(self.cursors.get(self.lookup, path.space), limit)? {
                     return Ok(paths.swap_remove(at));
                 }
             }
@@ -149,19 +174,9 @@ impl<'a> Finder<'a> {
         }
     }
 
-    fn is_shorter(&mut self, path: &Path, limit: u64) -> Result<bool> {
-        let cursor = self.cursors.get(self.lookup, path.space);
-        cursor.seek(&path.prefix)?;
-        for _ in 0..limit {
-            if cursor.next(&path.prefix)?.is_none() {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
     fn scan<'p>(&self, path: &'p Path) -> IntervalScan<'p> {
-        IntervalScan { prefix: &path.prefix, space_len: path.space_len, cells: self.key_cells(path.space) }
+        let Path { ref prefix, space, space_len, ranges, .. } = *path;
+        IntervalScan { prefix, space_len, cells: self.key_cells(space), ranges }
     }
 
     fn follow(
@@ -172,7 +187,7 @@ impl<'a> Finder<'a> {
         visit: &mut impl FnMut(&Hit) -> Result<()>,
     ) -> Result<()> {
         let scan = self.scan(path);
-        let Self { lookup, table, columns, tx, ref mut cursors, ref mut versions } = *self;
+        let Self { lookup, table, columns, tx, ref mut cursors, ref mut versions, .. } = *self;
         let mut visit = |hit: &Hit| {
             let bound = || hit.cells().enumerate().filter(|(column, _)| columns.contains(column)).map(|(_, cell)| cell);
             if path.bound == key.len() || bound().eq(key.iter().copied()) { visit(hit) } else { Ok(()) }

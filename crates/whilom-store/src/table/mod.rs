@@ -50,7 +50,8 @@ impl Table<'_> {
         self.arity > MAX_NARROW_ARITY
     }
 
-    fn holds_rows(self, column: usize) -> bool {
+    /// Whether a column's indexes hold whole rows, and not only ids.
+    pub fn holds_rows(self, column: usize) -> bool {
         column == 0 || !self.is_wide()
     }
 

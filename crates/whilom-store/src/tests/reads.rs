@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use whilom_core::{Dictionary, Guard, Interval, Value};
+use whilom_core::{Bound, Comparison, Dictionary, Guard, Interval, Value};
 
 use super::model::{Model, Row};
 use super::{Dice, RELATIONS, decode, encode, sorted, window};
@@ -54,7 +54,34 @@ fn check_rows(view: &View, read: Selection, mut rows: Vec<Row>, dice: &mut Dice)
         let expected: Vec<_> = rows.iter().filter(|(values, _)| keys.contains(&key_of(values))).cloned().collect();
         dice.note("probe of the past", view.tx() < view.latest() && !expected.is_empty());
         assert_eq!(decode(&found.unwrap(), &dictionary), expected, "{read:?} by {columns:?}");
+        if read.arity > 0 {
+            let key = dice.rng.choice(&rows).map(|(values, _)| vec![key_of(values)]);
+            check_seek(view, read, &rows, (&columns, &key.filter(|_| dice.rng.bool()).unwrap_or(keys.clone())), dice);
+        }
     }
+}
+
+/// A seek finds no row that a probe would not, and leaves out only those of which a bound is false.
+fn check_seek(view: &View, read: Selection, rows: &[Row], (columns, keys): (&[usize], &[Row]), dice: &mut Dice) {
+    use Comparison::{Greater, GreaterOrEqual, Less, LessOrEqual};
+    let bound = |dice: &mut Dice| match dice.value() {
+        Value::String(text) if dice.rng.bool() => Bound::Prefix(text[..dice.rng.usize(..=text.len())].into()),
+        value => Bound::Compare(dice.rng.choice([Less, LessOrEqual, Greater, GreaterOrEqual]).unwrap(), value),
+    };
+    let bounds = Vec::from_iter((0..dice.rng.usize(1..4)).map(|_| (dice.rng.usize(..read.arity), bound(dice))));
+    let is_false = |values: &[Value], (column, bound): &(usize, Bound)| match bound {
+        Bound::Compare(how, other) => how.holds(&values[*column], other) == Ok(false),
+        Bound::Prefix(prefix) => values[*column].as_str().is_some_and(|text| !text.starts_with(&**prefix)),
+    };
+    let is_needed = |(values, _): &&Row| !bounds.iter().any(|bound| is_false(values, bound));
+    let has_key = |(values, _): &&Row| keys.iter().any(|(key, _)| columns.iter().map(|&at| &values[at]).eq(key));
+    let (mut dictionary, probed) = (Dictionary::default(), Vec::from_iter(rows.iter().filter(has_key).cloned()));
+    let keys = encode(keys, columns.len(), &mut dictionary);
+    let found = view.seek(read, &bounds, (columns, &keys), &mut dictionary, &Guard::default()).unwrap();
+    let found = decode(&found, &dictionary);
+    assert!(found.iter().filter(is_needed).eq(probed.iter().filter(is_needed)), "{read:?} by {columns:?} {bounds:?}");
+    assert!(found.iter().all(|row| probed.contains(row)));
+    dice.note("seek that left rows out", found.len() < probed.len());
 }
 
 fn check_changes(view: &View, read: Selection, earlier: &Model, model: &Model, dice: &mut Dice) {

@@ -2,6 +2,7 @@
 
 mod changes;
 mod log;
+mod ranges;
 mod rows;
 mod system;
 

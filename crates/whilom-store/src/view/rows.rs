@@ -1,12 +1,13 @@
 //! Scans and probes.
 
-use whilom_core::{Dictionary, Guard, Result, Rows, Value, parallel};
+use whilom_core::{Bound, Dictionary, Guard, Result, Rows, Value, parallel};
 use whilom_tree::Entries;
 use whilom_tree::bytes::Bytes;
 
 use super::{System, View};
 use crate::codes::Tuples;
 use crate::collect::RowCollector;
+use crate::layout::cell::CellRanges;
 use crate::layout::{Kind, Lookup, cell};
 use crate::table::{Finder, Table};
 use crate::{Part, Selection};
@@ -42,12 +43,61 @@ impl View {
         dictionary: &mut Dictionary,
         guard: &Guard,
     ) -> Result<Rows> {
+        self.seek(selection, &[], (columns, keys), dictionary, guard)
+    }
+
+    /// The same, but it may leave out the rows of which one of `bounds` is false. Each has its column.
+    pub fn seek(
+        &self,
+        selection: Selection,
+        bounds: &[(usize, Bound)],
+        (columns, keys): (&[usize], &Rows),
+        dictionary: &mut Dictionary,
+        guard: &Guard,
+    ) -> Result<Rows> {
         let keys = Tuples::new(&[keys], dictionary, guard)?.cells;
         if let Some(system) = System::computed(selection.relation) {
             let mut out = RowCollector::new(selection, guard);
             self.probe_system(system, selection, columns, &keys, &mut out, guard)?;
             return out.finish(self.lookup(), dictionary);
         }
+        let rows = self.with_table(selection, |table| {
+            let mut ranges = CellRanges::of_bounds(bounds);
+            ranges.retain(|ranges| ranges.column < table.arity && !columns.contains(&ranges.column));
+            if columns.is_empty() {
+                ranges = Vec::from_iter(self.narrowest(table, selection, &ranges)?.map(|(own, _)| own.clone()));
+            }
+            let finder = || Finder::new(self.lookup(), table, columns, self.tx).within(&ranges, keys.len() == 1);
+            let parts = match columns.strip_suffix(&[table.arity]) {
+                _ if columns.is_empty() && ranges.is_empty() && !keys.is_empty() => {
+                    self.scan_in_parts(table, selection, guard)?
+                }
+                None if keys.len() >= 2 * KEYS_A_THREAD => probe_in_parts(finder, selection, &keys, guard)?,
+                own_columns => {
+                    let mut out = RowCollector::new(selection, guard);
+                    if let Some(own_columns) = own_columns {
+                        self.probe_ids(table, own_columns, &keys, &mut out)?;
+                    } else {
+                        let mut finder = finder();
+                        keys.each_distinct_key(|key| collect(&mut finder, key, selection, &mut out))?;
+                    }
+                    return out.finish(self.lookup(), dictionary);
+                }
+            };
+            let mut parts = parts.into_iter().map(|part| part.finish(self.lookup(), dictionary));
+            let first = parts.next().unwrap_or_else(|| Ok(Rows::new(selection.arity, false)))?;
+            parts.try_fold(first, |mut all, more| more.map(|more| all.append(&more)).map(|()| all))
+        })?;
+        Ok(rows.unwrap_or_else(|| Rows::new(selection.arity, false)))
+    }
+
+    /// Reads the table that has a selection's rows, if there is one.
+    #[inline]
+    pub(super) fn with_table<T>(
+        &self,
+        selection: Selection,
+        read: impl FnOnce(Table) -> Result<T>,
+    ) -> Result<Option<T>> {
         let (beliefs, schema);
         let table = if selection.part == Part::Beliefs {
             beliefs = self.belief_schema(selection.relation)?;
@@ -56,26 +106,16 @@ impl View {
             schema = self.layout(selection.relation)?;
             schema.as_ref().map(|schema| schema.table())
         };
-        let Some(table) = table.filter(|table| selection.fits(*table)) else {
-            return Ok(Rows::new(selection.arity, false));
+        table.filter(|table| selection.fits(*table)).map(read).transpose()
+    }
+
+    /// How many statements or beliefs a selection is from.
+    pub(super) fn count(&self, selection: Selection) -> Result<usize> {
+        let count = match selection.part {
+            Part::Beliefs => self.beliefs(selection.relation)?.map_or(0, |beliefs| beliefs.rows),
+            _ => self.relation(selection.relation)?.map_or(0, |relation| relation.statements),
         };
-        let parts = match columns.strip_suffix(&[table.arity]) {
-            _ if columns.is_empty() && !keys.is_empty() => self.scan_in_parts(table, selection, guard)?,
-            None if keys.len() >= 2 * KEYS_A_THREAD => self.probe_in_parts(table, selection, columns, &keys, guard)?,
-            own_columns => {
-                let mut out = RowCollector::new(selection, guard);
-                if let Some(own_columns) = own_columns {
-                    self.probe_ids(table, own_columns, &keys, &mut out)?;
-                } else {
-                    let mut finder = Finder::new(self.lookup(), table, columns, self.tx);
-                    keys.each_distinct_key(|key| collect(&mut finder, key, selection, &mut out))?;
-                }
-                return out.finish(self.lookup(), dictionary);
-            }
-        };
-        let mut parts = parts.into_iter().map(|part| part.finish(self.lookup(), dictionary));
-        let first = parts.next().unwrap_or_else(|| Ok(Rows::new(selection.arity, false)))?;
-        parts.try_fold(first, |mut all, more| more.map(|more| all.append(&more)).map(|()| all))
+        Ok(usize::try_from(count).unwrap_or(usize::MAX))
     }
 
     fn scan_in_parts<'a>(
@@ -84,11 +124,7 @@ impl View {
         selection: Selection<'a>,
         guard: &'a Guard,
     ) -> Result<Vec<RowCollector<'a>>> {
-        let count = match selection.part {
-            Part::Beliefs => self.beliefs(selection.relation)?.map_or(0, |beliefs| beliefs.rows),
-            _ => self.relation(selection.relation)?.map_or(0, |relation| relation.statements),
-        };
-        let count = usize::try_from(count).unwrap_or(usize::MAX);
+        let count = self.count(selection)?;
         let kinds = [Kind::Live].into_iter().chain((self.tx < table.replaced_tx).then_some(Kind::Past));
         let prefixes = Vec::from_iter(kinds.map(|kind| kind.of(table.number, 0).key(&[])));
         let trees = self.tree.split(&prefixes, threads_for(count / ROWS_A_THREAD, guard))?;
@@ -98,24 +134,6 @@ impl View {
             out.expect_scan(if at == 0 { count } else { count / trees.len() / 8 * 9 });
             collect(&mut Finder::new(Lookup { tree, pending: None }, table, &[], self.tx), &[], selection, &mut out)?;
             Ok(out)
-        })
-    }
-
-    fn probe_in_parts<'a>(
-        &self,
-        table: Table,
-        selection: Selection<'a>,
-        columns: &[usize],
-        keys: &Entries,
-        guard: &'a Guard,
-    ) -> Result<Vec<RowCollector<'a>>> {
-        let order = keys.order();
-        let keys = Vec::from_iter(keys.groups(&order).map(|(key, _)| key));
-        let threads = threads_for(keys.len() / KEYS_A_THREAD, guard);
-        parallel::map(threads, keys.chunks(keys.len().div_ceil(threads)).collect(), |keys: &[&[u8]]| {
-            let (mut finder, mut out) =
-                (Finder::new(self.lookup(), table, columns, self.tx), RowCollector::new(selection, guard));
-            keys.iter().try_for_each(|key| collect(&mut finder, key, selection, &mut out)).map(|()| out)
         })
     }
 
@@ -136,6 +154,21 @@ impl View {
             out.tick()
         })
     }
+}
+
+fn probe_in_parts<'a, 'f>(
+    finder: impl Fn() -> Finder<'f> + Sync,
+    selection: Selection<'a>,
+    keys: &Entries,
+    guard: &'a Guard,
+) -> Result<Vec<RowCollector<'a>>> {
+    let order = keys.order();
+    let keys = Vec::from_iter(keys.groups(&order).map(|(key, _)| key));
+    let threads = threads_for(keys.len() / KEYS_A_THREAD, guard);
+    parallel::map(threads, keys.chunks(keys.len().div_ceil(threads)).collect(), |keys: &[&[u8]]| {
+        let (mut finder, mut out) = (finder(), RowCollector::new(selection, guard));
+        keys.iter().try_for_each(|key| collect(&mut finder, key, selection, &mut out)).map(|()| out)
+    })
 }
 
 fn collect(finder: &mut Finder, key: &[u8], selection: Selection, out: &mut RowCollector) -> Result<()> {

@@ -15,6 +15,7 @@ mod layers;
 mod leaf;
 mod packed;
 mod pending;
+mod position;
 mod split;
 #[cfg(test)]
 mod tests;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use whilom_core::{Dictionary, Guard, Interval, Name, Result, Rows};
+use whilom_core::{Bound, Dictionary, Guard, Interval, Name, Result, Rows};
 use whilom_engine::{Description, Source};
 use whilom_lang::RuleSet;
 use whilom_lang::checked::Rule;
@@ -84,6 +84,21 @@ impl Source for State<'_> {
         dictionary: &mut Dictionary,
     ) -> Result<Rows> {
         self.view.probe(read(relation, window), columns, keys, dictionary, self.guard)
+    }
+
+    fn rows_within(&mut self, relation: &Stored, bounds: &[(usize, Bound)]) -> Result<Option<usize>> {
+        self.view.rows_within(read(relation, Interval::ALWAYS), bounds)
+    }
+
+    fn seek(
+        &mut self,
+        relation: &Stored,
+        bounds: &[(usize, Bound)],
+        key: (&[usize], &Rows),
+        window: Interval,
+        dictionary: &mut Dictionary,
+    ) -> Result<Rows> {
+        self.view.seek(read(relation, window), bounds, key, dictionary, self.guard)
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod list;
 mod number;
+mod range;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +16,7 @@ use whilom_core::{Duration, Result, Time, Type, Value};
 use whilom_tree::bytes::{Bytes, Put, big_endian, cut_short, damaged, utf8};
 
 pub use self::number::small_integer;
+pub use self::range::{CellRanges, Placed};
 
 // First bytes, in the order of `Type`. Those of numbers come before these.
 const STRING: u8 = 0x20;
@@ -31,6 +33,9 @@ const NODE: u8 = 0x80;
 const LIST: u8 = 0x90;
 const SPILLED_LIST: u8 = 0x91;
 const NULL: u8 = 0xA0;
+
+/// The least first byte of each [`Type`].
+const FIRST_BYTES: [u8; 9] = [0, STRING, FALSE, NEGATIVE_TIME, NEGATIVE_DURATION, STATEMENT, NODE, LIST, NULL];
 
 /// What follows the bytes of a string that is all in its cell, and of one that is spilled. A string is spilled from
 /// the first of these two bytes that it has itself, so nothing needs an escape.
