@@ -96,6 +96,22 @@ fn erased_values_are_gone_from_the_bytes_of_every_name_of_the_file() {
 }
 
 #[test]
+fn values_inside_lists_and_long_strings_are_gone_from_the_bytes() {
+    on_files(|db, path| {
+        let [name, short, spilled, cited, start, end] = SECRETS;
+        let filler = "and ".repeat(60);
+        let script = format!(
+            "tags(1, [x, ['{name}', '{short}']]) as S. tags(2, [['{name}'], '{filler}{spilled}']). tags(3, [x, null]).
+             basis('{cited}', [1.5, [S]]). note(['{name}'], '{start}{filler}{end}')."
+        );
+        db.execute_with(&script, &Options::new().request_id("lists")).unwrap();
+        assert_eq!(secrets_in(path), SECRETS);
+        assert_eq!(erase_name(&db, &Options::new()).unwrap(), 4);
+        assert_eq!((secrets_in(path), db.verify(&Options::new()).unwrap().statements), (vec![], 1));
+    });
+}
+
+#[test]
 fn a_report_keeps_no_word_of_a_statement_that_ended_in_its_own_transaction() {
     on_files(|db, path| {
         let [name, replaced, last, ended, ..] = SECRETS;

@@ -30,7 +30,7 @@ use crate::{Database, Options, Report};
 pub enum Erase<'a> {
     /// The statements that match a pattern, such as `job(alice, _)`, or the one that `#42` names.
     Pattern(&'a str),
-    /// The statements, of any relation, that have this value in some column. The value also goes from metadata,
+    /// The statements, of any relation, that have this value in some column, or inside a list there. The value also goes from metadata,
     /// request ids and the shell's history file.
     Value(Value),
     /// All of these, in one transaction.
@@ -153,6 +153,18 @@ impl Database {
         erasure.redacted.truncate(limit);
         Ok(erasure)
     }
+}
+
+/// Each of some values and, at any depth, each item of the lists among them.
+fn with_items<'v>(values: impl IntoIterator<Item = &'v Value>) -> impl Iterator<Item = &'v Value> {
+    let (mut values, mut items) = (values.into_iter(), Vec::new());
+    std::iter::from_fn(move || {
+        let value = items.pop().or_else(|| values.next())?;
+        if let Value::List(list) = value {
+            items.extend(list.iter());
+        }
+        Some(value)
+    })
 }
 
 /// One erasure, checked.

@@ -9,6 +9,7 @@ use whilom_core::{Name, Result, Value};
 use whilom_store::{Record, Tx};
 
 use super::mentions::Mentions;
+use super::with_items;
 
 /// How many bytes of values are looked for inside texts. All values are looked for whole.
 const MOST_SOUGHT_BYTES: usize = 1 << 20;
@@ -165,8 +166,8 @@ impl Remains {
 
     /// Counts one place, once for each value that its `contents` have.
     fn note(&mut self, site: Site, name: &Name, contents: &[Value]) {
-        let mut found: HashSet<_> = contents.iter().filter(|content| self.values.contains_key(content)).collect();
-        for content in contents {
+        let mut found: HashSet<_> = with_items(contents).filter(|content| self.values.contains_key(content)).collect();
+        for content in with_items(contents) {
             match content {
                 Value::String(text) => {
                     let searches = self.mentions.iter().filter(|search| search.may_be_in(text));

@@ -8,7 +8,7 @@ use whilom_core::{Charge, Error, ErrorCode, Guard, Name, Result, Time, Value};
 use whilom_lang::{Match, Script, Write, parse_erasure};
 use whilom_store::{Record, View};
 
-use super::{Erase, Erased};
+use super::{Erase, Erased, with_items};
 use crate::call::Call;
 use crate::call::catalog::Catalog;
 use crate::options::limits::checked_value;
@@ -22,7 +22,7 @@ pub struct Selection {
     ids: HashSet<u64>,
     /// The values that go wherever they are.
     pub values: HashSet<Value>,
-    /// Those, and the constants of the patterns.
+    /// Those, the constants of the patterns, and the items of both.
     pub named: HashSet<Value>,
 }
 
@@ -54,7 +54,7 @@ impl Selection {
                 "say what to erase: either patterns, such as `job(alice, _)`, or values, or both".into(),
             ));
         }
-        selection.named.extend(selection.values.iter().cloned());
+        selection.named = with_items(selection.named.union(&selection.values)).cloned().collect();
         Ok(selection)
     }
 
@@ -94,7 +94,7 @@ impl Selection {
         };
         let keys = values.iter().cloned().map(Some).chain([None]);
         self.ids.contains(&id)
-            || values.iter().any(|value| self.values.contains(value))
+            || with_items(values).any(|value| self.values.contains(value))
             || (!self.patterns.is_empty() && keys.filter_map(|key| self.patterns.get(&key)).flatten().any(fits))
     }
 }
@@ -120,7 +120,7 @@ fn check(text: &str, db: &Database, view: &View, options: &Options, guard: &Guar
 /// The statements that go.
 pub struct Doomed<'g> {
     pub ids: HashSet<u64>,
-    /// All their values.
+    /// All their values, and the items of their lists.
     pub values: HashSet<Value>,
     /// The first of them.
     pub listed: BTreeMap<u64, Erased>,
@@ -147,7 +147,7 @@ impl<'g> Doomed<'g> {
             } else if selection.matches(id, &relation, &values) {
                 return doomed.add(id, relation, values);
             }
-            for value in &values {
+            for value in with_items(&values) {
                 if let Value::Statement(cited) = value {
                     citers.entry(*cited).or_default().push(id);
                     charge.set(citers.len() * ENTRY_BYTES)?;
@@ -176,7 +176,7 @@ impl<'g> Doomed<'g> {
     fn add(&mut self, id: u64, relation: Name, values: Vec<Value>) -> Result<()> {
         self.ids.insert(id);
         let is_new = |value: &&Value| self.values.insert((*value).clone());
-        let sizes = values.iter().filter(is_new).map(|value| ENTRY_BYTES + value.as_str().map_or(0, str::len));
+        let sizes = with_items(&values).filter(is_new).map(|value| ENTRY_BYTES + value.as_str().map_or(0, str::len));
         self.bytes += ENTRY_BYTES + sizes.sum::<usize>();
         self.listed.insert(id, Erased { statement: id, relation, values });
         if self.listed.len() > self.most_listed {
