@@ -37,6 +37,7 @@ mod schema;
 mod script;
 mod span;
 pub mod syntax;
+mod upgrade;
 
 pub use check::Context;
 pub use facts::{Fact, Facts};
@@ -58,3 +59,4 @@ pub use render::{render_error, render_warning};
 pub use rule_set::RuleSet;
 pub use schema::{Column, Relation, Schema};
 pub use script::{Assertion, Derivation, DerivedHead, Match, Pattern, Script, Write};
+pub use upgrade::upgrade_program;

@@ -63,7 +63,7 @@ impl Store {
 
     /// The write lock, once every snapshot that was open at the start has ended.
     fn wait_for_readers(&self, wait: Duration, guard: &Guard) -> Result<Box<dyn KvWrite>> {
-        self.kv().lock_for_writing(wait, guard)?.commit(Vec::new())?;
+        self.lock_for_writing(wait, guard)?.commit(Vec::new())?;
         let (write_lock, mut waited) = (self.kv().lock_for_writing(wait, guard)?, Duration::ZERO);
         while write_lock.has_earlier_readers()? {
             guard.check(0)?;

@@ -3,14 +3,15 @@
 use std::path::Path;
 use std::time::Duration;
 
-use whilom_core::{Error, ErrorCode, Result};
+use whilom_core::{Error, ErrorCode, Guard, Result};
 use whilom_tree::file::{self, Draft, named};
 
 use crate::layout::Head;
-use crate::{Backend, Store};
+use crate::upgrade::Deferred;
+use crate::{Backend, Store, Upgrade};
 
-/// How long an open waits to finish the work of an erasure that was stopped.
-const WIPE_WAIT: Duration = Duration::from_millis(250);
+/// How long an open waits for other writers, to upgrade the store or to finish an erasure that was stopped.
+const OPEN_WAIT: Duration = Duration::from_millis(250);
 
 impl Store {
     /// Makes a new store that only its owner can read. Fails as `input` if something is at `path`.
@@ -22,9 +23,9 @@ impl Store {
     }
 
     /// Opens the store at `path`, or makes one with `backend`. Processes that race all get the same store.
-    pub fn open_or_create(path: &Path, backend: Backend) -> Result<Self> {
+    pub fn open_or_create(path: &Path, backend: Backend, upgrade: Option<Upgrade>) -> Result<Self> {
         file::create(path, backend, Head::EMPTY.with_blocks(Vec::new()))?;
-        Self::open(path)
+        Self::open_with(path, upgrade)
     }
 
     /// Makes a store at `path` that nobody sees until `fill` has succeeded. `fill` must keep no handle on it.
@@ -42,12 +43,37 @@ impl Store {
 
     /// Opens a store of either backend. Never creates a file, or changes one that is not a store.
     pub fn open(path: &Path) -> Result<Self> {
+        Self::open_with(path, None)
+    }
+
+    /// The same, for a store of format 1 too if there is an `upgrade`.
+    pub fn open_with(path: &Path, upgrade: Option<Upgrade>) -> Result<Self> {
         let (backend, kv) = file::open(path).map_err(|error| named(path, error))?;
         let store = Self::new(backend, kv);
-        if store.snapshot().map_err(|error| named(path, error))?.needs_wipe() {
-            // The store is sound either way, and a reader may lack the right to write. The next open tries again.
-            drop(store.finish_erasure(WIPE_WAIT));
+        store.settle(upgrade).map_err(|error| named(path, error)).map(|()| store)
+    }
+
+    /// Does what the file is due. The store can be read either way, and a reader may lack the right to write.
+    fn settle(&self, upgrade: Option<Upgrade>) -> Result<()> {
+        if let Some(upgrade) = upgrade
+            && Head::of_format_1(&Head::block(&*self.kv().read()?)?)?.is_some()
+            && self.upgrade(upgrade, OPEN_WAIT, &Guard::default()).is_err()
+        {
+            self.deferred().get_or_init(|| Deferred::new(upgrade));
         }
-        Ok(store)
+        if self.snapshot()?.needs_wipe() {
+            drop(self.finish_erasure(OPEN_WAIT));
+        }
+        Ok(())
+    }
+
+    /// Upgrades the file, unless another process has.
+    pub(crate) fn upgrade(&self, upgrade: Upgrade, wait: Duration, guard: &Guard) -> Result<()> {
+        let write_lock = self.kv().lock_for_writing(wait, guard)?;
+        let Some(batch) = upgrade.blocks(self.kv().read()?)? else { return Ok(()) };
+        write_lock.replace(batch)?;
+        // The old tree's room is used again in any case.
+        drop(self.kv().compact(Duration::ZERO));
+        Ok(())
     }
 }

@@ -44,6 +44,8 @@ mod table;
 #[cfg(all(test, feature = "files"))]
 mod tests;
 mod types;
+#[cfg(feature = "files")]
+mod upgrade;
 mod view;
 mod write;
 
@@ -52,6 +54,8 @@ pub use fuzzing::decode_any;
 pub use history::Record;
 pub use store::Store;
 pub use types::*;
+#[cfg(feature = "files")]
+pub use upgrade::Upgrade;
 pub use view::View;
 #[cfg(feature = "files")]
 pub use whilom_tree::file::{Draft, is_catching_panics};

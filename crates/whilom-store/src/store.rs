@@ -4,8 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use whilom_core::{Error, ErrorCode, Guard, Result, Time};
-use whilom_tree::bytes::damaged;
-use whilom_tree::kv::{Kv, KvRead, Memory, lock};
+use whilom_tree::kv::{Kv, KvRead, KvWrite, Memory, lock};
 use whilom_tree::{Cache, Tree};
 
 use crate::layout::Head;
@@ -25,11 +24,21 @@ struct Shared {
     cache: Arc<Cache>,
     /// The bytes of the last head that was read. Snapshots with the same head share one [`Latest`].
     latest: Mutex<Option<(Vec<u8>, Arc<Latest>)>>,
+    /// Set if the file had format 1 when it was opened, and could not be upgraded then.
+    #[cfg(feature = "files")]
+    deferred: std::sync::OnceLock<crate::upgrade::Deferred>,
 }
 
 impl Store {
     pub(crate) fn new(backend: Backend, kv: Box<dyn Kv>) -> Self {
-        Self(Arc::new(Shared { backend, kv: kv.into(), cache: Arc::default(), latest: Mutex::default() }))
+        Self(Arc::new(Shared {
+            backend,
+            kv: kv.into(),
+            cache: Arc::default(),
+            latest: Mutex::default(),
+            #[cfg(feature = "files")]
+            deferred: Default::default(),
+        }))
     }
 
     /// An empty store in memory.
@@ -51,7 +60,9 @@ impl Store {
     #[inline]
     pub(crate) fn snapshot_and_blocks(&self) -> Result<(Arc<dyn KvRead>, View)> {
         let blocks = self.0.kv.read()?;
-        let head = blocks.get(Head::BLOCK)?.ok_or_else(|| damaged("its head is missing"))?;
+        #[cfg(feature = "files")]
+        let blocks = if let Some(deferred) = self.deferred().get() { deferred.read(blocks)? } else { blocks };
+        let head = Head::block(&*blocks)?;
         let mut known = lock(&self.0.latest);
         let latest = match &*known {
             Some((known, latest)) if *known == head => latest.clone(),
@@ -67,7 +78,7 @@ impl Store {
     /// Opens the next transaction, waiting up to `wait` for another writer (then `busy`). `clock` is read once the
     /// write lock is held.
     pub fn writer<'g>(&self, clock: &dyn Fn() -> Time, wait: Duration, guard: &'g Guard) -> Result<Writer<'g>> {
-        let write_lock = self.kv().lock_for_writing(wait, guard)?;
+        let write_lock = self.lock_for_writing(wait, guard)?;
         Ok(Writer::new(write_lock, self.snapshot()?, clock(), guard))
     }
 
@@ -77,6 +88,20 @@ impl Store {
             return Err(Error::new(ErrorCode::Input, "a history can go only into an empty store"));
         }
         Replay::new(Some(self.0.kv.clone()), last_statement, guard)
+    }
+
+    /// The write lock of a file that has this format.
+    pub(crate) fn lock_for_writing(&self, wait: Duration, guard: &Guard) -> Result<Box<dyn KvWrite>> {
+        #[cfg(feature = "files")]
+        if let Some(deferred) = self.deferred().get() {
+            self.upgrade(deferred.upgrade, wait, guard)?;
+        }
+        self.kv().lock_for_writing(wait, guard)
+    }
+
+    #[cfg(feature = "files")]
+    pub(crate) fn deferred(&self) -> &std::sync::OnceLock<crate::upgrade::Deferred> {
+        &self.0.deferred
     }
 
     pub(crate) fn kv(&self) -> &dyn Kv {

@@ -43,6 +43,8 @@ pub(crate) struct Parser<'a> {
     /// Whether `member` names a relation here, and whether it has been read as the built-in.
     pub is_member_a_relation: bool,
     pub has_read_member: bool,
+    /// If they are wanted, the tokens that were read as terms, each with whether it had a `-`.
+    pub leaves: Option<Vec<(Span, bool)>>,
     /// The levels of nesting that are open.
     depth: usize,
     /// Those that were open where the current literal starts.
@@ -70,6 +72,7 @@ impl<'a> Parser<'a> {
             has_goal: false,
             is_member_a_relation: false,
             has_read_member: false,
+            leaves: None,
             depth: 0,
             literal_depth: 0,
             literals: 0,

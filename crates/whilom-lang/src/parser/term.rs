@@ -135,6 +135,7 @@ impl<'a> Parser<'a> {
         let negative = self.kind() == Kind::Minus && self.at_signed_literal() && self.eat(Kind::Minus);
         let Token { kind, span } = self.token();
         let text = self.text(span);
+        self.leaves.iter_mut().for_each(|leaves| leaves.push((span, negative)));
         let placed = |error: Error| error.at(&start.to(span).place(self.source));
         let kind = match kind {
             Kind::Word => match text {

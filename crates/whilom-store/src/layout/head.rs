@@ -3,7 +3,7 @@
 use whilom_core::{Error, ErrorCode, Result, Time};
 use whilom_tree::Root;
 use whilom_tree::bytes::{Put, Reader, damaged};
-use whilom_tree::kv::Batch;
+use whilom_tree::kv::{Batch, KvRead};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::Tx;
@@ -66,18 +66,37 @@ impl Head {
         out
     }
 
-    /// Every format starts with the magic and its number and ends with the checksum, so a newer one is told from damage.
+    /// Its block in a snapshot.
+    #[inline]
+    pub fn block(blocks: &dyn KvRead) -> Result<Vec<u8>> {
+        blocks.get(Self::BLOCK)?.ok_or_else(|| damaged("its head is missing"))
+    }
+
     pub fn decode(block: &[u8]) -> Result<Self> {
+        match Self::with_format(block)? {
+            (FORMAT, head) => Ok(head),
+            _ => Err(Error::new(ErrorCode::Input, "the store has format 1; open it again to upgrade it")),
+        }
+    }
+
+    /// The head, if the store has yet to be upgraded.
+    #[cfg(feature = "files")]
+    pub fn of_format_1(block: &[u8]) -> Result<Option<Self>> {
+        Self::with_format(block).map(|(format, head)| (format == 1).then_some(head))
+    }
+
+    /// Every format starts with the magic and its number and ends with the checksum, so a newer one is told from damage.
+    fn with_format(block: &[u8]) -> Result<(u64, Self)> {
         let checked = block.split_last_chunk().filter(|(body, sum)| xxh3_64(body) == u64::from_be_bytes(**sum));
         let body = checked.and_then(|(body, _)| body.strip_prefix(MAGIC));
         let mut body = Reader(body.ok_or_else(|| damaged("its head fails its checksum"))?);
         let mut field = || body.fixed();
         let format = field()?;
-        if format != FORMAT {
+        if !(1..=FORMAT).contains(&format) {
             let message = format!("the store has format {format}, newer than this whilom's {FORMAT}; upgrade whilom");
             return Err(Error::new(ErrorCode::Input, message));
         }
-        Ok(Self {
+        let head = Self {
             tx: field()?,
             time: Time(field()? as i64),
             schema_tx: field()?,
@@ -86,6 +105,7 @@ impl Head {
             root: Root { id: field()?, checksum: field()?, last_id: field()? },
             erasure_tx: field().unwrap_or(0),
             needs_wipe: field().is_ok_and(|flag| flag != 0),
-        })
+        };
+        Ok((format, head))
     }
 }

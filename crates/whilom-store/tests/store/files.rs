@@ -14,7 +14,7 @@ fn create_never_overwrites_and_open_never_creates() {
         assert!(!path.exists());
         commit(&Store::create(path, backend).unwrap(), |writer| put(writer, "p", &[])).unwrap();
         assert!(Store::create(path, backend).unwrap_err().message.contains("already exists"));
-        let store = Store::open_or_create(path, Backend::Redb).unwrap();
+        let store = Store::open_or_create(path, Backend::Redb, None).unwrap();
         assert_eq!((store.backend(), store.snapshot().unwrap().tx()), (backend, 1));
     });
 }
@@ -52,7 +52,7 @@ fn other_files_are_refused_by_name_and_left_untouched() {
     let files = ["text", "empty", "sqlite", "redb", "crashed"];
     for (name, words) in files.into_iter().zip(["not a whilom", "empty", "SQLite", "a redb", "a redb"]) {
         let before = fs::read(path(name)).unwrap();
-        let error = Store::open_or_create(&path(name), Backend::Redb).unwrap_err();
+        let error = Store::open_or_create(&path(name), Backend::Redb, None).unwrap_err();
         assert!(error.code == ErrorCode::Corrupt && error.message.contains(words), "{error}");
         assert!(fs::read(path(name)).unwrap() == before);
     }
@@ -74,7 +74,7 @@ fn a_newer_format_is_refused_by_name_and_left_untouched() {
             transaction.commit().unwrap();
         }
         let before = fs::read(path).unwrap();
-        let error = Store::open_or_create(path, backend).unwrap_err();
+        let error = Store::open_or_create(path, backend, None).unwrap_err();
         assert!(error.message.contains("format 3, newer") && fs::read(path).unwrap() == before, "{error}");
         assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
     });

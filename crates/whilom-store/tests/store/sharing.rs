@@ -38,7 +38,7 @@ fn spawn_counter(path: &Path, backend: Backend, commits: usize) -> Child {
 fn counter() {
     let Ok(path) = std::env::var("COUNTER_STORE") else { return };
     let backend = if std::env::var("COUNTER_BACKEND").unwrap() == "Redb" { Backend::Redb } else { Backend::Sqlite };
-    let store = Store::open_or_create(path.as_ref(), backend).unwrap();
+    let store = Store::open_or_create(path.as_ref(), backend, None).unwrap();
     for _ in 0..std::env::var("COUNTER_COMMITS").unwrap().parse().unwrap() {
         count_once(&store);
     }
@@ -48,7 +48,7 @@ fn counter() {
 fn processes_and_threads_race_to_create_and_take_turns() {
     on_files(|path, backend| {
         let children: Vec<_> = (0..3).map(|_| spawn_counter(path, backend, 20)).collect();
-        let store = Store::open_or_create(path, backend).unwrap();
+        let store = Store::open_or_create(path, backend, None).unwrap();
         std::thread::scope(|scope| {
             for store in [store.clone(), store.clone(), Store::open(path).unwrap()] {
                 scope.spawn(move || (0..20).for_each(|_| assert!(count_once(&store) <= checked_count(&store))));

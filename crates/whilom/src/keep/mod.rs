@@ -2,6 +2,7 @@
 
 mod dump;
 mod erase;
+mod upgrade;
 mod verify;
 
 #[cfg(not(target_family = "wasm"))]
@@ -13,6 +14,10 @@ pub use self::erase::shell_history_path;
 pub use self::erase::{Erase, Erased, Erasure, Occurrence, Site};
 pub use self::verify::Verified;
 use crate::Database;
+
+#[cfg(not(target_family = "wasm"))]
+const UPGRADE: Option<whilom_store::Upgrade> =
+    Some(whilom_store::Upgrade { amend: upgrade::amend, derive: upgrade::derive });
 
 /// The kind of file that holds a store. Both give the same answers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,16 +45,16 @@ impl Database {
         Store::create(path.as_ref(), backend.into()).map(Self::new)
     }
 
-    /// Opens a store of either backend, and never creates one.
+    /// Opens a store of either backend, and never creates one. One of format 1 is upgraded.
     #[cfg(not(target_family = "wasm"))]
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Store::open(path.as_ref()).map(Self::new)
+        Store::open_with(path.as_ref(), UPGRADE).map(Self::new)
     }
 
     /// Opens a store of either backend, or creates one of `backend` where there is none.
     #[cfg(not(target_family = "wasm"))]
     pub fn open_or_create(path: impl AsRef<Path>, backend: Backend) -> Result<Self> {
-        Store::open_or_create(path.as_ref(), backend.into()).map(Self::new)
+        Store::open_or_create(path.as_ref(), backend.into(), UPGRADE).map(Self::new)
     }
 
     /// Gives the store at `path` to `write`. Where there is none, one of `backend` appears only if `write` succeeds.

@@ -125,3 +125,24 @@ fn beliefs_that_the_rules_do_not_derive_fail_verification_and_a_dump_mends_them(
         });
     }
 }
+
+#[test]
+fn a_dump_carries_long_decimals_null_lists_and_the_widest_relation() {
+    on_files(|db, _| {
+        let (deep, wide) = ("[".repeat(64) + "#1" + &"]".repeat(64), "null, 1, ".repeat(127));
+        let script = format!(
+            "program p {{ constraint small warn :- any(X). }}
+             relation any(value). any(0.1234567890123456789012345678901234567). any(-123456789012345678901234567890).
+             any(null). any([]). any([1.00000000000000000001, null, 2020-01-01, ['{}']]). any({deep}). wide({wide}[]).",
+            "long ".repeat(99)
+        );
+        let send = |db: &Database| db.execute_with(&script, &Options::new().request_id("all")).unwrap().report.unwrap();
+        let violations = send(&db).violations;
+        let restored = Database::restore_in_memory(dump_of(&db).as_bytes(), &Options::new()).unwrap();
+        let values = |db: &Database| Vec::from_iter(db.query("any(X)").unwrap().rows().map(|row| row.values()));
+        assert_eq!(values(&db)[1][0].to_string(), "0.1234567890123456789012345678901234567");
+        assert_eq!((values(&restored), dump_of(&restored)), (values(&db), dump_of(&db)));
+        assert_eq!((violations.len(), send(&restored).violations), (6, violations));
+        assert_eq!(restored.verify(&Options::new()).unwrap().statements, 8);
+    });
+}

@@ -61,7 +61,11 @@ impl Process {
     fn start_after(line: &str, path: &Path, role: &str) -> Self {
         let mut command = Command::new("sh");
         command.args(["-c", &format!("{line}; exec \"$0\" --exact play_role --ignored --nocapture")]);
-        command.arg(std::env::current_exe().unwrap()).env("WHILOM_ROLE", role).env("WHILOM_STORE", path);
+        Self::spawn(command.arg(std::env::current_exe().unwrap()), path, role)
+    }
+
+    fn spawn(command: &mut Command, path: &Path, role: &str) -> Self {
+        command.env("WHILOM_ROLE", role).env("WHILOM_STORE", path);
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(child.stdout.take().unwrap()).lines().map_while(Result::ok);
         // The test harness prints too, and a kill may cut a line short.
@@ -112,6 +116,7 @@ fn play_role() {
         "share" => crashes::share(path, number(1), number(2)),
         "erase" => erasure::erase(path),
         "restore" => drop(Database::restore(path, Backend::Sqlite, std::io::stdin().lock(), &Options::new())),
+        "open" => fixtures::open(path),
         "serve" => erasure::serve(path),
         _ => panic!("no such role: {role}"),
     }

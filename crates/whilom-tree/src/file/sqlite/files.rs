@@ -1,7 +1,7 @@
 //! The three files of an open SQLite store, and the steps of joining and leaving those who share them.
 
 use std::fs::{File, Metadata};
-use std::io;
+use std::io::{self, ErrorKind};
 use std::ops::Bound::{self, Included};
 use std::path::Path;
 use std::sync::OnceLock;
@@ -12,7 +12,7 @@ use redb::{BackendError, StorageBackend};
 use whilom_core::{Error, ErrorCode, Result};
 
 use super::index::WalIndex;
-use super::logs::{LogName, LogSearch, OPEN, has_other_handles, lock_of};
+use super::logs::{LogName, LogSearch, OPEN, PRIVATE_LOG_LOCK, has_other_handles, lock_of, unless_absent};
 use super::note::{self, ANY_SALT, Note, Salt};
 use crate::file::anchor::StoreFile;
 use crate::file::system::{FileId, held, sync_folder_of, unusable};
@@ -34,6 +34,8 @@ pub struct Files {
     pub name: LogName,
     id: FileId,
     log_ids: [FileId; 2],
+    /// Whether the log and its index are temporary files that nobody else sees.
+    is_private: bool,
     has_synced_folder: OnceLock<()>,
 }
 
@@ -50,6 +52,23 @@ impl LockedFile {
         // A file that is open only for reading can have no exclusive lock.
         let try_lock = if self.is_writable { FileBackend::try_lock_range } else { FileBackend::try_lock_shared_range };
         wait_for(|| try_lock(&self.file, GATE.0, GATE.1))
+    }
+
+    /// `None` if side files cannot be made for a store that this handle may not write, and that nobody else has open.
+    fn unless_read_only<T>(&self, opened: io::Result<T>) -> io::Result<Option<T>> {
+        // Another reader may be at the gate too, on its way to a private log.
+        let is_at_gate = || self.file.query_lock_range(GATE.0, GATE.1);
+        let is_shared = || -> io::Result<bool> {
+            let is_open = self.file.query_lock_range(OPEN.0, OPEN.1)? && !is_at_gate()?;
+            Ok((is_open || has_other_handles(&self.file)?) && !has_private_readers(&self.file)?)
+        };
+        let is_refusal = |error: &io::Error| {
+            !self.is_writable && matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
+        };
+        match opened {
+            Err(error) if is_refusal(&error) && !is_shared()? => Ok(None),
+            opened => opened.map(Some),
+        }
     }
 }
 
@@ -69,18 +88,27 @@ impl Files {
             .or_else(|_| file.reopen(false).map(|opened| (opened, false)))?;
         let (id, metadata) = (FileId::of(&opened).map_err(unusable)?, opened.metadata().map_err(unusable)?);
         let store = LockedFile { file: FileBackend::new(opened), is_writable, finished_log: OnceLock::new() };
+        wait_for(|| Ok(!(is_writable && has_private_readers(&store.file)?)))?;
         store.lock_gate()?;
         wait_for(|| store.file.try_lock_shared_range(OPEN.0, OPEN.1))?;
         let note =
             Note::read(&store.file).map_err(unusable)?.ok_or_else(|| crate::bytes::damaged("it is cut short"))?;
         let search = LogSearch { store: &store.file, id, note: &note };
-        let name = search.settle(LogName(file.real_path()?)).map_err(unusable)?.ok_or_else(log_is_elsewhere)?;
+        let beside = LogName(file.real_path()?);
+        let name = match !is_writable && has_private_readers(&store.file).map_err(unusable)? {
+            true => beside,
+            false => search.settle(beside).map_err(unusable)?.ok_or_else(log_is_elsewhere)?,
+        };
         Self::open_log(store, id, &metadata, name, &note).map_err(unusable)
     }
 
     fn open_log(store: LockedFile, id: FileId, metadata: &Metadata, name: LogName, note: &Note) -> io::Result<Self> {
         let [log, index] = name.paths();
-        let (log, index) = (open_side_file(&log, metadata)?, open_side_file(&index, metadata)?);
+        let shared = || Ok((open_side_file(&log, metadata)?, open_side_file(&index, metadata)?));
+        let joins_private = !store.is_writable && has_private_readers(&store.file)?;
+        let shared = if joins_private { None } else { store.unless_read_only(shared())? };
+        let is_private = shared.is_none();
+        let (log, index) = shared.map_or_else(|| private_log(&log), Ok)?;
         if log.metadata()?.len() == 0 && LEAST_LOG_LENGTH != 0 {
             log.set_len(LEAST_LOG_LENGTH)?;
         }
@@ -89,14 +117,15 @@ impl Files {
         if store.is_writable && note::salt_of_log(&log)?.is_some() {
             note::write_home(&store.file, note, id.inode, &name.0)?;
         }
-        store.file.lock_shared_range(Included(lock_of(log_ids)), Included(lock_of(log_ids)))?;
+        let byte = if is_private { PRIVATE_LOG_LOCK } else { lock_of(log_ids) };
+        store.file.lock_shared_range(Included(byte), Included(byte))?;
         store.file.unlock_range(GATE.0, GATE.1)?;
-        Ok(Self { index: mapped, log, store, name, id, log_ids, has_synced_folder: OnceLock::new() })
+        Ok(Self { index: mapped, log, store, name, id, log_ids, is_private, has_synced_folder: OnceLock::new() })
     }
 
     /// Whether the log and its index still have their names, so that the next open would find them.
     pub fn is_log_in_place(&self) -> bool {
-        self.name.ids() == Some(self.log_ids)
+        self.is_private || self.name.ids() == Some(self.log_ids)
     }
 
     /// The store's note, unless other bytes have been copied over the file, to which the log must not be applied.
@@ -156,6 +185,17 @@ impl Files {
     }
 }
 
+fn has_private_readers(store: &FileBackend) -> Result<bool, BackendError> {
+    store.query_lock_range(Included(PRIVATE_LOG_LOCK), Included(PRIVATE_LOG_LOCK))
+}
+
+/// A copy of any log, and an empty index. While they are in use no writer can join, so the store stays as it is.
+fn private_log(log: &Path) -> io::Result<(File, File)> {
+    let mut copy = tempfile::tempfile()?;
+    unless_absent(File::open(log))?.map(|mut log| io::copy(&mut log, &mut copy)).transpose()?;
+    Ok((copy, tempfile::tempfile()?))
+}
+
 /// Opens or makes a file that whoever may write the store may write too.
 #[cfg(unix)]
 fn open_side_file(path: &Path, store: &Metadata) -> io::Result<File> {
@@ -189,7 +229,7 @@ fn wait_for(try_lock: impl Fn() -> Result<bool, BackendError>) -> Result<()> {
 }
 
 fn log_is_elsewhere() -> Error {
-    let message = "another process has the store open under another name, or its -wal or -shm file was removed; \
-                   close that process and try again";
+    let message = "another process has the store open under another name or without the right to write beside it, or \
+                   its -wal or -shm file was removed; close that process and try again";
     Error::new(ErrorCode::Busy, message)
 }

@@ -19,6 +19,9 @@ pub const OPEN: (Bound<u64>, Bound<u64>) = (Included(0x4000_0002), Excluded(0x40
 /// file open can be made to use one log, by whatever name they opened it.
 const LOG_LOCKS: std::ops::Range<u64> = 1 << 60..1 << 61;
 
+/// Those who may only read the store, and can make no log beside it, share this one. Each has a log of its own.
+pub const PRIVATE_LOG_LOCK: u64 = LOG_LOCKS.start;
+
 /// A log and its index, `HOME-wal` and `HOME-shm`, by their `HOME`.
 #[derive(Clone, PartialEq)]
 pub struct LogName(pub PathBuf);
@@ -83,7 +86,7 @@ impl LogName {
 /// The byte of the store's file that the users of a log lock.
 pub fn lock_of([log, index]: [FileId; 2]) -> u64 {
     let hash = xxhash_rust::xxh3::xxh3_64_with_seed(&log.inode.to_be_bytes(), index.inode);
-    LOG_LOCKS.start + hash % (LOG_LOCKS.end - LOG_LOCKS.start)
+    LOG_LOCKS.start + 1 + hash % (LOG_LOCKS.end - LOG_LOCKS.start - 1)
 }
 
 /// Whether another handle has joined a log of this store.
@@ -179,7 +182,7 @@ fn open_if_there(path: &Path) -> io::Result<Option<FileBackend>> {
     Ok(unless_absent(File::open(path))?.map(FileBackend::new))
 }
 
-fn unless_absent<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+pub fn unless_absent<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
     match outcome {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
         outcome => outcome.map(Some),

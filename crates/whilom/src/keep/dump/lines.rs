@@ -1,7 +1,7 @@
 //! A record of a history as one line of a dump, out and in.
 
 use serde_json::{Map, json};
-use whilom_core::json::{Json, append, to_json, to_line, value_from_json};
+use whilom_core::json::{Json, NUMBER_TAG, append, tag_long_numbers, to_json, to_line, value_from_json};
 use whilom_core::{Error, ErrorCode, Interval, Name, Result, Time, Type, Validity, Value};
 use whilom_store::{Column, Record, Relation, Transaction, Tx};
 
@@ -100,7 +100,7 @@ pub fn nonsense(message: impl Into<String>) -> Error {
 
 impl Fields {
     pub fn parse(line: &[u8]) -> Result<Self> {
-        serde_json::from_slice(line).map(Self).map_err(|error| match error.is_eof() {
+        serde_json::from_slice(&tag_long_numbers(line, NUMBER_TAG)).map(Self).map_err(|error| match error.is_eof() {
             true => nonsense("the line is cut short"),
             false => nonsense(format!("the line is not a JSON object, from column {}", error.column())),
         })

@@ -16,7 +16,7 @@ use xxhash_rust::xxh3::Xxh3;
 use crate::output::{Json, to_line};
 use crate::{Database, Options};
 
-/// The version of the lines that this code writes. Each format only adds to the one before, so it reads them all.
+/// The version of the lines that this code writes. Those of format 1 are read too, and their programs amended.
 const FORMAT: u64 = 2;
 
 /// How many bytes of lines are written at a time.

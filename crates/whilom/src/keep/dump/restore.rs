@@ -11,6 +11,7 @@ use super::lines::{Fields, nonsense, optional};
 use super::{Carried, FORMAT, spell_checksum};
 use crate::call::beliefs;
 use crate::call::catalog::{Catalog, load_rules};
+use crate::keep::upgrade;
 use crate::output::Json;
 use crate::{Database, Options};
 
@@ -54,7 +55,7 @@ fn restore(store: &Store, dump: &mut dyn BufRead, options: &Options) -> Result<C
 
 /// Reads every line, and returns the history with its last transaction.
 fn replay<'g>(store: &Store, lines: &mut Lines<'_, 'g>, options: &Options) -> Result<(Replay<'g>, Tx)> {
-    let (last_tx, last_statement) = lines.header()?;
+    let (format, last_tx, last_statement) = lines.header()?;
     let mut replay = store.replay(last_statement, lines.guard)?;
     let (mut tx, mut has_new_programs) = (0, false);
     loop {
@@ -71,7 +72,10 @@ fn replay<'g>(store: &Store, lines: &mut Lines<'_, 'g>, options: &Options) -> Re
             replay.check_keys()?;
             return lines.end(fields, &checksum).map(|()| (replay, tx));
         }
-        let (own_tx, record) = fields.into_record()?;
+        let (own_tx, mut record) = fields.into_record()?;
+        if format == 1 {
+            upgrade::amend(&mut record);
+        }
         match &record {
             Record::Transaction(_) => tx = own_tx,
             _ if own_tx != tx => {
@@ -146,8 +150,8 @@ impl Lines<'_, '_> {
         }
     }
 
-    /// The last transaction and the last statement, as the first line gives them.
-    fn header(&mut self) -> Result<(Tx, u64)> {
+    /// The format, the last transaction and the last statement, as the first line gives them.
+    fn header(&mut self) -> Result<(u64, Tx, u64)> {
         let mut fields = match self.next() {
             Ok(Some(fields)) if fields.has("whilom") => fields,
             Err(error) if error.code != ErrorCode::Input => return Err(error),
@@ -166,7 +170,7 @@ impl Lines<'_, '_> {
                 "the dump has format {format}, and this whilom reads up to {FORMAT}; upgrade whilom"
             )));
         }
-        let numbers = (fields.number("tx")?, fields.number("last_statement")?);
+        let numbers = (format, fields.number("tx")?, fields.number("last_statement")?);
         fields.finish().map(|()| numbers)
     }
 
