@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import commands
+import imports
 import store
 import temporal
 import timeless
@@ -20,6 +21,7 @@ def main() -> None:
         "timeless": timeless.beside_peers,
         "temporal": temporal.beside_duckdb,
         "store": lambda bench: store.beside_peers(bench, args.tiramemsu),
+        "imports": imports.beside_duckdb,
         "fresh-commits": store.fresh_commits,
         "churn": store.churn,
         "fields": wide.fields,

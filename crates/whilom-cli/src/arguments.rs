@@ -16,6 +16,24 @@ pub enum Format {
     Json,
     Jsonl,
     Csv,
+    Parquet,
+}
+
+impl Format {
+    /// Whether it holds one table and nothing else.
+    pub fn is_one_table(self) -> bool {
+        matches!(self, Self::Csv | Self::Parquet)
+    }
+
+    /// Fails unless it can hold this many tables.
+    pub fn check_tables(self, count: usize) -> Done {
+        if self == Self::Parquet && count > 1 {
+            return Err(Failure::usage(
+                "a Parquet file holds one table; ask one goal at a time, or use another --format",
+            ));
+        }
+        Ok(())
+    }
 }
 
 #[derive(Args)]

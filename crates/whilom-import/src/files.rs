@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use whilom_core::{Dictionary, Error, ErrorCode, Guard, Name, Result, Rows, Type, Warning};
 
 use crate::columns::identifier;
+use crate::options::unzipped;
 use crate::{DataFile, Expected, ExpectedColumn, FileFormat, ImportOptions, ImportedTable, read_file};
 
 /// The files of each relation, which is `relation` or else named after a file.
@@ -22,8 +23,8 @@ pub fn by_relation<'a>(
 }
 
 /// A file's stem if that can be a relation's name, and else the name that it would give a column.
-fn relation_of(path: &Path) -> Result<Name> {
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+pub fn relation_of(path: &Path) -> Result<Name> {
+    let stem = unzipped(path).file_stem().unwrap_or_default().to_string_lossy();
     let Err(error) = check_name(&stem) else { return Ok(stem.into()) };
     let name = identifier(&stem, "relation");
     check_name(&name).map(|()| name.into()).map_err(|_| {
@@ -43,8 +44,13 @@ pub fn holds_facts(path: &Path) -> bool {
     let is_hidden =
         path.file_name().is_some_and(|name| matches!(name.as_encoded_bytes(), [b'.', ..] | [b'~', b'$', ..]));
     // A `.json` file beside the facts is more often settings or an expected answer than a relation.
-    let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+    let is_json = unzipped(path).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
     FileFormat::of_path(path).is_some() && !is_json && !is_hidden
+}
+
+/// Whether a file's name says that it is a workbook, Parquet or compressed.
+pub fn is_packed(path: &Path) -> bool {
+    unzipped(path) != path || matches!(FileFormat::of_path(path), Some(FileFormat::Parquet | FileFormat::Xlsx))
 }
 
 /// The data files in a folder, in order of name and without the hidden ones.
@@ -138,18 +144,23 @@ impl Gathered {
     pub fn locate(&self, mut error: Error, rows: &[usize]) -> Error {
         let line = |&row: &usize| {
             let (path, start, table) = self.files.iter().rfind(|(_, start, _)| *start <= row)?;
-            Some((path.display(), table.line(row - start), path))
+            Some((path.display(), table.line(row - start), path, table.is_indexed))
         };
         let lines: Vec<_> = rows.iter().filter_map(line).collect();
+        let place = |(file, line, _, is_indexed): &(_, _, _, bool)| {
+            format!("{file}, {} {line}", if *is_indexed { "the row at index" } else { "line" })
+        };
         let whose = match (&lines[..], &self.files[..]) {
-            ([(file, first, a), (_, second, b)], _) if a == b => format!("{file}, lines {first} and {second}"),
-            ([(a, first, _), (b, second, _)], _) => format!("{a}, line {first} and {b}, line {second}"),
-            ([(file, line, _), ..], _) => format!("{file}, line {line}"),
+            ([(file, first, a, false), (_, second, b, _)], _) if a == b => {
+                format!("{file}, lines {first} and {second}")
+            }
+            ([first, second], _) => format!("{} and {}", place(first), place(second)),
+            ([first, ..], _) => place(first),
             ([], [(path, ..)]) => path.display().to_string(),
             _ => return error,
         };
         error.message.insert_str(0, &format!("{whose}: "));
-        error.cell = lines.last().map(|(_, line, _)| (*line, 1));
+        error.cell = lines.last().filter(|(.., is_indexed)| !is_indexed).map(|(_, line, ..)| (*line, 1));
         error
     }
 }

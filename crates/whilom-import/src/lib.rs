@@ -6,11 +6,14 @@
 //!
 //! This crate knows nothing of rules or stores. Use it through the `whilom` crate.
 
+#[cfg(feature = "arrow")]
+mod arrow;
 mod columns;
 pub mod files;
 mod finish;
 mod lines;
 mod options;
+mod packed;
 mod records;
 mod resolve;
 mod scan;
@@ -23,6 +26,8 @@ use std::path::Path;
 
 use whilom_core::{Dictionary, Error, ErrorCode, Guard, Message, Name, Result, Rows, Type, Warning};
 
+#[cfg(feature = "arrow")]
+pub use arrow::{ArrowReader, TYPE_KEY};
 pub use columns::is_validity_name;
 use lines::Lines;
 pub use options::{Expected, ExpectedColumn, FileFormat, ImportOptions};
@@ -96,7 +101,7 @@ impl<'a> DataFile<'a> {
     }
 }
 
-/// Reads a CSV, TSV, JSON Lines or JSON file. Errors name the file.
+/// Reads a data file of any kind. Errors name the file.
 ///
 /// A file with no header and no rows is refused, unless its relation's columns are known.
 pub fn read_file(
@@ -109,13 +114,13 @@ pub fn read_file(
     let path = data.path;
     let options = ImportOptions { file_format: options.file_format.or(FileFormat::of_path(path)), ..options.clone() };
     let name = chunks::name_of(path);
-    let read = data.open().and_then(|(file, size)| read(file, size, &options, expected, dictionary, guard));
+    let read = data.open().and_then(|file| packed::read_any(file, &options, expected, dictionary, guard));
     let mut table = read.map_err(|error| in_file(&name, error))?;
     table.warnings.iter_mut().for_each(|warning| warning.message = format!("{name}: {}", warning.message));
     Ok(table)
 }
 
-/// `size` is about how many bytes there are, or 0 if nobody knows.
+/// Reads plain text. `size` is about how many bytes there are, or 0 if nobody knows.
 fn read(
     file: impl Read + Send,
     size: usize,
@@ -124,7 +129,6 @@ fn read(
     dictionary: &mut Dictionary,
     guard: &Guard,
 ) -> Result<ImportedTable> {
-    options.check()?;
     let mut warnings = Vec::new();
     let scanned = scan::file(file, size, options, expected, guard, &mut warnings)?;
     let mut table = resolve::table(scanned, options, dictionary, guard, &mut warnings)?;

@@ -13,6 +13,8 @@ use crate::spelling::zone::Zone;
 pub struct ImportOptions {
     /// The kind of file. By default its extension says, or failing that its first character.
     pub file_format: Option<FileFormat>,
+    /// The name of a workbook's sheet. By default, the first that is shown and has cells.
+    pub sheet: Option<String>,
     /// The first row is data, and columns match by position.
     pub no_header: bool,
     /// The number of lines above the header, where the title cannot be told from the table.
@@ -70,18 +72,30 @@ pub enum FileFormat {
     Tsv,
     /// JSON objects or arrays, one a line or in one array.
     Json,
+    /// Parquet, with the feature `parquet`.
+    Parquet,
+    /// An Excel workbook, with the feature `xlsx`.
+    Xlsx,
 }
 
 impl FileFormat {
-    /// The format that a path's extension names, in either case.
+    /// The format that a path's extension names, in either case, and before any `.gz`.
     pub fn of_path(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+        match unzipped(path).extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "csv" => Some(Self::Csv),
             "tsv" => Some(Self::Tsv),
             "jsonl" | "ndjson" | "json" => Some(Self::Json),
+            "parquet" => Some(Self::Parquet),
+            "xlsx" => Some(Self::Xlsx),
             _ => None,
         }
     }
+}
+
+/// A file's name without its `.gz`, if it has that.
+pub(crate) fn unzipped(path: &Path) -> &Path {
+    let is_zipped = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
+    path.file_stem().filter(|_| is_zipped).map_or(path, Path::new)
 }
 
 /// What is known of the relation that a file goes into.

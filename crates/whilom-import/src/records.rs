@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use whilom_core::{
-    Code, Dictionary, Error, ErrorCode, Result, Rows, Time, Type, Value, Warning, checked_time, checked_value,
+    Code, Dictionary, Error, ErrorCode, Message, Result, Rows, Time, Type, Value, Warning, checked_time, checked_value,
 };
 
 use crate::columns::{Column, Columns, Header, Heading, Typing};
@@ -20,7 +20,7 @@ const TIME: Code = Code::MAX;
 pub struct Records {
     header: Header,
     columns: Vec<Cells>,
-    dictionary: Dictionary,
+    pub(crate) dictionary: Dictionary,
 }
 
 /// Times stay out of the dictionary until it is known whether their column is the validity.
@@ -94,6 +94,18 @@ impl Records {
             code => Some(self.dictionary.value(code)),
         };
         (name, self.columns[column].codes.iter().map(cell))
+    }
+
+    fn match_columns(
+        &self,
+        options: &ImportOptions,
+        expected: &Expected,
+        warnings: &mut Vec<Message>,
+    ) -> Result<Columns> {
+        Columns::new(&self.header, options, expected, warnings).map_err(|mut error| {
+            error.cell = None;
+            error
+        })
     }
 
     /// A column's codes, with [`MISSING`] for each `null` that refuses its row or leaves it out.
@@ -176,6 +188,28 @@ impl Records {
     }
 }
 
+#[cfg(feature = "parquet")]
+impl Records {
+    /// Adds a column with no cells, and gives its position.
+    pub(crate) fn add_column(&mut self, name: String) -> usize {
+        self.header.headings.push(Heading::Named(name));
+        self.columns.push(Cells::default());
+        self.columns.len() - 1
+    }
+
+    /// The positions of the columns that the relation has no use for.
+    pub(crate) fn ignored(&self, options: &ImportOptions, expected: &Expected) -> Result<Vec<usize>> {
+        let roles = self.match_columns(options, expected, &mut Vec::new())?.roles;
+        Ok((0..roles.len()).filter(|&at| roles[at] == crate::columns::Role::Ignored).collect())
+    }
+
+    /// About how much memory it holds.
+    pub(crate) fn bytes(&self) -> usize {
+        let cells = self.columns.iter().map(|cells| size_of_val(&cells.codes[..]) + size_of_val(&cells.times[..]));
+        cells.sum::<usize>() + self.dictionary.bytes()
+    }
+}
+
 /// The records as a table with the relation's columns, and the dictionary of its codes. A row's line is its index.
 pub fn read_records(
     mut records: Records,
@@ -188,10 +222,7 @@ pub fn read_records(
     }
     u32::try_from(len).map_err(|_| Error::new(ErrorCode::Limit, "load fewer than 2^32 rows"))?;
     let mut warnings = Vec::new();
-    let matched = Columns::new(&records.header, options, expected, &mut warnings).map_err(|mut error| {
-        error.cell = None;
-        error
-    })?;
+    let matched = records.match_columns(options, expected, &mut warnings)?;
     let (data, validity) = matched.all.split_at(matched.arity());
     let mut table =
         ImportedTable { rows: Rows { len, ..Rows::default() }, is_indexed: true, ..ImportedTable::default() };

@@ -52,6 +52,11 @@ impl Parsed {
         !self.goals.is_empty()
     }
 
+    /// How many goals it has.
+    pub fn goal_count(&self) -> usize {
+        self.goals.len()
+    }
+
     /// The rules outside any program.
     pub fn local_rules(&self) -> &[LocalRule] {
         &self.rules

@@ -2,6 +2,7 @@ from collections import namedtuple
 from collections.abc import Callable, Iterator
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from pathlib import Path
 
 import pandas
 import polars
@@ -50,7 +51,6 @@ def test_a_keyed_row_stops_at_the_next_start_unless_it_is_endless(db: whilom.Dat
     ("data", "code", "words"),
     [
         ([(1, 2), (3,)], "input", "index 1"),
-        ([(1,), (None,)], "input", "skip_incomplete"),
         ([(1,), ("1",)], "type", "index 1"),
         (["ab"], "input", "(value,)"),
         ([1], "input", "(value,)"),
@@ -64,8 +64,8 @@ def test_a_keyed_row_stops_at_the_next_start_unless_it_is_endless(db: whilom.Dat
         ([{"a": 1, "valid_from": utc(2021), "valid_to": utc(2020)}], "input", "never"),
         ([("x" * (17 << 20),)], "limit", "16 MiB"),
         (pandas.DataFrame({"a": [datetime(2020, 1, 1)]}), "input", "tz_localize"),
-        (pandas.DataFrame({"a": [1.0, float("nan")]}), "input", "index 1"),
-        (polars.DataFrame({"a": [[1]]}), "input", 'the column "a"'),
+        (pandas.DataFrame({"a": [1.0, float("inf")]}), "input", "index 1"),
+        (polars.DataFrame({"a": [b"\xff"]}), "input", 'the column "a"'),
         (pandas.DataFrame({"a": MONTHS}), "input", "start_time"),
         (pandas.DataFrame({"a": [1, 2]}, index=MONTHS.rename("month")), "input", "pandas.period"),
         (pandas.DataFrame({"a": pandas.Categorical(MONTHS)}), "input", "pandas.period"),
@@ -78,7 +78,7 @@ def test_a_keyed_row_stops_at_the_next_start_unless_it_is_endless(db: whilom.Dat
         ({"a": {0: "x"}}, "input", "give a list"),
         ({"a": {1, 2}, "b": [1, 2]}, "input", "give a list"),
         (polars.Series([1]), "input", "whole frame"),
-        (pyarrow.table({"a": pyarrow.array([1, 2**63], pyarrow.uint64())}), "input", "index 1"),
+        (pyarrow.table({"a": pyarrow.array([Decimal(1), Decimal("1" * 39)])}), "input", "index 1"),
     ],
 )
 def test_bad_rows_load_nothing(data: object, code: str, words: str) -> None:
@@ -130,6 +130,8 @@ def test_loads_meet_constraints_and_options(db: whilom.Database) -> None:
         db.load("n", [(1,), (10,)])
     assert db.load("n", [(1,)], dry_run=True).tx is None
     assert db.load("n", []).asserted == 0
+    with refused("input", "skip_incomplete"):
+        db.load("n", [(2,), (None,)])
     report = db.load("n", [(None,), (2,)], skip_incomplete=True)
     assert ("index 0" in report.warnings[0].message, rows(db.query("n(X)"))) == (True, [(2,)])
 
@@ -138,7 +140,11 @@ def test_loads_meet_constraints_and_options(db: whilom.Database) -> None:
     ("array", "value"),
     [
         (pyarrow.array([-1], pyarrow.int8()), -1),
-        (pyarrow.array([0.5], pyarrow.float32()), 0.5),
+        (pyarrow.array([0.1], pyarrow.float32()), 0.1),
+        (pyarrow.array([2**63], pyarrow.uint64()), 2**63),
+        (pyarrow.array([float("nan")]), None),
+        (pyarrow.array([None]), None),
+        (pyarrow.array([Decimal("12345678901234567.89")]), Decimal("12345678901234567.89")),
         (pyarrow.array([Decimal("1.50")]), 1.5),
         (pyarrow.array([Decimal("9007199254740993.0")]), 9007199254740993),
         (pyarrow.array([date(1969, 1, 1)]), utc(1969)),
@@ -174,6 +180,36 @@ def test_answers_that_arrow_holds_badly() -> None:
     assert db.query("X = 1, X > 1").to_polars().shape == (0, 1)
     assert db.query("X = inf").to_arrow().to_pylist() == [{"X": None}]
     assert db.query("1 < 2").to_arrow().num_rows == 1
-    for goal in ("X = 1 ; X = a", "X = 0.5 ; X = 9007199254740993"):
-        with refused("type", "string(X)"):
-            db.query(goal).to_polars()
+    with refused("type", "string(X)"):
+        db.query("X = 1 ; X = a").to_polars()
+
+
+def test_decimals_nulls_and_lists_go_out_and_in_exactly(db: whilom.Database) -> None:
+    db.execute('p(a, 12345678901234567.89, [1, null], [1, "x"]). p(b, null, [], null). p(null, 0.5, null, [[2]]).')
+    goal = "p(A, B, C, D)"
+    table = db.query(goal).to_arrow()
+    assert table["B"].to_pylist() == [Decimal("12345678901234567.89"), None, Decimal("0.5")]
+    assert (table["B"].type, table["C"].to_pylist()) == (pyarrow.decimal128(38, 2), [[1, None], [], None])
+    copy = whilom.memory()
+    copy.load("p", table)
+    assert rows(copy.query(goal)) == rows(db.query(goal))
+
+
+def test_a_struct_gives_a_column_for_each_field(db: whilom.Database) -> None:
+    frame = polars.DataFrame({"who": ["al", "bo"], "home": [{"town": "Ayr", "rooms": [1, 2]}, None]})
+    [relation] = db.load("p", frame).relations
+    assert [column.name for column in relation.columns] == ["who", "home_town", "home_rooms"]
+    assert db.query("p(W, T, R), N = length(R)").to_polars().drop("R").rows() == [("al", "Ayr", 2), ("bo", None, None)]
+
+
+def test_an_answer_with_no_rows_has_its_types(db: whilom.Database) -> None:
+    db.define("hr", "relation job(who: string, since: time). senior(W, Age) :- job(W, S), Age = 2030-01-01 - S.")
+    schema = db.query("senior(W, Age)").to_arrow().schema
+    assert schema.types == [pyarrow.large_string(), pyarrow.duration("ms")]
+
+
+def test_a_parquet_file_is_imported(db: whilom.Database, tmp_path: Path) -> None:
+    polars.DataFrame(DICTS).write_parquet(tmp_path / "job.parquet")
+    db.execute("relation job(person, company).")
+    db.import_files(tmp_path / "job.parquet")
+    assert timeline(db, "job(P, C)") == JOBS

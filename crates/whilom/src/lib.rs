@@ -60,6 +60,8 @@ pub use whilom_engine::{RuleProfile, StepProfile};
 /// assert_eq!(Database::memory().load("job", jobs)?.asserted, 1);
 /// # Ok::<(), whilom::Error>(())
 /// ```
+#[cfg(feature = "arrow")]
+pub use whilom_import::ArrowReader;
 pub use whilom_import::Records;
 pub use whilom_import::{FileFormat, ImportOptions};
 use whilom_lang::RuleSet;

@@ -64,7 +64,7 @@ fn print_all(session: &mut Session, check: &whilom::Check) -> Done {
     match session.format {
         Format::Json => write_json(out, &check)?,
         Format::Jsonl => print::write_lines(out, &check.violations)?,
-        Format::Csv => print::violation_records(&check.violations).write_csv(out)?,
+        Format::Csv | Format::Parquet => print::violation_records(&check.violations).write_as(session.format, out)?,
         Format::Table => {
             print::violation_records(&check.violations).write_table(out)?;
             writeln!(out, "({})", summary(check))?;

@@ -49,8 +49,8 @@ impl Erase {
             || Records { headings: &["statement", "fact"], rows: erasure.statements.iter().map(record).collect() };
         match session.format {
             Format::Json | Format::Jsonl => write_json(&mut session.out, &erasure)?,
-            Format::Csv => {
-                records().write_csv(&mut session.out)?;
+            Format::Csv | Format::Parquet => {
+                records().write_as(session.format, &mut session.out)?;
                 session.note(summary(&erasure));
             }
             Format::Table => {

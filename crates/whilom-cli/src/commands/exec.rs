@@ -1,5 +1,6 @@
 use std::io::Write;
 use std::path::PathBuf;
+use whilom_core::SourceText;
 use whilom_protocol::options::{ExecuteOptions, Params};
 
 use crate::arguments::{Format, Script, write};
@@ -29,11 +30,16 @@ impl Exec {
     pub fn run(self, session: &mut Session) -> Done {
         let mut options = session.settings((self.params, self.options))?.options;
         let script = self.script.read(&mut options)?;
+        if session.format == Format::Parquet {
+            // Once the script has committed, it is too late to refuse.
+            let source = SourceText { name: String::new(), text: script.clone() };
+            session.format.check_tables(whilom_lang::parse_script(source.into()).goal_count())?;
+        }
         let mut outcome = session.work(|| write(&self.db, &options, |db| db.execute_with(&script, &options)))?;
         session.warn_of(&mut outcome);
         match &outcome.report {
-            // A CSV holds one table, and the answer is that.
-            Some(report) if session.format == Format::Csv && !outcome.answers.is_empty() => {
+            // The answer is the one table.
+            Some(report) if session.format.is_one_table() && !outcome.answers.is_empty() => {
                 session.note(print::report_text(report))
             }
             Some(report) => print::report(session, report)?,

@@ -57,6 +57,7 @@ impl Explain {
             print::note_if_no_goal(session, &answers);
             return write_plans(session, &answers);
         } else if !answers.is_empty() {
+            session.format.check_tables(2)?;
             write_plans(session, &answers)?;
             write!(session.out, "{}", if matches!(session.format, Format::Table | Format::Csv) { "\n" } else { "" })?;
         }
@@ -70,10 +71,10 @@ pub fn write_plans(session: &mut Session, answers: &[Answer]) -> Done {
         Format::Json | Format::Jsonl => {
             answers.iter().try_for_each(|answer| output::write_json(&mut session.out, answer))?
         }
-        Format::Csv => {
+        Format::Csv | Format::Parquet => {
             let rows = explained.flat_map(|(_, explanation)| steps(explanation)).collect();
             Records { headings: &["goal", "rule", "how", "runs", "action", "text", "rows", "ms"], rows }
-                .write_csv(&mut session.out)?;
+                .write_as(session.format, &mut session.out)?;
         }
         Format::Table => {
             for (position, (answer, explanation)) in explained.enumerate() {

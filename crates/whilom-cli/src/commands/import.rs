@@ -9,7 +9,7 @@ use crate::failure::Done;
 use crate::print;
 use crate::session::Session;
 
-/// Import CSV, TSV, JSON Lines or JSON files as one transaction
+/// Import CSV, TSV, JSON, Parquet or .xlsx files as one transaction
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -44,7 +44,7 @@ impl Log {
         match session.format {
             Format::Json => write_json(out, &log)?,
             Format::Jsonl => print::write_lines(out, entries)?,
-            Format::Csv => records().write_csv(out)?,
+            Format::Csv | Format::Parquet => records().write_as(session.format, out)?,
             Format::Table => {
                 records().write_table(out)?;
                 writeln!(out, "({summary})")?;

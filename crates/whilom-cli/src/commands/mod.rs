@@ -27,7 +27,10 @@ mod verify;
 mod watch;
 mod why;
 
-use crate::failure::Done;
+use std::io::{IsTerminal, stdout};
+
+use crate::arguments::Format;
+use crate::failure::{Done, Failure};
 use crate::session::Session;
 pub use explain::write_plans;
 pub use schema::{columns_of, write_program};
@@ -64,6 +67,9 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, session: &mut Session) -> Done {
+        if session.format == Format::Parquet && (stdout().is_terminal() || matches!(self, Self::Shell(_))) {
+            return Err(Failure::usage("Parquet is a binary file of one result; send it to one, as in > rows.parquet"));
+        }
         match self {
             Self::Run(command) => command.run(session),
             Self::Init(command) => command.run(session),

@@ -17,7 +17,7 @@ Examples:
 pub struct Run {
     #[command(flatten)]
     script: Script,
-    /// Load each NAME.csv, .tsv or .jsonl in this folder as the relation NAME
+    /// Load each data file in this folder, such as NAME.csv, as the relation NAME
     #[arg(long, value_name = "DIR")]
     facts: Option<PathBuf>,
     #[command(flatten)]

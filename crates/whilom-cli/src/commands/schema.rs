@@ -33,7 +33,7 @@ impl Schema {
         match session.format {
             Format::Json => write_json(out, &schema)?,
             Format::Jsonl => print::write_lines(out, &schema.relations)?,
-            Format::Csv => records.write_csv(out)?,
+            Format::Csv | Format::Parquet => records.write_as(session.format, out)?,
             Format::Table => {
                 records.write_table(out)?;
                 writeln!(out, "({} in transaction {})", counted(schema.relations.len() as u64, "relation"), schema.tx)?;

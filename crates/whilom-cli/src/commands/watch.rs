@@ -5,7 +5,7 @@ use whilom_protocol::options::ShowOptions;
 use whilom_protocol::words::AsOf;
 
 use crate::arguments::{Format, Question};
-use crate::failure::Done;
+use crate::failure::{Done, Failure};
 use crate::print;
 use crate::session::Session;
 
@@ -33,6 +33,11 @@ impl Watch {
     pub fn run(self, session: &mut Session) -> Done {
         let (path, text, mut options) = self.question.read(session)?;
         options.rules_as_of = self.rules_as_of.map(|state| state.0);
+        if session.format == Format::Parquet && self.until.is_none() {
+            return Err(Failure::usage(
+                "a Parquet file cannot be read until it ends; pass --until, or use another --format",
+            ));
+        }
         session.cancel_on_interrupt();
         let watch =
             Database::open(path)?.watch_with(&text, self.since.map(|since| since.0).unwrap_or_default(), &options)?;
@@ -40,7 +45,11 @@ impl Watch {
         if session.format == Format::Table && self.until.is_none() {
             session.note(format_args!("watching from transaction {}; Ctrl-C ends it", watch.tx()));
         }
-        for (position, diff) in watch.until(self.until.unwrap_or(u64::MAX)).enumerate() {
+        let diffs = watch.until(self.until.unwrap_or(u64::MAX));
+        if session.format == Format::Parquet {
+            return Ok(whilom::output::write_diffs_parquet(&mut session.out, &diffs.collect::<Result<Vec<_>, _>>()?)?);
+        }
+        for (position, diff) in diffs.enumerate() {
             print::next_diff(session, &diff?, position == 0)?;
             session.out.flush()?;
         }

@@ -44,7 +44,7 @@ pub fn write_proof_in(session: &mut Session, proof: &whilom::why::Proof) -> Done
     let out = &mut session.out;
     match session.format {
         Format::Json | Format::Jsonl => write_json(out, proof)?,
-        Format::Csv => proof::records(proof).write_csv(out)?,
+        Format::Csv | Format::Parquet => proof::records(proof).write_as(session.format, out)?,
         Format::Table => proof::write_tree(out, proof)?,
     }
     Ok(())
@@ -55,7 +55,7 @@ struct IsDot(bool);
 
 impl clap::Args for IsDot {
     fn augment_args(command: clap::Command) -> clap::Command {
-        let names = PossibleValuesParser::new(["tree", "table", "json", "jsonl", "csv", "dot"]);
+        let names = PossibleValuesParser::new(["tree", "table", "json", "jsonl", "csv", "parquet", "dot"]);
         let parser = names.map(|name| Format::from_str(&name, false).unwrap_or(Format::Table));
         let format = Arg::new("format").long("format").value_name("FORMAT").default_value("tree");
         command.arg(format.help("How to print the proof").value_parser(parser))

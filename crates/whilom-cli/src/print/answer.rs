@@ -44,6 +44,7 @@ pub fn answers_with(
     origin: Origin,
     write_table: impl Fn(&mut dyn Write, &Answer) -> io::Result<()>,
 ) -> Done {
+    session.format.check_tables(answers.len())?;
     for (position, answer) in answers.iter().enumerate() {
         let out = &mut session.out;
         if position > 0 && matches!(session.format, Format::Table | Format::Csv) {
@@ -53,6 +54,7 @@ pub fn answers_with(
             Format::Json => output::write_json(out, answer)?,
             Format::Jsonl => output::write_json_lines(out, answer)?,
             Format::Csv => output::write_csv(out, answer)?,
+            Format::Parquet => output::write_parquet(out, answer)?,
             Format::Table => {
                 if answers.len() > 1 {
                     let goal = answer.goal.trim_start_matches("?-").trim().trim_end_matches('.');

@@ -29,6 +29,7 @@ pub fn next_diff(session: &mut Session, diff: &Diff, is_first: bool) -> Done {
     match session.format {
         Format::Json | Format::Jsonl => output::write_json(out, diff)?,
         Format::Csv => output::write_diff_csv(out, diff, is_first)?,
+        Format::Parquet => output::write_diffs_parquet(out, std::slice::from_ref(diff))?,
         Format::Table => {
             write!(out, "{}", if is_first { "" } else { "\n" })?;
             let (removed, added) = (diff.removed.rows().map(|row| ("-", row)), diff.added.rows().map(|row| ("+", row)));
@@ -47,6 +48,7 @@ pub fn history(session: &mut Session, history: &History) -> Done {
         Format::Json => output::write_json(out, history)?,
         Format::Jsonl => output::write_history_json_lines(out, history)?,
         Format::Csv => output::write_history_csv(out, history)?,
+        Format::Parquet => output::write_history_parquet(out, history)?,
         Format::Table => {
             let words = |first, end| match end {
                 None => format!("from {first}"),

@@ -1,4 +1,4 @@
-//! Results in the four formats.
+//! Results in each format.
 
 mod answer;
 mod changes;
@@ -31,8 +31,10 @@ pub struct Records<'a> {
 }
 
 impl Records<'_> {
-    pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
-        output::write_csv_records(out, self.headings, &self.rows)
+    /// Writes it as Parquet if that is the format, and else as CSV.
+    pub fn write_as(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
+        let write = if format == Format::Parquet { output::write_parquet_records } else { output::write_csv_records };
+        write(out, self.headings, &self.rows)
     }
 
     /// Writes nothing if there are no rows.
@@ -57,7 +59,7 @@ pub fn count(count: u64) -> Value {
 pub fn single(session: &mut Session, document: &impl Serialize, record: &Records, sentence: &str) -> Done {
     match session.format {
         Format::Json | Format::Jsonl => write_json(&mut session.out, document)?,
-        Format::Csv => record.write_csv(&mut session.out)?,
+        Format::Csv | Format::Parquet => record.write_as(session.format, &mut session.out)?,
         Format::Table => writeln!(session.out, "{sentence}")?,
     }
     Ok(())
@@ -67,7 +69,9 @@ pub fn single(session: &mut Session, document: &impl Serialize, record: &Records
 pub fn text(session: &mut Session, key: &str, text: &str) -> Done {
     match session.format {
         Format::Json | Format::Jsonl => writeln!(session.out, "{}", to_line(&serde_json::json!({key: text})))?,
-        Format::Csv => Records { headings: &[key], rows: vec![vec![text.into()]] }.write_csv(&mut session.out)?,
+        Format::Csv | Format::Parquet => {
+            Records { headings: &[key], rows: vec![vec![text.into()]] }.write_as(session.format, &mut session.out)?
+        }
         Format::Table => session.out.write_all(text.as_bytes())?,
     }
     Ok(())

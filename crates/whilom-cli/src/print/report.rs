@@ -11,8 +11,7 @@ pub fn report(session: &mut Session, report: &Report) -> Done {
     if report.repeated {
         session.note("note: this request id has committed before, so nothing was written now");
     }
-    let row =
-        vec![report.tx.map_or("".into(), count), report.time.into(), count(report.asserted), count(report.retracted)];
+    let row = vec![report.tx.map(count).into(), report.time.into(), count(report.asserted), count(report.retracted)];
     let record = Records { headings: &["tx", "time", "asserted", "retracted"], rows: vec![row] };
     single(session, report, &record, &report_text(report))
 }

@@ -15,13 +15,13 @@ pub fn seedings(session: &mut Session, seedings: &[Seeding]) -> Done {
     match session.format {
         Format::Json => write_json(out, &serde_json::json!({"constraints": seedings}))?,
         Format::Jsonl => write_lines(out, seedings)?,
-        Format::Csv => {
+        Format::Csv | Format::Parquet => {
             let records = |seeding: &Seeding| {
                 let record = |seed| vec![Value::from(&*seeding.constraint), change(seed).into(), check(seed).into()];
                 seeding.seeds.iter().map(record).collect::<Vec<_>>()
             };
             let rows = seedings.iter().flat_map(records).collect();
-            Records { headings: &["constraint", "when", "check"], rows }.write_csv(out)?;
+            Records { headings: &["constraint", "when", "check"], rows }.write_as(session.format, out)?;
         }
         Format::Table => {
             for (position, seeding) in seedings.iter().enumerate() {

@@ -223,8 +223,8 @@ fn an_import_reports_the_columns_that_it_names() {
         assert_eq!(relations("import db job.csv --format json"), json!(null));
         folder.write("pay.csv", "Full Name,Amount,Note:any\nal,1.5,x\n");
         let columns = json!([
-            {"name": "full_name", "type": "string"},
-            {"name": "amount", "type": "number"},
+            {"name": "full_name", "type": "string", "nullable": true},
+            {"name": "amount", "type": "number", "nullable": true},
             {"name": "note", "type": null},
         ]);
         for _first_and_repeated in 0..2 {

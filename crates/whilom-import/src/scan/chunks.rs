@@ -83,7 +83,7 @@ fn encoding_named(label: &str) -> Result<&'static Encoding> {
     })
 }
 
-fn io_error(error: io::Error) -> Error {
+pub(crate) fn io_error(error: io::Error) -> Error {
     Error::new(ErrorCode::Io, format!("cannot read the file: {error}"))
 }
 
@@ -130,9 +130,10 @@ impl<'a, R: Read> Chunks<'a, R> {
         let length = self.fill(&mut start, first_rows).map_err(|error| from_line(1, error))?;
         self.rest = start;
         let start = &self.rest[..length];
-        if start.starts_with(b"PK\x03\x04") || start.starts_with(b"\xd0\xcf\x11\xe0") || start.starts_with(b"\x1f\x8b")
-        {
-            return Err(input_error("this is a workbook or a compressed file; unpack it, or save the sheet as CSV"));
+        if start.starts_with(b"\xd0\xcf\x11\xe0") {
+            return Err(input_error(
+                "this is an .xls workbook, or one with a password; save the sheet as .xlsx or CSV",
+            ));
         }
         let first = &start[..start.len().min(32)];
         if 4 * first.iter().filter(|&&byte| byte == 0).count() > first.len() {

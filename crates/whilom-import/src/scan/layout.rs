@@ -9,7 +9,7 @@ use super::cells::{After, Cells};
 use super::header::{self, FirstRow};
 use crate::columns::{Header, Heading, is_validity_name, same_name};
 use crate::lines::line_ends;
-use crate::spelling::is_plain_text;
+use crate::spelling::{Cell, Dialect, is_plain_text, is_usual_null};
 use crate::{Expected, FileFormat, ImportOptions, at_cell, input_error, quoted};
 
 const SAMPLE_ROWS: usize = 40;
@@ -151,7 +151,10 @@ impl<'a> Sample<'a> {
                 // A row of group names, each above the first of its columns.
                 filled => filled + 1 < title.cells.len().min(row.width + 1) && has_types,
             };
-            let are_names = row.cells[..row.width].iter().all(|cell| is_plain_text(cell));
+            // A sheet's table often starts in its second column.
+            let margin =
+                self.rows[at..].iter().map(|row| row.cells.iter().take_while(|cell| cell.is_empty()).count()).min();
+            let are_names = row.cells[..row.width].iter().skip(margin.unwrap_or(0)).all(|cell| is_plain_text(cell));
             let is_table = row.width > 1 || (row.follows_blank && has_types);
             is_table && are_names && below.iter().all(|data| data.width <= row.width) && above.iter().all(is_title)
         });
@@ -254,7 +257,9 @@ impl<'a> Sample<'a> {
         let heading = |(at, cell): (usize, &Cow<str>)| match cell.trim() {
             "" if is_used(at) => Heading::Unnamed,
             "" => Heading::Margin,
-            name => Heading::Named(name.to_owned()),
+            name => {
+                Heading::Named(Cell::new(name, Dialect::Delimited(self.delimiter)).text().unwrap_or(name).to_owned())
+            }
         };
         table[0].cells[..table[0].width].iter().enumerate().map(heading).collect()
     }
@@ -262,7 +267,8 @@ impl<'a> Sample<'a> {
 
 /// How many cells a column has in `rows`, if all of them are numbers, bools or times, and else 0.
 fn typed_cells(rows: &[Row], column: usize) -> usize {
-    let cells = || rows.iter().filter_map(|row| row.cells.get(column)).filter(|cell| !cell.is_empty());
+    let cells =
+        || rows.iter().filter_map(|row| row.cells.get(column)).filter(|cell| !cell.is_empty() && !is_usual_null(cell));
     if cells().any(|cell| is_plain_text(cell)) { 0 } else { cells().count() }
 }
 

@@ -3,6 +3,8 @@ mod ends;
 mod headers;
 mod missing;
 mod nested;
+#[cfg(all(feature = "gzip", feature = "parquet", feature = "xlsx"))]
+mod packed_files;
 mod spellings;
 mod time_patterns;
 
@@ -33,7 +35,7 @@ impl Imported {
 fn import_with(bytes: impl AsRef<[u8]>, options: &ImportOptions, expected: &Expected) -> Result<Imported> {
     let (bytes, mut dictionary, guard) =
         (bytes.as_ref(), Dictionary::default(), Guard { threads: whilom_core::Quota::Given(3), ..Guard::default() });
-    let table = read(bytes, bytes.len(), options, expected, &mut dictionary, &guard)?;
+    let table = packed::read_any((Box::new(bytes), bytes.len()), options, expected, &mut dictionary, &guard)?;
     let row = |row| (table.rows.tuple(row).map(|code| dictionary.value(code)).collect(), table.rows.span(row));
     Ok(Imported { rows: (0..table.rows.len).map(row).collect(), table })
 }
@@ -159,7 +161,7 @@ fn a_known_column_warns_of_a_number_that_it_rounds() {
 fn a_file_s_name_becomes_a_relation_s() {
     let name =
         |path: &str| files::by_relation([DataFile::at(&path)].into_iter(), None).map(|all| all.into_keys().collect());
-    let cases = [("a/Edge.csv", "Edge"), ("Pay-2024 (1).csv", "pay_2024_1"), ("2024.tsv", "relation_2024")];
+    let cases = [("a/Edge.csv", "Edge"), ("Pay-2024 (1).csv", "pay_2024_1"), ("2024.tsv.gz", "relation_2024")];
     for (path, relation) in cases {
         assert_eq!(name(path).ok(), Some(vec![Name::from(relation)]));
     }

@@ -73,6 +73,8 @@ fn a_title_is_told_from_the_header() {
     for text in ["Jobs\nwho,where\nal,acme", "Jobs\nwho\twhere\nal\tacme", "Jobs, 2024\nwho,where,why\nal,acme,pay"] {
         assert_eq!(import(text).unwrap().column(1), "\"acme\"", "{text}");
     }
+    assert_eq!(import(",Jobs,\n\n,who,n\n,al,1\n").unwrap().column(1), "1");
+    assert_eq!(import("Jobs\nwho;n\nal;1\nbo;NA\n").unwrap().column(1), "1 null");
     assert_eq!(import("Counts\n\nn\n1\n2\n").unwrap().column(0), "1 2");
     let stored = Expected { declared: false, ..pay() };
     let imported = import_with("Pay\namount;full name\n1;al\n", &ImportOptions::default(), &stored);

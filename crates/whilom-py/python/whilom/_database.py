@@ -95,7 +95,7 @@ class Database:
     def import_files(
         self, paths: Path | Iterable[Path], relation: str | None = None, **options: Unpack[ImportOptions]
     ) -> Report:
-        """Import CSV, TSV or JSON files as one transaction, into `relation` or else the one that each stem names."""
+        """Import CSV, TSV, JSON, Parquet or .xlsx files as one transaction, into `relation` or as each is named."""
         files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         if not files:
             raise input_error("there is no file to import; give at least one path")

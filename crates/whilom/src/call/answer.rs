@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
-use whilom_core::{Interval, Name, Time, Validity, Value, Warning};
+use whilom_core::{Interval, Name, Time, Type, Validity, Value, Warning};
 use whilom_engine::Table;
 
 use crate::Explanation;
@@ -39,6 +39,8 @@ pub struct Answer {
     pub warnings: Vec<Warning>,
     /// The work that was done, if `explain` was asked for.
     pub explanation: Option<Explanation>,
+    /// What the relations and rules show of the columns' types. It is empty where the first row shows them all.
+    pub(crate) known_types: Vec<Option<Type>>,
     pub(crate) table: Table,
     /// The table's rows that are shown.
     pub(crate) shown: Range<usize>,
@@ -58,6 +60,13 @@ impl Answer {
     /// How many rows `offset` left out before these.
     pub fn offset(&self) -> usize {
         self.shown.start
+    }
+
+    /// The type that a column's values have: that of its first, or else what the relations and rules that the goal reads
+    /// show. So an answer with no rows still has types.
+    pub fn known_type(&self, column: usize) -> Option<Type> {
+        let first = self.row(0).map(|row| row.cell(column).kind()).filter(|&kind| kind != Type::Null);
+        first.or_else(|| *self.known_types.get(column)?)
     }
 
     /// The row at a position.

@@ -5,6 +5,7 @@ pub(crate) mod beliefs;
 pub(crate) mod cache;
 pub(crate) mod catalog;
 pub(crate) mod clock;
+pub(crate) mod column_types;
 pub(crate) mod explanation;
 pub(crate) mod reading;
 pub(crate) mod schema;
@@ -132,6 +133,9 @@ impl<'a> Call<'a> {
         let counted = self.options.count;
         let shown = if counted { 0..0 } else { self.options.page(tuples) };
         let table = if shown.is_empty() { Table::default() } else { outcome.sorted(&self.dictionary, self.guard)? };
+        let columns = &question.goal.columns;
+        let lacks_type = shown.is_empty() || (0..columns.len()).any(|at| table.value(shown.start, at).is_null());
+        let known_types = lacks_type.then(|| column_types::of_goal(&question.goal.rule, state, &self.dictionary));
         let may_hold_elsewhere = self.options.other_times && tuples == 0 && window != Interval::ALWAYS;
         Ok(Answer {
             goal,
@@ -140,7 +144,8 @@ impl<'a> Call<'a> {
             during: self.options.clipped_to(self.now),
             now: self.now,
             other_times: may_hold_elsewhere.then(|| self.count_in_all_time(state, question)).flatten(),
-            columns: question.goal.columns.clone(),
+            columns: columns.clone(),
+            known_types: known_types.unwrap_or_default(),
             tuples,
             intervals,
             cut: !counted && shown.end < tuples,

@@ -19,7 +19,7 @@ pub use history::{History, Run};
 pub use watch::Watch;
 
 use crate::call::state::{NO_TABLES, State, Tables};
-use crate::call::{Call, Question, is_evaluation_error};
+use crate::call::{Call, Question, column_types, is_evaluation_error};
 use crate::change::{Difference, Footprint, Found, Tracked, Transition};
 use crate::{Answer, When};
 use text::Text;
@@ -80,7 +80,9 @@ impl<'a> Follower<'a> {
         let state = State { view, rules: &self.text.script.rules, tables: &tables, guard: self.call.guard };
         let question = Question { goal: &goal, plan: &state.plan(&goal.rule), arguments: &[] };
         let answer = self.call.answer(state, question, view.tx(), When::Ever)?;
-        Ok(Answer { goal: rule.place.text().to_owned(), explanation: None, ..answer })
+        let of_goal = |_| column_types::of_goal(rule, state, &self.call.dictionary);
+        let known_types = answer.known_types.first().map(of_goal).unwrap_or_default();
+        Ok(Answer { goal: rule.place.text().to_owned(), explanation: None, known_types, ..answer })
     }
 }
 

@@ -1,4 +1,4 @@
-//! Results as JSON and as CSV, the same on every surface.
+//! Results as JSON, CSV, Arrow and Parquet, the same on every surface.
 //!
 //! Every result is [`serde::Serialize`]. [`write_json`] streams one as the line that the command prints.
 //!
@@ -11,8 +11,12 @@
 //! ```
 
 mod answer;
+#[cfg(feature = "arrow")]
+mod arrow;
 mod changes;
 mod csv;
+#[cfg(feature = "parquet")]
+mod parquet;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -23,10 +27,17 @@ pub(crate) use answer::serialize_window;
 #[cfg(feature = "schema")]
 pub(crate) use answer::{AnswerJson, DiffJson, HistoryJson, Times};
 pub use answer::{Counts, write_diff_json_lines, write_history_json_lines, write_json_lines};
+#[cfg(feature = "arrow")]
+pub use arrow::to_arrow;
 pub use changes::{write_diff_csv, write_history_csv};
 pub use csv::write_csv;
 #[doc(hidden)]
 pub use csv::write_csv_records;
+#[cfg(feature = "parquet")]
+#[doc(hidden)]
+pub use parquet::write_parquet_records;
+#[cfg(feature = "parquet")]
+pub use parquet::{write_diffs_parquet, write_history_parquet, write_parquet};
 #[doc(hidden)]
 pub use text::{append_text, is_mistakable};
 pub use whilom_core::json::{Json, to_json, to_line, value_from_json, value_from_text, write_line as write_json};

@@ -129,8 +129,8 @@ fn csv_of(names: &[&str], rows: &[(Vec<Value>, Validity)], with_validity: bool) 
     String::from_utf8(csv).unwrap()
 }
 
-fn import(csv: &str) -> Result<Vec<(Vec<Value>, Interval)>> {
-    let (file, mut dictionary) = (DataFile::holding(&("export", csv.as_bytes())), Dictionary::default());
+fn import(file: impl AsRef<[u8]>) -> Result<Vec<(Vec<Value>, Interval)>> {
+    let (file, mut dictionary) = (DataFile::holding(&("export", file.as_ref())), Dictionary::default());
     let rows = read_file(file, &Default::default(), &Default::default(), &mut dictionary, &Guard::default())?.rows;
     Ok((0..rows.len)
         .map(|row| (rows.tuple(row).map(|code| dictionary.value(code)).collect(), rows.span(row)))
@@ -162,6 +162,28 @@ fn an_exported_csv_imports_unchanged() {
     });
     result.unwrap();
     assert!(marks.iter().all(|(_, count)| count.get() > 50) && several.get() > 50, "{marks:?}");
+}
+
+#[cfg(feature = "parquet")]
+#[test]
+fn exported_parquet_imports_unchanged() {
+    // Arrow has no infinite time or duration.
+    let is_finite =
+        |value: &Value| !matches!(value, Value::Time(Time(n)) | Value::Duration(Duration(n)) if !Time(*n).is_finite());
+    let rows = prop::collection::vec(0..15_usize, 1..4).prop_flat_map(move |kinds| {
+        let cell = |kind| prop_oneof![4 => values(kind).prop_filter("", is_finite), 1 => Just(Value::Null)];
+        prop::collection::vec(kinds.into_iter().map(cell).collect::<Vec<_>>(), 1..4)
+    });
+    let lists = Cell::new(0);
+    let result = runner(600).run(&rows, |rows| {
+        let mut file = Vec::new();
+        write_parquet_records(&mut file, &["A", "B", "C"][..rows[0].len()], &rows).unwrap();
+        lists.set(lists.get() + usize::from(rows.iter().all(|row| matches!(row[0], Value::List(_)))));
+        prop_assert_eq!(Vec::from_iter(import(file).unwrap().into_iter().map(|(values, _)| values)), rows);
+        Ok(())
+    });
+    result.unwrap();
+    assert!(lists.get() > 10);
 }
 
 #[test]

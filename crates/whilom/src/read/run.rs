@@ -35,7 +35,7 @@ pub fn run(script: &str) -> Result<Outcome> {
     run_with(script, None, &ImportOptions::default(), &Options::new())
 }
 
-/// [`run`], after loading each `NAME.csv`, `.tsv` or `.jsonl` of the folder `facts` as the relation `NAME`.
+/// [`run`], after loading each data file of the folder `facts`, such as `NAME.csv`, as the relation `NAME`.
 pub fn run_with(script: &str, facts: Option<&Path>, import: &ImportOptions, options: &Options) -> Result<Outcome> {
     let paths = facts.map(files::in_folder).transpose()?.unwrap_or_default();
     run_over(script, paths.iter().map(DataFile::at).collect(), import, options)
@@ -48,13 +48,14 @@ pub fn run_on(script: &str, files: &[(&str, &[u8])], import: &ImportOptions, opt
     run_over(script, facts, import, options)
 }
 
-fn run_over(script: &str, facts: Vec<DataFile>, import: &ImportOptions, options: &Options) -> Result<Outcome> {
+fn run_over(script: &str, mut facts: Vec<DataFile>, import: &ImportOptions, options: &Options) -> Result<Outcome> {
     if options.asks_for_the_past() {
         let message = "a script that runs in memory has no earlier transaction: ";
         return Err(Error::new(ErrorCode::Input, message).hint("for a valid time, use <at>"));
     }
     let guard = options.guard()?;
     let mut parsed = parse_script_within(options.source(script, SCRIPT), &guard)?;
+    keep_wanted(&mut facts, &parsed);
     if files::by_relation(facts.iter().copied(), None)?.into_iter().any(|(name, _)| *name == *MEMBER) {
         parsed = parsed.beside_member_relation();
     }
@@ -79,6 +80,18 @@ fn run_over(script: &str, facts: Vec<DataFile>, import: &ImportOptions, options:
     let constraints = if options.explain { seeding::explain(state)? } else { Vec::new() };
     discard(std::mem::take(&mut writing.call.dictionary));
     Ok(Outcome { report: None, answers, warnings: writing.report.warnings, constraints })
+}
+
+/// A workbook or an archive in a folder is often the source of a plain file there, or no facts at all. So it is read only
+/// if the script names its relation, and no plain file has that.
+fn keep_wanted(facts: &mut Vec<DataFile>, parsed: &Parsed) {
+    if facts.iter().any(|file| files::is_packed(file.path)) {
+        let plain = facts.iter().filter(|file| !files::is_packed(file.path));
+        let plain = HashSet::from_iter(plain.filter_map(|file| files::relation_of(file.path).ok()));
+        let named = HashSet::from_iter(parsed.relations().into_iter().map(|relation| relation.name));
+        let is_wanted = |name: Name| (named.contains(&name) || *name == *MEMBER) && !plain.contains(&name);
+        facts.retain(|file| !files::is_packed(file.path) || files::relation_of(file.path).is_ok_and(is_wanted));
+    }
 }
 
 /// Frees a large dictionary on a thread of its own, since that takes a step for each string and nobody waits for it.

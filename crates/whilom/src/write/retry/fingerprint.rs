@@ -106,6 +106,7 @@ impl Hasher {
     pub fn import_options(&mut self, options: &ImportOptions) -> &mut Self {
         let ImportOptions {
             file_format: _,
+            sheet,
             no_header,
             skip_lines,
             delimiter,
@@ -120,6 +121,7 @@ impl Hasher {
             skip_incomplete,
         } = options.clone();
         let settings = [
+            ("sheet", sheet),
             ("no_header", no_header.then(String::new)),
             ("skip_lines", skip_lines.map(|lines| lines.to_string())),
             ("delimiter", delimiter.map(String::from)),
