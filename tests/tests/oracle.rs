@@ -53,8 +53,21 @@ fn histories(constrained: bool) -> Tally {
 fn histories_as_of_every_transaction() {
     let events = "partial retraction | retract by id | repeated assert | keyed assert ends early \
         | keyed assert replaces | assert … :- | retract … :- | new program version | drop program | materialize \
-        | refused as ambiguous | unknown relation refused | as_of | rules_as_of | extend";
+        | refused as ambiguous | unknown relation refused | as_of | rules_as_of | extend \
+        | row is a copy | copies counted";
     assert_reached(&histories(false), HISTORIES, events);
+}
+
+#[test]
+fn repeated_rows_and_later_news() {
+    let events = "row is a copy | copies counted | one copy retracted | belief lost \
+        | fact closes a statement | row closes a statement | derived row closes a statement \
+        | fact closes a keyed statement | row closes a keyed statement | derived row closes a keyed statement \
+        | fact extends a statement | row extends a statement | derived row extends a statement \
+        | fact holds already | row holds already | fact would revive its tuple | row would revive its tuple \
+        | fact would revive its key | row would revive its key";
+    let case = |seed| (generate::history_of_news(seed).following_changes(), Place::Memory, &Mode::ALL[..2]);
+    assert_reached(&verify(seeds(HISTORIES), case), HISTORIES, events);
 }
 
 #[test]

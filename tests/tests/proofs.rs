@@ -57,6 +57,11 @@ fn proofs_over_nulls_and_lists() {
 }
 
 #[test]
+fn proofs_over_copies() {
+    verify(HISTORIES, generate::history_of_news, Tally::default(), "holds | member | rests on a copy");
+}
+
+#[test]
 fn proofs_as_of_random_transactions() {
     verify(
         HISTORIES,

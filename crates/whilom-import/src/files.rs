@@ -1,9 +1,10 @@
 //! Which data files make up a relation, and their rows taken together.
 
 use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 
-use whilom_core::{Dictionary, Error, ErrorCode, Guard, Name, Result, Rows, Type, Warning};
+use whilom_core::{Code, Dictionary, Error, ErrorCode, Guard, Name, Result, Rows, Type, Warning};
 
 use crate::columns::identifier;
 use crate::options::unzipped;
@@ -126,6 +127,33 @@ impl Gathered {
         self.no_length += table.no_length;
         self.warnings.append(&mut table.warnings);
         self.files.push((path.to_owned(), start, table));
+    }
+
+    /// The position of each file's first row.
+    pub fn starts(&self) -> Vec<usize> {
+        self.files.iter().map(|(_, start, _)| *start).collect()
+    }
+
+    /// One column that says of each row how many equal ones come before it in its file, unless no row is repeated.
+    pub fn copy_numbers(&self, guard: &Guard) -> Result<Option<Rows>> {
+        let (rows, hasher) = (&self.rows, foldhash::quality::FixedState::default());
+        let _charge = guard.charge(rows.len * (size_of::<(u64, usize)>() + size_of::<Code>()))?;
+        let hash = |row: usize| {
+            rows.tuple(row).fold(hasher.hash_one(rows.span(row)), |all, code| hasher.hash_one((all, code)))
+        };
+        let compare = |a: &(u64, usize), b: &(u64, usize)| {
+            a.0.cmp(&b.0).then_with(|| rows.tuple(a.1).cmp(rows.tuple(b.1)).then(rows.span(a.1).cmp(&rows.span(b.1))))
+        };
+        let (mut numbers, starts) = (vec![0; rows.len], self.starts());
+        for (&start, &end) in starts.iter().zip(starts.iter().skip(1).chain([&rows.len])) {
+            let mut order = Vec::from_iter((start..end).map(|row| (hash(row), row)));
+            order.sort_unstable_by(compare);
+            guard.check(0)?;
+            for equal in order.chunk_by(|a, b| compare(a, b).is_eq()) {
+                equal.iter().zip(0..).skip(1).for_each(|(&(_, row), number)| numbers[row] = number);
+            }
+        }
+        Ok(numbers.contains(&1).then(|| Rows { len: rows.len, columns: vec![numbers], spans: None }))
     }
 
     /// The type of each column, if a header such as `X:any` leaves one of them with none.

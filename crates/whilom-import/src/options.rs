@@ -39,6 +39,8 @@ pub struct ImportOptions {
     pub null: Vec<String>,
     /// Leaves out the rows that lack a value, with a warning. A column declared with `?` may still lack one.
     pub skip_incomplete: bool,
+    /// Keeps one of each set of equal rows. Otherwise each is a statement, unless the relation has a key.
+    pub distinct: bool,
 }
 
 impl ImportOptions {

@@ -180,6 +180,8 @@ pub struct Atom {
     pub time: AtomTime,
     /// Sorted: its variables that another positive atom has too, and that therefore may not be `null` here.
     pub joined: Vec<Var>,
+    /// A variable that takes the number of each copy of the tuple. Only [`Rule::counting_copies`] gives it one.
+    pub copy: Option<Var>,
 }
 
 impl Atom {
@@ -225,7 +227,14 @@ impl Rule {
             let arguments = variables.iter().map(|&variable| Some(Expr::Var(variable))).collect();
             let (relation, statement) = (relation.clone(), only_statements.then_some(None));
             Literal::new(
-                Formula::Atom(Atom { relation, arguments, statement, time: AtomTime::Same, joined: Vec::new() }),
+                Formula::Atom(Atom {
+                    relation,
+                    arguments,
+                    statement,
+                    time: AtomTime::Same,
+                    joined: Vec::new(),
+                    copy: None,
+                }),
                 &place,
             )
         };

@@ -33,6 +33,8 @@ pub struct BodyAtom<'a> {
     pub atom: &'a Atom,
     /// What encloses it.
     pub dependency: Dependency,
+    /// Whether a `count`, `sum` or `mean` takes each copy of its tuples.
+    pub counts_copies: bool,
     /// Its text.
     pub place: &'a Place,
 }
@@ -77,12 +79,12 @@ impl Rule {
     /// Every atom of the body, however deep.
     pub fn reads(&self) -> Vec<BodyAtom<'_>> {
         let mut reads = Vec::new();
-        gather(&self.body, Dependency::Positive, &mut reads);
+        gather(&self.body, Dependency::Positive, false, &mut reads);
         reads
     }
 }
 
-fn gather<'a>(body: &'a [Literal], outer: Dependency, reads: &mut Vec<BodyAtom<'a>>) {
+fn gather<'a>(body: &'a [Literal], outer: Dependency, is_counted: bool, reads: &mut Vec<BodyAtom<'a>>) {
     for Literal { formula, place, .. } in body {
         let own = match formula {
             Formula::Atom(Atom { time: AtomTime::Episode(..), .. }) => Dependency::Episode,
@@ -92,9 +94,11 @@ fn gather<'a>(body: &'a [Literal], outer: Dependency, reads: &mut Vec<BodyAtom<'
         };
         let dependency = if outer == Dependency::Positive { own } else { outer };
         if let Formula::Atom(atom) = formula {
-            reads.push(BodyAtom { atom, dependency, place });
+            reads.push(BodyAtom { atom, dependency, counts_copies: atom.counts_copies(is_counted), place });
         }
-        formula.bodies().for_each(|inner| gather(inner, dependency, reads));
+        for (inner, is_counted) in formula.bodies().zip(formula.counted_bodies(is_counted)) {
+            gather(inner, dependency, is_counted, reads);
+        }
     }
 }
 

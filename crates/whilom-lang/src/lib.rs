@@ -15,6 +15,7 @@
 
 mod check;
 pub mod checked;
+mod copies;
 mod diagnostics;
 mod dot;
 mod facts;

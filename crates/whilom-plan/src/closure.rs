@@ -38,6 +38,10 @@ pub fn transitive_link(rule: &checked::Rule) -> Option<usize> {
             true
         }
 
+        fn has_copies(&self, _: &str) -> bool {
+            false
+        }
+
         fn null_columns(&self, _: &str) -> Vec<usize> {
             Vec::new()
         }

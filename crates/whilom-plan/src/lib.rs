@@ -25,7 +25,7 @@ pub use lower::{Rulebook, null_columns};
 pub use narrow::{Limit, Narrowing};
 pub use plan::Plan;
 pub use reach::Reach;
-pub use relation::{Constant, Definition, Relation, Stored, Trace, Version};
+pub use relation::{Constant, Definition, Relation, Stored, Tag, Trace, Version};
 pub use rule::{Atom, Condition, Expr, Literal, RelationId, RelationRef, Role, Rule, Site, Term, Timing, Var};
 pub use task::{Group, Member, Task};
 pub use whilom_lang::checked::Aggregation;

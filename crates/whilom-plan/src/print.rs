@@ -8,7 +8,7 @@ use std::fmt;
 use whilom_core::{Function, Interval, Shift};
 
 use crate::plan::Plan;
-use crate::relation::{Constant, Definition, Version};
+use crate::relation::{Constant, Definition, Stored, Tag, Version};
 use crate::rule::{Atom, Condition, Expr, RelationId, RelationRef, Role, Rule, Term, Timing, first_vars};
 use crate::task::Task;
 
@@ -112,6 +112,9 @@ impl Printer<'_> {
         match (&self.plan.relations[id].definition, &self.plan.relations[id].name) {
             _ if id == self.plan.goal => "goal".into(),
             (Definition::Stored(stored), Some(_)) if stored.version == Version::Current => stored.name.to_string(),
+            (Definition::Stored(Stored { name, tag: Some(Tag::Copy), version: Version::Current, .. }), _) => {
+                format!("{name}[copies]")
+            }
             (Definition::Stored(stored), _) => {
                 format!("{}[{}]", stored.name, format!("{:?}", stored.version).to_lowercase())
             }

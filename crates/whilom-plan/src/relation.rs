@@ -12,19 +12,28 @@ use crate::rule::{Atom, RelationId, Role, Rule, Site};
 pub struct Stored {
     /// Its name.
     pub name: Name,
-    /// Its columns, counting the id if it has one.
+    /// Its columns, counting the tag if it has one.
     pub arity: usize,
-    /// Whether each statement is its own tuple, with its id as one more column at the end.
-    pub with_ids: bool,
+    /// What each row has in one more column at the end, if anything.
+    pub tag: Option<Tag>,
     /// Which of its rows. Only a plan for a change reads any but the current ones.
     pub version: Version,
 }
 
 impl Stored {
-    /// The current tuples of a relation, without ids.
+    /// The current tuples of a relation, with no tag.
     pub(crate) fn current(name: Name, arity: usize) -> Self {
-        Self { name, arity, with_ids: false, version: Version::Current }
+        Self { name, arity, tag: None, version: Version::Current }
     }
+}
+
+/// A column that tells the statements of one tuple apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Tag {
+    /// The statement's id.
+    Id,
+    /// Its copy number, which is 0 unless its row was repeated.
+    Copy,
 }
 
 /// Which rows of a stored relation to read.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use whilom_core::{Interval, SourceText, Time, Value};
 use whilom_lang::{Context, Script, checked, parse_script};
-use whilom_plan::{Change, Plan, Relation, Rulebook, Sought, Stored};
+use whilom_plan::{Change, Plan, Relation, Rulebook, Sought, Stored, Tag};
 
 /// Rules and one goal. The relations `e` and `f`, of two columns, and `m`, of one, are stored.
 struct Program(Script);
@@ -18,8 +18,12 @@ impl Rulebook for Program {
         if relation == "gappy" { vec![0, 1] } else { Vec::new() }
     }
 
+    fn has_copies(&self, relation: &str) -> bool {
+        relation == "sale"
+    }
+
     fn is_stored(&self, relation: &str) -> bool {
-        ["e", "f", "m", "gappy"].contains(&relation)
+        ["e", "f", "m", "gappy", "sale"].contains(&relation)
     }
 }
 
@@ -350,4 +354,16 @@ fn patterns_and_member_become_equalities_and_a_range() {
         plan("?- m(L), member(X, L)."),
         "goal(A, B) :- m(A), between(0, member(A), C), B = member(A, C), B != null.",
     );
+}
+
+#[test]
+fn only_a_counted_read_of_a_relation_with_copies_numbers_them() {
+    let reads = |goal: &str| {
+        let plan = plan(&format!("relation sale(a, b). {goal}"));
+        let numbered = plan.stored().filter(|stored| stored.tag == Some(Tag::Copy));
+        Vec::from_iter(numbered.map(|stored| (stored.name.to_string(), stored.arity)))
+    };
+    assert_eq!(reads("?- T = sum X : { sale(K, X), e(K, _), sale(X, _) }."), [("sale".into(), 3)]);
+    assert_eq!(reads("?- sale(K, _), T = max X : { sale(K, X) }."), []);
+    assert_eq!(reads("?- N = count : { m(K), not sale(K, _), (sale(_, K) ; m(K)), sale(K, _) as _ }."), []);
 }

@@ -27,7 +27,14 @@ pub(crate) fn sorted(mut vars: Vec<Var>) -> Vec<Var> {
 pub(crate) fn atom(relation: &Name, arguments: Vec<Expr>, arity: usize) -> Atom {
     let mut arguments: Vec<_> = arguments.into_iter().map(Some).collect();
     arguments.resize(arity, None);
-    Atom { relation: relation.clone(), arguments, statement: None, time: AtomTime::Same, joined: Vec::new() }
+    Atom {
+        relation: relation.clone(),
+        arguments,
+        statement: None,
+        time: AtomTime::Same,
+        joined: Vec::new(),
+        copy: None,
+    }
 }
 
 pub(crate) fn join(atom: Atom, place: &Place) -> Literal {

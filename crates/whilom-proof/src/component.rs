@@ -69,6 +69,9 @@ impl Derived {
             clauses.push(Clause::new(rule, true));
         }
         for rule in rules.rules(name) {
+            // Each copy is then a member of its aggregate, as any other binding is.
+            let counting = rule.counting_copies(&|relation| evaluator.store().has_copies(relation));
+            let rule = counting.as_ref().unwrap_or(rule);
             let heads = rule.heads.iter().filter(|head| head.relation == *name);
             clauses.extend(heads.map(|head| Clause::new(rule.with_head(head), false)));
         }

@@ -40,6 +40,10 @@ impl Rulebook for Overlay<'_> {
         self.tables.contains_key(relation) || (!self.rules.contains_key(relation) && self.store.has(relation))
     }
 
+    fn has_copies(&self, relation: &str) -> bool {
+        self.store.has_copies(relation)
+    }
+
     fn null_columns(&self, relation: &str) -> Vec<usize> {
         match self.tables.get(relation) {
             Some(rows) => (0..rows.columns.len()).collect(),

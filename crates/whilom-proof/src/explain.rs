@@ -178,9 +178,25 @@ impl<'c> Explainer<'c, '_, '_> {
             false => scope.binding.values(atom.arguments.iter().flatten()).map(|values| vec![(during, values)]),
         };
         for (part, values) in tuples.ok_or_else(|| no_proof_of(literal))? {
-            self.draft.claim(scope.step, Fact { relation: atom.relation.clone(), values }, part, evidence)?;
+            let fact = Fact { relation: atom.relation.clone(), values };
+            match atom.copy.and_then(|copy| scope.binding.value(&Expr::Var(copy))) {
+                Some(copy) => self.add_copy(scope.step, &fact, &copy, part),
+                None => self.draft.claim(scope.step, fact, part, evidence),
+            }?;
         }
         Ok(())
+    }
+
+    /// Rests a step on the statements that are one copy of a fact, and where they do not hold, on the fact itself.
+    fn add_copy(&mut self, step: Node, fact: &Fact, copy: &Value, during: Interval) -> Result<()> {
+        let mut left = Validity::from(during);
+        for (id, valid) in self.evaluator.store().copies(fact, copy)? {
+            for &part in left.intersect(&valid).intervals() {
+                self.draft.claim(step, fact.clone(), part, Evidence::Statement(id))?;
+            }
+            left = left.subtract(&valid);
+        }
+        left.intervals().iter().try_for_each(|&part| self.draft.claim(step, fact.clone(), part, Evidence::Any))
     }
 
     /// The tuples by which an atom with `_` holds, each for a part of `during`.

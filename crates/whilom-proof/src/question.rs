@@ -1,6 +1,6 @@
 //! What the caller gives the search.
 
-use whilom_core::{Guard, Interval, Place, Result, Time, Validity};
+use whilom_core::{Guard, Interval, Place, Result, Time, Validity, Value};
 use whilom_engine::{Source, Tuning};
 use whilom_lang::{Environment, RuleSet};
 
@@ -40,7 +40,11 @@ pub trait Store: Source {
     fn has(&self, relation: &str) -> bool;
     /// The columns in which those may have `null`.
     fn null_columns(&self, relation: &str) -> Vec<usize>;
+    /// Whether any of those may be a copy of another.
+    fn has_copies(&self, relation: &str) -> bool;
 
     /// The live statements of a fact, in order of id.
     fn statements(&self, fact: &Fact) -> Result<Vec<Statement>>;
+    /// The id and validity of those of them that have this copy number.
+    fn copies(&self, fact: &Fact, copy: &Value) -> Result<Vec<(u64, Validity)>>;
 }

@@ -183,6 +183,8 @@ arguments! { flags
         inclusive_end: bool => import.inclusive_end,
         /// Leave out rows that lack a value, other than in a column declared with ?
         skip_incomplete: bool => import.skip_incomplete,
+        /// Keep one of each set of equal rows, so that sums and counts take it once
+        distinct: bool => import.distinct,
     }
 
     /// How to read data files.

@@ -30,6 +30,8 @@ pub enum Record {
         values: Vec<Value>,
         /// When it holds; never empty.
         valid: Validity,
+        /// See [`Statement::copy`](crate::Statement::copy).
+        copy: u32,
     },
     /// The statement with this id is no longer live.
     End(u64),
@@ -90,6 +92,7 @@ impl View {
             let relation = Relation {
                 first_tx: 0,
                 null_columns: Vec::new(),
+                has_copies: false,
                 statements: 0,
                 timed: 0,
                 ..Relation::clone(&schema.relation)
@@ -114,7 +117,13 @@ fn decode(lookup: Lookup, version: Version, names: &mut HashMap<u64, Name>) -> R
         Some(name) => name.clone(),
         None => names.entry(version.table).or_insert(lookup.table_name(version.table)?).clone(),
     };
-    Ok(Record::Version { id: version.id, relation, values: lookup.values(&version.tuple)?, valid: version.valid })
+    Ok(Record::Version {
+        id: version.id,
+        relation,
+        values: lookup.values(&version.tuple)?,
+        valid: version.valid,
+        copy: version.copy,
+    })
 }
 
 /// The ids that a transaction wrote in some tables, as ascending runs that do not overlap.

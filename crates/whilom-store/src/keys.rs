@@ -9,9 +9,9 @@ use crate::layout::intervals::{self, Spans};
 use crate::layout::{Kind, cell};
 
 /// Among one key's intervals, sorted and each beside its row, two rows with different tuples that overlap, and where.
-pub fn first_clash<'a>(
+pub fn first_clash<T: PartialEq>(
     spans: &[(Interval, usize)],
-    tuple: impl Fn(usize) -> &'a [u8],
+    tuple: impl Fn(usize) -> T,
 ) -> Option<([usize; 2], Interval)> {
     // If a row overlaps an earlier one it overlaps the one that ends last, and those two do not clash.
     let (mut longest, mut longest_row) = *spans.first()?;

@@ -14,7 +14,17 @@ impl Relation {
     /// One of which only the arity is known.
     pub(crate) fn undeclared(name: &str, arity: usize, first_tx: Tx) -> Self {
         let (name, columns) = (name.into(), vec![Column::default(); arity]);
-        Self { name, columns, declared: false, key: None, first_tx, null_columns: Vec::new(), statements: 0, timed: 0 }
+        Self {
+            name,
+            columns,
+            declared: false,
+            key: None,
+            first_tx,
+            null_columns: Vec::new(),
+            has_copies: false,
+            statements: 0,
+            timed: 0,
+        }
     }
 
     /// How many columns it has.

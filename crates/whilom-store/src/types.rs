@@ -60,6 +60,8 @@ pub struct Relation {
     pub first_tx: Tx,
     /// The columns, ascending, in which a statement of its table has had `null`, up to this transaction.
     pub null_columns: Vec<usize>,
+    /// Whether one of its statements has had a copy number other than 0, up to this transaction.
+    pub has_copies: bool,
     /// How many of its statements are live.
     pub statements: u64,
     /// How many of those do not hold always.
@@ -90,6 +92,9 @@ pub struct Statement {
     pub values: Vec<Value>,
     /// When it holds; never empty.
     pub valid: Validity,
+    /// 0, unless a file repeated its row: then it tells the equal statements apart. At each instant, a count takes a
+    /// tuple once for each number under which it holds.
+    pub copy: u32,
     /// The transaction that made the statement.
     pub added: Tx,
     /// The transaction that made this version.
@@ -116,6 +121,8 @@ pub enum Part {
     Tuples,
     /// The same, with each statement's id as one more column at the end.
     WithIds,
+    /// The same, with its copy number there instead.
+    WithCopies,
     /// Its beliefs.
     Beliefs,
 }
@@ -125,7 +132,7 @@ pub enum Part {
 pub struct Selection<'a> {
     /// The relation, which may be one of the four `sys_` relations.
     pub relation: &'a str,
-    /// How many columns the rows have, counting the id if there is one.
+    /// How many columns the rows have, counting the id or the copy number.
     pub arity: usize,
     /// Which rows.
     pub part: Part,
@@ -194,12 +201,27 @@ pub enum Term {
 pub struct Asserted {
     /// The statement.
     pub id: u64,
-    /// False if a live statement already had the same fact and validity.
+    /// False if a live statement said it already, or was closed or extended to say it.
     pub is_new: bool,
     /// Where it ended, if a later start of its key ended it.
     pub ended: Option<Time>,
     /// The statements with the same key and other values that it took validity from.
     pub replaced: Vec<Replaced>,
+    /// The statements with the same values that it closed or extended.
+    pub amended: Vec<Amended>,
+}
+
+/// A statement whose validity changed through later news of the same fact.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Amended {
+    /// The statement.
+    pub id: u64,
+    /// When it holds now.
+    pub valid: Validity,
+    /// Whether it was given an end.
+    pub is_closed: bool,
+    /// Whether it gained instants.
+    pub is_extended: bool,
 }
 
 /// A statement that lost validity to another with the same key.
@@ -221,9 +243,18 @@ pub enum Load<'a> {
     Import {
         /// The positions, ascending, of the rows whose end was written as `inf`, and which therefore do not stop.
         endless: &'a [usize],
+        /// The positions, ascending, at which another file starts. A row repeats only those of its own file.
+        files: &'a [usize],
+        /// Whether a repeated row makes no further statement, as is always so in a keyed relation.
+        distinct: bool,
     },
     /// The rows of one tuple make one statement, which is never `ambiguous` or shortened.
     Exact,
+}
+
+impl Load<'_> {
+    /// The rows of one file, none of which has `inf` written as its end.
+    pub const FILE: Self = Self::Import { endless: &[], files: &[], distinct: false };
 }
 
 /// What a bulk assert did.
@@ -233,8 +264,14 @@ pub struct Loaded {
     pub asserted: usize,
     /// How many rows a later start of their key ended.
     pub ended: usize,
-    /// How many statements lost validity to a row with the same key.
+    /// How many statements lost validity, to a row with the same key or to one that closed them.
     pub replaced: usize,
+    /// How many statements a row gave an end.
+    pub closed: usize,
+    /// How many statements gained validity.
+    pub extended: usize,
+    /// How many rows repeat an earlier one of their file.
+    pub repeats: usize,
 }
 
 /// Why a bulk assert failed.

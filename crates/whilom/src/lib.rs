@@ -85,7 +85,9 @@ pub use self::options::{AsOf, Options, When};
 pub use self::read::{
     Changes, Graph, Lint, Prepared, Scratchpad, Snapshot, UnstoredRule, format, graph, run, run_on, run_with,
 };
-pub use self::write::report::{BeliefChange, Check, Ended, NewRelation, Outcome, ProgramChange, Replaced, Report};
+pub use self::write::report::{
+    Amended, BeliefChange, Check, Ended, NewRelation, Outcome, ProgramChange, Replaced, Report,
+};
 pub use self::write::seeding::{Seed, Seeding};
 pub use self::write::transaction::{Fact, Term, Transaction};
 

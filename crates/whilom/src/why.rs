@@ -82,16 +82,29 @@ impl Store for State<'_> {
         Rulebook::null_columns(self, relation)
     }
 
+    fn has_copies(&self, relation: &str) -> bool {
+        Rulebook::has_copies(self, relation)
+    }
+
     fn statements(&self, fact: &Fact) -> Result<Vec<Statement>> {
-        let pattern: Vec<_> = fact.values.iter().cloned().map(Term::Value).collect();
         let cite = |found: whilom_store::Statement| Statement {
             id: found.id,
             tx: found.added,
             changed_tx: found.since,
             valid: found.valid,
         };
-        Ok(self.view.statements(&fact.relation, &pattern, self.guard)?.into_iter().map(cite).collect())
+        Ok(statements_of(self, fact)?.into_iter().map(cite).collect())
     }
+
+    fn copies(&self, fact: &Fact, copy: &Value) -> Result<Vec<(u64, Validity)>> {
+        let own = statements_of(self, fact)?.into_iter().filter(|found| Value::from(found.copy) == *copy);
+        Ok(own.map(|found| (found.id, found.valid)).collect())
+    }
+}
+
+fn statements_of(state: &State, fact: &Fact) -> Result<Vec<whilom_store::Statement>> {
+    let pattern: Vec<_> = fact.values.iter().cloned().map(Term::Value).collect();
+    state.view.statements(&fact.relation, &pattern, state.guard)
 }
 
 /// Instants, and the instant if there is just one.
@@ -142,6 +155,7 @@ fn validity(call: &mut Call, state: State, goal: &Goal, fact: &Fact, asked: Inte
         statement: None,
         time: AtomTime::Same,
         joined: Vec::new(),
+        copy: None,
     });
     let answer = call.derive(state, &rule, asked)?;
     Ok(if answer.is_empty() { Validity::default() } else { answer.validity(0) })

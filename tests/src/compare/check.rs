@@ -132,7 +132,11 @@ impl Walk<'_> {
         if !self.product.is_store() && verdict.state.is_none() {
             return Err(Undecided::Invalid.into());
         }
-        match (self.product.execute(&lines(&items), permits, self.tally), &verdict.state) {
+        let written = match permits.load {
+            true => self.product.load(&items, permits.distinct),
+            false => self.product.execute(&lines(&items), permits, self.tally),
+        };
+        match (written, &verdict.state) {
             (Ok(tx), Some(state)) if tx != Some(state.tx) => {
                 self.differs("wrong transaction number", format!("{tx:?}"))
             }
@@ -165,6 +169,11 @@ impl Walk<'_> {
             return self.unexpected(failure);
         }
         self.tally.note(format!("refused as {}", failure.code));
+        verdict
+            .forms
+            .iter()
+            .filter(|form| form.contains("would revive"))
+            .for_each(|form| self.tally.note(form.clone()));
         if verdict.violations.is_empty() || failure.code != "constraint" {
             return Ok(());
         }
@@ -213,12 +222,13 @@ impl Walk<'_> {
 
     fn new_ids(&self, relation: &str, found: &[Row]) -> Result<BTreeMap<u64, u64>, Undecided> {
         let used: BTreeSet<_> = self.state().statements.iter().map(|statement| statement.id).collect();
-        let mut unclaimed = BTreeMap::new();
-        for (tuple, intervals) in found {
+        // Copies get their ids in order, and the least is taken first.
+        let mut unclaimed = BTreeMap::<_, Vec<_>>::new();
+        for (tuple, intervals) in found.iter().rev() {
             if let Some((&Value::Statement(id), fact)) = tuple.split_last()
                 && !used.contains(&id)
             {
-                unclaimed.insert((fact, intervals), id);
+                unclaimed.entry((fact, intervals.clone())).or_default().push(id);
             }
         }
         let mut ids = BTreeMap::new();
@@ -226,10 +236,12 @@ impl Walk<'_> {
         for new in self.state().live().filter(|each| each.relation == relation && each.id >= FIRST_PROVISIONAL_ID) {
             // Nothing tells which id is whose if two look alike, or if one cites a statement that was never seen.
             let cites_unseen = new.tuple.iter().any(|value| matches!(value, Value::Statement(FIRST_PROVISIONAL_ID..)));
-            if cites_unseen || !seen.insert((&new.tuple, new.valid.intervals())) {
+            if cites_unseen || !seen.insert((&new.tuple, new.valid.intervals(), new.copy)) {
                 return Err(Undecided::Unspecified);
             }
-            ids.extend(unclaimed.get(&(&new.tuple[..], &new.valid.intervals())).map(|&id| (new.id, id)));
+            ids.extend(
+                unclaimed.get_mut(&(&new.tuple[..], new.valid.intervals())).and_then(Vec::pop).map(|id| (new.id, id)),
+            );
         }
         Ok(ids)
     }

@@ -3,13 +3,14 @@
 use std::fmt::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use whilom::{Answer, Backend, Database, ImportOptions, Interval, Options, Time, Violation};
+use whilom::{Answer, Backend, Database, ImportOptions, Interval, Options, Records, Report, Time, Violation};
 use whilom_engine::Tuning;
 
 use super::changes::{self, Fault};
 use super::{Tally, View};
 use crate::oracle::instants::Instants;
 use crate::oracle::store::Permits;
+use crate::oracle::syntax::{Item, Suffix};
 use crate::oracle::value::{NOW, Number, Tuple, Value};
 
 /// Where a case runs.
@@ -150,6 +151,15 @@ impl Product {
         Ok(report.tx)
     }
 
+    /// Commits facts as the rows of a load, and returns its number.
+    pub fn load(&mut self, facts: &[Item], distinct: bool) -> Result<Option<u64>, Failure> {
+        self.question.clear();
+        self.scripts += &format!("% as the rows of one load, with distinct = {distinct}\n");
+        facts.iter().for_each(|fact| self.scripts += &format!("{fact}\n"));
+        let (database, options) = (self.database.as_ref().expect("a load needs a store"), self.options("").0);
+        Ok(attempt(|| load(database, facts, distinct, &options))?.tx)
+    }
+
     pub fn check_beliefs(&mut self, tally: &mut Tally) -> Result<(), Fault> {
         self.question.clear();
         self.database.as_ref().map_or(Ok(()), |database| changes::beliefs(database, tally))
@@ -182,6 +192,24 @@ impl Product {
         let check = self.database.as_ref().map(|database| attempt(|| database.check(&Options::new()))).transpose()?;
         Ok(check.iter().flat_map(|check| &check.violations).map(violation).collect())
     }
+}
+
+/// Loads facts of one relation as records.
+pub fn load(database: &Database, facts: &[Item], distinct: bool, options: &Options) -> whilom::Result<Report> {
+    let atoms =
+        Vec::from_iter(facts.iter().filter_map(|item| if let Item::Assert(atom) = item { Some(atom) } else { None }));
+    let names = (0..atoms[0].arguments.len()).map(|column| format!("c{column}"));
+    let mut records = Records::named(names.chain(["valid_from".into(), "valid_to".into()]));
+    for atom in &atoms {
+        let ends = if let Suffix::Span(from, to) = &atom.suffix { [from.as_ref(), to.as_ref()] } else { [None; 2] };
+        for (column, cell) in atom.arguments.iter().map(Some).chain(ends).enumerate() {
+            match cell.map(|cell| whilom::run(&format!("?- X = {cell}."))).transpose()? {
+                Some(outcome) => records.push(column, &outcome.answers[0].row(0).expect("a value").values()[0])?,
+                None => records.push_missing(column),
+            }
+        }
+    }
+    database.load_with(&atoms[0].relation, records, &ImportOptions { distinct, ..ImportOptions::default() }, options)
 }
 
 /// What whilom makes of `node(…)`, whose digits the language leaves open.

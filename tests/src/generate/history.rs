@@ -19,6 +19,18 @@ pub fn history_with_gaps(seed: u64, constrained: bool) -> Case {
     history_from(Generator { gaps: true, ..Generator::new(seed) }, constrained)
 }
 
+/// Loads and later news, one after another, under a stored count of the copies.
+pub fn history_of_news(seed: u64) -> Case {
+    let mut generator = Generator { gaps: seed.is_multiple_of(3), ..Generator::new(seed) };
+    let (facts, counted) = (generator.first_script().join("\n"), generator.goal_over_copies());
+    let (state, case, levels, constraints) = Default::default();
+    let mut history = History { generator, state, case, levels, constraints };
+    history.commit(&format!("{facts} program main {{ total(N) :- {counted}. materialize total. }}"));
+    (0..4 * TRANSACTIONS).for_each(|_| history.news());
+    history.case.ask("total(N)", crate::View::Ever).ask(history.generator.goal_over_copies(), crate::View::Ever);
+    history.case
+}
+
 fn history_from(mut generator: Generator, constrained: bool) -> Case {
     generator.hazards &= generator.chance(50);
     let facts = generator.first_script();
@@ -32,6 +44,7 @@ fn history_from(mut generator: Generator, constrained: bool) -> Case {
         history.commit(&facts.join("\n"));
     }
     for _ in 0..TRANSACTIONS {
+        history.news();
         history.transaction(constrained);
     }
     history.finish()
@@ -49,7 +62,22 @@ struct History {
 impl History {
     /// Adds a script to the case if the oracle knows what it does, and says whether it commits.
     fn commit(&mut self, script: &str) -> bool {
-        let permits = Permits { allow_existing: self.generator.chance(45), allow_drop: self.generator.chance(80) };
+        let (allow_existing, allow_drop) = (self.generator.chance(45), self.generator.chance(80));
+        self.commit_with(script, Permits { allow_existing, allow_drop, ..Permits::default() })
+    }
+
+    /// Often a load, or later news of a statement. Either may come twice, which should change nothing more.
+    fn news(&mut self) {
+        let permits =
+            Permits { load: self.generator.chance(50), distinct: self.generator.chance(15), ..Permits::default() };
+        let script =
+            if permits.load { Some(self.generator.rows(&self.state)) } else { self.generator.news(&self.state) };
+        for _ in 0..self.generator.pick(&[0, 1, 1, 1, 1, 2]) {
+            script.as_ref().inspect(|script| _ = self.commit_with(script, permits));
+        }
+    }
+
+    fn commit_with(&mut self, script: &str, permits: Permits) -> bool {
         let Ok(verdict) = self.state.execute(&parse::script(script), permits, Case::SMALL) else { return false };
         self.case.write_with(script, permits);
         verdict.state.map(|state| self.state = state).is_some()
@@ -180,6 +208,7 @@ impl History {
             rules.extend(local.into_iter().chain([supposed]));
         }
         generator.add_goals(&mut self.case, 3, &mut world_with(&self.state, &rules));
+        self.case.ask(generator.goal_over_copies(), crate::View::Ever);
         self.case.ask("ever e0(A, B) as S, sys_statement(S, Relation, Added)", crate::View::Default);
         self.case
     }

@@ -6,10 +6,11 @@ mod body;
 mod expression;
 mod history;
 mod lists;
+mod news;
 mod program;
 mod schema;
 
-pub use history::{history, history_with_gaps};
+pub use history::{history, history_of_news, history_with_gaps};
 pub use program::{program, program_with_gaps};
 
 use fastrand::Rng;

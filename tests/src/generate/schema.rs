@@ -149,7 +149,10 @@ impl Generator {
             let tuple = self.tuple(relation);
             for _ in 0..self.pick(&[1, 1, 1, 2, 3]) {
                 let timeless = relation.key == 0 && (relation.timeless || self.chance(8));
-                lines.push(format!("{tuple}{}.", if timeless { String::new() } else { self.validity() }));
+                let validity = if timeless { String::new() } else { self.validity() };
+                // With a key, a fact that leaves out its end could be refused.
+                let is_doubtful = relation.key > 0 && validity.contains("from") && !validity.contains(" to ");
+                lines.push(format!("{tuple}{validity}{}.", if is_doubtful { " to inf" } else { "" }));
             }
         }
         lines

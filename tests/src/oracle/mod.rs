@@ -4,6 +4,7 @@ pub mod arithmetic;
 pub mod forms;
 pub mod instants;
 mod joins;
+mod news;
 pub mod number;
 mod order;
 pub mod parse;

@@ -1,14 +1,23 @@
 //! The bindings under which an ordered formula holds, and when.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use super::arithmetic::{self, Computed, Faults};
 use super::instants::Instants;
 use super::syntax::{Atom, Expr, Formula, Suffix, Var};
 use super::table::{Table, unite};
-use super::value::{NOW, Number, Value};
+use super::value::{NOW, Number, Tuple, Value};
 
 pub type Tables = BTreeMap<String, Table>;
+
+#[derive(Default)]
+pub struct Copies {
+    /// For each relation and stored tuple, when each of its copies holds.
+    pub of: BTreeMap<String, BTreeMap<Tuple, BTreeMap<u32, Instants>>>,
+    /// Whether an aggregate has met a tuple with several.
+    pub was_counted: Cell<bool>,
+}
 
 /// The values of variables.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +39,9 @@ pub struct Solver<'a> {
     pub forgiving: bool,
     /// Whether `_` is a local of an aggregate here.
     pub counting: bool,
+    /// Whether that aggregate is a `count`, `sum` or `mean`, which takes each copy.
+    pub adding: bool,
+    pub copies: Option<&'a Copies>,
 }
 
 impl Binding {
@@ -247,6 +259,27 @@ impl Solver<'_> {
             }
         }
         let rows = table.map(|table| table.matching(columns, &key)).unwrap_or_default();
+        if let Some(copies) = self.copies.filter(|_| self.counting && self.adding && atom.statement.is_none()) {
+            let mut solutions = self.timed(&atom.suffix, binding, Vec::new())?;
+            for (tuple, when) in rows {
+                let mut own = copies.of.get(&atom.relation).and_then(|all| all.get(tuple)).cloned().unwrap_or_default();
+                let concluded = own.values().fold(when.clone(), |rest, stated| rest.without(stated));
+                unite(&mut own, 0, &concluded);
+                for (&copy, held) in &own {
+                    // An episode is that of the tuple, and not of one copy.
+                    let is_episode = matches!(atom.suffix, Suffix::Span(..));
+                    let found =
+                        self.matching(terms.iter().copied().zip(tuple), binding, if is_episode { when } else { held });
+                    for mut solution in self.timed(&atom.suffix, binding, Vec::from_iter(found))? {
+                        solution.binding.0.push((Var::COUNTED, Value::whole(copy.into())));
+                        solution.when = if is_episode { solution.when.and(held) } else { solution.when };
+                        copies.was_counted.set(copies.was_counted.get() || own.len() > 1);
+                        solutions.push(solution);
+                    }
+                }
+            }
+            return Ok(solutions);
+        }
         let solutions =
             rows.into_iter().filter_map(|(tuple, when)| self.matching(terms.iter().copied().zip(tuple), binding, when));
         let solutions = solutions.collect();
@@ -345,7 +378,9 @@ impl Solver<'_> {
 
     fn aggregate(&self, formula: &Formula, binding: &Binding) -> Vec<Solution> {
         let Formula::Aggregate { result, function, value, body } = formula else { return Vec::new() };
-        let (locals, failed) = merged(Self { counting: true, ..*self }.solve(body, binding));
+        let (locals, failed) = merged(
+            Self { counting: true, adding: !matches!(function.as_str(), "min" | "max"), ..*self }.solve(body, binding),
+        );
         let fail = |when, faults| binding.failing(formula, when, faults);
         let mut solutions: Vec<_> = failed.into_iter().map(|failure| fail(failure.when, failure.faults)).collect();
         let mut members = Vec::new();

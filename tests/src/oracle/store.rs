@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::arithmetic::Faults;
 use super::forms::Forms;
 use super::instants::Instants;
+use super::news::{Ambiguous, Fact, News, Origin};
 use super::solve::{Binding, Solver};
 use super::syntax::{Atom, Constraint, Declaration, Expr, Formula, Item, Rule, Suffix, Var};
-use super::value::{INF, Tuple, Value};
+use super::value::{INF, NEG_INF, Tuple, Value};
 use super::world::{Bounds, Expected, Rows, Undecided, World, span};
 
 /// The ids that the oracle gives statements start here. They last until it is told the real ones.
@@ -21,6 +22,10 @@ pub struct Statement {
     /// Empty once it is no longer live.
     pub valid: Instants,
     pub added: u64,
+    /// The last transaction that changed it.
+    pub since: u64,
+    /// Tells apart the statements of a repeated row.
+    pub copy: u32,
 }
 
 #[derive(Clone, Default)]
@@ -38,6 +43,9 @@ pub struct State {
 pub struct Permits {
     pub allow_existing: bool,
     pub allow_drop: bool,
+    /// Whether the script is facts of one relation, which come as the rows of a `load`.
+    pub load: bool,
+    pub distinct: bool,
 }
 
 /// What a script must do.
@@ -112,10 +120,10 @@ impl State {
         known.insert("sys_statement".into());
         let rules: Vec<_> = rules_in(rules.programs.values().flatten().chain(local)).cloned().collect();
         let mut world = World::new(rules, known, bounds);
-        for Statement { id, relation, tuple, valid, added } in self.live() {
-            world.add_statement(relation, tuple, *id, valid);
+        for Statement { id, relation, tuple, valid, added, copy, .. } in self.live() {
+            world.add_statement(relation, tuple, *id, valid, *copy);
             let record = [Value::Statement(*id), Value::text(relation), Value::whole(*added as i64)];
-            world.add_statement("sys_statement", &record, 0, &Instants::ALWAYS);
+            world.add_statement("sys_statement", &record, 0, &Instants::ALWAYS, 0);
         }
         world
     }
@@ -159,7 +167,9 @@ impl State {
     pub fn execute(&self, items: &[Item], permits: Permits, bounds: Bounds) -> Result<Verdict, Undecided> {
         let state = Self { tx: self.tx + 1, ..self.clone() };
         let mut writer = Writer { state, permits, bounds, aliases: Binding::default(), verdict: Verdict::default() };
-        match items.iter().try_for_each(|item| writer.write(item)).and_then(|()| writer.check(self)) {
+        let written =
+            if permits.load { writer.load(items) } else { items.iter().try_for_each(|item| writer.write(item)) };
+        match written.and_then(|()| writer.check(self)) {
             Ok(()) => writer.verdict.state = Some(std::mem::take(&mut writer.state)),
             Err(Stop::Refused(codes)) => writer.verdict.codes.extend(codes),
             Err(Stop::Undecided(undecided)) => return Err(undecided),
@@ -167,6 +177,10 @@ impl State {
         // Of two faults in a script either may be reported, and an empty interval shows before anything is written.
         if items.iter().any(|item| matches!(item, Item::Assert(fact) if writer.interval(&fact.suffix).is_err())) {
             writer.verdict.codes.extend(BAD_WRITE_CODES);
+        }
+        // So does the dropping of a program that is not there.
+        if items.iter().any(|item| matches!(item, Item::DropProgram(name) if !self.programs.contains_key(name))) {
+            writer.verdict.codes.push("input");
         }
         Ok(writer.verdict)
     }
@@ -195,7 +209,9 @@ impl Writer {
             Item::Retract(pattern) => self.retract(pattern)?,
             Item::RetractStatement(id, suffix) => {
                 let position = self.state.statements.iter().position(|each| each.id == *id && !each.valid.is_empty());
-                self.subtract(position.ok_or(Undecided::Unspecified)?, &self.interval(suffix)?, false)?;
+                let (position, when) = (position.ok_or(Undecided::Unspecified)?, self.interval(suffix)?);
+                self.make_last_copy(position, &when);
+                self.subtract(position, &when, false)?;
                 self.note("retract by id");
             }
             Item::AssertWhere(rule) => self.assert_where(rule)?,
@@ -237,58 +253,108 @@ impl Writer {
             return Err(AMBIGUOUS);
         }
         let before = std::mem::replace(valid, valid.without(when));
-        if before != *valid && !valid.is_empty() {
+        let (is_changed, is_left) = (before != *valid, !valid.is_empty());
+        if is_changed {
+            self.state.statements[position].since = self.state.tx;
+        }
+        if is_changed && is_left {
             self.note("partial retraction");
         }
         Ok(())
     }
 
-    fn assert(&mut self, fact: &Atom) -> Result<(), Stop> {
-        if fact.arguments.iter().flat_map(Expr::vars).any(|var| self.aliases.get(var).is_none()) {
+    /// Of equal copies, a retraction by id takes the last, whichever one it names.
+    fn make_last_copy(&mut self, position: usize, when: &Instants) {
+        let (state, own) = (&self.state, self.state.statements[position].clone());
+        let equal = state.sharing_key(&own.relation, &own.tuple).into_iter().map(|at| (&state.statements[at], at));
+        let equal = equal.filter(|(other, _)| other.tuple == own.tuple && other.valid == own.valid);
+        let last = equal.map(|(other, at)| (other.copy, other.id, at)).max();
+        if let Some((copy, _, other)) = last.filter(|last| last.0 > own.copy && !own.valid.and(when).is_empty()) {
+            for (at, copy) in [(position, copy), (other, own.copy)] {
+                (self.state.statements[at].copy, self.state.statements[at].since) = (copy, self.state.tx);
+            }
+            self.note("one copy retracted");
+        }
+    }
+
+    fn fact(&self, atom: &Atom) -> Result<Fact, Stop> {
+        if atom.arguments.iter().flat_map(Expr::vars).any(|var| self.aliases.get(var).is_none()) {
             return Err(Undecided::Invalid.into());
         }
-        let tuple = Solver::default().values(&fact.arguments, &self.aliases)?;
-        let mut when = self.interval(&fact.suffix)?;
-        if self.state.is_keyed(&fact.relation) && matches!(fact.suffix, Suffix::Span(Some(_), None)) {
-            let from = when.intervals()[0].0;
-            let others = self.state.sharing_key(&fact.relation, &tuple).into_iter();
-            let starts =
-                others.flat_map(|position| self.state.statements[position].valid.intervals()).map(|span| span.0);
-            let next = starts.filter(|&start| start > from).min();
-            next.inspect(|_| self.note("keyed assert ends early"));
-            when = Instants::between(from, next.unwrap_or(INF));
+        let tuple = Solver::default().values(&atom.arguments, &self.aliases)?;
+        let (from, to) = self.interval(&atom.suffix)?.intervals()[0];
+        Ok(Fact { from, to, is_open: matches!(atom.suffix, Suffix::None | Suffix::Span(_, None)), tuple })
+    }
+
+    fn assert(&mut self, atom: &Atom) -> Result<(), Stop> {
+        let (relation, fact, count) = (&atom.relation, self.fact(atom)?, self.state.statements.len());
+        self.add(relation, vec![fact.clone()], Origin::Script { timeless: atom.suffix == Suffix::None })?;
+        if self.state.statements.len() == count {
+            self.note("repeated assert");
         }
-        let ids = self.add(&fact.relation, tuple, when, fact.suffix == Suffix::None)?;
-        match (&fact.statement, &ids[..]) {
-            (Some(Expr::Var(alias)), &[id]) => self.aliases.0.push((*alias, Value::Statement(id))),
+        let says = |each: &&Statement| match self.state.is_keyed(relation) {
+            true => each.valid.intervals().iter().any(|span| span.0 <= fact.from && fact.from < span.1),
+            false => each.valid.intervals() == [(fact.from, fact.to)],
+        };
+        let sharing = self.state.sharing_key(relation, &fact.tuple).into_iter().map(|at| &self.state.statements[at]);
+        match (&atom.statement, sharing.filter(says).map(|each| each.id).min()) {
+            (Some(Expr::Var(alias)), Some(id)) => self.aliases.0.push((*alias, Value::Statement(id))),
             (Some(_), _) => return Err(Undecided::Unspecified.into()),
             (None, _) => {}
         }
         Ok(())
     }
 
-    /// Returns the ids of the live statements that say exactly this.
-    fn add(&mut self, relation: &str, tuple: Tuple, valid: Instants, timeless: bool) -> Result<Vec<u64>, Stop> {
-        let mut ids = Vec::new();
-        for position in self.state.sharing_key(relation, &tuple) {
-            let other = &self.state.statements[position];
-            if other.tuple == tuple {
-                ids.extend((other.valid == valid).then_some(other.id));
-            } else if !other.valid.and(&valid).is_empty() {
-                self.subtract(position, &valid, timeless)?;
-                self.note("keyed assert replaces");
+    fn load(&mut self, items: &[Item]) -> Result<(), Stop> {
+        let atom = |item| if let &Item::Assert(ref atom) = item { Ok(atom) } else { Err(Undecided::Invalid) };
+        let atoms = items.iter().map(atom).collect::<Result<Vec<_>, _>>()?;
+        let facts = atoms.iter().map(|atom| self.fact(atom)).collect::<Result<Vec<_>, _>>()?;
+        let (relation, distinct) = (&atoms[0].relation, self.permits.distinct);
+        self.known(relation)?;
+        // Keyed rows that name no time are as facts that name none.
+        let timeless = self.state.is_keyed(relation) && facts.iter().all(|fact| fact.from == NEG_INF && fact.is_open);
+        self.add(relation, facts, if timeless { Origin::Script { timeless } } else { Origin::Load { distinct } })
+    }
+
+    /// Writes facts that come together, so that their order does not matter.
+    fn add(&mut self, relation: &str, facts: Vec<Fact>, origin: Origin) -> Result<(), Stop> {
+        let (is_keyed, mut by_key) = (self.state.is_keyed(relation), BTreeMap::<_, Vec<_>>::new());
+        facts.into_iter().for_each(|fact| by_key.entry(self.state.key(relation, &fact.tuple)).or_default().push(fact));
+        for facts in by_key.values_mut() {
+            if is_keyed && origin != (Origin::Script { timeless: true }) {
+                self.end_open_facts(relation, facts);
+            }
+            let clash = |a: &Fact, b: &Fact| a.tuple != b.tuple && a.from < b.to && b.from < a.to;
+            if facts.iter().any(|a| facts.iter().any(|b| clash(a, b))) {
+                return Err(BAD_WRITE);
+            }
+            facts.sort();
+        }
+        for (key, facts) in by_key {
+            let (State { tx, statements, by_key, .. }, forms) = (&mut self.state, &mut self.verdict.forms);
+            let (sharing, mut rest, mut passed) = (by_key.entry(key).or_default(), statements.iter_mut(), 0);
+            let own = sharing.iter().filter_map(|&at| rest.nth(at - std::mem::replace(&mut passed, at + 1)));
+            let live = own.filter(|each| !each.valid.is_empty()).collect();
+            let mut news = News { statements: live, tx: *tx, origin, forms, new: Vec::new() };
+            if is_keyed { news.keyed(&facts) } else { news.unkeyed(&facts) }.map_err(|Ambiguous| AMBIGUOUS)?;
+            for (tuple, valid, copy) in news.new {
+                let (id, relation) = (FIRST_PROVISIONAL_ID + statements.len() as u64, relation.into());
+                sharing.push(statements.len());
+                statements.push(Statement { id, relation, tuple, valid, added: *tx, since: *tx, copy });
             }
         }
-        if ids.is_empty() {
-            let state = &mut self.state;
-            let position = state.statements.len();
-            ids.push(FIRST_PROVISIONAL_ID + position as u64);
-            state.by_key.entry(state.key(relation, &tuple)).or_default().push(position);
-            state.statements.push(Statement { id: ids[0], relation: relation.into(), tuple, valid, added: state.tx });
-        } else {
-            self.note("repeated assert");
+        Ok(())
+    }
+
+    /// Ends each of one key's open facts at the next start.
+    fn end_open_facts(&mut self, relation: &str, facts: &mut [Fact]) {
+        let sharing = self.state.sharing_key(relation, &facts[0].tuple).into_iter();
+        let stored = sharing.flat_map(|position| self.state.statements[position].valid.intervals()).map(|span| span.0);
+        let starts = Vec::from_iter(stored.chain(facts.iter().map(|fact| fact.from)));
+        for fact in facts.iter_mut().filter(|fact| fact.is_open) {
+            let next = starts.iter().copied().filter(|&start| start > fact.from).min();
+            fact.to = next.inspect(|_| self.note("keyed assert ends early")).unwrap_or(INF);
         }
-        Ok(ids)
     }
 
     fn retract(&mut self, pattern: &Atom) -> Result<(), Stop> {
@@ -314,17 +380,14 @@ impl Writer {
     }
 
     fn assert_where(&mut self, rule: &Rule) -> Result<(), Stop> {
-        let (relation, mut taken) = (&rule.heads[0].atom.relation, BTreeMap::<_, Instants>::new());
+        let (relation, mut facts) = (&rule.heads[0].atom.relation, Vec::new());
         self.known(relation)?;
         for (tuple, when) in self.conclude(rule)? {
-            let taken = taken.entry(self.state.key(relation, &tuple)).or_default();
-            if !std::mem::replace(taken, taken.or(&when)).and(&when).is_empty() {
-                return Err(BAD_WRITE);
-            }
-            self.add(relation, tuple, when, false)?;
+            let fact = |(from, to)| Fact { from, to, is_open: false, tuple: tuple.clone() };
+            facts.extend(when.intervals().into_iter().map(fact));
             self.note("assert … :-");
         }
-        Ok(())
+        self.add(relation, facts, Origin::Rule)
     }
 
     fn define(&mut self, name: &str, items: &[Item]) -> Result<(), Stop> {

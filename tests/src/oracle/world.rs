@@ -7,7 +7,7 @@ use super::forms::{self, Forms};
 use super::instants::{Instants, Window};
 use super::joins::with_filters;
 use super::order::{ordered, ordered_from};
-use super::solve::{Binding, Solution, Solver, Tables};
+use super::solve::{Binding, Copies, Solution, Solver, Tables};
 use super::syntax::{Expr, Formula, Head, Rule, Suffix, Var};
 pub use super::table::Rows;
 use super::table::{Table, unite};
@@ -54,6 +54,7 @@ pub struct World {
     rules: Vec<Rule>,
     known: BTreeSet<String>,
     statements: Tables,
+    copies: Copies,
     bounds: Bounds,
     /// With each binding that fails left out, then with each let through.
     models: [Model; 2],
@@ -81,10 +82,20 @@ const NAIVE_ROWS: usize = 150;
 
 impl World {
     pub fn new(rules: Vec<Rule>, known: BTreeSet<String>, bounds: Bounds) -> Self {
-        Self { rules, known, bounds, statements: Tables::new(), models: Default::default(), forms: Forms::new() }
+        Self {
+            rules,
+            known,
+            bounds,
+            statements: Tables::new(),
+            copies: Copies::default(),
+            models: Default::default(),
+            forms: Forms::new(),
+        }
     }
 
-    pub fn add_statement(&mut self, relation: &str, tuple: &[Value], id: u64, when: &Instants) {
+    pub fn add_statement(&mut self, relation: &str, tuple: &[Value], id: u64, when: &Instants, copy: u32) {
+        let copies = self.copies.of.entry(relation.into()).or_default().entry(tuple.to_vec()).or_default();
+        unite(copies, copy, when);
         let row = [tuple, &[Value::Statement(id)]].concat();
         self.statements.entry(relation.into()).or_default().add(&row, when);
     }
@@ -100,6 +111,7 @@ impl World {
         if !expected.rows.is_empty() {
             self.forms.extend(forms::of_body(goal, &BTreeSet::new()));
         }
+        self.forms.extend(self.copies.was_counted.get().then(|| "copies counted".into()));
         Ok(Expected { columns, ..expected })
     }
 
@@ -155,7 +167,14 @@ impl World {
 
     fn solver(&self, forgiving: bool) -> Solver<'_> {
         let relations = Some(&self.models[usize::from(forgiving)].relations);
-        Solver { relations, statements: Some(&self.statements), forgiving, counting: false }
+        Solver {
+            relations,
+            statements: Some(&self.statements),
+            forgiving,
+            counting: false,
+            copies: Some(&self.copies),
+            adding: false,
+        }
     }
 
     fn rules_for<'a>(&'a self, relations: &'a BTreeSet<String>) -> impl Iterator<Item = &'a Rule> {

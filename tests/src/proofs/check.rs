@@ -19,6 +19,7 @@ pub struct Stated {
     pub tuple: Tuple,
     pub valid: Instants,
     pub tx: Value,
+    pub copy: u32,
 }
 
 pub struct Checker {
@@ -212,6 +213,9 @@ impl Checker {
         for step in &proof.steps {
             tally.note(step.reason.kind());
             tally.add("shared step", step.premises.iter().filter(|&&premise| !cited.insert(premise)).count());
+            if let Reason::Statement { statement, .. } = &step.reason {
+                tally.add("rests on a copy", usize::from(self.statements[&statement.id].copy > 0));
+            }
             let Reason::Rule { fact, rule, .. } = &step.reason else { continue };
             let Ok(rule) = self.rule(proof.rules[*rule].text()) else { continue };
             let reaches = |other: &String| self.world.reach(other).contains(&*fact.relation);

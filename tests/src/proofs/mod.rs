@@ -8,7 +8,7 @@ use fastrand::Rng;
 use whilom::why::{Proof, Reason};
 use whilom::{Backend, Database, ErrorCode, Interval, Options, Time};
 
-use crate::compare::product::{options, row};
+use crate::compare::product::{load, options, row};
 use crate::oracle::instants::Instants;
 use crate::oracle::parse;
 use crate::oracle::store::FIRST_PROVISIONAL_ID;
@@ -75,7 +75,11 @@ impl Trial<'_> {
             };
             let text: String = items.iter().map(line).collect();
             let options = Options { allow_drop: permits.allow_drop, ..options(&text).0 };
-            if self.database.execute_with(&text, &options).is_ok_and(|outcome| outcome.report.is_some()) {
+            let is_written = match permits.load {
+                true => load(&self.database, items, permits.distinct, &options).is_ok(),
+                false => self.database.execute_with(&text, &options).is_ok_and(|outcome| outcome.report.is_some()),
+            };
+            if is_written {
                 for item in items {
                     match item {
                         Item::Program(name, inner) => drop(programs.insert(name, inner)),
@@ -90,9 +94,20 @@ impl Trial<'_> {
         rules
     }
 
+    /// The copy number of each statement as of a transaction, which only a dump shows.
+    fn copy_numbers(&self, tx: u64) -> BTreeMap<u64, u32> {
+        let mut dump = Vec::new();
+        self.database.dump(&mut dump, &Options::new().as_of(tx)).expect("a dump");
+        let lines = std::str::from_utf8(&dump).expect("text").lines().flat_map(str::parse::<whilom::output::Json>);
+        lines
+            .filter_map(|line| Some((line["statement"].as_u64()?, line["copy"].as_u64().unwrap_or(0) as u32)))
+            .collect()
+    }
+
     /// The statements as of a transaction, by id. Other tests hold plain queries such as these to the oracle.
     fn statements(&self, tx: u64) -> BTreeMap<u64, Stated> {
         let (options, mut statements) = (Options::new().as_of(tx).ever(), BTreeMap::new());
+        let copies = self.copy_numbers(tx);
         for relation in
             self.database.schema(&options).expect("a schema").relations.iter().filter(|each| each.statements > 0)
         {
@@ -101,7 +116,8 @@ impl Trial<'_> {
                 let (mut tuple, spans) = row(&found.values(), found.intervals());
                 let (Some(tx), Some(Value::Statement(id))) = (tuple.pop(), tuple.pop()) else { panic!("no id") };
                 let valid = spans.iter().fold(Instants::NEVER, |all, span| all.or(&Instants::between(span.0, span.1)));
-                statements.insert(id, Stated { relation: relation.name.to_string(), tuple, valid, tx });
+                statements
+                    .insert(id, Stated { relation: relation.name.to_string(), tuple, valid, tx, copy: copies[&id] });
             }
         }
         statements
@@ -128,7 +144,9 @@ impl Trial<'_> {
         arities.extend(derived.clone());
         let (statements, mut world) =
             (self.statements(tx), World::new(rules.clone(), arities.into_keys().collect(), self.case.bounds));
-        statements.iter().for_each(|(&id, each)| world.add_statement(&each.relation, &each.tuple, id, &each.valid));
+        statements
+            .iter()
+            .for_each(|(&id, each)| world.add_statement(&each.relation, &each.tuple, id, &each.valid, each.copy));
         if world.check_rules().is_err() {
             return;
         }

@@ -105,6 +105,11 @@ fn report(report: &Report) -> Vec<String> {
     let tx = report.tx.map_or("dry run".to_owned(), |tx| format!("tx {tx}"));
     let mut lines = vec![format!("{tx}: +{} -{}", report.asserted, report.retracted)];
     lines.extend(report.beliefs.map(|beliefs| format!("beliefs +{} -{}", beliefs.gained, beliefs.lost)));
+    let counts = [("repeats", report.repeats), ("closed", report.closed), ("extended", report.extended)];
+    lines.extend(counts.iter().filter(|(_, count)| *count > 0).map(|(name, count)| format!("{name} {count}")));
+    for own in &report.amended {
+        lines.push(format!("amended #{} {}{}", own.statement, own.fact, intervals(own.valid.intervals())));
+    }
     lines.extend(report.ended.iter().map(|ended| format!("ended {} at {}", ended.fact, ended.at.short())));
     for old in &report.replaced {
         lines.push(format!("replaced #{} {}{}", old.statement, old.fact, intervals(old.lost.intervals())));

@@ -34,12 +34,14 @@ function heading({ tx, asserted, retracted }: Changed): string {
   return `${done}: ${gained} asserted, ${lost} retracted`;
 }
 
-function notes({ tx, ended = [], replaced = [], programs = [] }: Changed): string[] {
+function notes({ tx, ended = [], replaced = [], amended = [], programs = [] }: Changed): string[] {
   const [ends, lapses, is] =
     tx === null ? ["would end", "would no longer hold", "would be"] : ["ends", "no longer holds", "is"];
+  const holds = tx === null ? "would hold" : "now holds";
   return [
     ...ended.map(({ fact, at }) => `\`${fact}\` ${ends} at ${showInstant(readInstant(at))}`),
     ...replaced.map(({ fact, lost }) => `\`${fact}\` ${lapses} ${showValidity(readValidity(lost))}`),
+    ...amended.map(({ fact, valid }) => `\`${fact}\` ${holds} ${showValidity(readValidity(valid))}`),
     ...programs.map(({ name, dropped }) => `program \`${name}\` ${is} ${dropped ? "dropped" : "stored"}`),
   ];
 }

@@ -20,6 +20,14 @@ pub fn report_text(report: &Report) -> String {
     let what = report.tx.map_or("dry run, nothing kept".into(), |tx| format!("transaction {tx}"));
     let mut lines = vec![format!("{what}: {} asserted, {} retracted", report.asserted, report.retracted)];
     lines.extend(report.relations.iter().map(relation_line));
+    lines.extend((report.repeats > 0).then(|| format!("  {}", counted(report.repeats, "repeated row"))));
+    for (count, how) in [(report.closed, "closed"), (report.extended, "extended")] {
+        lines.extend((count > 0).then(|| format!("  {} {how}", counted(count, "statement"))));
+    }
+    let amended = |own: &whilom::Amended| {
+        format!("  {} (#{}) now holds {}", own.fact, own.statement, validity(own.valid.intervals()))
+    };
+    lines.extend(report.amended.iter().map(amended));
     let beliefs = report.beliefs.filter(|beliefs| beliefs.gained + beliefs.lost > 0);
     lines.extend(beliefs.map(|beliefs| format!("  beliefs: {} gained, {} lost", beliefs.gained, beliefs.lost)));
     lines.extend(report.statements.iter().map(|(name, id)| format!("  {name} is #{id}")));

@@ -1,5 +1,6 @@
 //! Checked rules to the core form: names become relations, and arguments become terms.
 
+mod copies;
 mod lists;
 mod nulls;
 mod operators;
@@ -11,9 +12,10 @@ use whilom_core::{Comparison, Duration, Interval, Name, Place, Shift, Time, Valu
 use whilom_lang::checked::{self, AtomTime, Direction, Formula, HeadTime, Window};
 use whilom_lang::{BodyAtom, reach};
 
+use self::copies::Copies;
 use self::nulls::NullColumns;
 pub use self::nulls::null_columns;
-use crate::relation::{Constant, Definition, Relation, Stored, add};
+use crate::relation::{Constant, Definition, Relation, Stored, Tag, add};
 use crate::rule::{Atom, Condition, Expr, RelationId, RelationRef, Rule, Term, Timing};
 use crate::strata::components;
 
@@ -25,6 +27,12 @@ pub trait Rulebook {
     fn is_stored(&self, relation: &str) -> bool;
     /// The columns in which those rows may have `null`.
     fn null_columns(&self, relation: &str) -> Vec<usize>;
+    /// Whether any of those rows may be a copy of another.
+    fn has_copies(&self, relation: &str) -> bool;
+    /// Whether those rows include what rules conclude, which [`Rulebook::rules`] then leaves out.
+    fn is_believed(&self, _relation: &str) -> bool {
+        false
+    }
 }
 
 /// Lowers `goal` and every rule that it reaches. Returns the relations, of which the goal's is the last, and the
@@ -33,6 +41,9 @@ pub(crate) fn lower(goal: &checked::Rule, rulebook: &dyn Rulebook) -> (Vec<Relat
     let (mut lowering, mut sources, mut arities) = (Lowering::default(), Vec::new(), HashMap::default());
     let follows = |_: &checked::Rule, read: &BodyAtom| {
         arities.insert(read.atom.relation.clone(), read.atom.arguments.len());
+        if read.counts_copies {
+            lowering.copies.note(&read.atom.relation, rulebook);
+        }
         read.follows_rules()
     };
     let names = reach([], [goal], |name| sources.push_mut(rulebook.rules(name)).clone(), follows);
@@ -65,6 +76,7 @@ struct Lowering {
     constants: HashMap<Constant, usize>,
     parameters: Vec<Name>,
     nulls: NullColumns,
+    copies: Copies,
     /// The component of the head whose rule is being lowered; none for a goal.
     component: Option<usize>,
 }
@@ -117,6 +129,8 @@ impl Lowering {
     }
 
     fn rule(&mut self, source: &checked::Rule, head: &checked::Head) -> Rule {
+        let counting = self.copies.count_in(source);
+        let source = counting.as_ref().unwrap_or(source);
         let (mut rule, place) = (Rule::empty(source.variables.len(), &source.place), &source.place);
         self.body(&source.body, &mut rule);
         rule.head = head.arguments.iter().map(|argument| self.term(argument, &mut rule, place)).collect();
@@ -190,6 +204,15 @@ impl Lowering {
             AtomTime::Episode(..) if is_projected => self.projection(atom, literal, rule),
             _ => self.read(atom, rule, place),
         };
+        let read = match (atom.copy, &atom.time) {
+            (None, _) => read,
+            // An episode is the tuple's, whichever copies hold during it.
+            (Some(copy), AtomTime::Episode(..)) => {
+                rule.join(self.with_copy(&atom.relation, read.clone(), copy, place), Timing::Same, place);
+                read
+            }
+            (Some(copy), _) => self.with_copy(&atom.relation, read, copy, place),
+        };
         let timing = match &atom.time {
             AtomTime::Same | AtomTime::Episode(None, None) => Timing::Same,
             AtomTime::At(time) => Timing::At(self.term(time, rule, place)),
@@ -212,7 +235,7 @@ impl Lowering {
         let id = match atom.statement {
             None => self.ids[&atom.relation],
             Some(_) => *self.statements.entry(atom.relation.clone()).or_insert_with(|| {
-                let stored = Stored { with_ids: true, ..Stored::current(atom.relation.clone(), terms.len()) };
+                let stored = Stored { tag: Some(Tag::Id), ..Stored::current(atom.relation.clone(), terms.len()) };
                 add(&mut self.relations, Relation::new(terms.len(), Definition::Stored(stored)))
             }),
         };

@@ -55,6 +55,15 @@ class Replaced:
 
 
 @dataclass(frozen=True)
+class Amended:
+    """A statement that later news of the same fact closed or extended."""
+
+    statement: int
+    fact: str
+    valid: Validity
+
+
+@dataclass(frozen=True)
 class ProgramChange:
     """How a stored program differs from its last version."""
 
@@ -106,10 +115,18 @@ class Report:
     """New violations that refused nothing."""
     beliefs: dict[str, int] = field(default_factory=dict)
     """How many tuples of the materialized relations `gained` and `lost` validity."""
+    closed: int = 0
+    """How many statements with no end were given one."""
+    extended: int = 0
+    """How many statements gained validity."""
+    amended: list[Amended] = field(default_factory=list)
+    repeats: int = 0
+    """How many rows of a file or a load repeat an earlier one."""
 
     def __repr__(self) -> str:
-        fields = (f"{name}={value!r}" for name, value in vars(self).items() if value not in ([], {}))
-        return f"Report({', '.join(fields)})"
+        counts = ("asserted", "retracted")
+        shown = ((name, value) for name, value in vars(self).items() if name in counts or value not in ([], {}, 0))
+        return f"Report({', '.join(f'{name}={value!r}' for name, value in shown)})"
 
 
 @dataclass(frozen=True)

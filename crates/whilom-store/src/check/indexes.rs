@@ -93,6 +93,7 @@ impl Checker<'_> {
         let (schema, id) = (self.catalog.schema(version.table)?, version.id);
         let fits = version.arity() == schema.relation.arity() && (replaced.is_some() || has_types(schema, version));
         ensure(fits && !version.valid.is_empty(), || format!("statement #{id} does not fit {}", schema.relation.name))?;
+        ensure(version.copy == 0 || schema.relation.has_copies, || format!("the catalog hides that #{id} is a copy"))?;
         self.texts(&version.tuple)?;
         let (counts, timed) =
             (self.counts.entry(schema.relation.name.clone()).or_default(), !version.valid.is_always());
@@ -133,7 +134,7 @@ impl Checker<'_> {
         let (table, mut rows, mut timed, mut last_serial) = (schema.table(), 0, 0, 0);
         Finder::new(self.lookup, table, &[], 0).find(&[], Interval::ALWAYS, |hit| {
             let (tuple, valid) = (hit.joined(), hit.spans.validity()?);
-            let row = Version { id: hit.id, table: table.number, tuple, valid, added: 0, since: 0 };
+            let row = Version { id: hit.id, table: table.number, tuple, valid, copy: 0, added: 0, since: 0 };
             self.texts(&row.tuple)?;
             table.index_live(&mut self.expected, Op::Insert, &row);
             if table.is_wide() {

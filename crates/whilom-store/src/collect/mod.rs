@@ -48,14 +48,15 @@ impl<'a> RowCollector<'a> {
     pub fn hit(&mut self, hit: &Hit) -> Result<()> {
         let first = self.rows.len;
         hit.spans.each(|span| self.add_span(span))?;
-        self.fill(first, hit.id, hit.tuple)
+        let copy = if self.selection.part == Part::WithCopies { hit.spans.copy()? } else { 0 };
+        self.fill(first, hit.id, copy, hit.tuple)
     }
 
     /// The same for a version.
     pub fn version(&mut self, version: &Version) -> Result<()> {
         let first = self.rows.len;
         version.valid.intervals().iter().for_each(|span| self.add_span(*span));
-        self.fill(first, version.id, [&version.tuple, &[]])
+        self.fill(first, version.id, version.copy, [&version.tuple, &[]])
     }
 
     /// Adds a row that holds always.
@@ -85,7 +86,7 @@ impl<'a> RowCollector<'a> {
 
     /// Gives the rows from `first` on a statement's values.
     #[inline]
-    fn fill(&mut self, first: usize, id: u64, [mut cells, mut more]: [&[u8]; 2]) -> Result<()> {
+    fn fill(&mut self, first: usize, id: u64, copy: u32, [mut cells, mut more]: [&[u8]; 2]) -> Result<()> {
         let count = self.rows.len - first;
         for (column, last) in self.rows.columns.iter_mut().zip(&mut self.lasts).filter(|_| count > 0) {
             if cells.is_empty() {
@@ -93,6 +94,8 @@ impl<'a> RowCollector<'a> {
             }
             let number = if cells.is_empty() && self.selection.part == Part::WithIds {
                 self.cells.number_of(&Value::Statement(id), &mut Last::sorted())
+            } else if cells.is_empty() && self.selection.part == Part::WithCopies {
+                self.cells.number_of(&copy.into(), last)
             } else {
                 let cell;
                 (cell, cells) = cell::split(cells, 1)?;

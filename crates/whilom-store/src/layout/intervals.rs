@@ -5,10 +5,11 @@
 //! 109, and one seek for each level finds every interval that overlaps a window.
 //!
 //! The entry's value has the rest of the validity, as *lengths*: of the first interval, the gap after it, and so on.
+//! The copy number of a repeated row stands before them, so other statements spend no byte on one.
 
 use whilom_core::{Interval, Result, Time, Validity};
 use whilom_tree::Cursor;
-use whilom_tree::bytes::{Bytes, Put, Reader, big_endian, cut_short};
+use whilom_tree::bytes::{Bytes, Put, Reader, big_endian, cut_short, damaged};
 
 use super::cell::{self, CellRanges, Placed};
 
@@ -24,6 +25,9 @@ const FAR_FUTURE: u8 = 0xFF;
 
 /// The level of an interval that starts at `-inf`, whose key has no start.
 const FROM_EVER: u8 = 0;
+
+/// Starts a copy number. As a length it would be 0 days, which no interval or gap has.
+const COPY: u8 = 1;
 
 /// After this many keys in a row that miss the window, seeking is cheaper than reading on.
 const MISSES_BEFORE_SEEKING: usize = 6;
@@ -97,12 +101,21 @@ pub fn put_lengths(out: &mut impl Put, spans: &[Interval]) {
     }
 }
 
+/// Appends a statement's copy number, unless it is 0. Its lengths come next.
+#[inline]
+pub fn put_copy(out: &mut impl Put, copy: u32) {
+    if copy > 0 {
+        out.byte(COPY);
+        out.varint(copy.into());
+    }
+}
+
 /// Sorted intervals as they are stored.
 #[derive(Clone, Copy)]
 pub struct Spans<'a> {
     /// The first start.
     pub from: Time,
-    /// What [`put_lengths`] wrote.
+    /// What [`put_copy`] and [`put_lengths`] wrote.
     pub lengths: &'a [u8],
 }
 
@@ -113,10 +126,17 @@ impl<'a> Spans<'a> {
         Ok(Self { from: read(&mut bytes)?.1, lengths: bytes.0 })
     }
 
+    /// The statement's copy number.
+    #[inline]
+    pub fn copy(self) -> Result<u32> {
+        read_copy(&mut Reader(self.lengths))
+    }
+
     /// Calls `visit` with each interval.
     #[inline]
     pub fn each(self, mut visit: impl FnMut(Interval)) -> Result<()> {
         let (mut from, mut lengths) = (self.from, Reader(self.lengths));
+        read_copy(&mut lengths)?;
         while from != Time::INF {
             let to = next_end(from, &mut lengths)?;
             visit(Interval::new(from, to));
@@ -130,6 +150,13 @@ impl<'a> Spans<'a> {
         self.each(|span| _ = valid.insert(span))?;
         Ok(valid)
     }
+}
+
+#[inline]
+fn read_copy(lengths: &mut Reader) -> Result<u32> {
+    let [COPY, rest @ ..] = lengths.0 else { return Ok(0) };
+    lengths.0 = rest;
+    lengths.varint()?.try_into().map_err(|_| damaged("a copy's number is too large"))
 }
 
 #[inline]
@@ -252,6 +279,30 @@ pub fn next_start(cursor: &mut Cursor, group: &[u8], time: Time) -> Result<Optio
         }
     }
     Ok(first)
+}
+
+/// Visits the entries whose interval key stands right after `group` and starts at `time`, with their number and value.
+pub fn starting_at(
+    cursor: &mut Cursor,
+    group: &[u8],
+    time: Time,
+    mut visit: impl FnMut(u64, Reader) -> Result<()>,
+) -> Result<()> {
+    cursor.seek(group)?;
+    while let Some((key, value)) = cursor.next(group)? {
+        let mut rest = Reader(&key[group.len()..]);
+        let (level, start) = read(&mut rest)?;
+        if start == time {
+            visit(rest.fixed()?, Reader(value))?;
+        } else if time == Time::NEG_INF {
+            break;
+        } else if start < time && level != FROM_EVER {
+            cursor.seek(&key_at(group, level, time))?;
+        } else {
+            cursor.seek(&key_after(group, level))?;
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]

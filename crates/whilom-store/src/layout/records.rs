@@ -11,6 +11,7 @@ use crate::{Beliefs, Column, Fingerprint, MAX_ARITY, Relation, Tx};
 const DECLARED: u8 = 1;
 const KEYED: u8 = 2;
 const HAS_STORED: u8 = 4;
+const HAS_COPIES: u8 = 8;
 // Each is added to the number of a column's type.
 const NULLABLE: u8 = 0x80;
 const HAS_HAD_NULL: u8 = 0x40;
@@ -39,7 +40,10 @@ impl TableSchema {
     pub fn put(&self, out: &mut Vec<u8>) {
         let Relation { columns, declared, key, first_tx, null_columns, statements, timed, .. } = &*self.relation;
         out.byte(
-            u8::from(*declared) * DECLARED + u8::from(key.is_some()) * KEYED + u8::from(self.has_stored) * HAS_STORED,
+            u8::from(*declared) * DECLARED
+                + u8::from(key.is_some()) * KEYED
+                + u8::from(self.has_stored) * HAS_STORED
+                + u8::from(self.relation.has_copies) * HAS_COPIES,
         );
         out.varint(columns.len() as u64);
         for (at, Column { name, kind, nullable }) in columns.iter().enumerate() {
@@ -70,7 +74,17 @@ impl TableSchema {
         let key = (flags & KEYED != 0).then_some(key);
         let (table, table_tx, first_tx, replaced_tx) = (number()?, number()?, number()?, number()?);
         let (timed, statements, declared) = (number()?, number()?, flags & DECLARED != 0);
-        let relation = Arc::new(Relation { name, columns, declared, key, first_tx, null_columns, statements, timed });
+        let relation = Arc::new(Relation {
+            name,
+            columns,
+            declared,
+            key,
+            first_tx,
+            null_columns,
+            has_copies: flags & HAS_COPIES != 0,
+            statements,
+            timed,
+        });
         Ok(Self { relation, table, table_tx, replaced_tx, has_stored: flags & HAS_STORED != 0 })
     }
 }
@@ -103,6 +117,8 @@ pub struct Version {
     pub table: u64,
     pub tuple: Bytes,
     pub valid: Validity,
+    /// See [`Statement::copy`](crate::Statement::copy).
+    pub copy: u32,
     pub added: Tx,
     pub since: Tx,
 }
@@ -116,11 +132,12 @@ impl Version {
         self.put_fact(out);
     }
 
-    /// Appends the tuple and the validity.
+    /// Appends the tuple, the validity and the copy number.
     #[inline]
     pub fn put_fact(&self, out: &mut Vec<u8>) {
         out.bytes(&self.tuple);
         intervals::put(out, intervals::hull(self.valid.intervals()));
+        intervals::put_copy(out, self.copy);
         intervals::put_lengths(out, self.valid.intervals());
     }
 
@@ -131,8 +148,9 @@ impl Version {
         }
         let (table, added, arity) = (bytes.varint()?, since.wrapping_sub(bytes.varint()?), read_arity(&mut bytes)?);
         let (tuple, rest) = cell::split(bytes.0, arity)?;
-        let valid = intervals::Spans::read(Reader(rest))?.validity()?;
-        Ok(Some(Self { id, table, tuple: Bytes::from_slice(tuple), valid, added, since }))
+        let spans = intervals::Spans::read(Reader(rest))?;
+        let (valid, copy) = (spans.validity()?, spans.copy()?);
+        Ok(Some(Self { id, table, tuple: Bytes::from_slice(tuple), valid, copy, added, since }))
     }
 
     pub fn arity(&self) -> usize {
@@ -141,7 +159,7 @@ impl Version {
 
     /// Whether the two say the same.
     pub fn says(&self, other: &Self) -> bool {
-        self.tuple == other.tuple && self.valid == other.valid
+        self.tuple == other.tuple && self.valid == other.valid && self.copy == other.copy
     }
 }
 

@@ -1,7 +1,7 @@
 //! Finding a table's rows by the values of some columns.
 
 use smallvec::SmallVec;
-use whilom_core::{Interval, Result, Time};
+use whilom_core::{Interval, Result, Time, Validity};
 use whilom_tree::Cursor;
 use whilom_tree::bytes::{Bytes, Put, Reader};
 
@@ -37,6 +37,15 @@ impl Hit<'_> {
         tuple.bytes(self.tuple[1]);
         tuple
     }
+}
+
+/// A live statement of a known tuple. These sort by validity, and then by copy number.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Held {
+    pub valid: Validity,
+    pub copy: u32,
+    pub id: u64,
+    pub since: Tx,
 }
 
 /// Finds the rows for one key after another, most quickly when the keys ascend.
@@ -201,6 +210,7 @@ impl<'a> Finder<'a> {
             }
             let versions = versions.get_or_insert_with(|| Box::new(lookup.versions(table.versions_table())));
             let (version, mut lengths) = (versions.indexed(entry.number, tx)?, Bytes::new());
+            intervals::put_copy(&mut lengths, version.copy);
             intervals::put_lengths(&mut lengths, version.valid.intervals());
             let spans = Spans { from: intervals::hull(version.valid.intervals()).from, lengths: &lengths };
             visit(&Hit { id: version.id, tuple: [&version.tuple, &[]], spans })
@@ -232,22 +242,16 @@ impl<'a> Finder<'a> {
         intervals::next_start(self.cursors.get(self.lookup, space), &space.key(key), time)
     }
 
-    /// The least id of the live statements with exactly this tuple and these intervals.
-    pub fn duplicate(&mut self, tuple: &[u8], spans: &[Interval]) -> Result<Option<u64>> {
-        let space = Kind::Live.of(self.table.number, 0);
-        let (mut prefix, mut lengths) = (space.key(tuple), Bytes::new());
-        intervals::put(&mut prefix, intervals::hull(spans));
-        intervals::put_lengths(&mut lengths, spans);
-        let cursor = self.cursors.get(self.lookup, space);
-        cursor.seek(&prefix)?;
-        while let Some((key, value)) = cursor.next(&prefix)? {
-            let mut value = Reader(value);
-            value.varint()?;
-            if value.0 == &lengths[..] {
-                return Reader(&key[prefix.len()..]).fixed().map(Some);
-            }
-        }
-        Ok(None)
+    /// The live statements with this tuple whose validity starts at `from`, sorted.
+    pub fn starting_at(&mut self, tuple: &[u8], from: Time) -> Result<SmallVec<[Held; 2]>> {
+        let (space, mut found) = (Kind::Live.of(self.table.number, 0), SmallVec::new());
+        intervals::starting_at(self.cursors.get(self.lookup, space), &space.key(tuple), from, |id, mut value| {
+            let (since, spans) = (value.varint()?, Spans { from, lengths: value.0 });
+            found.push(Held { valid: spans.validity()?, copy: spans.copy()?, id, since });
+            Ok(())
+        })?;
+        found.sort_unstable();
+        Ok(found)
     }
 }
 

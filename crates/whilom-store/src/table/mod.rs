@@ -6,7 +6,7 @@ use whilom_core::{Interval, Time};
 use whilom_tree::bytes::Put;
 use whilom_tree::{Op, Pending};
 
-pub use self::find::{Finder, Hit};
+pub use self::find::{Finder, Held, Hit};
 use crate::Tx;
 use crate::layout::{BeliefSchema, Kind, TableSchema, Version, cell, intervals, newest_first};
 
@@ -93,6 +93,7 @@ impl Table<'_> {
             };
             Kind::Live.of(self.number, column).write(pending, op, fields, version.id, |out| {
                 out.varint(version.since);
+                intervals::put_copy(out, if holds_rows { version.copy } else { 0 });
                 intervals::put_lengths(out, if holds_rows { spans } else { &[] });
             });
         });
@@ -111,6 +112,7 @@ impl Table<'_> {
             Kind::Timeline.of(self.number, 0).write(pending, op, fields, version.id, |out| {
                 out.varint(version.since);
                 out.bytes(&version.tuple);
+                intervals::put_copy(out, version.copy);
                 intervals::put_lengths(out, &[span]);
             });
         }

@@ -2,6 +2,7 @@
 
 mod faults;
 mod model;
+mod news;
 mod reads;
 mod replays;
 mod writes;
@@ -135,7 +136,7 @@ fn run_histories(backend: Backend, seeds: std::ops::Range<u64>) {
         (dice.rng, dice.unit) = (Rng::with_seed(seed), [1, 1000, 86_400_000][seed as usize % 3]);
         run_history(backend, &mut dice);
     }
-    assert!(dice.seen.len() == 10 && dice.seen.values().all(|count| *count > 0), "{:?}", dice.seen);
+    assert!(dice.seen.len() == 18 && dice.seen.values().all(|count| *count > 0), "{:?}", dice.seen);
 }
 
 fn window(dice: &mut Dice) -> Interval {

@@ -8,6 +8,9 @@ use crate::{Statement, Term, Tx, When};
 
 pub type Row = (Vec<Value>, Interval);
 
+/// The values, validity and copy number of a statement that is to be made.
+pub type New = (Vec<Value>, Validity, u32);
+
 /// The store after one transaction.
 #[derive(Clone, Default)]
 pub struct Model {
@@ -23,7 +26,7 @@ impl Model {
         self.live.values().filter(move |statement| *statement.relation == *relation)
     }
 
-    fn same_key(&self, relation: &str, a: &[Value], b: &[Value]) -> bool {
+    pub fn same_key(&self, relation: &str, a: &[Value], b: &[Value]) -> bool {
         self.keys[relation].as_ref().is_some_and(|key| key.iter().all(|&column| a[column] == b[column]))
     }
 
@@ -39,6 +42,16 @@ impl Model {
 
     pub fn clash(&self, relation: &str, a: &Row, b: &Row) -> bool {
         self.same_key(relation, &a.0, &b.0) && a.0 != b.0 && a.1.overlaps(b.1)
+    }
+
+    /// Whether two statements break the key, as two copies of a tuple do.
+    pub fn breaks_key(&self, relation: &str) -> bool {
+        let clash = |a: &Statement, b: &Statement| {
+            self.same_key(relation, &a.values, &b.values)
+                && (&a.values, a.copy) != (&b.values, b.copy)
+                && !a.valid.intersect(&b.valid).is_empty()
+        };
+        self.of(relation).any(|a| self.of(relation).any(|b| clash(a, b)))
     }
 
     pub fn any_clash(&self, relation: &str, rows: &[Row]) -> bool {
@@ -69,24 +82,22 @@ impl Model {
         })
     }
 
-    pub fn duplicate(&self, relation: &str, values: &[Value], valid: &Validity) -> Option<u64> {
-        self.of(relation).find(|s| s.values == values && s.valid == *valid).map(|statement| statement.id)
-    }
-
-    pub fn add(&mut self, relation: &str, values: &[Value], valid: Validity) -> u64 {
+    pub fn add(&mut self, relation: &str, (values, valid, copy): New) -> u64 {
         self.last_id += 1;
-        let (id, relation, values) = (self.last_id, relation.into(), values.to_vec());
-        self.live.insert(id, Statement { id, relation, values, valid, added: self.tx, since: self.tx });
+        let (id, relation) = (self.last_id, relation.into());
+        self.live.insert(id, Statement { id, relation, values, valid, copy, added: self.tx, since: self.tx });
         id
     }
 
-    /// The statement's id, and the ids of those that it replaced.
-    pub fn assert(&mut self, relation: &str, values: &[Value], mut when: When) -> Result<(u64, Vec<u64>), ErrorCode> {
-        if let When { from: Some(from), to: None } = when {
-            when.to = Some(self.next_start(relation, &self.rows(relation), values, from));
+    /// A statement that is about to be retracted trades numbers with the last of its equal copies.
+    pub fn make_last_copy(&mut self, id: u64) {
+        let own = self.live[&id].clone();
+        let equal = self.of(&own.relation).filter(|s| s.values == own.values && s.valid == own.valid);
+        if let Some((last, other)) = equal.map(|s| (s.copy, s.id)).max().filter(|(last, _)| *last > own.copy) {
+            for (id, copy) in [(id, last), (other, own.copy)] {
+                self.live.entry(id).and_modify(|s| (s.copy, s.since) = (copy, self.tx));
+            }
         }
-        let (replaced, valid) = (self.displace(relation, values, when)?, when.interval().into());
-        Ok((self.duplicate(relation, values, &valid).unwrap_or_else(|| self.add(relation, values, valid)), replaced))
     }
 
     pub fn retract(&mut self, relation: &str, pattern: &[Term], when: When) -> Result<Vec<u64>, ErrorCode> {

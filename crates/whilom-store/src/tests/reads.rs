@@ -20,6 +20,10 @@ pub fn check(view: &View, history: &[Model], dice: &mut Dice) {
         let with_ids = Selection { arity: arity + 1, part: Part::WithIds, ..read };
         check_rows(view, with_ids, rows_with_ids(model.of(relation)), dice);
         check_changes(view, Selection { window: Interval::ALWAYS, ..with_ids }, earlier, model, dice);
+        let numbered = |s: &Statement| [&s.values[..], &[s.copy.into()]].concat();
+        let copies = model.of(relation).flat_map(|s| s.valid.intervals().iter().map(move |span| (numbered(s), *span)));
+        dice.note("read of copies", model.of(relation).any(|s| s.copy > 0));
+        check_rows(view, Selection { part: Part::WithCopies, ..with_ids }, copies.collect(), dice);
 
         let beliefs = model.beliefs.get(relation).filter(|_| view.tx() == view.latest());
         let rows =
@@ -47,11 +51,15 @@ fn check_rows(view: &View, read: Selection, mut rows: Vec<Row>, dice: &mut Dice)
     assert_eq!(decode(&view.scan(read, &mut dictionary, &guard).unwrap(), &dictionary), rows, "{read:?}");
     for _ in 0..2 {
         let columns = dice.columns(read.arity);
-        let key_of = |values: &[Value]| (columns.iter().map(|&at| values[at].clone()).collect(), Interval::ALWAYS);
+        let key_of =
+            |values: &[Value]| -> Row { (columns.iter().map(|&at| values[at].clone()).collect(), Interval::ALWAYS) };
         let mut keys = vec![key_of(&dice.tuple(read.arity))];
         keys.extend((0..3).filter_map(|_| dice.rng.choice(&rows)).map(|(values, _)| key_of(values)));
         let found = view.probe(read, &columns, &encode(&keys, columns.len(), &mut dictionary), &mut dictionary, &guard);
-        let expected: Vec<_> = rows.iter().filter(|(values, _)| keys.contains(&key_of(values))).cloned().collect();
+        // A key finds every copy of its tuples.
+        let own = columns.len() - usize::from(read.part == Part::WithCopies && columns.contains(&(read.arity - 1)));
+        let is_asked = |values: &[Value]| keys.iter().any(|key: &Row| key.0[..own] == key_of(values).0[..own]);
+        let expected: Vec<_> = rows.iter().filter(|(values, _)| is_asked(values)).cloned().collect();
         dice.note("probe of the past", view.tx() < view.latest() && !expected.is_empty());
         assert_eq!(decode(&found.unwrap(), &dictionary), expected, "{read:?} by {columns:?}");
         if read.arity > 0 {
@@ -88,9 +96,14 @@ fn check_changes(view: &View, read: Selection, earlier: &Model, model: &Model, d
     let (mut dictionary, guard) = (Dictionary::default(), Guard::default());
     let ids: BTreeSet<_> = earlier.of(read.relation).chain(model.of(read.relation)).map(|s| s.id).collect();
     let change = |id| Change { before: earlier.live.get(id).cloned(), after: model.live.get(id).cloned() };
-    let changes: Vec<_> = ids.iter().map(change).filter(|change| change.before != change.after).collect();
+    let said = |side: &Option<Statement>| side.as_ref().map(|s| (s.valid.clone(), s.copy));
+    let changes: Vec<_> = ids.iter().map(change).filter(|change| said(&change.before) != said(&change.after)).collect();
+    let is_shown = |change: &&Change| said(&change.before).map(|own| own.0) != said(&change.after).map(|own| own.0);
     dice.note("new version", changes.iter().any(|change| change.before.is_some() && change.after.is_some()));
-    assert_eq!(view.changes(read.relation, earlier.tx, &guard).unwrap(), changes);
+    assert_eq!(
+        view.changes(read.relation, earlier.tx, &guard).unwrap(),
+        Vec::from_iter(changes.iter().filter(is_shown).cloned())
+    );
 
     let rows = view.changed_rows(read, earlier.tx, &mut dictionary, &guard).unwrap();
     assert_eq!(decode(&rows.came, &dictionary), rows_with_ids(changes.iter().flat_map(|change| &change.after)));

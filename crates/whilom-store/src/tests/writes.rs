@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use whilom_core::{Dictionary, ErrorCode, Interval, Time, Validity, Value};
 
 use super::model::{Model, Row};
+use super::news::Origin;
 use super::{Dice, encode, sorted};
-use crate::{Column, Load, Term, When, Writer};
+use crate::{Column, Load, Statement, Term, When, Writer};
 
 pub fn write(writer: &mut Writer, model: &mut Model, dice: &mut Dice) {
     let (name, arity) = dice.relation();
@@ -37,17 +38,47 @@ fn by_tuple(rows: &[Row]) -> BTreeMap<Vec<Value>, Validity> {
 }
 
 impl Case<'_, '_> {
-    fn assert(&mut self) {
-        let (values, when) = (self.dice.tuple(self.arity), self.dice.when());
-        let asserted = self.writer.assert(self.name, &values, when).map_err(|error| error.code);
-        self.dice.note("ambiguous assert", asserted.is_err());
-        if let Ok(asserted) = &asserted {
-            self.dice.note("ended", asserted.ended.is_some());
-            self.dice.note("replaced", !asserted.replaced.is_empty());
-            self.dice.note("retried", !asserted.is_new);
+    /// Often a live statement's tuple and start, since chance alone seldom gives news of one.
+    fn fact(&mut self) -> (Vec<Value>, When) {
+        let (values, when, rows) = (self.dice.tuple(self.arity), self.dice.when(), self.model.rows(self.name));
+        match self.dice.rng.choice(rows).filter(|_| self.dice.rng.u8(..3) == 0) {
+            Some((values, span)) => (values, When { from: Some(span.from), to: when.to.filter(|to| *to > span.from) }),
+            None => (values, when),
         }
-        let asserted = asserted.map(|done| (done.id, done.replaced.iter().map(|replaced| replaced.id).collect()));
-        assert_eq!(asserted, self.model.assert(self.name, &values, when));
+    }
+
+    fn assert(&mut self) {
+        let ((values, when), name) = (self.fact(), self.name);
+        let asserted = self.writer.assert(name, &values, when).map_err(|error| error.code);
+        let mut span = when.interval();
+        if let When { from: Some(from), to: None } = when {
+            span.to = self.model.next_start(name, &self.model.rows(name), &values, from);
+        }
+        let origin = Origin::Script { is_unnamed: when == When::UNNAMED };
+        let effect = self.model.assert(name, vec![(values.clone(), span, when.to.is_none())], origin);
+        self.dice.note("ambiguous assert", asserted.is_err());
+        assert_eq!(asserted.as_ref().err(), effect.as_ref().err());
+        let (Ok(asserted), Ok(mut effect)) = (asserted, effect) else { return };
+        self.dice.note("ended", asserted.ended.is_some());
+        self.dice.note("replaced", !asserted.replaced.is_empty());
+        self.dice.note("retried", !asserted.is_new && asserted.amended.is_empty());
+        self.dice.note("closed", !effect.closed.is_empty());
+        self.dice.note("extended", !effect.gained.is_empty());
+        assert_eq!(BTreeSet::from_iter(asserted.replaced.iter().map(|old| old.id)), effect.replaced);
+        effect.closed.extend(effect.gained.keys());
+        let amended = effect.closed.iter().map(|id| (*id, self.model.live[id].valid.clone()));
+        assert_eq!(
+            Vec::from_iter(asserted.amended.into_iter().map(|own| (own.id, own.valid))),
+            Vec::from_iter(amended)
+        );
+        assert_eq!(asserted.is_new.then_some(asserted.id), effect.new.pop().map(|new| self.model.add(name, new)));
+        let says = |s: &&Statement| match self.model.keys[name] {
+            Some(_) => {
+                s.values == values && s.valid.intervals().iter().any(|own| own.from <= span.from && span.from < own.to)
+            }
+            None => s.values == values && s.valid == span.into(),
+        };
+        assert_eq!(Some(asserted.id), self.model.of(name).find(says).map(|s| s.id));
     }
 
     fn retract(&mut self) {
@@ -61,6 +92,14 @@ impl Case<'_, '_> {
 
     fn retract_id(&mut self) {
         let (id, when) = (self.dice.rng.u64(1..=self.model.last_id + 1), self.dice.when());
+        let copied = self.model.live.values().filter(|s| s.copy > 0).map(|s| s.id - 1);
+        let id = self.dice.rng.choice(Vec::from_iter(copied)).filter(|_| self.dice.rng.bool()).unwrap_or(id);
+        if let Some(old) =
+            self.model.live.get(&id).filter(|s| !s.valid.overlapping(when.interval()).is_empty()).cloned()
+        {
+            self.model.make_last_copy(id);
+            self.dice.note("copies trade numbers", self.model.live[&id].copy != old.copy);
+        }
         let expected = self.model.subtract(when.interval().into(), |_, statement| statement.id == id);
         let expected =
             if id > self.model.last_id { Err(ErrorCode::Input) } else { expected.map(|ids| !ids.is_empty()) };
@@ -68,10 +107,10 @@ impl Case<'_, '_> {
     }
 
     fn declare(&mut self) {
-        let key = (self.dice.rng.u8(..8) > 0).then(|| self.dice.columns(self.arity));
+        let key = (self.dice.rng.u8(..8) > 2).then(|| self.dice.columns(self.arity));
         let declared = self.writer.declare(self.name, &vec![Column::default(); self.arity], key.as_deref());
         let old = self.model.keys.insert(self.name, key.clone()).unwrap();
-        if self.model.any_clash(self.name, &self.model.rows(self.name)) {
+        if self.model.breaks_key(self.name) {
             assert_eq!(declared.as_ref().unwrap_err().code, ErrorCode::Conflict);
             self.model.keys.insert(self.name, old);
         } else {
@@ -81,35 +120,58 @@ impl Case<'_, '_> {
     }
 
     fn assert_rows(&mut self) {
-        let (mut rows, mut dictionary, name) = (self.dice.rows(self.arity, 6), Dictionary::default(), self.name);
+        let (mut rows, mut dictionary, name) = (Vec::<Row>::new(), Dictionary::default(), self.name);
+        for _ in 0..self.dice.rng.usize(..=6) {
+            let ((values, when), times) = (self.fact(), self.dice.rng.usize(..6).saturating_sub(2).max(1));
+            rows.extend(vec![(values, when.interval()); times]);
+        }
+        // A row that differs from another in one column often has its key.
+        if let Some((mut values, span)) = rows.first().cloned().filter(|_| self.dice.rng.u8(..4) == 0) {
+            values.iter_mut().next_back().into_iter().for_each(|last| *last = self.dice.value());
+            rows.push((values, span));
+        }
+        self.dice.rng.shuffle(&mut rows);
         let endless: Vec<_> = (0..rows.len()).filter(|_| self.dice.rng.u8(..5) == 0).collect();
-        let load = if self.dice.rng.bool() { Load::Exact } else { Load::Import { endless: &endless } };
+        let (load, origin) = match (self.dice.rng.u8(..3), self.dice.rng.u8(..4) == 0) {
+            (0, _) => (Load::Exact, Origin::Rule),
+            (_, distinct) => (Load::Import { endless: &endless, files: &[], distinct }, Origin::File { distinct }),
+        };
         let loaded = self.writer.assert_rows(name, &encode(&rows, self.arity, &mut dictionary), &dictionary, load);
-        let all = [rows.clone(), self.model.rows(name)].concat();
+        let (all, mut facts) = ([rows.clone(), self.model.rows(name)].concat(), Vec::new());
+        let repeats = if load == Load::Exact { 0 } else { rows.len() - BTreeSet::from_iter(&rows).len() };
         for (row, (values, span)) in rows.iter_mut().enumerate() {
-            if load != Load::Exact && span.to == Time::INF && !endless.contains(&row) {
+            let is_open = load != Load::Exact && span.to == Time::INF && !endless.contains(&row);
+            if is_open {
                 span.to = self.model.next_start(name, &all, values, span.from);
             }
+            facts.push((values.clone(), *span, is_open));
         }
-        self.dice.note("rows conflict", loaded.is_err());
-        assert_eq!(loaded.is_err(), self.model.any_clash(name, &rows));
-        let loaded = match loaded {
-            Ok(loaded) => loaded,
-            Err(failure) => return assert!(self.model.clash(name, &rows[failure.rows[0]], &rows[failure.rows[1]])),
-        };
-        let displace = |(values, span): &Row| self.model.displace(name, values, When::from(*span)).unwrap();
-        assert_eq!(loaded.replaced, rows.iter().flat_map(displace).collect::<BTreeSet<_>>().len());
-        let mut new: BTreeSet<_> = match load {
-            Load::Exact => by_tuple(&rows).into_iter().collect(),
-            _ => rows.into_iter().map(|(values, span)| (values, span.into())).collect(),
-        };
-        new.retain(|(values, valid)| self.model.duplicate(name, values, valid).is_none());
+        let code = loaded.as_ref().err().map(|failure| failure.error.code);
+        self.dice.note("rows conflict", code == Some(ErrorCode::Conflict));
+        self.dice.note("ambiguous rows", code == Some(ErrorCode::Ambiguous));
+        if self.model.any_clash(name, &rows) {
+            // Another key's rows may be refused first.
+            let at_fault = loaded.unwrap_err().rows;
+            return assert!(
+                code == Some(ErrorCode::Ambiguous) || self.model.clash(name, &rows[at_fault[0]], &rows[at_fault[1]])
+            );
+        }
+        let effect = self.model.assert(name, facts, origin);
+        assert_eq!(code.as_ref(), effect.as_ref().err());
+        let (Ok(loaded), Ok(effect)) = (loaded, effect) else { return };
+        assert_eq!(
+            [loaded.replaced, loaded.closed, loaded.extended, loaded.repeats],
+            [(&effect.replaced | &effect.closed).len(), effect.closed.len(), effect.gained.len(), repeats]
+        );
+        self.dice.note("closed by a row", loaded.closed > 0);
+        self.dice.note("extended by a row", loaded.extended > 0);
+        self.dice.note("copy", effect.new.iter().any(|new| new.2 > 0));
         // The order of the new ids is the store's to choose.
         let view = self.writer.view().unwrap();
         let made = (1..=loaded.asserted as u64).map(|at| view.statement(self.model.last_id + at).unwrap().unwrap());
-        let made: Vec<_> = made.map(|statement| (statement.values, statement.valid)).collect();
-        assert_eq!(sorted(made.clone()), sorted(new));
-        made.into_iter().for_each(|(values, valid)| _ = self.model.add(name, &values, valid));
+        let made: Vec<_> = made.map(|statement| (statement.values, statement.valid, statement.copy)).collect();
+        assert_eq!(sorted(made.clone()), sorted(effect.new));
+        made.into_iter().for_each(|new| _ = self.model.add(name, new));
     }
 
     fn retract_rows(&mut self) {

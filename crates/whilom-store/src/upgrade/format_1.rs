@@ -40,7 +40,7 @@ pub fn history(lookup: Lookup, last: Tx, visit: &mut dyn FnMut(Record) -> Result
             }
             let relation = names.get(&table).ok_or_else(|| damaged("a table has no name"))?.clone();
             let values = (0..arity).map(|_| value(lookup, &mut bytes)).collect::<Result<_>>()?;
-            visit(Record::Version { id, relation, values, valid: Spans::read(bytes)?.validity()? })?;
+            visit(Record::Version { id, relation, values, valid: Spans::read(bytes)?.validity()?, copy: 0 })?;
         }
         relations.into_iter().map(Record::Relation).try_for_each(&mut *visit)?;
     }

@@ -102,7 +102,10 @@ impl View {
         let _charge = guard.charge(ids.len() * size_of::<Change>())?;
         self.each_change(&ids, since, guard, |before, after| {
             let decode = |version: Option<Version>| version.map(|version| self.decode(&name, version)).transpose();
-            changes.push(Change { before: decode(before)?, after: decode(after)? });
+            // A copy that only took another's number says what it said before.
+            if before.as_ref().zip(after.as_ref()).is_none_or(|(a, b)| a.tuple != b.tuple || a.valid != b.valid) {
+                changes.push(Change { before: decode(before)?, after: decode(after)? });
+            }
             Ok(())
         })?;
         Ok(changes)

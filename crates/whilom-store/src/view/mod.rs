@@ -228,8 +228,16 @@ impl View {
     }
 
     fn decode(&self, relation: &Name, version: Version) -> Result<Statement> {
-        let Version { id, tuple, valid, added, since, .. } = version;
-        Ok(Statement { id, relation: relation.clone(), values: self.lookup().values(&tuple)?, valid, added, since })
+        let Version { id, tuple, valid, copy, added, since, .. } = version;
+        Ok(Statement {
+            id,
+            relation: relation.clone(),
+            values: self.lookup().values(&tuple)?,
+            valid,
+            copy,
+            added,
+            since,
+        })
     }
 }
 

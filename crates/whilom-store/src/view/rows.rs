@@ -19,7 +19,7 @@ const KEYS_A_THREAD: usize = if cfg!(test) { 2 } else { 512 };
 impl Selection<'_> {
     /// How many of its columns are the relation's own.
     pub(super) fn own_arity(&self) -> usize {
-        self.arity.wrapping_sub(usize::from(self.part == Part::WithIds))
+        self.arity.wrapping_sub(usize::from(matches!(self.part, Part::WithIds | Part::WithCopies)))
     }
 
     /// Whether a table can have rows for it.
@@ -34,7 +34,8 @@ impl View {
         self.probe(selection, &[], &Rows::unit(), dictionary, guard)
     }
 
-    /// Exactly the rows whose `columns` (ascending) equal one of `keys`, with all their columns.
+    /// Exactly the rows whose `columns` (ascending) equal one of `keys`, with all their columns. No index
+    /// has the copy numbers, so a key finds every copy of its tuples.
     pub fn probe(
         &self,
         selection: Selection,
@@ -55,6 +56,12 @@ impl View {
         dictionary: &mut Dictionary,
         guard: &Guard,
     ) -> Result<Rows> {
+        if selection.part == Part::WithCopies
+            && let Some(own) = columns.strip_suffix(&[selection.own_arity()])
+        {
+            let keys = Rows { len: keys.len, columns: keys.columns[..own.len()].to_vec(), spans: None };
+            return self.seek(selection, bounds, (own, &keys), dictionary, guard);
+        }
         let keys = Tuples::new(&[keys], dictionary, guard)?.cells;
         if let Some(system) = System::computed(selection.relation) {
             let mut out = RowCollector::new(selection, guard);

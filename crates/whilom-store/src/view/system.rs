@@ -65,6 +65,7 @@ impl System {
             key: None,
             first_tx: 0,
             null_columns: Vec::new(),
+            has_copies: false,
             statements,
             timed: 0,
         }

@@ -134,6 +134,7 @@ impl Writer<'_> {
                 table: table.number,
                 tuple: Bytes::from_slice(tuple),
                 valid: span.into(),
+                copy: 0,
                 added: 0,
                 since: 0,
             };

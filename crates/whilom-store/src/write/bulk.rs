@@ -7,13 +7,15 @@ use whilom_tree::{Entries, Op, Tree};
 
 use super::Writer;
 use super::declare::check_writable;
-use super::keyed::{Losses, find_conflicts};
+use super::keyed::{Claim, Given, Outcome};
 use super::statements::check_span;
+use super::survey::{Revisions, Survey};
+use super::unkeyed::Said;
 use crate::codes::{Tuples, check_guard};
 use crate::keys::{describe_interval, first_clash};
-use crate::layout::{Lookup, TableSchema, cell};
+use crate::layout::{TableSchema, cell};
 use crate::table::Finder;
-use crate::{Load, LoadError, Loaded, Relation, When};
+use crate::{Load, LoadError, Loaded, Relation};
 
 /// After a write of this many rows the pending changes are flushed, which costs less than sorting them for each read.
 const MANY_ROWS: usize = 4096;
@@ -24,15 +26,63 @@ struct Batch<'a> {
     dictionary: &'a Dictionary,
     tuples: Tuples<'a>,
     load: Load<'a>,
-    /// The rows' intervals, where a key has ended some.
-    ended_spans: Option<Vec<Interval>>,
     /// The rows that made the write fail.
     at_fault: &'a mut Vec<usize>,
 }
 
+/// A statement to be made, with the tuple of some row.
+struct New {
+    valid: Validity,
+    row: u32,
+    copy: u32,
+}
+
+/// Rows by their position, each with its interval.
+type Spans = [(Interval, usize)];
+
 impl Batch<'_> {
-    fn span(&self, row: usize) -> Interval {
-        self.ended_spans.as_ref().map_or_else(|| self.rows.span(row), |spans| spans[row])
+    fn sort_spans(&self, rows: &[usize], spans: &mut Vec<(Interval, usize)>) {
+        spans.clear();
+        spans.extend(rows.iter().map(|&row| (self.rows.span(row), row)));
+        spans.sort_unstable();
+    }
+
+    /// Whether a row leaves out its end.
+    fn is_open(&self, row: usize) -> bool {
+        matches!(self.load, Load::Import { endless, .. }
+            if self.rows.span(row).to == Time::INF && endless.binary_search(&row).is_err())
+    }
+
+    /// How many statements some equal rows make, and how many of them are repeats. Files count as they would if they
+    /// came one after another, so the one with the most copies decides.
+    fn copies(&self, equal: &Spans) -> (u32, usize) {
+        let (Load::Import { files, distinct, .. }, 2..) = (self.load, equal.len()) else { return (1, 0) };
+        let file = |row: usize| files.partition_point(|&start| start <= row);
+        let counts = || equal.chunk_by(|a, b| file(a.1) == file(b.1)).map(<[_]>::len);
+        (if distinct { 1 } else { counts().max().unwrap_or(1) as u32 }, equal.len() - counts().count())
+    }
+
+    /// Splits one key's rows, which do not clash, into the runs that make one statement each. A row of a file joins
+    /// the run before it if that has the same values and would still hold at its start.
+    fn runs<'s>(&self, spans: &'s mut Spans) -> SmallVec<[&'s Spans; 2]> {
+        let tuple = |row: &(Interval, usize)| self.tuples.cells.key(row.1);
+        if self.load == Load::Exact {
+            spans.sort_by_key(tuple);
+            let mut runs: SmallVec<[_; 2]> = spans.chunk_by(|a, b| tuple(a) == tuple(b)).collect();
+            runs.sort_unstable_by_key(|run| run[0]);
+            return runs;
+        }
+        let mut reach = (Time::NEG_INF, false);
+        let runs = spans.chunk_by(|last, next| {
+            reach = reach.max((last.0.to, self.is_open(last.1)));
+            tuple(last) == tuple(next) && (next.0.from, false) < reach
+        });
+        runs.collect()
+    }
+
+    /// Which of some rows an error is about: the last that leaves out its end.
+    fn blamed(&self, rows: &Spans, error: &Error) -> Option<usize> {
+        rows.iter().map(|row| row.1).rfind(|&row| self.is_open(row)).filter(|_| error.code == ErrorCode::Ambiguous)
     }
 
     fn fact(&self, relation: &Relation, row: usize) -> String {
@@ -86,7 +136,7 @@ impl Writer<'_> {
         let mut at_fault = Vec::new();
         let loaded = self.attempt(|writer| {
             let tuples = Tuples::new(&[rows], dictionary, writer.guard)?;
-            writer.load(relation, Batch { rows, dictionary, tuples, load, ended_spans: None, at_fault: &mut at_fault })
+            writer.load(relation, Batch { rows, dictionary, tuples, load, at_fault: &mut at_fault })
         });
         loaded.map_err(|error| LoadError { error, rows: at_fault })
     }
@@ -101,11 +151,26 @@ impl Writer<'_> {
         if batch.rows.len == 0 {
             return Ok(loaded);
         }
-        let losses = self.settle_keys(place, &mut batch, &mut loaded)?;
+        if self.relations[place].schema.relation.statements > 0 {
+            self.flush()?;
+        }
+        let (revisions, new) = match self.relations[place].schema.relation.key {
+            Some(_) => self.survey_keyed(place, &mut batch, &mut loaded)?,
+            None => self.survey_unkeyed(place, &mut batch, &mut loaded)?,
+        };
+        let _charge = self.guard.charge(new.len() * size_of::<New>())?;
         self.keep_long_texts(&batch.tuples)?;
         self.note_types(place, kinds.into_iter());
-        self.apply_losses(place, &losses)?;
-        (loaded.replaced, loaded.asserted) = (losses.len(), self.add_rows(place, &batch)?);
+        self.apply_revisions(place, &revisions)?;
+        for revision in revisions.values() {
+            loaded.replaced += usize::from(!revision.lost.is_empty());
+            loaded.closed += usize::from(revision.is_closed);
+            loaded.extended += usize::from(!revision.gained.is_empty());
+        }
+        loaded.asserted = new.len();
+        for New { row, valid, copy } in new {
+            self.add_copy(place, Bytes::from_slice(batch.tuples.cells.key(row as usize)), valid, copy)?;
+        }
         self.finish_bulk(batch.rows.len).map(|()| loaded)
     }
 
@@ -119,74 +184,81 @@ impl Writer<'_> {
         Ok(self.widened(&relation, has_stored, kinds.iter().copied()).unwrap_or(relation))
     }
 
-    /// Ends the open rows of a keyed relation, refuses those that conflict, and finds what live statements lose.
-    fn settle_keys(&self, place: usize, batch: &mut Batch, loaded: &mut Loaded) -> Result<Losses> {
-        let (schema, mut losses) = (&self.relations[place].schema, Losses::new());
-        let Some(columns) = &schema.relation.key else { return Ok(losses) };
-        let (tuples, mut keys) = (&batch.tuples.cells, Entries::default());
+    /// A relation with no statements has nothing to hold the rows against.
+    fn survey_of(&self, place: usize) -> Option<Survey<'_, '_>> {
+        (self.relations[place].schema.relation.statements > 0).then(|| Survey::new(self, place))
+    }
+
+    /// Ends the open rows of a keyed relation, refuses those that conflict, and finds what the others do.
+    fn survey_keyed(&self, place: usize, batch: &mut Batch, loaded: &mut Loaded) -> Result<(Revisions, Vec<New>)> {
+        let (relation, mut survey) = (&self.relations[place].schema.relation, self.survey_of(place));
+        let (tuples, columns, mut keys) =
+            (&batch.tuples.cells, relation.key.as_deref().unwrap_or_default(), Entries::default());
         tuples.iter().for_each(|tuple| keys.push(Op::Put, |out| cell::put_columns(out, tuple.key(), columns), |_| {}));
-        let is_unnamed = batch.load != Load::Exact && batch.rows.spans.is_none();
-        let mut finder =
-            (schema.relation.statements > 0).then(|| Finder::new(self.lookup(), schema.table(), columns, self.head.tx));
-        let (mut ended_spans, mut spans) = (vec![Interval::ALWAYS; batch.rows.len], Vec::new());
+        let is_unnamed = matches!(batch.load, Load::Import { endless: [], .. }) && batch.rows.spans.is_none();
+        let (mut spans, mut given, mut new) = (Vec::new(), Vec::new(), Vec::with_capacity(batch.rows.len));
         for (count, (key, rows)) in keys.groups(&keys.order()).enumerate() {
             check_guard(self.guard, count)?;
-            spans.clear();
-            spans.extend(rows.iter().map(|&row| (batch.rows.span(row), row)));
-            spans.sort_unstable();
-            if let (Load::Import { endless }, false) = (batch.load, is_unnamed) {
-                let stored = |from| finder.as_mut().map_or(Ok(None), |finder| finder.next_start(key, from));
+            batch.sort_spans(rows, &mut spans);
+            loaded.repeats += spans.chunk_by(|a, b| a.0 == b.0).map(|equal| batch.copies(equal).1).sum::<usize>();
+            if let (Load::Import { endless, .. }, false) = (batch.load, is_unnamed) {
+                let stored = |from| survey.as_mut().map_or(Ok(None), |survey| survey.finder.next_start(key, from));
                 loaded.ended += end_open_rows(&mut spans, endless, stored)?;
             }
             if let Some((rows, shared)) = first_clash(&spans, |row| tuples.key(row)) {
                 batch.at_fault.extend(rows);
-                return Err(clash(rows.map(|row| batch.fact(&schema.relation, row)), shared));
+                return Err(clash(rows.map(|row| batch.fact(relation, row)), shared));
             }
-            for &(span, row) in &spans {
-                ended_spans[row] = span;
-                let mut own = Losses::new();
-                let losses_of_row = if is_unnamed { &mut own } else { &mut losses };
-                finder
-                    .as_mut()
-                    .map_or(Ok(()), |finder| find_conflicts(finder, key, tuples.key(row), span, losses_of_row))?;
-                self.check_none_dated(place, &own).inspect_err(|_| batch.at_fault.push(row))?;
-                losses.extend(own);
-            }
-        }
-        batch.ended_spans = Some(ended_spans);
-        Ok(losses)
-    }
-
-    fn check_none_dated(&self, place: usize, losses: &Losses) -> Result<()> {
-        let version = |id: &u64| self.lookup().versions(0).indexed(*id, self.head.tx);
-        losses.keys().try_for_each(|id| self.check_not_dated(place, &version(id)?, When::UNNAMED))
-    }
-
-    /// Makes the statements that are not live already, in order of tuple, and counts them.
-    fn add_rows(&mut self, place: usize, batch: &Batch) -> Result<usize> {
-        let (schema, first_id) = (TableSchema::clone(&self.relations[place].schema), self.head.last_statement);
-        let tree = if schema.relation.statements > 0 { Some(self.flushed_tree()?) } else { None };
-        let mut finder =
-            tree.as_ref().map(|tree| Finder::new(Lookup { tree, pending: None }, schema.table(), &[], self.head.tx));
-        let mut add = |tuple: &[u8], valid: Validity| match finder
-            .as_mut()
-            .map_or(Ok(None), |finder| finder.duplicate(tuple, valid.intervals()))?
-        {
-            Some(_) => self.step(),
-            None => self.add(place, Bytes::from_slice(tuple), valid).map(drop),
-        };
-        for (tuple, rows) in batch.tuples.cells.groups(&batch.tuples.cells.order()) {
-            let spans = rows.iter().map(|&row| batch.span(row));
-            if batch.load == Load::Exact {
-                add(tuple, spans.collect())?;
-            } else {
-                let mut spans: SmallVec<[_; 2]> = spans.collect();
-                spans.sort_unstable();
-                spans.dedup();
-                spans.into_iter().try_for_each(|span| add(tuple, span.into()))?;
+            for run in batch.runs(&mut spans) {
+                given.clear();
+                given.extend(run.iter().map(|&(span, row)| Given { span, is_open: batch.is_open(row) }));
+                let claim = Claim { key, tuple: tuples.key(run[0].1), given: &given, is_unnamed };
+                match survey.as_mut().map_or_else(|| Ok(Outcome::New(claim.validity())), |own| own.keyed(&claim)) {
+                    Ok(Outcome::New(valid)) => new.push(New { row: run[0].1 as u32, valid, copy: 0 }),
+                    Ok(Outcome::Joins(_)) => {}
+                    Err(error) => {
+                        batch.at_fault.extend(batch.blamed(run, &error));
+                        return Err(error);
+                    }
+                }
             }
         }
-        Ok((self.head.last_statement - first_id) as usize)
+        // Ids follow the tuples' order. A key that leads the tuple has left little to do.
+        new.sort_by(|a, b| tuples.key(a.row as usize).cmp(tuples.key(b.row as usize)));
+        Ok((survey.map(|survey| survey.revisions).unwrap_or_default(), new))
+    }
+
+    /// Finds the statements that the rows of a relation with no key close, and those that they add, in order of tuple.
+    fn survey_unkeyed(&self, place: usize, batch: &mut Batch, loaded: &mut Loaded) -> Result<(Revisions, Vec<New>)> {
+        let (tuples, is_exact, mut survey) = (&batch.tuples.cells, batch.load == Load::Exact, self.survey_of(place));
+        let (mut spans, mut facts, mut new) = (Vec::new(), Vec::new(), Vec::with_capacity(batch.rows.len));
+        for (count, (tuple, rows)) in tuples.groups(&tuples.order()).enumerate() {
+            check_guard(self.guard, count)?;
+            batch.sort_spans(rows, &mut spans);
+            for together in spans.chunk_by(|a, b| is_exact || a.0.from == b.0.from) {
+                facts.clear();
+                for equal in together.chunk_by(|a, b| is_exact || a.0 == b.0) {
+                    let ((copies, repeats), valid) = (batch.copies(equal), equal.iter().map(|row| row.0).collect());
+                    facts.push(Said { valid, copies, is_open: equal.iter().all(|&(_, row)| batch.is_open(row)) });
+                    loaded.repeats += repeats;
+                }
+                let alike = match survey.as_mut().map(|survey| survey.unkeyed(tuple, &facts, !is_exact)).transpose() {
+                    Ok(alike) => alike,
+                    Err(error) => {
+                        batch.at_fault.extend(batch.blamed(together, &error));
+                        return Err(error);
+                    }
+                };
+                for said in &facts {
+                    let copy = |copy| New { row: rows[0] as u32, valid: said.valid.clone(), copy };
+                    match &alike {
+                        Some(alike) => new.extend(alike.missing(said).into_iter().map(copy)),
+                        None => new.extend((0..said.copies).map(copy)),
+                    }
+                }
+            }
+        }
+        Ok((survey.map(|survey| survey.revisions).unwrap_or_default(), new))
     }
 
     /// Subtracts each row's interval from the statements of its tuple, and returns how many lost validity.
@@ -194,25 +266,24 @@ impl Writer<'_> {
         self.attempt(|writer| {
             let place = writer.place_to_retract(relation, rows.columns.len())?;
             let (schema, tuples) = (&writer.relations[place].schema, Tuples::new(&[rows], dictionary, writer.guard)?);
-            let mut batch =
-                Batch { rows, dictionary, tuples, load: Load::Exact, ended_spans: None, at_fault: &mut Vec::new() };
+            let mut batch = Batch { rows, dictionary, tuples, load: Load::Exact, at_fault: &mut Vec::new() };
             batch.check_rows(&schema.relation, &batch.distinct_kinds(), true)?;
             let losses = writer.losses_to(schema, &batch)?;
-            writer.apply_losses(place, &losses)?;
+            writer.apply_revisions(place, &losses)?;
             writer.finish_bulk(losses.len()).map(|()| losses.len())
         })
     }
 
-    fn losses_to(&self, schema: &TableSchema, batch: &Batch) -> Result<Losses> {
+    fn losses_to(&self, schema: &TableSchema, batch: &Batch) -> Result<Revisions> {
         let (columns, tuples): (Vec<_>, _) = ((0..schema.relation.arity()).collect(), &batch.tuples.cells);
         let (mut finder, mut losses) =
-            (Finder::new(self.lookup(), schema.table(), &columns, self.head.tx), Losses::new());
+            (Finder::new(self.lookup(), schema.table(), &columns, self.head.tx), Revisions::new());
         for (count, (tuple, rows)) in tuples.groups(&tuples.order()).enumerate() {
             check_guard(self.guard, count)?;
-            for &span in rows.iter().map(|&row| batch.span(row)).collect::<Validity>().intervals() {
+            for &span in rows.iter().map(|&row| batch.rows.span(row)).collect::<Validity>().intervals() {
                 finder.find(tuple, span, |hit| {
                     if hit.meets(span)? {
-                        losses.entry(hit.id).or_default().insert(span);
+                        losses.entry(hit.id).or_default().lost.insert(span);
                     }
                     Ok(())
                 })?;

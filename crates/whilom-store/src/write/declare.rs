@@ -111,10 +111,11 @@ impl Writer<'_> {
     /// Gives a relation an empty table, as it is new or has a new arity.
     pub(super) fn new_table(&mut self, name: &str, arity: usize) -> Result<usize> {
         check_width(name, arity)?;
-        let (tx, mut first_tx) = (self.head.tx, self.head.tx);
+        let (tx, mut first_tx, mut has_copies) = (self.head.tx, self.head.tx, false);
         if let Some(old) = self.place(name)? {
             self.write_relation(old);
-            first_tx = self.relations[old].schema.relation.first_tx;
+            // A history's one plan reads all of the relation's tables.
+            Relation { first_tx, has_copies, .. } = *self.relations[old].schema.relation;
         }
         self.head.last_table += 1;
         let (table, cell) = (self.head.last_table, self.keep(&[name.into()])?);
@@ -125,7 +126,7 @@ impl Writer<'_> {
             0,
             |out| out.bytes(&cell),
         );
-        let relation = Arc::new(Relation::undeclared(name, arity, first_tx));
+        let relation = Arc::new(Relation { has_copies, ..Relation::undeclared(name, arity, first_tx) });
         let schema = TableSchema { relation, table, table_tx: tx, replaced_tx: 0, has_stored: false };
         let place = self.add_draft(schema);
         self.alter(place);
@@ -227,12 +228,14 @@ impl Writer<'_> {
             let mut spans: Vec<_> =
                 group.iter().flat_map(|&at| live[at].valid.intervals().iter().map(move |span| (*span, at))).collect();
             spans.sort_unstable();
-            if let Some((rows, shared)) = keys::first_clash(&spans, |at| &live[at].tuple) {
+            if let Some((rows, shared)) = keys::first_clash(&spans, |at| (&live[at].tuple, live[at].copy)) {
                 let (first, second) = (self.cite(new, &live[rows[0]])?, self.cite(new, &live[rows[1]])?);
                 let (name, when) = (&new.name, keys::describe_interval(shared));
+                let [a, b] = rows.map(|at| &live[at]);
+                let fix = if a.tuple == b.tuple { ", or declare the key before loading the repeated rows" } else { "" };
                 let message = format!(
                     "{name} cannot be given this key: {first} and {second} have the same key and both hold {when}; \
-                     retract one of them first"
+                     retract one of them first{fix}"
                 );
                 return Err(Error::new(ErrorCode::Conflict, message));
             }

@@ -6,6 +6,8 @@ mod declare;
 mod keyed;
 mod replay;
 mod statements;
+mod survey;
+mod unkeyed;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

@@ -72,8 +72,10 @@ impl<'g> Replay<'g> {
             Record::Transaction(transaction) => self.begin(transaction),
             _ if self.writer.tx() == 0 => Err(invalid("a transaction must come first")),
             Record::Relation(relation) => self.define(&relation),
-            Record::Version { id, relation, values, valid } => self.add_version(id, &relation, &values, valid),
-            Record::End(id) => self.revise(id, None, Validity::default()),
+            Record::Version { id, relation, values, valid, copy } => {
+                self.add_version(id, &relation, &values, valid, copy)
+            }
+            Record::End(id) => self.revise(id, None, Validity::default(), 0),
         }?;
         let pending = &self.writer.pending;
         if pending.footprint() > HELD_BYTES || (self.target.is_some() && pending.flushed_bytes > HELD_BYTES / 2) {
@@ -148,9 +150,9 @@ impl<'g> Replay<'g> {
         Ok(())
     }
 
-    fn add_version(&mut self, id: u64, relation: &str, values: &[Value], valid: Validity) -> Result<()> {
+    fn add_version(&mut self, id: u64, relation: &str, values: &[Value], valid: Validity, copy: u32) -> Result<()> {
         let is_program = relation == PROGRAMS;
-        if valid.is_empty() || (is_program && !valid.is_always()) {
+        if valid.is_empty() || (is_program && (!valid.is_always() || copy > 0)) {
             return Err(invalid(format!("statement #{id} cannot have this validity")));
         }
         let writer = &mut self.writer;
@@ -163,7 +165,7 @@ impl<'g> Replay<'g> {
         values.iter().enumerate().try_for_each(|(column, value)| known.check_stored(column, value))?;
         writer.note_types(place, values.iter().map(Value::kind).enumerate().filter(|(_, kind)| *kind == Type::Null));
         if id <= writer.head.last_statement {
-            return self.revise(id, Some((place, values)), valid);
+            return self.revise(id, Some((place, values)), valid, copy);
         }
         if is_program && writer.program(values[0].as_str().unwrap_or_default())?.is_some() {
             return Err(invalid(format!("another statement holds the program {}", values[0])));
@@ -175,11 +177,11 @@ impl<'g> Replay<'g> {
         }
         let tuple = writer.keep(values)?;
         writer.head.last_statement = id - 1;
-        writer.add(place, tuple, valid).map(drop)
+        writer.add_copy(place, tuple, valid, copy).map(drop)
     }
 
     /// Replaces a live statement's version, which may have any values and validity. A program keeps its name.
-    fn revise(&mut self, id: u64, fact: Option<(usize, &[Value])>, valid: Validity) -> Result<()> {
+    fn revise(&mut self, id: u64, fact: Option<(usize, &[Value])>, valid: Validity, copy: u32) -> Result<()> {
         self.count(id)?;
         let writer = &mut self.writer;
         let old = writer.lookup().versions(0).get(id, writer.head.tx)?;
@@ -195,7 +197,7 @@ impl<'g> Replay<'g> {
         if is_program {
             writer.head.schema_tx = writer.head.tx;
         }
-        writer.supersede(place, old, tuple, valid)
+        writer.supersede_as(place, old, tuple, valid, copy)
     }
 
     /// Flushes the changes, and hands their blocks to the new store, whose head says nothing of them yet.

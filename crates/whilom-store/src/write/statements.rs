@@ -6,13 +6,14 @@ use whilom_tree::bytes::{Bytes, damaged};
 
 use super::Writer;
 use super::declare::check_writable;
-use super::keyed::{Losses, find_conflicts};
+use super::keyed::{Claim, Given, Outcome};
+use super::survey::{Revisions, Survey};
+use super::unkeyed::Said;
 use crate::keys::describe_interval;
 use crate::layout::{Version, cell, intervals};
 use crate::relation::PROGRAMS;
-use crate::table::Finder;
 use crate::view::System;
-use crate::{Asserted, Replaced, Term, When, pattern};
+use crate::{Amended, Asserted, Replaced, Term, When, pattern};
 
 /// Fails if no instant lies in `span`.
 pub(super) fn check_span(span: Interval) -> Result<Interval> {
@@ -36,47 +37,58 @@ impl Writer<'_> {
             let relation = &writer.relations[place].schema.relation;
             values.iter().enumerate().try_for_each(|(column, value)| relation.check_stored(column, value))?;
             let tuple = cell::of_values(values);
-            let (span, duplicate, losses) = writer.survey(place, &tuple, span, when)?;
-            let ended = (span.to != when.interval().to).then_some(span.to);
-            if let Some(id) = duplicate {
-                return writer.step().map(|()| Asserted { id, is_new: false, ended, replaced: Vec::new() });
-            }
-            let replaced =
-                losses.iter().map(|(&id, lost)| writer.replaced(place, id, lost, when)).collect::<Result<_>>()?;
-            writer.keep_texts(values, &tuple)?;
-            writer.apply_losses(place, &losses)?;
-            writer.note_types(place, values.iter().map(Value::kind).enumerate());
-            Ok(Asserted { id: writer.add(place, tuple, span.into())?, is_new: true, ended, replaced })
+            let (span, outcome, revisions) = writer.survey(place, &tuple, span, when)?;
+            let (replaced, amended) = writer.describe_revisions(&revisions)?;
+            writer.apply_revisions(place, &revisions)?;
+            let (id, is_new) = match outcome {
+                Outcome::Joins(id) => writer.step().map(|()| (id, false))?,
+                Outcome::New(valid) => {
+                    writer.keep_texts(values, &tuple)?;
+                    writer.note_types(place, values.iter().map(Value::kind).enumerate());
+                    (writer.add(place, tuple, valid)?, true)
+                }
+            };
+            Ok(Asserted { id, is_new, ended: (span.to != when.interval().to).then_some(span.to), replaced, amended })
         })
     }
 
-    /// The interval that an assert will have, the statement that already says it, and what others would lose to it.
+    /// The interval that an assert will have, the statement that takes it, and what that does to the live ones.
     fn survey(
         &self,
         place: usize,
         tuple: &[u8],
         mut span: Interval,
         when: When,
-    ) -> Result<(Interval, Option<u64>, Losses)> {
-        let (table, mut key, mut losses) = (self.relations[place].schema.table(), Bytes::new(), Losses::new());
-        let mut finder = Finder::new(self.lookup(), table, table.key.unwrap_or_default(), self.head.tx);
-        if let Some(columns) = table.key {
+    ) -> Result<(Interval, Outcome, Revisions)> {
+        let (mut survey, is_open) = (Survey::new(self, place), when.to.is_none());
+        let outcome = if let Some(columns) = &self.relations[place].schema.relation.key {
+            let mut key = Bytes::new();
             cell::put_columns(&mut key, tuple, columns);
             if let When { from: Some(from), to: None } = when {
-                span.to = finder.next_start(&key, from)?.unwrap_or(Time::INF);
+                span.to = survey.finder.next_start(&key, from)?.unwrap_or(Time::INF);
             }
-        }
-        let duplicate = finder.duplicate(tuple, &[span])?;
-        if table.key.is_some() && duplicate.is_none() {
-            find_conflicts(&mut finder, &key, tuple, span, &mut losses)?;
-        }
-        Ok((span, duplicate, losses))
+            let is_unnamed = when == When::UNNAMED;
+            survey.keyed(&Claim { key: &key, tuple, given: &[Given { span, is_open }], is_unnamed })?
+        } else {
+            let alike = survey.unkeyed(tuple, &[Said { valid: span.into(), copies: 1, is_open }], false)?;
+            let saying = alike.saying(&span.into()).iter().map(|held| held.id);
+            saying.min().map_or(Outcome::New(span.into()), Outcome::Joins)
+        };
+        Ok((span, outcome, survey.revisions))
     }
 
-    fn replaced(&self, place: usize, id: u64, lost: &Validity, when: When) -> Result<Replaced> {
-        let version = self.lookup().versions(0).indexed(id, self.head.tx)?;
-        self.check_not_dated(place, &version, when)?;
-        Ok(Replaced { id, values: self.lookup().values(&version.tuple)?, lost: version.valid.intersect(lost) })
+    /// One fact takes from the statements with other values, and closes or extends those with its own.
+    fn describe_revisions(&self, revisions: &Revisions) -> Result<(Vec<Replaced>, Vec<Amended>)> {
+        let (mut replaced, mut amended) = (Vec::new(), Vec::new());
+        for (&id, revision) in revisions {
+            let (old, is_closed, is_extended) = (self.live(id)?, revision.is_closed, !revision.gained.is_empty());
+            if is_closed || is_extended {
+                amended.push(Amended { id, valid: revision.applied_to(&old.valid), is_closed, is_extended });
+            } else {
+                replaced.push(Replaced { id, values: self.lookup().values(&old.tuple)?, lost: revision.lost.clone() });
+            }
+        }
+        Ok((replaced, amended))
     }
 
     /// A write that names no time may take validity only from a statement that holds always.
@@ -126,6 +138,7 @@ impl Writer<'_> {
             let place = writer.place(&name)?.ok_or_else(|| damaged("a statement has no relation"))?;
             let is_touched = !version.valid.overlapping(span).is_empty();
             if is_touched {
+                let version = writer.make_last_copy(place, version)?;
                 writer.subtract(place, version, &span.into())?;
             }
             Ok(is_touched)
@@ -175,9 +188,15 @@ impl Writer<'_> {
     /// Makes a new statement.
     #[inline]
     pub(super) fn add(&mut self, place: usize, tuple: Bytes, valid: Validity) -> Result<u64> {
+        self.add_copy(place, tuple, valid, 0)
+    }
+
+    /// The same with a copy number.
+    #[inline]
+    pub(super) fn add_copy(&mut self, place: usize, tuple: Bytes, valid: Validity, copy: u32) -> Result<u64> {
         self.head.last_statement += 1;
         let (id, table, tx) = (self.head.last_statement, self.relations[place].schema.table, self.head.tx);
-        self.enter(place, Op::Insert, &Version { id, table, tuple, valid, added: tx, since: tx });
+        self.enter(place, Op::Insert, &Version { id, table, tuple, valid, copy, added: tx, since: tx });
         self.step().map(|()| id)
     }
 
@@ -189,6 +208,19 @@ impl Writer<'_> {
 
     /// Puts a new version in the place of a live one. With no validity, the statement ends.
     pub(super) fn supersede(&mut self, place: usize, old: Version, tuple: Bytes, valid: Validity) -> Result<()> {
+        let copy = old.copy;
+        self.supersede_as(place, old, tuple, valid, copy)
+    }
+
+    /// The same with another copy number.
+    pub(super) fn supersede_as(
+        &mut self,
+        place: usize,
+        old: Version,
+        tuple: Bytes,
+        valid: Validity,
+        copy: u32,
+    ) -> Result<()> {
         let (open, tx) = (&mut self.relations[place], self.head.tx);
         let relation = open.relation_mut();
         relation.statements -= 1;
@@ -204,13 +236,17 @@ impl Writer<'_> {
             (false, true) => Op::Delete,
             (false, false) => Op::Put,
         };
-        self.enter(place, op, &Version { tuple, valid, since: tx, ..old });
+        self.enter(place, op, &Version { tuple, valid, copy, since: tx, ..old });
         self.step()
     }
 
     /// Records a version, and indexes and counts it if it is live.
     #[inline]
     fn enter(&mut self, place: usize, op: Op, version: &Version) {
+        if version.copy > 0 && !self.relations[place].schema.relation.has_copies {
+            // Plans that count the relation are made anew.
+            self.alter(place).has_copies = true;
+        }
         let open = &mut self.relations[place];
         open.written.push(version.id);
         open.schema.table().record(&mut self.pending, op, version);

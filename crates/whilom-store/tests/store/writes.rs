@@ -61,7 +61,7 @@ fn refusals_name_the_cause_and_the_fix() {
     let rows = Rows { len: 2, columns: vec![vec![7, a], vec![2, 2]], spans: None };
     for (relation, code) in [("pay", ErrorCode::Ambiguous), ("new", ErrorCode::Type)] {
         refusal(&store, code, relation, |writer| {
-            let failure = writer.assert_rows(relation, &rows, &dictionary, Load::Import { endless: &[] }).unwrap_err();
+            let failure = writer.assert_rows(relation, &rows, &dictionary, Load::FILE).unwrap_err();
             assert_eq!(failure.rows, [1]);
             Err::<(), _>(failure.error)
         });

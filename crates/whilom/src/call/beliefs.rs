@@ -30,7 +30,7 @@ impl State<'_> {
         let mut plan = Plan::new(goal, &Believing { state: *self, is_believed });
         for relation in &mut plan.relations {
             if let Definition::Stored(stored) = &mut relation.definition
-                && !stored.with_ids
+                && stored.tag.is_none()
                 && is_believed(&stored.name)
             {
                 stored.version = Version::Believed;
@@ -98,6 +98,14 @@ impl Rulebook for Believing<'_> {
             true => whilom_plan::null_columns(&relation.into(), &self.state),
             false => self.state.null_columns(relation),
         }
+    }
+
+    fn has_copies(&self, relation: &str) -> bool {
+        self.state.has_copies(relation)
+    }
+
+    fn is_believed(&self, relation: &str) -> bool {
+        (self.is_believed)(relation)
     }
 
     fn is_stored(&self, relation: &str) -> bool {

@@ -7,11 +7,17 @@ use whilom_core::{Bound, Dictionary, Guard, Interval, Name, Result, Rows};
 use whilom_engine::{Description, Source};
 use whilom_lang::RuleSet;
 use whilom_lang::checked::Rule;
-use whilom_plan::{Plan, Rulebook, Stored, Version};
+use whilom_plan::{Plan, Rulebook, Stored, Tag, Version};
 use whilom_store::{Part, Selection, View};
 
 /// Relations that go straight to the engine, as codes of the call's dictionary. They have no statements.
 pub(crate) type Tables = BTreeMap<Name, Arc<Rows>>;
+
+/// The name under which [`Tables`] has the copy numbers of a table that repeats rows, as one column. Rows that were added
+/// later have none there, and are no copies.
+pub(crate) fn copy_numbers_of(relation: &str) -> Name {
+    format!("{relation}#copies").into()
+}
 
 /// No tables.
 pub(crate) static NO_TABLES: Tables = Tables::new();
@@ -32,7 +38,12 @@ impl State<'_> {
     }
 
     fn table(&self, relation: &Stored) -> Option<&Arc<Rows>> {
-        self.tables.get(&relation.name).filter(|_| !relation.with_ids)
+        let has_tag = |tag| tag == Tag::Copy && self.copy_numbers(&relation.name).is_some();
+        self.tables.get(&relation.name).filter(|_| relation.tag.is_none_or(has_tag))
+    }
+
+    fn copy_numbers(&self, relation: &str) -> Option<&Arc<Rows>> {
+        self.tables.get(&copy_numbers_of(relation))
     }
 }
 
@@ -44,6 +55,10 @@ impl Rulebook for State<'_> {
     fn is_stored(&self, relation: &str) -> bool {
         // A catalog that cannot be read fails the evaluation, which reads it again.
         self.tables.contains_key(relation) || !matches!(self.view.relation(relation), Ok(None))
+    }
+
+    fn has_copies(&self, relation: &str) -> bool {
+        self.copy_numbers(relation).is_some() || has_copies(self.view, relation)
     }
 
     fn null_columns(&self, relation: &str) -> Vec<usize> {
@@ -60,6 +75,11 @@ pub(crate) fn null_columns(view: &View, relation: &str) -> Vec<usize> {
     view.relation(relation).ok().flatten().map(|found| found.null_columns.clone()).unwrap_or_default()
 }
 
+/// Whether a relation has had statements that are copies of others.
+pub(crate) fn has_copies(view: &View, relation: &str) -> bool {
+    view.relation(relation).ok().flatten().is_some_and(|found| found.has_copies)
+}
+
 impl Source for State<'_> {
     fn describe(&mut self, relation: &Stored) -> Result<Description> {
         if let Some(rows) = self.table(relation) {
@@ -70,6 +90,11 @@ impl Source for State<'_> {
 
     fn scan(&mut self, relation: &Stored, window: Interval, dictionary: &mut Dictionary) -> Result<Arc<Rows>> {
         match self.table(relation) {
+            Some(rows) if let Some(numbers) = relation.tag.and_then(|_| self.copy_numbers(&relation.name)) => {
+                let mut rows = Rows::clone(rows);
+                rows.columns.push_mut(numbers.columns[0].clone()).resize(rows.len, 0);
+                Ok(rows.into())
+            }
             Some(rows) => Ok(rows.clone()),
             None => self.view.scan(read(relation, window), dictionary, self.guard).map(Arc::new),
         }
@@ -114,8 +139,18 @@ pub(crate) fn describe(view: &View, relation: &str, part: Part) -> Result<Descri
 pub(crate) fn read(relation: &Stored, window: Interval) -> Selection<'_> {
     let part = match relation {
         Stored { version: Version::Believed, .. } => Part::Beliefs,
-        Stored { with_ids: true, .. } => Part::WithIds,
+        Stored { tag: Some(Tag::Id), .. } => Part::WithIds,
+        Stored { tag: Some(Tag::Copy), .. } => Part::WithCopies,
         _ => Part::Tuples,
     };
     Selection { relation: &relation.name, arity: relation.arity, part, window }
+}
+
+/// The further column that a part has.
+pub(crate) fn tag_of(part: Part) -> Option<Tag> {
+    match part {
+        Part::WithIds => Some(Tag::Id),
+        Part::WithCopies => Some(Tag::Copy),
+        Part::Tuples | Part::Beliefs => None,
+    }
 }

@@ -5,17 +5,17 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use whilom_core::{Dictionary, Guard, Interval, Name, Result, Rows};
 use whilom_engine::{Description, Outcome, Source};
-use whilom_plan::{Plan, Stored, Version};
+use whilom_plan::{Plan, Stored, Tag, Version};
 use whilom_store::{Part, View};
 
 use super::copies::Copies;
 use super::{Difference, Input, Tuples};
 use crate::call::Call;
-use crate::call::state::{describe, read};
+use crate::call::state::{describe, read, tag_of};
 
 pub(crate) struct Footprint<'a> {
-    /// For each relation, with ids or without, the keys asked for in each set of columns. A scan has no columns.
-    asked: HashMap<(Name, bool), HashMap<Vec<usize>, Tuples<()>>>,
+    /// For each relation, with each tag or none, the keys asked for in each set of columns. A scan has no columns.
+    asked: HashMap<(Name, Option<Tag>), HashMap<Vec<usize>, Tuples<()>>>,
     /// Those that are new since they were last taken.
     pub fresh: Vec<Asked>,
     copies: Copies<'a>,
@@ -26,7 +26,7 @@ pub(crate) struct Footprint<'a> {
 /// Some keys of a relation.
 pub(crate) struct Asked {
     pub relation: Name,
-    pub with_ids: bool,
+    pub tag: Option<Tag>,
     pub columns: Vec<usize>,
     pub keys: Rows,
 }
@@ -58,7 +58,7 @@ impl<'a> Footprint<'a> {
 
     /// Whether any row that changed has a key that was asked for.
     pub fn meets(&self, input: &Input, difference: &Difference) -> bool {
-        let mut asked = self.asked.get(&(input.name.clone(), input.part == Part::WithIds)).into_iter().flatten();
+        let mut asked = self.asked.get(&(input.name.clone(), tag_of(input.part))).into_iter().flatten();
         asked.any(|(columns, keys)| {
             [&difference.gained, &difference.lost].into_iter().any(|rows| {
                 let key = |row: usize| columns.iter().map(|&column| rows.columns[column][row]).collect();
@@ -68,7 +68,7 @@ impl<'a> Footprint<'a> {
     }
 
     fn add(&mut self, relation: &Stored, columns: &[usize], keys: &Rows) {
-        let asked = self.asked.entry((relation.name.clone(), relation.with_ids)).or_default();
+        let asked = self.asked.entry((relation.name.clone(), relation.tag)).or_default();
         // Once all of a relation has been read, no key of it is new.
         if asked.contains_key(&[][..]) {
             return;
@@ -78,8 +78,8 @@ impl<'a> Footprint<'a> {
             new.push(keys.tuple(row), Interval::ALWAYS);
         }
         if new.len > 0 {
-            let (relation, with_ids) = (relation.name.clone(), relation.with_ids);
-            self.fresh.push(Asked { relation, with_ids, columns: columns.to_vec(), keys: new });
+            let (relation, tag) = (relation.name.clone(), relation.tag);
+            self.fresh.push(Asked { relation, tag, columns: columns.to_vec(), keys: new });
         }
     }
 }

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use whilom_core::Name;
 use whilom_lang::checked::{Expr, Rule};
-use whilom_plan::{Change, Plan, Rulebook, Sought, Stored};
+use whilom_plan::{Change, Plan, Rulebook, Sought, Stored, Tag};
 use whilom_store::Part;
 
 use crate::call::cache::Cache;
+use crate::call::state::tag_of;
 
 /// How many plans one goal keeps, each for the changes with one set of signs.
 const MOST_PLANS: u64 = 64;
@@ -19,7 +20,7 @@ const MOST_PLANS: u64 = 64;
 pub(crate) struct Input {
     pub name: Name,
     pub part: Part,
-    /// Counting the id, if it has one.
+    /// Counting the tag, if it has one.
     pub arity: usize,
 }
 
@@ -52,6 +53,9 @@ impl Tracked {
                 true if is_believed(&name) => (Part::Beliefs, arity),
                 true => (Part::Tuples, arity),
             };
+            if read.counts_copies && rulebook.has_copies(&name) {
+                inputs.push(Input { name: name.clone(), part: Part::WithCopies, arity: arity + 1 });
+            }
             inputs.push(Input { name, part, arity });
             part == Part::Tuples
         });
@@ -98,10 +102,10 @@ impl Tracked {
     }
 
     /// Where a relation of one of its plans stands among the inputs.
-    pub fn position(&self, name: &str, with_ids: bool) -> Option<usize> {
+    pub fn position(&self, name: &str, tag: Option<Tag>) -> Option<usize> {
         let first = self.inputs.partition_point(|input| *input.name < *name);
         let mut named = self.inputs[first..].iter().take_while(|input| *input.name == *name);
-        named.position(|input| (input.part == Part::WithIds) == with_ids).map(|at| first + at)
+        named.position(|input| tag_of(input.part) == tag).map(|at| first + at)
     }
 
     /// The plan for any change with these signs; `None` if none can make a difference of the kind sought.
@@ -121,12 +125,20 @@ impl Rulebook for Tracked {
     }
 
     fn null_columns(&self, relation: &str) -> Vec<usize> {
-        let inputs = [false, true].into_iter().filter_map(|with_ids| self.position(relation, with_ids));
+        let inputs = [None, Some(Tag::Id)].into_iter().filter_map(|tag| self.position(relation, tag));
         inputs.flat_map(|at| &self.null_columns[at]).copied().collect()
     }
 
     fn is_stored(&self, relation: &str) -> bool {
-        self.position(relation, false).is_some()
+        self.position(relation, None).is_some()
+    }
+
+    fn has_copies(&self, relation: &str) -> bool {
+        self.position(relation, Some(Tag::Copy)).is_some()
+    }
+
+    fn is_believed(&self, relation: &str) -> bool {
+        self.position(relation, None).is_some_and(|at| self.inputs[at].part == Part::Beliefs)
     }
 }
 
@@ -137,7 +149,7 @@ struct Signed<'a> {
 
 impl Signed<'_> {
     fn of(&self, relation: &Stored) -> [bool; 2] {
-        self.tracked.position(&relation.name, relation.with_ids).map_or([false; 2], |at| self.signs[at])
+        self.tracked.position(&relation.name, relation.tag).map_or([false; 2], |at| self.signs[at])
     }
 }
 

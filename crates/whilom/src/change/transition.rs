@@ -152,7 +152,7 @@ struct Between<'a> {
 impl Between<'_> {
     /// The rows of [`Version::Gained`] or [`Version::Lost`].
     fn changed(&self, relation: &Stored) -> Option<&Arc<Rows>> {
-        let difference = || self.differences[self.tracked.position(&relation.name, relation.with_ids)?].as_ref();
+        let difference = || self.differences[self.tracked.position(&relation.name, relation.tag)?].as_ref();
         match relation.version {
             Version::Gained => Some(&difference()?.gained),
             Version::Lost => Some(&difference()?.lost),
@@ -162,7 +162,7 @@ impl Between<'_> {
 
     fn locate<'r>(&self, relation: &'r Stored, window: Interval) -> (&View, Selection<'r>) {
         let mut read = read(relation, window);
-        if let Some(at) = self.tracked.position(&relation.name, relation.with_ids)
+        if let Some(at) = self.tracked.position(&relation.name, relation.tag)
             && relation.version != Version::Believed
         {
             read.part = self.tracked.inputs[at].part;

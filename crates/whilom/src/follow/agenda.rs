@@ -28,8 +28,8 @@ impl<'a> Agenda<'a> {
     }
 
     /// Makes the later writes of some keys due.
-    pub fn add(&mut self, Asked { relation, with_ids, columns, keys }: &Asked, call: &Call) -> Result<()> {
-        let Some(at) = self.tracked.position(relation, *with_ids) else { return Ok(()) };
+    pub fn add(&mut self, Asked { relation, tag, columns, keys }: &Asked, call: &Call) -> Result<()> {
+        let Some(at) = self.tracked.position(relation, *tag) else { return Ok(()) };
         let Some(left) =
             self.allowances[at].and_then(|left| left.checked_sub(keys.len as u64)).filter(|_| !columns.is_empty())
         else {

@@ -11,7 +11,7 @@ use whilom_store::View;
 
 use crate::call::catalog::Catalog;
 use crate::call::reading::Reading;
-use crate::call::state::null_columns;
+use crate::call::state::{has_copies, null_columns};
 use crate::change::Tracked;
 use crate::options::QUERY;
 use crate::read::query::no_goal;
@@ -137,6 +137,10 @@ impl Rulebook for Under<'_> {
 
     fn null_columns(&self, relation: &str) -> Vec<usize> {
         [self.view, self.last].map(|view| null_columns(view, relation)).concat()
+    }
+
+    fn has_copies(&self, relation: &str) -> bool {
+        has_copies(self.view, relation) || has_copies(self.last, relation)
     }
 
     fn is_stored(&self, relation: &str) -> bool {

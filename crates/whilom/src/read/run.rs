@@ -9,9 +9,11 @@ use whilom_core::{Dictionary, Error, ErrorCode, Name, Result, Rows};
 use whilom_import::files::{self, Gathered};
 use whilom_import::{DataFile, Expected, ExpectedColumn};
 use whilom_lang::checked::Rule;
-use whilom_lang::{Context, MEMBER, Parsed, Relation, RuleSet, Script, Write, parse_script, parse_script_within};
+use whilom_lang::{
+    BodyAtom, Context, MEMBER, Parsed, Relation, RuleSet, Script, Write, parse_script, parse_script_within,
+};
 
-use crate::call::state::State;
+use crate::call::state::{State, copy_numbers_of};
 use crate::options::SCRIPT;
 use crate::write::Writing;
 use crate::write::seeding;
@@ -69,7 +71,7 @@ fn run_over(script: &str, mut facts: Vec<DataFile>, import: &ImportOptions, opti
     let mut script = check_alone(parsed, &schema)?;
     // Nothing outlives the script, so its local rules and constraints count as stored.
     script.stored = script.rules.clone();
-    load(&mut writing, files, &script)?;
+    load(&mut writing, files, &script, import)?;
     writing.apply_script(&script)?;
     script.writes = Vec::new();
 
@@ -158,13 +160,19 @@ fn read_folder(
 }
 
 /// Puts each file where the script needs it, and makes a table for each relation whose facts need no statements.
-fn load(writing: &mut Writing, files: Files, script: &Script) -> Result<()> {
+fn load(writing: &mut Writing, files: Files, script: &Script, import: &ImportOptions) -> Result<()> {
     let needs = Needs::of(script);
     for (name, (gathered, declaration)) in files {
         if needs.statements_of(&name) {
             declaration.map_or(Ok(()), |declaration| writing.declare(&declaration))?;
-            writing.load(&name, &gathered)?;
+            writing.load(&name, &gathered, import)?;
         } else {
+            if needs.counted.contains(&*name)
+                && !import.distinct
+                && let Some(numbers) = gathered.copy_numbers(writing.call.guard)?
+            {
+                writing.tables.insert(copy_numbers_of(&name), Arc::new(numbers));
+            }
             writing.tables.insert(name, Arc::new(gathered.rows));
         }
     }
@@ -186,6 +194,8 @@ fn load(writing: &mut Writing, files: Files, script: &Script) -> Result<()> {
 struct Needs<'a> {
     /// The relations that must be statements.
     statements: HashSet<&'a str>,
+    /// The relations whose repeated rows an aggregate would count.
+    counted: HashSet<&'a str>,
     /// Whether it can reach any statement, whatever the relation.
     everything: bool,
     /// Whether it can see a statement's id.
@@ -225,7 +235,8 @@ impl<'a> Needs<'a> {
     }
 
     fn read_by(&mut self, rule: &'a Rule) {
-        for atom in rule.reads().iter().map(|read| read.atom) {
+        for BodyAtom { atom, counts_copies, .. } in rule.reads() {
+            self.counted.extend(counts_copies.then_some(&*atom.relation));
             if atom.statement.is_some() {
                 self.statements.insert(&atom.relation);
             }

@@ -170,6 +170,10 @@ impl Rulebook for WithConclusions<'_> {
         self.state.null_columns(relation)
     }
 
+    fn has_copies(&self, relation: &str) -> bool {
+        self.state.has_copies(relation)
+    }
+
     fn is_stored(&self, relation: &str) -> bool {
         self.state.is_stored(relation)
     }

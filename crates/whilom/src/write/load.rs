@@ -26,7 +26,7 @@ impl Writing<'_> {
             };
             self.writer.declare(relation, &Vec::from_iter(gathered.names.iter().zip(types).map(column)), None)?;
         }
-        self.load(relation, &gathered)?;
+        self.load(relation, &gathered, options)?;
         if has_names { Ok(()) } else { self.report_columns(relation) }
     }
 
@@ -38,7 +38,8 @@ impl Writing<'_> {
         self.report.warnings.append(&mut table.warnings);
         self.check_target(false, relation, table.names.len())?;
         let locate = |error, rows: &[usize]| at_rows(&Vec::from_iter(rows.iter().map(|&row| table.line(row))), error);
-        self.assert_rows(relation, &table.names, &table.rows, &table.endless, locate)?;
+        let load = Load::Import { endless: &table.endless, files: &[], distinct: options.distinct };
+        self.assert_rows(relation, &table.names, &table.rows, load, locate)?;
         if expected.names_columns() { Ok(()) } else { self.report_columns(relation) }
     }
 
@@ -60,9 +61,10 @@ impl Writing<'_> {
         Ok(Expected { relation: relation.clone(), columns, declared: known.is_some_and(|known| known.declared) })
     }
 
-    pub fn load(&mut self, relation: &str, gathered: &Gathered) -> Result<()> {
+    pub fn load(&mut self, relation: &str, gathered: &Gathered, options: &ImportOptions) -> Result<()> {
         let locate = |error, rows: &[usize]| gathered.locate(error, rows);
-        self.assert_rows(relation, &gathered.names, &gathered.rows, &gathered.endless, locate)
+        let load = Load::Import { endless: &gathered.endless, files: &gathered.starts(), distinct: options.distinct };
+        self.assert_rows(relation, &gathered.names, &gathered.rows, load, locate)
     }
 
     /// `locate` tells an error where the rows that it is about came from.
@@ -71,12 +73,12 @@ impl Writing<'_> {
         relation: &str,
         names: &[Name],
         rows: &Rows,
-        endless: &[usize],
+        load: Load,
         locate: impl Fn(Error, &[usize]) -> Error,
     ) -> Result<()> {
         let _charge = self.call.guard.charge(rows.bytes() + self.call.dictionary.bytes())?;
         self.writer.name_columns(relation, names).map_err(|error| locate(error, &[]))?;
-        let loaded = self.writer.assert_rows(relation, rows, &self.call.dictionary, Load::Import { endless });
+        let loaded = self.writer.assert_rows(relation, rows, &self.call.dictionary, load);
         self.count(loaded.map_err(|failure| locate(failure.error, &failure.rows))?);
         Ok(())
     }
@@ -84,5 +86,8 @@ impl Writing<'_> {
     pub(super) fn count(&mut self, loaded: Loaded) {
         self.report.asserted += loaded.asserted as u64;
         self.report.retracted += loaded.replaced as u64;
+        self.report.closed += loaded.closed as u64;
+        self.report.extended += loaded.extended as u64;
+        self.report.repeats += loaded.repeats as u64;
     }
 }

@@ -6,6 +6,7 @@ pub(crate) mod execute;
 mod load;
 mod programs;
 pub(crate) mod receipt;
+mod repeats;
 pub(crate) mod report;
 pub(crate) mod retry;
 mod script;
@@ -20,7 +21,7 @@ mod weakening;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use whilom_core::{Guard, Name, Result, Value};
+use whilom_core::{Guard, Name, Place, Result, Value};
 use whilom_lang::syntax::{self, Atom, Span, TermKind, Verb};
 use whilom_lang::{Ends, Parsed, Program, Relation, RuleSet, Script, build_script};
 use whilom_store::{Column, Statement, Term, Tx, View, Writer};
@@ -29,8 +30,9 @@ use crate::call::Call;
 use crate::call::cache::Cache;
 use crate::call::catalog::Catalog;
 use crate::call::state::{State, Tables};
-use crate::{Answer, Ended, Options, Outcome, Replaced, Report, When, wording};
+use crate::{Amended, Answer, Ended, Options, Outcome, Replaced, Report, When, wording};
 use derived::Patterns;
+use repeats::Repeats;
 pub(crate) use upkeep::Duties;
 use upkeep::Upkeep;
 
@@ -60,6 +62,7 @@ pub(crate) struct Writing<'a> {
     programs: BTreeMap<Name, Arc<Program>>,
     /// What was retracted from relations that have rules.
     retracted: Patterns,
+    repeats: Repeats,
 }
 
 impl<'a> Writing<'a> {
@@ -72,6 +75,7 @@ impl<'a> Writing<'a> {
             rules_before: rules.clone(),
             rules,
             retracted: Patterns::default(),
+            repeats: Repeats::default(),
             writer,
         }
     }
@@ -124,10 +128,28 @@ impl<'a> Writing<'a> {
         self.writer.declare(&relation.name, &columns, (!key.is_empty()).then_some(&key)).map(drop)
     }
 
-    /// Returns the statement's id.
-    fn assert(&mut self, relation: &str, values: &[Value], ends: Ends) -> Result<u64> {
+    /// Returns the statement's id. `place` says where the fact stands, if it has a text.
+    fn assert(
+        &mut self,
+        relation: &str,
+        values: &[Value],
+        ends: Ends,
+        place: impl FnOnce() -> Option<Place>,
+    ) -> Result<u64> {
         let asserted = self.writer.assert(relation, values, when(ends))?;
         let report = &mut self.report;
+        if self.repeats.is_known(relation, values, ends) && !asserted.is_new && asserted.amended.is_empty() {
+            self.repeats.warn(relation, values, place, &mut report.warnings);
+        }
+        for own in asserted.amended {
+            report.retracted += u64::from(own.is_closed);
+            report.closed += u64::from(own.is_closed);
+            report.extended += u64::from(own.is_extended);
+            if report.amended.len() < Report::MAX_LISTED {
+                let fact = wording::fact(relation, values);
+                report.amended.push(Amended { statement: own.id, fact, valid: own.valid });
+            }
+        }
         report.asserted += u64::from(asserted.is_new);
         report.retracted += asserted.replaced.len() as u64;
         if let Some(at) = asserted.ended.filter(|_| report.ended.len() < Report::MAX_LISTED) {

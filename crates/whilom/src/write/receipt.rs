@@ -11,7 +11,7 @@ use whilom_core::{
 };
 use whilom_store::Transaction;
 
-use crate::{BeliefChange, Column, Ended, NewRelation, ProgramChange, Replaced, Report};
+use crate::{Amended, BeliefChange, Column, Ended, NewRelation, ProgramChange, Replaced, Report};
 use whilom_core::json::{to_json, value_from_json};
 
 /// The most characters kept of the text that a warning points at.
@@ -33,7 +33,11 @@ pub(crate) fn write(report: &Report, in_full: bool) -> Vec<u8> {
             each(&report.violations, write_violation),
             json!(report.beliefs.map(|beliefs| [beliefs.gained, beliefs.lost])),
         ]);
-        fields.extend((!report.relations.is_empty()).then(|| each(&report.relations, write_relation)));
+        let news = [report.closed, report.extended, report.repeats];
+        let has_news = news != [0; 3];
+        fields.extend((has_news || !report.relations.is_empty()).then(|| each(&report.relations, write_relation)));
+        let amended = each(&report.amended, |own| json!([own.statement, own.fact, write_validity(&own.valid)]));
+        fields.extend(has_news.then(|| json!([news, amended])));
     }
     Json::Array(fields).to_string().into_bytes()
 }
@@ -94,6 +98,7 @@ pub(crate) fn scrub(transaction: &mut Transaction, is_left: &dyn Fn(u64) -> bool
         let mut report = Report { warnings: Vec::new(), violations: Vec::new(), ..read(transaction)? };
         report.ended.clear();
         report.replaced.retain(|old| is_left(old.statement));
+        report.amended.retain(|own| is_left(own.statement));
         report.statements.retain(|(_, id)| is_left(*id));
         transaction.report = write(&report, transaction.request_id.is_some());
     }
@@ -111,7 +116,14 @@ fn unreadable(transaction: &Transaction) -> Error {
 }
 
 fn read_report(json: &Json, blank: Report) -> Option<Report> {
+    let [closed, extended, repeats] = [0, 1, 2].map(|at| json[10][0][at].as_u64().unwrap_or(0));
     Some(Report {
+        closed,
+        extended,
+        repeats,
+        amended: list(&json[10][1], |json| {
+            Some(Amended { statement: json[0].as_u64()?, fact: text(&json[1])?, valid: read_validity(&json[2])? })
+        })?,
         asserted: json[0].as_u64()?,
         retracted: json[1].as_u64()?,
         warnings: list(&json[2], read_warning)?,

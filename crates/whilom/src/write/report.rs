@@ -38,8 +38,17 @@ pub struct Report {
     pub time: Time,
     /// How many statements are new.
     pub asserted: u64,
-    /// How many statements lost validity, to a retraction or to another value of their key.
+    /// How many statements lost validity, to a retraction, to another value of their key, or by being closed.
     pub retracted: u64,
+    /// How many statements with no end were given one, by a fact with the same values and start.
+    #[serde(skip_serializing_if = "is_default")]
+    pub closed: u64,
+    /// How many statements gained validity under their own id.
+    #[serde(skip_serializing_if = "is_default")]
+    pub extended: u64,
+    /// How many rows of a file or a load repeat an earlier one, whether they were kept or not.
+    #[serde(skip_serializing_if = "is_default")]
+    pub repeats: u64,
     /// What is allowed and is probably a mistake, such as retracting a fact that a rule still derives.
     pub warnings: Vec<Warning>,
     /// The relations that took their columns' names from an imported file or from loaded rows.
@@ -51,6 +60,9 @@ pub struct Report {
     /// What keyed facts took from other values of their key, up to [`Report::MAX_LISTED`].
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub replaced: Vec<Replaced>,
+    /// The statements that single facts closed or extended, up to [`Report::MAX_LISTED`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub amended: Vec<Amended>,
     /// The id of each statement that the script named with `as`.
     #[serde(serialize_with = "serialize_ids", skip_serializing_if = "Vec::is_empty")]
     #[cfg_attr(feature = "schema", schemars(with = "std::collections::BTreeMap<String, Value>"))]
@@ -90,10 +102,14 @@ impl Report {
             time,
             asserted: 0,
             retracted: 0,
+            closed: 0,
+            extended: 0,
+            repeats: 0,
             warnings: Vec::new(),
             relations: Vec::new(),
             ended: Vec::new(),
             replaced: Vec::new(),
+            amended: Vec::new(),
             statements: Vec::new(),
             programs: Vec::new(),
             violations: Vec::new(),
@@ -149,6 +165,19 @@ pub struct Replaced {
     pub fact: String,
     /// The instants that it lost.
     pub lost: Validity,
+}
+
+/// A statement that later news of the same fact closed or extended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Amended {
+    /// Its id.
+    pub statement: u64,
+    /// Its fact, as the language writes it.
+    pub fact: String,
+    /// When it holds now.
+    pub valid: Validity,
 }
 
 /// How a stored program differs from its last version. Rules are given by their text, constraints by their name.

@@ -46,8 +46,12 @@ impl Writing<'_> {
             }
             if let Some(rows) = &mut rows[fact.relation_index] {
                 rows.push(fact.values.iter().map(|value| self.call.dictionary.intern(value)), fact.ends.interval());
+                if self.repeats.is_known(fact.relation, fact.values, fact.ends) {
+                    self.repeats.warn(fact.relation, fact.values, || Some(fact.place()), &mut self.report.warnings);
+                }
             } else {
-                self.assert(fact.relation, fact.values, fact.ends).map_err(|error| error.at(&fact.place()))?;
+                self.assert(fact.relation, fact.values, fact.ends, || Some(fact.place()))
+                    .map_err(|error| error.at(&fact.place()))?;
             }
         }
         self.tables.extend(facts.relations().iter().zip(tables).filter_map(|(name, rows)| Some((name.clone(), rows?))));
@@ -57,7 +61,9 @@ impl Writing<'_> {
     fn assert_computed(&mut self, assertion: &Assertion) -> Result<()> {
         let values: Vec<_> =
             assertion.arguments.iter().map(|argument| self.call.value(argument)).collect::<Result<_>>()?;
-        let id = self.assert(&assertion.relation, &values, self.call.ends(&assertion.timing)?)?;
+        let id = self.assert(&assertion.relation, &values, self.call.ends(&assertion.timing)?, || {
+            Some(assertion.place.clone())
+        })?;
         if let Some(parameter) = &assertion.binds {
             self.call.bound.insert(parameter.clone(), Value::Statement(id));
             self.report.statements.push((parameter.trim_start_matches('#').into(), id));

@@ -66,7 +66,7 @@ impl Writing<'_> {
         let needs_value = || Error::new(ErrorCode::Unsafe, "an asserted fact needs a value for `Term::Any`");
         let values: Vec<_> =
             fact.terms.iter().map(|term| value(term, ids)?.ok_or_else(needs_value)).collect::<Result<_>>()?;
-        self.assert(&fact.relation, &values, ends(fact.from, fact.to)?)
+        self.assert(&fact.relation, &values, ends(fact.from, fact.to)?, || None)
     }
 
     fn retract_fact(&mut self, fact: &Fact, ids: &[Option<u64>]) -> Result<()> {

@@ -124,7 +124,7 @@ impl Database {
         self.load_with(relation, records, &ImportOptions::default(), &Options::new())
     }
 
-    /// [`Database::load`], with options. Of `import`, it reads `valid_from`, `valid_to` and `skip_incomplete`.
+    /// [`Database::load`], with options. Of `import`, it reads `valid_from`, `valid_to`, `skip_incomplete` and `distinct`.
     pub fn load_with(
         &self,
         relation: &str,

@@ -75,7 +75,8 @@ impl RuleBuilder<'_> {
             Suffix::At(instant) => AtomTime::At(self.expr(instant)),
         };
         self.note_words(&atom.arguments);
-        let atom = Atom { relation: (*atom.relation).into(), arguments, statement, time, joined: Vec::new() };
+        let atom =
+            Atom { relation: (*atom.relation).into(), arguments, statement, time, joined: Vec::new(), copy: None };
         let (needs, shares) = atom_variables(&atom);
         body.push(self.literal(Formula::Atom(atom), needs, shares, span));
     }

@@ -72,7 +72,7 @@ fn loosened(atom: &Atom, hidden: &[Var]) -> Atom {
         AtomTime::Same | AtomTime::At(_) => AtomTime::Same,
     };
     let (arguments, statement) = (atom.arguments.iter().map(argument).collect(), atom.statement.as_ref().map(argument));
-    Atom { relation: atom.relation.clone(), arguments, statement, time, joined: Vec::new() }
+    Atom { relation: atom.relation.clone(), arguments, statement, time, joined: Vec::new(), copy: None }
 }
 
 fn loose(expr: &Expr, hidden: &[Var]) -> Expr {

@@ -12,10 +12,10 @@ pub fn write(line: &mut Vec<u8>, tx: Tx, record: &Record) -> Result<()> {
     match record {
         Record::Transaction(transaction) => line.extend(to_line(&transaction_json(transaction)?).into_bytes()),
         Record::Relation(relation) => line.extend(to_line(&relation_json(relation, tx)).into_bytes()),
-        Record::Version { id, relation, values, valid } => {
-            write_statement(line, *id, tx, Some((relation, values)), valid.intervals())
+        Record::Version { id, relation, values, valid, copy } => {
+            write_statement(line, *id, tx, Some((relation, values)), valid.intervals(), *copy)
         }
-        Record::End(id) => write_statement(line, *id, tx, None, &[]),
+        Record::End(id) => write_statement(line, *id, tx, None, &[], 0),
     }
     Ok(())
 }
@@ -53,7 +53,14 @@ fn relation_json(relation: &Relation, tx: Tx) -> Json {
 }
 
 /// Most lines are these, so they are written with no document in between.
-fn write_statement(line: &mut Vec<u8>, id: u64, tx: Tx, fact: Option<(&Name, &[Value])>, valid: &[Interval]) {
+fn write_statement(
+    line: &mut Vec<u8>,
+    id: u64,
+    tx: Tx,
+    fact: Option<(&Name, &[Value])>,
+    valid: &[Interval],
+    copy: u32,
+) {
     for (before, number) in [("{\"statement\": ", id), (", \"tx\": ", tx)] {
         line.extend_from_slice(before.as_bytes());
         line.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
@@ -66,6 +73,10 @@ fn write_statement(line: &mut Vec<u8>, id: u64, tx: Tx, fact: Option<(&Name, &[V
     }
     line.extend_from_slice(b", \"valid\": ");
     write_list(line, valid, |line, span| write_list(line, &[span.from, span.to], write_end));
+    if copy > 0 {
+        line.extend_from_slice(b", \"copy\": ");
+        line.extend_from_slice(itoa::Buffer::new().format(copy).as_bytes());
+    }
     line.push(b'}');
 }
 
@@ -139,11 +150,12 @@ impl Fields {
 
     fn statement(&mut self) -> Result<Record> {
         let (id, valid) = (self.number("statement")?, self.take("valid", validity)?);
+        let copy = self.take("copy", |json| optional(&json, |copy| copy.as_u64()?.try_into().ok()))?.unwrap_or(0);
         if valid.is_empty() {
             return Ok(Record::End(id));
         }
         let values = self.take("values", |json| list(&json, |value| value_from_json(value).ok()))?;
-        Ok(Record::Version { id, relation: self.relation_name()?, values, valid })
+        Ok(Record::Version { id, relation: self.relation_name()?, values, valid, copy })
     }
 
     fn relation_name(&mut self) -> Result<Name> {
@@ -174,6 +186,7 @@ impl Fields {
             key,
             first_tx: 0,
             null_columns: Vec::new(),
+            has_copies: false,
             statements: 0,
             timed: 0,
         })

@@ -119,6 +119,7 @@ impl Hasher {
             inclusive_end,
             null,
             skip_incomplete,
+            distinct,
         } = options.clone();
         let settings = [
             ("sheet", sheet),
@@ -134,6 +135,7 @@ impl Hasher {
             ("inclusive_end", inclusive_end.then(String::new)),
             ("null", (!null.is_empty()).then(|| whilom_core::json::to_line(&null))),
             ("skip_incomplete", skip_incomplete.then(String::new)),
+            ("distinct", distinct.then(String::new)),
         ];
         for (name, setting) in settings {
             setting.iter().for_each(|setting| _ = self.text(name).text(setting));
