@@ -1,5 +1,6 @@
 """Each command as a whole process, on small and large inputs."""
 
+import random
 import statistics
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,16 @@ CHAIN = "start(0). edge(X, X + 1) :- between(0, 99999, X). path(X, Y) :- edge(X,
 def write_facts(folder: Path) -> None:
     facts = (f"job(p{at}, c{at % 2000}) from 2020-01-{at % 28 + 1:02}.\n" for at in range(1_000_000))
     (folder / "program.dl").write_text("".join(facts) + "?- job(P, C).\n")
+
+
+def write_snapshots(folder: Path) -> None:
+    """Two extracts of a million rows, each in its own order, that differ in one row of a hundred."""
+    numbers = random.Random(1)
+    rows = [(at, numbers.randrange(10**9), numbers.randrange(10**6)) for at in range(1_000_000)]
+    for name, rise in (("first", 0), ("second", 1)):
+        numbers.shuffle(rows)
+        lines = (f"{at},n{who},d{at % 200},{(cents + rise * (at % 100 == 0)) / 100}\n" for at, who, cents in rows)
+        (folder / f"{name}.csv").write_text("id,name,team,pay\n" + "".join(lines))
 
 
 def each(bench: Bench) -> None:
@@ -32,6 +43,15 @@ def each(bench: Bench) -> None:
         ):
             yield row(f"`{label}` on `memory`, {backend}", [label.split()[0], *command], runs)
         dump.unlink()
+
+    def snapshots() -> Iterator[list[str]]:
+        folder = bench.folder("snapshots", write_snapshots)
+        store = folder / "staff.whilom"
+        store.unlink(missing_ok=True)
+        once([bench.whilom, "exec", store, "-e", "relation staff(id, name, team, pay) key(id)."])
+        for name, time, label in (("first", "2020-01-01", "a million rows"), ("second", "2021-01-01", "1% changed")):
+            command: Command = ["import", store, folder / f"{name}.csv", "--relation", "staff", "--snapshot-at", time]
+            yield row(f"`import --snapshot-at`, {label}", command, 1)
 
     def rows() -> Iterator[list[str]]:
         yield row("`run`, a tiny script", ["run", "-e", "p(1). ?- p(X)."], 51)
@@ -64,5 +84,6 @@ def each(bench: Bench) -> None:
             yield row(f"`{' '.join([verb, *rest])}` on `memory`", [verb, store, *rest], 11)
         for backend in ("redb", "sqlite"):
             yield from upkeep(bench.store(bench.workload("memory"), backend), backend)
+        yield from snapshots()
 
     table("Commands", "Command | Time", rows())

@@ -4,9 +4,11 @@ mod compare;
 pub mod generate;
 mod oracle;
 mod proofs;
+mod reloads;
 
 pub use compare::{Case, Mode, Place, Tally, View, seeds, verify};
 pub use proofs::{verify_proofs, verify_proofs_of};
+pub use reloads::verify_reloads;
 
 /// The examples of the Rust API's manual, as documentation tests.
 #[cfg(doctest)]

@@ -70,7 +70,7 @@ pub(crate) struct Column {
 }
 
 impl Column {
-    fn new(name: Name, position: usize, typing: Typing) -> Self {
+    pub fn new(name: Name, position: usize, typing: Typing) -> Self {
         Self { name, position, typing, nullable: false, required: false, is_text: false }
     }
 
@@ -94,7 +94,7 @@ pub(crate) struct Columns {
 }
 
 /// One of the file's columns.
-struct Found<'a> {
+pub(crate) struct Found<'a> {
     at: usize,
     name: Option<&'a str>,
     /// From a heading such as `wait:duration`.
@@ -112,14 +112,15 @@ impl Columns {
         let mut roles = vec![Role::Empty; header.headings.len()];
         found.iter().for_each(|column| roles[column.at] = Role::Ignored);
         let matched = take_validity(&mut found, options, expected).and_then(|validity| {
-            let mut all = match &expected.columns {
+            let mut all = crate::system_time::take(&mut found, options, expected)?;
+            all.extend(match &expected.columns {
                 None if header.headings.is_empty() => {
                     return Err(input_error("the data is empty; declare its relation to load it with no rows"));
                 }
                 None => new_columns(&found)?,
                 Some(known) if header.headings.is_empty() => known_columns(known, None, expected),
                 Some(known) => known_columns(known, Some(&pair(&found, known, expected, warnings)?), expected),
-            };
+            });
             all.extend(validity);
             Ok(all)
         });
@@ -162,8 +163,13 @@ impl<'a> Found<'a> {
         Some(Self { at, name: Some(name), typing })
     }
 
-    fn is(&self, name: &str) -> bool {
+    pub fn is(&self, name: &str) -> bool {
         self.name.is_some_and(|own| names_column(own, name))
+    }
+
+    /// Its name, and its position from 1.
+    pub fn place(self) -> (Name, usize) {
+        (self.identifier().into(), self.at + 1)
     }
 
     fn identifier(&self) -> String {
@@ -212,25 +218,29 @@ fn take_validity(found: &mut Vec<Found>, options: &ImportOptions, expected: &Exp
     let declared = expected.columns.iter().flatten().filter(|_| expected.declared).filter_map(|c| c.name.as_deref());
     let mut columns = Vec::new();
     for (usual, chosen) in VALIDITY.into_iter().zip([&options.valid_from, &options.valid_to]) {
-        let at = match chosen {
-            Some(chosen) => {
-                let by_number = || found.iter().position(|column| chosen.parse() == Ok(column.at + 1));
-                let option = || Message::default().term(Term::Option(usual.into()));
-                let missing =
-                    || input_error(option().and(format!(" {chosen} names none of the columns {}", list(&*found))));
-                Some(position_of(found, chosen)?.or_else(by_number).ok_or_else(missing)?)
-            }
+        let taken = match chosen {
+            Some(chosen) => Some(take_chosen(found, chosen, usual)?),
             None if declared.clone().any(|name| same_name(name, usual)) => None,
-            None => only(found, usual, |column| column.is(usual) && column.typing.is_none())?,
+            None => {
+                only(found, usual, |column| column.is(usual) && column.typing.is_none())?.map(|at| found.remove(at))
+            }
         };
-        let taken = at.map(|at| found.remove(at));
-        let name = taken.as_ref().map_or(usual.into(), |column| column.identifier().into());
-        columns.push(Column::new(name, taken.map_or(0, |c| c.at + 1), Typing::Fixed(Type::Time)));
+        let (name, position) = taken.map_or((usual.into(), 0), Found::place);
+        columns.push(Column::new(name, position, Typing::Fixed(Type::Time)));
     }
     Ok(columns)
 }
 
-fn position_of(found: &[Found], name: &str) -> Result<Option<usize>> {
+/// Takes the column that an option has `chosen`, by name or number.
+pub(crate) fn take_chosen<'a>(found: &mut Vec<Found<'a>>, chosen: &str, option: &str) -> Result<Found<'a>> {
+    let by_number = || found.iter().position(|column| chosen.parse() == Ok(column.at + 1));
+    let option = || Message::default().term(Term::Option(option.into()));
+    let missing = || input_error(option().and(format!(" {chosen} names none of the columns {}", list(&*found))));
+    let at = position_of(found, chosen)?.or_else(by_number).ok_or_else(missing)?;
+    Ok(found.remove(at))
+}
+
+pub(crate) fn position_of(found: &[Found], name: &str) -> Result<Option<usize>> {
     match only(found, name, |column| column.name == Some(name))? {
         None => only(found, name, |column| column.is(name)),
         exact => Ok(exact),

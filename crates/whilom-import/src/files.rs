@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 
-use whilom_core::{Code, Dictionary, Error, ErrorCode, Guard, Name, Result, Rows, Type, Warning};
+use whilom_core::{Code, Dictionary, Error, ErrorCode, Guard, Interval, Name, Result, Rows, Type, Warning};
 
 use crate::columns::identifier;
 use crate::options::unzipped;
@@ -81,6 +81,8 @@ pub struct Gathered {
     pub rows: Rows,
     /// Sorted: the rows whose end is written as `inf`.
     pub endless: Vec<usize>,
+    /// In a replay of system time, when each row was believed.
+    pub periods: Vec<Interval>,
     /// How many rows were left out because they end when they start.
     pub no_length: usize,
     /// The warnings of every file.
@@ -124,6 +126,7 @@ impl Gathered {
             self.rows.append(&rows);
         }
         self.endless.extend(table.endless.drain(..).map(|row| start + row));
+        self.periods.append(&mut table.periods);
         self.no_length += table.no_length;
         self.warnings.append(&mut table.warnings);
         self.files.push((path.to_owned(), start, table));

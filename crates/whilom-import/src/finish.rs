@@ -10,7 +10,7 @@ use crate::{ImportOptions, ImportedTable, input_error};
 pub(crate) const MISSING: Code = Code::MAX - 1;
 
 /// The instant at which the year 9999 starts in the first zone that it reaches.
-const YEAR_9999: Time = Time(253_370_764_800_000 - 14 * 3_600_000);
+pub(crate) const YEAR_9999: Time = Time(253_370_764_800_000 - 14 * 3_600_000);
 
 impl ImportedTable {
     /// Leaves out the rows that have a [`MISSING`] cell, and says so.

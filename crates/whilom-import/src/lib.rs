@@ -18,19 +18,20 @@ mod records;
 mod resolve;
 mod scan;
 mod spelling;
+mod system_time;
 #[cfg(test)]
 mod tests;
 
 use std::io::Read;
 use std::path::Path;
 
-use whilom_core::{Dictionary, Error, ErrorCode, Guard, Message, Name, Result, Rows, Type, Warning};
+use whilom_core::{Dictionary, Error, ErrorCode, Guard, Interval, Message, Name, Result, Rows, Type, Warning};
 
 #[cfg(feature = "arrow")]
 pub use arrow::{ArrowReader, TYPE_KEY};
 pub use columns::is_validity_name;
 use lines::Lines;
-pub use options::{Expected, ExpectedColumn, FileFormat, ImportOptions};
+pub use options::{Expected, ExpectedColumn, FileFormat, ImportOptions, SnapshotAt};
 pub use records::{Records, at_rows, read_records};
 use scan::chunks;
 pub use scan::chunks::read_text;
@@ -50,6 +51,8 @@ pub struct ImportedTable {
     pub rows: Rows,
     /// Sorted: the rows whose end is written as `inf`, which a keyed relation does not stop at the next start.
     pub endless: Vec<usize>,
+    /// In a replay of system time, when each row was believed.
+    pub periods: Vec<Interval>,
     /// How many rows were left out because they end when they start.
     pub no_length: usize,
     /// What was left out or looks wrong, and why.
@@ -132,6 +135,7 @@ fn read(
     let mut warnings = Vec::new();
     let scanned = scan::file(file, size, options, expected, guard, &mut warnings)?;
     let mut table = resolve::table(scanned, options, dictionary, guard, &mut warnings)?;
+    table.split_system_time(options, dictionary, |line, error| at_cell(line, 1, error))?;
     table.warnings = warnings.into_iter().map(|message| Warning::new(message, None)).collect();
     Ok(table)
 }

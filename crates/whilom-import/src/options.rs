@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use whilom_core::{Name, Result, Type};
+use whilom_core::{Name, Result, Time, Type};
 
 use crate::input_error;
 use crate::spelling::time_pattern;
@@ -35,6 +35,17 @@ pub struct ImportOptions {
     pub timezone: Option<String>,
     /// Each row's end is its last day, so the row holds until the next day starts.
     pub inclusive_end: bool,
+    /// The rows are the whole relation from this instant on: absent rows end then, and new ones start.
+    pub snapshot_at: Option<SnapshotAt>,
+    /// The rows are the relation's whole timeline.
+    pub replace: bool,
+    /// The rows are the whole timeline of the keys that they have.
+    pub merge: bool,
+    /// The column of each row's start in system time, which is then replayed as transactions. With `tx_to` alone, it
+    /// is `tx_from`.
+    pub tx_from: Option<String>,
+    /// The column of each row's end in system time. With `tx_from` alone, it is `tx_to` if there is one.
+    pub tx_to: Option<String>,
     /// Texts that stand for `null`, beside the usual ones.
     pub null: Vec<String>,
     /// Leaves out the rows that lack a value, with a warning. A column declared with `?` may still lack one.
@@ -62,6 +73,21 @@ impl ImportOptions {
     /// Whether a time in ISO 8601 or epoch milliseconds means what it does with no options.
     pub(crate) fn has_plain_times(&self) -> bool {
         self.time_format.is_none() && self.timezone.is_none()
+    }
+}
+
+/// The instant of a snapshot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SnapshotAt {
+    /// What `now` is in the commit.
+    Now,
+    /// This instant.
+    Time(Time),
+}
+
+impl From<Time> for SnapshotAt {
+    fn from(time: Time) -> Self {
+        Self::Time(time)
     }
 }
 
@@ -110,6 +136,8 @@ pub struct Expected {
     /// Whether a declaration names the columns, so that headers must match them.
     /// Otherwise headers match by name if they all do, and else by position.
     pub declared: bool,
+    /// Whether it is a store's, so that columns `tx_from` and `tx_to` could be replayed as transactions.
+    pub may_replay: bool,
 }
 
 impl Expected {

@@ -11,7 +11,7 @@ use crate::finish::MISSING;
 use crate::spelling::dates::TimeFormat;
 use crate::spelling::is_usual_null;
 use crate::spelling::zone::Zone;
-use crate::{Expected, ImportOptions, ImportedTable, input_error};
+use crate::{Expected, ImportOptions, ImportedTable, input_error, system_time};
 
 /// The code of a cell whose value is its column's next time.
 const TIME: Code = Code::MAX;
@@ -150,6 +150,21 @@ impl Records {
         Ok(())
     }
 
+    /// Turns the texts in a column of system time into times.
+    fn read_times(&mut self, column: &Column, codes: &mut [Code], options: &ImportOptions) -> Result<()> {
+        let (format, zone) = (options.time_format.as_deref().map(TimeFormat::named).transpose()?, Zone::of(options)?);
+        for (row, code) in codes.iter_mut().enumerate() {
+            let value = self.dictionary.value(*code);
+            if !matches!(value, Value::Time(_) | Value::Null) {
+                let time = spelled_end(&value, &column.name, format, zone.as_ref(), &options.null);
+                *code = self
+                    .dictionary
+                    .intern(&time.map_err(|error| at_rows(&[row], error))?.map_or(Value::Null, Value::Time));
+            }
+        }
+        Ok(())
+    }
+
     /// The type of each cell, unless it has no value.
     fn kinds(&self, codes: &[Code]) -> impl Iterator<Item = Option<Type>> {
         let kind = |code| self.dictionary.entry(code).map_or(Type::Number, Value::kind);
@@ -229,12 +244,17 @@ pub fn read_records(
     table.lines.note(0, 0);
     table.names = data.iter().map(|column| column.name.clone()).collect();
     table.rows.columns = data.iter().map(|column| records.take_codes(column, options)).collect();
+    let system = system_time::count(table.names.iter().map(|name| &**name), options);
+    for (column, codes) in data.iter().zip(&mut table.rows.columns).take(system) {
+        records.read_times(column, codes, options)?;
+    }
     for (column, is_end) in validity.iter().zip([false, true]).filter(|(column, _)| column.position > 0) {
         records.set_ends(column, is_end, options, &mut table)?;
     }
     records.check_columns(data, expected.declared, options.skip_incomplete, &mut table)?;
     warnings.extend(options.skip_incomplete.then(|| table.drop_incomplete()).flatten());
     warnings.extend(table.settle_ends(options, |index, error| at_rows(&[index], error))?);
+    table.split_system_time(options, &records.dictionary, |index, error| at_rows(&[index], error))?;
     table.warnings = warnings.into_iter().map(|message| Warning::new(message, None)).collect();
     Ok((table, records.dictionary))
 }

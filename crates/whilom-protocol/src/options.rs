@@ -1,6 +1,6 @@
 //! The options, in the groups that verbs take. `as_of` is `--as-of` on the command line, and `as_of` everywhere else.
 
-use whilom::{Interval, Result, Time, Value, When};
+use whilom::{Interval, Result, SnapshotAt, Time, Value, When};
 use whilom_core::Message;
 
 use crate::Settings;
@@ -223,16 +223,36 @@ arguments! { flags
         ..rows: Rows,
     }
 
+    /// How rows meet what their relation holds. By default they are added to it.
+    #[command(next_help_heading = "Reloading")]
+    Reload {
+        /// The rows are the whole relation from this instant on: absent rows end then, and new ones start
+        #[arg(value_name = "TIME", allow_hyphen_values = true)]
+        snapshot_at: Option<Instant>,
+        /// The rows are the relation's whole timeline
+        replace: bool => import.replace,
+        /// The rows are the whole timeline of the keys that they have
+        merge: bool => import.merge,
+        /// Replay system time as transactions, with each row's start in this column
+        #[arg(value_name = "COLUMN")]
+        tx_from: Option<Heading> => import.tx_from,
+        /// The column of each row's end in system time. An empty cell or the year 9999 is open
+        #[arg(value_name = "COLUMN")]
+        tx_to: Option<Heading> => import.tx_to,
+    } => date;
+
     /// How to read rows, and commit them.
     LoadOptions {
         ..write: WriteOptions,
         ..rows: Rows,
+        ..reload: Reload,
     }
 
     /// How to read data files, and commit them.
     ImportOptions {
         ..write: WriteOptions,
         ..files: Files,
+        ..reload: Reload,
     }
 
     /// How to read a script's data files, and what to show of its goals.
@@ -290,6 +310,14 @@ impl ValidTime {
                 return Err(refuse(Message::default().hint(choices)));
             }
         };
+        Ok(())
+    }
+}
+
+impl Reload {
+    fn date(&self, settings: &mut Settings) -> Result<()> {
+        settings.import.snapshot_at =
+            self.snapshot_at.as_ref().map(|at| at.0.map_or(SnapshotAt::Now, SnapshotAt::Time));
         Ok(())
     }
 }

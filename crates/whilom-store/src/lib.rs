@@ -60,4 +60,4 @@ pub use view::View;
 #[cfg(feature = "files")]
 pub use whilom_tree::file::{Draft, is_catching_panics};
 pub use whilom_tree::kv::Backend;
-pub use write::{Replay, Writer};
+pub use write::{Replay, TableHistory, Writer};

@@ -257,6 +257,17 @@ impl Load<'_> {
     pub const FILE: Self = Self::Import { endless: &[], files: &[], distinct: false };
 }
 
+/// What the rows of a reload stand in for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reload {
+    /// The relation from this instant on, which is not `inf`. The rows have no intervals of their own.
+    Snapshot(Time),
+    /// Its whole timeline.
+    Replace,
+    /// The whole timeline of the keys that they have.
+    Merge,
+}
+
 /// What a bulk assert did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Loaded {

@@ -63,7 +63,7 @@ pub use whilom_engine::{RuleProfile, StepProfile};
 #[cfg(feature = "arrow")]
 pub use whilom_import::ArrowReader;
 pub use whilom_import::Records;
-pub use whilom_import::{FileFormat, ImportOptions};
+pub use whilom_import::{FileFormat, ImportOptions, SnapshotAt};
 use whilom_lang::RuleSet;
 pub use whilom_lang::{render_error, render_warning};
 #[cfg(not(target_family = "wasm"))]

@@ -9,6 +9,7 @@ pub mod number;
 mod order;
 pub mod parse;
 mod print;
+pub mod reload;
 mod solve;
 pub mod store;
 pub mod syntax;

@@ -31,9 +31,16 @@ impl Folder {
         whilom::run_with(script, with_facts.then(|| self.0.path()), &ImportOptions::default(), options)
     }
 
-    pub fn import(&self, db: &Database, names: &[&str], relation: Option<&str>, options: &Options) -> Result<Report> {
+    pub fn import(
+        &self,
+        db: &Database,
+        names: &[&str],
+        relation: Option<&str>,
+        import: &ImportOptions,
+        options: &Options,
+    ) -> Result<Report> {
         let paths: Vec<_> = names.iter().map(|name| self.path(name)).collect();
-        db.import_with(&paths, relation, &ImportOptions::default(), options)
+        db.import_with(&paths, relation, import, options)
     }
 
     fn path(&self, name: &str) -> PathBuf {

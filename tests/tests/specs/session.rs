@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use whilom::output::value_from_text;
-use whilom::{AsOf, Backend, Cancel, Database, Erase, Options, Outcome, Result, Time};
+use whilom::{AsOf, Backend, Cancel, Database, Erase, ImportOptions, Options, Outcome, Result, Time};
 
 use super::host::{Folder, cancelling};
 use super::render;
@@ -22,6 +22,7 @@ pub struct Session {
 struct Command<'a> {
     words: Vec<&'a str>,
     options: Options,
+    import: ImportOptions,
     relation: Option<&'a str>,
     facts: bool,
     header: bool,
@@ -65,7 +66,7 @@ impl Session {
             ["query"] => render::lone_answer(&db().query_with(text, options)?, command.header),
             ["define", name] => render::lone_report(&db().define_with(name, text, options)?),
             ["import", ref files @ ..] => {
-                render::lone_report(&self.folder.import(&db(), files, command.relation, options)?)
+                render::lone_report(&self.folder.import(&db(), files, command.relation, &command.import, options)?)
             }
             ["check"] => render::check(&db().check(options)?),
             ["why"] => super::proof::lines(&db().why_with(text, options)?),
@@ -129,6 +130,12 @@ impl<'a> Command<'a> {
                 "--header" => command.header = true,
                 "--quiet" => command.quiet = true,
                 "--relation" => command.relation = Some(value()),
+                "--distinct" => command.import.distinct = true,
+                "--snapshot-at" => command.import.snapshot_at = Some(time(value()).into()),
+                "--replace" => command.import.replace = true,
+                "--merge" => command.import.merge = true,
+                "--tx-from" => command.import.tx_from = Some(value().into()),
+                "--tx-to" => command.import.tx_to = Some(value().into()),
                 "--cancel-after" => command.cancel_after = Some(number(value())),
                 _ if word.starts_with("--") => command.options = with_option(command.options, word, value),
                 _ => command.words.push(word),

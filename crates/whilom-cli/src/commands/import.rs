@@ -15,6 +15,7 @@ use crate::session::Session;
 Examples:
   whilom import hr.whilom job.csv manager.csv
   whilom import hr.whilom export.csv --relation job --valid-from Hired --time-format dmy
+  whilom import hr.whilom staff.csv --snapshot-at 2024-06-30
   cat jobs.jsonl | whilom import hr.whilom - --relation job")]
 pub struct Import {
     /// The store, which is created if there is none

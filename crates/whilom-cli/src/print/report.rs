@@ -17,7 +17,12 @@ pub fn report(session: &mut Session, report: &Report) -> Done {
 }
 
 pub fn report_text(report: &Report) -> String {
-    let what = report.tx.map_or("dry run, nothing kept".into(), |tx| format!("transaction {tx}"));
+    let what = match (report.tx, report.transactions) {
+        (None, 0 | 1) => "dry run, nothing kept".into(),
+        (None, count) => format!("dry run of {count} transactions, nothing kept"),
+        (Some(tx), 0 | 1) => format!("transaction {tx}"),
+        (Some(tx), count) => format!("transactions {} to {tx}", (tx + 1).saturating_sub(count)),
+    };
     let mut lines = vec![format!("{what}: {} asserted, {} retracted", report.asserted, report.retracted)];
     lines.extend(report.relations.iter().map(relation_line));
     lines.extend((report.repeats > 0).then(|| format!("  {}", counted(report.repeats, "repeated row"))));

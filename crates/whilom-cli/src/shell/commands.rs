@@ -3,8 +3,10 @@
 use std::io::Write;
 use std::path::Path;
 
-use whilom::{AsOf, Error, ErrorCode, ImportOptions, When};
+use whilom::{AsOf, Error, ErrorCode, When};
+use whilom_protocol::options::ImportOptions;
 use whilom_protocol::words;
+use whilom_protocol::{Arguments, Settings};
 
 use super::{Shell, listing};
 use crate::arguments::read_script;
@@ -29,7 +31,7 @@ macro_rules! commands {
 commands! {
     "list" "" "List the relations, with their counts" |shell, _| listing::relations(shell);
     "rules" "[RELATION]" "Show the stored rules, and the unstored ones by number" listing::rules;
-    "load" "FILE" "Run a script, or import a .csv, .tsv, .json or .jsonl file" load;
+    "load" "FILE [OPTIONS]" "Run a script, or import a .csv, .tsv, .json or .jsonl file" load;
     "save" "[NAME|FILE]" "Add the unstored rules to a stored program (default: shell), or copy them to a new file" save;
     "forget" "N|RELATION|*" "Drop unstored rules" forget;
     "asof" "[TX|TIME]" "Read the store as it was then; alone, the latest again" as_of;
@@ -110,18 +112,51 @@ fn path_in(argument: &str) -> String {
     unquoted.map_or_else(|| rustyline::completion::unescape(argument, escape).into_owned(), str::to_owned)
 }
 
+/// What may follow the file in `.load`.
+#[derive(clap::Parser)]
+#[command(no_binary_name = true, disable_help_flag = true)]
+struct Flags {
+    #[arg(long)]
+    relation: Option<String>,
+    #[command(flatten)]
+    given: ImportOptions,
+}
+
+impl Flags {
+    fn read(text: &str) -> Done<Self> {
+        let words = shlex::split(text).ok_or_else(|| mistake("a quote is not closed"))?;
+        <Self as clap::Parser>::try_parse_from(words).map_err(|error| {
+            let text = error.to_string();
+            let cause = text.lines().next().unwrap_or_default().trim_start_matches("error: ");
+            mistake(format!("{cause}: .load takes the options of `whilom import`"))
+        })
+    }
+}
+
 fn load(shell: &mut Shell, argument: &str) -> Done {
-    let (path, mut options) = (path_in(argument), shell.options());
+    // A file's name may have spaces, so the options start at the first ` --`.
+    let (path, flags) = argument.split_at(argument.find(" --").unwrap_or(argument.len()));
+    let (path, flags) = if Path::new(&path_in(argument)).exists() { (argument, "") } else { (path.trim_end(), flags) };
+    let Flags { relation, given: mut flags } = Flags::read(flags)?;
+    let mut settings = Settings { options: shell.options(), ..Settings::default() };
+    flags.apply(&mut settings)?;
+    let (path, Settings { mut options, import }) = (path_in(path), settings);
     let path = Path::new(&path);
     if path == Path::new("-") {
         return Err(mistake("the shell is reading standard input itself: name a file"));
     }
     if !path.extension().is_some_and(|own| DATA_EXTENSIONS.iter().any(|data| own.eq_ignore_ascii_case(data))) {
+        if relation.is_some() || import != whilom::ImportOptions::default() {
+            return Err(mistake(format!(
+                "{} is taken for a script, and these options are for data files",
+                path.display()
+            )));
+        }
         let script = read_script(path, &mut options)?;
         return shell.execute(&script, options);
     }
     let (mut report, time) =
-        shell.work(|pad| pad.database().import_with(&[path], None, &ImportOptions::default(), &options))?;
+        shell.work(|pad| pad.database().import_with(&[path], relation.as_deref(), &import, &options))?;
     shell.session.warn(&mut report.warnings);
     print::report(&mut shell.session, &report)?;
     shell.say_time(time)

@@ -47,7 +47,7 @@ fn import(bytes: impl AsRef<[u8]>) -> Result<Imported> {
 fn declared(columns: &[(&str, Type)]) -> Expected {
     let column = |name: &str, kind| ExpectedColumn { name: Some(name.into()), kind, nullable: false, required: true };
     let columns = columns.iter().map(|&(name, kind)| column(name, Some(kind)));
-    Expected { relation: "pay".into(), columns: Some(columns.collect()), declared: true }
+    Expected { relation: "pay".into(), columns: Some(columns.collect()), declared: true, may_replay: false }
 }
 
 fn pay() -> Expected {

@@ -1,7 +1,9 @@
 //! Asserting and retracting many rows at once.
 
+use std::cell::RefCell;
+
 use smallvec::SmallVec;
-use whilom_core::{Dictionary, Error, ErrorCode, Interval, Result, Rows, Time, Type, Validity};
+use whilom_core::{Dictionary, Error, ErrorCode, Guard, Interval, Result, Rows, Time, Type, Validity};
 use whilom_tree::bytes::Bytes;
 use whilom_tree::{Entries, Op, Tree};
 
@@ -21,13 +23,15 @@ use crate::{Load, LoadError, Loaded, Relation};
 const MANY_ROWS: usize = 4096;
 
 /// Rows on their way into a relation.
-struct Batch<'a> {
-    rows: &'a Rows,
+pub(super) struct Batch<'a> {
+    pub rows: &'a Rows,
     dictionary: &'a Dictionary,
-    tuples: Tuples<'a>,
+    pub tuples: Tuples<'a>,
+    /// The types that occur in each column, each once, and the first row's first.
+    kinds: Vec<(usize, Type)>,
     load: Load<'a>,
     /// The rows that made the write fail.
-    at_fault: &'a mut Vec<usize>,
+    at_fault: &'a RefCell<Vec<usize>>,
 }
 
 /// A statement to be made, with the tuple of some row.
@@ -40,31 +44,89 @@ struct New {
 /// Rows by their position, each with its interval.
 type Spans = [(Interval, usize)];
 
-impl Batch<'_> {
-    fn sort_spans(&self, rows: &[usize], spans: &mut Vec<(Interval, usize)>) {
+impl<'a> Batch<'a> {
+    fn new(
+        rows: &'a Rows,
+        dictionary: &'a Dictionary,
+        load: Load<'a>,
+        at_fault: &'a RefCell<Vec<usize>>,
+        guard: &Guard,
+    ) -> Result<Self> {
+        let tuples = Tuples::new(&[rows], dictionary, guard)?;
+        let batch = Self { rows, dictionary, tuples, kinds: Vec::new(), load, at_fault };
+        Ok(Self { kinds: batch.distinct_kinds(), ..batch })
+    }
+
+    /// Each row's cells in these columns.
+    pub fn keys(&self, columns: &[usize]) -> Entries {
+        let mut keys = Entries::default();
+        for tuple in self.tuples.cells.iter() {
+            keys.push(Op::Put, |out| cell::put_columns(out, tuple.key(), columns), |_| {});
+        }
+        keys
+    }
+
+    pub fn sort_spans(&self, rows: &[usize], spans: &mut Vec<(Interval, usize)>) {
         spans.clear();
         spans.extend(rows.iter().map(|&row| (self.rows.span(row), row)));
         spans.sort_unstable();
     }
 
+    /// Whether the rows name no time.
+    fn is_unnamed(&self) -> bool {
+        matches!(self.load, Load::Import { endless: [], .. }) && self.rows.spans.is_none()
+    }
+
     /// Whether a row leaves out its end.
-    fn is_open(&self, row: usize) -> bool {
+    pub fn is_open(&self, row: usize) -> bool {
         matches!(self.load, Load::Import { endless, .. }
             if self.rows.span(row).to == Time::INF && endless.binary_search(&row).is_err())
     }
 
     /// How many statements some equal rows make, and how many of them are repeats. Files count as they would if they
     /// came one after another, so the one with the most copies decides.
-    fn copies(&self, equal: &Spans) -> (u32, usize) {
-        let (Load::Import { files, distinct, .. }, 2..) = (self.load, equal.len()) else { return (1, 0) };
-        let file = |row: usize| files.partition_point(|&start| start <= row);
-        let counts = || equal.chunk_by(|a, b| file(a.1) == file(b.1)).map(<[_]>::len);
-        (if distinct { 1 } else { counts().max().unwrap_or(1) as u32 }, equal.len() - counts().count())
+    pub fn copies(&self, equal: &Spans) -> (u32, usize) {
+        if equal.len() < 2 || self.load == Load::Exact {
+            return (1, 0);
+        }
+        let counts = || equal.chunk_by(|a, b| self.file(a.1) == self.file(b.1)).map(<[_]>::len);
+        (self.kept(counts().max().unwrap_or(1)) as u32, equal.len() - counts().count())
+    }
+
+    /// How many of so many equal rows make a statement.
+    pub fn kept(&self, count: usize) -> usize {
+        if matches!(self.load, Load::Import { distinct: false, .. }) { count } else { count.min(1) }
+    }
+
+    /// The number of a row's file.
+    pub fn file(&self, row: usize) -> usize {
+        if let Load::Import { files, .. } = self.load { files.partition_point(|&start| start <= row) } else { 0 }
+    }
+
+    /// How many of one key's sorted rows are repeats.
+    pub fn repeats(&self, spans: &Spans) -> usize {
+        spans.chunk_by(|a, b| a.0 == b.0).map(|equal| self.copies(equal).1).sum()
+    }
+
+    /// Ends those of one key's sorted rows that are open, and counts them. Refuses two rows that then conflict.
+    pub fn settle(
+        &self,
+        relation: &Relation,
+        spans: &mut Spans,
+        stored: impl FnMut(Time) -> Result<Option<Time>>,
+    ) -> Result<usize> {
+        let ended = match self.load {
+            Load::Import { endless, .. } if !self.is_unnamed() => end_open_rows(spans, endless, stored)?,
+            _ => 0,
+        };
+        let Some((rows, shared)) = first_clash(spans, |row| self.tuples.cells.key(row)) else { return Ok(ended) };
+        self.at_fault.borrow_mut().extend(rows);
+        Err(clash(rows.map(|row| self.fact(relation, row)), shared))
     }
 
     /// Splits one key's rows, which do not clash, into the runs that make one statement each. A row of a file joins
     /// the run before it if that has the same values and would still hold at its start.
-    fn runs<'s>(&self, spans: &'s mut Spans) -> SmallVec<[&'s Spans; 2]> {
+    pub fn runs<'s>(&self, spans: &'s mut Spans) -> SmallVec<[&'s Spans; 2]> {
         let tuple = |row: &(Interval, usize)| self.tuples.cells.key(row.1);
         if self.load == Load::Exact {
             spans.sort_by_key(tuple);
@@ -93,7 +155,6 @@ impl Batch<'_> {
         cell::each(self.tuples.cells.key(row)).map(cell::kind)
     }
 
-    /// The types that occur in each column, each once, and the first row's first.
     fn distinct_kinds(&self) -> Vec<(usize, Type)> {
         let (mut seen, mut kinds) = (vec![0_u16; self.rows.columns.len()], Vec::new());
         for (column, kind) in (0..self.rows.len).flat_map(|row| self.kinds(row).enumerate()) {
@@ -105,20 +166,20 @@ impl Batch<'_> {
         kinds
     }
 
-    /// `kinds` are its distinct ones. A pattern may have `null` where a statement may not.
-    fn check_rows(&mut self, relation: &Relation, kinds: &[(usize, Type)], is_pattern: bool) -> Result<()> {
+    /// A pattern may have `null` where a statement may not.
+    fn check_rows(&self, relation: &Relation, is_pattern: bool) -> Result<()> {
         let is_wrong = |&(column, kind): &(usize, Type)| match kind {
             Type::Null => !is_pattern && !relation.takes_null(column),
             _ => relation.columns[column].kind.is_some_and(|own| own != kind),
         };
-        let has_wrong = kinds.iter().any(is_wrong);
+        let has_wrong = self.kinds.iter().any(is_wrong);
         for row in 0..self.rows.len {
             let wrong = has_wrong.then(|| self.kinds(row).enumerate().find(is_wrong)).flatten();
             let value = |column: usize| self.dictionary.value(self.rows.columns[column][row]);
             wrong
                 .map_or(Ok(()), |(column, _)| relation.check_stored(column, &value(column)))
                 .and(check_span(self.rows.span(row)))
-                .inspect_err(|_| self.at_fault.push(row))?;
+                .inspect_err(|_| self.at_fault.borrow_mut().push(row))?;
         }
         Ok(())
     }
@@ -133,20 +194,40 @@ impl Writer<'_> {
         dictionary: &Dictionary,
         load: Load,
     ) -> Result<Loaded, LoadError> {
-        let mut at_fault = Vec::new();
-        let loaded = self.attempt(|writer| {
-            let tuples = Tuples::new(&[rows], dictionary, writer.guard)?;
-            writer.load(relation, Batch { rows, dictionary, tuples, load, at_fault: &mut at_fault })
-        });
-        loaded.map_err(|error| LoadError { error, rows: at_fault })
+        self.with_batch(relation, rows, dictionary, load, Self::load)
     }
 
-    fn load(&mut self, name: &str, mut batch: Batch) -> Result<Loaded> {
-        let _charge = self.guard.charge(2 * batch.tuples.cells.footprint())?;
-        check_writable(name)?;
-        let kinds = batch.distinct_kinds();
-        batch.check_rows(&self.relation_for(name, batch.rows.columns.len(), &kinds)?, &kinds, false)?;
-        let place = self.place_to_assert(name, batch.rows.columns.len())?;
+    /// Checks rows against their relation, which is made if it is new, and hands them to `write` with its place.
+    pub(super) fn with_batch<T>(
+        &mut self,
+        name: &str,
+        rows: &Rows,
+        dictionary: &Dictionary,
+        load: Load,
+        write: impl FnOnce(&mut Self, usize, &Batch) -> Result<T>,
+    ) -> Result<T, LoadError> {
+        let at_fault = RefCell::default();
+        let written = self.attempt(|writer| {
+            let batch = Batch::new(rows, dictionary, load, &at_fault, writer.guard)?;
+            let _charge = writer.guard.charge(2 * batch.tuples.cells.footprint())?;
+            check_writable(name)?;
+            batch.check_rows(&writer.relation_for(name, rows.columns.len(), &batch.kinds)?, false)?;
+            let place = writer.place_to_assert(name, rows.columns.len())?;
+            write(writer, place, &batch)
+        });
+        written.map_err(|error| LoadError { error, rows: at_fault.into_inner() })
+    }
+
+    /// Keeps the long texts and the types of rows that nothing has refused.
+    pub(super) fn accept(&mut self, place: usize, batch: &Batch) -> Result<()> {
+        if batch.rows.len > 0 {
+            self.keep_long_texts(&batch.tuples)?;
+            self.note_types(place, batch.kinds.iter().copied());
+        }
+        Ok(())
+    }
+
+    fn load(&mut self, place: usize, batch: &Batch) -> Result<Loaded> {
         let mut loaded = Loaded::default();
         if batch.rows.len == 0 {
             return Ok(loaded);
@@ -155,12 +236,11 @@ impl Writer<'_> {
             self.flush()?;
         }
         let (revisions, new) = match self.relations[place].schema.relation.key {
-            Some(_) => self.survey_keyed(place, &mut batch, &mut loaded)?,
-            None => self.survey_unkeyed(place, &mut batch, &mut loaded)?,
+            Some(_) => self.survey_keyed(place, batch, &mut loaded)?,
+            None => self.survey_unkeyed(place, batch, &mut loaded)?,
         };
         let _charge = self.guard.charge(new.len() * size_of::<New>())?;
-        self.keep_long_texts(&batch.tuples)?;
-        self.note_types(place, kinds.into_iter());
+        self.accept(place, batch)?;
         self.apply_revisions(place, &revisions)?;
         for revision in revisions.values() {
             loaded.replaced += usize::from(!revision.lost.is_empty());
@@ -190,25 +270,17 @@ impl Writer<'_> {
     }
 
     /// Ends the open rows of a keyed relation, refuses those that conflict, and finds what the others do.
-    fn survey_keyed(&self, place: usize, batch: &mut Batch, loaded: &mut Loaded) -> Result<(Revisions, Vec<New>)> {
+    fn survey_keyed(&self, place: usize, batch: &Batch, loaded: &mut Loaded) -> Result<(Revisions, Vec<New>)> {
         let (relation, mut survey) = (&self.relations[place].schema.relation, self.survey_of(place));
-        let (tuples, columns, mut keys) =
-            (&batch.tuples.cells, relation.key.as_deref().unwrap_or_default(), Entries::default());
-        tuples.iter().for_each(|tuple| keys.push(Op::Put, |out| cell::put_columns(out, tuple.key(), columns), |_| {}));
-        let is_unnamed = matches!(batch.load, Load::Import { endless: [], .. }) && batch.rows.spans.is_none();
+        let (tuples, keys) = (&batch.tuples.cells, batch.keys(relation.key.as_deref().unwrap_or_default()));
+        let is_unnamed = batch.is_unnamed();
         let (mut spans, mut given, mut new) = (Vec::new(), Vec::new(), Vec::with_capacity(batch.rows.len));
         for (count, (key, rows)) in keys.groups(&keys.order()).enumerate() {
             check_guard(self.guard, count)?;
             batch.sort_spans(rows, &mut spans);
-            loaded.repeats += spans.chunk_by(|a, b| a.0 == b.0).map(|equal| batch.copies(equal).1).sum::<usize>();
-            if let (Load::Import { endless, .. }, false) = (batch.load, is_unnamed) {
-                let stored = |from| survey.as_mut().map_or(Ok(None), |survey| survey.finder.next_start(key, from));
-                loaded.ended += end_open_rows(&mut spans, endless, stored)?;
-            }
-            if let Some((rows, shared)) = first_clash(&spans, |row| tuples.key(row)) {
-                batch.at_fault.extend(rows);
-                return Err(clash(rows.map(|row| batch.fact(relation, row)), shared));
-            }
+            loaded.repeats += batch.repeats(&spans);
+            let stored = |from| survey.as_mut().map_or(Ok(None), |survey| survey.finder.next_start(key, from));
+            loaded.ended += batch.settle(relation, &mut spans, stored)?;
             for run in batch.runs(&mut spans) {
                 given.clear();
                 given.extend(run.iter().map(|&(span, row)| Given { span, is_open: batch.is_open(row) }));
@@ -217,7 +289,7 @@ impl Writer<'_> {
                     Ok(Outcome::New(valid)) => new.push(New { row: run[0].1 as u32, valid, copy: 0 }),
                     Ok(Outcome::Joins(_)) => {}
                     Err(error) => {
-                        batch.at_fault.extend(batch.blamed(run, &error));
+                        batch.at_fault.borrow_mut().extend(batch.blamed(run, &error));
                         return Err(error);
                     }
                 }
@@ -229,7 +301,7 @@ impl Writer<'_> {
     }
 
     /// Finds the statements that the rows of a relation with no key close, and those that they add, in order of tuple.
-    fn survey_unkeyed(&self, place: usize, batch: &mut Batch, loaded: &mut Loaded) -> Result<(Revisions, Vec<New>)> {
+    fn survey_unkeyed(&self, place: usize, batch: &Batch, loaded: &mut Loaded) -> Result<(Revisions, Vec<New>)> {
         let (tuples, is_exact, mut survey) = (&batch.tuples.cells, batch.load == Load::Exact, self.survey_of(place));
         let (mut spans, mut facts, mut new) = (Vec::new(), Vec::new(), Vec::with_capacity(batch.rows.len));
         for (count, (tuple, rows)) in tuples.groups(&tuples.order()).enumerate() {
@@ -245,7 +317,7 @@ impl Writer<'_> {
                 let alike = match survey.as_mut().map(|survey| survey.unkeyed(tuple, &facts, !is_exact)).transpose() {
                     Ok(alike) => alike,
                     Err(error) => {
-                        batch.at_fault.extend(batch.blamed(together, &error));
+                        batch.at_fault.borrow_mut().extend(batch.blamed(together, &error));
                         return Err(error);
                     }
                 };
@@ -265,9 +337,9 @@ impl Writer<'_> {
     pub fn retract_rows(&mut self, relation: &str, rows: &Rows, dictionary: &Dictionary) -> Result<usize> {
         self.attempt(|writer| {
             let place = writer.place_to_retract(relation, rows.columns.len())?;
-            let (schema, tuples) = (&writer.relations[place].schema, Tuples::new(&[rows], dictionary, writer.guard)?);
-            let mut batch = Batch { rows, dictionary, tuples, load: Load::Exact, at_fault: &mut Vec::new() };
-            batch.check_rows(&schema.relation, &batch.distinct_kinds(), true)?;
+            let (schema, at_fault) = (&writer.relations[place].schema, RefCell::default());
+            let batch = Batch::new(rows, dictionary, Load::Exact, &at_fault, writer.guard)?;
+            batch.check_rows(&schema.relation, true)?;
             let losses = writer.losses_to(schema, &batch)?;
             writer.apply_revisions(place, &losses)?;
             writer.finish_bulk(losses.len()).map(|()| losses.len())

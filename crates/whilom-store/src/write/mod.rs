@@ -4,6 +4,7 @@ mod beliefs;
 mod bulk;
 mod declare;
 mod keyed;
+mod reload;
 mod replay;
 mod statements;
 mod survey;
@@ -18,6 +19,7 @@ use whilom_tree::bytes::{Bytes, Put};
 use whilom_tree::kv::{Batch, KvWrite};
 use whilom_tree::{NodeSizes, Op, Pending, Tree};
 
+pub use self::reload::TableHistory;
 pub use self::replay::Replay;
 use crate::codes::is_due;
 use crate::layout::{Head, Kind, LogRecord, Lookup, TableSchema, cell, newest_first, number_field};
@@ -117,9 +119,14 @@ impl<'g> Writer<'g> {
         self.clock = clock;
     }
 
+    /// Fails unless it could be given this instant.
+    pub fn check_backdate(&self, time: Time) -> Result<()> {
+        self.before.check_tx_time(time, self.clock)
+    }
+
     /// Gives it an earlier instant than the clock's, unless [`View::check_tx_time`] refuses that.
     pub fn backdate(&mut self, time: Time) -> Result<()> {
-        self.before.check_tx_time(time, self.clock)?;
+        self.check_backdate(time)?;
         self.head.time = time;
         Ok(())
     }
@@ -162,6 +169,21 @@ impl<'g> Writer<'g> {
         })?;
         let (head, batch, write_lock) = self.save();
         write_lock.commit(head.with_blocks(batch)).map(|()| head.tx)
+    }
+
+    /// Ends the transaction, with `report` in its entry of the log, and opens the next with the same instant and
+    /// metadata. Nothing is durable until [`Writer::commit`], and the request id goes to the last of them.
+    pub fn begin_next(&mut self, report: &[u8]) -> Result<()> {
+        self.attempt(|writer| {
+            let request = (writer.request_id.take(), writer.fingerprint.take());
+            writer.write_last_entries(report)?;
+            writer.flush()?;
+            (writer.request_id, writer.fingerprint) = request;
+            writer.before = View::new(writer.tree.clone(), Arc::new(Latest::new(writer.head, false)));
+            writer.head.tx += 1;
+            writer.written_tables.clear();
+            writer.guard.check(1)
+        })
     }
 
     /// Writes the last of the transaction's entries.

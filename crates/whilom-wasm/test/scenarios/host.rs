@@ -25,8 +25,15 @@ impl Folder {
         whilom::run_on(script, &self.files(&names), &ImportOptions::default(), options)
     }
 
-    pub fn import(&self, db: &Database, names: &[&str], relation: Option<&str>, options: &Options) -> Result<Report> {
-        db.import_bytes(&self.files(names), relation, &ImportOptions::default(), options)
+    pub fn import(
+        &self,
+        db: &Database,
+        names: &[&str],
+        relation: Option<&str>,
+        import: &ImportOptions,
+        options: &Options,
+    ) -> Result<Report> {
+        db.import_bytes(&self.files(names), relation, import, options)
     }
 
     fn files<'a>(&'a self, names: &[&'a str]) -> Vec<(&'a str, &'a [u8])> {

@@ -55,6 +55,7 @@ fn run_over(script: &str, mut facts: Vec<DataFile>, import: &ImportOptions, opti
         let message = "a script that runs in memory has no earlier transaction: ";
         return Err(Error::new(ErrorCode::Input, message).hint("for a valid time, use <at>"));
     }
+    crate::write::reload::refuse_reloads(import)?;
     let guard = options.guard()?;
     let mut parsed = parse_script_within(options.source(script, SCRIPT), &guard)?;
     keep_wanted(&mut facts, &parsed);
@@ -149,7 +150,7 @@ fn read_folder(
             };
             shape.columns.iter().cloned().enumerate().map(column).collect()
         });
-        let expected = Expected { relation: name.clone(), columns, declared: declaration.is_some() };
+        let expected = Expected { relation: name.clone(), columns, declared: declaration.is_some(), may_replay: false };
         let mut gathered =
             Gathered::read(&paths, import, expected, false, &mut writing.call.dictionary, writing.call.guard)?;
         writing.report.warnings.append(&mut gathered.warnings);

@@ -83,6 +83,9 @@ impl Database {
             }
         };
         apply(&mut writing)?;
+        if !writing.histories.is_empty() {
+            return writing.replay();
+        }
         writing.finish(Some(&self.0.caches.duties))?;
         writing.commit()
     }

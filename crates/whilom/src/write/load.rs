@@ -1,6 +1,6 @@
 //! Asserts rows in bulk, from data files or from memory.
 
-use whilom_core::{Error, Name, Result, Rows};
+use whilom_core::{Error, Interval, Name, Result, Rows};
 use whilom_import::files::Gathered;
 use whilom_import::{DataFile, Expected, ExpectedColumn, at_rows, read_records};
 use whilom_store::{Load, Loaded};
@@ -39,7 +39,7 @@ impl Writing<'_> {
         self.check_target(false, relation, table.names.len())?;
         let locate = |error, rows: &[usize]| at_rows(&Vec::from_iter(rows.iter().map(|&row| table.line(row))), error);
         let load = Load::Import { endless: &table.endless, files: &[], distinct: options.distinct };
-        self.assert_rows(relation, &table.names, &table.rows, load, locate)?;
+        self.assert_rows(relation, &table.names, (&table.rows, &table.periods), load, options, locate)?;
         if expected.names_columns() { Ok(()) } else { self.report_columns(relation) }
     }
 
@@ -58,28 +58,34 @@ impl Writing<'_> {
             };
             known.columns.iter().cloned().enumerate().map(column).collect()
         });
-        Ok(Expected { relation: relation.clone(), columns, declared: known.is_some_and(|known| known.declared) })
+        let declared = known.is_some_and(|known| known.declared);
+        Ok(Expected { relation: relation.clone(), columns, declared, may_replay: true })
     }
 
     pub fn load(&mut self, relation: &str, gathered: &Gathered, options: &ImportOptions) -> Result<()> {
         let locate = |error, rows: &[usize]| gathered.locate(error, rows);
         let load = Load::Import { endless: &gathered.endless, files: &gathered.starts(), distinct: options.distinct };
-        self.assert_rows(relation, &gathered.names, &gathered.rows, load, locate)
+        self.assert_rows(relation, &gathered.names, (&gathered.rows, &gathered.periods), load, options, locate)
     }
 
-    /// `locate` tells an error where the rows that it is about came from.
+    /// In a replay the rows have `periods` of system time. `locate` tells an error where the rows that it is about came from.
     fn assert_rows(
         &mut self,
         relation: &str,
         names: &[Name],
-        rows: &Rows,
+        (rows, periods): (&Rows, &[Interval]),
         load: Load,
+        options: &ImportOptions,
         locate: impl Fn(Error, &[usize]) -> Error,
     ) -> Result<()> {
         let _charge = self.call.guard.charge(rows.bytes() + self.call.dictionary.bytes())?;
         self.writer.name_columns(relation, names).map_err(|error| locate(error, &[]))?;
-        let loaded = self.writer.assert_rows(relation, rows, &self.call.dictionary, load);
-        self.count(loaded.map_err(|failure| locate(failure.error, &failure.rows))?);
+        let written = match self.reload_for(options, rows.spans.is_some()).map_err(|error| locate(error, &[]))? {
+            Some(reload) => self.writer.reload(relation, rows, &self.call.dictionary, load, reload),
+            None if options.replays() => self.plan_history(relation, rows, periods, load).map(|()| Loaded::default()),
+            None => self.writer.assert_rows(relation, rows, &self.call.dictionary, load),
+        };
+        self.count(written.map_err(|failure| locate(failure.error, &failure.rows))?);
         Ok(())
     }
 

@@ -6,6 +6,7 @@ pub(crate) mod execute;
 mod load;
 mod programs;
 pub(crate) mod receipt;
+pub(crate) mod reload;
 mod repeats;
 pub(crate) mod report;
 pub(crate) mod retry;
@@ -24,7 +25,7 @@ use std::sync::Arc;
 use whilom_core::{Guard, Name, Place, Result, Value};
 use whilom_lang::syntax::{self, Atom, Span, TermKind, Verb};
 use whilom_lang::{Ends, Parsed, Program, Relation, RuleSet, Script, build_script};
-use whilom_store::{Column, Statement, Term, Tx, View, Writer};
+use whilom_store::{Column, Statement, TableHistory, Term, Tx, View, Writer};
 
 use crate::call::Call;
 use crate::call::cache::Cache;
@@ -63,6 +64,8 @@ pub(crate) struct Writing<'a> {
     /// What was retracted from relations that have rules.
     retracted: Patterns,
     repeats: Repeats,
+    /// The tables whose system time is to be replayed, in this transaction and those after it.
+    histories: Vec<TableHistory<'a>>,
 }
 
 impl<'a> Writing<'a> {
@@ -76,6 +79,7 @@ impl<'a> Writing<'a> {
             rules,
             retracted: Patterns::default(),
             repeats: Repeats::default(),
+            histories: Vec::new(),
             writer,
         }
     }

@@ -36,6 +36,9 @@ pub struct Report {
     pub tx: Option<u64>,
     /// Its instant.
     pub time: Time,
+    /// After a replay of system time, how many transactions it made. This is then the last, with the counts of all.
+    #[serde(skip_serializing_if = "is_default")]
+    pub transactions: u64,
     /// How many statements are new.
     pub asserted: u64,
     /// How many statements lost validity, to a retraction, to another value of their key, or by being closed.
@@ -100,6 +103,7 @@ impl Report {
         Self {
             tx,
             time,
+            transactions: 0,
             asserted: 0,
             retracted: 0,
             closed: 0,

@@ -7,8 +7,8 @@ use whilom_core::{Name, Result};
 use whilom_import::DataFile;
 use whilom_lang::{parse_definition_within, parse_script_within};
 
-use super::Writing;
 use super::retry::fingerprint::{self, Contents};
+use super::{Writing, reload};
 use crate::options::SCRIPT;
 use crate::{Database, ImportOptions, Options, Outcome, Report, Transaction};
 
@@ -100,6 +100,7 @@ impl Database {
         import: &ImportOptions,
         options: &Options,
     ) -> Result<Report> {
+        reload::check_options(import, options)?;
         let (guard, files) = (options.guard()?, whilom_import::files::by_relation(files, relation)?);
         let apply = |writing: &mut Writing, files: &BTreeMap<Name, Vec<DataFile>>| {
             files.iter().try_for_each(|(name, files)| writing.import(name, files, import))
@@ -124,7 +125,7 @@ impl Database {
         self.load_with(relation, records, &ImportOptions::default(), &Options::new())
     }
 
-    /// [`Database::load`], with options. Of `import`, it reads `valid_from`, `valid_to`, `skip_incomplete` and `distinct`.
+    /// [`Database::load`], with options. Of `import`, it reads all but those that say how a file is written.
     pub fn load_with(
         &self,
         relation: &str,
@@ -133,6 +134,7 @@ impl Database {
         options: &Options,
     ) -> Result<Report> {
         whilom_import::files::check_name(relation)?;
+        reload::check_options(import, options)?;
         let fingerprint =
             fingerprint::of("load", options, |hasher| hasher.text(relation).import_options(import).records(&records));
         self.write(fingerprint, options, &options.guard()?, |writing| {

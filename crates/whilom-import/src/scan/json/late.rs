@@ -59,6 +59,7 @@ pub(super) fn add_columns(
     file: &mut Scanned,
     mut header: Header,
     options: &ImportOptions,
+    may_replay: bool,
     guard: &Guard,
 ) -> Result<()> {
     let late = std::mem::take(&mut file.batch.late);
@@ -77,7 +78,7 @@ pub(super) fn add_columns(
     }
     header.headings.extend(added.iter().map(|(key, _)| Heading::Named((*key).to_owned())));
     let first = file.columns.arity();
-    file.columns = Columns::new(&header, options, &Expected::default(), &mut Vec::new())?;
+    file.columns = Columns::new(&header, options, &Expected { may_replay, ..Expected::default() }, &mut Vec::new())?;
     let _charge = guard.charge(added.len().saturating_mul(4 * file.batch.len))?;
     for (column, (key, cells)) in (first..).zip(added) {
         if let Some(pair) = cells.windows(2).find(|pair| pair[0].0 == pair[1].0) {

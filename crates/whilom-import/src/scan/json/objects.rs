@@ -39,7 +39,7 @@ pub(super) fn scan(
     let shown = keys.len();
     keys.extend(unshown_columns(&keys, validity, expected));
     let unshown = shown..keys.len();
-    for name in validity {
+    for name in validity.into_iter().chain(options.system_end()) {
         let is_chosen_start = options.valid_from.as_deref() == Some(name);
         if !keys.is_empty() && !is_chosen_start && !keys.iter().any(|key| same_name(key, name)) {
             keys.push(name.to_owned());
@@ -60,7 +60,11 @@ pub(super) fn scan(
             format!("the rows have no column {name} for {relation}; rename {other} if that is it, or add the key");
         return Err(at_cell(1, 1, input_error(message)));
     }
-    late::add_columns(&mut scanned, header, options, guard)?;
+    let is_unshown = |name: &&String| !keys[..shown].iter().any(|key| same_name(key, name));
+    if let Some(name) = options.tx_to.as_ref().filter(is_unshown).filter(|_| shown > 0 && !scanned.has_json_value(1)) {
+        warnings.push(format!("no row has a value for {}, so each is still believed", quoted(name)).into());
+    }
+    late::add_columns(&mut scanned, header, options, expected.may_replay, guard)?;
     Ok(scanned)
 }
 

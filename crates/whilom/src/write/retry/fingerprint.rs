@@ -11,7 +11,7 @@ use whilom_import::DataFile;
 use whilom_store::Fingerprint;
 
 use crate::write::transaction::Step;
-use crate::{Fact, FileFormat, ImportOptions, Options, Records, Term, Transaction};
+use crate::{Fact, FileFormat, ImportOptions, Options, Records, SnapshotAt, Term, Transaction};
 
 /// How much of a file is read between two looks at the call's limits.
 const PIECE_BYTES: u64 = 1 << 20;
@@ -120,6 +120,11 @@ impl Hasher {
             null,
             skip_incomplete,
             distinct,
+            snapshot_at,
+            replace,
+            merge,
+            tx_from,
+            tx_to,
         } = options.clone();
         let settings = [
             ("sheet", sheet),
@@ -136,6 +141,14 @@ impl Hasher {
             ("null", (!null.is_empty()).then(|| whilom_core::json::to_line(&null))),
             ("skip_incomplete", skip_incomplete.then(String::new)),
             ("distinct", distinct.then(String::new)),
+            (
+                "snapshot_at",
+                snapshot_at.map(|at| if let SnapshotAt::Time(time) = at { time.to_string() } else { "now".into() }),
+            ),
+            ("replace", replace.then(String::new)),
+            ("merge", merge.then(String::new)),
+            ("tx_from", tx_from),
+            ("tx_to", tx_to),
         ];
         for (name, setting) in settings {
             setting.iter().for_each(|setting| _ = self.text(name).text(setting));

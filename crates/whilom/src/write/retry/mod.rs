@@ -9,7 +9,7 @@ use whilom_store::{Fingerprint, Record, Store, Transaction, Tx, View};
 
 use self::fingerprint::Hasher;
 use crate::call::catalog::load_rules;
-use crate::write::{Writing, receipt};
+use crate::write::{Writing, receipt, reload};
 use crate::{Options, Report};
 
 /// The report of `first`, which has the request's id, if the request is the one that made it. Otherwise `conflict`.
@@ -24,6 +24,7 @@ pub(crate) fn first_report(
     apply: impl FnOnce(&mut Writing) -> Result<()>,
 ) -> Result<Report> {
     let (tx, mut report) = (first.tx, receipt::read(first)?);
+    reload::add_earlier_counts(&mut report, tx, latest, guard)?;
     if first.fingerprint.is_some() || first.is_erasure {
         return if first.fingerprint == fingerprint { Ok(report) } else { Err(another_request(tx)) };
     }
