@@ -1,7 +1,8 @@
 //! From a call's codes to the store's cells, and how often long work looks at its guard.
 
 use foldhash::HashMap;
-use whilom_core::{Code, Dictionary, Guard, Result, Rows, Value};
+use smallvec::SmallVec;
+use whilom_core::{Code, Dictionary, Guard, Result, Rows, Type, Value};
 use whilom_tree::bytes::{Bytes, Put};
 use whilom_tree::{Entries, Op};
 
@@ -28,19 +29,28 @@ pub struct Tuples<'a> {
     pub cells: Entries,
     /// The cell and value of each spilled string or list, by code, so that each is hashed once.
     pub long_texts: HashMap<Code, (Bytes, &'a Value)>,
+    /// The types that occur in each column, each once, and the first row's first.
+    pub kinds: SmallVec<[(usize, Type); 4]>,
 }
 
 impl<'a> Tuples<'a> {
     /// The rows of each of `parts`, one after another.
     pub fn new(parts: &[&Rows], dictionary: &'a Dictionary, guard: &Guard) -> Result<Self> {
         let (count, arity) =
-            (parts.iter().map(|rows| rows.len).sum(), parts.first().map_or(0, |rows| rows.columns.len()));
+            (parts.iter().map(|rows| rows.len).sum(), parts.iter().map(|rows| rows.columns.len()).max().unwrap_or(0));
         let mut charge = guard.charge(count * arity * 8)?;
         let (mut cells, mut long_texts) = (Entries::with_capacity(count, count * arity * 8), HashMap::default());
+        let (mut seen, mut kinds) = (SmallVec::<[u16; 8]>::from_elem(0, arity), SmallVec::new());
         for (rows, row) in parts.iter().flat_map(|rows| (0..rows.len).map(move |row| (rows, row))) {
             let tuple = |out: &mut Vec<u8>| {
-                for code in rows.tuple(row) {
-                    match dictionary.entry(code) {
+                for ((column, code), seen) in rows.tuple(row).enumerate().zip(&mut seen) {
+                    let entry = dictionary.entry(code);
+                    let kind = entry.map_or(Type::Number, Value::kind);
+                    if *seen & 1 << kind as u8 == 0 {
+                        *seen |= 1 << kind as u8;
+                        kinds.push((column, kind));
+                    }
+                    match entry {
                         Some(value) => put_entry(out, code, value, &mut long_texts),
                         None => cell::put(out, &Value::Int(code.into())),
                     }
@@ -52,7 +62,7 @@ impl<'a> Tuples<'a> {
                 charge.set(cells.footprint())?;
             }
         }
-        Ok(Self { cells, long_texts })
+        Ok(Self { cells, long_texts, kinds })
     }
 }
 

@@ -156,14 +156,7 @@ impl<'a> Batch<'a> {
     }
 
     fn distinct_kinds(&self) -> Vec<(usize, Type)> {
-        let (mut seen, mut kinds) = (vec![0_u16; self.rows.columns.len()], Vec::new());
-        for (column, kind) in (0..self.rows.len).flat_map(|row| self.kinds(row).enumerate()) {
-            if seen[column] & 1 << kind as u8 == 0 {
-                seen[column] |= 1 << kind as u8;
-                kinds.push((column, kind));
-            }
-        }
-        kinds
+        self.tuples.kinds.to_vec()
     }
 
     /// A pattern may have `null` where a statement may not.

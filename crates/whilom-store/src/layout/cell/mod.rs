@@ -19,20 +19,22 @@ pub use self::number::small_integer;
 pub use self::range::{CellRanges, Placed};
 
 // First bytes, in the order of `Type`. Those of numbers come before these.
+// A string whose own first byte lies between these two needs no other. That byte saved also speeds up compression.
 const STRING: u8 = 0x20;
-const FALSE: u8 = 0x28;
-const TRUE: u8 = 0x29;
+const LAST_STRING: u8 = 0x7F;
+const FALSE: u8 = 0x80;
+const TRUE: u8 = 0x81;
 // A count of bytes is added to each of these four. For a negative value it is 15 less the count, so longer is earlier.
-const NEGATIVE_TIME: u8 = 0x30;
-const TIME: u8 = 0x40;
-const NEGATIVE_DURATION: u8 = 0x50;
-const DURATION: u8 = 0x60;
+const NEGATIVE_TIME: u8 = 0x90;
+const TIME: u8 = 0xA0;
+const NEGATIVE_DURATION: u8 = 0xB0;
+const DURATION: u8 = 0xC0;
 /// Added to a count of bytes, 0 to 8.
-const STATEMENT: u8 = 0x70;
-const NODE: u8 = 0x80;
-const LIST: u8 = 0x90;
-const SPILLED_LIST: u8 = 0x91;
-const NULL: u8 = 0xA0;
+const STATEMENT: u8 = 0xD0;
+const NODE: u8 = 0xE0;
+const LIST: u8 = 0xE8;
+const SPILLED_LIST: u8 = 0xE9;
+const NULL: u8 = 0xF0;
 
 /// The least first byte of each [`Type`].
 const FIRST_BYTES: [u8; 9] = [0, STRING, FALSE, NEGATIVE_TIME, NEGATIVE_DURATION, STATEMENT, NODE, LIST, NULL];
@@ -71,13 +73,29 @@ pub fn put(out: &mut impl Put, value: &Value) {
 #[inline]
 fn put_text(out: &mut impl Put, text: &str) {
     let (inline, spilled) = split_text(text);
-    out.byte(STRING);
-    out.bytes(inline);
+    put_inline(out, inline);
     if spilled.is_empty() {
         return out.byte(END);
     }
     out.byte(SPILLED);
     out.bytes(&digest(spilled));
+}
+
+/// Appends the start of a string's cell.
+#[inline]
+fn put_inline(out: &mut impl Put, inline: &[u8]) {
+    match inline.first() {
+        None | Some(..=STRING) => out.byte(STRING),
+        Some(LAST_STRING..) => out.byte(LAST_STRING),
+        Some(_) => {}
+    }
+    out.bytes(inline);
+}
+
+/// A string's cell from its own first byte on.
+#[inline]
+fn from_inline(cell: &[u8]) -> &[u8] {
+    if let [STRING | LAST_STRING, rest @ ..] = cell { rest } else { cell }
 }
 
 /// The bytes of a string that its cell holds, and the rest.
@@ -133,7 +151,8 @@ pub fn digest(spilled: &[u8]) -> [u8; DIGEST_BYTES] {
 /// The digest that a cell ends in, if its value is spilled.
 #[inline]
 pub fn digest_in(cell: &[u8]) -> Option<&[u8; DIGEST_BYTES]> {
-    cell.last_chunk().filter(|last| cell[0] == SPILLED_LIST || (cell[0] == STRING && last[DIGEST_BYTES - 1] != END))
+    cell.last_chunk()
+        .filter(|last| cell[0] == SPILLED_LIST || (kind(cell) == Type::String && last[DIGEST_BYTES - 1] != END))
 }
 
 /// The bytes to keep under the digest of a spilled value.
@@ -163,7 +182,7 @@ pub fn of_values<'a>(values: impl IntoIterator<Item = &'a Value>) -> Bytes {
 fn length(bytes: &[u8]) -> usize {
     let Some((&tag, body)) = bytes.split_first() else { return 1 };
     1 + match tag {
-        STRING => {
+        STRING..=LAST_STRING => {
             let inline = before_terminator(body);
             inline + 1 + if body.get(inline) == Some(&SPILLED) { DIGEST_BYTES } else { 0 }
         }
@@ -225,7 +244,7 @@ pub fn is_null(cell: &[u8]) -> bool {
 /// A number that no other cell has, if the cell is short enough for that. It is never 0, and its low byte is never 255.
 #[inline]
 pub fn as_word(cell: &[u8]) -> Option<u64> {
-    let cell = if let [STRING, .., END] = cell { &cell[..cell.len() - 1] } else { cell };
+    let cell = if let [STRING..=LAST_STRING, .., END] = cell { &cell[..cell.len() - 1] } else { cell };
     let half = |bytes: &[u8; 4]| u64::from(u32::from_le_bytes(*bytes));
     match cell.first_chunk().zip(cell.last_chunk()) {
         _ if cell.len() > 8 => None,
@@ -252,7 +271,7 @@ pub fn read(cell: &[u8]) -> Result<Decoded<'_>> {
         return Ok(Decoded::Digest(digest));
     }
     Ok(Decoded::Value(match kind(cell) {
-        Type::String => return utf8(body.strip_suffix(&[END]).ok_or_else(cut_short)?).map(Decoded::Text),
+        Type::String => return utf8(from_inline(cell).strip_suffix(&[END]).ok_or_else(cut_short)?).map(Decoded::Text),
         Type::Number => number::read(tag, body).ok_or_else(|| damaged("a number is out of range"))?,
         Type::Time => Value::Time(Time(read_millis(tag < TIME, body))),
         Type::Duration => Value::Duration(Duration(read_millis(tag < DURATION, body))),
@@ -267,8 +286,9 @@ pub fn read(cell: &[u8]) -> Result<Decoded<'_>> {
 
 /// Reads the cell of a spilled value, with the bytes that are kept under its digest.
 pub fn read_spilled(cell: &[u8], spilled: &[u8]) -> Result<Value> {
-    match cell {
-        [STRING, body @ ..] => Ok(utf8(&[&body[..before_terminator(body)], spilled].concat())?.into()),
-        _ => list::read(spilled),
+    if kind(cell) == Type::List {
+        return list::read(spilled);
     }
+    let inline = from_inline(cell);
+    Ok(utf8(&[&inline[..before_terminator(inline)], spilled].concat())?.into())
 }

@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 use whilom_core::{Bound, Comparison, Type, Value};
-use whilom_tree::bytes::{Bytes, Put, is_less};
+use whilom_tree::bytes::{Bytes, is_less};
 
-use super::{FIRST_BYTES, NULL, SPILLED, STRING, digest_in, of_values, split_text};
+use super::{FIRST_BYTES, NULL, SPILLED, digest_in, of_values, put_inline, split_text};
 
 /// The values of one column that a read must not leave out: those within its bounds, and those of other types.
 #[derive(Clone, Debug)]
@@ -58,6 +58,7 @@ impl CellRanges {
 /// The type that a bound is about, and those ends of its range that are not the type's own.
 fn range(bound: &Bound) -> Option<(Type, Option<Bytes>, Option<Bytes>)> {
     let (how, value) = match bound {
+        Bound::Prefix(prefix) if prefix.is_empty() => return None,
         Bound::Prefix(prefix) => return Some((Type::String, Some(start(prefix)), Some(past(start(prefix))))),
         Bound::Compare(_, Value::List(_) | Value::Null) => return None,
         Bound::Compare(how, value) => (how, value),
@@ -77,10 +78,10 @@ fn range(bound: &Bound) -> Option<(Type, Option<Bytes>, Option<Bytes>)> {
     Some((value.kind(), from, to))
 }
 
-/// The bytes that begin the cell of every string that starts with `prefix`.
+/// The bytes that begin the cell of every string that starts with `prefix`, which is not empty.
 fn start(prefix: &str) -> Bytes {
-    let ((inline, spilled), mut start) = (split_text(prefix), Bytes::from_slice(&[STRING]));
-    start.bytes(inline);
+    let ((inline, spilled), mut start) = (split_text(prefix), Bytes::new());
+    put_inline(&mut start, inline);
     start.extend((!spilled.is_empty()).then_some(SPILLED));
     start
 }

@@ -23,7 +23,7 @@ fn value(rng: &mut fastrand::Rng, depth: usize) -> Value {
         0..6 => number(rng),
         6..10 => {
             let start = "a".repeat(*rng.choice(&[0, 0, 0, 5, 125, 126]).unwrap());
-            let letters = ['a', 'a', 'b', 'é', '\u{2}', '\u{1}', '\0', char::MAX];
+            let letters = ['a', 'a', 'b', 'é', ' ', '!', '~', '\u{7f}', '\u{2}', '\u{1}', '\0', char::MAX];
             (start + &String::from_iter((0..rng.u8(..5)).map(|_| rng.choice(letters).unwrap()))).into()
         }
         10 => Time::from_millis(millis).unwrap_or(if millis < 0 { Time::NEG_INF } else { Time::INF }).into(),
@@ -77,7 +77,7 @@ fn cells_are_read_back_and_sort_as_their_values() {
 #[test]
 fn common_values_have_short_cells() {
     let values = [0.into(), 127.into(), (-30_000).into(), Value::Float(19.99), "alice".into(), Value::Null];
-    assert_eq!(values.map(|value| of_values([&value]).len()), [1, 2, 3, 3, 7, 1]);
+    assert_eq!(values.map(|value| of_values([&value]).len()), [1, 2, 3, 3, 6, 1]);
 }
 
 #[test]
