@@ -213,3 +213,17 @@ def test_a_parquet_file_is_imported(db: whilom.Database, tmp_path: Path) -> None
     db.execute("relation job(person, company).")
     db.import_files(tmp_path / "job.parquet")
     assert timeline(db, "job(P, C)") == JOBS
+
+
+def test_repeated_rows_count_unless_distinct(db: whilom.Database) -> None:
+    sales = [("tea", 3), ("tea", 3), ("jam", 4)]
+    reports = [db.load("sale", sales), db.load("sale", sales), db.load("kind", sales, distinct=True)]
+    assert [(report.asserted, report.repeats) for report in reports] == [(3, 1), (0, 1), (2, 1)]
+    assert rows(db.query("A = sum P : { sale(_, P) }, B = sum Q : { kind(_, Q) }")) == [(10, 7)]
+
+
+def test_a_row_with_an_end_closes_its_statement(db: whilom.Database) -> None:
+    db.load("job", [{"person": "al", "valid_from": utc(2020), "valid_to": None}])
+    report = db.load("job", [{"person": "al", "valid_from": utc(2020), "valid_to": utc(2021)}])
+    assert (report.asserted, report.closed) == (0, 1)
+    assert timeline(db, "job(P)") == [("al", [(utc(2020), utc(2021))])]

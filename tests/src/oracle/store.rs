@@ -306,8 +306,8 @@ impl Writer {
     }
 
     fn load(&mut self, items: &[Item]) -> Result<(), Stop> {
-        let atom = |item| if let &Item::Assert(ref atom) = item { Ok(atom) } else { Err(Undecided::Invalid) };
-        let atoms = items.iter().map(atom).collect::<Result<Vec<_>, _>>()?;
+        let atoms = items.iter().map(|item| if let Item::Assert(atom) = item { Some(atom) } else { None });
+        let atoms = atoms.collect::<Option<Vec<_>>>().ok_or(Undecided::Invalid)?;
         let facts = atoms.iter().map(|atom| self.fact(atom)).collect::<Result<Vec<_>, _>>()?;
         let (relation, distinct) = (&atoms[0].relation, self.permits.distinct);
         self.known(relation)?;

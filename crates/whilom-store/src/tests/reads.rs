@@ -56,10 +56,7 @@ fn check_rows(view: &View, read: Selection, mut rows: Vec<Row>, dice: &mut Dice)
         let mut keys = vec![key_of(&dice.tuple(read.arity))];
         keys.extend((0..3).filter_map(|_| dice.rng.choice(&rows)).map(|(values, _)| key_of(values)));
         let found = view.probe(read, &columns, &encode(&keys, columns.len(), &mut dictionary), &mut dictionary, &guard);
-        // A key finds every copy of its tuples.
-        let own = columns.len() - usize::from(read.part == Part::WithCopies && columns.contains(&(read.arity - 1)));
-        let is_asked = |values: &[Value]| keys.iter().any(|key: &Row| key.0[..own] == key_of(values).0[..own]);
-        let expected: Vec<_> = rows.iter().filter(|(values, _)| is_asked(values)).cloned().collect();
+        let expected: Vec<_> = rows.iter().filter(|row| is_asked(read, (&columns, &keys), row)).cloned().collect();
         dice.note("probe of the past", view.tx() < view.latest() && !expected.is_empty());
         assert_eq!(decode(&found.unwrap(), &dictionary), expected, "{read:?} by {columns:?}");
         if read.arity > 0 && own == columns.len() {
@@ -67,6 +64,12 @@ fn check_rows(view: &View, read: Selection, mut rows: Vec<Row>, dice: &mut Dice)
             check_seek(view, read, &rows, (&columns, &key.filter(|_| dice.rng.bool()).unwrap_or(keys.clone())), dice);
         }
     }
+}
+
+/// Whether a row has one of some keys. A key finds every copy of its tuples.
+fn is_asked(read: Selection, (columns, keys): (&[usize], &[Row]), (values, _): &Row) -> bool {
+    let is_number = |column: usize| read.part == Part::WithCopies && column + 1 == read.arity;
+    keys.iter().any(|(key, _)| columns.iter().zip(key).all(|(&at, value)| is_number(at) || values[at] == *value))
 }
 
 /// A seek finds no row that a probe would not, and leaves out only those of which a bound is false.
@@ -82,7 +85,7 @@ fn check_seek(view: &View, read: Selection, rows: &[Row], (columns, keys): (&[us
         Bound::Prefix(prefix) => values[*column].as_str().is_some_and(|text| !text.starts_with(&**prefix)),
     };
     let is_needed = |(values, _): &&Row| !bounds.iter().any(|bound| is_false(values, bound));
-    let has_key = |(values, _): &&Row| keys.iter().any(|(key, _)| columns.iter().map(|&at| &values[at]).eq(key));
+    let has_key = |row: &&Row| is_asked(read, (columns, keys), row);
     let (mut dictionary, probed) = (Dictionary::default(), Vec::from_iter(rows.iter().filter(has_key).cloned()));
     let keys = encode(keys, columns.len(), &mut dictionary);
     let found = view.seek(read, &bounds, (columns, &keys), &mut dictionary, &Guard::default()).unwrap();

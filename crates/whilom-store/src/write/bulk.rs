@@ -142,9 +142,85 @@ impl<'a> Batch<'a> {
         runs.collect()
     }
 
-    /// Which of some rows an error is about: the last that leaves out its end.
-    fn blamed(&self, rows: &Spans, error: &Error) -> Option<usize> {
-        rows.iter().map(|row| row.1).rfind(|&row| self.is_open(row)).filter(|_| error.code == ErrorCode::Ambiguous)
+    /// Notes which of some rows an error is about: the last that leaves out its end.
+    fn blame(&self, rows: &Spans, error: &Error) {
+        let row = rows.iter().map(|row| row.1).rfind(|&row| self.is_open(row));
+        self.at_fault.borrow_mut().extend(row.filter(|_| error.code == ErrorCode::Ambiguous));
+    }
+
+    /// Ends the open rows of a keyed relation, refuses those that conflict, and finds the statements that the others
+    /// add, in order of tuple. A relation with no statements needs no survey.
+    fn keyed(
+        &self,
+        relation: &Relation,
+        mut survey: Option<&mut Survey>,
+        loaded: &mut Loaded,
+        guard: &Guard,
+    ) -> Result<Vec<New>> {
+        let (tuples, keys) = (&self.tuples.cells, self.keys(relation.key.as_deref().unwrap_or_default()));
+        let is_unnamed = self.is_unnamed();
+        let (mut spans, mut given, mut added) = (Vec::new(), Vec::new(), vec![Validity::default(); self.rows.len]);
+        for (count, (key, rows)) in keys.groups(&keys.order()).enumerate() {
+            check_guard(guard, count)?;
+            self.sort_spans(rows, &mut spans);
+            loaded.repeats += self.repeats(&spans);
+            let stored = |from| survey.as_mut().map_or(Ok(None), |survey| survey.finder.next_start(key, from));
+            loaded.ended += self.settle(relation, &mut spans, stored)?;
+            for run in self.runs(&mut spans) {
+                let Some(survey) = &mut survey else {
+                    added[run[0].1] = run.iter().map(|row| row.0).collect();
+                    continue;
+                };
+                given.clear();
+                given.extend(run.iter().map(|&(span, row)| Given { span, is_open: self.is_open(row) }));
+                let claim = Claim { key, tuple: tuples.key(run[0].1), given: &given, is_unnamed };
+                if let Outcome::New(valid) = survey.keyed(&claim).inspect_err(|error| self.blame(run, error))? {
+                    added[run[0].1] = valid;
+                }
+            }
+        }
+        let mut new = Vec::new();
+        for (_, rows) in tuples.groups(&tuples.order()) {
+            let (first, take) =
+                (new.len(), |&row: &usize| New { valid: std::mem::take(&mut added[row]), row: row as u32, copy: 0 });
+            new.extend(rows.iter().map(take).filter(|new| !new.valid.is_empty()));
+            new[first..].sort_unstable_by(|a: &New, b| a.valid.cmp(&b.valid));
+        }
+        Ok(new)
+    }
+
+    /// Visits the statements that the rows add to a relation with no key, in order of tuple.
+    fn unkeyed(
+        &self,
+        mut survey: Option<&mut Survey>,
+        loaded: &mut Loaded,
+        guard: &Guard,
+        mut add: impl FnMut(&[u8], New) -> Result<()>,
+    ) -> Result<()> {
+        let (tuples, is_exact, mut spans, mut facts) =
+            (&self.tuples.cells, self.load == Load::Exact, Vec::new(), Vec::new());
+        for (count, (tuple, rows)) in tuples.groups(&tuples.order()).enumerate() {
+            check_guard(guard, count)?;
+            self.sort_spans(rows, &mut spans);
+            for together in spans.chunk_by(|a, b| is_exact || a.0.from == b.0.from) {
+                facts.clear();
+                for equal in together.chunk_by(|a, b| is_exact || a.0 == b.0) {
+                    let ((copies, repeats), valid) = (self.copies(equal), equal.iter().map(|row| row.0).collect());
+                    facts.push(Said { valid, copies, is_open: equal.iter().all(|&(_, row)| self.is_open(row)) });
+                    loaded.repeats += repeats;
+                }
+                let alike = survey.as_mut().map(|survey| survey.unkeyed(tuple, &facts, !is_exact)).transpose();
+                let alike = alike.inspect_err(|error| self.blame(together, error))?;
+                for said in &facts {
+                    let add = |copy| add(tuple, New { row: rows[0] as u32, valid: said.valid.clone(), copy });
+                    match &alike {
+                        Some(alike) => alike.missing(said).into_iter().try_for_each(add),
+                        None => (0..said.copies).try_for_each(add),
+                    }?;
+                }
+            }
+        }
+        Ok(())
     }
 
     fn fact(&self, relation: &Relation, row: usize) -> String {
@@ -225,14 +301,22 @@ impl Writer<'_> {
         if batch.rows.len == 0 {
             return Ok(loaded);
         }
-        if self.relations[place].schema.relation.statements > 0 {
+        let (Relation { statements, key, .. }, guard) = (&*self.relations[place].schema.relation, self.guard);
+        let (is_empty, is_keyed, last_id) = (*statements == 0, key.is_some(), self.head.last_statement);
+        if !is_empty {
             self.flush()?;
         }
-        let (revisions, new) = match self.relations[place].schema.relation.key {
-            Some(_) => self.survey_keyed(place, batch, &mut loaded)?,
-            None => self.survey_unkeyed(place, batch, &mut loaded)?,
-        };
-        let _charge = self.guard.charge(new.len() * size_of::<New>())?;
+        let (mut survey, mut new) = ((!is_empty).then(|| Survey::new(self, place)), Vec::new());
+        if is_keyed {
+            new = batch.keyed(&self.relations[place].schema.relation, survey.as_mut(), &mut loaded, guard)?;
+        } else if !is_empty {
+            batch.unkeyed(survey.as_mut(), &mut loaded, guard, |_, each| {
+                new.push(each);
+                Ok(())
+            })?;
+        }
+        let (revisions, _charge) =
+            (survey.map(|survey| survey.revisions).unwrap_or_default(), guard.charge(size_of_val(&new[..]))?);
         self.accept(place, batch)?;
         self.apply_revisions(place, &revisions)?;
         for revision in revisions.values() {
@@ -240,10 +324,15 @@ impl Writer<'_> {
             loaded.closed += usize::from(revision.is_closed);
             loaded.extended += usize::from(!revision.gained.is_empty());
         }
-        loaded.asserted = new.len();
-        for New { row, valid, copy } in new {
-            self.add_copy(place, Bytes::from_slice(batch.tuples.cells.key(row as usize)), valid, copy)?;
+        let mut add =
+            |tuple: &[u8], new: New| self.add_copy(place, Bytes::from_slice(tuple), new.valid, new.copy).map(drop);
+        if is_empty && !is_keyed {
+            // Nothing can refuse these rows now, so one pass does for them.
+            batch.unkeyed(None, &mut loaded, guard, add)?;
+        } else {
+            new.into_iter().try_for_each(|new| add(batch.tuples.cells.key(new.row as usize), new))?;
         }
+        loaded.asserted = (self.head.last_statement - last_id) as usize;
         self.finish_bulk(batch.rows.len).map(|()| loaded)
     }
 
@@ -255,75 +344,6 @@ impl Writer<'_> {
         };
         relation.check_arity(arity)?;
         Ok(self.widened(&relation, has_stored, kinds.iter().copied()).unwrap_or(relation))
-    }
-
-    /// A relation with no statements has nothing to hold the rows against.
-    fn survey_of(&self, place: usize) -> Option<Survey<'_, '_>> {
-        (self.relations[place].schema.relation.statements > 0).then(|| Survey::new(self, place))
-    }
-
-    /// Ends the open rows of a keyed relation, refuses those that conflict, and finds what the others do.
-    fn survey_keyed(&self, place: usize, batch: &Batch, loaded: &mut Loaded) -> Result<(Revisions, Vec<New>)> {
-        let (relation, mut survey) = (&self.relations[place].schema.relation, self.survey_of(place));
-        let (tuples, keys) = (&batch.tuples.cells, batch.keys(relation.key.as_deref().unwrap_or_default()));
-        let is_unnamed = batch.is_unnamed();
-        let (mut spans, mut given, mut new) = (Vec::new(), Vec::new(), Vec::with_capacity(batch.rows.len));
-        for (count, (key, rows)) in keys.groups(&keys.order()).enumerate() {
-            check_guard(self.guard, count)?;
-            batch.sort_spans(rows, &mut spans);
-            loaded.repeats += batch.repeats(&spans);
-            let stored = |from| survey.as_mut().map_or(Ok(None), |survey| survey.finder.next_start(key, from));
-            loaded.ended += batch.settle(relation, &mut spans, stored)?;
-            for run in batch.runs(&mut spans) {
-                given.clear();
-                given.extend(run.iter().map(|&(span, row)| Given { span, is_open: batch.is_open(row) }));
-                let claim = Claim { key, tuple: tuples.key(run[0].1), given: &given, is_unnamed };
-                match survey.as_mut().map_or_else(|| Ok(Outcome::New(claim.validity())), |own| own.keyed(&claim)) {
-                    Ok(Outcome::New(valid)) => new.push(New { row: run[0].1 as u32, valid, copy: 0 }),
-                    Ok(Outcome::Joins(_)) => {}
-                    Err(error) => {
-                        batch.at_fault.borrow_mut().extend(batch.blamed(run, &error));
-                        return Err(error);
-                    }
-                }
-            }
-        }
-        // Ids follow the tuples' order. A key that leads the tuple has left little to do.
-        new.sort_by(|a, b| tuples.key(a.row as usize).cmp(tuples.key(b.row as usize)));
-        Ok((survey.map(|survey| survey.revisions).unwrap_or_default(), new))
-    }
-
-    /// Finds the statements that the rows of a relation with no key close, and those that they add, in order of tuple.
-    fn survey_unkeyed(&self, place: usize, batch: &Batch, loaded: &mut Loaded) -> Result<(Revisions, Vec<New>)> {
-        let (tuples, is_exact, mut survey) = (&batch.tuples.cells, batch.load == Load::Exact, self.survey_of(place));
-        let (mut spans, mut facts, mut new) = (Vec::new(), Vec::new(), Vec::with_capacity(batch.rows.len));
-        for (count, (tuple, rows)) in tuples.groups(&tuples.order()).enumerate() {
-            check_guard(self.guard, count)?;
-            batch.sort_spans(rows, &mut spans);
-            for together in spans.chunk_by(|a, b| is_exact || a.0.from == b.0.from) {
-                facts.clear();
-                for equal in together.chunk_by(|a, b| is_exact || a.0 == b.0) {
-                    let ((copies, repeats), valid) = (batch.copies(equal), equal.iter().map(|row| row.0).collect());
-                    facts.push(Said { valid, copies, is_open: equal.iter().all(|&(_, row)| batch.is_open(row)) });
-                    loaded.repeats += repeats;
-                }
-                let alike = match survey.as_mut().map(|survey| survey.unkeyed(tuple, &facts, !is_exact)).transpose() {
-                    Ok(alike) => alike,
-                    Err(error) => {
-                        batch.at_fault.borrow_mut().extend(batch.blamed(together, &error));
-                        return Err(error);
-                    }
-                };
-                for said in &facts {
-                    let copy = |copy| New { row: rows[0] as u32, valid: said.valid.clone(), copy };
-                    match &alike {
-                        Some(alike) => new.extend(alike.missing(said).into_iter().map(copy)),
-                        None => new.extend((0..said.copies).map(copy)),
-                    }
-                }
-            }
-        }
-        Ok((survey.map(|survey| survey.revisions).unwrap_or_default(), new))
     }
 
     /// Subtracts each row's interval from the statements of its tuple, and returns how many lost validity.

@@ -24,12 +24,6 @@ pub struct Claim<'a> {
     pub is_unnamed: bool,
 }
 
-impl Claim<'_> {
-    pub fn validity(&self) -> Validity {
-        self.given.iter().map(|given| given.span).collect()
-    }
-}
-
 /// Where a claim's instants go.
 pub enum Outcome {
     /// To this live statement, which may have had them all.
@@ -53,7 +47,7 @@ struct Piece {
 impl Survey<'_, '_> {
     /// Takes in a claim. Those of one key must come in order of start, and share no instant.
     pub fn keyed(&mut self, claim: &Claim) -> Result<Outcome> {
-        let valid = claim.validity();
+        let valid: Validity = claim.given.iter().map(|given| given.span).collect();
         let pieces = self.pieces(claim, &valid)?;
         for piece in pieces.iter().filter(|piece| !piece.is_same) {
             if claim.is_unnamed {

@@ -13,9 +13,11 @@ use super::{Difference, Input, Tuples};
 use crate::call::Call;
 use crate::call::state::{describe, read, tag_of};
 
+type KeysByColumns = HashMap<Vec<usize>, Tuples<()>>;
+
 pub(crate) struct Footprint<'a> {
     /// For each relation, with each tag or none, the keys asked for in each set of columns. A scan has no columns.
-    asked: HashMap<(Name, Option<Tag>), HashMap<Vec<usize>, Tuples<()>>>,
+    asked: HashMap<(Name, Option<Tag>), KeysByColumns>,
     /// Those that are new since they were last taken.
     pub fresh: Vec<Asked>,
     copies: Copies<'a>,

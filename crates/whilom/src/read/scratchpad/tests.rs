@@ -106,7 +106,7 @@ fn answers_agree_with_deriving_everything_afresh() {
         (seed >> 33) as usize % bound
     };
     for _ in 0..700 {
-        let fact = format!("{}({}, {}) from {}-01-01.", ["e", "f"][pick(2)], pick(4), pick(4), 2020 + pick(4));
+        let fact = format!("{}({}, {}) from {}-01-01 to inf.", ["e", "f"][pick(2)], pick(4), pick(4), 2020 + pick(4));
         match pick(16) {
             0 => drop(pad.database().execute(&fact).unwrap()),
             1 => drop(run(&mut pad, &format!("retract {fact}"))),
