@@ -40,20 +40,29 @@ pub(crate) fn whole_lines(text: &[u8]) -> usize {
 
 /// How many of `bytes`, which start between JSON's objects or arrays, hold whole ones. Each is in these brackets.
 pub(crate) fn whole_values(bytes: &[u8], [opening, closing]: [u8; 2]) -> usize {
-    let (mut whole, mut depth, mut in_string, mut is_escaped) = (0, 0_usize, false, false);
-    for (at, &byte) in bytes.iter().enumerate() {
+    let (mut whole, mut depth) = (0, 0_usize);
+    for (at, byte) in outside_strings(bytes) {
+        if byte == opening {
+            depth += 1;
+        } else if byte == closing && depth > 0 {
+            depth -= 1;
+            whole = if depth == 0 { at + 1 } else { whole };
+        }
+    }
+    whole
+}
+
+/// The bytes of some JSON that are in no string, with their positions.
+#[inline]
+pub(crate) fn outside_strings(json: &[u8]) -> impl Iterator<Item = (usize, u8)> {
+    let (mut in_string, mut is_escaped) = (false, false);
+    json.iter().copied().enumerate().filter(move |&(_, byte)| {
         match byte {
             _ if is_escaped => is_escaped = false,
             b'\\' if in_string => is_escaped = true,
             b'"' => in_string = !in_string,
-            _ if in_string => {}
-            _ if byte == opening => depth += 1,
-            _ if byte == closing && depth > 0 => {
-                depth -= 1;
-                whole = if depth == 0 { at + 1 } else { whole };
-            }
-            _ => {}
+            _ => return !in_string,
         }
-    }
-    whole
+        false
+    })
 }

@@ -11,6 +11,7 @@ fn shown(imported: &Imported) -> String {
 fn objects_become_columns_and_arrays_lists() {
     let cases = [
         (r#"{"a": null} {"a": {"b": 1, "c": {"d": 2}}} {"a": {}}"#, "a_b: null 1 null; a_c_d: null 2 null"),
+        (r#"{"a": NaN, "b": "\"NaN"} {"a": 1, "b": "NaN"}"#, r#"a: null 1; b: "\"NaN" "NaN""#),
         (r#"{"a": 1} {"a": {"b": 2}}"#, "a: 1 null; a_b: null 2"),
         (r#"{"a": {"duration": 5}, "b": {"time": "noon"}}"#, "a: 5ms; b_time: \"noon\""),
         (r#"{"a": {"number": "12"}}"#, "a_number: \"12\""),
@@ -47,7 +48,8 @@ fn a_later_file_may_lack_a_key_throughout() {
     expected.columns.iter_mut().flatten().for_each(|column| column.required = false);
     assert_refused(import_with(r#"{"amount": 1, "name": "al"}"#, &options, &expected), (1, 1), "no column full_name");
     for declared in [true, false] {
-        let imported = import_with(r#"{"amount": 1}"#, &options, &Expected { declared, ..expected.clone() });
+        let imported =
+            import_with(r#"{"full": null, "amount": 1}"#, &options, &Expected { declared, ..expected.clone() });
         assert_eq!(shown(&imported.unwrap()), "full_name: null; amount: 1");
     }
 }

@@ -5,7 +5,7 @@ use std::io::Read;
 use serde_json::value::RawValue;
 use whilom_core::{Message, Result, hinted};
 
-use super::{SAMPLE_ROWS, Shape, Values, push_row, unquoted};
+use super::{SAMPLE_ROWS, Shape, Values, push_row, unquoted, without_nan};
 use crate::columns::{Columns, Header, Heading, same_name};
 use crate::lines::whole_values;
 use crate::scan::batch::Builder;
@@ -83,7 +83,8 @@ impl Syntax for Arrays<'_> {
     }
 
     fn parse(&self, text: &str, builder: &mut Builder) -> Result<()> {
-        let (mut rows, width) = (Values::new(text, self.shape), self.columns.roles.len());
+        let text = without_nan(text);
+        let (mut rows, width) = (Values::new(&text, self.shape), self.columns.roles.len());
         while let Some((line, row)) = rows.next::<Row>()? {
             if row.len() > width {
                 let message =

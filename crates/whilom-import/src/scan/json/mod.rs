@@ -4,6 +4,7 @@ mod arrays;
 pub(super) mod late;
 mod objects;
 
+use std::borrow::Cow;
 use std::io::Read;
 
 use serde::Deserialize;
@@ -14,7 +15,7 @@ use super::Scanned;
 use super::batch::Builder;
 use super::chunks::Chunks;
 use crate::columns::{Columns, Role};
-use crate::lines::{count_line_ends, whole_values};
+use crate::lines::{count_line_ends, outside_strings, whole_values};
 use crate::spelling::dates;
 use crate::{Expected, ImportOptions, at_cell, curly_quotes_in, input_error};
 
@@ -28,10 +29,26 @@ pub(crate) fn scan(
     expected: &Expected,
     warnings: &mut Vec<Message>,
 ) -> Result<Scanned> {
+    let start = &*without_nan(start);
     let shape = Shape::of(start.as_bytes());
     chunks.unclosed = shape.is_wrapped.then_some(shape.brackets());
     let scan = if shape.has_arrays { arrays::scan } else { objects::scan };
     scan(chunks, Values::new(start, shape), options, expected, warnings)
+}
+
+/// Rows with `null` for each `NaN`, which is no JSON, and is what Python writes for a number that is missing.
+fn without_nan(text: &str) -> Cow<'_, str> {
+    if memchr::memmem::find(text.as_bytes(), b"NaN").is_none() {
+        return text.into();
+    }
+    let (mut rows, mut copied) = (String::with_capacity(text.len()), 0);
+    for (at, _) in outside_strings(text.as_bytes()).filter(|&(at, _)| text.as_bytes()[at..].starts_with(b"NaN")) {
+        if at >= copied {
+            rows.extend([&text[copied..at], "null"]);
+            copied = at + "NaN".len();
+        }
+    }
+    (rows + &text[copied..]).into()
 }
 
 /// What a file's rows are, and what is around them.

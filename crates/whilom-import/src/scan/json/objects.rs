@@ -6,8 +6,8 @@ use std::io::Read;
 use foldhash::HashMap;
 use whilom_core::{List, Message, Result};
 
-use super::{SAMPLE_ROWS, Shape, Values, late, push_row};
-use crate::columns::{Columns, Header, Heading, Role, names_column, same_name};
+use super::{SAMPLE_ROWS, Shape, Values, late, push_row, without_nan};
+use crate::columns::{Columns, Header, Heading, Role, identifier, names_column, same_name};
 use crate::lines::{whole_lines, whole_values};
 use crate::scan::batch::Builder;
 use crate::scan::chunks::Chunks;
@@ -33,7 +33,7 @@ pub(super) fn scan(
     let validity = validity.map(|(chosen, usual)| chosen.as_deref().unwrap_or(usual));
     let declared = expected.columns.iter().flatten().filter(|_| expected.declared).filter_map(|it| it.name.as_deref());
     let (shape, unflattened) = (start.shape, Vec::from_iter(declared.chain(validity)));
-    let (mut keys, is_one_a_line) = sample(start, &unflattened)?;
+    let (mut keys, is_one_a_line) = sample(start, &unflattened, expected)?;
 
     // A key with no value may be left out, so the first rows need not show every key.
     let shown = keys.len();
@@ -69,7 +69,7 @@ pub(super) fn scan(
 }
 
 /// The keys of the first rows, and whether each of those rows is on one line.
-fn sample(mut rows: Values, unflattened: &[&str]) -> Result<(Vec<String>, bool)> {
+fn sample(mut rows: Values, unflattened: &[&str], expected: &Expected) -> Result<(Vec<String>, bool)> {
     let (mut keys, mut is_one_a_line) = (Vec::<(String, bool)>::new(), !rows.shape.is_wrapped);
     for sampled in 0..SAMPLE_ROWS {
         let (line, object) = match rows.next() {
@@ -90,7 +90,15 @@ fn sample(mut rows: Values, unflattened: &[&str]) -> Result<(Vec<String>, bool)>
             }
         }
     }
-    let is_column = |(key, has_value): &&(String, bool)| *has_value || !keys.iter().any(|(it, _)| is_inside(it, key));
+    // Where an object is `null`, so are its keys, and it is no column itself.
+    let known = || expected.columns.iter().flatten().filter_map(|column| column.name.as_deref());
+    let is_object = |key: &str| {
+        let prefix = identifier(key, "column") + "_";
+        let is_inside_it =
+            keys.iter().any(|(it, _)| is_inside(it, key)) || known().any(|name| name.starts_with(&prefix));
+        is_inside_it && !known().any(|name| names_column(key, name))
+    };
+    let is_column = |(key, has_value): &&(String, bool)| *has_value || !is_object(key);
     Ok((keys.iter().filter(is_column).map(|(key, _)| key.clone()).collect(), is_one_a_line))
 }
 
@@ -143,7 +151,8 @@ impl Syntax for Objects<'_> {
     }
 
     fn parse(&self, text: &str, builder: &mut Builder) -> Result<()> {
-        let (mut rows, mut found, mut positions) = (Values::new(text, self.shape), Cells::new(), HashMap::default());
+        let text = without_nan(text);
+        let (mut rows, mut found, mut positions) = (Values::new(&text, self.shape), Cells::new(), HashMap::default());
         let mut cells = vec![None; self.keys.len()];
         while let Some((line, object)) = rows.next()? {
             flatten(object, None, &self.unflattened, &mut found);
