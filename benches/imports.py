@@ -45,9 +45,7 @@ def write_sales(folder: Path, seed: int, is_sorted: bool) -> None:
 
 def compare(bench: Bench, is_sorted: bool) -> list[str]:
     order = "in order" if is_sorted else "shuffled"
-    folder = bench.folder(
-        f"sales-{order.replace(' ', '-')}-{bench.seed}", lambda new: write_sales(new, bench.seed, is_sorted)
-    )
+    folder = bench.folder(f"sales-{order.replace(' ', '-')}", lambda new: write_sales(new, bench.seed, is_sorted))
     file, store, peer_store = folder / "sale.csv", bench.cache / "sales.whilom", bench.cache / "sales.duckdb"
     own: list[Timing] = []
     peer = []
