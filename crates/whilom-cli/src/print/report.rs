@@ -26,6 +26,9 @@ pub fn report_text(report: &Report) -> String {
     let mut lines = vec![format!("{what}: {} asserted, {} retracted", report.asserted, report.retracted)];
     lines.extend(report.relations.iter().map(relation_line));
     lines.extend((report.repeats > 0).then(|| format!("  {}", counted(report.repeats, "repeated row"))));
+    lines.extend(
+        (report.no_length > 0).then(|| format!("  {} of no length left out", counted(report.no_length, "row"))),
+    );
     for (count, how) in [(report.closed, "closed"), (report.extended, "extended")] {
         lines.extend((count > 0).then(|| format!("  {} {how}", counted(count, "statement"))));
     }

@@ -214,6 +214,17 @@ fn every_command_has_examples_in_its_help() {
 }
 
 #[test]
+fn an_import_counts_the_rows_of_no_length() {
+    let folder = Folder::new();
+    folder.write("p.csv", "name,valid_from,valid_to\nal,2020-01-01,2020-01-01\nbo,2020-01-01,\n");
+    for _first_and_repeated in 0..2 {
+        let report = &folder.json(0, "import db p.csv --request-id r")[0];
+        assert_eq!((&report["asserted"], &report["no_length"]), (&json!(1), &json!(1)));
+    }
+    assert!(folder.run(0, "import db p.csv").out.contains("1 row of no length left out"));
+}
+
+#[test]
 fn an_import_reports_the_columns_that_it_names() {
     on_each_backend(|folder| {
         let relations = |command| {

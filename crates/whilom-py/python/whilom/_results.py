@@ -122,6 +122,8 @@ class Report:
     amended: list[Amended] = field(default_factory=list)
     repeats: int = 0
     """How many rows of a file or a load repeat an earlier one."""
+    no_length: int = 0
+    """How many rows of a file or a load were left out because they end when they start."""
     transactions: int = 0
     """After a replay of system time, how many transactions it made. `tx` is the last, and the counts are their sums."""
 

@@ -15,6 +15,7 @@ impl Writing<'_> {
         let has_names = expected.names_columns();
         let mut gathered = Gathered::read(files, options, expected, true, &mut self.call.dictionary, self.call.guard)?;
         self.report.warnings.append(&mut gathered.warnings);
+        self.report.no_length += gathered.no_length as u64;
         self.check_target(false, relation, gathered.names.len()).map_err(|error| gathered.locate(error, &[]))?;
         // Only a declaration lets a stored column mix types. Its other columns take `null`, as they would without one.
         let is_new = self.writer.relation(relation)?.is_none() && !self.rules.defines(relation);
@@ -36,6 +37,7 @@ impl Writing<'_> {
         let mut table;
         (table, self.call.dictionary) = read_records(records, options, &expected)?;
         self.report.warnings.append(&mut table.warnings);
+        self.report.no_length += table.no_length as u64;
         self.check_target(false, relation, table.names.len())?;
         let locate = |error, rows: &[usize]| at_rows(&Vec::from_iter(rows.iter().map(|&row| table.line(row))), error);
         let load = Load::Import { endless: &table.endless, files: &[], distinct: options.distinct };

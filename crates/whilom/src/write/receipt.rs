@@ -33,8 +33,8 @@ pub(crate) fn write(report: &Report, in_full: bool) -> Vec<u8> {
             each(&report.violations, write_violation),
             json!(report.beliefs.map(|beliefs| [beliefs.gained, beliefs.lost])),
         ]);
-        let news = [report.closed, report.extended, report.repeats, report.transactions];
-        let has_news = news != [0; 4];
+        let news = [report.closed, report.extended, report.repeats, report.transactions, report.no_length];
+        let has_news = news != [0; 5];
         fields.extend((has_news || !report.relations.is_empty()).then(|| each(&report.relations, write_relation)));
         let amended = each(&report.amended, |own| json!([own.statement, own.fact, write_validity(&own.valid)]));
         fields.extend(has_news.then(|| json!([news, amended])));
@@ -116,12 +116,14 @@ fn unreadable(transaction: &Transaction) -> Error {
 }
 
 fn read_report(json: &Json, blank: Report) -> Option<Report> {
-    let [closed, extended, repeats, transactions] = [0, 1, 2, 3].map(|at| json[10][0][at].as_u64().unwrap_or(0));
+    let [closed, extended, repeats, transactions, no_length] =
+        [0, 1, 2, 3, 4].map(|at| json[10][0][at].as_u64().unwrap_or(0));
     Some(Report {
         closed,
         extended,
         repeats,
         transactions,
+        no_length,
         amended: list(&json[10][1], |json| {
             Some(Amended { statement: json[0].as_u64()?, fact: text(&json[1])?, valid: read_validity(&json[2])? })
         })?,

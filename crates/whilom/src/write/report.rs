@@ -52,6 +52,9 @@ pub struct Report {
     /// How many rows of a file or a load repeat an earlier one, whether they were kept or not.
     #[serde(skip_serializing_if = "is_default")]
     pub repeats: u64,
+    /// How many rows of a file or a load were left out because they end when they start.
+    #[serde(skip_serializing_if = "is_default")]
+    pub no_length: u64,
     /// What is allowed and is probably a mistake, such as retracting a fact that a rule still derives.
     pub warnings: Vec<Warning>,
     /// The relations that took their columns' names from an imported file or from loaded rows.
@@ -109,6 +112,7 @@ impl Report {
             closed: 0,
             extended: 0,
             repeats: 0,
+            no_length: 0,
             warnings: Vec::new(),
             relations: Vec::new(),
             ended: Vec::new(),
