@@ -96,22 +96,22 @@ fn decimals<'a>(cells: impl Iterator<Item = Cow<'a, Value>>) -> Option<ArrayRef>
 
 /// `None` unless the items of all the lists have one type that Arrow has too.
 fn lists(cells: &[Cow<Value>]) -> Option<ArrayRef> {
-    fn items_of<'a>(cell: &'a Cow<Value>) -> Option<&'a [Value]> {
-        if let Value::List(list) = &**cell { Some(list) } else { None }
+    fn items_of(cell: &Value) -> Option<&[Value]> {
+        if let Value::List(list) = cell { Some(list) } else { None }
     }
     let is_lost = |item: &&Value| match item {
         Value::Time(time) => !time.is_finite(),
         Value::Duration(span) => !span.is_finite(),
         _ => matches!(item, Value::Statement(_) | Value::Node(_)),
     };
-    let items = Vec::from_iter(cells.iter().filter_map(items_of).flatten());
+    let items = Vec::from_iter(cells.iter().filter_map(|cell| items_of(cell)).flatten());
     let each = || items.iter().copied().map(Cow::Borrowed);
     let kind = kind_of(each()).filter(|_| !items.iter().any(is_lost))?;
     let values = typed(Vec::from_iter(each()).into_iter(), kind)?;
 
     // A list of nulls with the same lengths has the offsets.
     let mut shape = LargeListBuilder::new(NullBuilder::new());
-    for items in cells.iter().map(items_of) {
+    for items in cells.iter().map(|cell| items_of(cell)) {
         shape.values().append_nulls(items.map_or(0, <[Value]>::len));
         shape.append(items.is_some());
     }
