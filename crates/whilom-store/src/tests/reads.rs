@@ -59,7 +59,7 @@ fn check_rows(view: &View, read: Selection, mut rows: Vec<Row>, dice: &mut Dice)
         let expected: Vec<_> = rows.iter().filter(|row| is_asked(read, (&columns, &keys), row)).cloned().collect();
         dice.note("probe of the past", view.tx() < view.latest() && !expected.is_empty());
         assert_eq!(decode(&found.unwrap(), &dictionary), expected, "{read:?} by {columns:?}");
-        if read.arity > 0 && own == columns.len() {
+        if read.arity > 0 {
             let key = dice.rng.choice(&rows).map(|(values, _)| vec![key_of(values)]);
             check_seek(view, read, &rows, (&columns, &key.filter(|_| dice.rng.bool()).unwrap_or(keys.clone())), dice);
         }
