@@ -29,6 +29,9 @@ use crate::{Fingerprint, Relation, Tx, View};
 /// Past this many bytes, or a quarter of the memory budget, pending changes are flushed into the tree.
 const MAX_PENDING_BYTES: usize = 256 << 20;
 
+/// An index whose changes come in order is flushed at this many bytes of them, which are enough to pack in parallel.
+const ORDERED_BYTES: usize = 16 << 20;
+
 /// The open transaction. Dropping it keeps nothing.
 ///
 /// Its writes stay in memory until [`Writer::commit`], which hands the backend one batch of blocks. [`Writer::view`]
@@ -233,6 +236,7 @@ impl<'g> Writer<'g> {
 
     fn keep_within_limits(&mut self, rows: usize) -> Result<()> {
         self.guard.check(rows)?;
+        self.pending.flush_ordered(ORDERED_BYTES, &mut self.tree, NodeSizes::DEFAULT, self.guard)?;
         if self.pending.footprint() > MAX_PENDING_BYTES || !self.guard.memory.has_room_for(4 * self.pending.footprint())
         {
             self.flush()?;

@@ -180,8 +180,19 @@ impl Entries {
 
     /// The positions in order of key, and of position among equal keys.
     pub fn order(&self) -> Vec<usize> {
-        if self.slots.is_sorted_by(|a, b| !is_less(self.key_in(b), self.key_in(a))) {
-            return (0..self.len()).collect();
+        self.order_and_distinctness().0
+    }
+
+    /// Whether each key is above the one before.
+    pub(super) fn is_ascending(&self) -> bool {
+        self.slots.is_sorted_by(|a, b| is_less(self.key_in(a), self.key_in(b)))
+    }
+
+    /// [`Entries::order`], and whether finding it showed that no key is there twice.
+    pub(super) fn order_and_distinctness(&self) -> (Vec<usize>, bool) {
+        let is_ascending = self.is_ascending();
+        if is_ascending || self.slots.is_sorted_by(|a, b| !is_less(self.key_in(b), self.key_in(a))) {
+            return ((0..self.len()).collect(), is_ascending);
         }
         let first = self.key(0);
         let common = self.slots.iter().fold(first.len(), |n, slot| shared_prefix(&first[..n], self.key_in(slot)));
@@ -189,10 +200,12 @@ impl Entries {
         let halves = |number: u128| [(number >> 64) as u64, number as u64];
         let mut numbers: Vec<_> = (0..self.len()).map(|at| (halves(abbreviate(&self.key(at)[common..])), at)).collect();
         numbers.sort_unstable_by_key(|&([high, low], _)| u128::from(high) << 64 | u128::from(low));
+        let mut are_distinct = true;
         for tied in numbers.chunk_by_mut(|a, b| a.0 == b.0).filter(|tied| tied.len() > 1) {
             tied.sort_unstable_by_key(|&(_, at)| (self.key(at), at));
+            are_distinct = are_distinct && tied.windows(2).all(|pair| self.key(pair[0].1) != self.key(pair[1].1));
         }
-        numbers.into_iter().map(|(_, at)| at).collect()
+        (numbers.into_iter().map(|(_, at)| at).collect(), are_distinct)
     }
 }
 

@@ -41,6 +41,8 @@ pub struct Changes {
     log: Entries,
     /// The size of all that was ever in `log`.
     bytes: usize,
+    /// Whether `log` was found to be out of order.
+    is_unordered: bool,
 }
 
 /// An entry copied out of [`Changes`].
@@ -70,8 +72,14 @@ impl Changes {
     fn in_order(&self) -> Vec<Entry<'_>> {
         let mut sorted =
             self.sorted.iter().map(|(key, (op, bytes))| Entry { bytes, key_len: key.len() as u32, op: *op }).peekable();
+        let (order, are_distinct) = self.log.order_and_distinctness();
+        let logged = order.into_iter().map(|at| self.log.get(at));
+        // Comparing each key with the last would be a cache miss for each.
+        if are_distinct && self.sorted.is_empty() {
+            return logged.collect();
+        }
         let mut all = Vec::with_capacity(self.sorted.len() + self.log.len());
-        for entry in self.log.order().into_iter().map(|at| self.log.get(at)) {
+        for entry in logged {
             all.extend(std::iter::from_fn(|| sorted.next_if(|earlier| earlier.key() <= entry.key())));
             append(&mut all, entry);
         }
@@ -118,9 +126,42 @@ impl Pending {
             let batch: Vec<_> = ranges.iter().flat_map(Changes::in_order).collect();
             return if batch.is_empty() { Ok(()) } else { tree.apply(&batch, &mut self.freed, sizes, guard) };
         }
-        let batches = parallel::map(guard.threads.get(), ranges.iter().collect(), |changes: &Changes| {
-            guard.check(0).map(|()| changes.in_order())
-        })?;
-        batches.into_iter().try_for_each(|batch| tree.apply(&batch, &mut self.freed, sizes, guard))
+        // One large range for each thread is sorted at a time, and the next ones reuse their memory.
+        let (threads, mut ranges) = (guard.threads.get(), ranges.into_iter().peekable());
+        while ranges.peek().is_some() {
+            let mut some = Vec::<Changes>::new();
+            while some.iter().filter(|changes| changes.bytes >= PARALLEL_BYTES).count() < threads
+                && let Some(changes) = ranges.next()
+            {
+                some.push(changes);
+            }
+            let sort = |at: usize| guard.check(0).map(|()| some[at].in_order());
+            let batches = parallel::map(threads, (0..some.len()).collect(), sort)?;
+            batches.into_iter().try_for_each(|batch| tree.apply(&batch, &mut self.freed, sizes, guard))?;
+        }
+        Ok(())
+    }
+
+    /// Moves into `tree` each range that has `least_bytes` of changes, all made in order of key.
+    ///
+    /// Its later changes will likely follow those, so no leaf is packed twice, and they take the same memory.
+    pub fn flush_ordered(
+        &mut self,
+        least_bytes: usize,
+        tree: &mut Tree,
+        sizes: NodeSizes,
+        guard: &Guard,
+    ) -> Result<()> {
+        for changes in self.ranges.values_mut().map(RefCell::get_mut) {
+            let is_due = changes.bytes >= least_bytes && changes.sorted.is_empty() && !changes.is_unordered;
+            changes.is_unordered |= is_due && !changes.log.is_ascending();
+            if is_due && !changes.is_unordered && !changes.log.is_empty() {
+                tree.apply(&changes.log.list(), &mut self.freed, sizes, guard)?;
+                self.footprint -= changes.log.footprint();
+                self.flushed_bytes += std::mem::take(&mut changes.bytes) / 2;
+                changes.log.clear();
+            }
+        }
+        Ok(())
     }
 }

@@ -105,6 +105,24 @@ fn agrees_with_a_map_and_leaks_no_block() {
 }
 
 #[test]
+fn changes_in_order_may_be_flushed_early() {
+    let (mut rng, mut model, mut pending, mut early) = (Rng::with_seed(1), Model::new(), Pending::default(), [0; 2]);
+    let mut tree = Tree::new(Memory::new(Vec::new()).read().unwrap(), Arc::default(), Root::default());
+    for _ in 0..400 {
+        for _ in 0..rng.usize(1..4) {
+            change(&mut pending, &mut model, 0.3, &mut rng);
+        }
+        pending.flush_ordered(1, &mut tree, NodeSizes::TINY, &Guard::default()).unwrap();
+        early[usize::from(pending.footprint() == 0)] += 1;
+        if rng.u8(..3) == 0 {
+            check(&tree, &pending, &model, &mut rng);
+            pending.flush(&mut tree, NodeSizes::TINY, &Guard::default()).unwrap();
+        }
+    }
+    assert!(early.iter().all(|&count| count > 50), "{early:?}");
+}
+
+#[test]
 fn the_decoder_survives_any_changed_byte() {
     let (mut rng, mut entries) = (Rng::with_seed(1), Entries::default());
     (0..50).for_each(|_| entries.push(Op::Put, |out| out.bytes(&random_key(&mut rng)), |out| out.bytes(b"value")));
