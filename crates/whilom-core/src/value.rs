@@ -112,6 +112,22 @@ impl Value {
         }
     }
 
+    /// Whether it is a whole number that may be a count, an id or a hash, which rounding would make wrong with no sign
+    /// of it. A float such as `1e300` is whole, but is none of those.
+    #[inline]
+    pub(crate) fn is_count(&self) -> bool {
+        matches!(self, Self::Int(_)) || matches!(self, Self::Decimal(decimal) if decimal.exponent() >= 0)
+    }
+
+    /// The number as an integer, if it is shown as one. That is so of a whole float under 10^21, as it may be an id.
+    #[inline]
+    pub fn as_integer(&self) -> Option<i128> {
+        match self {
+            Self::Float(float) if !(EXACT_INTEGERS..1e21).contains(&float.abs()) => None,
+            _ => self.as_decimal()?.scaled_to(0),
+        }
+    }
+
     /// Whether it is `null`.
     #[inline]
     pub fn is_null(&self) -> bool {
@@ -231,7 +247,7 @@ impl fmt::Display for Value {
         match self {
             Self::Int(int) => write!(f, "{int}"),
             Self::Float(float) => match Decimal::from_f64(*float) {
-                Some(decimal) => decimal.write(f, 16),
+                Some(decimal) => decimal.write(f, 21),
                 None => write!(f, "{float}"),
             },
             Self::Decimal(decimal) => write!(f, "{decimal}"),
@@ -329,9 +345,9 @@ impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let json = match *self {
             Self::Int(int) => ValueJson::Int(int),
-            Self::Float(float) => ValueJson::Float(float),
-            Self::Decimal(decimal) => {
-                return RawValue::from_string(decimal.to_string()).map_err(S::Error::custom)?.serialize(serializer);
+            Self::Float(float) if self.as_integer().is_none() => ValueJson::Float(float),
+            Self::Float(_) | Self::Decimal(_) => {
+                return RawValue::from_string(self.to_string()).map_err(S::Error::custom)?.serialize(serializer);
             }
             Self::List(ref list) => ValueJson::List(list),
             Self::Null => ValueJson::Null,

@@ -109,7 +109,9 @@ impl Relation {
 
     fn wrong_type(&self, position: usize, expected: Type, found: Type) -> Error {
         let (name, column) = (&self.name, self.column_name(position));
-        let message = if self.declared {
+        let message = if **name == *crate::MEMBER && found == Type::List {
+            "the relation `member` hides the built-in of that name: `alter relation member rename to NAME.` brings it back".into()
+        } else if self.declared {
             format!("`{name}` declares `{column}` a {expected}, and this is a {found}: give it a {expected}")
         } else {
             let mut widened = self.clone();

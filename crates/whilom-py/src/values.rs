@@ -146,6 +146,7 @@ impl<'py> IntoPyObject<'py> for Cell<'_> {
 pub fn object<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>> {
     match *value {
         Value::Int(int) => int.into_bound_py_any(py),
+        Value::Float(_) | Value::Decimal(_) if let Some(whole) = value.as_integer() => whole.into_bound_py_any(py),
         Value::Float(float) => float.into_bound_py_any(py),
         Value::String(ref text) => text.into_bound_py_any(py),
         Value::Bool(flag) => flag.into_bound_py_any(py),
@@ -155,10 +156,7 @@ pub fn object<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>
             library(py)?.timedelta.bind(py).call1((days, rest / 1000, rest % 1000 * 1000))
         }
         Value::Duration(duration) => wrapped(py, value, duration.0),
-        Value::Decimal(decimal) => match decimal.scaled_to(0) {
-            Some(whole) => whole.into_bound_py_any(py),
-            None => library(py)?.decimal.bind(py).call1((decimal.to_string(),)),
-        },
+        Value::Decimal(decimal) => library(py)?.decimal.bind(py).call1((decimal.to_string(),)),
         Value::List(ref list) => {
             PyList::new(py, list.iter().map(|item| Cell(Cow::Borrowed(item))))?.into_bound_py_any(py)
         }

@@ -55,13 +55,12 @@ impl Store {
 
     /// Does what the file is due. The store can be read either way, and a reader may lack the right to write.
     fn settle(&self, upgrade: Option<Upgrade>) -> Result<()> {
-        if let Some(upgrade) = upgrade
-            && Head::of_format_1(&Head::block(&*self.kv().read()?)?)?.is_some()
-            && self.upgrade(upgrade, OPEN_WAIT, &Guard::default()).is_err()
-        {
+        let old = upgrade.map(|_| Head::of_format_1(&Head::block(&*self.kv().read()?)?)).transpose()?.flatten();
+        // A read leaves the file as it is, so that the release which wrote it can still open it.
+        if let Some(upgrade) = upgrade.filter(|_| old.is_some()) {
             self.deferred().get_or_init(|| Deferred::new(upgrade));
         }
-        if self.snapshot()?.needs_wipe() {
+        if old.map_or_else(|| self.snapshot().map(|view| view.needs_wipe()), |head| Ok(head.needs_wipe))? {
             drop(self.finish_erasure(OPEN_WAIT));
         }
         Ok(())

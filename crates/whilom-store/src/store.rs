@@ -24,7 +24,7 @@ struct Shared {
     cache: Arc<Cache>,
     /// The bytes of the last head that was read. Snapshots with the same head share one [`Latest`].
     latest: Mutex<Option<(Vec<u8>, Arc<Latest>)>>,
-    /// Set if the file had format 1 when it was opened, and could not be upgraded then.
+    /// Set if the file had format 1 when it was opened.
     #[cfg(feature = "files")]
     deferred: std::sync::OnceLock<crate::upgrade::Deferred>,
 }

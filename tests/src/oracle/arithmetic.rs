@@ -148,6 +148,9 @@ fn temporal(name: &str, a: &Value, b: &Value) -> Computed {
         ("+" | "-", &Time(a), &Duration(b)) | ("+", &Duration(b), &Time(a)) => sum(a, b).map(Time),
         ("-", &Time(a), &Time(b)) | ("+" | "-", &Duration(a), &Duration(b)) => sum(a, b).map(Duration),
         ("/", Duration(_), Num(Whole(0)) | Duration(0)) => Err(Faults::ARITHMETIC),
+        ("*" | "/", &Duration(a), Num(b)) if b.is_rounded() => {
+            nearby(if name == "*" { a as f64 * b.to_float() } else { a as f64 / b.to_float() }).map(Duration)
+        }
         ("*" | "/", &Duration(a), Num(b)) => {
             let exact =
                 if name == "*" { Whole(a).fraction() * b.fraction() } else { Whole(a).fraction() / b.fraction() };
@@ -215,6 +218,9 @@ pub fn aggregate(name: &str, values: &[&Value]) -> Computed<Option<Value>> {
     let present = Vec::from_iter(values.iter().copied().filter(|value| **value != Null));
     match (name, &present[..]) {
         ("count", _) => whole(values.len() as i128).map(Some),
+        ("sum", _) if present.iter().all(|value| matches!(value, Num(own) if own.is_count())) => {
+            number(Number::exact(&sum(&present)?)).map(Some)
+        }
         ("sum", _) => number(Number::nearest(&sum(&present)?)).map(Some),
         (_, []) => Ok(None),
         ("mean", _) => {

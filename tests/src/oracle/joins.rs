@@ -23,6 +23,18 @@ fn ways(formula: &Formula) -> Vec<Vec<&Atom>> {
     }
 }
 
+/// An atom's variables, less those that only a `coalesce` has.
+fn read(atom: &Atom) -> Vec<Var> {
+    fn of(expr: &Expr) -> Vec<Var> {
+        match expr {
+            Expr::Apply(name, _) if name == "coalesce" => Vec::new(),
+            Expr::Apply(_, arguments) => arguments.iter().flat_map(of).collect(),
+            other => other.vars(),
+        }
+    }
+    atom.expressions().flat_map(of).collect()
+}
+
 fn filtered(formula: &Formula, scopes: &[&Scope]) -> Formula {
     match formula {
         Formula::Atom(atom) => {
@@ -31,10 +43,10 @@ fn filtered(formula: &Formula, scopes: &[&Scope]) -> Formula {
                 let (_, all) =
                     scopes.iter().find(|(own, _)| own.contains(var)).expect("an atom's variable has a scope");
                 let mut with_it = all.iter().filter(|way| way.iter().any(is_own));
-                with_it.all(|way| way.iter().any(|other| !is_own(other) && other.vars().contains(var)))
+                with_it.all(|way| way.iter().any(|other| !is_own(other) && read(other).contains(var)))
             };
             let filter = |var| Formula::Test("!=".into(), vec![Expr::Var(var), Expr::Const(Value::Null)]);
-            let filters = Vec::from_iter(atom.vars().into_iter().filter(is_shared).map(filter));
+            let filters = Vec::from_iter(read(atom).into_iter().filter(is_shared).map(filter));
             if filters.is_empty() { formula.clone() } else { Formula::And([vec![formula.clone()], filters].concat()) }
         }
         Formula::Not(inner) => {

@@ -85,6 +85,12 @@ impl Number {
         self.fraction().to_f64().expect("a number lies in the range of floats")
     }
 
+    /// Whether it is a float's shortest decimal, of over 15 digits, and no 64-bit integer.
+    pub fn is_rounded(&self) -> bool {
+        let is_long = matches!(self, Self::Other(fraction) if digits(fraction).is_some_and(|(all, _)| all.len() > 15));
+        is_long && Self::of_float(self.to_float()).as_ref() == Some(self)
+    }
+
     /// Whether it is a whole number, other than one beyond 64 bits that is a float's shortest decimal.
     pub fn is_count(&self) -> bool {
         matches!(self, Self::Whole(_))

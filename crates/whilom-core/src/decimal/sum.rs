@@ -14,10 +14,12 @@ pub struct ExactSum {
     exponent: i32,
     /// The terms that did not fit there.
     rest: Option<BigDecimal>,
+    /// How many terms are no counts. A sum of counts is never rounded.
+    measures: i64,
 }
 
 impl ExactSum {
-    /// Adds a number so many times. Any other value adds nothing.
+    /// Adds a number so many times.
     #[inline]
     pub fn add(&mut self, number: &Value, times: i64) {
         let (coefficient, exponent) = match *number {
@@ -25,6 +27,7 @@ impl ExactSum {
             Value::Float(float) if let Some(count) = millionths(float) => (count.into(), -6),
             _ => number.as_decimal().map_or((0, 0), |number| (number.coefficient, number.exponent())),
         };
+        self.measures += if number.is_count() { 0 } else { times };
         let least = exponent.min(self.exponent);
         let terms = scaled(self.coefficient, self.exponent - least).zip(scaled(coefficient, exponent - least));
         match terms.and_then(|(so_far, term)| so_far.checked_add(term.checked_mul(times.into())?)) {
@@ -33,13 +36,14 @@ impl ExactSum {
         }
     }
 
-    /// The sum, unless it is too large for a number.
+    /// The sum, unless it is too large for a number, or is whole and has too many digits.
     #[inline]
     pub fn total(&self) -> Option<Value> {
         if let (Ok(int), 0, None) = (i64::try_from(self.coefficient), self.exponent, &self.rest) {
             return Some(Value::Int(int));
         }
-        self.narrow().or_else(|| Some(rounded(&self.wide())?.number)).map(Value::from)
+        let nearest = || Some(rounded(&self.wide()).filter(|sum| sum.is_exact || self.measures > 0)?.number);
+        self.narrow().or_else(nearest).map(Value::from)
     }
 
     /// The sum over `count`, which is not 0, as `/` gives it.

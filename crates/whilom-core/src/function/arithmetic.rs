@@ -27,6 +27,7 @@ pub(super) fn multiply(a: &Value, b: &Value) -> Outcome {
         (Value::Duration(length), factor) | (factor, Value::Duration(length)) => match factor {
             _ if !length.is_finite() => scale_infinite(*length, decimal(factor)?),
             Value::Int(factor) => duration(i128::from(length.0) * i128::from(*factor)),
+            Value::Float(float) if is_rounded(factor) => duration((length.0 as f64 * float).floor() as i128),
             _ => floored_duration(decimal(factor)?.multiply(length.0.into()).map(|product| product.number)),
         }
         .map(Value::Duration),
@@ -34,20 +35,18 @@ pub(super) fn multiply(a: &Value, b: &Value) -> Outcome {
     }
 }
 
-/// A result with too many digits is rounded, unless it comes from counting: a rounded id or hash would be wrong with
-/// no sign of it. A float such as `1e300` is whole, but is no count.
+/// A result with too many digits is rounded, unless it comes from counting.
 #[inline]
 fn exactly(a: &Value, b: &Value, operation: impl Fn(Decimal, Decimal) -> Option<Rounded>) -> Outcome {
     let Rounded { number, is_exact } = operation(decimal(a)?, decimal(b)?).ok_or(Fault::NotFinite)?;
 
-    if !is_exact && is_count(a) && is_count(b) { Err(Fault::TooManyDigits) } else { Ok(number.into()) }
+    if !is_exact && a.is_count() && b.is_count() { Err(Fault::TooManyDigits) } else { Ok(number.into()) }
 }
 
-fn is_count(value: &Value) -> bool {
-    match value {
-        Value::Decimal(decimal) => decimal.exponent() >= 0,
-        other => matches!(other, Value::Int(_)),
-    }
+/// Whether a float has all its digits, as the nearest one to a quotient has. Taken exactly and then floored,
+/// `30d * (1 / 3)` would fall a millisecond short.
+fn is_rounded(float: &Value) -> bool {
+    float.as_decimal().is_some_and(|number| number.magnitude() - number.exponent() >= 15)
 }
 
 pub(super) fn divide(a: &Value, b: &Value) -> Outcome {
@@ -65,6 +64,7 @@ pub(super) fn divide(a: &Value, b: &Value) -> Outcome {
         (Value::Duration(length), divisor) => match divisor {
             _ if !length.is_finite() => scale_infinite(*length, decimal(divisor)?),
             Value::Int(divisor) => duration(floored(length.0, *divisor)?.0),
+            Value::Float(float) if is_rounded(divisor) => duration((length.0 as f64 / float).floor() as i128),
             _ => floored_duration(Decimal::from(length.0).divide_floored(decimal(divisor)?).0),
         }
         .map(Value::Duration),
@@ -125,7 +125,7 @@ pub(super) fn pow(base: &Value, exponent: &Value) -> Outcome {
         (Value::Int(base), Value::Int(exponent @ 0..64)) if let Some(power) = base.checked_pow(*exponent as u32) => {
             Ok(Value::Int(power))
         }
-        (_, Value::Int(exponent @ 0..)) if is_count(base) => {
+        (_, Value::Int(exponent @ 0..)) if base.is_count() => {
             let power = u32::try_from(*exponent).ok().and_then(|exponent| base.as_decimal()?.exact_pow(exponent));
             power.map(Value::from).ok_or(Fault::TooManyDigits)
         }

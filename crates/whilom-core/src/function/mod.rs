@@ -249,9 +249,10 @@ impl Function {
             Fault::Overflow => {
                 (ErrorCode::Arithmetic, "overflows the 64 bits of a duration: guard it with a comparison")
             }
-            Fault::TooManyDigits => {
-                (ErrorCode::Arithmetic, "overflows the 38 digits of a number: guard it with a comparison")
-            }
+            Fault::TooManyDigits => (
+                ErrorCode::Arithmetic,
+                "overflows the 38 digits of a whole number: guard it, or scale it down, as in `X / 1e9`",
+            ),
             Fault::ListTooLarge => (ErrorCode::Limit, "passes 16 MiB or 64 levels, the limits for one list"),
             Fault::DivisionByZero => (ErrorCode::Arithmetic, "is a division by zero: guard it, as in `Y != 0`"),
             Fault::NotFinite => (ErrorCode::Arithmetic, "has no finite result: guard it with a comparison"),

@@ -58,6 +58,8 @@ pub fn tag_long_numbers<'t>(text: &'t [u8], tag: &str) -> Cow<'t, [u8]> {
 /// What is no number is left for the parser to refuse.
 fn is_rounded(number: &str) -> bool {
     match serde_json::from_str::<serde_json::Number>(number) {
+        // A float may spell a long integer, but would not print as one.
+        Ok(read) if read.is_f64() && !number.contains(['.', 'e', 'E']) => true,
         Ok(read) if read.is_f64() => {
             read.as_f64().and_then(Value::number) != number.parse::<Decimal>().ok().map(Value::from)
         }

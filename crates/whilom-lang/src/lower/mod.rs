@@ -79,7 +79,7 @@ impl<'a> Lowering<'a> {
         }
         let (has_read_member, has_relation, parsed) =
             (parser.has_read_member, lowering.has_member_relation, lowering.parsed);
-        match has_read_member.then(|| Text { is_member_a_relation: true, ..text }) {
+        match has_read_member.then_some(Text { is_member_a_relation: true, ..text }) {
             Some(otherwise) if has_relation => Self::read(otherwise, guard),
             with_member_relation => Ok(Parsed { with_member_relation, ..parsed }),
         }

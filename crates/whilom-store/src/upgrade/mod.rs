@@ -1,7 +1,7 @@
 //! Upgrading a store of format 1, by replaying its history into a new tree.
 //!
 //! One commit puts that tree in the place of the old one, so a kill leaves one or the other, and open snapshots keep what
-//! they have. While that commit cannot be made, reads use a copy of the new tree in memory.
+//! they have. Until a writer makes that commit, reads use a copy of the new tree in memory.
 
 mod format_1;
 

@@ -45,7 +45,7 @@ impl Database {
         Store::create(path.as_ref(), backend.into()).map(Self::new)
     }
 
-    /// Opens a store of either backend, and never creates one. One of format 1 is upgraded.
+    /// Opens a store of either backend, and never creates one. One of format 1 is upgraded by its first write.
     #[cfg(not(target_family = "wasm"))]
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Store::open_with(path.as_ref(), UPGRADE).map(Self::new)

@@ -85,7 +85,10 @@ impl Writing<'_> {
         let written = match self.reload_for(options, rows.spans.is_some()).map_err(|error| locate(error, &[]))? {
             Some(reload) => self.writer.reload(relation, rows, &self.call.dictionary, load, reload),
             None if options.replays() => self.plan_history(relation, rows, periods, load).map(|()| Loaded::default()),
-            None => self.writer.assert_rows(relation, rows, &self.call.dictionary, load),
+            None => {
+                let as_stored = self.as_already_stored(relation, rows)?;
+                self.writer.assert_rows(relation, as_stored.as_ref().unwrap_or(rows), &self.call.dictionary, load)
+            }
         };
         self.count(written.map_err(|failure| locate(failure.error, &failure.rows))?);
         Ok(())

@@ -2,6 +2,7 @@
 
 pub(crate) mod constraints;
 mod derived;
+mod empty_cells;
 pub(crate) mod execute;
 mod load;
 mod programs;

@@ -91,8 +91,13 @@ pub fn open(path: &Path) {
     let db = Database::open(path).unwrap();
     let verified = db.verify(&Options::new()).unwrap();
     say(format_args!("{} {}", verified.tx, db.query("manager(zoe, M)").unwrap().len()));
-    if std::io::stdin().read_line(&mut String::new()).unwrap() > 0 {
-        say(db.execute("manager(dan, erin).").map_or_else(|error| format!("{:?}", error.code), |_| "wrote".into()));
+    let mut order = String::new();
+    if std::io::stdin().read_line(&mut order).unwrap() > 0 {
+        // A dry run upgrades the file, and adds nothing to its history.
+        let options = if order == "upgrade\n" { Options::new().dry_run() } else { Options::new() };
+        say(db
+            .execute_with("manager(dan, erin).", &options)
+            .map_or_else(|error| format!("{:?}", error.code), |_| "wrote".into()));
     }
 }
 
@@ -147,6 +152,16 @@ fn a_store_of_format_1_is_read_from_read_only_media() {
 }
 
 #[test]
+fn reading_and_copying_leave_a_store_in_format_1() {
+    on_fixtures(|path| {
+        let (db, copy) = (Database::open(path).unwrap(), path.with_file_name("copy"));
+        db.backup(&copy, None, &Options::new()).unwrap();
+        assert!(dump_of(&db) == dump_of(&Database::open(&copy).unwrap()) && db.verify(&Options::new()).is_ok());
+        assert!(!is_upgraded(path) && is_upgraded(&copy));
+    });
+}
+
+#[test]
 fn a_store_of_format_1_that_another_writer_holds_is_read_and_later_upgraded() {
     on_fixtures(|path| {
         let (_, other) = whilom_tree::file::open(path).unwrap();
@@ -184,7 +199,8 @@ fn a_killed_upgrade_leaves_one_format_or_the_other() {
             let path = original.with_file_name(name);
             std::fs::copy(original, &path).unwrap();
             let mut process = Process::start(&path, "open");
-            process.hear();
+            assert_eq!([process.hear(), process.hear()], ["ready", "11 1"]);
+            process.child.stdin.as_mut().unwrap().write_all(b"upgrade\n").unwrap();
             (process, path, Instant::now())
         };
         let (mut whole, path, started) = start("whole");

@@ -1,7 +1,9 @@
 //! Finds the variables that join atoms, since those never take `null`.
 
+use whilom_core::Function;
+
 use super::variables::{grow, has, set};
-use crate::checked::{Body, Formula, Literal, Var};
+use crate::checked::{AtomTime, Body, Expr, Formula, Literal, Var};
 
 /// Gives each atom its `joined` variables: those that another atom has too, whenever both hold.
 ///
@@ -36,7 +38,12 @@ fn mark(body: &mut Body, outside: &[Var]) {
 fn read_by(literal: &Literal) -> Vec<Var> {
     let of_body = |body: &Body| set(body.iter().flat_map(read_by));
     match &literal.formula {
-        Formula::Atom(_) => literal.shares.clone(),
+        Formula::Atom(atom) => {
+            let ends = if let AtomTime::Episode(from, to) = atom.time { [from, to] } else { [None; 2] };
+            let mut vars = Vec::from_iter(ends.into_iter().flatten());
+            literal.formula.expressions().for_each(|argument| outside_coalesce(argument, &mut vars));
+            set(vars)
+        }
         Formula::Not(_) => Vec::new(),
         Formula::Any(branches) => {
             let common = |mut all: Vec<Var>, own: Vec<Var>| {
@@ -49,5 +56,14 @@ fn read_by(literal: &Literal) -> Vec<Var> {
             grow(&mut all, of_body(body));
             all
         }),
+    }
+}
+
+/// `q(coalesce(X, 0))` is written for the very rows in which `X` is `null`, so there `X` joins nothing itself.
+fn outside_coalesce(expr: &Expr, vars: &mut Vec<Var>) {
+    match expr {
+        Expr::Apply(Function::Coalesce, _) => {}
+        Expr::Apply(_, arguments) => arguments.iter().for_each(|argument| outside_coalesce(argument, vars)),
+        leaf => vars.extend(leaf.as_var()),
     }
 }

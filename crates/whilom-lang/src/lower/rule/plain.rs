@@ -3,11 +3,12 @@
 use whilom_core::ErrorCode;
 
 use super::RuleBuilder;
+use super::body::Blank;
 use super::variables::variables_in;
 use crate::checked::Expr;
 use crate::diagnostics::excerpt;
 use crate::span::Span;
-use crate::syntax::{Suffix, Term, TermKind};
+use crate::syntax::{Suffix, Term};
 use crate::{Match, Timing};
 
 impl RuleBuilder<'_> {
@@ -23,7 +24,7 @@ impl RuleBuilder<'_> {
     }
 
     pub fn matches(&mut self, terms: &[Term<'_>]) -> Vec<Match> {
-        let expr = |term: &Term<'_>| (!matches!(term.kind, TermKind::Anonymous)).then(|| self.expr(term));
+        let expr = |term: &Term<'_>| Some(self.pattern(term, Blank::Projected)).filter(|expr| *expr != Expr::Any);
         let exprs: Vec<_> = terms.iter().map(expr).collect();
         let column = |(position, term): (usize, &Term<'_>)| match &exprs[position] {
             None => Match::Any,
@@ -39,8 +40,12 @@ impl RuleBuilder<'_> {
                 exprs[..position].iter().position(|other| other == same).map_or(Match::Any, Match::SameAs)
             }
             Some(expr) => {
-                if !variables_in([expr]).is_empty() {
-                    let message = "a pattern cannot compute with a variable, or have one in a list: write `retract head :- Body.`";
+                if expr.is_pattern() {
+                    let message = "a list is matched whole here: to take one apart, give `retract` a body, as in \
+               `retract p(L) :- p(L), L = [1, _].`";
+                    self.error(ErrorCode::Unsafe, term.span, message);
+                } else if !variables_in([expr]).is_empty() {
+                    let message = "a pattern cannot compute with a variable: write `retract head :- Body.`";
                     self.error(ErrorCode::Unsafe, term.span, message);
                 }
                 Match::Value(expr.clone())

@@ -191,7 +191,11 @@ impl Kv for Sqlite {
     }
 
     fn try_write(&self) -> Result<Option<Box<dyn KvWrite>>> {
-        let lease = self.checked_pool()?.lease()?;
+        let pool = self.checked_pool()?;
+        if !pool.vfs.files.store.is_writable {
+            return Err(unusable("it is read-only: get the right to write it, or write to a backup of it"));
+        }
+        let lease = pool.lease()?;
         let begun = lease.with(|connection| {
             if lease.pool.writers.fetch_add(1, Ordering::Relaxed).is_multiple_of(WRITERS_PER_CHECKPOINT) {
                 checkpoint(connection, "PASSIVE")?;
