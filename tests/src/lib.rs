@@ -6,7 +6,7 @@ mod oracle;
 mod proofs;
 mod reloads;
 
-pub use compare::{Case, Mode, Place, Tally, View, seeds, verify};
+pub use compare::{Case, Mode, Place, Tally, View, seeds, verify, verify_rewrites};
 pub use proofs::{verify_proofs, verify_proofs_of};
 pub use reloads::verify_reloads;
 

@@ -178,3 +178,44 @@ fn diffs_and_histories_cost_what_can_affect_them() -> Result<()> {
     assert!(rows < 4 * FEW, "the history handled {rows} rows");
     Ok(())
 }
+
+#[test]
+fn alterations_and_corrections_read_as_the_oracles_ledger() {
+    const HISTORIES: u64 = 14;
+    let tally = whilom_tests::verify_rewrites(seeds(HISTORIES));
+    println!("{tally:?}");
+    if seeds(HISTORIES).count() as u64 >= HISTORIES {
+        tally.assert_seen(
+            "add with a value | add with null | drop column | rows differ only in a dropped column | rename \
+             | drop relation | name used again | replace | replaced by an equal | replaced by a further copy | merge \
+             | inside a list | united | united under a key | united in a chain | copies kept | citation follows \
+             | refused as ambiguous | refused as type | refused as input | row removed | belief | erased",
+        );
+    }
+}
+
+#[test]
+fn what_an_alteration_did_is_told() -> Result<()> {
+    let db = Database::memory();
+    db.execute("emp(ann). emp(bo).")?;
+    db.execute("alter relation emp add grade = 1. replace #2 with emp(bob, 2).")?;
+    db.execute("alter relation emp rename to staff.")?;
+    let changes = |tx| db.changes(&Options::new().as_of(tx)).map(|changes| whilom::output::to_json(&changes));
+    let (added, renamed) = (changes(2)?, changes(3)?);
+    assert_eq!((&added["total"], &added["rewritten"]), (&2.into(), &3.into()));
+    assert_eq!(
+        added["statements"][1]["was"].to_string() + &added["statements"][1]["values"].to_string(),
+        r#"["bo"]["bob",2]"#
+    );
+    assert_eq!(added["declarations"][0]["after"]["columns"][1]["name"], "grade");
+    assert_eq!(renamed["relations"].to_string(), r#"[{"name":"emp","statements":2},{"name":"staff","statements":2}]"#);
+    assert!(renamed["declarations"][0]["after"].is_null() && renamed["declarations"][1]["before"].is_null());
+
+    let told = |warnings: &[whilom::Warning]| Vec::from_iter(warnings.iter().map(|own| own.message[..27].to_owned()));
+    let both = ["transaction 2 takes `emp` f", "transaction 3 drops or rena"];
+    assert_eq!(told(&db.history("emp(N, G)")?.answer.warnings), both);
+    assert_eq!(told(&db.diff("staff(N, G)", 2)?.warnings), ["transaction 3 renames `emp`"]);
+    assert_eq!(told(&db.diff("staff(N, G)", 3)?.warnings), [""; 0]);
+    assert_eq!(told(&db.watch("emp(N)", 1)?.poll()?.unwrap().warnings), both[..1]);
+    Ok(())
+}

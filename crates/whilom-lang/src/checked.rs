@@ -254,6 +254,21 @@ impl Rule {
         Self { heads: heads.map(|head| Head { relation: name.clone(), ..head.clone() }).collect(), ..self.clone() }
     }
 
+    /// The rule with `name` in the place of `relation`, in its heads and in its body.
+    pub fn renaming(&self, relation: &str, name: &Name) -> Self {
+        let mut rule = self.clone();
+        let mut names = Vec::from_iter(rule.heads.iter_mut().map(|head| &mut head.relation));
+        let mut pending = Vec::from_iter(&mut rule.body);
+        while let Some(literal) = pending.pop() {
+            match &mut literal.formula {
+                Formula::Atom(atom) => names.push(&mut atom.relation),
+                formula => pending.extend(formula.bodies_mut().flatten()),
+            }
+        }
+        names.into_iter().filter(|own| ***own == *relation).for_each(|own| *own = name.clone());
+        rule
+    }
+
     /// The rule with the parameters `#0`, `#1`… for the constants that the outermost atoms of its body match.
     pub fn with_parameters_for_constants(&self) -> Self {
         let mut rule = self.clone();
@@ -279,16 +294,21 @@ impl Rule {
 
     /// Whether it reads `now` or a parameter.
     pub fn depends_on_the_call(&self) -> bool {
+        self.has_leaf(|leaf| matches!(leaf, Expr::Now | Expr::Param(_)))
+    }
+
+    /// Whether any of its variables, constants, parameters and `now`s passes a test.
+    pub fn has_leaf(&self, test: impl Fn(&Expr) -> bool) -> bool {
         let heads = self.heads.iter().flat_map(|head| head.arguments.iter().chain(head.time.expressions()));
-        let (mut expressions, mut pending, mut depends) = (Vec::from_iter(heads), Vec::from_iter(&self.body), false);
+        let (mut expressions, mut pending, mut passes) = (Vec::from_iter(heads), Vec::from_iter(&self.body), false);
         while let Some(Literal { formula, .. }) = pending.pop() {
             expressions.extend(formula.expressions());
             pending.extend(formula.bodies().flatten());
         }
         for expression in expressions {
-            expression.for_each_leaf(&mut |leaf| depends |= matches!(leaf, Expr::Now | Expr::Param(_)));
+            expression.for_each_leaf(&mut |leaf| passes |= test(leaf));
         }
-        depends
+        passes
     }
 }
 

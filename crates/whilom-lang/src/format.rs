@@ -10,12 +10,13 @@ use crate::lexer::{Kind, Lexer, Token};
 use crate::names;
 use crate::parser::{Parser, TextKind};
 use crate::span::Span;
+use crate::syntax::Statement;
 
 /// A statement that is wider than this has each part of its body on a line of its own.
 const WIDTH: usize = 100;
 const INDENT: &str = "  ";
 /// Words after which a `(` or `-` may start an expression, though each may also be a name.
-const BEFORE_TERMS: [&str; 9] = ["from", "to", "at", "div", "mod", "sum", "min", "max", "mean"];
+const BEFORE_TERMS: [&str; 11] = ["from", "to", "at", "div", "mod", "sum", "min", "max", "mean", "merge", "into"];
 
 /// The text in the standard layout, with its comments; or its syntax errors.
 pub fn format(source: Arc<SourceText>) -> Result<String> {
@@ -25,7 +26,7 @@ pub fn format(source: Arc<SourceText>) -> Result<String> {
     let mut diagnostics = Diagnostics::default();
     while let Some(statement) = parser.next_statement().filter(|_| !diagnostics.is_full()) {
         match statement {
-            Ok(_) => printer.statement(parser.span(), parser.opens_program()),
+            Ok(read) => printer.statement(parser.span(), parser.opens_program(), matches!(read, Statement::Merge(..))),
             Err(error) => diagnostics.push(error),
         }
     }
@@ -108,10 +109,10 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn statement(&mut self, span: Span, opens_program: bool) {
+    fn statement(&mut self, span: Span, opens_program: bool, is_merge: bool) {
         self.comments_before(span);
         let tokens: Vec<_> = std::iter::from_fn(|| self.token_before(span.end)).collect();
-        let pieces = self.pieces(&tokens);
+        let pieces = self.pieces(&tokens, is_merge);
         let closes_program = tokens[0].kind == Kind::CloseBrace;
         self.level -= usize::from(closes_program && self.level > 0);
         let width: usize =
@@ -133,7 +134,7 @@ impl<'a> Printer<'a> {
         self.level += usize::from(opens_program);
     }
 
-    fn pieces(&self, tokens: &[Token]) -> Vec<Piece> {
+    fn pieces(&self, tokens: &[Token], is_merge: bool) -> Vec<Piece> {
         let mut pieces = Vec::with_capacity(tokens.len());
         let (mut previous, mut before_previous): (Option<Token>, Option<Token>) = (None, None);
         let (mut depth, mut in_body) = (0_usize, false);
@@ -151,7 +152,7 @@ impl<'a> Printer<'a> {
             let has_space = match token.kind {
                 _ if tokens[position - 1].kind == Kind::Comment => true,
                 Kind::Colon => in_body && !is_declaration,
-                _ => self.has_space(before_previous, left, token),
+                _ => self.has_space(before_previous, left, token, is_merge),
             };
             pieces.push(Piece { token, has_space, may_break });
             match token.kind {
@@ -164,7 +165,7 @@ impl<'a> Printer<'a> {
         pieces
     }
 
-    fn has_space(&self, before: Option<Token>, left: Token, right: Token) -> bool {
+    fn has_space(&self, before: Option<Token>, left: Token, right: Token, is_merge: bool) -> bool {
         let was_spaced = left.span.end != right.span.start;
         let may_be_keyword = |token: Token| token.kind == Kind::Word && BEFORE_TERMS.contains(&self.text(token));
         match (left.kind, right.kind) {
@@ -172,6 +173,7 @@ impl<'a> Printer<'a> {
             (Kind::OpenParen | Kind::OpenBracket, _) => false,
             (Kind::Word, Kind::OpenBracket) => self.text(left) == "not" || !names::is_operator(self.text(left)),
             (Kind::Not, _) => self.text(left) != "!",
+            (Kind::Word, Kind::OpenParen) if matches!(self.text(left), "merge" | "into") => is_merge,
             (Kind::Word, Kind::OpenParen) if may_be_keyword(left) => was_spaced,
             (Kind::Word | Kind::Variable, Kind::OpenParen) => names::is_operator(self.text(left)),
             (Kind::Minus, _) => match before {

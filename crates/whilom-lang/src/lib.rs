@@ -59,5 +59,5 @@ pub use read::{
 pub use render::{render_error, render_warning};
 pub use rule_set::RuleSet;
 pub use schema::{Column, Relation, Schema};
-pub use script::{Assertion, Derivation, DerivedHead, Match, Pattern, Script, Write};
+pub use script::{Alteration, Assertion, Derivation, DerivedHead, Match, Pattern, Script, Write};
 pub use upgrade::upgrade_program;

@@ -11,8 +11,19 @@ use crate::schema::Relation;
 pub const MEMBER: &str = "member";
 
 pub(crate) const PREFIX_OPERATORS: [&str; 6] = ["not", "ever", "past", "future", "always_past", "always_future"];
-pub(crate) const STATEMENT_KEYWORDS: [&str; 8] =
-    ["relation", "assert", "retract", "extend", "program", "drop", "constraint", "materialize"];
+pub(crate) const STATEMENT_KEYWORDS: [&str; 11] = [
+    "relation",
+    "assert",
+    "retract",
+    "extend",
+    "program",
+    "drop",
+    "constraint",
+    "materialize",
+    "alter",
+    "replace",
+    "merge",
+];
 
 /// Whether it is `not` or a time operator.
 pub(crate) fn is_operator(word: &str) -> bool {

@@ -9,7 +9,7 @@ use whilom_core::{Name, Place, Result};
 use crate::checked::Rule;
 use crate::diagnostics::Diagnostics;
 use crate::lower::Text;
-use crate::{Constraint, Derivation, Goal, Relation, Write};
+use crate::{Alteration, Constraint, Derivation, Goal, Relation, Write};
 
 /// A script or query that has had every check that needs no store. It holds any errors that those found, so that
 /// [`Parsed::check`] can report them together with its own.
@@ -80,15 +80,23 @@ impl Parsed {
     }
 
     /// Every relation that it mentions but the `sys_` ones, sorted: as last declared, or else with the arity of one of
-    /// its uses and no types.
+    /// its uses and no types. One that it alters is as it was before that, and a name that it gives one is left out.
     pub fn relations(&self) -> Vec<Relation> {
         let mut uses: Vec<(&Name, usize)> = Vec::new();
         let mut rules: Vec<_> = self.rules.iter().map(|local| &*local.rule).collect();
         let mut listings: Vec<_> = self.constraints.iter().map(|constraint| &constraint.rule).collect();
         let mut relations = BTreeMap::new();
+        // For each name that it alters, how many of the uses came before that.
+        let mut altered = BTreeMap::new();
         for write in &self.writes {
             match write {
+                Write::Declare(relation, _) if altered.contains_key(&relation.name) => {}
                 Write::Declare(relation, _) => _ = relations.insert(&relation.name, relation.clone()),
+                Write::Alter(name, change, _) => {
+                    let new = if let Alteration::Rename(new) = change { Some(new) } else { None };
+                    new.into_iter().chain([name]).for_each(|name| _ = altered.entry(name).or_insert(uses.len()));
+                }
+                Write::Replace { relation, arguments, .. } => uses.push((relation, arguments.len())),
                 Write::Facts(facts) => uses.extend(facts.first_uses().map(|fact| (fact.relation, fact.values.len()))),
                 Write::Assert(assertion) => uses.push((&assertion.relation, assertion.arguments.len())),
                 Write::Retract(pattern) => uses.push((&pattern.relation, pattern.columns.len())),
@@ -100,14 +108,16 @@ impl Parsed {
                     rules.extend(program.rules.iter().map(|rule| &**rule));
                     listings.extend(program.constraints.iter().map(|constraint| &constraint.rule));
                 }
-                Write::RetractStatement { .. } | Write::Drop(..) => {}
+                Write::RetractStatement { .. } | Write::Drop(..) | Write::Merge(..) => {}
             }
         }
         uses.extend(rules.iter().flat_map(|rule| &rule.heads).map(|head| (&head.relation, head.arguments.len())));
         let bodies = rules.into_iter().chain(listings).chain(self.goals.iter().map(|goal| &goal.rule));
         uses.extend(bodies.flat_map(Rule::reads).map(|read| (&read.atom.relation, read.atom.arguments.len())));
-        for (name, arity) in uses.into_iter().filter(|(name, _)| Relation::system(name).is_none()) {
-            relations.entry(name).or_insert_with(|| Relation::undeclared(name.clone(), vec![None; arity]));
+        for (position, (name, arity)) in uses.into_iter().enumerate() {
+            if Relation::system(name).is_none() && altered.get(name).is_none_or(|earlier| position < *earlier) {
+                relations.entry(name).or_insert_with(|| Relation::undeclared(name.clone(), vec![None; arity]));
+            }
         }
         relations.into_values().collect()
     }

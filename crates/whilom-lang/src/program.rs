@@ -29,6 +29,8 @@ pub struct Program {
     pub constraints: Vec<Arc<Constraint>>,
     /// The relations that it materializes.
     pub materialized: Vec<(Name, Place)>,
+    /// The relations that it declares, each with its number of columns.
+    pub declared: Vec<(Name, usize, Place)>,
 }
 
 /// Something that must never hold. Two are equal if their names, severities and rules are.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use whilom_core::{Error, ErrorCode, Name, Result, Type};
+use whilom_core::{Error, ErrorCode, Message, Name, Result, Type};
 
 /// The declarations and statements of a store. Rules and the `sys_` relations are not its concern.
 pub trait Schema {
@@ -16,6 +16,11 @@ pub trait Schema {
     /// Whether the rules of a later transaction define a name that is otherwise unknown.
     fn is_defined_later(&self, _name: &str) -> bool {
         false
+    }
+
+    /// What became of the relation that once had a name that is now unknown, and where to find it.
+    fn fate(&self, _name: &str) -> Option<Message> {
+        None
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use whilom_core::{Name, Place, Warning};
 
 use crate::checked::{Expr, Rule};
-use crate::{Facts, Goal, Parameters, Program, Relation, RuleSet, Timing};
+use crate::{Column, Facts, Goal, Parameters, Program, Relation, RuleSet, Timing};
 
 /// A checked script or query.
 #[derive(Clone, Debug)]
@@ -50,6 +50,34 @@ pub enum Write {
     Define(Arc<Program>),
     /// `drop program NAME`, of a program that exists.
     Drop(Name, Place),
+    /// `alter relation NAME …` or `drop relation NAME`.
+    Alter(Name, Alteration, Place),
+    /// `replace #42 with fact`. No variable occurs in it.
+    Replace {
+        /// A constant or a parameter.
+        id: Expr,
+        /// The fact's relation.
+        relation: Name,
+        /// The fact's values.
+        arguments: Vec<Expr>,
+        /// The whole statement.
+        place: Place,
+    },
+    /// `merge A into B`. No variable occurs in it.
+    Merge(Expr, Expr, Place),
+}
+
+/// A change to a relation and to all its live statements. A `T` gives a value, and has no variable.
+#[derive(Clone, Debug)]
+pub enum Alteration<T = Expr> {
+    /// `add COLUMN = VALUE`: a last column, and what the statements get there. With no value they get `null`.
+    AddColumn(Column, Option<T>),
+    /// `drop COLUMN`.
+    DropColumn(Name),
+    /// `rename to NAME`.
+    Rename(Name),
+    /// `drop relation`.
+    Drop,
 }
 
 /// An asserted fact with a parameter, `now`, a computed value or `as S`.

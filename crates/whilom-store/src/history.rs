@@ -10,16 +10,19 @@ use whilom_tree::bytes::{Reader, damaged};
 use crate::codes::check_guard;
 use crate::layout::{Kind, Lookup, TableSchema, Version, newest_first, number_field};
 use crate::relation::PROGRAMS;
-use crate::{Relation, Transaction, Tx, View};
+use crate::{Origin, Relation, Transaction, Tx, View};
 
-/// One step of a history. A transaction comes first, then its versions of earlier statements, its relations and its
-/// new statements. Ids ascend within it.
+/// One step of a history. A transaction comes first, then its versions in order of id. What it did to the catalog
+/// stands before the first of them that is new or has another fact.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Record {
     /// The start of a transaction. A replay ignores its `relations`.
     Transaction(Transaction),
     /// A relation that is new, or has new columns or a new key. Its counts and its first transaction are 0.
-    Relation(Relation),
+    /// With an origin it has a new table, to which the transaction's versions move all statements that stay live.
+    Relation(Relation, Option<Origin>),
+    /// The relation with this name was dropped or renamed. The transaction ends or moves all its statements.
+    Dropped(Name),
     /// A new statement, or a new version of one.
     Version {
         /// The statement.
@@ -33,8 +36,8 @@ pub enum Record {
         /// See [`Statement::copy`](crate::Statement::copy).
         copy: u32,
     },
-    /// The statement with this id is no longer live.
-    End(u64),
+    /// The statement with this id is no longer live. It may have become one with another, its *heir*.
+    End(u64, Option<u64>),
 }
 
 impl View {
@@ -68,46 +71,56 @@ impl View {
                 let version = match versions.written(id, tx)? {
                     None => continue,
                     Some(None) => {
-                        visit(Record::End(id))?;
+                        visit(Record::End(id, versions.heir(id, tx)?))?;
                         continue;
                     }
                     Some(Some(version)) => version,
                 };
-                if version.added == tx {
-                    relations.drain(..).map(Record::Relation).try_for_each(&mut *visit)?;
+                let has_same_fact = |old: Version| (old.table, &old.tuple) == (version.table, &version.tuple);
+                if !relations.is_empty()
+                    && (version.added == tx || !versions.get(id, tx - 1)?.is_some_and(has_same_fact))
+                {
+                    relations.drain(..).try_for_each(&mut *visit)?;
                 }
                 visit(decode(lookup, version, &mut names)?)?;
             }
-            relations.into_iter().map(Record::Relation).try_for_each(&mut *visit)?;
+            relations.into_iter().try_for_each(&mut *visit)?;
         }
         Ok(())
     }
 
-    /// The relations whose columns or key each transaction set, in order of name.
-    pub fn definitions(&self, guard: &Guard) -> Result<BTreeMap<Tx, Vec<Relation>>> {
+    /// What each transaction did to the catalog: the names that it took away, then the relations whose columns or key
+    /// it set, each in order of name.
+    pub fn definitions(&self, guard: &Guard) -> Result<BTreeMap<Tx, Vec<Record>>> {
         let lookup = self.lookup();
-        let (mut all, mut count) = (Vec::<(Tx, Relation)>::new(), 0);
+        let (mut all, mut count) = (Vec::<(Name, Tx, Option<(u64, Relation)>)>::new(), 0);
         lookup.each(Kind::Catalog.space(), &[], |name, number, bytes| {
-            let schema = TableSchema::read(lookup.text(name)?, bytes)?;
-            let relation = Relation {
-                first_tx: 0,
-                null_columns: Vec::new(),
-                has_copies: false,
-                statements: 0,
-                timed: 0,
-                ..Relation::clone(&schema.relation)
-            };
+            let name = lookup.text(name)?;
+            let entry = TableSchema::read_entry(name.clone(), bytes)?.map(|schema| {
+                let Relation { columns, declared, key, .. } = Relation::clone(&schema.relation);
+                (schema.table, Relation { columns, declared, key, ..Relation::undeclared(&name, 0, 0) })
+            });
             // The newest entry comes first, so the last of a run of equal ones is the one that set them.
-            all.pop_if(|(_, later)| *later == relation);
-            all.push((newest_first(number), relation));
+            all.pop_if(|(own, _, later)| *own == name && *later == entry);
+            all.push((name, newest_first(number), entry));
             count += 1;
             check_guard(guard, count)
         })?;
-        all.sort_by(|(_, a), (_, b)| a.name.cmp(&b.name));
-        let mut by_tx = BTreeMap::<_, Vec<_>>::new();
-        for (tx, relation) in all.into_iter().filter(|(_, relation)| *relation.name != *PROGRAMS) {
-            by_tx.entry(tx).or_default().push(relation);
+        all.retain(|(name, ..)| **name != *PROGRAMS);
+        all.sort_by(|a, b| (&a.0, a.1).cmp(&(&b.0, b.1)));
+        let (mut by_tx, mut last) = (BTreeMap::<_, Vec<_>>::new(), None);
+        for (name, tx, entry) in all {
+            let table = entry.as_ref().map(|(table, _)| *table);
+            let old = last.replace((name.clone(), table)).filter(|(own, _)| *own == name).and_then(|(_, old)| old);
+            let origin = table.filter(|_| table != old).map(|table| lookup.origin(table)).transpose()?.flatten();
+            if old.is_some() && table != old && origin.is_none() {
+                by_tx.entry(tx).or_default().push(Record::Dropped(name));
+            }
+            if let Some((_, relation)) = entry {
+                by_tx.entry(tx).or_default().push(Record::Relation(relation, origin));
+            }
         }
+        by_tx.values_mut().for_each(|records| records.sort_by_key(|record| !matches!(record, Record::Dropped(_))));
         Ok(by_tx)
     }
 }

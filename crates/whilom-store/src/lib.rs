@@ -56,8 +56,8 @@ pub use store::Store;
 pub use types::*;
 #[cfg(feature = "files")]
 pub use upgrade::Upgrade;
-pub use view::View;
+pub use view::{Origin, Shape, View};
 #[cfg(feature = "files")]
 pub use whilom_tree::file::{Draft, is_catching_panics};
 pub use whilom_tree::kv::Backend;
-pub use write::{Replay, TableHistory, Writer};
+pub use write::{Replay, Rewritten, TableHistory, Writer};

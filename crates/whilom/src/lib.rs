@@ -86,7 +86,7 @@ pub use self::read::{
     Changes, Graph, Lint, Prepared, Scratchpad, Snapshot, UnstoredRule, format, graph, run, run_on, run_with,
 };
 pub use self::write::report::{
-    Amended, BeliefChange, Check, Ended, NewRelation, Outcome, ProgramChange, Replaced, Report,
+    Amended, BeliefChange, Check, Ended, NewRelation, Outcome, ProgramChange, Replaced, Report, Rewrite, United,
 };
 pub use self::write::seeding::{Seed, Seeding};
 pub use self::write::transaction::{Fact, Term, Transaction};

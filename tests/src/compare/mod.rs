@@ -6,6 +6,7 @@ mod check;
 #[cfg(test)]
 mod numbers;
 pub(crate) mod product;
+mod rewrites;
 mod shrink;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use std::ops::Range;
 
 pub use case::{Case, View};
 pub use product::{Mode, Place};
+pub use rewrites::verify_rewrites;
 
 /// How often each interesting thing has happened.
 #[derive(Debug, Default)]

@@ -8,6 +8,7 @@ mod history;
 mod lists;
 mod news;
 mod program;
+pub(crate) mod rewrites;
 mod schema;
 
 pub use history::{history, history_of_news, history_with_gaps};

@@ -10,6 +10,7 @@ mod order;
 pub mod parse;
 mod print;
 pub mod reload;
+pub mod rewrite;
 mod solve;
 pub mod store;
 pub mod syntax;

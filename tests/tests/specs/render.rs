@@ -1,8 +1,8 @@
 //! Results as the short lines that transcripts expect.
 
 use whilom::{
-    Answer, Check, Diff, Erasure, Error, History, Interval, LogEntry, Outcome, Report, Schema, Seed, Seeding, Value,
-    Violation, Warning,
+    Answer, Check, Diff, Erasure, Error, History, Interval, LogEntry, Outcome, Report, Rewrite, Schema, Seed, Seeding,
+    Value, Violation, Warning,
 };
 
 pub fn outcome(outcome: &Outcome, header: bool) -> Vec<String> {
@@ -64,6 +64,7 @@ pub fn seeding(seeding: &Seeding) -> Vec<String> {
 
 pub fn log_entry(entry: &LogEntry) -> String {
     let line = format!("{} {} +{} -{}", entry.tx, entry.time.short(), entry.asserted, entry.retracted);
+    let line = if entry.rewritten > 0 { format!("{line} ~{}", entry.rewritten) } else { line };
     let line = line + if entry.erasure { " erasure" } else { "" };
     let line = entry.clock.iter().fold(line, |line, clock| format!("{line} clock={}", clock.short()));
     entry.meta.iter().fold(line, |line, (key, value)| format!("{line} {key}={value}"))
@@ -113,6 +114,10 @@ fn report(report: &Report) -> Vec<String> {
     lines.extend(report.ended.iter().map(|ended| format!("ended {} at {}", ended.fact, ended.at.short())));
     for old in &report.replaced {
         lines.push(format!("replaced #{} {}{}", old.statement, old.fact, intervals(old.lost.intervals())));
+    }
+    for Rewrite { write, rewritten, retracted, united, .. } in &report.rewrites {
+        let united: String = united.iter().map(|own| format!(" #{}>#{}", own.statement, own.into)).collect();
+        lines.push(format!("{write}: ~{rewritten} -{retracted}{united}"));
     }
     lines.extend(report.statements.iter().map(|(name, id)| format!("{name} = #{id}")));
     for change in &report.programs {

@@ -22,6 +22,13 @@ export const WRITE_WORDS = [
   "constraint",
   "warn",
   "materialize",
+  "alter",
+  "add",
+  "rename",
+  "replace",
+  "with",
+  "merge",
+  "into",
 ];
 export const CONSTANTS = ["true", "false", "now", "inf", "null"];
 
@@ -71,7 +78,7 @@ export function statements(source: string): Statement[] {
 }
 
 /** What may come just before a relation's name. */
-const OPENERS = [",", ";", ".", "{", "]", "!", ":-", "?-", "=>", "assert", "retract", "extend", ...OPERATORS];
+const OPENERS = [",", ";", ".", "{", "]", "!", ":-", "?-", "=>", "assert", "retract", "extend", "with", ...OPERATORS];
 
 /** Whether a relation's name may follow these tokens, which have no comments. */
 export function expectsRelation(before: Token[]): boolean {

@@ -34,7 +34,7 @@ function heading({ tx, asserted, retracted }: Changed): string {
   return `${done}: ${gained} asserted, ${lost} retracted`;
 }
 
-function notes({ tx, ended = [], replaced = [], amended = [], programs = [] }: Changed): string[] {
+function notes({ tx, ended = [], replaced = [], amended = [], rewrites = [], programs = [] }: Changed): string[] {
   const [ends, lapses, is] =
     tx === null ? ["would end", "would no longer hold", "would be"] : ["ends", "no longer holds", "is"];
   const holds = tx === null ? "would hold" : "now holds";
@@ -42,6 +42,10 @@ function notes({ tx, ended = [], replaced = [], amended = [], programs = [] }: C
     ...ended.map(({ fact, at }) => `\`${fact}\` ${ends} at ${showInstant(readInstant(at))}`),
     ...replaced.map(({ fact, lost }) => `\`${fact}\` ${lapses} ${showValidity(readValidity(lost))}`),
     ...amended.map(({ fact, valid }) => `\`${fact}\` ${holds} ${showValidity(readValidity(valid))}`),
+    ...rewrites.map(
+      ({ write, rewritten, retracted }) =>
+        `\`${write}\`: ${showCount(rewritten)} rewritten, ${showCount(retracted)} retracted`,
+    ),
     ...programs.map(({ name, dropped }) => `program \`${name}\` ${is} ${dropped ? "dropped" : "stored"}`),
   ];
 }

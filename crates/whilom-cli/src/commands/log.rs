@@ -57,6 +57,7 @@ impl Log {
 fn record(entry: &LogEntry) -> Vec<Value> {
     let request = entry.request_id.iter().map(|id| format!("request_id={id}"));
     let request = request.chain(entry.clock.map(|clock| format!("clock={clock}")));
+    let request = request.chain((entry.rewritten > 0).then(|| format!("rewritten={}", entry.rewritten)));
     let (erasure, pairs) = (entry.erasure.then(|| "erasure".into()), entry.meta.iter());
     let meta: Vec<_> =
         erasure.into_iter().chain(pairs.map(|(key, value)| format!("{key}={value}"))).chain(request).collect();

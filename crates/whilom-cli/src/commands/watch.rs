@@ -50,7 +50,9 @@ impl Watch {
             return Ok(whilom::output::write_diffs_parquet(&mut session.out, &diffs.collect::<Result<Vec<_>, _>>()?)?);
         }
         for (position, diff) in diffs.enumerate() {
-            print::next_diff(session, &diff?, position == 0)?;
+            let mut diff = diff?;
+            session.warn(&mut diff.warnings);
+            print::next_diff(session, &diff, position == 0)?;
             session.out.flush()?;
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! What a write did, and what constraints found.
 
-use whilom::{Column, NewRelation, ProgramChange, Report, Value, Violation};
+use whilom::{Column, NewRelation, ProgramChange, Report, Rewrite, Value, Violation};
 
 use super::words::{counted, one_line, validity};
 use super::{Records, count, printable, single};
@@ -24,6 +24,8 @@ pub fn report_text(report: &Report) -> String {
         (Some(tx), count) => format!("transactions {} to {tx}", (tx + 1).saturating_sub(count)),
     };
     let mut lines = vec![format!("{what}: {} asserted, {} retracted", report.asserted, report.retracted)];
+    lines[0].extend((report.rewritten > 0).then(|| format!(", {} rewritten", report.rewritten)));
+    lines.extend(report.rewrites.iter().flat_map(rewrite_lines));
     lines.extend(report.relations.iter().map(relation_line));
     lines.extend((report.repeats > 0).then(|| format!("  {}", counted(report.repeats, "repeated row"))));
     lines.extend(
@@ -54,6 +56,17 @@ fn relation_line(relation: &NewRelation) -> String {
         column.kind.map_or(name.to_owned(), |kind| format!("{name}: {kind}{}", if column.nullable { "?" } else { "" }))
     };
     format!("  relation {}({})", relation.name, Vec::from_iter(relation.columns.iter().map(column)).join(", "))
+}
+
+fn rewrite_lines(Rewrite { write, rewritten, retracted, united, .. }: &Rewrite) -> Vec<String> {
+    let what = match (*rewritten, *retracted) {
+        (0, 0) => "no statement changed".to_owned(),
+        (rewritten, 0) => format!("{} rewritten", counted(rewritten, "statement")),
+        (_, ended) if united.is_empty() => format!("{} retracted", counted(ended, "statement")),
+        (rewritten, ended) => format!("{} rewritten, {ended} made one with another", counted(rewritten, "statement")),
+    };
+    let united = united.iter().map(|own| format!("    #{} is now #{}", own.statement, own.into));
+    std::iter::once(format!("  {write}: {what}")).chain(united).collect()
 }
 
 fn program_lines(change: &ProgramChange) -> Vec<String> {

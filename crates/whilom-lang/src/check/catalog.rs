@@ -26,7 +26,13 @@ pub(super) struct Catalog<'a> {
     pub doubtful: &'a HashSet<Name>,
     /// What the writes so far have declared or created.
     written: HashMap<Name, Rc<Relation>>,
-    is_writing: bool,
+    /// The names that they have taken from their relations, each with any new name.
+    vacated: HashMap<Name, Option<Name>>,
+    /// The names whose relations they have altered or dropped.
+    pub altered: HashSet<Name>,
+    /// Whether any of the script's writes, even a later one, is an alteration.
+    pub has_alterations: bool,
+    pub is_writing: bool,
     /// The names from before the script.
     old_names: OnceCell<Vec<Name>>,
     comparisons: usize,
@@ -53,13 +59,16 @@ impl Deref for KnownRelation<'_> {
 
 impl<'a> Catalog<'a> {
     pub fn new(context: Context<'a>, stored: &'a RuleSet, rules: &'a RuleSet, doubtful: &'a HashSet<Name>) -> Self {
-        let (written, old_names, suggestion_comparisons) = Default::default();
+        let (written, vacated, altered, old_names, suggestion_comparisons) = Default::default();
         Self {
             context,
             stored,
             rules,
             doubtful,
             written,
+            vacated,
+            altered,
+            has_alterations: false,
             is_writing: true,
             old_names,
             comparisons: 0,
@@ -75,6 +84,8 @@ impl<'a> Catalog<'a> {
     pub fn relation(&self, name: &str) -> Option<KnownRelation<'a>> {
         if let Some(relation) = self.written.get(name) {
             return Some(KnownRelation::Written(relation.clone()));
+        } else if self.vacated.contains_key(name) {
+            return None;
         }
         Relation::system(name).map(Cow::Borrowed).or_else(|| self.context.schema.relation(name)).map(KnownRelation::Old)
     }
@@ -86,8 +97,15 @@ impl<'a> Catalog<'a> {
 
     pub fn insert(&mut self, relation: Relation) -> KnownRelation<'a> {
         let relation = Rc::new(relation);
+        self.vacated.remove(&relation.name);
         self.written.insert(relation.name.clone(), relation.clone());
         KnownRelation::Written(relation)
+    }
+
+    /// Notes that a relation is dropped, or has a `new` name.
+    pub fn vacate(&mut self, name: &Name, new: Option<&Name>) {
+        self.written.remove(name);
+        self.vacated.insert(name.clone(), new.cloned());
     }
 
     /// Whether the types of a relation's columns bind its writes.
@@ -104,7 +122,7 @@ impl<'a> Catalog<'a> {
 
     fn names(&self) -> impl Iterator<Item = &Name> {
         let old = self.old_names.get_or_init(|| [self.context.schema.names(), self.stored.relations()].concat());
-        old.iter().chain(self.written.keys())
+        old.iter().filter(|name| !self.vacated.contains_key(*name)).chain(self.written.keys())
     }
 
     /// A known name that a new one is probably a slip for.
@@ -128,7 +146,19 @@ impl<'a> Catalog<'a> {
         Some(format!("did you mean `{near}`?"))
     }
 
+    /// What to do about a text that an alteration has left behind.
+    pub fn how_to_follow(&self) -> &'static str {
+        match self.is_writing {
+            true => "writes apply in order, so change this or move it up",
+            false => "change it too; a stored program can get its new version, or be dropped, in the same script",
+        }
+    }
+
     pub fn why_unknown(&self, name: &str, visible: &RuleSet) -> Message {
+        if let Some(new) = self.vacated.get(name) {
+            let fate = new.as_ref().map_or(format!("drops `{name}`"), |new| format!("renames `{name}` to `{new}`"));
+            return format!("this script {fate}, and this still has it: {}", self.how_to_follow()).into();
+        }
         if self.rules.defines_locally(name) {
             return format!(
                 "`{name}` has only local rules, which serve goals alone: put them in `program NAME {{ … }}`"
@@ -150,6 +180,9 @@ impl<'a> Catalog<'a> {
         if self.context.schema.is_defined_later(name) {
             let cause = format!("only the rules of a later transaction define `{name}`");
             return hinted(cause, ": add `<rules_as_of> latest` to use today's rules on these facts");
+        }
+        if let Some(fate) = self.context.schema.fate(name) {
+            return fate;
         }
         let fix = self.suggestion(name, visible).unwrap_or_else(|| match name {
             "true" | "false" => "a fact needs no body, and `1 = 2` never holds".into(),

@@ -1,5 +1,6 @@
 //! The checks that need to know what exists: names, arities, types, keys and strata.
 
+mod alter;
 mod catalog;
 mod rules;
 mod writes;
@@ -66,7 +67,8 @@ fn check(parsed: Parsed, context: Context<'_>) -> Result<Script> {
     }
     let stored = writes::apply_programs(&mut writes, context.rules, &doubtful, &mut diagnostics);
     let rules = stored.with_local(local.iter().map(|local| &local.rule), constraints.clone());
-    let catalog = Catalog::new(context, &stored, &rules, &doubtful);
+    let mut catalog = Catalog::new(context, &stored, &rules, &doubtful);
+    catalog.has_alterations = writes.iter().any(|write| matches!(write, Write::Alter(..)));
     let mut checker = Checker { catalog, diagnostics, parameters: Parameters::default() };
 
     writes.iter().for_each(|write| checker.write(write));
@@ -94,7 +96,10 @@ fn check(parsed: Parsed, context: Context<'_>) -> Result<Script> {
 impl Checker<'_> {
     /// Checks the stored programs as the script leaves them, if it changes them or anything that they rely on.
     fn programs(&mut self, writes: &[Write], stored: &RuleSet) {
-        if !writes.iter().any(|write| matches!(write, Write::Declare(..) | Write::Define(_) | Write::Drop(..))) {
+        if !writes
+            .iter()
+            .any(|write| matches!(write, Write::Declare(..) | Write::Alter(..) | Write::Define(_) | Write::Drop(..)))
+        {
             return;
         }
         // In `run` nothing is kept, so a program may as well read the local rules.
@@ -107,6 +112,12 @@ impl Checker<'_> {
             }
             program.constraints.iter().for_each(|constraint| self.body(&constraint.rule, visible));
             program.materialized.iter().for_each(|(name, place)| self.materialized(name, place, visible));
+            // Or else the program could not be stored again as it is, or would bring the old relation back.
+            for (name, arity, place) in &program.declared {
+                if self.catalog.altered.contains(name) {
+                    self.existing(name, *arity, place, visible);
+                }
+            }
         }
         self.diagnostics.is_quiet = false;
         self.constraint_names(stored);

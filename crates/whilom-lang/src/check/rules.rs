@@ -44,7 +44,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Checks the rules that a derivation reaches, in programs that the script goes on to change.
+    /// Checks the rules that a derivation reaches, where the script goes on to change them or what they read.
     pub(super) fn passing_programs(&mut self, goal: &Rule, rules: &RuleSet) {
         let roots: Vec<_> = goal.reads().into_iter().map(|read| read.atom.relation.clone()).collect();
         for name in rules.reach(&roots, [], |_, read| read.follows_rules()) {
@@ -111,10 +111,15 @@ impl<'a> Checker<'a> {
             let columns = if expected == 1 { "column" } else { "columns" };
             let declared = self.catalog.relation(name).filter(|relation| relation.declared);
             let declaration = declared.map(|relation| format!(" (`{}`)", relation.declaration())).unwrap_or_default();
-            let message = format!(
-                "`{name}` has {expected} {columns}{declaration}, and {found} here: one name has one arity, so give it \
-                 {expected}, with `_` for any that a body ignores, or use another name"
-            );
+            let message = if self.catalog.altered.contains(name) {
+                let fix = self.catalog.how_to_follow();
+                format!("this script gives `{name}` {expected} {columns}{declaration}, and it has {found} here: {fix}")
+            } else {
+                format!(
+                    "`{name}` has {expected} {columns}{declaration}, and {found} here: one name has one arity, so give \
+                     it {expected}, with `_` for any that a body ignores, or use another name"
+                )
+            };
             self.diagnostics.error(ErrorCode::Arity, place, message);
         }
         expected == found
@@ -240,7 +245,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Notes the parameters in an expression.
-    fn note(&mut self, expr: &Expr, place: &Place) {
+    pub(super) fn note(&mut self, expr: &Expr, place: &Place) {
         expr.for_each_leaf(&mut |leaf| {
             if let Expr::Param(name) = leaf {
                 self.parameters.push(name, place.clone(), Expectation::Any);

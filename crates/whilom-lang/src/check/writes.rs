@@ -61,6 +61,14 @@ impl<'a> Checker<'a> {
                 timing.expressions().for_each(|end| self.expect(end, Type::Time, place));
             }
             Write::Derive(derivation) => self.derivation(derivation),
+            Write::Alter(name, change, place) => self.alteration(name, change, place),
+            Write::Replace { id, relation, arguments, place } => {
+                self.expect(id, Type::Statement, place);
+                let relation = self.existing(relation, arguments.len(), place, self.catalog.stored);
+                relation.iter().for_each(|relation| self.refuse_nulls(relation, arguments, place));
+                self.written_columns(relation, arguments.iter().enumerate(), place);
+            }
+            Write::Merge(from, into, place) => [from, into].into_iter().for_each(|value| self.note(value, place)),
             Write::Define(_) | Write::Drop(..) => {}
         }
     }
@@ -165,6 +173,10 @@ impl<'a> Checker<'a> {
         // The programs may be in a state that the script passes through and does not leave.
         if !rules.has_programs_of(self.catalog.stored) && !rules.has_programs_of(self.catalog.context.rules) {
             self.passing_programs(&first.goal, rules);
+        } else if self.catalog.has_alterations {
+            self.diagnostics.is_quiet = true;
+            self.passing_programs(&first.goal, rules);
+            self.diagnostics.is_quiet = false;
         }
         for derived in heads {
             let (head, place) = (&derived.goal.heads[0], &derived.goal.place);

@@ -2,6 +2,7 @@
 //!
 //! This file sorts statements into writes, programs, local rules and goals.
 
+mod rewrite;
 mod rule;
 mod write;
 
@@ -192,6 +193,7 @@ impl<'a> Lowering<'a> {
             (OpenProgram(_) | DropProgram(_), _) => "programs do not nest: close the one before with `}`",
             (Goal(_), _) => "a program is stored, and holds no goal: ask the goal outside it",
             (Clause(Verb::Extend, ..), _) => "a program's rules add to a relation as they are: remove `extend`",
+            (Alter(..) | Replace(..) | Merge(..), _) => "a program holds no writes: move this outside it",
             (Clause(Verb::Assert | Verb::Retract, ..) | RetractId(..), _) => {
                 "a program holds no writes: move this outside it, or for a fact that comes and goes with the program, \
                  leave out the verb"
@@ -210,8 +212,14 @@ impl<'a> Lowering<'a> {
             Statement::Declaration(relation) => {
                 names::check_writable(&relation.name)?;
                 self.has_member_relation |= *relation.name == *names::MEMBER;
+                if let Some(program) = &mut self.program {
+                    program.declared.push((relation.name.clone(), relation.columns.len(), span.place(source)));
+                }
                 self.parsed.writes.push(Write::Declare(relation.clone(), span.place(source)));
             }
+            Statement::Alter(name, change) => self.alter(name, change, statement, span)?,
+            Statement::Replace(id, fact) => self.replace(id, fact, statement, span)?,
+            Statement::Merge(from, into) => self.merge(from, into, statement, span),
             Statement::RetractId(id, suffix) => self.retract_statement(id, suffix, statement, span),
             Statement::Constraint(constraint) => {
                 let constraint = Arc::new(self.builder(statement, false).constraint(constraint, span));
@@ -301,5 +309,5 @@ impl<'a> Lowering<'a> {
 /// An empty program whose body starts where `opening` ends.
 fn new_program(name: Name, opening: Place) -> Program {
     let body = Place { range: opening.range.end..opening.range.end, ..opening };
-    Program { name, body, rules: Vec::new(), constraints: Vec::new(), materialized: Vec::new() }
+    Program { name, body, rules: Vec::new(), constraints: Vec::new(), materialized: Vec::new(), declared: Vec::new() }
 }

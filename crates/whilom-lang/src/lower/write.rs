@@ -22,7 +22,7 @@ impl Lowering<'_> {
     }
 
     /// Fills `self.values`, and says whether every argument is a constant.
-    fn constant_arguments(&mut self, arguments: &[Term<'_>]) -> bool {
+    pub(super) fn constant_arguments(&mut self, arguments: &[Term<'_>]) -> bool {
         self.values.clear();
         for term in arguments {
             match term.value() {

@@ -29,12 +29,16 @@ impl Parser<'_> {
     #[cold]
     pub(super) fn unfinished(&self) -> Error {
         let end = self.tokens[self.position.saturating_sub(1)].span.end;
-        let ends_line = self.kind() == Kind::End || self.gap().contains('\n');
-        if ends_line && self.hint().is_none() && !matches!(self.kind(), Kind::Flawed(_)) {
+        if self.is_on_a_new_line() && self.hint().is_none() && !matches!(self.kind(), Kind::Flawed(_)) {
             let message = "expected `.` here: a statement ends with `.`, and a body's parts are joined by `,`";
             return self.refuse(Span { start: end, end }, message);
         }
         self.unexpected("`,` or `.`")
+    }
+
+    /// Whether the current token starts a line, or the statement has no more.
+    pub(super) fn is_on_a_new_line(&self) -> bool {
+        self.kind() == Kind::End || self.gap().contains('\n')
     }
 
     /// The blanks and comments before the current token.

@@ -6,6 +6,7 @@
 mod formula;
 mod literal;
 mod mistakes;
+mod rewrite;
 mod statement;
 mod term;
 

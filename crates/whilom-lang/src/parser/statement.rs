@@ -5,7 +5,7 @@ use whilom_core::{Result, Severity, Type};
 use super::{Parser, TextKind, literal};
 use crate::lexer::{Kind, Token};
 use crate::syntax::{Constraint, Head, Operator, Statement, Verb, add_to_key, check_column_names};
-use crate::{Column, Relation, limits, names};
+use crate::{Alteration, Column, Relation, limits, names};
 
 impl<'a> Parser<'a> {
     pub(super) fn statement(&mut self) -> Result<Statement<'a>> {
@@ -21,13 +21,18 @@ impl<'a> Parser<'a> {
                 self.expect(Kind::OpenBrace, "`{`, after a name of letters, digits and `_`")?;
                 return Ok(Statement::OpenProgram(name));
             }
+            Some("drop") if self.eat_word("relation") => Statement::Alter(self.relation_name()?, Alteration::Drop),
             Some("drop") => {
                 if !self.eat_word("program") {
-                    return Err(self.unexpected("`program`, as in `drop program NAME.` (`retract` removes facts)"));
+                    let expected = "`program` or `relation`, as in `drop program NAME.` (`retract` removes facts)";
+                    return Err(self.unexpected(expected));
                 }
                 Statement::DropProgram(self.identifier("the program's name")?.0)
             }
             Some("relation") => self.declaration()?,
+            Some("alter") => self.alteration()?,
+            Some("replace") => self.replacement()?,
+            Some("merge") => self.merger()?,
             Some("constraint") => self.constraint()?,
             Some("materialize") => self.materialize()?,
             Some("retract") => self.retraction()?,
@@ -49,14 +54,16 @@ impl<'a> Parser<'a> {
     /// The word that starts the statement, unless it is a relation's name, as in `program(chess).`
     fn keyword(&self) -> Option<&'a str> {
         let word = Some(self.word()).filter(|word| names::STATEMENT_KEYWORDS.contains(word))?;
-        let is_suffix = matches!(self.word_at(1), "from" | "to" | "at" | "as")
-            && !matches!(self.kind_at(2), Kind::OpenParen | Kind::OpenBrace | Kind::Dot | Kind::Colon | Kind::If);
+        let may_precede_name = !matches!(word, "alter" | "replace" | "merge");
+        let ends_name =
+            matches!(self.kind_at(2), Kind::OpenParen | Kind::OpenBrace | Kind::Dot | Kind::Colon | Kind::If);
+        let is_suffix = matches!(self.word_at(1), "from" | "to" | "at" | "as") && !(may_precede_name && ends_name);
         let is_name = is_suffix
             || matches!(self.kind_at(1), Kind::OpenParen | Kind::Dot | Kind::Comma | Kind::Semicolon | Kind::End)
             || matches!(self.kind_at(1), Kind::Compare(_))
             || matches!(self.word_at(1), "since" | "until")
             || (self.kind_at(1) == Kind::If && word != "constraint");
-        (!is_name).then_some(word)
+        (!is_name || self.merges_first_token()).then_some(word)
     }
 
     fn is_bare_goal(&self) -> bool {
@@ -122,7 +129,7 @@ impl<'a> Parser<'a> {
         Ok(Statement::Declaration(Relation { name, columns, key, declared: true }))
     }
 
-    fn column(&mut self) -> Result<Column> {
+    pub(super) fn column(&mut self) -> Result<Column> {
         let name = Some(self.identifier("a column's name")?.0.into());
         if !self.eat(Kind::Colon) {
             return Ok(Column { name, kind: None, nullable: false });

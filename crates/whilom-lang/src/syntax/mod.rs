@@ -26,6 +26,7 @@ use std::borrow::Cow;
 use whilom_core::{Comparison, Function, Predicate, Result, Severity, Value};
 
 pub(crate) use self::declaration::{add_to_key, check_column_names};
+use crate::Alteration;
 use crate::checked::{Aggregation, Direction, Window};
 use crate::schema::Relation;
 pub use crate::span::Span;
@@ -39,6 +40,12 @@ pub enum Statement<'a> {
     Clause(Verb, Vec<Head<'a>>, Option<Formula<'a>>),
     /// `retract #42`.
     RetractId(Term<'a>, Suffix<'a>),
+    /// `alter relation NAME …` or `drop relation NAME`.
+    Alter(&'a str, Alteration<Term<'a>>),
+    /// `replace #42 with fact`. The fact has no `as` and no time.
+    Replace(Term<'a>, Atom<'a>),
+    /// `merge A into B`.
+    Merge(Term<'a>, Term<'a>),
     /// `constraint …`.
     Constraint(Constraint<'a>),
     /// `materialize a, b`.
@@ -284,6 +291,13 @@ impl<'t> Node<'t> {
             Self::Statement(Statement::RetractId(id, suffix)) => {
                 out.extend([id].into_iter().chain(suffix.terms()).map(Self::Term));
             }
+            Self::Statement(Statement::Alter(_, Alteration::AddColumn(_, value))) => {
+                out.extend(value.iter().map(Self::Term))
+            }
+            Self::Statement(Statement::Replace(id, fact)) => {
+                out.extend([id].into_iter().chain(of_atom(fact)).map(Self::Term))
+            }
+            Self::Statement(Statement::Merge(from, into)) => out.extend([from, into].map(Self::Term)),
             Self::Statement(Statement::Constraint(Constraint { body, consequent, .. })) => {
                 out.extend(body.iter().chain(consequent).map(Self::Formula));
             }

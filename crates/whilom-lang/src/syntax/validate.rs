@@ -6,7 +6,7 @@ use whilom_core::{Error, ErrorCode, Function, Result, Value, checked_value};
 
 use super::{FormulaKind, Node, Operator, Span, Statement, Suffix, TermKind, Verb};
 use crate::checked::Aggregation;
-use crate::{limits, names};
+use crate::{Alteration, limits, names};
 
 impl Statement<'_> {
     /// `text` is what its spans point into.
@@ -53,6 +53,14 @@ fn check(node: Node<'_>) -> Result<()> {
             within(heads.len(), limits::LITERALS, "heads")?;
             let may_write = matches!(verb, Verb::Assert | Verb::Retract) || (*verb == Verb::None && body.is_none());
             heads.iter().filter(|_| may_write).try_for_each(|head| names::check_relation_name(&head.atom.relation))
+        }
+        Node::Statement(Statement::Alter(_, Alteration::Rename(name))) => names::check_relation_name(name),
+        Node::Statement(Statement::Alter(_, Alteration::AddColumn(column, _))) => {
+            names::check_identifier(column.name.as_deref().unwrap_or_default(), "a column")
+        }
+        Node::Statement(Statement::Replace(_, fact)) => {
+            require(fact.statement.is_none() && fact.suffix.is_absent(), "a replacement has a suffix")?;
+            within(fact.arguments.len(), limits::ARITY, "arguments")
         }
         Node::Statement(Statement::OpenProgram(_)) => require(false, "a program can be made only from text"),
         Node::Statement(_) => Ok(()),

@@ -32,6 +32,23 @@ program p {
 }
 
 #[test]
+fn the_layout_of_alterations() {
+    let text = "alter  relation emp add email:string ? .alter relation emp add n:number=-1.drop relation  emp.
+        replace#4 with job (a,-1).merge -1 into -2.merge(1+2)into[3].merge (a,b).into (c).";
+    let expected = "\
+alter relation emp add email: string?.
+alter relation emp add n: number = -1.
+drop relation emp.
+replace #4 with job(a, -1).
+merge -1 into -2.
+merge (1 + 2) into [3].
+merge(a, b).
+into(c).
+";
+    assert_eq!(format(source(text)).unwrap(), expected);
+}
+
+#[test]
 fn the_graph_marks_components_inputs_outputs_and_edges() {
     let script = script(
         "node(X) :- edge(X), not node2(X). node(X) :- node(X). size(N) :- N = count : { node(_) }.

@@ -64,6 +64,24 @@ class Amended:
 
 
 @dataclass(frozen=True)
+class United:
+    """A statement that became one with another, which its citations now name."""
+
+    statement: int
+    into: int
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """What one `alter`, `drop relation`, `replace` or `merge` did."""
+
+    write: str
+    rewritten: int
+    retracted: int
+    united: list[United]
+
+
+@dataclass(frozen=True)
 class ProgramChange:
     """How a stored program differs from its last version."""
 
@@ -102,6 +120,8 @@ class Report:
     time: Instant | None = None
     asserted: int = 0
     retracted: int = 0
+    rewritten: int = 0
+    """How many statements kept their ids and got other values, other columns or another relation's name."""
     warnings: list[Warning] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
     """One for each `?-` goal, in order."""
@@ -110,6 +130,7 @@ class Report:
     relations: list[NewRelation] = field(default_factory=list)
     ended: list[Ended] = field(default_factory=list)
     replaced: list[Replaced] = field(default_factory=list)
+    rewrites: list[Rewrite] = field(default_factory=list)
     programs: list[ProgramChange] = field(default_factory=list)
     violations: list[Violation] = field(default_factory=list)
     """New violations that refused nothing."""
@@ -158,6 +179,7 @@ class LogEntry:
     request_id: str | None = None
     erasure: bool = False
     clock: Instant | None = None
+    rewritten: int = 0
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,11 @@ impl Catalog {
         let mut catalog = Self { tables: HashMap::default(), beliefs: Vec::new(), counts: HashMap::default() };
         let (mut later, mut seen): (Option<(Name, Tx)>, _) = (None, 0);
         lookup.each(Kind::Catalog.space(), &[], |name, number, bytes| {
-            let (schema, tx) = (TableSchema::read(lookup.text(name)?, bytes)?, newest_first(number));
+            let (name, tx) = (lookup.text(name)?, newest_first(number));
+            let Some(schema) = TableSchema::read_entry(name.clone(), bytes)? else {
+                later = Some((name.clone(), tx));
+                return ensure(tx <= head.tx, || format!("{name} is dropped in a transaction that never was"));
+            };
             let Relation { name, statements, timed, first_tx, .. } = &*schema.relation;
             let is_timely = [schema.table_tx, schema.replaced_tx, *first_tx].into_iter().all(|own| own <= tx);
             let is_sound = is_timely && tx <= head.tx && schema.table <= head.last_table;
@@ -43,6 +47,8 @@ impl Catalog {
             }
             if let Entry::Vacant(last) = catalog.tables.entry(schema.table) {
                 ensure(lookup.table_name(schema.table)? == *name, || format!("the table of {name} has another name"))?;
+                let fits = lookup.origin(schema.table)?.is_none_or(|own| own.columns.len() == schema.relation.arity());
+                ensure(fits, || format!("the table of {name} misstates what it was altered from"))?;
                 last.insert(schema);
             }
             seen += 1;

@@ -106,13 +106,14 @@ impl Checker<'_> {
             return Ok(());
         };
         count(counts, until, -1, -i64::from(timed));
-        self.written.add_numbers(next.is_none().into(), [version.table, id, until]);
+        let leaves_table = next.is_none_or(|next| next.table != version.table);
+        self.written.add_numbers(leaves_table.into(), [version.table, id, until]);
         schema.table().index_past(&mut self.expected, version, until);
-        let is_same = next.is_none_or(|next| (next.table, next.added) == (version.table, version.added));
+        let is_same = next.is_none_or(|next| next.added == version.added);
         ensure(is_same, || format!("the versions of statement #{id} disagree"))?;
-        // The entry that gives a relation a new table takes the place of the last one for its old table.
+        // The entry that gives a name a new table, or none, takes the place of the last one for its old table.
         let is_given_up = || {
-            self.lookup.schema(&schema.relation.name, until).map(|own| own.is_some_and(|own| own.table != schema.table))
+            self.lookup.schema(&schema.relation.name, until).map(|own| own.is_none_or(|own| own.table != schema.table))
         };
         ensure(until <= schema.replaced_tx || is_given_up()?, || {
             format!("the catalog hides a version of statement #{id}")

@@ -26,7 +26,13 @@ pub fn check(view: &View, written: &MultisetHash, guard: &Guard) -> Result<()> {
         requests.add((!record.request_id.is_empty()).into(), &record.request_id, tx);
         for &table in &record.tables {
             for id in written_runs(lookup, &[table], tx)?.into_iter().flatten() {
-                listed.add_numbers(versions.written(id, tx)?.is_some().into(), [table, id, tx]);
+                // A statement may also have passed through a table within the transaction.
+                let came_or_went = match versions.written(id, tx)? {
+                    Some(Some(version)) if version.table == table => true,
+                    Some(_) => versions.get(id, tx - 1)?.is_some_and(|old| old.table == table),
+                    None => false,
+                };
+                listed.add_numbers(came_or_went.into(), [table, id, tx]);
                 seen += 1;
                 check_guard(guard, seen)?;
             }

@@ -6,7 +6,7 @@ use whilom_tree::{Cursor, Pending, Tree};
 
 use super::cell::{self, Decoded};
 use super::{BeliefSchema, KeySpace, Kind, LogRecord, TableSchema, Version, newest_first, number_field, number_of};
-use crate::Tx;
+use crate::{Origin, Tx};
 
 /// Looks up records in a tree. A writer's lookups also see its pending changes.
 #[derive(Clone, Copy)]
@@ -82,7 +82,12 @@ impl<'a> Lookup<'a> {
 
     /// A relation's entry in the catalog as of a transaction.
     pub fn schema(self, name: &str, tx: Tx) -> Result<Option<TableSchema>> {
-        let read = |_, bytes: Reader| TableSchema::read(name.into(), bytes);
+        Ok(self.catalog_entry(name, tx)?.and_then(|(_, schema)| schema))
+    }
+
+    /// The last transaction up to `tx` that wrote a name's entry, and its schema, unless that took the name away.
+    pub fn catalog_entry(self, name: &str, tx: Tx) -> Result<Option<(Tx, Option<TableSchema>)>> {
+        let read = |number, bytes: Reader| Ok((newest_first(number), TableSchema::read_entry(name.into(), bytes)?));
         self.first(Kind::Catalog.space(), &cell::of_text(name), newest_first(tx), read)
     }
 
@@ -95,8 +100,25 @@ impl<'a> Lookup<'a> {
 
     /// The relation whose statements a table holds.
     pub fn table_name(self, table: u64) -> Result<Name> {
-        let name = self.first(Kind::TableName.space(), &number_field(table), 0, |_, cell| self.text(cell.0))?;
+        let name = self.first(Kind::TableName.space(), &number_field(table), 0, |_, bytes| {
+            self.text(cell::split(bytes.0, 1)?.0)
+        })?;
         name.ok_or_else(|| damaged("a table has no name"))
+    }
+
+    /// What a table was altered from, which follows its name.
+    pub fn origin(self, table: u64) -> Result<Option<Origin>> {
+        let read = |_, bytes: Reader| {
+            let (_, rest) = cell::split(bytes.0, 1)?;
+            if rest.is_empty() {
+                return Ok(None);
+            }
+            let (name, rest) = cell::split(rest, 1)?;
+            let mut rest = Reader(rest);
+            let columns = std::iter::from_fn(|| (!rest.0.is_empty()).then(|| Ok(rest.size()?.checked_sub(1))));
+            Ok(Some(Origin { columns: columns.collect::<Result<_>>()?, relation: self.text(name)? }))
+        };
+        Ok(self.first(Kind::TableName.space(), &number_field(table), 0, read)?.flatten())
     }
 
     /// A transaction's entry in the log.
@@ -142,6 +164,12 @@ impl Versions<'_> {
     pub fn written(&mut self, id: u64, tx: Tx) -> Result<Option<Option<Version>>> {
         let read =
             |number, bytes: Reader| (newest_first(number) == tx).then(|| Version::read(id, tx, bytes)).transpose();
+        Ok(first(&mut self.cursor, self.space, &number_field(id), newest_first(tx), read)?.flatten())
+    }
+
+    /// The statement that another became one with, if `tx` ended it so.
+    pub fn heir(&mut self, id: u64, tx: Tx) -> Result<Option<u64>> {
+        let read = |_, bytes: Reader| Version::read_heir(bytes);
         Ok(first(&mut self.cursor, self.space, &number_field(id), newest_first(tx), read)?.flatten())
     }
 

@@ -25,7 +25,7 @@ fn read_arity(bytes: &mut Reader) -> Result<usize> {
 #[derive(Clone, Debug)]
 pub struct TableSchema {
     pub relation: Arc<Relation>,
-    /// The number of its indexes, which changes only with its arity.
+    /// The number of its indexes, which changes when it is altered.
     pub table: u64,
     /// The transaction that gave it that number.
     pub table_tx: Tx,
@@ -56,6 +56,11 @@ impl TableSchema {
         for number in [self.table, self.table_tx, *first_tx, self.replaced_tx, *timed, *statements] {
             out.varint(number);
         }
+    }
+
+    /// An empty entry says that the relation was dropped or renamed.
+    pub fn read_entry(name: Name, bytes: Reader) -> Result<Option<Self>> {
+        (!bytes.0.is_empty()).then(|| Self::read(name, bytes)).transpose()
     }
 
     pub fn read(name: Name, mut bytes: Reader) -> Result<Self> {
@@ -141,9 +146,18 @@ impl Version {
         intervals::put_lengths(out, self.valid.intervals());
     }
 
-    /// An empty value marks the end of a statement.
+    /// Writes the end of a statement that became one with `heir`. No table has the number 0.
+    pub fn put_heir(out: &mut Vec<u8>, heir: u64) {
+        [0, heir].into_iter().for_each(|number| out.varint(number));
+    }
+
+    pub fn read_heir(mut bytes: Reader) -> Result<Option<u64>> {
+        (!bytes.0.is_empty() && bytes.varint()? == 0).then(|| bytes.varint()).transpose()
+    }
+
+    /// An empty value marks the end of a statement, and so does an heir.
     pub fn read(id: u64, since: Tx, mut bytes: Reader) -> Result<Option<Self>> {
-        if bytes.0.is_empty() {
+        if matches!(bytes.0, [] | [0, ..]) {
             return Ok(None);
         }
         let (table, added, arity) = (bytes.varint()?, since.wrapping_sub(bytes.varint()?), read_arity(&mut bytes)?);

@@ -29,20 +29,20 @@ pub fn history(lookup: Lookup, last: Tx, visit: &mut dyn FnMut(Record) -> Result
             let mut bytes = match versions.next(&key)? {
                 None => continue,
                 Some((_, [])) => {
-                    visit(Record::End(id))?;
+                    visit(Record::End(id, None))?;
                     continue;
                 }
                 Some((_, bytes)) => Reader(bytes),
             };
             let (table, age, arity) = (bytes.varint()?, bytes.varint()?, bytes.size()?);
             if age == 0 {
-                relations.drain(..).map(Record::Relation).try_for_each(&mut *visit)?;
+                relations.drain(..).map(|own| Record::Relation(own, None)).try_for_each(&mut *visit)?;
             }
             let relation = names.get(&table).ok_or_else(|| damaged("a table has no name"))?.clone();
             let values = (0..arity).map(|_| value(lookup, &mut bytes)).collect::<Result<_>>()?;
             visit(Record::Version { id, relation, values, valid: Spans::read(bytes)?.validity()?, copy: 0 })?;
         }
-        relations.into_iter().map(Record::Relation).try_for_each(&mut *visit)?;
+        relations.into_iter().map(|own| Record::Relation(own, None)).try_for_each(&mut *visit)?;
     }
     Ok(())
 }

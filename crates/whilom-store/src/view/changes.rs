@@ -75,8 +75,12 @@ impl View {
         if System::computed(relation).is_some() {
             return Ok(self.tx.saturating_sub(since));
         }
-        let mut count = 0;
-        for table in self.tables_since(relation, since)? {
+        let (tables, mut count) = (self.tables_since(relation, since)?, 0);
+        // A statement that moved was written in both tables.
+        if tables.len() > 1 {
+            return Ok(self.written_ids(tables, since, guard)?.len() as u64);
+        }
+        for table in tables {
             self.each_written_run(table, since, guard, |_, run| count += run.end - run.start)?;
         }
         Ok(count)
@@ -96,11 +100,12 @@ impl View {
         guard: &Guard,
     ) -> Result<Vec<Change>> {
         let (name, mut changes) = (relation.into(), Vec::new());
-        let mut ids = self.written_ids(self.tables_since(relation, since)?, since, guard)?;
+        let tables = self.tables_since(relation, since)?;
+        let mut ids = self.written_ids(tables.iter().copied(), since, guard)?;
         ids.truncate(positions.end);
         ids.drain(..positions.start.min(ids.len()));
         let _charge = guard.charge(ids.len() * size_of::<Change>())?;
-        self.each_change(&ids, since, guard, |before, after| {
+        self.each_change(&ids, Some(&tables), since, guard, |before, after| {
             let decode = |version: Option<Version>| version.map(|version| self.decode(&name, version)).transpose();
             // A copy that only took another's number says what it said before.
             if before.as_ref().zip(after.as_ref()).is_none_or(|(a, b)| a.tuple != b.tuple || a.valid != b.valid) {
@@ -120,11 +125,10 @@ impl View {
         guard: &Guard,
     ) -> Result<ChangedRows> {
         let system = System::computed(selection.relation);
+        let tables = self.tables_since(selection.relation, since)?;
         let ids = match system {
             Some(System::Statement) => self.all_written_ids(since, guard)?,
-            None if selection.part != Part::Beliefs => {
-                self.written_ids(self.tables_since(selection.relation, since)?, since, guard)?
-            }
+            None if selection.part != Part::Beliefs => self.written_ids(tables.iter().copied(), since, guard)?,
             _ => Vec::new(),
         };
         let (mut went, mut charge) = (Vec::new(), guard.no_charge());
@@ -137,11 +141,13 @@ impl View {
                 }
                 Some(_) => {}
                 // One pass finds both sides, and the versions that went wait for their turn.
-                None if side == Side::Came => self.each_change(&ids, since, guard, |before, after| {
-                    went.extend(before.filter(fits));
-                    charge.set(went.capacity() * size_of::<Version>())?;
-                    after.filter(fits).map_or(Ok(()), |version| out.version(&version))
-                })?,
+                None if side == Side::Came => {
+                    self.each_change(&ids, Some(&tables), since, guard, |before, after| {
+                        went.extend(before.filter(fits));
+                        charge.set(went.capacity() * size_of::<Version>())?;
+                        after.filter(fits).map_or(Ok(()), |version| out.version(&version))
+                    })?
+                }
                 None => went.iter().try_for_each(|version| out.version(version))?,
             }
             out.finish(self.lookup(), dictionary)
@@ -162,21 +168,26 @@ impl View {
             let first = if side == Side::Came { since.saturating_add(1) } else { Tx::MAX };
             return self.log_rows(system, first..=Tx::MAX, guard, &mut |row| out.values(row));
         }
-        // A new version of a statement leaves its row as it was.
+        // A new version of a statement leaves its row as it was, unless its relation has another name.
         let mut moved = Vec::new();
-        self.each_change(ids, since, guard, |before, after| {
+        self.each_change(ids, None, since, guard, |before, after| {
             let (this, other) = if side == Side::Came { (after, before) } else { (before, after) };
-            moved.extend(this.filter(|_| other.is_none()).map(|version| version.id));
+            let name = |version: &Version| self.lookup().table_name(version.table);
+            match (this, other) {
+                (Some(this), Some(other)) if this.table == other.table || name(&this)? == name(&other)? => {}
+                (this, _) => moved.extend(this.map(|version| version.id)),
+            }
             Ok(())
         })?;
         let tx = if side == Side::Came { self.tx } else { since.min(self.tx) };
         self.as_of(tx)?.statement_rows(moved, guard, &mut |row| out.values(row))
     }
 
-    /// Visits the versions before and after, of those of some statements that differ.
+    /// Visits the versions before and after, of those of some statements that differ. One outside `tables` counts as none.
     fn each_change(
         &self,
         ids: &[u64],
+        tables: Option<&[u64]>,
         since: Tx,
         guard: &Guard,
         mut visit: impl FnMut(Option<Version>, Option<Version>) -> Result<()>,
@@ -187,23 +198,21 @@ impl View {
             let after = versions.get(id, self.tx)?;
             let is_new = after.as_ref().is_some_and(|after| after.added > since);
             let before = if is_new { None } else { versions.get(id, since)? };
+            let is_within = |version: &Version| tables.is_none_or(|tables| tables.contains(&version.table));
+            let (before, after) = (before.filter(is_within), after.filter(is_within));
             match (&before, &after) {
                 (None, None) => {}
-                (Some(before), Some(after)) if before.says(after) => {}
+                (Some(before), Some(after))
+                    if before.says(after) && (tables.is_some() || before.table == after.table) => {}
                 _ => visit(before, after)?,
             }
         }
         Ok(())
     }
 
-    /// The tables that have held a relation's statements after `since`: one, unless its arity changed.
+    /// The tables that have held a relation's statements after `since`: one, unless it was altered.
     fn tables_since(&self, relation: &str, since: Tx) -> Result<Vec<u64>> {
-        let (mut tables, mut schema) = (Vec::new(), self.layout(relation)?);
-        while let Some(known) = schema {
-            tables.push(known.table);
-            schema = if known.table_tx > since { self.lookup().schema(relation, known.table_tx - 1)? } else { None };
-        }
-        Ok(tables)
+        Ok(self.shapes(relation, since)?.into_iter().map(|shape| shape.table).collect())
     }
 
     fn written_tables(&self, since: Tx, guard: &Guard) -> Result<BTreeSet<u64>> {

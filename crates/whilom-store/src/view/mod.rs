@@ -4,6 +4,7 @@ mod changes;
 mod log;
 mod ranges;
 mod rows;
+mod shapes;
 mod system;
 
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -14,6 +15,7 @@ use whilom_tree::Tree;
 use whilom_tree::bytes::Put;
 use whilom_tree::kv::lock;
 
+pub use self::shapes::{Origin, Shape};
 pub(crate) use self::system::System;
 use crate::layout::{BeliefSchema, Head, Kind, Lookup, TableSchema, Version, cell};
 use crate::relation::PROGRAMS;
@@ -145,11 +147,12 @@ impl View {
             .inspect(|schema| drop(lock(&self.latest.schemas).insert(schema.relation.name.clone(), schema.clone()))))
     }
 
-    /// The schema to read this view's rows by. It is the latest, unless the relation has had a new table since.
+    /// The schema to read this view's rows by. It is the latest, unless the relation has had a new table since, or
+    /// has been dropped.
     fn layout(&self, name: &str) -> Result<Option<TableSchema>> {
-        let Some(latest) = self.latest_schema(name)? else { return Ok(None) };
-        if self.tx >= latest.table_tx {
-            return Ok(Some(latest));
+        let latest = self.latest_schema(name)?.filter(|latest| self.tx >= latest.table_tx);
+        if latest.is_some() || self.tx == self.latest() {
+            return Ok(latest);
         }
         // A table is given up only when it has no live statement, so all its rows are in its past.
         Ok(self.schema(name)?.map(|schema| TableSchema { replaced_tx: Tx::MAX, ..schema }))

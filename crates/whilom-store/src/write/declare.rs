@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use whilom_core::{Error, ErrorCode, Interval, Name, Result, Type};
+use whilom_core::{Error, ErrorCode, Interval, Name, Result, Type, Value};
 use whilom_tree::bytes::Put;
 use whilom_tree::{Entries, Op};
 
 use super::{OpenRelation, Writer};
 use crate::layout::{Kind, TableSchema, Version, cell};
 use crate::view::System;
-use crate::{Column, MAX_ARITY, Relation, Term, keys, pattern};
+use crate::{Column, MAX_ARITY, Origin, Relation, Term, keys, pattern};
 
 /// Fails as `limit` if no relation can have this many columns.
 pub(super) fn check_width(name: &str, arity: usize) -> Result<()> {
@@ -78,6 +78,8 @@ impl Writer<'_> {
     pub(super) fn place(&mut self, name: &str) -> Result<Option<usize>> {
         if let Some(place) = self.places.get(name) {
             return Ok(Some(*place));
+        } else if self.vacated.contains(name) {
+            return Ok(None);
         }
         Ok(self.before.latest_schema(name)?.map(|schema| self.add_draft(schema)))
     }
@@ -110,6 +112,11 @@ impl Writer<'_> {
 
     /// Gives a relation an empty table, as it is new or has a new arity.
     pub(super) fn new_table(&mut self, name: &str, arity: usize) -> Result<usize> {
+        self.new_table_from(name, arity, None)
+    }
+
+    /// The same for a relation that may be an altered one.
+    pub(super) fn new_table_from(&mut self, name: &str, arity: usize, origin: Option<&Origin>) -> Result<usize> {
         check_width(name, arity)?;
         let (tx, mut first_tx, mut has_copies) = (self.head.tx, self.head.tx, false);
         if let Some(old) = self.place(name)? {
@@ -118,13 +125,17 @@ impl Writer<'_> {
             Relation { first_tx, has_copies, .. } = *self.relations[old].schema.relation;
         }
         self.head.last_table += 1;
-        let (table, cell) = (self.head.last_table, self.keep(&[name.into()])?);
+        let (table, mut entry) = (self.head.last_table, self.keep(&[name.into()])?);
+        if let Some(Origin { relation, columns }) = origin {
+            entry.bytes(&self.keep(&[Value::String(relation.clone())])?);
+            columns.iter().for_each(|column| entry.varint(column.map_or(0, |at| at as u64 + 1)));
+        }
         Kind::TableName.space().write(
             &mut self.pending,
             Op::Insert,
             |out| out.counted(0, table),
             0,
-            |out| out.bytes(&cell),
+            |out| out.bytes(&entry),
         );
         let relation = Arc::new(Relation { has_copies, ..Relation::undeclared(name, arity, first_tx) });
         let schema = TableSchema { relation, table, table_tx: tx, replaced_tx: 0, has_stored: false };
@@ -175,22 +186,32 @@ impl Writer<'_> {
 
     /// Checks the live statements against a new declaration, and builds the timeline for its key.
     fn reindex(&mut self, old: &TableSchema, new: &TableSchema) -> Result<()> {
-        let mut kinds = old.relation.columns.iter().zip(&new.relation.columns);
-        let is_stricter = kinds.any(|(old, new)| new.kind.is_some() && new.kind != old.kind)
-            || old.relation.null_columns.iter().any(|&column| !new.relation.takes_null(column));
-        let is_rekeyed = old.relation.key != new.relation.key;
-        if old.relation.statements == 0 || !(is_stricter || is_rekeyed) {
+        if !may_contradict(&old.relation, &new.relation) {
             return Ok(());
         }
-        let all = vec![Term::Any; old.relation.arity()];
-        let live = pattern::matching(self.lookup(), old, &all, Interval::ALWAYS, self.head.tx, self.guard)?;
-        live.iter().try_for_each(|version| self.check_types(&new.relation, version))?;
-        if is_rekeyed {
-            self.check_key(&new.relation, &live)?;
-            for version in &live {
+        let live = self.all_live(old)?;
+        self.check_live(&new.relation, &live, old.relation.key != new.relation.key)?;
+        self.rekey(old, new, &live)
+    }
+
+    /// The live statements of a table, in order of id.
+    pub(super) fn all_live(&self, schema: &TableSchema) -> Result<Vec<Version>> {
+        let all = vec![Term::Any; schema.relation.arity()];
+        pattern::matching(self.lookup(), schema, &all, Interval::ALWAYS, self.head.tx, self.guard)
+    }
+
+    pub(super) fn check_live(&self, relation: &Relation, live: &[Version], is_rekeyed: bool) -> Result<()> {
+        live.iter().try_for_each(|version| self.check_types(relation, version))?;
+        if is_rekeyed { self.check_key(relation, live) } else { Ok(()) }
+    }
+
+    /// Builds the timeline anew if the key has changed.
+    pub(super) fn rekey(&mut self, old: &TableSchema, new: &TableSchema, live: &[Version]) -> Result<()> {
+        if old.relation.key != new.relation.key {
+            for version in live {
                 old.table().index_timeline(&mut self.pending, Op::Delete, version);
             }
-            for version in &live {
+            for version in live {
                 new.table().index_timeline(&mut self.pending, Op::Insert, version);
                 self.step()?;
             }
@@ -249,7 +270,15 @@ impl Writer<'_> {
     }
 }
 
-fn sorted_key(name: &str, key: &[usize], arity: usize) -> Result<Vec<usize>> {
+/// Whether a relation may have a live statement that a new declaration of it refuses.
+pub(super) fn may_contradict(old: &Relation, new: &Relation) -> bool {
+    let mut kinds = old.columns.iter().zip(&new.columns);
+    let is_stricter = kinds.any(|(old, new)| new.kind.is_some() && new.kind != old.kind)
+        || old.null_columns.iter().any(|&column| !new.takes_null(column));
+    old.statements > 0 && (is_stricter || old.key != new.key)
+}
+
+pub(super) fn sorted_key(name: &str, key: &[usize], arity: usize) -> Result<Vec<usize>> {
     if key.iter().any(|column| *column >= arity) {
         return Err(Error::new(ErrorCode::Arity, format!("the key of {name} names a column that it does not have")));
     }

@@ -1,9 +1,11 @@
 //! The open transaction.
 
+mod alter;
 mod beliefs;
 mod bulk;
 mod declare;
 mod keyed;
+mod merge;
 mod reload;
 mod replay;
 mod statements;
@@ -13,12 +15,13 @@ mod unkeyed;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use whilom_core::{Charge, Error, ErrorCode, Guard, Name, Result, Time, Value};
 use whilom_tree::bytes::{Bytes, Put};
 use whilom_tree::kv::{Batch, KvWrite};
 use whilom_tree::{NodeSizes, Op, Pending, Tree};
 
+pub use self::merge::Rewritten;
 pub use self::reload::TableHistory;
 pub use self::replay::Replay;
 use crate::codes::is_due;
@@ -38,7 +41,7 @@ const ORDERED_BYTES: usize = 16 << 20;
 /// reads them before that: a caller asserts `job(alice, acme)`, checks its constraints on the view, and then commits.
 ///
 /// A write that is refused changes nothing. One that is stopped part way, by a limit, a cancellation or a bad file,
-/// makes every later call fail in the same way.
+/// makes every later call fail in the same way. So does a refused [`Writer::merge`] or [`Writer::replace`].
 pub struct Writer<'g> {
     before: View,
     /// The head as it will be, but for its root.
@@ -48,6 +51,10 @@ pub struct Writer<'g> {
     /// The relations that it has looked at, and their places in `relations`.
     places: HashMap<Name, usize>,
     relations: Vec<OpenRelation>,
+    /// The names that it has taken from their relations, and that may have others in `places` by now.
+    vacated: HashSet<Name>,
+    /// For each statement that it made, those of earlier transactions that have become one with that.
+    bequests: HashMap<u64, Vec<u64>>,
     written_tables: BTreeSet<u64>,
     meta: Vec<(Name, Value)>,
     request_id: Option<String>,
@@ -90,6 +97,8 @@ impl<'g> Writer<'g> {
             pending: Pending::default(),
             places: HashMap::default(),
             relations: Vec::new(),
+            vacated: HashSet::default(),
+            bequests: HashMap::default(),
             written_tables: BTreeSet::new(),
             meta: Vec::new(),
             request_id: None,
@@ -217,6 +226,11 @@ impl<'g> Writer<'g> {
         })
     }
 
+    /// Runs a write that can be refused when it is half done, after which nothing more can be written.
+    fn attempt_or_stop<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.attempt(write).inspect_err(|error| self.stopped = Some(error.clone()))
+    }
+
     fn lookup(&self) -> Lookup<'_> {
         Lookup { tree: &self.tree, pending: Some(&self.pending) }
     }
@@ -266,7 +280,8 @@ impl<'g> Writer<'g> {
 
     fn write_relation(&mut self, place: usize) {
         let (OpenRelation { schema, is_changed, written }, tx) = (&mut self.relations[place], self.head.tx);
-        if std::mem::take(is_changed) {
+        // A table that was given up has no entry in this transaction.
+        if std::mem::take(is_changed) && self.places.get(&schema.relation.name) == Some(&place) {
             let name = |out: &mut Vec<u8>| out.bytes(&cell::of_text(&schema.relation.name));
             Kind::Catalog.space().write(&mut self.pending, Op::Put, name, newest_first(tx), |out| schema.put(out));
         }

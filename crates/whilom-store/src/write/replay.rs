@@ -1,17 +1,19 @@
 //! Building a store from the records of a history, each of which is checked against those before it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use whilom_core::{Error, ErrorCode, Guard, Result, Time, Type, Validity, Value};
+use whilom_core::{Error, ErrorCode, Guard, Name, Result, Time, Type, Validity, Value};
 use whilom_tree::Tree;
 use whilom_tree::kv::{Batch, Kv, Memory};
 
 use super::Writer;
-use crate::layout::{Head, Kind, cell};
+use super::declare::{check_writable, may_contradict, sorted_key};
+use crate::layout::{Head, Kind, TableSchema, Version, cell};
 use crate::relation::PROGRAMS;
 use crate::view::Latest;
-use crate::{Record, Relation, Transaction, View};
+use crate::{Origin, Record, Relation, Transaction, View};
 
 /// Past this many bytes, changes are flushed into the tree, and go to the new store if there is one.
 const HELD_BYTES: usize = if cfg!(test) { 1 << 10 } else { 64 << 20 };
@@ -32,6 +34,10 @@ pub struct Replay<'g> {
     versions: usize,
     /// The greatest id that the history ever gave.
     last_statement: u64,
+    /// The places of the tables that the transaction gives up, by their numbers.
+    given_up: BTreeMap<u64, usize>,
+    /// The places of the relations that it declares more strictly, each with whether its key is new.
+    redeclared: Vec<(usize, bool)>,
     /// The empty store that takes the blocks as they are made. Without one they stay in memory.
     target: Option<Arc<dyn Kv>>,
 }
@@ -52,7 +58,16 @@ impl<'g> Replay<'g> {
         );
         let mut writer = Writer::new(empty.lock_for_writing(Duration::ZERO, guard)?, before, Time::NEG_INF, guard);
         writer.head.tx = 0;
-        Ok(Self { writer, report: Vec::new(), last_id: 0, versions: 0, last_statement, target })
+        Ok(Self {
+            writer,
+            report: Vec::new(),
+            last_id: 0,
+            versions: 0,
+            last_statement,
+            given_up: BTreeMap::new(),
+            redeclared: Vec::new(),
+            target,
+        })
     }
 
     /// The last transaction, which is still open, unless there has been none.
@@ -62,6 +77,7 @@ impl<'g> Replay<'g> {
 
     /// Fails as `conflict` if the live statements break a key, which no single record shows.
     pub fn check_keys(&mut self) -> Result<()> {
+        self.check_catalog()?;
         let guard = self.writer.guard;
         self.writer().map_or(Ok(()), |writer| crate::keys::check_keys(&writer.view()?, guard))
     }
@@ -71,11 +87,12 @@ impl<'g> Replay<'g> {
         match record {
             Record::Transaction(transaction) => self.begin(transaction),
             _ if self.writer.tx() == 0 => Err(invalid("a transaction must come first")),
-            Record::Relation(relation) => self.define(&relation),
+            Record::Relation(relation, origin) => self.define(relation, origin),
+            Record::Dropped(name) => self.vacate(&name),
             Record::Version { id, relation, values, valid, copy } => {
                 self.add_version(id, &relation, &values, valid, copy)
             }
-            Record::End(id) => self.revise(id, None, Validity::default(), 0),
+            Record::End(id, heir) => self.end(id, heir),
         }?;
         let pending = &self.writer.pending;
         if pending.footprint() > HELD_BYTES || (self.target.is_some() && pending.flushed_bytes > HELD_BYTES / 2) {
@@ -123,20 +140,67 @@ impl<'g> Replay<'g> {
     }
 
     fn write_last_entries(&mut self) -> Result<()> {
+        self.check_catalog()?;
         if self.writer.tx() == 0 { Ok(()) } else { self.writer.write_last_entries(&self.report) }
     }
 
-    fn define(&mut self, relation: &Relation) -> Result<()> {
+    /// Sets a relation's columns and key. Its statements may have yet to follow, so they are checked later.
+    fn define(&mut self, relation: Relation, origin: Option<Origin>) -> Result<()> {
         let Relation { name, columns, declared, key, .. } = relation;
         if key.is_some() && !declared {
             return Err(invalid(format!("{name} has a key, and so must be declared")));
         }
-        self.writer.declare(name, columns, key.as_deref())?;
-        let place = self.writer.place_to_assert(name, columns.len())?;
-        self.writer.alter(place).declared = *declared;
-        self.writer.relations[place].schema.has_stored |=
-            !declared && columns.iter().any(|column| column.kind.is_some());
+        if origin.as_ref().is_some_and(|origin| origin.columns.len() != columns.len()) {
+            return Err(invalid(format!("{name} must say for each of its columns where it was")));
+        }
+        check_writable(&name)?;
+        let (writer, key) = (&mut self.writer, key.map(|key| sorted_key(&name, &key, columns.len())).transpose()?);
+        let place = match writer.place(&name)? {
+            Some(place) if origin.is_none() && writer.relations[place].schema.relation.arity() == columns.len() => {
+                place
+            }
+            old => {
+                self.given_up.extend(old.map(|place| (writer.relations[place].schema.table, place)));
+                writer.new_table_from(&name, columns.len(), origin.as_ref())?
+            }
+        };
+        let has_stored = origin.is_none() && !declared && columns.iter().any(|column| column.kind.is_some());
+        let old = writer.relations[place].schema.clone();
+        let new = Relation { columns, declared, key, ..Relation::clone(&old.relation) };
+        if may_contradict(&old.relation, &new) {
+            self.redeclared.push((place, old.relation.key != new.key));
+        }
+        if old.relation.statements > 0 && old.relation.key != new.key {
+            let live = writer.all_live(&old)?;
+            writer.rekey(&old, &TableSchema { relation: Arc::new(new.clone()), ..old.clone() }, &live)?;
+        }
+        *writer.alter(place) = new;
+        writer.relations[place].schema.has_stored |= has_stored;
         Ok(())
+    }
+
+    fn vacate(&mut self, name: &Name) -> Result<()> {
+        check_writable(name)?;
+        let place = self.writer.place(name)?.ok_or_else(|| invalid(format!("there is no relation {name} to drop")))?;
+        self.given_up.insert(self.writer.relations[place].schema.table, place);
+        self.writer.vacate(name);
+        Ok(())
+    }
+
+    /// Holds the statements, as the open transaction leaves them, against what it did to the catalog.
+    fn check_catalog(&mut self) -> Result<()> {
+        let (writer, tx) = (&self.writer, self.writer.tx());
+        for (place, is_rekeyed) in self.redeclared.drain(..) {
+            let schema = &writer.relations[place].schema;
+            writer.check_live(&schema.relation, &writer.all_live(schema)?, is_rekeyed)?;
+        }
+        let given_up = std::mem::take(&mut self.given_up).into_values();
+        match given_up.map(|place| &writer.relations[place].schema.relation).find(|old| old.statements > 0) {
+            Some(old) => {
+                Err(invalid(format!("transaction {tx} alters or drops {}, and leaves a statement as it was", old.name)))
+            }
+            None => Ok(()),
+        }
     }
 
     fn count(&mut self, id: u64) -> Result<()> {
@@ -165,7 +229,7 @@ impl<'g> Replay<'g> {
         values.iter().enumerate().try_for_each(|(column, value)| known.check_stored(column, value))?;
         writer.note_types(place, values.iter().map(Value::kind).enumerate().filter(|(_, kind)| *kind == Type::Null));
         if id <= writer.head.last_statement {
-            return self.revise(id, Some((place, values)), valid, copy);
+            return self.revise(id, place, values, valid, copy);
         }
         if is_program && writer.program(values[0].as_str().unwrap_or_default())?.is_some() {
             return Err(invalid(format!("another statement holds the program {}", values[0])));
@@ -180,24 +244,42 @@ impl<'g> Replay<'g> {
         writer.add_copy(place, tuple, valid, copy).map(drop)
     }
 
-    /// Replaces a live statement's version, which may have any values and validity. A program keeps its name.
-    fn revise(&mut self, id: u64, fact: Option<(usize, &[Value])>, valid: Validity, copy: u32) -> Result<()> {
+    /// The version that a record replaces, its place, and whether it is a program's.
+    fn replaced(&mut self, id: u64) -> Result<(Version, usize, bool)> {
         self.count(id)?;
         let writer = &mut self.writer;
         let old = writer.lookup().versions(0).get(id, writer.head.tx)?;
         let old = old.ok_or_else(|| invalid(format!("statement #{id} is not live here")))?;
         let name = writer.lookup().table_name(old.table)?;
-        let place = writer.place(&name)?.ok_or_else(|| invalid("a statement has no relation"))?;
-        let is_program = *name == *PROGRAMS;
-        let tuple = fact.map_or_else(|| Ok(old.tuple.clone()), |(_, values)| writer.keep(values))?;
-        let is_renamed = is_program && cell::each(&tuple).next() != cell::each(&old.tuple).next();
-        if is_renamed || fact.is_some_and(|(own, _)| own != place) {
-            return Err(invalid(format!("statement #{id} is of another relation or program than before")));
-        }
-        if is_program {
+        let place = self.given_up.get(&old.table).copied().or(writer.place(&name)?);
+        if *name == *PROGRAMS {
             writer.head.schema_tx = writer.head.tx;
         }
-        writer.supersede_as(place, old, tuple, valid, copy)
+        Ok((old, place.ok_or_else(|| invalid("a statement has no relation"))?, *name == *PROGRAMS))
+    }
+
+    /// Gives a live statement any values and validity. It changes its table only if that is given up, and a program
+    /// keeps its name.
+    fn revise(&mut self, id: u64, place: usize, values: &[Value], valid: Validity, copy: u32) -> Result<()> {
+        let (old, from, is_program) = self.replaced(id)?;
+        let tuple = self.writer.keep(values)?;
+        let is_renamed = is_program && cell::each(&tuple).next() != cell::each(&old.tuple).next();
+        let may_move = self.given_up.contains_key(&old.table) && self.writer.place(PROGRAMS)? != Some(place);
+        if is_renamed || (from != place && !may_move) {
+            return Err(invalid(format!("statement #{id} is of another relation or program than before")));
+        }
+        self.writer.supersede_across([from, place], old, tuple, valid, copy)
+    }
+
+    fn end(&mut self, id: u64, heir: Option<u64>) -> Result<()> {
+        let (old, place, is_program) = self.replaced(id)?;
+        match heir {
+            None => self.writer.subtract(place, old, &Validity::always()),
+            Some(heir) if !is_program && heir != id && (1..=self.last_statement).contains(&heir) => {
+                self.writer.bequeath(place, old, heir).map(drop)
+            }
+            Some(heir) => Err(invalid(format!("statement #{id} cannot become one with #{heir}"))),
+        }
     }
 
     /// Flushes the changes, and hands their blocks to the new store, whose head says nothing of them yet.

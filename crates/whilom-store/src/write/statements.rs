@@ -221,7 +221,21 @@ impl Writer<'_> {
         valid: Validity,
         copy: u32,
     ) -> Result<()> {
-        let (open, tx) = (&mut self.relations[place], self.head.tx);
+        self.supersede_across([place; 2], old, tuple, valid, copy)
+    }
+
+    /// The same from the table at one place to that at another.
+    pub(super) fn supersede_across(
+        &mut self,
+        [from, place]: [usize; 2],
+        old: Version,
+        tuple: Bytes,
+        valid: Validity,
+        copy: u32,
+    ) -> Result<()> {
+        let table = self.relations[place].schema.table;
+        let (open, tx) = (&mut self.relations[from], self.head.tx);
+        open.written.extend((from != place).then_some(old.id));
         let relation = open.relation_mut();
         relation.statements -= 1;
         relation.timed -= u64::from(!old.valid.is_always());
@@ -236,7 +250,7 @@ impl Writer<'_> {
             (false, true) => Op::Delete,
             (false, false) => Op::Put,
         };
-        self.enter(place, op, &Version { tuple, valid, copy, since: tx, ..old });
+        self.enter(place, op, &Version { table, tuple, valid, copy, since: tx, ..old });
         self.step()
     }
 

@@ -4,9 +4,11 @@ use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
-use whilom_core::{Error, Name, Result, SourceText};
+use whilom_core::{Error, Message, Name, Result, SourceText};
 use whilom_lang::{Column, Context, Parsed, Relation, RuleSet, Script};
 use whilom_store::View;
+
+use super::shapes;
 
 /// Reads back the programs of one state.
 pub(crate) fn load_rules(view: &View) -> Result<RuleSet> {
@@ -23,6 +25,8 @@ pub(crate) struct Catalog<'a> {
     rules: &'a RuleSet,
     /// The latest state, if the relations or the rules are those of an earlier one.
     later: Option<&'a View>,
+    /// The state whose rules these are, if it may not be `view`.
+    ruled: Option<&'a View>,
     later_rules: OnceCell<Option<RuleSet>>,
     /// The checker's questions cannot fail, so a failed read waits here and then stands in for the checker's verdict.
     failure: RefCell<Option<Error>>,
@@ -30,12 +34,26 @@ pub(crate) struct Catalog<'a> {
 
 impl<'a> Catalog<'a> {
     pub fn new(view: &'a View, rules: &'a RuleSet, later: Option<&'a View>) -> Self {
-        Self { view, rules, later, later_rules: OnceCell::new(), failure: RefCell::new(None) }
+        Self { view, rules, later, ruled: None, later_rules: OnceCell::new(), failure: RefCell::new(None) }
+    }
+
+    /// The same, where the rules are those of the state `ruled`.
+    pub fn under(self, ruled: &'a View) -> Self {
+        Self { ruled: Some(ruled), ..self }
     }
 
     pub fn check(self, parsed: Parsed) -> Result<Script> {
         let script = parsed.check(Context { schema: &self, rules: self.rules, against_store: true });
-        self.failure.into_inner().map_or(script, Err)
+        let mut script = self.failure.into_inner().map_or(script, Err)?;
+        let goals = || script.goals.iter().map(|goal| &goal.rule);
+        if let Some(ruled) = self.ruled.filter(|ruled| ruled.tx() != self.view.tx()) {
+            shapes::check_fit(&shapes::named_by_stored(&script.rules, &script.stored, goals()), ruled, self.view)?;
+        }
+        if let Some(later) = self.later {
+            let warnings = shapes::warn_of_later_names(goals(), self.view, later)?;
+            script.warnings.extend(warnings);
+        }
+        Ok(script)
     }
 
     fn attempt<T>(&self, read: Result<T>) -> Option<T> {
@@ -63,6 +81,10 @@ impl whilom_lang::Schema for Catalog<'_> {
     fn names(&self) -> Vec<Name> {
         let relations = self.attempt(self.later.unwrap_or(self.view).relations()).unwrap_or_default();
         relations.iter().map(|relation| relation.name.clone()).collect()
+    }
+
+    fn fate(&self, name: &str) -> Option<Message> {
+        self.attempt(shapes::fate(self.view, name))?
     }
 
     fn is_defined_later(&self, name: &str) -> bool {

@@ -54,6 +54,8 @@ impl Types<'_> {
         }
         let mut columns = match (self.state.tables.get(name), self.state.view.relation(name)) {
             _ if self.depth == MOST_DEPTH => return vec![None; arity],
+            // A diff may span an alteration, and so name the relation as it is on the other side.
+            (None, Ok(Some(stored))) if stored.arity() != arity => vec![None; arity],
             (_, Ok(Some(stored))) if stored.declared || !self.state.tables.contains_key(name) => {
                 stored.columns.iter().map(|column| column.kind).collect()
             }

@@ -9,6 +9,7 @@ pub(crate) mod column_types;
 pub(crate) mod explanation;
 pub(crate) mod reading;
 pub(crate) mod schema;
+pub(crate) mod shapes;
 pub(crate) mod state;
 
 use std::collections::BTreeMap;

@@ -109,7 +109,7 @@ impl Reading {
     /// What a text is checked against: these states, whose programs are `rules`.
     pub fn catalog<'a>(&'a self, rules: &'a RuleSet) -> Catalog<'a> {
         let is_earlier = self.view().tx().min(self.rules_view().tx()) < self.latest.tx();
-        Catalog::new(self.view(), rules, is_earlier.then_some(&self.latest))
+        Catalog::new(self.view(), rules, is_earlier.then_some(&self.latest)).under(self.rules_view())
     }
 
     /// Checks a text for this one call, whose own warning joins the text's.

@@ -120,6 +120,9 @@ pub struct LogEntry {
     pub asserted: u64,
     /// How many statements it took validity from.
     pub retracted: u64,
+    /// How many statements it rewrote under their own ids.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rewritten: u64,
     /// Its metadata, by key.
     #[serde(serialize_with = "as_object")]
     #[cfg_attr(feature = "schema", schemars(with = "std::collections::BTreeMap<String, String>"))]

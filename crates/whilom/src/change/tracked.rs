@@ -87,6 +87,20 @@ impl Tracked {
         self.rules.values().flatten().map(|rule| &**rule).chain([&self.goal])
     }
 
+    /// Whether the goal reads a relation, through any chain of rules.
+    pub fn reaches(&self, relation: &Name) -> bool {
+        self.rules.contains_key(relation) || self.inputs.iter().any(|input| input.name == *relation)
+    }
+
+    /// Whether its plans also serve the state that `earlier` was made for. They may not once a relation is altered,
+    /// since that forgets where the relation had `null`, whether it had copies, or that it was stored at all.
+    pub fn covers(&self, earlier: &Self) -> bool {
+        earlier.inputs.iter().zip(&earlier.null_columns).all(|(input, nulls)| {
+            let own = self.inputs.binary_search(input).map(|at| &self.null_columns[at]);
+            own.is_ok_and(|own| nulls.iter().all(|column| own.contains(column)))
+        })
+    }
+
     /// Whether `other` has the same rules for each relation that this reaches.
     pub fn has_rules_of(&self, other: &dyn Rulebook) -> bool {
         let are_same = |own: &[Arc<Rule>], others: &[Arc<Rule>]| {

@@ -67,11 +67,11 @@ impl Database {
                 .and(": swap them");
             return Err(Error::new(ErrorCode::Input, message));
         }
-        let text = Text::new(self, text, options, &reading, [after.tx(), before.tx()])?;
+        let text = Text::new(self, text, options, &reading, [after.tx(), before.tx()], before.tx())?;
         let mut follower = Follower::new(Call::new(options, &guard, reading.now), &text)?;
         let difference =
             follower.difference([&text.under(before, after)?, &text.under(after, after)?], before, after)?;
-        Ok(Diff { warnings: text.script.warnings.clone(), ..follower.diff(difference, before, after)? })
+        Ok(Diff { warnings: text.warnings(after, before.tx())?, ..follower.diff(difference, before, after)? })
     }
 }
 

@@ -66,14 +66,15 @@ impl Database {
         let (guard, reading) = (options.guard()?, self.reading(options)?);
         let last = reading.view();
         let programs = last.changing_transactions("sys_program", 0, &guard)?;
-        let text = Text::new(self, text, options, &reading, programs.iter().rev().copied())?;
+        let text = Text::new(self, text, options, &reading, programs.iter().rev().copied(), 0)?;
+        text.check_fixed_rules(last, 0)?;
         let mut follower = Follower::new(Call::new(options, &guard, reading.now), &text)?;
         follower.footprint = (!options.from_scratch).then(|| Footprint::new(last.clone(), &guard));
         let closed = Rows::new(text.goal.columns.len() + 2, false);
         let mut replay = Replay { follower, last, open: Tuples::default(), closed, charge: guard.no_charge() };
         replay.all(&programs)?;
         let answer = replay.follower.answer(replay.closed.into(), last)?;
-        Ok(History { answer: Answer { warnings: text.script.warnings.clone(), ..answer } })
+        Ok(History { answer: Answer { warnings: text.warnings(last, 0)?, ..answer } })
     }
 }
 

@@ -1,17 +1,19 @@
 //! A query's text under the rules of any transaction.
 
+use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use whilom_core::{Error, ErrorCode, Name, Result};
+use whilom_core::{Error, ErrorCode, Name, Result, Warning};
 use whilom_lang::checked::Rule;
 use whilom_lang::{Dependency, Goal, RuleSet, Script, parse_query};
 use whilom_plan::{Rulebook, Sought};
-use whilom_store::View;
+use whilom_store::{Relation, Tx, View};
 
 use crate::call::catalog::Catalog;
 use crate::call::reading::Reading;
-use crate::call::state::{has_copies, null_columns};
+use crate::call::shapes;
 use crate::change::Tracked;
 use crate::options::QUERY;
 use crate::read::query::no_goal;
@@ -22,21 +24,23 @@ pub(super) struct Text {
     database: Database,
     pub script: Script,
     pub goal: Goal,
-    /// The rules of every state, if `rules_as_of` names them.
-    fixed: Option<RuleSet>,
+    /// The rules of every state, if `rules_as_of` names them, and their transaction.
+    fixed: Option<(RuleSet, Tx)>,
     /// How many columns the text gives each relation that it names.
     arities: HashMap<Name, usize>,
 }
 
 impl Text {
     /// Checks a text under the latest rules or, where it names a relation that they lack, under those of the first
-    /// of the `earlier` states that has it.
+    /// of the `earlier` states that has it. Failing that, it may be about a relation as it was before an alteration
+    /// that came after `since`.
     pub fn new(
         database: &Database,
         text: &str,
         options: &Options,
         reading: &Reading,
-        earlier: impl IntoIterator<Item = u64>,
+        earlier: impl IntoIterator<Item = Tx>,
+        since: Tx,
     ) -> Result<Self> {
         let latest = reading.latest();
         let fixed = options.rules_as_of.map(|_| database.rules(reading.rules_view())).transpose()?;
@@ -50,6 +54,18 @@ impl Text {
             }
             checked = check(&database.rules(&latest.as_of(tx)?)?).or(checked);
         }
+        let misfits =
+            |error: &Error| matches!(error.code, ErrorCode::UnknownRelation | ErrorCode::Arity | ErrorCode::Type);
+        for relation in if checked.as_ref().is_err_and(misfits) { parsed.relations() } else { Vec::new() } {
+            for shape in latest.shapes(&relation.name, since)?.iter().filter(|shape| shape.transactions.end != Tx::MAX)
+            {
+                let view = latest.as_of(shape.transactions.end - 1)?;
+                let rules = fixed.clone().map_or_else(|| database.rules(&view), Ok)?;
+                checked =
+                    checked.or_else(|error| Catalog::new(&view, &rules, None).check(parsed.clone()).or(Err(error)));
+            }
+        }
+        let fixed = fixed.map(|rules| (rules, reading.rules_view().tx()));
         let mut script = checked?;
         script.warnings.extend(reading.warning.clone());
         let goal = script.goals.pop().ok_or_else(no_goal)?;
@@ -68,10 +84,23 @@ impl Text {
 
     /// The goal under the rules of `view`, for states up to `last`.
     pub fn under(&self, view: &View, last: &View) -> Result<Tracked> {
-        let stored = self.fixed.clone().map_or_else(|| self.database.rules(view), Ok)?;
-        let rulebook = Under { text: self, stored, view, last };
-        let tracked = Tracked::new(self.goal.rule.clone(), &rulebook, &|_| false, Sought::Both);
-        self.check_fit(&tracked).map_err(|mut error| {
+        self.check_fixed_rules(view, view.tx())?;
+        let stored = self.fixed.as_ref().map_or_else(|| self.database.rules(view), |(rules, _)| Ok(rules.clone()))?;
+        let mut rulebook = Under { text: self, stored, view, last, absent: Vec::new() };
+        let track = |rulebook: &Under| Tracked::new(rulebook.own(&self.goal.rule), rulebook, &|_| false, Sought::Both);
+        let mut tracked = track(&rulebook);
+        for read in tracked.all_rules().flat_map(Rule::reads) {
+            let (name, arity) = (&read.atom.relation, read.atom.arguments.len());
+            if self.arities.get(name).is_some_and(|own| *own != arity)
+                && view.relation(name)?.is_some_and(|stored| stored.arity() == arity)
+            {
+                rulebook.absent.push(name.clone());
+            }
+        }
+        if !rulebook.absent.is_empty() {
+            tracked = track(&rulebook);
+        }
+        self.check_fit(&tracked, &rulebook.absent).map_err(|mut error| {
             let tx = view.tx();
             error.message.insert_str(0, &format!("under the rules of transaction {tx}, "));
             error.hint(": add <rules_as_of> latest")
@@ -79,12 +108,65 @@ impl Text {
         Ok(tracked)
     }
 
+    /// Fails if the rules that `rules_as_of` names do not fit the relations of each state from `since` to `last`.
+    pub fn check_fixed_rules(&self, last: &View, since: Tx) -> Result<()> {
+        let Some((_, tx)) = &self.fixed else { return Ok(()) };
+        let (Script { rules, stored, .. }, ruled) = (&self.script, last.as_of(*tx)?);
+        for name in &shapes::named_by_stored(rules, stored, [&self.goal.rule].into_iter()) {
+            let ends = last
+                .shapes(name, since)?
+                .into_iter()
+                .flat_map(|shape| [shape.transactions.start - 1, shape.transactions.end]);
+            for tx in ends.chain([last.tx()]).filter(|tx| (since..=last.tx()).contains(tx)) {
+                shapes::check_fit([name], &ruled, &last.as_of(tx)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The text's warnings, and those of [`Text::alterations`].
+    pub fn warnings(&self, last: &View, since: Tx) -> Result<Vec<Warning>> {
+        Ok([self.script.warnings.clone(), self.alterations(last, since)?].concat())
+    }
+
+    /// Warns of each transaction after `since` on one side of which the text reads a relation as empty, because that
+    /// has another name or another number of columns there.
+    pub fn alterations(&self, last: &View, since: Tx) -> Result<Vec<Warning>> {
+        let mut found = BTreeSet::new();
+        for (name, &arity) in &self.arities {
+            let all = last.shapes(name, since)?;
+            for (position, shape) in all.iter().enumerate() {
+                let (Range { start, end }, own) = (shape.transactions.clone(), shape.relation.arity());
+                let next = all[..position].last().filter(|next| next.transactions.start == end);
+                match next.map(|next| next.relation.arity()) {
+                    Some(new) if (new == arity) != (own == arity) => {
+                        found.insert((end, format!("takes `{name}` from {own} columns to {new}, and this reads it only where it has {arity}")));
+                    }
+                    None if end != Tx::MAX => {
+                        _ = found.insert((end, format!("drops or renames `{name}`, which is empty from then on")))
+                    }
+                    _ => {}
+                }
+                if let Some(origin) = last.origin(shape)?.filter(|origin| start > since && origin.relation != *name) {
+                    found.insert((
+                        start,
+                        format!(
+                            "renames `{}` to `{name}`, and its earlier rows are under the old name",
+                            origin.relation
+                        ),
+                    ));
+                }
+            }
+        }
+        Ok(found.into_iter().map(|(tx, what)| Warning::new(format!("transaction {tx} {what}"), None)).collect())
+    }
+
     /// The checks that a text can pass with one transaction's rules and fail with another's.
-    fn check_fit(&self, tracked: &Tracked) -> Result<()> {
+    fn check_fit(&self, tracked: &Tracked, absent: &[Name]) -> Result<()> {
         for rule in tracked.all_rules() {
             for read in rule.reads() {
                 let (name, arity) = (&read.atom.relation, read.atom.arguments.len());
-                if let Some(own) = self.arities.get(name).filter(|own| **own != arity) {
+                if let Some(own) = self.arities.get(name).filter(|own| **own != arity && !absent.contains(name)) {
                     return Err(Error::new(ErrorCode::Arity, format!("`{name}` has arity {arity}, not {own}")));
                 }
                 let must_be_complete = read.dependency != Dependency::Positive && read.follows_rules();
@@ -118,9 +200,25 @@ struct Under<'a> {
     stored: RuleSet,
     view: &'a View,
     last: &'a View,
+    /// The relations that these rules read with another number of columns than the text. A plan has one arity for each
+    /// name, so the text's get names that nothing is stored under.
+    absent: Vec<Name>,
 }
 
+/// What starts those names. No text can spell it.
+const ABSENT: &str = "#absent ";
+
 impl Under<'_> {
+    /// One of the text's own rules, as it reads here.
+    fn own(&self, rule: &Rule) -> Rule {
+        self.absent.iter().fold(rule.clone(), |rule, name| rule.renaming(name, &format!("{ABSENT}{name}").into()))
+    }
+
+    /// What the catalog has said of a relation in these states. One that cannot be read fails the evaluation.
+    fn shapes(&self, relation: &str) -> impl Iterator<Item = Arc<Relation>> {
+        self.last.shapes(relation, self.view.tx()).into_iter().flatten().map(|shape| shape.relation)
+    }
+
     /// Whether the text means another relation by this name than the store ever did: its own, or one of another arity.
     fn is_hidden(&self, relation: &str) -> bool {
         let Script { rules, stored, .. } = &self.text.script;
@@ -131,19 +229,26 @@ impl Under<'_> {
 
 impl Rulebook for Under<'_> {
     fn rules(&self, relation: &str) -> Vec<Arc<Rule>> {
+        if self.absent.iter().any(|name| **name == *relation) {
+            return self.stored.rules(relation).cloned().collect();
+        }
         let stored = (!self.is_hidden(relation)).then(|| self.stored.rules(relation));
-        stored.into_iter().flatten().chain(self.text.local_rules(relation)).cloned().collect()
+        let local = self.text.local_rules(relation.strip_prefix(ABSENT).unwrap_or(relation));
+        let local = local.map(|rule| if self.absent.is_empty() { rule.clone() } else { Arc::new(self.own(rule)) });
+        stored.into_iter().flatten().cloned().chain(local).collect()
     }
 
     fn null_columns(&self, relation: &str) -> Vec<usize> {
-        [self.view, self.last].map(|view| null_columns(view, relation)).concat()
+        self.shapes(relation).flat_map(|shape| shape.null_columns.clone()).collect()
     }
 
     fn has_copies(&self, relation: &str) -> bool {
-        has_copies(self.view, relation) || has_copies(self.last, relation)
+        self.shapes(relation).any(|shape| shape.has_copies)
     }
 
     fn is_stored(&self, relation: &str) -> bool {
-        !matches!(self.last.relation(relation), Ok(None))
+        // The text's own rules may have taken the name of a relation that is gone.
+        let was_stored = || !self.text.script.rules.defines_locally(relation) && self.shapes(relation).next().is_some();
+        !matches!(self.last.relation(relation), Ok(None)) || was_stored()
     }
 }

@@ -56,7 +56,7 @@ impl Database {
         }
         let (guard, reading) = (options.guard()?, self.reading(options)?);
         let start = reading.state_since(since.into())?;
-        let text = Text::new(self, text, options, &reading, [start.tx()])?;
+        let text = Text::new(self, text, options, &reading, [start.tx()], start.tx())?;
         Follower::new(Call::new(options, &guard, reading.now), &text)?;
         let tracked = (text.under(&start, &start)?, Version::of(&start)?);
         let (database, options, now, tx) = (self.clone(), options.clone(), reading.now, start.tx());
@@ -104,7 +104,8 @@ impl Watch {
         let erasure = after.tx() <= after.last_erasure()
             && after.log(after.tx()..=after.tx(), &self.guard)?.iter().any(|entry| entry.is_erasure);
         let diff = (erasure || !difference.is_empty()).then(|| follower.diff(difference, before, after)).transpose()?;
-        let diff = diff.map(|diff| Diff { erasure, ..diff });
+        let warnings = if new.is_some() { self.text.alterations(after, before.tx())? } else { Vec::new() };
+        let diff = diff.map(|diff| Diff { erasure, warnings, ..diff });
         if let Some(new) = new {
             self.tracked = (new, version);
         }

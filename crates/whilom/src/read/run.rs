@@ -10,7 +10,7 @@ use whilom_import::files::{self, Gathered};
 use whilom_import::{DataFile, Expected, ExpectedColumn};
 use whilom_lang::checked::Rule;
 use whilom_lang::{
-    BodyAtom, Context, MEMBER, Parsed, Relation, RuleSet, Script, Write, parse_script, parse_script_within,
+    Alteration, BodyAtom, Context, MEMBER, Parsed, Relation, RuleSet, Script, Write, parse_script, parse_script_within,
 };
 
 use crate::call::state::{State, copy_numbers_of};
@@ -154,7 +154,9 @@ fn read_folder(
         let mut gathered =
             Gathered::read(&paths, import, expected, false, &mut writing.call.dictionary, writing.call.guard)?;
         writing.report.warnings.append(&mut gathered.warnings);
-        schema.push(Relation::undeclared(name.clone(), vec![None; gathered.names.len()]));
+        let mut shape = Relation::undeclared(name.clone(), vec![None; gathered.names.len()]);
+        shape.columns.iter_mut().zip(&gathered.names).for_each(|(column, name)| column.name = Some(name.clone()));
+        schema.push(shape);
         files.insert(name, (gathered, declaration.cloned()));
     }
     Ok((files, schema))
@@ -219,7 +221,13 @@ impl<'a> Needs<'a> {
                     needs.ids |= assertion.binds.is_some();
                 }
                 Write::Retract(pattern) => needs.statements.extend([&*pattern.relation]),
-                Write::RetractStatement { .. } => (needs.everything, needs.ids) = (true, true),
+                Write::Alter(name, change, _) => {
+                    let new = if let Alteration::Rename(new) = change { Some(&**new) } else { None };
+                    needs.statements.extend(new.into_iter().chain([&**name]));
+                }
+                Write::RetractStatement { .. } | Write::Replace { .. } | Write::Merge(..) => {
+                    (needs.everything, needs.ids) = (true, true)
+                }
                 Write::Derive(derivation) => derivation.heads.iter().for_each(|derived| {
                     needs.statements.extend(derived.goal.heads.iter().map(|head| &*head.relation));
                     needs.read_by(&derived.goal);

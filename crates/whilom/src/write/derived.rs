@@ -46,6 +46,11 @@ impl Patterns {
         self.rows(relation, form, codes.len()).push(codes, span);
     }
 
+    /// Drops those of a relation whose columns may no longer be theirs.
+    pub fn forget(&mut self, relation: &Name) {
+        self.0.retain(|(own, _), _| own != relation);
+    }
+
     fn rows(&mut self, relation: &Name, form: Vec<Slot>, given: usize) -> &mut Rows {
         self.0.entry((relation.clone(), form)).or_insert_with(|| Rows::new(given, false))
     }

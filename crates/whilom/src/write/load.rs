@@ -60,7 +60,8 @@ impl Writing<'_> {
             };
             known.columns.iter().cloned().enumerate().map(column).collect()
         });
-        let declared = known.is_some_and(|known| known.declared);
+        // An alteration can declare a relation whose other columns have no names for a header to match.
+        let declared = known.is_some_and(|known| known.declared && known.columns.iter().all(|own| own.name.is_some()));
         Ok(Expected { relation: relation.clone(), columns, declared, may_replay: true })
     }
 

@@ -11,6 +11,7 @@ pub(crate) mod reload;
 mod repeats;
 pub(crate) mod report;
 pub(crate) mod retry;
+mod rewrite;
 mod script;
 pub(crate) mod seeding;
 mod steps;
@@ -20,7 +21,7 @@ mod upkeep;
 mod verbs;
 mod weakening;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use whilom_core::{Guard, Name, Place, Result, Value};
@@ -64,6 +65,8 @@ pub(crate) struct Writing<'a> {
     programs: BTreeMap<Name, Arc<Program>>,
     /// What was retracted from relations that have rules.
     retracted: Patterns,
+    /// The names that an alteration has given another table, or none.
+    reshaped: BTreeSet<Name>,
     repeats: Repeats,
     /// The tables whose system time is to be replayed, in this transaction and those after it.
     histories: Vec<TableHistory<'a>>,
@@ -79,6 +82,7 @@ impl<'a> Writing<'a> {
             rules_before: rules.clone(),
             rules,
             retracted: Patterns::default(),
+            reshaped: BTreeSet::new(),
             repeats: Repeats::default(),
             histories: Vec::new(),
             writer,

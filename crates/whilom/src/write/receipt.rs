@@ -11,7 +11,7 @@ use whilom_core::{
 };
 use whilom_store::Transaction;
 
-use crate::{Amended, BeliefChange, Column, Ended, NewRelation, ProgramChange, Replaced, Report};
+use crate::{Amended, BeliefChange, Column, Ended, NewRelation, ProgramChange, Replaced, Report, Rewrite, United};
 use whilom_core::json::{to_json, value_from_json};
 
 /// The most characters kept of the text that a warning points at.
@@ -38,6 +38,11 @@ pub(crate) fn write(report: &Report, in_full: bool) -> Vec<u8> {
         fields.extend((has_news || !report.relations.is_empty()).then(|| each(&report.relations, write_relation)));
         let amended = each(&report.amended, |own| json!([own.statement, own.fact, write_validity(&own.valid)]));
         fields.extend(has_news.then(|| json!([news, amended])));
+    }
+    // These go by name at the end, so that a report in either length can have them.
+    let rewrites = if in_full { &report.rewrites[..] } else { &[] };
+    if report.rewritten > 0 || !rewrites.is_empty() {
+        fields.push(json!({"rewritten": report.rewritten, "rewrites": each(rewrites, write_rewrite)}));
     }
     Json::Array(fields).to_string().into_bytes()
 }
@@ -71,6 +76,10 @@ fn write_relation(relation: &NewRelation) -> Json {
     json!([*relation.name, each(&relation.columns, column)])
 }
 
+fn write_rewrite(Rewrite { write, rewritten, retracted, united }: &Rewrite) -> Json {
+    json!([write, rewritten, retracted, each(united, |own| json!([own.statement, own.into]))])
+}
+
 fn write_program(change: &ProgramChange) -> Json {
     let (added, removed) = (write_names(&change.constraints_added), write_names(&change.constraints_removed));
     json!([*change.name, change.dropped, change.rules_added, change.rules_removed, added, removed])
@@ -92,11 +101,12 @@ pub(crate) fn read(transaction: &Transaction) -> Result<Report> {
 }
 
 /// Takes from a transaction's report all that may quote an erased statement. Which statements its warnings,
-/// violations and ends came from is not known, so they all go.
+/// violations, ends and rewrites came from is not known, so they all go.
 pub(crate) fn scrub(transaction: &mut Transaction, is_left: &dyn Fn(u64) -> bool) -> Result<()> {
     if !transaction.is_erasure && !transaction.report.is_empty() {
         let mut report = Report { warnings: Vec::new(), violations: Vec::new(), ..read(transaction)? };
         report.ended.clear();
+        report.rewrites.clear();
         report.replaced.retain(|old| is_left(old.statement));
         report.amended.retain(|own| is_left(own.statement));
         report.statements.retain(|(_, id)| is_left(*id));
@@ -118,7 +128,10 @@ fn unreadable(transaction: &Transaction) -> Error {
 fn read_report(json: &Json, blank: Report) -> Option<Report> {
     let [closed, extended, repeats, transactions, no_length] =
         [0, 1, 2, 3, 4].map(|at| json[10][0][at].as_u64().unwrap_or(0));
+    let named = json.as_array()?.last()?;
     Some(Report {
+        rewritten: named["rewritten"].as_u64().unwrap_or(0),
+        rewrites: list(&named["rewrites"], read_rewrite)?,
         closed,
         extended,
         repeats,
@@ -177,6 +190,11 @@ fn read_relation(json: &Json) -> Option<NewRelation> {
     let columns =
         list(&json[1], |json| Some(Column { name: text(&json[0]), kind: kind(&json[1]), nullable: json[2] == true }))?;
     Some(NewRelation { name: text(&json[0])?, columns })
+}
+
+fn read_rewrite(json: &Json) -> Option<Rewrite> {
+    let united = list(&json[3], |json| Some(United { statement: json[0].as_u64()?, into: json[1].as_u64()? }))?;
+    Some(Rewrite { write: text(&json[0])?, rewritten: json[1].as_u64()?, retracted: json[2].as_u64()?, united })
 }
 
 fn read_program(json: &Json) -> Option<ProgramChange> {

@@ -55,6 +55,9 @@ pub struct Report {
     /// How many rows of a file or a load were left out because they end when they start.
     #[serde(skip_serializing_if = "is_default")]
     pub no_length: u64,
+    /// How many statements kept their ids and got other values, other columns or another relation's name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rewritten: u64,
     /// What is allowed and is probably a mistake, such as retracting a fact that a rule still derives.
     pub warnings: Vec<Warning>,
     /// The relations that took their columns' names from an imported file or from loaded rows.
@@ -69,6 +72,9 @@ pub struct Report {
     /// The statements that single facts closed or extended, up to [`Report::MAX_LISTED`].
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub amended: Vec<Amended>,
+    /// What each `alter`, `drop relation`, `replace` and `merge` did, up to [`Report::MAX_LISTED`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rewrites: Vec<Rewrite>,
     /// The id of each statement that the script named with `as`.
     #[serde(serialize_with = "serialize_ids", skip_serializing_if = "Vec::is_empty")]
     #[cfg_attr(feature = "schema", schemars(with = "std::collections::BTreeMap<String, Value>"))]
@@ -109,6 +115,8 @@ impl Report {
             transactions: 0,
             asserted: 0,
             retracted: 0,
+            rewritten: 0,
+            rewrites: Vec::new(),
             closed: 0,
             extended: 0,
             repeats: 0,
@@ -186,6 +194,32 @@ pub struct Amended {
     pub fact: String,
     /// When it holds now.
     pub valid: Validity,
+}
+
+/// What one `alter`, `drop relation`, `replace` or `merge` did.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Rewrite {
+    /// The write, with values in the place of its parameters.
+    pub write: String,
+    /// How many statements it rewrote.
+    pub rewritten: u64,
+    /// How many it ended: those of a dropped relation, or those that became one with others.
+    pub retracted: u64,
+    /// The latter, up to [`Report::MAX_LISTED`].
+    pub united: Vec<United>,
+}
+
+/// A statement that became one with another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct United {
+    /// Its id, which is no longer live.
+    pub statement: u64,
+    /// The id that its citations now have.
+    pub into: u64,
 }
 
 /// How a stored program differs from its last version. Rules are given by their text, constraints by their name.

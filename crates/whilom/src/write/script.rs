@@ -32,6 +32,9 @@ impl Writing<'_> {
                 Write::Derive(derivation) => self.write_derived(derivation),
                 Write::Define(program) => at(&program.body, self.define(program)),
                 Write::Drop(name, place) => at(place, self.drop_program(name)),
+                Write::Alter(name, change, place) => at(place, self.alter(name, change)),
+                Write::Replace { id, relation, arguments, place } => at(place, self.replace(id, relation, arguments)),
+                Write::Merge(from, into, place) => at(place, self.merge(from, into, place)),
             }?;
         }
         Ok(())

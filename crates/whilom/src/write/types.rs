@@ -26,8 +26,10 @@ impl Writing<'_> {
         let all = concluding.chain(rules.constraints().map(|constraint| &constraint.rule)).chain(goals);
         // Rules may conclude values of any type, whatever the statements hold.
         for read in all.flat_map(Rule::reads).filter(|read| !rules.defines(&read.atom.relation)) {
-            let Some(relation) = view.relation(&read.atom.relation)? else { continue };
-            for (column, argument) in read.atom.arguments.iter().enumerate().take(relation.arity()) {
+            // Within a script, a rule may be waiting for the version that fits an altered relation.
+            let relation = view.relation(&read.atom.relation)?.filter(|own| own.arity() == read.atom.arguments.len());
+            let Some(relation) = relation else { continue };
+            for (column, argument) in read.atom.arguments.iter().enumerate() {
                 if let Some(constant @ (Expr::Const(_) | Expr::Param(_) | Expr::Now)) = argument {
                     relation.check(column, &self.call.value(constant)?).map_err(|error| error.at(read.place))?;
                 }

@@ -104,7 +104,9 @@ impl<'w, 'a> Upkeep<'w, 'a> {
     fn follow(&mut self, name: &Name, tracked: &Tracked) -> Result<Found> {
         let (rules, guard) = (&self.writing.rules_before, self.writing.call.guard);
         let before = State { view: &self.transition.before, rules, tables: &NO_TABLES, guard };
-        if self.has_new_programs() && !tracked.has_rules_of(&before) {
+        // The plan for a change is made for the later tables, and an alteration rewrites every row in any case.
+        let is_reshaped = self.writing.reshaped.iter().any(|name| tracked.reaches(name));
+        if is_reshaped || (self.has_new_programs() && !tracked.has_rules_of(&before)) {
             return Ok(Found::Unknown);
         } else if self.transition.size(&tracked.inputs)? > 0 {
             self.catch_up()?;

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 use whilom_core::{Error, ErrorCode, Message, Name, Result, hinted};
-use whilom_lang::{Column, Constraint, Relation, RuleSet, Script, Write};
+use whilom_lang::{Alteration, Column, Constraint, Relation, RuleSet, Script, Write};
 use whilom_store::View;
 
 use super::Writing;
@@ -23,6 +23,9 @@ impl Writing<'_> {
         for write in &script.writes {
             match write {
                 Write::Declare(relation, place) => self.keep_columns(relation).map_err(|error| error.at(place))?,
+                Write::Alter(name, change, place) => {
+                    self.keep_relation(name, change).map_err(|error| error.at(place))?
+                }
                 Write::Define(_) | Write::Drop(..) => changes_programs = true,
                 _ => {}
             }
@@ -51,6 +54,30 @@ impl Writing<'_> {
             let cause =
                 format!("this retypes or reorders the columns of `{}`, on which a key or a constraint rests", new.name);
             return Err(refusal(cause, "keep their types and their order"));
+        }
+        Ok(())
+    }
+
+    /// The name and the columns of a relation that a key or a constraint rests on. A column may be added.
+    fn keep_relation(&self, name: &Name, change: &Alteration) -> Result<()> {
+        let what = match change {
+            Alteration::AddColumn(..) => return Ok(()),
+            Alteration::DropColumn(_) => "drops a column of",
+            Alteration::Rename(_) => "renames",
+            Alteration::Drop => "drops",
+        };
+        let is_keyed = self.writer.before().relation(name)?.is_some_and(|old| old.key.is_some());
+        let reads = |constraint: &Constraint| {
+            let mut is_read = false;
+            self.rules_before.reach([], [&constraint.rule], |_, read| {
+                is_read |= read.atom.relation == *name;
+                read.follows_rules()
+            });
+            is_read
+        };
+        if is_keyed || self.rules_before.constraints().any(|constraint| reads(constraint)) {
+            let cause = format!("this {what} `{name}`, on which a key or a constraint rests");
+            return Err(refusal(cause, "leave it as it is, and `retract` what no longer holds"));
         }
         Ok(())
     }
@@ -113,6 +140,7 @@ mod tests {
 
     const STORE: &str = "
         relation pay(person, amount) key(person). edge(1, 2). old(1). spare(1). relation frozen(who, is: bool).
+        relation badge(who, n) key(who).
         program base { link(X, Y) :- edge(X, Y), % X != Y,\n X > 0. cap(9). }
         program paths { path(X, Y) :- link(X, Y). }
         program guard {
@@ -147,6 +175,12 @@ mod tests {
             ("program more { other(2), old(2). }", "of `old`"),
             ("relation pay(amount, person) key(amount).", "columns of `pay`"),
             ("relation frozen(who, is).", "columns of `frozen`"),
+            ("drop relation badge.", "drops `badge`"),
+            ("alter relation pay rename to wage. relation pay(person, amount) key(person).", "renames `pay`"),
+            ("alter relation pay drop amount. alter relation pay add amount = 0.", "a column of `pay`"),
+            ("alter relation frozen drop is. alter relation frozen add is = false.", "a column of `frozen`"),
+            ("drop relation edge. edge(a, b).", "drops `edge`"),
+            ("alter relation spare rename to kept. spare(3).", "renames `spare`"),
             ("path(7, 8).", "only rules conclude `path`"),
             ("assert cap(X) :- between(1, 3, X).", "only rules conclude `cap`"),
         ] {
@@ -161,6 +195,9 @@ mod tests {
     fn what_weakens_nothing_is_allowed() {
         for script in [
             "old(5). retract edge(1, 2).",
+            "alter relation badge add since: time?.",
+            "merge 2 into 3. replace #2 with old(4).",
+            "free(1). alter relation free add note. alter relation free rename to loose. drop relation loose.",
             "relation pay(who, euros: number) key(who). relation old(n) key(n).",
             "program more { far(Y) :- path(1, Y). constraint near :- far(9). spare(X) :- old(X). }",
             "program base { cap( 9 ). link(X,Y) :- edge(X,Y), X>0. extra(1). }",

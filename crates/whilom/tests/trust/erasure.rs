@@ -266,3 +266,26 @@ fn an_erasure_takes_its_turn_among_busy_processes() {
         db.verify(&Options::new()).unwrap();
     });
 }
+
+#[test]
+fn no_earlier_shape_of_a_statement_leaves_bytes() {
+    on_files(|db, path| {
+        let [name, dropped, replaced, merged, added, long] = SECRETS;
+        let long = format!("{}{long}", "and ".repeat(600));
+        let scripts = [
+            format!(
+                "relation emp(who, mail, town). emp('{name}', '{dropped}', '{replaced}'). emp('{name}', '{long}', b)."
+            ),
+            format!("replace #1 with emp('{name}', x, a). retract #2. emp('{merged}', x, a)."),
+            format!("merge '{merged}' into '{name}'. alter relation emp drop mail."),
+            format!("alter relation emp add note = '{added}'. alter relation emp rename to staff. staff(bo, c, null)."),
+        ];
+        for (number, script) in scripts.iter().enumerate() {
+            db.execute_with(script, &Options::new().request_id(number.to_string())).unwrap();
+        }
+        assert_eq!(secrets_in(path).len(), SECRETS.len());
+        let erasure = db.erase(&Erase::Pattern(&format!("staff('{name}', _, _)")), &Options::new()).unwrap();
+        assert_eq!((erasure.erased, secrets_in(path)), (3, vec![]));
+        assert_eq!(db.verify(&Options::new()).unwrap().statements, 1);
+    });
+}

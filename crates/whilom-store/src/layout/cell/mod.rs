@@ -39,6 +39,9 @@ const NULL: u8 = 0xF0;
 /// The least first byte of each [`Type`].
 const FIRST_BYTES: [u8; 9] = [0, STRING, FALSE, NEGATIVE_TIME, NEGATIVE_DURATION, STATEMENT, NODE, LIST, NULL];
 
+/// The first byte of a list's cell is one of these.
+pub const LIST_TAGS: [u8; 2] = [LIST, SPILLED_LIST];
+
 /// What follows the bytes of a string that is all in its cell, and of one that is spilled. A string is spilled from
 /// the first of these two bytes that it has itself, so nothing needs an escape.
 const END: u8 = 0;

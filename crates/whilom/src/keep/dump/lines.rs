@@ -3,7 +3,7 @@
 use serde_json::{Map, json};
 use whilom_core::json::{Json, NUMBER_TAG, append, tag_long_numbers, to_json, to_line, value_from_json};
 use whilom_core::{Error, ErrorCode, Interval, Name, Result, Time, Type, Validity, Value};
-use whilom_store::{Column, Record, Relation, Transaction, Tx};
+use whilom_store::{Column, MAX_ARITY, Origin, Record, Relation, Transaction, Tx};
 
 use crate::write::receipt;
 
@@ -11,11 +11,19 @@ use crate::write::receipt;
 pub fn write(line: &mut Vec<u8>, tx: Tx, record: &Record) -> Result<()> {
     match record {
         Record::Transaction(transaction) => line.extend(to_line(&transaction_json(transaction)?).into_bytes()),
-        Record::Relation(relation) => line.extend(to_line(&relation_json(relation, tx)).into_bytes()),
+        Record::Relation(relation, origin) => {
+            line.extend(to_line(&relation_json(relation, origin.as_ref(), tx)).into_bytes())
+        }
+        Record::Dropped(name) => {
+            line.extend(to_line(&json!({"relation": **name, "tx": tx, "dropped": true})).into_bytes())
+        }
+        Record::End(id, Some(heir)) => {
+            line.extend(to_line(&json!({"statement": id, "tx": tx, "valid": [], "into": heir})).into_bytes())
+        }
         Record::Version { id, relation, values, valid, copy } => {
             write_statement(line, *id, tx, Some((relation, values)), valid.intervals(), *copy)
         }
-        Record::End(id) => write_statement(line, *id, tx, None, &[], 0),
+        Record::End(id, None) => write_statement(line, *id, tx, None, &[], 0),
     }
     Ok(())
 }
@@ -43,13 +51,17 @@ fn transaction_json(transaction: &Transaction) -> Result<Json> {
     Ok(json)
 }
 
-fn relation_json(relation: &Relation, tx: Tx) -> Json {
+fn relation_json(relation: &Relation, origin: Option<&Origin>, tx: Tx) -> Json {
     let column = |Column { name, kind, nullable }: &Column| match nullable {
         true => json!({"name": name, "type": kind, "nullable": true}),
         false => json!({"name": name, "type": kind}),
     };
     let columns: Json = relation.columns.iter().map(column).collect();
-    json!({"relation": *relation.name, "tx": tx, "columns": columns, "key": relation.key, "declared": relation.declared})
+    let mut json = json!({"relation": *relation.name, "tx": tx, "columns": columns, "key": relation.key, "declared": relation.declared});
+    if let Some(Origin { relation, columns }) = origin {
+        json["was"] = json!({"relation": **relation, "columns": columns});
+    }
+    json
 }
 
 /// Most lines are these, so they are written with no document in between.
@@ -142,7 +154,11 @@ impl Fields {
         let tx = self.number("tx")?;
         let record = match (self.has("statement"), self.has("relation")) {
             (true, _) => self.statement()?,
-            (false, true) => Record::Relation(self.relation()?),
+            (false, true) if self.has("dropped") => {
+                self.take("dropped", |json| (json == true).then_some(()))?;
+                Record::Dropped(self.relation_name()?)
+            }
+            (false, true) => Record::Relation(self.relation()?, self.take("was", |json| optional(&json, origin))?),
             (false, false) => Record::Transaction(self.transaction(tx)?),
         };
         self.finish().map(|()| (tx, record))
@@ -152,7 +168,7 @@ impl Fields {
         let (id, valid) = (self.number("statement")?, self.take("valid", validity)?);
         let copy = self.take("copy", |json| optional(&json, |copy| copy.as_u64()?.try_into().ok()))?.unwrap_or(0);
         if valid.is_empty() {
-            return Ok(Record::End(id));
+            return Ok(Record::End(id, self.take("into", |json| optional(&json, Json::as_u64))?));
         }
         let values = self.take("values", |json| list(&json, |value| value_from_json(value).ok()))?;
         Ok(Record::Version { id, relation: self.relation_name()?, values, valid, copy })
@@ -225,6 +241,12 @@ fn list<T>(json: &Json, read: impl Fn(&Json) -> Option<T>) -> Option<Vec<T>> {
 
 fn name(json: &Json) -> Option<Name> {
     json.as_str().map(Name::from)
+}
+
+fn origin(json: &Json) -> Option<Origin> {
+    let position = |json: &Json| optional(json, |at| at.as_u64()?.try_into().ok().filter(|at| *at < MAX_ARITY));
+    let relation = name(&json["relation"]).filter(|name| whilom_lang::check_relation_name(name).is_ok())?;
+    Some(Origin { relation, columns: list(&json["columns"], position)? })
 }
 
 /// Intervals that are in order, and neither empty nor touching.

@@ -82,6 +82,8 @@ fn replay<'g>(store: &Store, lines: &mut Lines<'_, 'g>, options: &Options) -> Re
                 return Err(nonsense(format!("the line is of transaction {own_tx}, but stands among those of {tx}")));
             }
             Record::Version { relation, .. } => has_new_programs |= **relation == *"sys_program",
+            // The programs must fit the relation's new shape.
+            Record::Relation(_, Some(_)) | Record::Dropped(_) => has_new_programs = true,
             _ => {}
         }
         replay.apply(record)?;

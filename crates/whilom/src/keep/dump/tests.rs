@@ -83,6 +83,24 @@ fn an_edit_needs_the_checksum_removed_and_must_make_sense() {
 }
 
 #[test]
+fn an_alteration_must_be_whole() {
+    let db = Database::memory();
+    db.execute("relation p(a, b: number). p(x, 1). p(y, 1). q(1). program r { s(A) :- p(A, _). }").unwrap();
+    db.execute("merge y into x. alter relation p drop b. drop relation q. program r { s(A) :- p(A). }").unwrap();
+    let dump = dump_of(&db);
+    let lines =
+        Vec::from_iter(dump.lines().map(|line| if line.starts_with("{\"end") { "{\"end\": true}" } else { line }));
+    let without = |part: &str| refusal(&Vec::from_iter(lines.iter().copied().filter(|line| !line.contains(part)))).1;
+    assert!(without("\"into\": 1").contains("alters or drops p"));
+    assert!(without("{\"statement\": 3, \"tx\": 2").contains("alters or drops q"));
+    assert!(without("s(A) :- p(A).").contains("program of transaction 2"));
+    for (from, to, cause) in [("\"into\": 1", "\"into\": 2", "become one"), ("[0]}", "[0, 1]}", "each of its columns")]
+    {
+        assert!(refusal(&[&lines.join("\n").replace(from, to)]).1.contains(cause), "{to}");
+    }
+}
+
+#[test]
 fn a_later_version_may_gain_validity_and_have_other_values() {
     let dump = sample();
     let (old, new) =

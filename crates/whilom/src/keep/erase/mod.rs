@@ -1,6 +1,7 @@
 //! Erasure: the history is told again without some statements, and takes the place of the old one.
 
 mod mentions;
+mod pattern;
 mod remains;
 mod selection;
 #[cfg(not(target_family = "wasm"))]
@@ -207,7 +208,7 @@ impl Job<'_> {
             (Remains::new(&self.selection.named, &self.selection.values, &doomed.values)?, Tally::default());
         let mut keep = |mut record: Record| {
             match &mut record {
-                Record::Version { id, .. } | Record::End(id) if doomed.ids.contains(id) => return Ok(()),
+                Record::Version { id, .. } | Record::End(id, _) if doomed.ids.contains(id) => return Ok(()),
                 Record::Transaction(transaction) => {
                     self.redact(transaction, &mut redacted);
                     receipt::scrub(transaction, &|id| doomed.spares(id))?;

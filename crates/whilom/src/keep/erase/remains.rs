@@ -109,7 +109,8 @@ pub struct Remains {
     has_digit_strings: bool,
     found: Tally,
     tx: Tx,
-    last_id: u64,
+    /// The statements of each relation that have each value. One counts once, however many of its versions have it.
+    holders: HashMap<(Value, Name), HashSet<u64>>,
 }
 
 impl Remains {
@@ -135,7 +136,7 @@ impl Remains {
         let (loosely, strictly) = sought.into_iter().partition(|value| wanted_gone.contains(value));
         let mentions = [Mentions::new(strictly)?, Mentions::loose(loosely)?];
         let has_digit_strings = values.keys().filter_map(Value::as_str).any(|text| text.parse::<i64>().is_ok());
-        Ok(Self { values, mentions, has_digit_strings, found: Tally::default(), tx: 0, last_id: 0 })
+        Ok(Self { values, mentions, has_digit_strings, found: Tally::default(), tx: 0, holders: HashMap::default() })
     }
 
     pub fn look_in(&mut self, record: &Record) {
@@ -147,25 +148,31 @@ impl Remains {
                 }
                 transaction.request_id.iter().for_each(|id| self.note(Site::RequestId, &"".into(), &[(**id).into()]));
             }
-            Record::Relation(relation) => {
+            Record::Relation(relation, _) => {
                 let names = relation.columns.iter().filter_map(|column| column.name.clone());
                 let names: Vec<_> = names.chain([relation.name.clone()]).map(Value::String).collect();
                 self.note(Site::Declaration, &relation.name, &names);
             }
-            Record::Version { id, relation, values, .. } => {
-                match values.first() {
-                    Some(Value::String(name)) if **relation == *"sys_program" => self.note(Site::Program, name, values),
-                    _ if *id > self.last_id => self.note(Site::Statements, relation, values),
-                    _ => {}
+            Record::Version { id, relation, values, .. } => match values.first() {
+                Some(Value::String(name)) if **relation == *"sys_program" => self.note(Site::Program, name, values),
+                _ => {
+                    for value in self.values_in(values) {
+                        if self.holders.entry((value.clone(), relation.clone())).or_default().insert(*id) {
+                            self.found.add(&value, Site::Statements, relation, self.tx);
+                        }
+                    }
                 }
-                self.last_id = self.last_id.max(*id);
-            }
-            Record::End(_) => {}
+            },
+            Record::End(..) | Record::Dropped(_) => {}
         }
     }
 
     /// Counts one place, once for each value that its `contents` have.
     fn note(&mut self, site: Site, name: &Name, contents: &[Value]) {
+        self.values_in(contents).iter().for_each(|value| self.found.add(value, site, name, self.tx));
+    }
+
+    fn values_in(&self, contents: &[Value]) -> Vec<Value> {
         let mut found: HashSet<_> = with_items(contents).filter(|content| self.values.contains_key(content)).collect();
         for content in with_items(contents) {
             match content {
@@ -180,7 +187,7 @@ impl Remains {
                 _ => {}
             }
         }
-        found.into_iter().for_each(|value| self.found.add(value, site, name, self.tx));
+        found.into_iter().cloned().collect()
     }
 
     /// The values that the caller named come first. Then a value tells more the longer it is, and the rarer.

@@ -6,8 +6,9 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use whilom_core::{Charge, Error, ErrorCode, Guard, Name, Result, Time, Value};
 use whilom_lang::{Match, Script, Write, parse_erasure};
-use whilom_store::{Record, View};
+use whilom_store::{Record, Tx, View};
 
+use super::pattern::{Column, Pattern};
 use super::{Erase, Erased, with_items};
 use crate::call::Call;
 use crate::call::catalog::Catalog;
@@ -24,18 +25,6 @@ pub struct Selection {
     pub values: HashSet<Value>,
     /// Those, the constants of the patterns, and the items of both.
     pub named: HashSet<Value>,
-}
-
-struct Pattern {
-    relation: Name,
-    columns: Vec<Column>,
-}
-
-/// What a pattern asks of one column.
-enum Column {
-    Any,
-    SameAs(usize),
-    Is(Value),
 }
 
 impl Selection {
@@ -68,11 +57,12 @@ impl Selection {
         match script.writes.first() {
             Some(Write::Retract(pattern)) => {
                 let columns: Vec<_> = pattern.columns.iter().map(column).collect::<Result<_>>()?;
-                let constant =
-                    |column: &Column| if let Column::Is(value) = column { Some(value.clone()) } else { None };
-                self.named.extend(columns.iter().filter_map(constant));
-                let alike = self.patterns.entry(columns.iter().find_map(constant)).or_default();
-                alike.push(Pattern { relation: pattern.relation.clone(), columns });
+                let pattern = Pattern { relation: pattern.relation.clone(), columns, transactions: 0..Tx::MAX };
+                self.named.extend(pattern.constants().cloned());
+                for pattern in pattern.earlier(view)?.into_iter().chain([pattern]) {
+                    let first = pattern.constants().next().cloned();
+                    self.patterns.entry(first).or_default().push(pattern);
+                }
             }
             Some(Write::RetractStatement { id, .. }) => match call.value(id)? {
                 Value::Statement(id) if (1..=view.last_statement()).contains(&id) => _ = self.ids.insert(id),
@@ -83,15 +73,8 @@ impl Selection {
         Ok(())
     }
 
-    fn matches(&self, id: u64, relation: &str, values: &[Value]) -> bool {
-        let agrees = |(column, value): (&Column, &Value)| match column {
-            Column::Any => true,
-            Column::SameAs(first) => values.get(*first) == Some(value),
-            Column::Is(wanted) => wanted == value,
-        };
-        let fits = |Pattern { relation: own, columns }: &Pattern| {
-            **own == *relation && columns.len() == values.len() && columns.iter().zip(values).all(agrees)
-        };
+    fn matches(&self, id: u64, tx: Tx, relation: &str, values: &[Value]) -> bool {
+        let fits = |pattern: &Pattern| pattern.matches(tx, relation, values);
         let keys = values.iter().cloned().map(Some).chain([None]);
         self.ids.contains(&id)
             || with_items(values).any(|value| self.values.contains(value))
@@ -103,17 +86,18 @@ fn input(message: String) -> Error {
     Error::new(ErrorCode::Input, message)
 }
 
-/// A pattern is about all of history, so it may have the types that its relation had at any time.
+/// A pattern is about all of history, so it may have the name, columns and types that its relation had at any time.
 fn check(text: &str, db: &Database, view: &View, options: &Options, guard: &Guard) -> Result<Script> {
     let parsed = parse_erasure(options.source(text, "pattern"));
     let check = |view: &View| Catalog::new(view, &db.rules(view)?, None).check(parsed.clone());
     let error = match check(view) {
-        Err(error) if error.code == ErrorCode::Type => error,
+        Err(error) if matches!(error.code, ErrorCode::Type | ErrorCode::Arity | ErrorCode::UnknownRelation) => error,
         checked => return checked,
     };
     let names: Vec<_> = parsed.relations().into_iter().map(|relation| relation.name).collect();
     let definitions = view.definitions(guard)?.into_iter().rev();
-    let mut earlier = definitions.filter(|(_, relations)| relations.iter().any(|own| names.contains(&own.name)));
+    let is_named = |record: &Record| matches!(record, Record::Relation(own, _) if names.contains(&own.name));
+    let mut earlier = definitions.filter(|(_, records)| records.iter().any(is_named));
     earlier.find_map(|(tx, _)| check(&view.as_of(tx).ok()?).ok()).ok_or(error)
 }
 
@@ -139,12 +123,23 @@ impl<'g> Doomed<'g> {
         let (ids, values, listed, known) = Default::default();
         let mut doomed = Self { ids, values, listed, known, most_listed, bytes: 0, charge: guard.no_charge() };
         let (mut citers, mut charge) = (HashMap::<u64, Vec<u64>>::default(), guard.no_charge());
-        each_statement(view, guard, |id, relation, values| {
-            doomed.know(id);
+        // Those that have yet to be listed, or of which some version has been passed over.
+        let mut citing = HashSet::default();
+        each_statement(view, guard, |id, said| {
+            let (tx, relation, values) = match said {
+                Said::Fact(tx, relation, values) => (tx, relation, values),
+                // It is part of its heir's past, and goes with it.
+                Said::Heir(heir) => {
+                    citers.entry(heir).or_default().push(id);
+                    return charge.set(citers.len() * ENTRY_BYTES);
+                }
+            };
+            let is_first = doomed.know(id);
             if *relation == *"sys_program" {
                 let fix = || input(format!("#{id} is a program, and no program can be erased; drop it instead"));
                 return if selection.ids.contains(&id) { Err(fix()) } else { Ok(()) };
-            } else if selection.matches(id, &relation, &values) {
+            } else if doomed.ids.contains(&id) || selection.matches(id, tx, &relation, &values) {
+                citing.extend((!is_first && !doomed.ids.contains(&id)).then_some(id));
                 return doomed.add(id, relation, values);
             }
             for value in with_items(&values) {
@@ -155,22 +150,28 @@ impl<'g> Doomed<'g> {
             }
             Ok(())
         })?;
-        let (mut open, mut citing) = (Vec::from_iter(doomed.ids.iter().copied()), HashSet::default());
+        let mut open = Vec::from_iter(doomed.ids.iter().copied());
         open.extend(&selection.ids);
         while let Some(id) = open.pop() {
             open.extend(citers.remove(&id).into_iter().flatten().filter(|citer| citing.insert(*citer)));
         }
         if !citing.is_empty() {
-            let add =
-                |id, relation, values| if citing.contains(&id) { doomed.add(id, relation, values) } else { Ok(()) };
-            each_statement(view, guard, add)?;
+            each_statement(view, guard, |id, said| match said {
+                Said::Fact(_, relation, values) if citing.contains(&id) => doomed.add(id, relation, values),
+                _ => Ok(()),
+            })?;
         }
         Ok(doomed)
     }
 
-    fn know(&mut self, id: u64) {
+    /// Returns whether the id is new.
+    fn know(&mut self, id: u64) -> bool {
+        if self.known.last().is_some_and(|run| id < run.end) {
+            return false;
+        }
         let start = self.known.pop_if(|run| run.end == id).map_or(id, |run| run.start);
         self.known.push(start..id + 1);
+        true
     }
 
     fn add(&mut self, id: u64, relation: Name, values: Vec<Value>) -> Result<()> {
@@ -178,7 +179,7 @@ impl<'g> Doomed<'g> {
         let is_new = |value: &&Value| self.values.insert((*value).clone());
         let sizes = with_items(&values).filter(is_new).map(|value| ENTRY_BYTES + value.as_str().map_or(0, str::len));
         self.bytes += ENTRY_BYTES + sizes.sum::<usize>();
-        self.listed.insert(id, Erased { statement: id, relation, values });
+        self.listed.entry(id).or_insert(Erased { statement: id, relation, values });
         if self.listed.len() > self.most_listed {
             self.listed.pop_last();
         }
@@ -192,18 +193,24 @@ impl<'g> Doomed<'g> {
     }
 }
 
-/// Visits each statement that there has ever been, in order of id.
-fn each_statement(
-    view: &View,
-    guard: &Guard,
-    mut visit: impl FnMut(u64, Name, Vec<Value>) -> Result<()>,
-) -> Result<()> {
-    let mut last = 0;
+/// What the history says of a statement.
+enum Said {
+    /// A version, with its transaction, its relation and its values.
+    Fact(Tx, Name, Vec<Value>),
+    /// That it became one with this statement.
+    Heir(u64),
+}
+
+/// Visits all that has been said of each statement, in order of transaction. Any version may have values of its own.
+fn each_statement(view: &View, guard: &Guard, mut visit: impl FnMut(u64, Said) -> Result<()>) -> Result<()> {
+    let mut tx = 0;
     view.history(guard, &mut |record| match record {
-        Record::Version { id, relation, values, .. } if id > last => {
-            last = id;
-            visit(id, relation, values)
+        Record::Transaction(transaction) => {
+            tx = transaction.tx;
+            Ok(())
         }
+        Record::Version { id, relation, values, .. } => visit(id, Said::Fact(tx, relation, values)),
+        Record::End(id, Some(heir)) => visit(id, Said::Heir(heir)),
         _ => Ok(()),
     })
 }

@@ -58,6 +58,9 @@ struct StatementChange {
     statement: u64,
     relation: Name,
     values: Vec<Value>,
+    /// The values that it had before, if they were others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    was: Option<Vec<Value>>,
     before: Option<Validity>,
     after: Option<Validity>,
 }
@@ -83,7 +86,14 @@ impl Database {
         let (mut declarations, mut programs) = (Vec::new(), Vec::new());
         if view.schema_version()? == Some(tx) {
             let schemas = [self.schema(&Options::new().as_of(tx - 1))?, self.schema(&Options::new().as_of(tx))?];
-            declarations = revisions(schemas.each_ref().map(declarations_of));
+            let mut altered = BTreeSet::new();
+            for name in schemas.iter().flat_map(|schema| &schema.relations).map(|relation| &relation.name) {
+                for shape in view.shapes(name, tx - 1)? {
+                    let is_altered = shape.transactions.start == tx && view.origin(&shape)?.is_some();
+                    altered.extend((is_altered || shape.transactions.end == tx).then_some(name));
+                }
+            }
+            declarations = revisions(schemas.each_ref().map(|schema| declarations_of(schema, &altered)));
             programs = revisions(schemas.map(|it| it.programs.into_iter().map(|it| (it.name, it.text)).collect()));
         }
         Ok(Changes { entry: log_entry(transaction)?, declarations, programs, relations, total, statements })
@@ -106,13 +116,24 @@ fn page_of(view: &View, relation: &str, wanted: Range<usize>, guard: &Guard) -> 
 impl StatementChange {
     fn of(Change { before, after }: Change) -> Option<Self> {
         let valid = [&before, &after].map(|version| version.as_ref().map(|version| version.valid.clone()));
+        let was = before.as_ref().zip(after.as_ref()).filter(|(old, new)| old.values != new.values);
+        let was = was.map(|(old, _)| old.values.clone());
         let (statement, [before, after]) = (after.or(before)?, valid);
-        Some(Self { statement: statement.id, relation: statement.relation, values: statement.values, before, after })
+        Some(Self {
+            statement: statement.id,
+            relation: statement.relation,
+            values: statement.values,
+            was,
+            before,
+            after,
+        })
     }
 }
 
-fn declarations_of(schema: &Schema) -> BTreeMap<Name, Declaration> {
-    let declared = schema.relations.iter().filter(|relation| relation.declared).cloned();
+/// The relations that are declared or `altered`.
+fn declarations_of(schema: &Schema, altered: &BTreeSet<&Name>) -> BTreeMap<Name, Declaration> {
+    let declared =
+        schema.relations.iter().filter(|relation| relation.declared || altered.contains(&relation.name)).cloned();
     declared.map(|it| (it.name.clone(), Declaration { name: it.name, columns: it.columns, key: it.key })).collect()
 }
 

@@ -15,6 +15,7 @@ pub use self::graph::Graph;
 pub use self::lint::Lint;
 use crate::call::Call;
 use crate::call::schema::{Column, ConstraintSchema, LogEntry, ProgramSchema, RelationSchema, Schema, Status};
+use crate::call::shapes;
 use crate::call::state::{NO_TABLES, State};
 use crate::options::QUERY;
 use crate::write::constraints;
@@ -27,6 +28,10 @@ impl Database {
         let (guard, reading) = (options.guard()?, self.reading(options)?);
         let rules = self.rules(reading.rules_view())?;
         let state = State { view: reading.view(), rules: &rules, tables: &NO_TABLES, guard: &guard };
+        let goals = || rules.constraints().map(|constraint| &constraint.rule);
+        let mut names = shapes::named_by_stored(&rules, &rules, goals());
+        names.extend(goals().flat_map(|goal| goal.reads()).map(|read| read.atom.relation.clone()));
+        shapes::check_fit(&names, reading.rules_view(), reading.view())?;
         let believes = reading.version(options)?.believes;
         let mut check = constraints::check(&mut Call::new(options, &guard, reading.now), state, believes)?;
         check.warnings.extend(reading.warning.clone().filter(|_| options.when == Some(crate::When::Now)));
@@ -96,6 +101,7 @@ fn log_entry(transaction: Transaction) -> Result<LogEntry> {
         erasure: transaction.is_erasure,
         asserted: report.asserted,
         retracted: report.retracted,
+        rewritten: report.rewritten,
         meta: transaction.meta.iter().map(|(key, value)| (key.to_string(), text(value))).collect(),
         request_id: transaction.request_id,
         clock: transaction.clock,

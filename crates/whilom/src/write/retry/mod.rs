@@ -104,7 +104,7 @@ fn effect(view: &View, guard: &Guard) -> Result<Option<Fingerprint>> {
                     *id = new_ids.binary_search(id).map_or(*id, |position| u64::MAX - position as u64);
                 }
             }
-            Record::Relation(_) | Record::End(_) => {}
+            Record::Relation(..) | Record::Dropped(_) | Record::End(..) => {}
         }
         if is_own {
             hasher.get_or_insert_with(Hasher::default).text(&format!("{record:?}"));
