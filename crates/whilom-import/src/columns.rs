@@ -310,7 +310,7 @@ fn pair<'a>(
     if missing.is_none() && (expected.declared || found.len() == known.len()) {
         let extra = found.iter().enumerate().filter(|&(at, _)| !by_name.contains(&Some(at))).map(|(_, found)| found);
         if found.len() > known.len() {
-            let fix = "pass <valid_from> or <valid_to> if one gives the validity";
+            let fix = "pass <valid_from> or <valid_to> if one gives the validity, or add it with `alter relation`";
             warnings.push(hinted(format!("left out {}, which {signature} has no column for; ", list(extra)), fix));
         }
         return Ok(by_name.iter().flatten().map(|&at| &found[at]).collect());
@@ -321,11 +321,15 @@ fn pair<'a>(
             names[missing],
             list(found)
         ))
-        .hint("rename one, or pass <no_header> if there is none"));
+        .hint(
+            "rename one, or pass <no_header> if there is none. If the columns have changed, declare the relation \
+               again to rename them, or use `alter relation`",
+        ));
     }
     if found.len() != known.len() {
         let (has, wanted) = (found.len(), known.len());
-        let fix = "<valid_from> and <valid_to> pick the validity columns, by name or number";
+        let fix = "<valid_from> and <valid_to> pick the validity columns, by name or number, and `alter relation` \
+                   adds or drops a column";
         let message = format!("{signature} has {wanted} columns, and the data has {has}: {}; ", list(found));
         return Err(Error::new(ErrorCode::Arity, message).hint(fix));
     }

@@ -124,6 +124,17 @@ def test_a_generator_may_fail_or_use_the_store(db: whilom.Database) -> None:
     assert [relation.name for relation in db.schema().relations] == ["other"]
 
 
+def test_loads_reload_and_replay() -> None:
+    db = whilom.memory()
+    db.execute("relation p(k, x) key(k).", tx_time="2019-01-01")
+    table = [(1, 2, "2020-01-01", "2021-01-01"), (1, 3, "2021-01-01", None)]
+    report = db.load("p", table, columns=["k", "x", "a", "b"], tx_from="a", tx_to="b")
+    assert (report.tx, report.transactions, rows(db.query("p(1, X)", as_of="2020-06-01"))) == (3, 2, [(2,)])
+    assert db.load("p", [(1, 4)], snapshot_at="2022-01-01").retracted == 1
+    assert db.load("p", [(2, 5)], merge=True).retracted == 0
+    assert db.load("p", [(2, 5)], replace=True).retracted == 2
+
+
 def test_loads_meet_constraints_and_options(db: whilom.Database) -> None:
     db.define("rules", "relation n(x: number). constraint small :- n(X), X > 9.")
     with pytest.raises(whilom.ConstraintViolation):

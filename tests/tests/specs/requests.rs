@@ -23,6 +23,7 @@ pub const SCENARIOS: &[(&str, &str, Test)] = &[
     ("requests", "A text is checked without being run", lint),
     ("requests", "The rule graph is data", graph),
     ("requests", "A file comes as text", files),
+    ("requests", "Any writer may reload and only an administrator backdate", reloads),
 ];
 
 struct Client(Service);
@@ -238,5 +239,24 @@ fn files(db: &Database, _: &Path) -> Result<()> {
     let ran = client.ask("run", json!({"text": "?- e(X).", "facts": {"e.csv": "x\n1\n2"}, "count": true}));
     assert_eq!(ran["answers"][0]["tuples"], 2);
     client.refuses("run", json!({"text": "?- e(X).", "facts": {"e": "x\n1"}}), "input", "edge.csv");
+    Ok(())
+}
+
+fn reloads(db: &Database, _: &Path) -> Result<()> {
+    let (writer, admin) = (Client::new(db, Access::Write), Client::new(db, Access::Admin));
+    let backdated = json!({"text": "relation p(k, x) key(k).", "tx_time": "2020-01-01"});
+    let table = "k,x,a,b\n1,2,2021-01-01,2022-01-01\n1,3,2022-01-01,";
+    let replay = json!({"name": "p.csv", "text": table, "tx_from": "a", "tx_to": 4});
+    writer.refuses("execute", &backdated, "input", "--admin");
+    writer.refuses("define", json!({"name": "q", "text": "q(1).", "tx_time": "2020-01-01"}), "input", "--admin");
+    writer.refuses("import", &replay, "input", "--admin");
+    assert_eq!(admin.ask("execute", backdated)["time"], "2020-01-01T00:00:00Z");
+    let report = admin.ask("import", replay);
+    assert_eq!((&report["tx"], &report["transactions"]), (&json!(3), &json!(2)));
+    let report = writer.ask("import", json!({"name": "p.csv", "text": "k,x\n1,4", "snapshot_at": "now"}));
+    let rows = writer.ask("query", json!({"text": "p(1, 4)", "ever": true}))["rows"].take();
+    assert_eq!(rows[0]["valid"], json!([[report["time"], null]]));
+    assert_eq!(writer.ask("import", json!({"name": "p.csv", "text": "k,x\n2,5", "merge": true}))["retracted"], 0);
+    assert_eq!(writer.ask("import", json!({"name": "p.csv", "text": "k,x\n2,5", "replace": true}))["retracted"], 2);
     Ok(())
 }

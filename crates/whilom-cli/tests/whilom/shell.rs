@@ -183,3 +183,15 @@ fn rules_go_to_a_new_file_and_back_and_data_files_are_imported() {
     let ran = folder.pipe(".load p.csv\n.load q.dl\n.explain q(X)\n.forget q\n.rules\n", 0, "shell");
     assert!(ran.out.contains("1 row in ") && ran.out.ends_with("Stored: none\nNot stored: none\n"), "{}", ran.out);
 }
+
+#[test]
+fn a_data_file_takes_the_options_of_an_import() {
+    let folder = Folder::new();
+    folder.write("p.csv", "n\n7\n");
+    folder.write("next day.csv", "n\n8\n");
+    let script = ".load p.csv --snapshot-at 2020-01-01\n.load next day.csv --relation p --snapshot-at 2021-01-01\n\
+                  .load p.csv --nope\n.ever\n?- p(7).\n";
+    let ran = folder.pipe(script, 1, "shell");
+    assert!(ran.out.contains("from 2020-01-01 to 2021-01-01"), "{}", ran.out);
+    assert!(ran.err.contains("'--nope'") && ran.err.matches("error").count() == 1, "{}", ran.err);
+}

@@ -128,6 +128,7 @@ impl Writing<'_> {
             };
             instant = next_instant(&histories);
             if instant.is_none() {
+                drop(histories);
                 // The log has each transaction's own counts, and a retry adds them up again.
                 self.report = Report { asserted, retracted, ..sum.clone() };
                 return Ok(Report { tx: self.commit()?.tx, ..sum });
