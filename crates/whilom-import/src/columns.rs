@@ -6,6 +6,8 @@ use whilom_lang::limits::ARITY as MAX_ARITY;
 use crate::{Expected, ExpectedColumn, ImportOptions, at_cell, input_error, quoted};
 
 const VALIDITY: [&str; 2] = ["valid_from", "valid_to"];
+/// From this many matching columns on, a message lists only those that do not match.
+const MANY_COLUMNS: usize = 8;
 
 /// A file's columns. A file with no rows at all has none.
 #[derive(Default)]
@@ -67,11 +69,13 @@ pub(crate) struct Column {
     pub required: bool,
     /// Whether it is declared `string` with no `?`, so that any text in it, even none, is a string.
     pub is_text: bool,
+    /// Whether its type is only that of the rows which came before.
+    pub is_inherited: bool,
 }
 
 impl Column {
     pub fn new(name: Name, position: usize, typing: Typing) -> Self {
-        Self { name, position, typing, nullable: false, required: false, is_text: false }
+        Self { name, position, typing, nullable: false, required: false, is_text: false, is_inherited: false }
     }
 
     /// The error for a cell with no value, where the column needs one.
@@ -285,7 +289,8 @@ fn known_columns(known: &[ExpectedColumn], paired: Option<&[&Found]>, expected: 
         let typing = known.kind.map(Typing::Fixed).or(found.and_then(|found| found.typing)).unwrap_or(otherwise);
         let (name, position) = (known.name.clone().unwrap_or_else(name), found.map_or(0, |found| found.at + 1));
         let is_text = expected.declared && known.kind == Some(Type::String) && !known.nullable;
-        Column { name, position, typing, nullable: known.nullable, required: known.required, is_text }
+        let is_inherited = !expected.declared && known.kind.is_some();
+        Column { name, position, typing, nullable: known.nullable, required: known.required, is_text, is_inherited }
     };
     known.iter().enumerate().map(column).collect()
 }
@@ -307,11 +312,13 @@ fn pair<'a>(
         by_name.push(at.flatten().filter(|&at| !by_name.contains(&Some(at))));
     }
     let missing = by_name.iter().position(Option::is_none);
+    let unmatched = || found.iter().enumerate().filter(|&(at, _)| !by_name.contains(&Some(at))).map(|(_, found)| found);
+
     if missing.is_none() && (expected.declared || found.len() == known.len()) {
-        let extra = found.iter().enumerate().filter(|&(at, _)| !by_name.contains(&Some(at))).map(|(_, found)| found);
         if found.len() > known.len() {
             let fix = "pass <valid_from> or <valid_to> if one gives the validity, or add it with `alter relation`";
-            warnings.push(hinted(format!("left out {}, which {signature} has no column for; ", list(extra)), fix));
+            warnings
+                .push(hinted(format!("left out {}, which {signature} has no column for; ", list(unmatched())), fix));
         }
         return Ok(by_name.iter().flatten().map(|&at| &found[at]).collect());
     }
@@ -326,16 +333,33 @@ fn pair<'a>(
                again to rename them, or use `alter relation`",
         ));
     }
+
+    let lacking = || Vec::from_iter(names.iter().zip(&by_name).filter(|(_, at)| at.is_none()).map(|(name, _)| *name));
     if found.len() != known.len() {
         let (has, wanted) = (found.len(), known.len());
+
         let fix = "<valid_from> and <valid_to> pick the validity columns, by name or number, and `alter relation` \
                    adds or drops a column";
-        let message = format!("{signature} has {wanted} columns, and the data has {has}: {}; ", list(found));
+        let message = match (list(unmatched()), lacking().join(", ")) {
+            // Two long lists would hide the one name in which they differ.
+            (new, gone) if by_name.iter().flatten().count() >= MANY_COLUMNS => {
+                let parts = [("adds", new), ("lacks", gone)].into_iter().filter(|(_, names)| !names.is_empty());
+                let parts = Vec::from_iter(parts.map(|(verb, names)| format!("{verb} {names}"))).join(" and ");
+                format!("{relation} has {wanted} columns, and the data has {has}: it {parts}; ")
+            }
+            _ => format!("{signature} has {wanted} columns, and the data has {has}: {}; ", list(found)),
+        };
+
         return Err(Error::new(ErrorCode::Arity, message).hint(fix));
     }
     if by_name.iter().enumerate().any(|(own, at)| at.is_some_and(|at| at != own)) {
         let message = format!("only some of {} match {signature}, and in another order; rename the rest", list(found));
         return Err(input_error(message));
+    }
+    if by_name.iter().any(Option::is_some) && known.iter().all(|column| column.name.is_some()) {
+        let (own, theirs) = (list(unmatched()), lacking().join(", "));
+        let message = format!("took {own} for {theirs} of {relation}, by position; ");
+        warnings.push(hinted(message, "if they are other columns, add them with `alter relation`"));
     }
     Ok(found.iter().collect())
 }

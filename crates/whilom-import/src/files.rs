@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 
-use whilom_core::{Code, Dictionary, Error, ErrorCode, Guard, Interval, Name, Result, Rows, Type, Warning};
+use whilom_core::{Code, Dictionary, Error, ErrorCode, Guard, Interval, Name, Result, Rows, Type, Warning, hinted};
 
 use crate::columns::identifier;
 use crate::options::unzipped;
-use crate::{DataFile, Expected, ExpectedColumn, FileFormat, ImportOptions, ImportedTable, read_file};
+use crate::scan::chunks::name_of;
+
+use crate::{DataFile, Expected, ExpectedColumn, FileFormat, ImportOptions, ImportedTable, is_usual_null, read_file};
 
 /// The files of each relation, which is `relation` or else named after a file.
 pub fn by_relation<'a>(
@@ -72,6 +74,12 @@ pub fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// Whether a column became one of strings only because it has no cell but `NA` and the like.
+fn has_only_usual_nulls(table: &ImportedTable, column: usize, dictionary: &Dictionary) -> bool {
+    let is_null = |&code: &Code| code == Dictionary::NULL || dictionary.value(code).as_str().is_some_and(is_usual_null);
+    table.types[column] == Some(Type::String) && table.rows.columns[column].iter().all(is_null)
+}
+
 /// The rows of all the files of one relation. Rows have no order, so neither have files.
 #[derive(Default)]
 pub struct Gathered {
@@ -102,10 +110,17 @@ impl Gathered {
         guard: &Guard,
     ) -> Result<Self> {
         let mut gathered = Self::default();
-        let mut charge = guard.no_charge();
+        let (mut charge, mut undecided) = (guard.no_charge(), Vec::new());
         for &file in files {
             charge.set(gathered.rows.bytes())?;
-            let table = read_file(file, options, &expected, dictionary, guard)?;
+            let mut table = read_file(file, options, &expected, dictionary, guard)?;
+            for column in 0..table.types.len() {
+                let is_open = expected.columns.as_ref().and_then(|columns| columns.get(column)?.kind).is_none();
+                if is_open && !expected.declared && has_only_usual_nulls(&table, column, dictionary) {
+                    table.types[column] = None;
+                    undecided.push((gathered.files.len(), column));
+                }
+            }
             if !expected.declared {
                 let named = |name: &Name| ExpectedColumn { name: Some(name.clone()), ..ExpectedColumn::default() };
                 let columns = expected.columns.get_or_insert_with(|| table.names.iter().map(named).collect());
@@ -115,7 +130,25 @@ impl Gathered {
             }
             gathered.add(file.path, table);
         }
+        undecided.into_iter().for_each(|(file, column)| gathered.decide(file, column));
         Ok(gathered)
+    }
+
+    /// Settles a column in which one file has only `NA` and the like, by what the other files have there.
+    fn decide(&mut self, file: usize, column: usize) {
+        let kinds = Vec::from_iter(self.files.iter().filter_map(|(.., table)| table.types[column]));
+        let end = self.files.get(file + 1).map_or(self.rows.len, |(_, start, _)| *start);
+        let (path, start, table) = &mut self.files[file];
+        if !kinds.is_empty() && !kinds.contains(&Type::String) {
+            table.types[column] = Some(kinds[0]);
+            return self.rows.columns[column][*start..end].fill(Dictionary::NULL);
+        }
+        table.types[column] = Some(Type::String);
+        if kinds.is_empty() {
+            let (file, name) = (name_of(path), &self.names[column]);
+            let cause = format!("{file}: column {name} is read as strings, though it has only NA or the like; ");
+            self.warnings.push(Warning::new(hinted(cause, "if that is no value, pass it to <null>"), None));
+        }
     }
 
     fn add(&mut self, path: &Path, mut table: ImportedTable) {

@@ -134,6 +134,16 @@ fn read(
 ) -> Result<ImportedTable> {
     let mut warnings = Vec::new();
     let scanned = scan::file(file, size, options, expected, guard, &mut warnings)?;
+    resolved(scanned, options, dictionary, guard, warnings)
+}
+
+fn resolved(
+    scanned: scan::Scanned,
+    options: &ImportOptions,
+    dictionary: &mut Dictionary,
+    guard: &Guard,
+    mut warnings: Vec<Message>,
+) -> Result<ImportedTable> {
     let mut table = resolve::table(scanned, options, dictionary, guard, &mut warnings)?;
     table.split_system_time(options, dictionary, |line, error| at_cell(line, 1, error))?;
     table.warnings = warnings.into_iter().map(|message| Warning::new(message, None)).collect();

@@ -4,8 +4,11 @@
 use std::fmt::Write;
 use std::io::Cursor;
 
-use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
-use whilom_core::{Charge, Dictionary, Duration, Error, Guard, Message, Result, Value, Warning, hinted};
+use calamine::{DataRef, ExcelDateTime, ExcelDateTimeType, Reader, SheetType, SheetVisible, Xlsx};
+use whilom_core::{Charge, Dictionary, Duration, Error, Guard, Message, Result, Time, Value, hinted};
+
+use crate::scan::{self, Scanned};
+use crate::spelling::time_pattern;
 
 use crate::{Expected, FileFormat, ImportOptions, ImportedTable, as_literal, escape, input_error, quoted};
 
@@ -29,9 +32,8 @@ pub(super) fn read(
     };
     let options =
         ImportOptions { file_format: Some(FileFormat::Csv), delimiter: Some(','), encoding: None, ..options.clone() };
-    let mut table = crate::read(csv.as_bytes(), csv.len(), &options, expected, dictionary, guard)?;
-    table.warnings.extend(warnings.into_iter().map(|message| Warning::new(message, None)));
-    Ok(table)
+    let scanned = scan::file(csv.as_bytes(), csv.len(), &options, expected, guard, &mut warnings)?;
+    crate::resolved(Scanned { is_sheet: true, ..scanned }, &options, dictionary, guard, warnings)
 }
 
 /// The most that the library may unpack into memory: the texts and styles that the sheets share, and one sheet.
@@ -130,7 +132,7 @@ fn text_of(cell: &DataRef, options: &ImportOptions) -> Option<String> {
     let text = match cell {
         DataRef::Empty | DataRef::Error(_) => return None,
         DataRef::Bool(bool) => return Some(bool.to_string()),
-        DataRef::DateTime(time) => return Some(time_text(time)),
+        DataRef::DateTime(time) => return Some(time_text(time, options.time_format.as_deref())),
         DataRef::Int(int) => return Some(int.to_string()),
         DataRef::Float(float) if options.decimal == Some(',') => Value::number(*float)?.to_string().replace('.', ","),
         DataRef::Float(float) => return Some(Value::number(*float)?.to_string()),
@@ -149,20 +151,35 @@ fn string_text(text: &str) -> String {
     }
 }
 
-fn time_text(time: &ExcelDateTime) -> String {
-    if time.is_duration() || time.as_f64() < 0.0 {
-        return Duration((time.as_f64() * DAY).round() as i64).to_string();
+fn time_text(time: &ExcelDateTime, format: Option<&str>) -> String {
+    let millis = (time.as_f64() * DAY).round() as i64;
+    if time.is_duration() || (-1.0..0.0).contains(&time.as_f64()) {
+        return Duration(millis).to_string();
     }
+    // Excel shows no date before its first day, but other programs write them, and the library does not read them.
+    if millis < 0 {
+        let is_1904 = *time == ExcelDateTime::new(time.as_f64(), ExcelDateTimeType::DateTime, true);
+        let days_before_1970 = if is_1904 { 24_107.0 } else { 25_569.0 };
+        let early = Time::from_millis(millis.saturating_sub((days_before_1970 * DAY) as i64));
+        return early.map_or_else(|| time.as_f64().to_string(), |early| early.short().trim_end_matches('Z').into());
+    }
+
     let (year, month, day, hour, minute, second, milli) = time.to_ymd_hms_milli();
     let mut clock = format!("{hour:02}:{minute:02}:{second:02}");
     if milli > 0 {
         write!(clock, ".{milli:03}").ok();
     }
+    let date = format!("{year:04}-{month:02}-{day:02}");
+    // A pattern is for the dates that were typed as text, and `%Y-%d-%m` must not turn a true one round.
+    let is_misread = || {
+        let read = format.filter(|format| format.contains('%')).and_then(|pattern| time_pattern::read(pattern, &date));
+        read.is_some_and(|read| Some(read) != Time::parse(&date))
+    };
     match &*clock {
         // Under a day, it is a time of day with no date.
         _ if time.as_f64() < 1.0 => clock,
-        "00:00:00" => format!("{year:04}-{month:02}-{day:02}"),
-        _ => format!("{year:04}-{month:02}-{day:02}T{clock}"),
+        "00:00:00" if !is_misread() => date,
+        _ => format!("{date}T{clock}"),
     }
 }
 

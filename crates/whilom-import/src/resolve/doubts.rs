@@ -101,6 +101,15 @@ pub(crate) fn rounding(file: &Scanned, column: usize, decimal: Decimal) -> Optio
     Some(format!("rounded {text} in {} to a number's 38 digits; to keep it, declare it as a string", known.name).into())
 }
 
+/// A column that has held numbers so far reads a code such as `02134` as one too.
+pub(crate) fn lost_zero(file: &Scanned, column: usize) -> Option<Message> {
+    let name = &Some(&file.columns.all[column]).filter(|column| column.is_inherited)?.name;
+    let is_code = |text: &&str| matches!(text.trim_start_matches('"').as_bytes(), [b'0', b'0'..=b'9', ..]);
+    let text = quoted(file.texts_of(column).filter(is_code).min()?.trim_matches('"'));
+    let cause = format!("{text} in {name} loses its leading zero, since the earlier rows have numbers there");
+    Some(format!("{cause}; to keep codes, import them into a relation that declares the column a string").into())
+}
+
 /// A file that is one JSON object often holds its rows under a key.
 pub(crate) fn wrapped_rows(file: &Scanned) -> Option<Message> {
     let has_objects = |json: &str| json.strip_prefix('[').is_some_and(|items| items.trim_start().starts_with('{'));

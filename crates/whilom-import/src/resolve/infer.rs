@@ -156,6 +156,9 @@ fn candidates<'a>(
     let mut readings = match (options.decimal, file.dialect) {
         (Some(','), Dialect::Delimited(_)) => vec![COMMA],
         (Some(_), _) | (_, Dialect::Json) => vec![POINT],
+        _ if file.is_sheet && file.texts_of(column).any(|text| text.contains('.') && !text.contains(',')) => {
+            vec![POINT]
+        }
         _ if typing == Typing::Fixed(Type::Number) => vec![POINT, COMMA],
         // Between commas, "1,5" and "1,234" are as likely lists as numbers.
         (_, Dialect::Delimited(b',')) if has_comma() && !file.texts_of(column).any(|text| text.contains('.')) => vec![],

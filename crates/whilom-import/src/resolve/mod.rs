@@ -51,7 +51,9 @@ pub(crate) fn table(
             }
             Reading::Time(TimeFormat::Pattern(pattern)) => misfits::check(&file, column, pattern)?,
             Reading::Time(format) => warnings.extend(doubts::century(&file, column, format)),
-            Reading::Number(decimal) => warnings.extend(doubts::rounding(&file, column, decimal)),
+            Reading::Number(decimal) => {
+                warnings.extend(doubts::rounding(&file, column, decimal).or_else(|| doubts::lost_zero(&file, column)));
+            }
             _ => {}
         }
         let skips_incomplete = options.skip_incomplete && column < arity;

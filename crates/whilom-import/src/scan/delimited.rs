@@ -9,7 +9,7 @@ use super::cells::{self, After, Cells};
 use super::chunks::Chunks;
 use super::layout;
 use super::{Scanned, Syntax};
-use crate::columns::{Columns, Role};
+use crate::columns::{Columns, Header, Heading, Role, is_validity_name, names_column};
 use crate::spelling::Dialect;
 use crate::spelling::dates;
 use crate::spelling::escape::EMPTY_STRING;
@@ -22,12 +22,20 @@ pub(crate) fn scan(
     expected: &Expected,
     warnings: &mut Vec<Message>,
 ) -> Result<Scanned> {
-    let layout = layout::find(start, options, expected, warnings)?;
+    let mut layout = layout::find(start, options, expected, warnings)?;
+    let width = layout.header.headings.len();
+    if width == 0 && !options.no_header && (options.snapshot_at.is_some() || options.replace) {
+        let message = "the file is empty, as a failed download is; to end every statement, give it its header";
+        return Err(input_error(message));
+    }
+    warnings.extend(add_absent_columns(&mut layout.header, expected));
     let columns = Columns::new(&layout.header, options, expected, warnings)?;
+
     chunks.skip(layout.first_byte);
     let syntax = Delimited {
         delimiter: layout.delimiter,
         columns: &columns,
+        width,
         options,
         is_timed: columns.is_timed(),
         reads_times: options.has_plain_times(),
@@ -36,9 +44,35 @@ pub(crate) fn scan(
     super::rows(chunks, layout.first_line, &columns, Dialect::Delimited(layout.delimiter), &syntax)
 }
 
+/// Adds a heading for each column that is declared with `?` and that the header lacks. A heading that names no column
+/// may be one of those under another name, so then it adds none.
+fn add_absent_columns(header: &mut Header, expected: &Expected) -> Option<Message> {
+    let known = expected.columns.as_ref().filter(|_| expected.declared)?;
+    let names = || known.iter().filter_map(|column| Some((column.name.as_deref()?, column.nullable)));
+    let mut shown = Vec::new();
+    for heading in &header.headings {
+        match heading {
+            Heading::Named(text) if is_validity_name(text) || names().any(|(name, _)| names_column(text, name)) => {
+                shown.push(text);
+            }
+            Heading::Margin => {}
+            _ => return None,
+        }
+    }
+    let absent = names().filter(|&(name, nullable)| nullable && !shown.iter().any(|text| names_column(text, name)));
+    let absent = Vec::from_iter(absent.filter(|_| !shown.is_empty()).map(|(name, _)| name.to_owned()));
+    let warning = format!("the header lacks {}, so each row has null there", absent.join(", "));
+    let warning = (!absent.is_empty()).then(|| warning.into());
+    header.headings.extend(absent.into_iter().map(Heading::Named));
+    warning
+}
+
 struct Delimited<'a> {
     delimiter: u8,
     columns: &'a Columns,
+    /// How many of their roles the file's own header has.
+    width: usize,
+
     options: &'a ImportOptions,
     is_timed: bool,
     /// Whether ISO times and epoch milliseconds can be read as they come.
@@ -58,7 +92,7 @@ impl Syntax for Delimited<'_> {
             builder.start_row(cells.line, self.is_timed);
             let (line, start, mut position, mut after) = (cells.line, cells.at, 0, After::Delimiter);
             while after == After::Delimiter {
-                let role = roles.get(position).copied().unwrap_or(Role::Empty);
+                let role = roles[..self.width].get(position).copied().unwrap_or(Role::Empty);
                 position += 1;
                 after = match self.cell(role, &mut cells, builder) {
                     Ok(after) => after,
@@ -67,7 +101,7 @@ impl Syntax for Delimited<'_> {
                     }
                 };
             }
-            for role in roles.iter().skip(position) {
+            for role in roles.iter().skip(position.min(self.width)) {
                 if let Role::Data(column) = *role {
                     builder.push_text(column, "");
                 }
@@ -129,7 +163,7 @@ impl Delimited<'_> {
     fn stray_cell(&self, text: &str) -> Message {
         hinted(
             format!(
-                "{} stands under no column of the header; quote a cell that contains {:?}, ",
+                "{} stands under no column of the header; give its column a name, quote a cell that contains {:?}, ",
                 quoted(text),
                 char::from(self.delimiter)
             ),

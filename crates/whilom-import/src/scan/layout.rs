@@ -261,7 +261,10 @@ impl<'a> Sample<'a> {
                 Heading::Named(Cell::new(name, Dialect::Delimited(self.delimiter)).text().unwrap_or(name).to_owned())
             }
         };
-        table[0].cells[..table[0].width].iter().enumerate().map(heading).collect()
+        // Where a row is longer than the header, a cell under a blank last heading was more likely moved there.
+        let is_even = table.iter().all(|row| row.cells.len() <= table[0].cells.len());
+        let widest = table.iter().map(|row| row.width).max().filter(|_| is_even);
+        table[0].cells[..widest.unwrap_or(table[0].width)].iter().enumerate().map(heading).collect()
     }
 }
 

@@ -43,6 +43,8 @@ trait Syntax: Sync {
 pub(crate) struct Scanned {
     pub columns: Columns,
     pub dialect: Dialect,
+    /// Whether the text was made from a workbook, whose number cells surely have a decimal point.
+    pub is_sheet: bool,
     pub batch: Batch,
     /// For each chunk, how many rows it had and which thread read it. A cell's code is a number in that thread's texts.
     pub runs: Vec<(usize, usize)>,
@@ -164,7 +166,7 @@ fn rows<R: Read + Send>(
     };
     let texts = parallel::map(threads, (0..threads).collect(), work)?;
     let Joined { all, runs, .. } = joined.into_inner().unwrap_or_else(PoisonError::into_inner);
-    Ok(Scanned { columns: columns.clone(), dialect, batch: all, runs, texts })
+    Ok(Scanned { columns: columns.clone(), dialect, is_sheet: false, batch: all, runs, texts })
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -6,6 +6,7 @@ use whilom_core::{Result, Time};
 
 use super::zone::Zone;
 use super::{spelled_dates, time_pattern};
+use crate::finish::YEAR_9999;
 use crate::input_error;
 
 /// A number of this many digits is epoch milliseconds: no year, serial day or count of seconds is so long.
@@ -54,7 +55,9 @@ impl<'a> TimeFormat<'a> {
             Self::Pattern(pattern) if time_pattern::is_all_digits(pattern) => self.spelled(text),
             Self::Pattern(_) => self.spelled(text).or_else(plain),
         };
-        time.or_else(|| Time::parse(text.to_ascii_lowercase().strip_suffix("inity")?))
+        // West of Greenwich, the last hours of 9999 are after the last instant.
+        let last = || Time::parse(&format!("9998-12-31{}", text.strip_prefix("9999-12-31")?)).map(|_| Time::LAST);
+        time.or_else(|| Time::parse(text.to_ascii_lowercase().strip_suffix("inity")?)).or_else(last)
     }
 
     /// The instant in `zone` that a text names, given the `time` that it was read as; or why it names no one instant.
@@ -119,7 +122,12 @@ impl<'a> TimeFormat<'a> {
 /// A finite time in ISO 8601 or epoch milliseconds.
 #[inline]
 pub(crate) fn plain(text: &str) -> Option<Time> {
-    let millis = || EPOCH_DIGITS.contains(&text.trim_start_matches(['-', '0']).len()).then(|| epoch(text, 1))?;
+    let millis = || match text.trim_start_matches(['-', '0']).len() {
+        digits if EPOCH_DIGITS.contains(&digits) => epoch(text, 1),
+        15 => epoch(text, 1).filter(|time| *time >= YEAR_9999),
+        _ => None,
+    };
+
     Time::parse(text).filter(|time| time.is_finite()).or_else(millis)
 }
 
@@ -142,15 +150,19 @@ pub(crate) fn is_finer_than_kept(text: &str) -> bool {
 }
 
 fn epoch(text: &str, unit: i64) -> Option<Time> {
+    Time::from_millis(millis(text, unit)?)
+}
+
+fn millis(text: &str, unit: i64) -> Option<i64> {
     let fractional = || text.parse::<f64>().ok().filter(|n| n.is_finite()).map(|n| (n * unit as f64).round() as i64);
-    Time::from_millis(text.parse::<i64>().map_or_else(|_| fractional(), |count| count.checked_mul(unit))?)
+    text.parse::<i64>().map_or_else(|_| fractional(), |count| count.checked_mul(unit))
 }
 
 fn serial(text: &str) -> Option<Time> {
-    Time::from_millis(epoch(&text.replace(',', "."), DAY)?.0 - SERIAL_OF_EPOCH * DAY)
+    Time::from_millis(millis(&text.replace(',', "."), DAY)?.checked_sub(SERIAL_OF_EPOCH * DAY)?)
 }
 
-/// Reads `2024-W05-3`, `2024-031` and `20240131`. The last must start with a year from 1500 to 2999.
+/// Reads `2024-W05-3`, `2024-031` and `20240131`. The last must start with a year from 1500 to 2999, or 9999.
 fn compact(text: &str) -> Option<Time> {
     match text.as_bytes() {
         [_, _, _, _, b'-', b'W', ..] => return time_pattern::read("%G-W%V-%u", text),
@@ -158,6 +170,7 @@ fn compact(text: &str) -> Option<Time> {
         _ => {}
     }
     let patterns = ["%Y%m%d", "%Y%m%dT%H%M%S%.fZ", "%Y%m%dT%H%M%S%.f%z", "%Y%m%dT%H%M%S%.f"];
-    let is_compact = text.bytes().take_while(u8::is_ascii_digit).count() == 8 && ("15".."30").contains(&text);
+    let has_year = ("15".."30").contains(&text) || text.starts_with("9999");
+    let is_compact = has_year && text.bytes().take_while(u8::is_ascii_digit).count() == 8;
     is_compact.then(|| patterns.iter().find_map(|pattern| time_pattern::read(pattern, text)))?
 }

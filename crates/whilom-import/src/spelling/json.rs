@@ -8,6 +8,8 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use whilom_core::{Decimal, List, Value};
 
+/// The keys that make an object of one key a value of that type.
+pub(crate) const TAGS: [&str; 4] = ["time", "duration", "statement", "node"];
 /// A longer object is no tagged value, and is not worth parsing as one.
 const LONGEST_TAGGED: usize = 4096;
 
@@ -44,7 +46,7 @@ impl Object<'_> {
     /// The value that it stands for, as `{"duration": 500}` does. `json` is its text.
     pub fn tagged(&self, json: &str) -> Option<Value> {
         let [(Key(tag), _)] = &self.0[..] else { return None };
-        let is_tagged = json.len() <= LONGEST_TAGGED && ["time", "duration", "statement", "node"].contains(&&**tag);
+        let is_tagged = json.len() <= LONGEST_TAGGED && TAGS.contains(&&**tag);
         is_tagged.then(|| whilom_core::json::value_from_text(json).ok())?
     }
 }

@@ -88,3 +88,11 @@ fn a_year_of_two_digits_is_read_with_a_warning() {
     assert_refused(import("name,day\nx,03/04/24"), (2, 2), "`time_format` dmy");
     assert_refused(spans("24-01-31,", &ImportOptions::default()), (2, 2), "%y-%m-%d");
 }
+
+#[test]
+fn the_year_9999_is_open_in_every_spelling() {
+    let rows = ",99991231|,9999-12-31T23:59:59-05:00|,253402300799000";
+    assert_eq!(shown(spans(rows, &ImportOptions::default())), "-inf,inf|-inf,inf|-inf,inf");
+    let serial = ImportOptions { time_format: Some("serial".into()), ..ImportOptions::default() };
+    assert_eq!(shown(spans("45474,2958465", &serial)), "2024-07-01,inf");
+}

@@ -78,3 +78,33 @@ fn records_take_null_as_files_do() {
     let times = declared(&[("full_name", Type::String), ("amount", Type::Time)]);
     assert_eq!(read(&skipping, &times).unwrap_err().code, ErrorCode::Type);
 }
+
+#[test]
+fn a_column_that_takes_null_may_be_absent() {
+    let (mut expected, options) = (pay(), ImportOptions::default());
+    expected.columns.iter_mut().flatten().for_each(|column| (column.nullable, column.required) = (true, false));
+    let imported = import_with("full_name\nal\nbo,\n", &options, &expected).unwrap();
+    assert_eq!((&*imported.column(0), &*imported.column(1)), (r#""al" "bo""#, "null null"));
+    assert!(imported.warnings().contains("lacks amount"));
+    assert_refused(import_with("full_name,sum\nal,1", &options, &expected), (1, 1), "no column amount");
+    assert_refused(import_with("full_name,valid_to\nal,,1", &options, &expected), (2, 3), "under no column");
+}
+
+#[test]
+fn the_order_of_files_does_not_decide_what_na_is() {
+    let read = |texts: &[&str]| {
+        let files = Vec::from_iter(texts.iter().map(|text| DataFile::holding(&("m.csv", text.as_bytes()))));
+        let (mut dictionary, options) = (Dictionary::default(), ImportOptions::default());
+        let all =
+            files::Gathered::read(&files, &options, Expected::default(), true, &mut dictionary, &Guard::default());
+        let all = all.unwrap();
+        (
+            Vec::from_iter(all.rows.columns[1].iter().map(|&code| dictionary.value(code).to_string())).join(" "),
+            all.warnings.len(),
+        )
+    };
+    assert_eq!(read(&["a,b\nx,NA", "a,b\ny,5"]), ("null 5".into(), 0));
+    assert_eq!(read(&["a,b\ny,5", "a,b\nx,NA"]), ("5 null".into(), 0));
+    assert_eq!(read(&["a,b\nx,NA", "a,b\ny,FR"]), (r#""NA" "FR""#.into(), 0));
+    assert_eq!(read(&["a,b\nx,NA"]), (r#""NA""#.into(), 1));
+}

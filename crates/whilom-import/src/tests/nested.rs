@@ -76,3 +76,18 @@ fn arrays_are_rows_by_position() {
     assert_eq!((imported.rows.len(), imported.table.line(59_999)), (60_000, 60_002));
     assert!(imported.rows.iter().zip(0..).all(|((values, _), row)| values[0] == Value::Int(row)));
 }
+
+#[test]
+fn one_column_is_not_taken_for_another() {
+    let calls = r#"{"call": {"duration": 30}} {"call": {"duration": 40, "to": "bob"}}"#;
+    assert_eq!(shown(&import(calls).unwrap()), "call_duration: 30 40; call_to: null \"bob\"");
+    let (options, timed) = (ImportOptions::default(), declared(&[("call_duration", Type::Number)]));
+    assert_eq!(shown(&import_with(r#"{"call": {"duration": 30}}"#, &options, &timed).unwrap()), "call_duration: 30");
+
+    let stored = Expected { declared: false, ..pay() };
+    assert_refused(import_with(r#"{"full_name": "al", "age": 3}"#, &options, &stored), (1, 1), "no column \"age\"");
+    let warnings = |text| import_with(text, &options, &stored).unwrap().warnings();
+    assert!(warnings("full_name,age\nal,3").contains("took \"age\" for amount"));
+    assert!(warnings("full_name,amount\nal,03").contains("leading zero"));
+    assert_eq!(shown(&import("a,b,\nx,1,note").unwrap()), r#"a: "x"; b: 1; column_3: "note""#);
+}

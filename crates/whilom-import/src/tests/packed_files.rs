@@ -162,3 +162,18 @@ fn a_small_file_that_unpacks_to_a_large_one_meets_the_memory_budget() {
         assert!(bytes.len() < 100_000 && read.is_err_and(|error| error.code == ErrorCode::Limit), "{at}");
     }
 }
+
+#[test]
+fn a_workbook_s_numbers_and_dates_are_not_read_again() {
+    let sheet =
+        |cells: [&str; 2]| workbook(&[("One", &[row(1, &["v"]), row(2, &cells[..1]), row(3, &cells[1..])].concat())]);
+    let (numbers, mixed) = (declared(&[("v", Type::Number)]), sheet(["#1.234", "2,5"]));
+    assert_refused(import_with(&mixed, &ImportOptions::default(), &numbers), (3, 1), "`decimal`");
+    let comma = ImportOptions { decimal: Some(','), ..ImportOptions::default() };
+    assert_eq!(import_with(&mixed, &comma, &numbers).unwrap().column(0), "1.234 2.5");
+
+    let pattern = ImportOptions { time_format: Some("%Y-%d-%m".into()), ..ImportOptions::default() };
+    let read = import_with(sheet(["@45293", "@45293"]), &pattern, &Expected::default());
+    assert!(read.map_or_else(|error| error.cell.is_some(), |read| read.column(0) == "2024-01-02 2024-01-02"));
+    assert_eq!(import(sheet(["@-18260", "@-1.5"])).unwrap().column(0), "1850-01-01 1899-12-28T12:00:00Z");
+}

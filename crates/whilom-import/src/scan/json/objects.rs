@@ -13,7 +13,7 @@ use crate::scan::batch::Builder;
 use crate::scan::chunks::Chunks;
 use crate::scan::{Scanned, Syntax};
 use crate::spelling::Dialect;
-use crate::spelling::json::{Key, Object};
+use crate::spelling::json::{Key, Object, TAGS};
 use crate::{Expected, ImportOptions, at_cell, input_error, quoted};
 
 /// Enough for any relation, and few enough to search one by one.
@@ -32,8 +32,10 @@ pub(super) fn scan(
     let validity = [(&options.valid_from, "valid_from"), (&options.valid_to, "valid_to")];
     let validity = validity.map(|(chosen, usual)| chosen.as_deref().unwrap_or(usual));
     let declared = expected.columns.iter().flatten().filter(|_| expected.declared).filter_map(|it| it.name.as_deref());
-    let (shape, unflattened) = (start.shape, Vec::from_iter(declared.chain(validity)));
-    let (mut keys, is_one_a_line) = sample(start, &unflattened, expected)?;
+    let (shape, mut nesting) =
+        (start.shape, Nesting { whole: declared.chain(validity).collect(), untagged: Vec::new() });
+    nesting.find_untagged(&sample(start.clone(), &nesting, expected)?.0, expected);
+    let (mut keys, is_one_a_line) = sample(start, &nesting, expected)?;
 
     // A key with no value may be left out, so the first rows need not show every key.
     let shown = keys.len();
@@ -47,7 +49,8 @@ pub(super) fn scan(
     }
     let header = Header { headings: keys.iter().cloned().map(Heading::Named).collect(), line: 1 };
     let columns = Columns::new(&header, options, expected, warnings)?;
-    let syntax = Objects { keys: &keys, unflattened, columns: &columns, shape, is_one_a_line, options, expected };
+    refuse_other_keys(&keys[..shown], &columns, expected)?;
+    let syntax = Objects { keys: &keys, nesting, columns: &columns, shape, is_one_a_line, options, expected };
     let guard = chunks.guard;
     let mut scanned = crate::scan::rows(chunks, 1, &columns, Dialect::Json, &syntax)?;
 
@@ -68,8 +71,46 @@ pub(super) fn scan(
     Ok(scanned)
 }
 
+/// Rows may leave keys out, so where some keys name columns, the position of another says nothing.
+fn refuse_other_keys(keys: &[String], columns: &Columns, expected: &Expected) -> Result<()> {
+    let named = keys.iter().zip(&columns.roles).filter_map(|(key, role)| match role {
+        Role::Data(column) => Some((key, expected.columns.as_ref()?.get(*column)?.name.as_ref()?)),
+        _ => None,
+    });
+    let (matching, others): (Vec<_>, Vec<_>) = named.partition(|(key, name)| names_column(key, name));
+    let Some((key, name)) = others.first().filter(|_| !matching.is_empty()) else { return Ok(()) };
+    let (key, relation) = (quoted(key), &expected.relation);
+    let message = format!("{relation} has no column {key}; rename it if it is {name}, or add it with `alter relation`");
+    Err(at_cell(1, 1, input_error(message)))
+}
+
+/// Which objects inside a row are one cell.
+struct Nesting<'a> {
+    /// The keys that name a column, whatever they hold.
+    whole: Vec<&'a str>,
+    /// Columns such as `call.duration`, which show that `{"duration": 30}` under `call` is no tagged value.
+    untagged: Vec<String>,
+}
+
+impl Nesting<'_> {
+    fn find_untagged(&mut self, keys: &[String], expected: &Expected) {
+        let known = || expected.columns.iter().flatten().filter_map(|column| column.name.as_deref());
+        let is_inner = |name: &&str| {
+            name.rsplit_once('_').is_some_and(|(outer, tag)| TAGS.contains(&tag) && known().all(|other| other != outer))
+        };
+        let has_tag = |key: &&str| key.rsplit_once('.').is_some_and(|(_, tag)| TAGS.contains(&tag));
+        let sampled = keys.iter().map(String::as_str).filter(has_tag);
+        self.untagged = sampled.chain(known().filter(is_inner)).map(str::to_owned).collect();
+    }
+
+    fn is_tagged(&self, key: &str, object: &Object, json: &str) -> bool {
+        let is_column = |name: &String| names_column(&format!("{key}.{}", object.0[0].0.0), name);
+        object.tagged(json).is_some() && !self.untagged.iter().any(is_column)
+    }
+}
+
 /// The keys of the first rows, and whether each of those rows is on one line.
-fn sample(mut rows: Values, unflattened: &[&str], expected: &Expected) -> Result<(Vec<String>, bool)> {
+fn sample(mut rows: Values, nesting: &Nesting, expected: &Expected) -> Result<(Vec<String>, bool)> {
     let (mut keys, mut is_one_a_line) = (Vec::<(String, bool)>::new(), !rows.shape.is_wrapped);
     for sampled in 0..SAMPLE_ROWS {
         let (line, object) = match rows.next() {
@@ -79,7 +120,7 @@ fn sample(mut rows: Values, unflattened: &[&str], expected: &Expected) -> Result
         };
         is_one_a_line &= line == rows.line;
         let (earlier, mut cells) = (keys.len(), Cells::new());
-        flatten(object, None, unflattened, &mut cells);
+        flatten(object, None, nesting, &mut cells);
         for (key, json) in cells.into_iter().take(MAX_KEYS) {
             // Rows may spell one key in two ways, but two keys of one row are two columns.
             let exact = keys.iter().position(|(known, _)| *known == key);
@@ -118,16 +159,18 @@ fn unshown_columns(keys: &[String], validity: [&str; 2], expected: &Expected) ->
     unshown.filter(|_| is_by_name).map(|(name, _)| name.to_owned()).collect()
 }
 
-/// Adds the cells of an object, and of the objects in it other than the `unflattened` and tagged values.
-fn flatten<'a>(object: Object<'a>, outer: Option<(&str, usize)>, unflattened: &[&str], cells: &mut Cells<'a>) {
+/// Adds the cells of an object, and of the objects in it that are more than one cell.
+fn flatten<'a>(object: Object<'a>, outer: Option<(&str, usize)>, nesting: &Nesting, cells: &mut Cells<'a>) {
     let depth = outer.map_or(0, |(_, depth)| depth);
     for (Key(key), raw) in object.0 {
         let (json, key) = (raw.get(), if let Some((outer, _)) = outer { format!("{outer}.{key}").into() } else { key });
         let is_nested =
-            json.starts_with('{') && depth < List::MAX_DEPTH && !unflattened.iter().any(|name| same_name(&key, name));
+            json.starts_with('{') && depth < List::MAX_DEPTH && !nesting.whole.iter().any(|name| same_name(&key, name));
         match is_nested.then(|| serde_json::from_str::<Object>(json).ok()).flatten() {
             Some(inner) if inner.0.is_empty() => cells.push((key, "null")),
-            Some(inner) if inner.tagged(json).is_none() => flatten(inner, Some((&key, depth + 1)), unflattened, cells),
+            Some(inner) if !nesting.is_tagged(&key, &inner, json) => {
+                flatten(inner, Some((&key, depth + 1)), nesting, cells)
+            }
             _ => cells.push((key, json)),
         }
     }
@@ -136,8 +179,7 @@ fn flatten<'a>(object: Object<'a>, outer: Option<(&str, usize)>, unflattened: &[
 struct Objects<'a> {
     /// One for each role.
     keys: &'a [String],
-    /// The keys that name a column, whatever they hold.
-    unflattened: Vec<&'a str>,
+    nesting: Nesting<'a>,
     columns: &'a Columns,
     shape: Shape,
     is_one_a_line: bool,
@@ -155,7 +197,7 @@ impl Syntax for Objects<'_> {
         let (mut rows, mut found, mut positions) = (Values::new(&text, self.shape), Cells::new(), HashMap::default());
         let mut cells = vec![None; self.keys.len()];
         while let Some((line, object)) = rows.next()? {
-            flatten(object, None, &self.unflattened, &mut found);
+            flatten(object, None, &self.nesting, &mut found);
             for (position, (key, json)) in found.drain(..).enumerate() {
                 let refuse = |cause| at_cell(line, position + 1, input_error(format!("{} {cause}", quoted(&key))));
                 let at = match self.keys.get(position) {
