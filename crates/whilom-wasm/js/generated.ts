@@ -259,15 +259,20 @@ export interface Requests {
     limit?: Count;
     count?: boolean;
     time_format?: string;
+    timezone?: string;
+    null?: string[];
     no_header?: boolean;
     skip_lines?: Count;
     delimiter?: Character;
     decimal?: Character;
     encoding?: string;
     file_format?: FileKind;
+    sheet?: string;
     valid_from?: Heading;
     valid_to?: Heading;
+    inclusive_end?: boolean;
     skip_incomplete?: boolean;
+    distinct?: boolean;
     timeout?: Duration;
     threads?: Threads;
     memory?: Size;
@@ -336,15 +341,25 @@ export interface Requests {
     tx_time?: Instant;
     wait?: Duration;
     time_format?: string;
+    timezone?: string;
+    null?: string[];
     no_header?: boolean;
     skip_lines?: Count;
     delimiter?: Character;
     decimal?: Character;
     encoding?: string;
     file_format?: FileKind;
+    sheet?: string;
     valid_from?: Heading;
     valid_to?: Heading;
+    inclusive_end?: boolean;
     skip_incomplete?: boolean;
+    distinct?: boolean;
+    snapshot_at?: Instant;
+    replace?: boolean;
+    merge?: boolean;
+    tx_from?: Heading;
+    tx_to?: Heading;
     timeout?: Duration;
     threads?: Threads;
     memory?: Size;
@@ -627,6 +642,7 @@ export interface LogEntry {
   erasure?: boolean;
   asserted: number;
   retracted: number;
+  rewritten?: number;
   meta: {
     [k: string]: string;
   };
@@ -639,6 +655,7 @@ export interface Changes {
   erasure?: boolean;
   asserted: number;
   retracted: number;
+  rewritten?: number;
   meta: {
     [k: string]: string;
   };
@@ -663,6 +680,7 @@ export interface Changes {
     statement: number;
     relation: string;
     values: Value[];
+    was?: Value[];
     before: Valid | null;
     after: Valid | null;
   }[];
@@ -693,12 +711,20 @@ export interface Formatted {
 export interface Report {
   tx: number | null;
   time: Time;
+  transactions?: number;
   asserted: number;
   retracted: number;
+  closed?: number;
+  extended?: number;
+  repeats?: number;
+  no_length?: number;
+  rewritten?: number;
   warnings: Warning[];
   relations?: NewRelation[];
   ended?: Ended[];
   replaced?: Replaced[];
+  amended?: Amended[];
+  rewrites?: Rewrite[];
   statements?: Record<string, { statement: number }>;
   programs?: ProgramChange[];
   violations?: Violation[];
@@ -716,6 +742,21 @@ export interface Replaced {
   statement: number;
   fact: string;
   lost: Valid;
+}
+export interface Amended {
+  statement: number;
+  fact: string;
+  valid: Valid;
+}
+export interface Rewrite {
+  write: string;
+  rewritten: number;
+  retracted: number;
+  united: United[];
+}
+export interface United {
+  statement: number;
+  into: number;
 }
 export interface ProgramChange {
   name: string;

@@ -163,7 +163,14 @@ class LoadOptions(CallOptions):
     wait: NotRequired[Seconds | None]
     valid_from: NotRequired[str | int | None]
     valid_to: NotRequired[str | int | None]
+    inclusive_end: NotRequired[bool | None]
     skip_incomplete: NotRequired[bool | None]
+    distinct: NotRequired[bool | None]
+    snapshot_at: NotRequired[When | None]
+    replace: NotRequired[bool | None]
+    merge: NotRequired[bool | None]
+    tx_from: NotRequired[str | int | None]
+    tx_to: NotRequired[str | int | None]
 
 
 class ImportOptions(CallOptions):
@@ -180,15 +187,25 @@ class ImportOptions(CallOptions):
     tx_time: NotRequired[When | None]
     wait: NotRequired[Seconds | None]
     time_format: NotRequired[str | None]
+    timezone: NotRequired[str | None]
+    null: NotRequired[list[str] | None]
     no_header: NotRequired[bool | None]
     skip_lines: NotRequired[int | None]
     delimiter: NotRequired[str | None]
     decimal: NotRequired[str | None]
     encoding: NotRequired[str | None]
     file_format: NotRequired[str | None]
+    sheet: NotRequired[str | None]
     valid_from: NotRequired[str | int | None]
     valid_to: NotRequired[str | int | None]
+    inclusive_end: NotRequired[bool | None]
     skip_incomplete: NotRequired[bool | None]
+    distinct: NotRequired[bool | None]
+    snapshot_at: NotRequired[When | None]
+    replace: NotRequired[bool | None]
+    merge: NotRequired[bool | None]
+    tx_from: NotRequired[str | int | None]
+    tx_to: NotRequired[str | int | None]
 
 
 class RunOptions(CallOptions):
@@ -204,15 +221,20 @@ class RunOptions(CallOptions):
     limit: NotRequired[int | None]
     count: NotRequired[bool | None]
     time_format: NotRequired[str | None]
+    timezone: NotRequired[str | None]
+    null: NotRequired[list[str] | None]
     no_header: NotRequired[bool | None]
     skip_lines: NotRequired[int | None]
     delimiter: NotRequired[str | None]
     decimal: NotRequired[str | None]
     encoding: NotRequired[str | None]
     file_format: NotRequired[str | None]
+    sheet: NotRequired[str | None]
     valid_from: NotRequired[str | int | None]
     valid_to: NotRequired[str | int | None]
+    inclusive_end: NotRequired[bool | None]
     skip_incomplete: NotRequired[bool | None]
+    distinct: NotRequired[bool | None]
 
 
 class CopyOptions(CallOptions):
