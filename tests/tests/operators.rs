@@ -133,9 +133,9 @@ fn times_in_a_head() {
 
 #[test]
 fn aggregates_at_every_instant() {
-    let members = "member(A, B, C, 1) :- p(A), key(B), key(C). member(A, B, C, 2) :- key(A), p(B), key(C).
-        member(A, B, C, 4.5) :- key(A), key(B), p(C). key(N) :- between(0, 7, N).";
-    let goal = |function| format!("key(A), key(B), key(C), N = {function} : {{ member(A, B, C, X) }}");
+    let members = "element(A, B, C, 1) :- p(A), key(B), key(C). element(A, B, C, 2) :- key(A), p(B), key(C).
+        element(A, B, C, 4.5) :- key(A), key(B), p(C). key(N) :- between(0, 7, N).";
+    let goal = |function| format!("key(A), key(B), key(C), N = {function} : {{ element(A, B, C, X) }}");
     let goals = ["count", "sum X", "min X", "max X", "mean X"].map(goal);
     holds_as_defined(Case::large().write(&timelines("p", 3)).suppose(members), goals);
 }

@@ -4,7 +4,7 @@ use whilom_core::{Error, ErrorCode, Name, Place, Result};
 
 use super::Checker;
 use crate::checked::Expr;
-use crate::{Alteration, Column, Relation, limits, names};
+use crate::{Alteration, Column, Program, Relation, limits, names};
 
 impl Checker<'_> {
     pub(super) fn alteration(&mut self, name: &Name, change: &Alteration, place: &Place) {
@@ -27,6 +27,9 @@ impl Checker<'_> {
             return;
         }
         self.catalog.altered.insert(name.clone());
+        if matches!(change, Alteration::DropColumn(_)) {
+            self.catalog.narrowed.entry(name.clone()).or_insert_with(|| Relation::clone(&old));
+        }
         let is_dropped = matches!(change, Alteration::Drop);
         if is_dropped || new.name != *name {
             self.catalog.vacate(name, (!is_dropped).then_some(&new.name));
@@ -37,6 +40,26 @@ impl Checker<'_> {
         }
         if !is_dropped {
             self.catalog.insert(new);
+        }
+    }
+
+    /// Refuses a stored program that a drop and an add leave with the right number of columns, but not its own.
+    pub(super) fn shifted_columns(&mut self, program: &Program) {
+        let labels = |relation: &Relation| Vec::from_iter(relation.columns.iter().map(|column| column.name.clone()));
+        let rules = program.rules.iter().map(|rule| &**rule).chain(program.constraints.iter().map(|own| &own.rule));
+        for rule in rules.filter(|_| !self.catalog.narrowed.is_empty()) {
+            let heads = rule.heads.iter().map(|head| (&head.relation, &rule.place));
+            let reads = rule.reads();
+            for (name, place) in reads.iter().map(|read| (&read.atom.relation, read.place)).chain(heads) {
+                if let Some((old, new)) = self.catalog.narrowed.get(name).zip(self.catalog.relation(name))
+                    && old.columns.len() == new.columns.len()
+                    && labels(old) != labels(&new)
+                {
+                    let (now, fix) = (new.declaration(), self.catalog.how_to_follow());
+                    let message = format!("this script gives `{name}` other columns (`{now}`) than this has: {fix}");
+                    self.diagnostics.error(ErrorCode::Arity, place, message);
+                }
+            }
         }
     }
 

@@ -30,6 +30,8 @@ pub(super) struct Catalog<'a> {
     vacated: HashMap<Name, Option<Name>>,
     /// The names whose relations they have altered or dropped.
     pub altered: HashSet<Name>,
+    /// The relations that they have dropped a column from, each as it was before the first drop.
+    pub narrowed: HashMap<Name, Relation>,
     /// Whether any of the script's writes, even a later one, is an alteration.
     pub has_alterations: bool,
     pub is_writing: bool,
@@ -68,6 +70,7 @@ impl<'a> Catalog<'a> {
             written,
             vacated,
             altered,
+            narrowed: HashMap::default(),
             has_alterations: false,
             is_writing: true,
             old_names,

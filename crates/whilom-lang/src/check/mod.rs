@@ -107,6 +107,10 @@ impl Checker<'_> {
         for (name, program) in stored.programs() {
             let is_old = self.catalog.context.rules.programs().get(name).is_some_and(|old| Arc::ptr_eq(old, program));
             self.diagnostics.is_quiet = is_old;
+            if !writes.iter().any(|write| matches!(write, Write::Define(own) if own.name == *name)) {
+                self.shifted_columns(program);
+            }
+
             for rule in &program.rules {
                 self.rule(rule, visible);
             }

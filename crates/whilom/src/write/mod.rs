@@ -24,7 +24,7 @@ mod weakening;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use whilom_core::{Guard, Name, Place, Result, Value};
+use whilom_core::{Guard, Name, Place, Result, Time, Value};
 use whilom_lang::syntax::{self, Atom, Span, TermKind, Verb};
 use whilom_lang::{Ends, Parsed, Program, Relation, RuleSet, Script, build_script};
 use whilom_store::{Column, Statement, TableHistory, Term, Tx, View, Writer};
@@ -146,10 +146,16 @@ impl<'a> Writing<'a> {
         place: impl FnOnce() -> Option<Place>,
     ) -> Result<u64> {
         let asserted = self.writer.assert(relation, values, when(ends))?;
-        let report = &mut self.report;
-        if self.repeats.is_known(relation, values, ends) && !asserted.is_new && asserted.amended.is_empty() {
+        let (report, was_said) = (&mut self.report, !asserted.is_new && asserted.amended.is_empty());
+        if self.repeats.is_known(relation, values, ends) && was_said {
             self.repeats.warn(relation, values, place, &mut report.warnings);
+        } else if was_said
+            && let Some(end) = ends.to.filter(|&end| end.is_finite() && ends.from != Some(Time(end.0 - 1)))
+            && let Some(statement) = self.writer.before().statement(asserted.id)?
+        {
+            self.repeats.warn_of_ignored_end(&statement, end, place, &mut report.warnings);
         }
+
         for own in asserted.amended {
             report.retracted += u64::from(own.is_closed);
             report.closed += u64::from(own.is_closed);

@@ -1,11 +1,12 @@
-//! Notices a fact that one transaction states twice. Unlike a file's row, it counts once, which may be a surprise.
+//! Notices a fact that adds nothing, where that may be a surprise. Unlike a file's row, one that is stated twice counts once.
 
 use std::hash::BuildHasher;
 
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
-use whilom_core::{Place, Value, Warning};
+use whilom_core::{Interval, Place, Time, Value, Warning};
 use whilom_lang::Ends;
+use whilom_store::Statement;
 
 use crate::wording;
 
@@ -38,6 +39,24 @@ impl Repeats {
             "{} is stated twice, and counts once: to count both, add a column that tells them apart, or load them as rows",
             wording::fact(relation, values)
         );
+        warnings.push(Warning::new(message, place()));
+    }
+
+    /// A keyed fact that lies within a `statement` with its values says nothing new, though its end may be meant as news.
+    pub fn warn_of_ignored_end(
+        &mut self,
+        statement: &Statement,
+        end: Time,
+        place: impl FnOnce() -> Option<Place>,
+        warnings: &mut Vec<Warning>,
+    ) {
+        let is_endless = |last: &&Interval| last.from < end && last.to == Time::INF;
+        let last = statement.valid.intervals().last().filter(is_endless);
+        let Some(last) = last.filter(|_| self.warnings < MOST_WARNINGS) else { return };
+        self.warnings += 1;
+        let (id, start, end) = (statement.id, last.from.short(), end.short());
+        let message =
+            format!("#{id} holds from {start} with no end, and goes on; to end it, write `retract #{id} from {end}.`");
         warnings.push(Warning::new(message, place()));
     }
 }

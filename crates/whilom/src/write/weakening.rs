@@ -42,8 +42,8 @@ impl Writing<'_> {
             return Err(refusal(format!("this drops or alters the key of `{}`", new.name), "declare it as it was"));
         }
         let is_altered = |(at, column): (usize, &whilom_store::Column)| {
-            let is_retyped =
-                old.declared && column.kind.is_some() && new.columns.get(at).is_none_or(|own| own.kind != column.kind);
+            let is_looser = |own: &Column| own.kind != column.kind || (own.nullable && !column.nullable);
+            let is_retyped = old.declared && column.kind.is_some() && new.columns.get(at).is_none_or(is_looser);
             // Imports find columns by name.
             let moves = |(other, own): (usize, &Column)| other != at && own.name.is_some() && own.name == column.name;
             is_retyped || new.columns.iter().enumerate().any(moves)
@@ -175,6 +175,7 @@ mod tests {
             ("program more { other(2), old(2). }", "of `old`"),
             ("relation pay(amount, person) key(amount).", "columns of `pay`"),
             ("relation frozen(who, is).", "columns of `frozen`"),
+            ("relation frozen(who, is: bool?).", "columns of `frozen`"),
             ("drop relation badge.", "drops `badge`"),
             ("alter relation pay rename to wage. relation pay(person, amount) key(person).", "renames `pay`"),
             ("alter relation pay drop amount. alter relation pay add amount = 0.", "a column of `pay`"),

@@ -13,7 +13,10 @@ use crate::write::bulk::Batch;
 pub(super) struct Merged {
     /// The source of each new statement is a row with its tuple.
     pub edits: Vec<Edit>,
+    /// The statements that stay but for their copy number, which is beside each id.
+    pub renumbered: Vec<(u64, u32)>,
     pub repeats: usize,
+
     /// The last instant after a snapshot's at which a tuple starts or ends, and that tuple.
     pub last_change: Option<(Time, Bytes)>,
 }
@@ -82,13 +85,14 @@ impl<'a> Merge<'a> {
         let (rows, rest) = self.rows.split_at(count);
         self.rows = rest;
         self.list_wanted(rows);
-        let Self { live, wanted, merged: Merged { edits, last_change, .. }, .. } = self;
+        let Self { live, wanted, merged: Merged { edits, renumbered, last_change, .. }, .. } = self;
         if let Reload::Snapshot(time) = self.reload {
             let change = pairing::snapshot(live, wanted, time, edits);
             if let Some(change) = change.filter(|change| last_change.as_ref().is_none_or(|last| last.0 < *change)) {
                 *last_change = Some((change, self.tuple.clone()));
             }
         } else if !pairing::says_the_same(live, wanted) {
+            pairing::renumber(live, wanted, renumbered);
             pairing::replace(live, wanted, edits);
         }
         self.live.clear();

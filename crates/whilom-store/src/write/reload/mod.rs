@@ -51,6 +51,12 @@ impl Writer<'_> {
             }
             loaded.repeats += merged.repeats;
             writer.accept(place, batch)?;
+            for (id, copy) in merged.renumbered {
+                let old = lookup.versions(0).indexed(id, writer.head.tx)?;
+                let (tuple, valid) = (old.tuple.clone(), old.valid.clone());
+                writer.supersede_as(place, old, tuple, valid, copy)?;
+            }
+
             writer.apply_edits(place, lookup, merged.edits, &batch.tuples.cells, &mut loaded).map(|()| loaded)
         })
     }

@@ -1,5 +1,7 @@
 //! Which of one tuple's statements stay, change or end, and which are new.
 
+use std::collections::BTreeSet;
+
 use smallvec::SmallVec;
 use whilom_core::{Interval, Time, Validity};
 
@@ -60,6 +62,26 @@ pub(super) fn replace(held: &mut [Live], wanted: &mut [Wanted], edits: &mut Vec<
         edits.push(Edit::Revise { id: *id, valid, source: heir.map(|heir| heir.source) });
     }
     edits.extend(left.map(Edit::Add));
+}
+
+/// Gives each statement that is wanted as it is, but as another copy, that copy's number, so that it keeps its id.
+pub(super) fn renumber(held: &mut [Live], wanted: &[Wanted], renumbered: &mut Vec<(u64, u32)>) {
+    if held.iter().all(|held| held.copy == 0) && wanted.iter().all(|wanted| wanted.copy == 0) {
+        return;
+    }
+    let all = BTreeSet::from_iter(wanted.iter().map(|wanted| (wanted.span, wanted.copy)));
+    let mut unmet = all.clone();
+    each_span(held).for_each(|(copy, span)| _ = unmet.remove(&(span, copy)));
+    for held in held {
+        if let &[span] = held.valid.intervals()
+            && !all.contains(&(span, held.copy))
+            && let Some(&(_, copy)) = unmet.range((span, 0)..=(span, u32::MAX)).next()
+        {
+            unmet.remove(&(span, copy));
+            held.copy = copy;
+            renumbered.push((held.id, copy));
+        }
+    }
 }
 
 /// Whether the tuple holds as often at each instant either way, however that is cut into statements.
