@@ -18,7 +18,15 @@ def echo(value: object) -> object:
     "value",
     [
         *(0, -(2**63), 2**63 - 1, 1.5, 1e300, "", 'é"\n\0🙂', True, False),
-        *(2**63, 12345678901234567000, 10**37 + 1, Decimal("12345678901234567.89"), None, [], [1, "a", [None, utc(2020)]]),
+        *(
+            2**63,
+            12345678901234567000,
+            10**37 + 1,
+            Decimal("12345678901234567.89"),
+            None,
+            [],
+            [1, "a", [None, utc(2020)]],
+        ),
         *(utc(1), datetime(9999, 12, 31, 23, 59, 59, 999000, UTC), timedelta(milliseconds=-1), timedelta.min),
         *(whilom.INF, whilom.NEG_INF, whilom.Time(-(10**14)), whilom.Time(-62135596800001)),
         *(whilom.Duration(2**63 - 1), whilom.Duration(2**62), whilom.Statement(7), whilom.Node("0f" * 16)),

@@ -102,7 +102,17 @@ test("every type of value comes back as it went in", async () => {
   const db = await whilom.memory();
   const { Decimal, Duration, INF, NEG_INF, Node, Statement } = whilom;
   const more = [10n ** 30n + 1n, new Decimal("12345678901234567.89"), null, [], [1, null, [day("2024-03-01"), "a"]]];
-  const numbers = [0, -1.5, 2 ** 53 - 1, 1e300, -(2 ** 74), 12345678901234567000n, 2n ** 53n + 1n, -(2n ** 63n), 2n ** 63n - 1n];
+  const numbers = [
+    0,
+    -1.5,
+    2 ** 53 - 1,
+    1e300,
+    -(2 ** 74),
+    12345678901234567000n,
+    2n ** 53n + 1n,
+    -(2n ** 63n),
+    2n ** 63n - 1n,
+  ];
   const strings = ["", '9007199254740993, "\\', "\ufeff\u0000<b>😀"];
   const times = [day("2024-03-01T09:30:00.250Z"), day("0001-01-01"), day("-000500-01-01T00:00Z"), INF, NEG_INF];
   const others = [true, new Duration(500), new Duration(Infinity), new Statement(42), new Node("0f".repeat(16))];
@@ -115,7 +125,16 @@ test("every type of value comes back as it went in", async () => {
 test("a value that would change on the way in is refused", async () => {
   const db = await whilom.memory();
   const untyped = [undefined, [undefined], { a: 1 }, Symbol()] as unknown as whilom.Value[];
-  for (const value of [2 ** 60, 10n ** 40n + 1n, new whilom.Decimal("1,5"), NaN, Infinity, new Date(NaN), "\ud800", ...untyped]) {
+  for (const value of [
+    2 ** 60,
+    10n ** 40n + 1n,
+    new whilom.Decimal("1,5"),
+    NaN,
+    Infinity,
+    new Date(NaN),
+    "\ud800",
+    ...untyped,
+  ]) {
     assert.throws(() => db.query("X = $v", { v: value }), { code: "input" });
   }
   assert.throws(() => db.query("X = 1", {}, { asOf: 0 } as whilom.Options<"query">), /takes no `asOf`/);
