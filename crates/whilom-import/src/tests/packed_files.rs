@@ -173,7 +173,7 @@ fn a_workbook_s_numbers_and_dates_are_not_read_again() {
     assert_eq!(import_with(&mixed, &comma, &numbers).unwrap().column(0), "1.234 2.5");
 
     let pattern = ImportOptions { time_format: Some("%Y-%d-%m".into()), ..ImportOptions::default() };
-        let read = import_with(sheet(["@45293", "@45322"]), &pattern, &Expected::default());
+    let read = import_with(sheet(["@45293", "@45322"]), &pattern, &Expected::default());
     assert_eq!(read.unwrap().column(0), "2024-01-02 2024-01-31");
 
     assert_eq!(import(sheet(["@-18260", "@-1.5"])).unwrap().column(0), "1850-01-01 1899-12-28T12:00:00Z");

@@ -6,6 +6,8 @@ use crate::bytes::{Bytes, big_endian, shared_prefix};
 
 /// Up to this many numbers are scanned. A scan's cache misses overlap, and a binary search's do not.
 const GROUP: usize = if cfg!(test) { 3 } else { 32 };
+/// A scan first looks at one number in this many, which is one for each cache line.
+const STRIDE: usize = if cfg!(test) { 2 } else { 4 };
 
 /// Sorted keys, each cut down to one number: the sixteen bytes after the prefix that all of them share.
 ///
@@ -38,7 +40,12 @@ impl AbbreviatedKeys {
             return end..end;
         }
         let wanted = abbreviate(&key[shared..]);
-        let count_below = |numbers: &[u128]| numbers.iter().map(|number| usize::from(*number < wanted)).sum::<usize>();
+        let count_below = |numbers: &[u128]| {
+            let strides = numbers.as_chunks::<STRIDE>().0.iter();
+            let start = STRIDE * strides.map(|stride| usize::from(stride[STRIDE - 1] < wanted)).sum::<usize>();
+            start + numbers[start..].iter().take(STRIDE - 1).map(|number| usize::from(*number < wanted)).sum::<usize>()
+        };
+
         let start = GROUP * count_below(&self.lasts);
         let first = start + count_below(&self.numbers[start..self.numbers.len().min(start + GROUP)]);
         first..first + gallop(&self.numbers[first..], |number| *number == wanted)

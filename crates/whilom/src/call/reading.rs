@@ -15,9 +15,9 @@ use crate::{AsOf, Options};
 pub(crate) struct Reading {
     latest: View,
     /// The state whose statements are read, if it is not the latest.
-    facts: Option<View>,
+    facts: Option<Box<View>>,
     /// The state whose rules are used, if it is not that of the statements.
-    rules: Option<View>,
+    rules: Option<Box<View>>,
     clock: Time,
     pub now: Time,
     /// Says so if the store and the clock disagree.
@@ -48,12 +48,12 @@ impl Reading {
             // The empty store has no instant, and neither has `inf`.
             _ => {}
         }
-        Ok(Self { facts: Some(view), ..reading })
+        Ok(Self { facts: Some(view.into()), ..reading })
     }
 
     /// The same statements, with the rules and the `now` that the options name.
     pub fn under(self, options: &Options) -> Result<Self> {
-        let rules = options.rules_as_of.map(|as_of| self.state(as_of)).transpose()?;
+        let rules = options.rules_as_of.map(|as_of| self.state(as_of).map(Box::new)).transpose()?;
         let now = options.now.map_or(Ok(self.now), checked_time)?;
         if !now.is_finite() {
             return Err(Error::new(ErrorCode::Input, format!("`now` cannot be {now}: give an instant")));
@@ -88,12 +88,12 @@ impl Reading {
 
     /// The state whose statements are read.
     pub fn view(&self) -> &View {
-        self.facts.as_ref().unwrap_or(&self.latest)
+        self.facts.as_deref().unwrap_or(&self.latest)
     }
 
     /// The state whose rules are used.
     pub fn rules_view(&self) -> &View {
-        self.rules.as_ref().unwrap_or(self.view())
+        self.rules.as_deref().unwrap_or(self.view())
     }
 
     pub fn version(&self, options: &Options) -> Result<Version> {
@@ -101,7 +101,7 @@ impl Reading {
         // A state at or after the last change of shape has that shape.
         let of = |view: &View| if view.tx() >= latest { Ok(latest) } else { Version::of(view) };
         let facts = of(self.view())?;
-        let rules = self.rules.as_ref().map_or(Ok(facts), of)?;
+        let rules = self.rules.as_deref().map_or(Ok(facts), of)?;
         let believes = self.view().tx() == self.latest.tx() && rules == facts && !options.from_scratch;
         Ok(Version { facts, rules, latest, believes })
     }
