@@ -70,16 +70,16 @@ async function explainsARow(it: Explorer): Promise<void> {
 async function showsValuesAsText(it: Explorer): Promise<void> {
   const markup = `<img src=x onerror="document.title='run'"><b>bold</b>"), job(X, Y`;
   await it.commit(
-    `relation note(text, n). note(${JSON.stringify(markup)}, 9007199254740993). note("4\\u202e2", 1e19).`,
+    `relation note(text, n). note(${JSON.stringify(markup)}, 9007199254740993). note("4\\u202e2", 1e21).`,
   );
   await it.ask("note(Text, N)");
-  await it.hasRows('"4\\u202e2" | 1e+19 | always', `${markup} | 9007199254740993 | always`);
+  await it.hasRows('"4\\u202e2" | 1e+21 | always', `${markup} | 9007199254740993 | always`);
   await it.row("onerror").click();
   await it.hasProof(`note(${JSON.stringify(markup)}, 9007199254740993)`);
   await it.page.reload();
   await it.hasProof(`note(${JSON.stringify(markup)}, 9007199254740993)`);
-  await it.row("1e+19").click();
-  await it.hasProof('note("4\\u202e2", 1e+19)');
+  await it.row("1e+21").click();
+  await it.hasProof('note("4\\u202e2", 1e+21)');
   await it.button("Log").click();
   await it.row("onerror").waitFor();
   assert.equal(await it.page.locator("img[src=x]").count(), 0);
