@@ -156,10 +156,9 @@ inEachBrowser((browser) => {
       relay(server.url, ({ path }) => (path === "/api/query" ? setTimeout(200) : undefined)),
     );
     const it = await Explorer.open(t, browser, url);
-        // A reload keeps the token only once the page has started.
+    // A reload keeps the token only once the page has started.
     await it.button("Now").waitFor();
     await it.page.addInitScript("{ const now = Date.now; Date.now = () => now() + 1e10; }");
-
     await it.page.reload();
     await it.button("Now").click();
     await answer(it, "between(1, 600, N), T = epoch_ms(now)");
