@@ -69,7 +69,7 @@ pub(crate) struct Column {
     pub required: bool,
     /// Whether it is declared `string` with no `?`, so that any text in it, even none, is a string.
     pub is_text: bool,
-    /// Whether its type is only that of the rows which came before.
+    /// Whether its type comes from earlier rows, and not from a declaration.
     pub is_inherited: bool,
 }
 
@@ -313,7 +313,6 @@ fn pair<'a>(
     }
     let missing = by_name.iter().position(Option::is_none);
     let unmatched = || found.iter().enumerate().filter(|&(at, _)| !by_name.contains(&Some(at))).map(|(_, found)| found);
-
     if missing.is_none() && (expected.declared || found.len() == known.len()) {
         if found.len() > known.len() {
             let fix = "pass <valid_from> or <valid_to> if one gives the validity, or add it with `alter relation`";
@@ -337,7 +336,6 @@ fn pair<'a>(
     let lacking = || Vec::from_iter(names.iter().zip(&by_name).filter(|(_, at)| at.is_none()).map(|(name, _)| *name));
     if found.len() != known.len() {
         let (has, wanted) = (found.len(), known.len());
-
         let fix = "<valid_from> and <valid_to> pick the validity columns, by name or number, and `alter relation` \
                    adds or drops a column";
         let message = match (list(unmatched()), lacking().join(", ")) {
@@ -349,7 +347,6 @@ fn pair<'a>(
             }
             _ => format!("{signature} has {wanted} columns, and the data has {has}: {}; ", list(found)),
         };
-
         return Err(Error::new(ErrorCode::Arity, message).hint(fix));
     }
     if by_name.iter().enumerate().any(|(own, at)| at.is_some_and(|at| at != own)) {

@@ -170,7 +170,7 @@ fn time_text(time: &ExcelDateTime, format: Option<&str>) -> String {
         write!(clock, ".{milli:03}").ok();
     }
     let date = format!("{year:04}-{month:02}-{day:02}");
-    // A pattern is for the dates that were typed as text, and `%Y-%d-%m` must not turn a true one round.
+    // A pattern such as `%Y-%d-%m` would swap a date cell's day and month. With its clock, the cell no longer fits it.
     let is_misread = || {
         let read = format.filter(|format| format.contains('%')).and_then(|pattern| time_pattern::read(pattern, &date));
         read.is_some_and(|read| Some(read) != Time::parse(&date))

@@ -44,8 +44,8 @@ pub(crate) fn scan(
     super::rows(chunks, layout.first_line, &columns, Dialect::Delimited(layout.delimiter), &syntax)
 }
 
-/// Adds a heading for each column that is declared with `?` and that the header lacks. A heading that names no column
-/// may be one of those under another name, so then it adds none.
+/// Adds a heading for each `?` column that the header lacks. It adds none if the header has an unknown heading, since
+/// that may be the same column renamed.
 fn add_absent_columns(header: &mut Header, expected: &Expected) -> Option<Message> {
     let known = expected.columns.as_ref().filter(|_| expected.declared)?;
     let names = || known.iter().filter_map(|column| Some((column.name.as_deref()?, column.nullable)));
@@ -70,9 +70,8 @@ fn add_absent_columns(header: &mut Header, expected: &Expected) -> Option<Messag
 struct Delimited<'a> {
     delimiter: u8,
     columns: &'a Columns,
-    /// How many of their roles the file's own header has.
+    /// How many columns the file's header has. Any later roles are for columns that the file lacks.
     width: usize,
-
     options: &'a ImportOptions,
     is_timed: bool,
     /// Whether ISO times and epoch milliseconds can be read as they come.

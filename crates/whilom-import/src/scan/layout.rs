@@ -261,7 +261,7 @@ impl<'a> Sample<'a> {
                 Heading::Named(Cell::new(name, Dialect::Delimited(self.delimiter)).text().unwrap_or(name).to_owned())
             }
         };
-        // Where a row is longer than the header, a cell under a blank last heading was more likely moved there.
+        // A blank last heading makes a column, unless a row is longer than the header: that suggests a stray delimiter.
         let is_even = table.iter().all(|row| row.cells.len() <= table[0].cells.len());
         let widest = table.iter().map(|row| row.width).max().filter(|_| is_even);
         table[0].cells[..widest.unwrap_or(table[0].width)].iter().enumerate().map(heading).collect()

@@ -43,7 +43,7 @@ impl Checker<'_> {
         }
     }
 
-    /// Refuses a stored program that a drop and an add leave with the right number of columns, but not its own.
+    /// Refuses a stored program that would read other columns than it did. After a drop and an add, its arity still fits.
     pub(super) fn shifted_columns(&mut self, program: &Program) {
         let labels = |relation: &Relation| Vec::from_iter(relation.columns.iter().map(|column| column.name.clone()));
         let rules = program.rules.iter().map(|rule| &**rule).chain(program.constraints.iter().map(|own| &own.rule));

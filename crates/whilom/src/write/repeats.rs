@@ -1,4 +1,4 @@
-//! Notices a fact that adds nothing, where that may be a surprise. Unlike a file's row, one that is stated twice counts once.
+//! Warns of facts that unexpectedly change nothing: one that is stated twice, and one whose end closes no statement.
 
 use std::hash::BuildHasher;
 

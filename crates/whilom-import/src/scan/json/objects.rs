@@ -71,7 +71,8 @@ pub(super) fn scan(
     Ok(scanned)
 }
 
-/// Rows may leave keys out, so where some keys name columns, the position of another says nothing.
+/// Refuses a key that matched a column only by position, if other keys match by name. JSON rows may leave keys out, so
+/// a position says nothing.
 fn refuse_other_keys(keys: &[String], columns: &Columns, expected: &Expected) -> Result<()> {
     let named = keys.iter().zip(&columns.roles).filter_map(|(key, role)| match role {
         Role::Data(column) => Some((key, expected.columns.as_ref()?.get(*column)?.name.as_ref()?)),

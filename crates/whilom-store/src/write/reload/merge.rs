@@ -13,10 +13,9 @@ use crate::write::bulk::Batch;
 pub(super) struct Merged {
     /// The source of each new statement is a row with its tuple.
     pub edits: Vec<Edit>,
-    /// The statements that stay but for their copy number, which is beside each id.
+    /// The id and the new copy number of each statement that changes in nothing else.
     pub renumbered: Vec<(u64, u32)>,
     pub repeats: usize,
-
     /// The last instant after a snapshot's at which a tuple starts or ends, and that tuple.
     pub last_change: Option<(Time, Bytes)>,
 }

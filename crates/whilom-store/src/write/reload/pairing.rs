@@ -64,7 +64,7 @@ pub(super) fn replace(held: &mut [Live], wanted: &mut [Wanted], edits: &mut Vec<
     edits.extend(left.map(Edit::Add));
 }
 
-/// Gives each statement that is wanted as it is, but as another copy, that copy's number, so that it keeps its id.
+/// Renumbers each statement that differs from a wanted one only in its copy number, so that it keeps its id.
 pub(super) fn renumber(held: &mut [Live], wanted: &[Wanted], renumbered: &mut Vec<(u64, u32)>) {
     if held.iter().all(|held| held.copy == 0) && wanted.iter().all(|wanted| wanted.copy == 0) {
         return;
