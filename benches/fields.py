@@ -1,11 +1,11 @@
 """Data for programs from several fields, none of which the engine was designed around."""
 
-import csv
 import random
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 
-Tables = Iterator[tuple[str, Iterable[tuple[int | str, ...]]]]
+Row = tuple[int | str, ...]
+# Each relation's name, the header of its file, and its rows.
+Tables = Iterator[tuple[str, str, Iterable[Row]]]
 
 
 def skewed(rng: random.Random, bound: int) -> int:
@@ -18,7 +18,7 @@ def points_to(rng: random.Random, scale: float) -> Tables:
         return [(base + rng.randrange(300), base + rng.randrange(300)) for base in bases for _ in range(each)]
 
     for name, each in (("address", 120), ("assign", 240), ("load", 50), ("store", 30)):
-        yield name, within_modules(each)
+        yield name, "left,right", within_modules(each)
 
 
 def ontology(rng: random.Random, scale: float) -> Tables:
@@ -27,12 +27,24 @@ def ontology(rng: random.Random, scale: float) -> Tables:
     def above(child: int) -> int:
         return rng.randint(child // 8, child // 3)
 
-    yield "subclass", [(c, above(c)) for c in range(1, classes) for _ in range(1 + (c % 4 == 0))]
-    yield "restriction", [(c, skewed(rng, roles), skewed(rng, classes)) for c in range(0, classes, 2)]
-    yield "subrole", [(r, r // 3) for r in range(1, roles)]
+    yield "subclass", "class,parent", [(c, above(c)) for c in range(1, classes) for _ in range(1 + (c % 4 == 0))]
+    yield (
+        "restriction",
+        "class,role,filler",
+        [(c, skewed(rng, roles), skewed(rng, classes)) for c in range(0, classes, 2)],
+    )
+    yield "subrole", "role,parent", [(r, r // 3) for r in range(1, roles)]
     defined = range(classes // 2, classes, 8)
-    yield "conjunction", [(skewed(rng, classes), rng.randrange(classes // 20, classes), c) for c in defined]
-    yield "definition", [(rng.randrange(classes // 20, classes), skewed(rng, roles), c + 1) for c in defined]
+    yield (
+        "conjunction",
+        "left,right,class",
+        [(skewed(rng, classes), rng.randrange(classes // 20, classes), c) for c in defined],
+    )
+    yield (
+        "definition",
+        "filler,role,class",
+        [(rng.randrange(classes // 20, classes), skewed(rng, roles), c + 1) for c in defined],
+    )
 
 
 def rdfs(rng: random.Random, scale: float) -> Tables:
@@ -50,23 +62,35 @@ def rdfs(rng: random.Random, scale: float) -> Tables:
             (name("thing", thing), name("property", rng.randrange(properties)), name("thing", skewed(rng, things)))
             for _ in range(2)
         ]
-    yield "triple", triples
+    yield "triple", "subject,property,object", triples
 
 
 def access(rng: random.Random, scale: float) -> Tables:
     users, roles, folders = int(20_000 * scale), 2000, 20_000
-    yield "member", [(f"u{u}", f"r{rng.randrange(roles)}") for u in range(users) for _ in range(2)]
-    yield "inherits", [(f"r{r}", f"r{r // 4}") for r in range(1, roles)]
-    yield "contains", [(f"f{f // 5}", f"f{f}") for f in range(1, folders)]
+    yield "member", "user,role", [(f"u{u}", f"r{rng.randrange(roles)}") for u in range(users) for _ in range(2)]
+    yield "inherits", "role,parent", [(f"r{r}", f"r{r // 4}") for r in range(1, roles)]
+    yield "contains", "folder,child", [(f"f{f // 5}", f"f{f}") for f in range(1, folders)]
     actions = ("read", "write", "share")
-    yield "grant", [(f"r{r}", f"f{rng.randrange(200, 4000)}", rng.choice(actions)) for r in range(roles) for _ in "abc"]
-    yield "denied", [(f"u{rng.randrange(users)}", f"f{rng.randrange(folders)}") for _ in range(10 * users)]
+    yield (
+        "grant",
+        "role,folder,action",
+        [(f"r{r}", f"f{rng.randrange(200, 4000)}", rng.choice(actions)) for r in range(roles) for _ in "abc"],
+    )
+    yield (
+        "denied",
+        "user,folder",
+        [(f"u{rng.randrange(users)}", f"f{rng.randrange(folders)}") for _ in range(10 * users)],
+    )
 
 
 def materials(rng: random.Random, scale: float) -> Tables:
     width = int(3000 * scale)
     parts = ((level * width + at, (level + 1) * width) for level in range(6) for at in range(width))
-    yield "uses", [(part, below + rng.randrange(width), rng.randint(1, 4)) for part, below in parts for _ in range(3)]
+    yield (
+        "uses",
+        "assembly,part,quantity",
+        [(part, below + rng.randrange(width), rng.randint(1, 4)) for part, below in parts for _ in range(3)],
+    )
 
 
 def cliques(rng: random.Random, scale: float) -> Tables:
@@ -75,13 +99,13 @@ def cliques(rng: random.Random, scale: float) -> Tables:
         picked = {rng.randrange(node) for _ in range(2)}
         picked |= {other for friend in sorted(picked) for other in older[friend] if rng.random() < 0.45}
         older.append(sorted(picked)[-24:])
-    yield "edge", [(node, other) for node, others in enumerate(older) for other in others]
+    yield "edge", "src,dst", [(node, other) for node, others in enumerate(older) for other in others]
 
 
 def many_rules(rng: random.Random, scale: float) -> Tables:
     nodes = int(20_000 * scale)
     for table in range(10):
-        yield f"e{table}", [(node, rng.randrange(nodes)) for node in range(nodes) if rng.random() < 0.75]
+        yield f"e{table}", "src,dst", [(node, rng.randrange(nodes)) for node in range(nodes) if rng.random() < 0.75]
 
 
 def many_rules_program() -> str:
@@ -101,12 +125,3 @@ FIELDS: dict[str, Callable[[random.Random, float], Tables]] = {
     "cliques": cliques,
     "many-rules": many_rules,
 }
-
-
-def write_field(name: str, folder: Path, seed: int, scale: float) -> None:
-    for relation, table in FIELDS[name](random.Random(seed), scale):
-        rows = list(table)
-        with open(folder / f"{relation}.csv", "w", newline="") as file:
-            csv.writer(file, lineterminator="\n").writerows([list("abc"[: len(rows[0])]), *rows])
-    source = Path(__file__).parent / "programs" / f"{name}.dl"
-    (folder / "program.dl").write_text(source.read_text() if source.exists() else many_rules_program())

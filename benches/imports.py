@@ -5,7 +5,7 @@ import sys
 from decimal import Decimal
 from pathlib import Path
 
-from harness import Bench, Timing, agree, duration, once, table
+from harness import Bench, Timing, agree, duration, is_importable, once, table
 
 ROWS = 1_000_000
 DECLARATION = "relation sale(id: number, shop: string, price: number?, weight: number?, day: time?) key(id)."
@@ -46,7 +46,7 @@ def write_sales(folder: Path, seed: int, is_sorted: bool) -> None:
 def compare(bench: Bench, is_sorted: bool) -> list[str]:
     order = "in order" if is_sorted else "shuffled"
     folder = bench.folder(f"sales-{order.replace(' ', '-')}", lambda new: write_sales(new, bench.seed, is_sorted))
-    file, store, peer_store = folder / "sale.csv", bench.cache / "sales.whilom", bench.cache / "sales.duckdb"
+    file, store, peer_store = folder / "sale.csv", bench.scratch / "sales.whilom", bench.scratch / "sales.duckdb"
     own: list[Timing] = []
     peer = []
     for _ in range(bench.runs):
@@ -62,5 +62,7 @@ def compare(bench: Bench, is_sorted: bool) -> list[str]:
 
 
 def beside_duckdb(bench: Bench) -> None:
+    if not is_importable("duckdb"):
+        return
     rows = (compare(bench, is_sorted) for is_sorted in (True, False))
     table("A million rows with decimals and nulls", "Keys | whilom | DuckDB | Ahead by", rows)

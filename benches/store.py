@@ -1,4 +1,4 @@
-"""A million statements in a store, beside hand-written SQLite and, if asked, Tiramemsu."""
+"""A million statements in a store, beside hand-written SQLite and Tiramemsu."""
 
 import itertools
 import statistics
@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness import Bench, agree, built, copy_store, duration, once, rules_and_goal, table
+from harness import Bench, agree, copy_store, duration, once, rules_and_goal, table
+from peers import rust
 
 BACKENDS = ("redb", "sqlite")
 # The name of whilom's figure, then that of the peers' figure if it differs.
@@ -41,21 +42,18 @@ ROWS = {
 
 
 def through_rust(bench: Bench, *arguments: object) -> dict[str, Any]:
-    return once([built("store"), bench.workload("memory"), *arguments]).document()
+    return once([bench.program("store"), bench.workload("memory"), *arguments]).document()
 
 
-def beside_peers(bench: Bench, tiramemsu: Path | None) -> None:
+def beside_peers(bench: Bench) -> None:
     folder = bench.workload("memory")
     redb, sqlite = (through_rust(bench, backend) for backend in BACKENDS)
-    script = once([sys.executable, bench.suite / "peers" / "store" / "peer_sqlite.py", folder]).document()
+    script = once([sys.executable, "-m", "peers.sqlite", folder]).document()
     other = {}
-    if tiramemsu:
-        store = bench.cache / "tiramemsu.redb"
-        store.unlink(missing_ok=True)
-        other = once([tiramemsu, folder, "redb", store, "load", "read", "commit"]).document()
-        store.unlink()
+    if "tiramemsu" in bench.peers:
+        other = once([rust.build(bench, "tiramemsu")["tiramemsu"], folder, bench.fresh("tiramemsu.redb")]).document()
     for name in ("point_rows", "reports_rows", "under_rows", "asof_reports_rows", "refuses"):
-        agree(name, redb[name], sqlite[name], script[name])
+        agree(name, *(figures[name] for figures in (redb, sqlite, script, other) if name in figures))
 
     def beside(own: float, figure: float | None) -> str:
         return "–" if figure is None else f"{duration(figure / 1e3)} ({figure / own:.1f}×)"
@@ -71,6 +69,19 @@ def beside_peers(bench: Bench, tiramemsu: Path | None) -> None:
         times = [duration(figures[own] / 1e3) for figures in (redb, sqlite)]
         rows.append([label.strip(), *times, *(beside(redb[own], figures.get(peers)) for figures in (script, other))])
     table("The store", "Work | whilom, redb | whilom, SQLite | SQLite script | Tiramemsu, redb", rows)
+
+
+def beside_other(bench: Bench, other: Bench) -> None:
+    """The same work by two builds, which take turns."""
+
+    def rows() -> Iterator[list[str]]:
+        for backend in bench.chosen(BACKENDS):
+            runs = [[through_rust(side, backend) for side in (bench, other)] for _ in range(bench.runs)]
+            for name in (name for name in runs[0][0] if name.endswith("_ms") and name in runs[0][1]):
+                own, beside = (min(figures[name] for figures in side) / 1e3 for side in zip(*runs))
+                yield [name.removesuffix("_ms"), backend, duration(own), duration(beside), f"{own / beside:.2f}×"]
+
+    table("The store, beside another build", "Work | Backend | Time | The other | Times as long", rows())
 
 
 def fresh_commits(bench: Bench) -> None:

@@ -1,15 +1,13 @@
 """The three temporal workloads: beside DuckDB, from both kinds of store, and as they grow."""
 
-import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from harness import Bench, Timing, agree, duration, once, rules_and_goal, table
+from evaluation import beside_peers
+from harness import Bench, Timing, agree, duration, rules_and_goal, table
+from workloads import HOUR, START, TEMPORAL
 
-WORKLOADS = ["contagion", "org-history", "sensors"]
-HOUR = 3_600_000
-START = 1_577_836_800_000
 ONE_TUPLE = """
 quiet(S) :- always_past[0, 1h] on(S), not past[0, 1h] alarm(S).
 held(S) :- on(S) since alarm(S).
@@ -23,26 +21,18 @@ def counts(timing: Timing) -> tuple[int, int]:
 
 
 def beside_duckdb(bench: Bench) -> None:
-    def rows() -> Iterator[list[str]]:
-        for name in WORKLOADS:
-            folder = bench.workload(name)
-            peer = once([sys.executable, bench.suite / "peers" / "store" / "peer_duckdb.py", folder])
-            own, seconds = bench.count(folder), (peer.document()["load_ms"] + peer.document()["eval_ms"]) / 1e3
-            options = [rules_and_goal(folder)[1], "--ever", "--count", "--format", "json"]
-            stored = [
-                bench.best([bench.whilom, "query", bench.store(folder, kind), *options]) for kind in ("redb", "sqlite")
-            ]
-            agree(name, *map(counts, [peer, own, *stored]))
-            ahead = [
-                duration(own.seconds),
-                duration(seconds),
-                f"{seconds / own.seconds:.1f}×",
-                f"{own.megabytes:.0f} MB",
-            ]
-            yield [name, "{:,} / {:,}".format(*counts(own)), *ahead, *(duration(timing.seconds) for timing in stored)]
+    folders = {name: bench.workload(name) for name in bench.chosen(TEMPORAL)}
+    runs = beside_peers(bench, "Temporal workloads", folders)
 
-    headings = "Workload | Tuples / intervals | `run` | DuckDB | Ahead by | Memory | From redb | From SQLite"
-    table("Temporal workloads", headings, rows())
+    def rows() -> Iterator[list[str]]:
+        for name, own in runs.items():
+            options = [rules_and_goal(folders[name])[1], "--ever", "--count", "--format", "json"]
+            stores = (bench.store(folders[name], backend) for backend in ("redb", "sqlite"))
+            timings = [own, *(bench.best([bench.whilom, "query", store, *options]) for store in stores)]
+            agree(name, *map(counts, timings))
+            yield [name, "{:,} / {:,}".format(*counts(own)), *(duration(timing.seconds) for timing in timings)]
+
+    table("The same from a store", "Workload | Tuples / intervals | `run` | From redb | From SQLite", rows())
 
 
 def write_one_tuple(intervals: int, folder: Path) -> None:
@@ -60,7 +50,7 @@ def growth(bench: Bench) -> None:
         return [name, duration(small.seconds), duration(large.seconds), *(f"{ratio:.1f}×" for ratio in ratios)]
 
     def rows() -> Iterator[list[str]]:
-        for name in WORKLOADS:
+        for name in bench.chosen(TEMPORAL):
             for scales in ((0.1, 1.0), (1.0, 10.0)):
                 yield row(f"{name}, scale {scales[0]:g} to {scales[1]:g}", [bench.workload(name, s) for s in scales])
         folders = [bench.folder(f"one-tuple-{n}", partial(write_one_tuple, n)) for n in (200_000, 2_000_000)]

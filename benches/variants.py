@@ -2,11 +2,13 @@
 
 import random
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-DAY = 86_400_000
-START = 1_577_836_800_000
+from harness import Bench, Failed, agree, attempt, counting, duration, table
+from workloads import DAY, START, TIMELESS
+
 ATOM = re.compile(r"\w+\([^)]*\)|\w+ != \w+")
 
 
@@ -56,3 +58,25 @@ def applies(variant: str, workload: str) -> bool:
 def write_variant(variant: str, source: Path, target: Path) -> None:
     heading, row, rules = VARIANTS[variant]
     rewrite(source, target, heading, row(), rules)
+
+
+def beside_plain(bench: Bench) -> None:
+    def rows() -> Iterator[list[str]]:
+        for name in bench.chosen(TIMELESS):
+            plain = bench.count(bench.workload(name))
+            row = [name, duration(plain.seconds)]
+            for variant in VARIANTS:
+                if not applies(variant, name):
+                    row.append("")
+                    continue
+                folder = bench.folder(f"{name}-{variant}", partial(write_variant, variant, bench.workload(name)))
+                timing = attempt([bench.whilom, *counting(folder)], bench.limit)
+                if isinstance(timing, Failed):
+                    row.append(str(timing))
+                    continue
+                timing = bench.count(folder) if timing.seconds < 1 else timing
+                agree(folder.name, plain.document()["tuples"], timing.document()["tuples"])
+                row.append(f"{timing.seconds / plain.seconds:.1f}×")
+            yield row
+
+    table("Variants, as multiples of the plain workload's time", " | ".join(["Workload", "Plain", *VARIANTS]), rows())

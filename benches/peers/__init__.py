@@ -1,0 +1,1 @@
+"""The other engines that whilom is timed beside."""
