@@ -3,12 +3,14 @@
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import real
 from harness import Bench, Command, Failed, Timing, attempt, counting, once, ratio, rules_and_goal, table
 from workloads import FIELDS, TEMPORAL, TIMELESS
 
+STAFF = "relation staff(id, name, team, pay) key(id)."
 TEN_MILLION = "?- between(1, 1000, A), between(1, 10000, B)."
 CHAIN = "start(0). edge(X, X + 1) :- between(0, 99999, X). path(X, Y) :- edge(X, Y). path(X, Z) :- {}. ?- start(S), {}."
 
@@ -18,10 +20,10 @@ def write_facts(folder: Path) -> None:
     (folder / "program.dl").write_text("".join(facts) + "?- job(P, C).\n")
 
 
-def write_snapshots(folder: Path) -> None:
-    """Two extracts of a million rows, each in its own order, that differ in one row of a hundred."""
+def write_snapshots(size: int, folder: Path) -> None:
+    """Two extracts of `STAFF`, each in its own order, that differ in one row of a hundred."""
     numbers = random.Random(1)
-    rows = [(at, numbers.randrange(10**9), numbers.randrange(10**6)) for at in range(1_000_000)]
+    rows = [(at, numbers.randrange(10**9), numbers.randrange(10**6)) for at in range(size)]
     for name, rise in (("first", 0), ("second", 1)):
         numbers.shuffle(rows)
         lines = (f"{at},n{who},d{at % 200},{(cents + rise * (at % 100 == 0)) / 100}\n" for at, who, cents in rows)
@@ -116,8 +118,9 @@ def copies(bench: Bench) -> Iterator[Case]:
 
 
 def snapshots(bench: Bench) -> Iterator[Case]:
-    folder, store = bench.folder("snapshots", write_snapshots), bench.fresh("staff.whilom")
-    once([bench.whilom, "exec", store, "-e", "relation staff(id, name, team, pay) key(id)."])
+    folder = bench.folder("snapshots-1000000", partial(write_snapshots, 1_000_000))
+    store = bench.fresh("staff.whilom")
+    once([bench.whilom, "exec", store, "-e", STAFF])
     for name, time, label in (("first", "2020-01-01", "a million rows"), ("second", "2021-01-01", "1% changed")):
         command = ["import", store, folder / f"{name}.csv", "--relation", "staff", "--snapshot-at", time]
         yield Case(f"`import --snapshot-at`, {label}", command)

@@ -10,9 +10,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import cliffs
 import commands
 import evaluation
 import imports
+import interfaces
 import python
 import store
 import temporal
@@ -46,6 +48,7 @@ def sections(args: argparse.Namespace) -> dict[str, Callable[[Bench], None]]:
         "temporal": temporal.beside_duckdb,
         "fields": evaluation.fields,
         "variants": variants.beside_plain,
+        "cliffs": cliffs.at_two_sizes,
         "upkeep": lambda bench: upkeep.beside_differential(bench, args.updates),
         "store": the_store,
         "imports": imports.beside_duckdb,
@@ -53,6 +56,7 @@ def sections(args: argparse.Namespace) -> dict[str, Callable[[Bench], None]]:
         "churn": store.churn,
         "programs": lambda bench: commands.time_cases("Programs", commands.programs, sides(bench)),
         "commands": lambda bench: commands.time_cases("Commands", commands.each, sides(bench)),
+        "interfaces": interfaces.each,
         "python": python.beside_peers,
         "wasm": wasm.beside_native,
         "timeless-growth": evaluation.growth,
