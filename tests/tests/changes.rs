@@ -1,7 +1,11 @@
 //! Constraints, beliefs, diffs and histories, which are all worked out from what changed: that they are right, and
 //! that they cost what the change can affect. `WHILOM_SEED` and `WHILOM_CASES` pick other and longer runs.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
 use whilom::{Cancel, Database, ErrorCode, Options, Report, Result};
+use whilom_engine::Tuning;
 use whilom_tests::{Case, Mode, Place, View, generate, seeds, verify};
 
 const HISTORIES: u64 = 24;
@@ -41,13 +45,14 @@ const PROGRAMS: &[&str] = &[
     "t(X, Y) :- e(X, Y) at time(3). t(X, Y) :- m(X), m(Y), past[6ms, 7ms] (e(X, Z), Z < Y).",
 ];
 
-/// Edges and marks that come and go, under one program and then another.
-fn graph_history(seed: u64) -> Case {
+const CHECKS: [&str; 3] = ["constraint c :- t(X, X), not m(X).", "constraint c: m(X), e(X, _) => t(X, _).", ""];
+
+/// Edges and marks that come and go, under one of `programs` and then another.
+fn graph_history(seed: u64, programs: &[&str], checks: [&str; 3]) -> Case {
     let (mut random, mut case) = (fastrand::Rng::with_seed(seed), Case::default());
     let keeps = if random.u8(..3) > 0 { "materialize t." } else { "" };
-    let check =
-        ["constraint c :- t(X, X), not m(X).", "constraint c: m(X), e(X, _) => t(X, _).", ""][random.usize(..3)];
-    let program = |turn: u64| format!("program main {{ {} {keeps} }}", PROGRAMS[turn as usize % PROGRAMS.len()]);
+    let check = checks[random.usize(..3)];
+    let program = |turn: u64| format!("program main {{ {} {keeps} }}", programs[turn as usize % programs.len()]);
     case.write(&format!("relation e(a, b). relation m(a). {} program checks {{ {check} }}", program(seed)));
     for turn in 0..14 {
         let write = |_| {
@@ -72,12 +77,76 @@ fn graph_history(seed: u64) -> Case {
 #[test]
 fn graphs_that_change() {
     let cases = 2 * PROGRAMS.len() as u64;
-    let tally = verify(seeds(cases), |seed| (graph_history(seed), file(seed), &Mode::ALL[..2]));
+    let tally = verify(seeds(cases), |seed| (graph_history(seed, PROGRAMS, CHECKS), file(seed), &Mode::ALL[..2]));
     println!("{tally:?}");
     if seeds(cases).count() as u64 >= cases {
         tally.assert_seen("refused as constraint | belief lost | case finished");
         assert!(tally.count("revised from the change") > 2 * tally.count("revised in full"));
         assert!(tally.count("checked from the change") > 2 * tally.count("checked in full"));
+    }
+}
+
+thread_local! {
+    static OBSERVED: RefCell<BTreeSet<&'static str>> = RefCell::default();
+}
+
+/// Thresholds at which every group gets a summary, and every recursion is followed backward/forward.
+const EAGER: Tuning = Tuning {
+    summary_from: 0,
+    least_forward_budget: 1,
+    most_forward_budget: 1,
+    budget_per_key: 1,
+    backward_budget_ratio: 1 << 24,
+    observer: Some(|event| _ = OBSERVED.with_borrow_mut(|all| all.insert(event))),
+    ..Tuning::USUAL
+};
+
+#[track_caller]
+fn assert_observed(events: &[&str]) {
+    let observed = OBSERVED.take();
+    assert!(events.iter().all(|event| observed.contains(event)), "only {observed:?} occurred");
+}
+
+#[test]
+fn recursions_followed_backward_and_forward() {
+    let cases = PROGRAMS.len() as u64;
+    let case = |seed| graph_history(seed + 2 * cases, PROGRAMS, CHECKS).tuned(EAGER);
+    verify(seeds(cases), |seed| (case(seed), Place::Memory, &Mode::ALL[..1]));
+    if seeds(cases).count() as u64 >= cases {
+        assert_observed(&["followed backward/forward"]);
+    }
+}
+
+/// More rules that conclude `t`, with aggregates in every kind of place.
+const AGGREGATES: &[&str] = &[
+    "t(X, N) :- m(X), N = count : { e(X, _) }. t(1, N) :- N = sum Y : { e(_, Y) }.",
+    "t(X, N) :- e(X, _), N = max Y : { e(X, Y) }. t(X, N) :- m(X), N = min Y : { e(Y, X) }.",
+    "t(1, N) :- N = max X * 4 + Y : { e(X, Y) }. t(2, N) :- N = mean Y : { e(_, Y) }.",
+    "t(X, X) :- e(X, _), N = sum Z : { e(X, Y), e(Y, Z), not m(Z) }, N > 2.",
+    "t(X, N) :- m(X), N = count : { e(_, Y), Y > X }.",
+    "t(1, N) :- N = max K : { e(X, _), K = count : { e(X, _) } }.",
+    "u(X, N) :- e(X, _), N = count : { e(_, X) }. t(1, S) :- S = sum N : { u(_, N) }. materialize u.",
+    "t(X, Y) :- e(X, Y), not (N = count : { past[0, 2ms] e(Y, _) }, N > 1).",
+    "t(X, Y) :- e(X, Y). t(X, Z) :- t(X, Y), e(Y, Z), N = count : { e(Y, _) }, N < 3.",
+    "t(X, N) :- m(X), past[1ms, 3ms] (e(X, _), N = min Y : { e(X, Y) }).",
+    "u(X, Y) :- e(X, Y). u(X, Z) :- u(X, Y), e(Y, Z). t(X, N) :- m(X), N = max Y : { u(X, Y) }. materialize u.",
+    "t(X, N) :- m(X), N = count : { ever e(X, _) }. t(X, N) :- m(X), N = count : { e(X, _) from _ to _ }.",
+];
+
+#[test]
+fn aggregates_kept_as_summaries() {
+    let checks = [
+        "constraint c :- m(X), N = count : { e(X, _) }, N > 2.",
+        "constraint c :- N = sum Y : { t(_, Y) }, N = 7.",
+        "",
+    ];
+    let cases = 2 * AGGREGATES.len() as u64;
+    let place = |seed: u64| if seed.is_multiple_of(5) { file(seed) } else { Place::Memory };
+    let case = |seed| graph_history(seed, AGGREGATES, checks).tuned(EAGER);
+    let tally = verify(seeds(cases), |seed| (case(seed), place(seed), &Mode::ALL[..2]));
+    if seeds(cases).count() as u64 >= cases {
+        tally.assert_seen("refused as constraint | belief lost | case finished | run that ended");
+        assert_observed(&["summary made", "summary revised", "aggregate from a summary"]);
     }
 }
 
@@ -176,6 +245,159 @@ fn diffs_and_histories_cost_what_can_affect_them() -> Result<()> {
     let runs: Vec<_> = history?.runs().map(|run| (run.row.values().remove(0), run.first, run.end)).collect();
     assert_eq!(runs[1..3], [(1.into(), 2, Some(303)), (2.into(), 303, None)]);
     assert!(rows < 4 * FEW, "the history handled {rows} rows");
+    Ok(())
+}
+
+const FUNCTIONS: [&str; 5] = [
+    "count : { m(_, G, _) }",
+    "sum V : { m(_, G, V) }",
+    "mean V : { m(_, G, V) }",
+    "min P : { m(P, G, _) }",
+    "max P : { m(P, G, _) }",
+];
+
+/// One group `g` of `m`. If its rows are timed, each holds for two milliseconds, from the one that its number gives.
+fn one_group(rows: u64, is_timed: bool) -> Result<Database> {
+    let (db, time) = (Database::memory(), if is_timed { "from time(P) to time(P + 2)" } else { "" });
+    db.execute(&format!("g(g). assert m(P, g, P mod 100) {time} :- between(1, {rows}, P)."))?;
+    Ok(db)
+}
+
+#[test]
+fn one_row_under_an_aggregate_costs_no_more_in_a_larger_group() -> Result<()> {
+    let belief = |function| format!("t(G, N) :- g(G), N = {function}. materialize t.");
+    let constraint = |function| format!("constraint c: g(G), N = {function} => N >= 0.");
+    for (rows, is_timed) in [(800, false), (4_000, false), (800, true), (3_000, true)] {
+        let db = one_group(rows, is_timed)?;
+        db.define("beliefs", &FUNCTIONS.map(belief).join(" "))?;
+        let checks = FUNCTIONS.iter().zip(0..).map(|(own, at)| constraint(own).replace(" c:", &format!(" c{at}:")));
+        db.define("checks", &Vec::from_iter(checks).join(" "))?;
+        let time = if is_timed { "from time(700) to time(702)" } else { "" };
+        for script in [
+            format!("m(0, g, 5) {time}."),
+            "retract m(0, g, 5) from -inf to inf.".into(),
+            format!("retract m({rows}, g, _) from -inf to inf."),
+        ] {
+            let (outcome, handled) = counting(|options| db.execute_with(&script, options));
+            assert_eq!(outcome?.report.unwrap().in_full, []);
+            assert!(handled < 2 * FEW, "`{script}` handled {handled} rows in a group of {rows}");
+        }
+        db.verify(&Options::new())?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_history_and_a_watch_read_a_group_once() -> Result<()> {
+    const COMMITS: u64 = 100;
+    for rows in [2_000, 8_000] {
+        let db = one_group(rows, false)?;
+        (0..COMMITS).try_for_each(|gone| db.execute(&format!("retract m({}, g, _).", rows - gone)).map(drop))?;
+        for function in [FUNCTIONS[0], FUNCTIONS[4]] {
+            let (goal, most) = (format!("g(G), N = {function}"), 25 * rows + 300 * COMMITS);
+            let (history, handled) = counting(|options| db.history_with(&goal, options));
+            assert_eq!(history?.runs().len() as u64, COMMITS + 1);
+            assert!(handled < most, "the history of {goal} handled {handled} rows");
+            let (diffs, handled) =
+                counting(|options| db.watch_with(&goal, 1, options).map(|own| own.until(COMMITS + 1).count()));
+            assert_eq!(diffs? as u64, COMMITS);
+            assert!(handled < most, "the watch of {goal} handled {handled} rows");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_group_that_grows_a_row_at_a_time_gets_a_summary() -> Result<()> {
+    let db = Database::memory();
+    db.execute("relation m(p). program p { constraint few :- N = count : { m(_) }, N > 9. }")?;
+    let mut options = Options::new();
+    options.tuning = Some(&Tuning { summary_from: 40, ..EAGER });
+    for row in 0..80 {
+        db.execute_with(&format!("m({row}) from time({row}) to time({}).", row + 1), &options)?;
+        assert!(row >= 30 || !OBSERVED.take().contains("summary made"), "a small group needs none");
+    }
+    assert_observed(&["summary made", "aggregate from a summary"]);
+    db.verify(&Options::new()).map(drop)
+}
+
+#[test]
+fn summaries_change_no_answer_and_no_error() -> Result<()> {
+    let long = |first: char| format!("\"{}{first}\"", "x".repeat(200));
+    let values =
+        ["1", "2.5", "1e30", "1e-30", "null", "2h", "-5m", "inf - time(0)", "[1]", "[1, 2]", &long('a'), &long('b')];
+    let (mut eager, mut random) = (Options::new(), fastrand::Rng::with_seed(1));
+    eager.tuning = Some(&EAGER);
+    for function in ["sum", "mean", "min", "max"] {
+        let [kept, plain] = [(); 2].map(|()| Database::memory());
+        let program =
+            format!("relation m(p, v). program p {{ t(N) :- N = {function} V : {{ m(_, V) }}. materialize t. }}");
+        let mut scripts = vec![program];
+        for _ in 0..60 {
+            let (row, at) = (random.u8(..3), random.usize(..values.len() - 1));
+            let (value, from) = (values[at + random.usize(..2)], at / 2 * 4 + random.usize(..3));
+            let new = format!("m({row}, {value}) from time({from}) to time({}).", from + 3);
+            scripts.push(if random.u8(..4) == 0 { format!("retract m({row}, _).") } else { new });
+        }
+        for script in scripts {
+            let outcomes =
+                [kept.execute_with(&script, &eager), plain.execute_with(&script, &Options::new().from_scratch())];
+            let [own, other] =
+                outcomes.map(|own| own.map(|own| own.report.unwrap().beliefs).map_err(|error| error.code));
+            assert_eq!(own, other, "{function} after {script}");
+            kept.verify(&Options::new())?;
+        }
+        assert_observed(&["aggregate from a summary"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn summaries_are_hidden_and_end_with_their_rules_and_rows() -> Result<()> {
+    let program = "t(G, N) :- g(G), N = max P : { m(P, G, _) }. materialize t.";
+    let (db, top) =
+        (one_group(2_000, false)?, |db: &Database| db.query("t(g, N)").map(|own| own.row(0).unwrap().values()));
+    assert_eq!(db.define("p", program)?.beliefs.map(|own| own.gained), Some(1));
+    assert_eq!((db.verify(&Options::new())?.beliefs, db.schema(&Options::new())?.relations.len()), (1, 3));
+    let mut watch = db.watch("N = max P : { m(P, _, _) }", 2)?;
+    db.define("other", "u(G) :- g(G).")?;
+    commits_cheaply(&db, "retract m(2000, _, _).")?;
+    assert!(watch.poll()?.is_some());
+    // The new aggregate has the number that the old one had.
+    db.define("p", &program.replace("max", "min"))?;
+    commits_cheaply(&db, "retract m(1, _, _).")?;
+    assert_eq!(top(&db)?, [2.into()]);
+    db.erase(&whilom::Erase::Value(1999.into()), &Options::new())?;
+    db.execute("retract m(1998, _, _). retract m(2, _, _). retract m(3, _, _).")?;
+    commits_cheaply(&db, "retract m(4, _, _).")?;
+    assert_eq!(top(&db)?, [5.into()]);
+    let last = watch.until(8).last().unwrap()?;
+    assert_eq!(last.added.row(0).unwrap().values(), [1997.into()]);
+    assert_eq!(db.execute("drop program p.")?.report.unwrap().beliefs.map(|own| own.lost), Some(1));
+    assert_eq!(db.verify(&Options::new())?.beliefs, 0);
+    Ok(())
+}
+
+#[test]
+fn an_edge_under_a_cyclic_closure_costs_the_graph_and_not_the_closure() -> Result<()> {
+    for nodes in [150, 450] {
+        let db = Database::memory();
+        db.execute(&format!(
+            "assert e(X, (X + K * K) mod {nodes}) :- between(0, {nodes} - 1, X), between(1, 3, K).
+             e(7, 100). e(-1, 5). e(5, -2). e(-2, 9)."
+        ))?;
+        db.define("p", "r(X, Y) :- e(X, Y). r(X, Z) :- r(X, Y), e(Y, Z). materialize r.")?;
+        let redundant = [("retract e(7, 100).", (0, 0)), ("e(7, 100).", (0, 0))];
+        for (script, expected) in
+            redundant.into_iter().chain([("retract e(-1, 5).", (0, nodes + 1)), ("retract e(5, -2).", (0, nodes + 1))])
+        {
+            let (outcome, handled) = counting(|options| db.execute_with(script, options));
+            assert_eq!(outcome?.report.unwrap().beliefs.map(|own| (own.gained, own.lost)), Some(expected));
+            assert!(handled < 10 * FEW + 120 * nodes, "`{script}` handled {handled} rows among {nodes} nodes");
+        }
+        let (diff, handled) = counting(|options| db.diff_with("r(X, Y)", 2, &options.clone().as_of(3)));
+        assert!(diff?.is_empty() && handled < 10 * FEW + 120 * nodes, "the diff handled {handled} rows");
+    }
     Ok(())
 }
 

@@ -87,6 +87,7 @@ const STRUCTURES: &str = "aggregate on threads | alternative over its budget | c
     | radix sort | range sought | recursion partitioned | requests interleaved | rule planned again \
     | set from bitmap to hashed | set from hashed to bitmap | set from inline to bitmap \
     | set from inline to hashed | set grown | sort in buckets | source probed \
+    | aggregate from a summary | followed backward/forward | summary made | summary revised \
     | threads by range | threads by shard | timed delta sorted by key | timed set direct \
     | timed set hashed | timeline from array to tree | tuple set sharded | union of sets \
     | union of timed sets | whole relation over its budget \

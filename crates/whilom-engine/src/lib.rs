@@ -25,6 +25,7 @@ mod profile;
 mod source;
 mod stack;
 mod stage;
+mod summaries;
 mod trace;
 mod tuning;
 mod work;
@@ -42,6 +43,7 @@ use loader::Loader;
 pub use outcome::{Outcome, Table};
 pub use profile::{RuleProfile, StepProfile};
 pub use source::{Description, Source};
+pub use summaries::Summaries;
 pub use tuning::Tuning;
 
 /// Answers a plan's goal.
@@ -51,17 +53,29 @@ pub fn evaluate(
     dictionary: &mut Dictionary,
     settings: &Settings,
 ) -> Result<Outcome> {
+    evaluate_within(plan, source, dictionary, settings, usize::MAX).map(|outcome| outcome.expect("it has no budget"))
+}
+
+/// The same, unless more rows than `budget` would have to pass through its steps.
+pub fn evaluate_within(
+    plan: &Plan,
+    source: &mut dyn Source,
+    dictionary: &mut Dictionary,
+    settings: &Settings,
+    budget: usize,
+) -> Result<Option<Outcome>> {
     settings.guard.check(0)?;
     let (tuples, profile, failures) = {
         let context = Context::new(plan, source, dictionary, settings)?;
-        let tuples = Loader::new(&context, source).load(plan.goal)?.tuples()?;
+        let load = || Loader::new(&context, source).load(plan.goal)?.tuples();
+        let Some(tuples) = context.work.within(budget, load)? else { return Ok(None) };
         (tuples, context.profile.finish(), context.failures)
     };
     failures.raise(plan, |question, reach| {
         let settings = Settings { window: reach.around(settings.window), profile: false, ..*settings };
         evaluate(question, source, dictionary, &settings).map(|outcome| outcome.rows())
     })?;
-    Outcome::new(plan.relations[plan.goal].arity, tuples, profile, settings)
+    Outcome::new(plan.relations[plan.goal].arity, tuples, profile, settings).map(Some)
 }
 
 /// Evaluates a plan from [`Plan::traced`], and returns what it derived of each relation that it reports.

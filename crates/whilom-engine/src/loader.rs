@@ -12,7 +12,7 @@ use crate::data::sort::{normalize, sorted};
 use crate::data::{NONE, borrowed, positions};
 use crate::demand::{Demand, Request};
 use crate::source::Source;
-use crate::{exec, fixpoint, stack};
+use crate::{exec, fixpoint, stack, summaries};
 
 /// Answers requests by key while the keys are few, and loads the whole relation once that is cheaper.
 ///
@@ -223,11 +223,18 @@ impl<'l, 'a> Loader<'l, 'a> {
         Ok(Some(vec![Arc::new(rows)]))
     }
 
-    fn aggregate(&mut self, id: RelationId, input: RelationId, keys: Rows) -> Result<Rows> {
-        let width = keys.columns.len();
+    fn aggregate(&mut self, id: RelationId, input: RelationId, mut keys: Rows) -> Result<Rows> {
+        let known = summaries::take_known(self.context, self.source, id, &mut keys)?;
+        if let Some(known) = known.as_ref().filter(|_| keys.len == 0) {
+            return Ok(known.clone());
+        }
+        let (width, before) = (keys.columns.len(), self.context.work.done());
         let spec = IndexSpec::new(0..width, width..self.context.plan.relations[input].arity);
         let index = self.fetch(Request { id: input, index: &spec, keys: keys.clone() })?;
-        exec::aggregate(self.context, id, &keys, &index)
+        summaries::tell_costs(self.context, self.source, id, (&keys, &index), self.context.work.done() - before);
+        let mut rows = exec::aggregate(self.context, id, &keys, &index)?;
+        known.iter().for_each(|known| rows.append(known));
+        Ok(rows)
     }
 
     /// Derives a relation for some keys. If the plan has several tasks for that, they are interleaved: which is the

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use whilom_core::{Bound, Dictionary, Interval, Result, Rows};
-use whilom_plan::Stored;
+use whilom_plan::{Plan, RelationId, Stored};
+
+use crate::Summaries;
 
 /// Where stored relations come from. Rows may repeat, overlap and come in any order; intervals come whole, and
 /// those that miss `window` may be left out. An unknown relation is empty.
@@ -40,6 +42,11 @@ pub trait Source {
         dictionary: &mut Dictionary,
     ) -> Result<Rows> {
         self.probe(relation, columns, keys, window, dictionary)
+    }
+
+    /// What it keeps of the groups of an aggregate, if it can keep any.
+    fn summaries(&mut self, _plan: &Plan, _aggregate: RelationId) -> Option<&mut dyn Summaries> {
+        None
     }
 }
 

@@ -170,12 +170,24 @@ tuning! {
     try_whole_requests: 4, 1;
     /// That is done only if they took more work than this.
     try_whole_work: 1 << 16, 0;
+
+    // Following a change.
+
+    /// Once a group of an aggregate has cost this many rows, keeping its summary costs less than reading it again.
+    summary_from: 256, 1;
+    /// The first work budget for following a change forward through a recursion is the size of its inputs, but at least
+    /// this.
+    least_forward_budget: 1 << 12, 1;
+    /// And at most this.
+    most_forward_budget: 1 << 17, 1;
+    /// Backward/forward then gets this many times that budget, since little of its work reads stored beliefs.
+    backward_budget_ratio: 16, 1 << 24;
 }
 
 impl Tuning {
     /// Tells the observer, if there is one.
     #[inline]
-    pub(crate) fn note(&self, event: &'static str) {
+    pub fn note(&self, event: &'static str) {
         if let Some(observer) = self.observer {
             observer(event);
         }

@@ -19,7 +19,7 @@ mod strata;
 mod task;
 mod trace;
 
-pub use change::{Change, Lookups, Sought};
+pub use change::{Change, Lookups, Method, Sought};
 pub use closure::transitive_link;
 pub use lower::{Rulebook, null_columns};
 pub use narrow::{Limit, Narrowing};

@@ -12,7 +12,7 @@ use crate::relation::{Constant, Definition, Relation, Stored, mark_sites};
 use crate::rule::{RelationId, RelationRef, Rule};
 use crate::strata::stratify;
 use crate::task::{Member, Task};
-use crate::{closure, demand};
+use crate::{change, closure, demand};
 
 /// A goal and the rules that it reaches, ready to run any number of times on any thread.
 ///
@@ -34,6 +34,8 @@ pub struct Plan {
     pub strata: Vec<Vec<RelationId>>,
     /// What [`Term::Constant`](crate::Term::Constant) refers to.
     pub constants: Vec<Constant>,
+    /// For a plan of a change, whether the other [`Method`](crate::Method) gives another plan.
+    pub method_matters: bool,
     pub(crate) parameters: Vec<Name>,
     /// For a plan of a change, the relations as they were before that rewrite. Sites refer to these.
     pub(crate) plain: Option<Vec<Relation>>,
@@ -72,7 +74,17 @@ impl Plan {
         let strata = stratify(&mut relations);
         let full_tasks = strata.iter().map(|_| OnceLock::new()).collect();
         let keyed_tasks = relations.iter().map(|_| Mutex::default()).collect();
-        Self { relations, goal, strata, constants, parameters, plain: None, full_tasks, keyed_tasks }
+        Self {
+            relations,
+            goal,
+            strata,
+            constants,
+            method_matters: false,
+            parameters,
+            plain: None,
+            full_tasks,
+            keyed_tasks,
+        }
     }
 
     /// The parameters that it reads.
@@ -115,7 +127,8 @@ impl Plan {
             return tasks.clone();
         }
         let stratum_size = self.strata[self.relations[relation].stratum].len();
-        let tasks = demand::tasks(&self.relations, relation, columns, stratum_size);
+        let mut tasks = change::tasks_by_one_column(&self.relations[relation], columns);
+        tasks.extend(demand::tasks(&self.relations, relation, columns, stratum_size));
         known.entry(columns.to_vec()).or_insert(tasks.into()).clone()
     }
 }

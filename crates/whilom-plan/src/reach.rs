@@ -22,6 +22,11 @@ impl Reach {
         Shift::Spread(-self.before, self.after).apply(asked)
     }
 
+    /// The margin from an instant to those that read it.
+    pub(crate) fn mirrored(self) -> Self {
+        Self { before: self.after, after: self.before }
+    }
+
     pub(crate) fn max(self, other: Self) -> Self {
         Self { before: self.before.max(other.before), after: self.after.max(other.after) }
     }

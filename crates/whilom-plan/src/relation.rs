@@ -119,6 +119,8 @@ pub struct Relation {
     pub is_auxiliary: bool,
     /// Whether it holds what a change may have touched. It is then taken to be tiny, so joins start from it.
     pub is_change: bool,
+    /// Whether it copies a recursion that is asked about many whole tuples, which tend to share a column's value.
+    pub(crate) is_check: bool,
     /// How far beyond the instants asked for it must be right.
     pub reach: Reach,
     /// Its position in [`Plan::strata`](crate::Plan::strata).
@@ -140,6 +142,7 @@ impl Relation {
             needs: Vec::new(),
             is_auxiliary: false,
             is_change,
+            is_check: false,
             reach: Reach::NONE,
             stratum: 0,
             trace: Trace::Off,

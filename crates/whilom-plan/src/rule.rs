@@ -276,6 +276,11 @@ pub struct Site {
 }
 
 impl Site {
+    /// Whether it reads the state before a change.
+    pub fn is_before_change(self) -> bool {
+        self.before
+    }
+
     pub(crate) fn before_change(self) -> Self {
         Self { before: true, ..self }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use whilom_core::{Interval, SourceText, Time, Value};
 use whilom_lang::{Context, Script, checked, parse_script};
-use whilom_plan::{Change, Plan, Relation, Rulebook, Sought, Stored, Tag};
+use whilom_plan::{Change, Method, Plan, Relation, Rulebook, Sought, Stored, Tag};
 
 /// Rules and one goal. The relations `e` and `f`, of two columns, and `m`, of one, are stored.
 struct Program(Script);
@@ -49,7 +49,8 @@ fn tasks(rules: &str, columns: &[usize]) -> String {
     Vec::from_iter(plan.for_keys(named(&plan, "p").0, columns).iter().map(|task| plan.print_task(task))).join("or\n")
 }
 
-/// A change, as words: `+e` if `e` gained rows, `-e` if it lost some, and `=p` if `p` was believed.
+/// A change, as words: `+e` if `e` gained rows, `-e` if it lost some, `=p` if `p` was believed, and `?` to
+/// follow it by backward/forward.
 struct Words(&'static str);
 
 impl Change for Words {
@@ -63,6 +64,10 @@ impl Change for Words {
 
     fn was_believed(&self, relation: &str) -> bool {
         self.0.contains(&format!("={relation}"))
+    }
+
+    fn method(&self) -> Method {
+        if self.0.contains('?') { Method::BackwardForward } else { Method::Forward }
     }
 }
 
@@ -281,22 +286,42 @@ fn a_change_under_an_aggregate_only_says_which_groups_to_look_at() {
 fn a_believed_recursion_deletes_and_rederives() {
     prints(
         change(&format!("{LEFT} ?- p(X, Y)."), "-e =p", Sought::Both).unwrap(),
-        "r9(A, B) :- p[believed](A, B).
-         r6(A, B) :- e[lost](C, D), A = C, B = D.
+        "r6(A, B) :- e[lost](C, D), A = C, B = D.
          r6(A, B) :- e[before](C, B), r6(D, E), A = D, C = E.
          r6(A, B) :- p[believed](A, C), e[lost](D, E), C = D, B = E.
-         r10(A, B) :- r6(C, D), A = C, B = D.
          r8(A, B) :- p[believed](A, B), not r6(A, B).
-         r7(A, B) :- r7(A, C), e(C, B), r6(D, E), A = D, B = E.
-         r7(A, B) :- r8(A, C), e(C, B), r6(D, E), A = D, B = E.
-         r7(A, B) :- e(A, B), r6(C, D), A = C, B = D.
-         r7(A, B) :- e(C, B), r7(D, E), A = D, C = E.
-         r11(A, B) :- r7(C, D), A = C, B = D.
-         p(A, B) :- r8(A, B).
-         p(A, B) :- r7(A, B).
-         r2(A, B) :- p(A, B).
-         goal(A, B, true) :- r11(C, D), A = C, B = D, not r9(A, B).
-         goal(A, B, false) :- r10(C, D), A = C, B = D, not r2(A, B).",
+         r7(A, B) :- r11(A, B), not r8(A, B).
+         r11(A, B) :- r7(A, C), e(C, B), r6(D, E), A = D, B = E.
+         r11(A, B) :- r8(A, C), e(C, B), r6(D, E), A = D, B = E.
+         r11(A, B) :- e(A, B), r6(C, D), A = C, B = D.
+         r11(A, B) :- e(C, B), r7(D, E), A = D, C = E.
+         r10(A, B) :- r6(A, B), not r7(A, B).
+         r13(A, B) :- r10(C, D), A = C, B = D.
+         r9(A, B) :- r7(A, B), not r6(A, B).
+         r14(A, B) :- r9(C, D), A = C, B = D.
+         goal(A, B, true) :- r14(C, D), A = C, B = D.
+         goal(A, B, false) :- r13(C, D), A = C, B = D.",
+    );
+}
+
+#[test]
+fn backward_forward_checks_each_lost_tuple_by_the_rules() {
+    prints(
+        change(&format!("{LEFT} ?- p(X, Y)."), "-e =p ?", Sought::Both).unwrap(),
+        "r7(A, B) :- e(A, B).
+         r7(A, B) :- r7(A, C), e(C, B).
+         r8(A, B) :- r7(A, B).
+         r6(A, B) :- r9(A, B), not r8(A, B).
+         r9(A, B) :- e[lost](C, D), A = C, B = D.
+         r9(A, B) :- e[before](C, B), r6(D, E), A = D, C = E.
+         r9(A, B) :- p[believed](A, C), e[lost](D, E), C = D, B = E.
+         r14(A, B) :- r6(C, D), A = C, B = D.
+         r11(A, B) :- p[believed](A, B), not r6(A, B).
+         r10(A, B) :- r12(A, B), not r11(A, B).
+         r12(A, B) :- e(C, B), r10(D, E), A = D, C = E.
+         r15(A, B) :- r10(C, D), A = C, B = D.
+         goal(A, B, true) :- r15(C, D), A = C, B = D.
+         goal(A, B, false) :- r14(C, D), A = C, B = D.",
     );
 }
 

@@ -40,6 +40,7 @@ mod layout;
 mod pattern;
 mod relation;
 mod store;
+mod summary;
 mod table;
 #[cfg(all(test, feature = "files"))]
 mod tests;
@@ -53,6 +54,7 @@ mod write;
 pub use fuzzing::decode_any;
 pub use history::Record;
 pub use store::Store;
+pub use summary::{Fold, Piece};
 pub use types::*;
 #[cfg(feature = "files")]
 pub use upgrade::Upgrade;

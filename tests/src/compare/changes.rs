@@ -23,8 +23,9 @@ fn succeeds<T>(result: Result<T>) -> Result<T, Fault> {
     result.map_err(|error| ("unexpected error in a change", error.to_string()))
 }
 
-/// The stored beliefs must be what the rules derive from the statements.
+/// The stored beliefs and summaries must be what the rules derive from the statements.
 pub fn beliefs(database: &Database, tally: &mut Tally) -> Result<(), Fault> {
+    database.verify(&Options::new()).map_err(|error| ("the store is not sound", error.to_string()))?;
     for relation in succeeds(database.schema(&Options::new()))?.relations {
         let columns: Vec<_> = (0..relation.columns.len()).map(|column| format!("C{column}")).collect();
         let goal = format!("{}({})", relation.name, columns.join(", "));

@@ -46,6 +46,11 @@ impl ExactSum {
         self.narrow().or_else(nearest).map(Value::from)
     }
 
+    /// The sum, if a number holds it with nothing rounded away.
+    pub fn exact(&self) -> Option<Value> {
+        self.narrow().map(Value::from)
+    }
+
     /// The sum over `count`, which is not 0, as `/` gives it.
     pub fn mean(&self, count: i64) -> Option<Value> {
         let mean = self.narrow().map_or_else(|| quotient(&self.wide(), &count.into()), |sum| sum.divide(count.into()));

@@ -3,8 +3,8 @@
 use whilom_core::{Comparison, Place, Shift};
 
 use super::{Rewrite, Sign};
-use crate::relation::{Relation, add};
-use crate::rule::{Condition, Expr, RelationId, Role, Rule, Term, Timing, bound_columns, pick};
+use crate::relation::{Constant, Definition, Relation, add};
+use crate::rule::{Atom, Condition, Expr, RelationId, RelationRef, Role, Rule, Term, Timing, bound_columns, pick};
 
 /// A rule that yields at least what a relation gained, or at least what it lost. Its readers inline its body.
 ///
@@ -16,11 +16,13 @@ pub(super) struct Delta {
     /// Whether every row that it yields is truly in the relation: after the change if gained, before it if lost. It can
     /// then take the relation's place in a join. If not, it only narrows where to look, and the join stays.
     pub is_sound: bool,
+    /// Whether it also yields no row of the other state, and so is just what changed.
+    pub is_exact: bool,
 }
 
 impl Delta {
     pub fn of_relation(id: RelationId, arity: usize, place: &Place) -> Self {
-        Self { rule: Rule::copy(id, arity, place), is_sound: true }
+        Self { rule: Rule::copy(id, arity, place), is_sound: true, is_exact: false }
     }
 
     /// Adds its body to `rule`, under new variables, with its head equal to `terms`.
@@ -79,6 +81,42 @@ impl Rewrite<'_> {
             }
         }
         rules
+    }
+
+    /// Whether exact deltas of what a relation reads give exact ones of it. They do if each of its rules copies one
+    /// relation, and no two can conclude the same tuple.
+    pub(super) fn keeps_exactness(&self, id: RelationId, sign: Sign) -> bool {
+        let rules = self.relations[id].rules();
+        let copies = |rule: &Rule| match &rule.body[..] {
+            [only] if let Some(atom) = only.condition.plain_join() => {
+                (rule.shift, rule.role) == (None, Role::Conclude)
+                    && atom.terms.iter().all(|term| matches!(term, Term::Constant(_)) || rule.head.contains(term))
+                    && self.deltas_for(&only.condition, sign).all(|delta| delta.is_exact)
+            }
+            _ => false,
+        };
+        let differ = |a: &Rule, b: &Rule| match (a.head.first(), b.head.first()) {
+            (Some(&Term::Constant(a)), Some(&Term::Constant(b))) => {
+                matches!((&self.constants[a], &self.constants[b]), (Constant::Value(a), Constant::Value(b)) if a != b)
+            }
+            _ => false,
+        };
+        rules.iter().enumerate().all(|(at, rule)| copies(rule) && rules[..at].iter().all(|other| differ(rule, other)))
+    }
+
+    /// The rule for the rows of `id` that `other` lacks.
+    pub(super) fn without(&self, id: RelationId, other: RelationId) -> Rule {
+        let mut rule = Rule::copy(id, self.relations[id].arity, self.place);
+        rule.require_hidden(Condition::Subtract(Atom::new(RelationRef::Plan(other), rule.head.clone())));
+        rule
+    }
+
+    /// Takes the rows of `other` out of a delta, so that nothing follows from them. The delta's own rules still run in
+    /// full, and so meet any error that the change brings.
+    pub(super) fn leave_out(&mut self, delta: RelationId, other: RelationId) {
+        let found = self.relations[delta].clone();
+        let found = add(&mut self.relations, found);
+        self.relations[delta].definition = Definition::Rules(vec![self.without(found, other)]);
     }
 
     /// [`Rewrite::affected`] for a reader that a change can affect at other instants than its own.

@@ -41,13 +41,28 @@ impl Plan {
                     (if is_keyed { &mut lookups.probed } else { &mut lookups.scanned }).insert(stored.name.clone());
                 }
                 Definition::Aggregate { input, .. } => {
+                    // Where there is just one group, it is small or has a summary, which follows the changed rows.
+                    let is_summarized = relation.arity == 1 && !self.reaches_recursion(*input);
                     let columns = 0..self.relations[*input].arity;
-                    pending.push((*input, columns.map(|column| column + 1 < relation.arity).collect()));
+                    pending
+                        .push((*input, columns.map(|column| is_summarized || column + 1 < relation.arity).collect()));
                 }
                 _ => relation.rules().iter().for_each(|rule| self.requests(rule, &given, &mut pending)),
             }
         }
         lookups
+    }
+
+    /// Whether a relation depends on itself, or on any that does.
+    pub fn reaches_recursion(&self, id: RelationId) -> bool {
+        let (mut seen, mut pending) = (HashSet::default(), vec![id]);
+        while let Some(relation) = pending.pop().map(|id| &self.relations[id]) {
+            if relation.inputs().any(|input| self.relations[input].stratum == relation.stratum) {
+                return true;
+            }
+            pending.extend(relation.inputs().filter(|&input| seen.insert(input)));
+        }
+        false
     }
 
     /// What a rule asks for when the `given` columns of its head have values, if it runs in the best order.

@@ -4,17 +4,20 @@
 //! for what it lost. A delta may yield too much. The answer is exact all the same, since the goal subtracts the other
 //! state.
 
+mod checks;
 mod delta;
 mod lookups;
 mod recursion;
 
-use whilom_core::Value;
+use whilom_core::{Interval, Value};
 use whilom_lang::checked;
 
 use crate::lower::Rulebook;
 use crate::plan::Plan;
+use crate::reach::Reach;
 use crate::relation::{Constant, Definition, Relation, Stored, Version, add};
 use crate::rule::{Atom, Condition, RelationId, RelationRef, Rule, Site, Term, first_vars};
+pub(crate) use checks::tasks_by_one_column;
 use delta::Delta;
 pub use lookups::Lookups;
 
@@ -26,6 +29,17 @@ pub trait Change {
     fn lost(&self, relation: &Stored) -> bool;
     /// Whether a relation with rules can be read as [`Version::Believed`].
     fn was_believed(&self, relation: &str) -> bool;
+    /// How to follow the change through a recursion.
+    fn method(&self) -> Method;
+}
+
+/// How a change is followed through a recursion. Either may cost far more than the other, depending on the data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Method {
+    /// Finds all that follows from the changed rows, and then which of that has other support.
+    Forward,
+    /// Looks for other support of each tuple first, and follows only those that have none.
+    BackwardForward,
 }
 
 /// What to find.
@@ -64,27 +78,39 @@ impl Plan {
             Self::without_ranges(goal, rulebook);
         let plain = Some(relations.clone());
         let (before, deltas) = ((0..relations.len()).collect(), relations.iter().map(|_| Default::default()).collect());
-        let mut rewrite = Rewrite { before, deltas, relations, change, sought, place: &goal.place };
+        let label_at = constants.len();
+        constants.extend([true, false].map(|is_gained| Constant::Value(Value::Bool(is_gained))));
+        let (checks, place) = (Vec::new(), &goal.place);
+        let mut rewrite =
+            Rewrite { before, deltas, relations, constants, checks, method_matters: false, change, sought, place };
         strata.iter().for_each(|stratum| rewrite.stratum(stratum));
         let columns = first_vars(rewrite.relations[goal_id].arity);
         let mut rules = Vec::new();
         for sign in Sign::BOTH.into_iter().filter(|&sign| sign == Sign::Gained || sought == Sought::Both) {
-            constants.push(Constant::Value(Value::Bool(sign == Sign::Gained)));
-            let label = (sought == Sought::Both).then_some(Term::Constant(constants.len() - 1));
+            let label = (sought == Sought::Both).then_some(Term::Constant(label_at + sign as usize));
             for delta in rewrite.deltas_of(goal_id, sign) {
                 let mut rule = Rule::empty(columns.len(), &goal.place);
                 rule.head = columns.iter().copied().chain(label).collect();
                 delta.inline(&columns, &mut rule);
-                let other = Atom::new(RelationRef::Plan(rewrite.in_state(goal_id, sign.opposite())), columns.clone());
-                rule.require_hidden(Condition::Subtract(other));
+                if !delta.is_exact {
+                    let other = RelationRef::Plan(rewrite.in_state(goal_id, sign.opposite()));
+                    rule.require_hidden(Condition::Subtract(Atom::new(other, columns.clone())));
+                }
                 rules.push(rule);
             }
         }
         let arity = rules.first()?.head.len();
         let difference = add(&mut rewrite.relations, Relation::of_rules(arity, rules));
-        let mut plan = Self::assemble(rewrite.relations, difference, constants, parameters);
-        plan.plain = plain;
+        let mut plan = Self::assemble(rewrite.relations, difference, rewrite.constants, parameters);
+        (plan.plain, plan.method_matters) = (plain, rewrite.method_matters);
         Some(plan)
+    }
+
+    /// The instants at which the answer can differ, if the stored rows differ only within `changed`.
+    pub fn affected_by(&self, changed: Interval) -> Interval {
+        let relations = self.plain.as_ref().unwrap_or(&self.relations).iter();
+        let stored = relations.filter(|relation| matches!(relation.definition, Definition::Stored(_)));
+        stored.fold(Reach::NONE, |reach, relation| reach.max(relation.reach)).mirrored().around(changed)
     }
 }
 
@@ -95,6 +121,10 @@ struct Rewrite<'r> {
     before: Vec<RelationId>,
     /// For each relation of the plain plan, its deltas, by [`Sign`].
     deltas: Vec<[Vec<Delta>; 2]>,
+    constants: Vec<Constant>,
+    /// The relations that have a check in the stratum at hand, each with that.
+    checks: Vec<(RelationId, RelationId)>,
+    method_matters: bool,
     change: &'r dyn Change,
     sought: Sought,
     place: &'r whilom_core::Place,
@@ -135,6 +165,7 @@ impl Rewrite<'_> {
         for sign in [Sign::Lost, Sign::Gained] {
             self.add_deltas(stratum, sign);
         }
+        self.read_through_checks();
     }
 
     fn stored(&mut self, id: RelationId, stored: &Stored) {
@@ -203,13 +234,20 @@ impl Rewrite<'_> {
         for &id in stratum {
             let arity = self.relations[id].arity;
             let delta = add(&mut self.relations, Relation { is_change: true, ..Relation::of_rules(arity, Vec::new()) });
-            self.deltas[id][sign as usize] = vec![Delta::of_relation(delta, arity, self.place)];
+            let is_exact = stratum.len() == 1 && !self.can_check(stratum) && self.keeps_exactness(id, sign);
+            self.deltas[id][sign as usize] = vec![Delta { is_exact, ..Delta::of_relation(delta, arity, self.place) }];
         }
         for (&id, delta) in stratum.iter().zip(first..) {
             self.relations[delta].definition = Definition::Rules(self.delta_rules(id, sign));
         }
         if rederives {
+            self.checks.clear();
             self.rederive(stratum, first);
+        } else if self.can_check(stratum) {
+            self.method_matters = true;
+            if self.change.method() == Method::BackwardForward {
+                self.check_each(stratum, sign, first);
+            }
         }
     }
 

@@ -4,7 +4,7 @@ use super::delta::Delta;
 use super::{Rewrite, Sign, Sought};
 use crate::demand::factor::{carried_columns, is_finite_and_safe, others, take_linear_atom};
 use crate::relation::{Definition, Relation, add};
-use crate::rule::{Atom, Condition, RelationId, RelationRef, Rule, pick};
+use crate::rule::{Atom, RelationId, RelationRef, Rule, pick};
 
 /// The most deltas that one relation is unfolded into; each reader is copied for each.
 const MOST_UNFOLDED: usize = 16;
@@ -23,32 +23,47 @@ impl Rewrite<'_> {
 
     /// DRed (delete and rederive). The delta of what was lost takes out every tuple that may have lost its support. The
     /// delta of what was gained gets further rules, which put back those that still have some. The relation after the
-    /// change is then its stored copy, less the first delta, plus the second.
+    /// change is then its stored copy, less the first delta, plus the second. Where the first delta is exact, there is
+    /// nothing to put back.
     ///
     /// The second deltas are the relations from `first_gained` on.
     pub(super) fn rederive(&mut self, stratum: &[RelationId], first_gained: RelationId) {
         let mut parts = Vec::new();
         for (&id, gained) in stratum.iter().zip(first_gained..) {
             let (arity, place) = (self.relations[id].arity, self.place);
-            let copy = |from| Rule::copy(from, arity, place);
-            let (mut kept, mut rules) = (copy(self.before[id]), self.relations[gained].rules().to_vec());
-            if let Some(lost) = self.deltas_of(id, Sign::Lost).first().cloned() {
-                lost.rule.atoms().for_each(|atom| kept.require_hidden(Condition::Subtract(atom.clone())));
-                for mut rule in self.relations[id].rules().to_vec() {
-                    let delta = if rule.shift.is_some() { self.affected_ever(&lost.rule) } else { lost.clone() };
-                    delta.inline(&rule.head.clone(), &mut rule);
-                    rules.push(rule);
+            let (mut kept, mut rules) = (self.before[id], self.relations[gained].rules().to_vec());
+            self.deltas[id][Sign::Gained as usize][0].is_exact = true;
+            if let Some(delta) = self.deltas_of(id, Sign::Lost).first().cloned()
+                && let Some(lost) = delta.rule.atoms().find_map(|atom| atom.relation.id())
+            {
+                let remaining = Relation::of_rules(arity, vec![self.without(kept, lost)]);
+                kept = add(&mut self.relations, remaining);
+                if !delta.is_exact {
+                    for mut rule in self.relations[id].rules().to_vec() {
+                        let delta = if rule.shift.is_some() { self.affected_ever(&delta.rule) } else { delta.clone() };
+                        delta.inline(&rule.head.clone(), &mut rule);
+                        rules.push(rule);
+                    }
+                    self.deltas[id] = [(gained, lost), (lost, gained)].map(|(own, other)| vec![self.net(own, other)]);
                 }
             }
-            let kept = add(&mut self.relations, Relation::of_rules(arity, vec![kept]));
             self.relations[gained].definition = Definition::Rules(rules);
-            self.relations[id].definition = Definition::Rules(vec![copy(kept), copy(gained)]);
-            parts.push((RelationRef::Plan(id), [kept, gained].map(RelationRef::Plan)));
+            self.relations[id].definition =
+                Definition::Rules([kept, gained].map(|part| Rule::copy(part, arity, place)).into());
+            parts.push((RelationRef::Plan(id), [kept, gained]));
         }
-        for gained in first_gained..first_gained + stratum.len() {
+        for &(_, [kept, gained]) in &parts {
             self.relations[gained].definition =
                 Definition::Rules(over_parts(self.relations[gained].rules().to_vec(), &parts));
+            self.leave_out(gained, kept);
         }
+    }
+
+    /// One of DRed's deltas less the other, which leaves out the tuples that were put back.
+    fn net(&mut self, own: RelationId, other: RelationId) -> Delta {
+        let arity = self.relations[own].arity;
+        let net = Relation { is_change: true, ..Relation::of_rules(arity, vec![self.without(own, other)]) };
+        Delta { is_exact: true, ..Delta::of_relation(add(&mut self.relations, net), arity, self.place) }
     }
 
     /// Unfolds a linear recursion into its readers. A new tuple comes from one changed step and then any number of
@@ -72,7 +87,11 @@ impl Rewrite<'_> {
             let ends = onward.fresh_terms(moving.len());
             onward.join_hidden(paths, [pick(&start.head, &moving), ends.clone()].concat());
             moving.iter().zip(ends).for_each(|(&column, end)| onward.head[column] = end);
-            self.deltas[id][sign as usize].extend([start, onward].map(|rule| Delta { rule, is_sound: true }));
+            self.deltas[id][sign as usize].extend([start, onward].map(|rule| Delta {
+                rule,
+                is_sound: true,
+                is_exact: false,
+            }));
         }
         true
     }
@@ -113,7 +132,7 @@ impl Rewrite<'_> {
 
 /// Copies each rule that reads a union once for each of its two sides. If the rules read the union itself, it would be
 /// in the recursion, and so be derived in full.
-fn over_parts(mut pending: Vec<Rule>, unions: &[(RelationRef, [RelationRef; 2])]) -> Vec<Rule> {
+fn over_parts(mut pending: Vec<Rule>, unions: &[(RelationRef, [RelationId; 2])]) -> Vec<Rule> {
     let mut rules = Vec::new();
     while let Some(rule) = pending.pop() {
         let parts_at = |at: usize| {
@@ -126,7 +145,7 @@ fn over_parts(mut pending: Vec<Rule>, unions: &[(RelationRef, [RelationRef; 2])]
         };
         for part in parts {
             let mut copy = rule.clone();
-            copy.body[at].condition.atom_mut().into_iter().for_each(|atom| atom.relation = part);
+            copy.body[at].condition.atom_mut().into_iter().for_each(|atom| atom.relation = RelationRef::Plan(part));
             pending.push(copy);
         }
     }

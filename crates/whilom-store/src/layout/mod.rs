@@ -48,6 +48,8 @@ pub enum Kind {
     Past = 11,
     /// Its live intervals, by key and valid time.
     Timeline = 12,
+    /// The summaries of the groups that a table of beliefs lists, by group, node and time.
+    Summary = 13,
 }
 
 /// A range of keys that share a prefix.

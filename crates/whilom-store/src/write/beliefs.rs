@@ -53,7 +53,7 @@ impl Writer<'_> {
         })
     }
 
-    /// Stops keeping a relation's beliefs.
+    /// Stops keeping a relation's beliefs, and any summaries of the groups that they list.
     pub fn drop_beliefs(&mut self, name: &str) -> Result<Revised> {
         self.attempt(|writer| {
             let Some(schema) = writer.lookup().belief_schema(name)? else { return Ok(Revised::default()) };
@@ -61,12 +61,13 @@ impl Writer<'_> {
             writer.list_beliefs(&schema, &mut tuples)?;
             let revised = writer.revise(schema.clone(), &tuples, &Rows::default(), |_| Interval::ALWAYS)?;
             writer.write_belief_schema(Op::Delete, &schema);
+            writer.drop_nodes(schema.table, &[])?;
             Ok(revised)
         })
     }
 
     /// Where a relation's beliefs are, or will be.
-    fn belief_schema(&mut self, name: &str, arity: usize) -> Result<BeliefSchema> {
+    pub(super) fn belief_schema(&mut self, name: &str, arity: usize) -> Result<BeliefSchema> {
         if let Some(schema) = self.lookup().belief_schema(name)? {
             return Ok(schema);
         }
@@ -77,7 +78,7 @@ impl Writer<'_> {
         Ok(BeliefSchema { beliefs, table: self.head.last_table, last_serial: 0 })
     }
 
-    fn write_belief_schema(&mut self, op: Op, schema: &BeliefSchema) {
+    pub(super) fn write_belief_schema(&mut self, op: Op, schema: &BeliefSchema) {
         let name = cell::of_text(&schema.beliefs.name);
         Kind::BeliefCatalog.space().write(&mut self.pending, op, |out| out.bytes(&name), 0, |out| schema.put(out));
     }
@@ -91,7 +92,7 @@ impl Writer<'_> {
     }
 
     /// Changes the beliefs in `tuples`, of which the first are those of `gained` and the rest lose what `lost` says.
-    fn revise(
+    pub(super) fn revise(
         &mut self,
         mut schema: BeliefSchema,
         tuples: &Entries,
@@ -126,7 +127,7 @@ impl Writer<'_> {
 
     /// Turns some sorted rows of a tuple into one for each interval of `new`.
     #[inline]
-    fn rewrite_tuple(&mut self, schema: &mut BeliefSchema, tuple: &[u8], held: &Decoded, new: &Validity) {
+    pub(super) fn rewrite_tuple(&mut self, schema: &mut BeliefSchema, tuple: &[u8], held: &Decoded, new: &Validity) {
         let (table, beliefs) = (schema.table(), &mut schema.beliefs);
         let mut write = |op, span: Interval, id| {
             let row = Version {

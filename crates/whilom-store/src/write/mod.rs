@@ -9,6 +9,7 @@ mod merge;
 mod reload;
 mod replay;
 mod statements;
+mod summaries;
 mod survey;
 mod unkeyed;
 

@@ -66,6 +66,10 @@ impl<'a> Call<'a> {
         timing.evaluate(Environment { parameter: &|name| self.parameter(name), now: self.now })
     }
 
+    pub fn tuning(&self) -> &'static Tuning {
+        self.options.tuning.unwrap_or(&Tuning::USUAL)
+    }
+
     fn evaluate(
         &mut self,
         source: &mut dyn Source,
@@ -73,6 +77,17 @@ impl<'a> Call<'a> {
         arguments: &[Expr],
         window: Interval,
     ) -> Result<Outcome> {
+        self.with_settings(arguments, window, |dictionary, settings| {
+            whilom_engine::evaluate(plan, source, dictionary, settings)
+        })
+    }
+
+    fn with_settings<T>(
+        &mut self,
+        arguments: &[Expr],
+        window: Interval,
+        run: impl FnOnce(&mut Dictionary, &Settings) -> Result<T>,
+    ) -> Result<T> {
         let parameters: Vec<_> = arguments.iter().map(|argument| self.value(argument)).collect::<Result<_>>()?;
         let settings = Settings {
             parameters: &parameters,
@@ -82,9 +97,9 @@ impl<'a> Call<'a> {
             max_growth: self.options.max_growth.unwrap_or(MAX_GROWTH),
             profile: self.options.explain,
             guard: self.guard,
-            tuning: self.options.tuning.unwrap_or(&Tuning::USUAL),
+            tuning: self.tuning(),
         };
-        whilom_engine::evaluate(plan, source, &mut self.dictionary, &settings)
+        run(&mut self.dictionary, &settings)
     }
 
     /// All that a rule concludes within `window`, whatever the options show of answers.
@@ -100,6 +115,19 @@ impl<'a> Call<'a> {
     /// The same as codes, in no order.
     pub fn outcome(&mut self, source: &mut dyn Source, plan: &Plan, window: Interval) -> Result<Outcome> {
         self.evaluate(source, plan, &own_arguments(plan), window)
+    }
+
+    /// The same, unless it takes more rows of work than `budget`.
+    pub fn outcome_within(
+        &mut self,
+        source: &mut dyn Source,
+        plan: &Plan,
+        window: Interval,
+        budget: usize,
+    ) -> Result<Option<Outcome>> {
+        self.with_settings(&own_arguments(plan), window, |dictionary, settings| {
+            whilom_engine::evaluate_within(plan, source, dictionary, settings, budget)
+        })
     }
 
     /// Plans and answers each goal. `has_own_rules` says that the stored rules are those of the state's view.

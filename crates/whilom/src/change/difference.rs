@@ -43,6 +43,17 @@ impl Difference {
         Self { gained: rows.select(&gained).into(), lost: rows.select(&lost).into() }
     }
 
+    /// The part of a component's difference that belongs to the relation at `position`, which has `arity` columns.
+    pub fn of_member(&self, position: usize, arity: usize) -> Self {
+        let [gained, lost] = [&self.gained, &self.lost].map(|rows| {
+            let own = (0..rows.len as u32).filter(|&row| rows.columns[0][row as usize] as usize == position);
+            let mut own = rows.select(&Vec::from_iter(own));
+            own.columns = own.columns.drain(1..).take(arity).collect();
+            Arc::new(own)
+        });
+        Self { gained, lost }
+    }
+
     pub fn len(&self) -> usize {
         self.gained.len + self.lost.len
     }

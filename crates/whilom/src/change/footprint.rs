@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use whilom_core::{Dictionary, Guard, Interval, Name, Result, Rows};
-use whilom_engine::{Description, Outcome, Source};
-use whilom_plan::{Plan, Stored, Tag, Version};
+use whilom_engine::{Description, Source};
+use whilom_plan::{Stored, Tag, Version};
 use whilom_store::{Part, View};
 
 use super::copies::Copies;
 use super::{Difference, Input, Tuples};
-use crate::call::Call;
 use crate::call::state::{describe, read, tag_of};
 
 type KeysByColumns = HashMap<Vec<usize>, Tuples<()>>;
@@ -43,19 +42,9 @@ impl<'a> Footprint<'a> {
         self.fresh.clear();
     }
 
-    /// Runs a plan on a source for the states before and after a change, and adds what it reads to the footprint if
-    /// there is one.
-    pub fn evaluate(
-        footprint: Option<&mut Self>,
-        call: &mut Call,
-        (source, states): (&mut dyn Source, [&View; 2]),
-        plan: &Plan,
-        window: Interval,
-    ) -> Result<Outcome> {
-        match footprint {
-            Some(footprint) => call.outcome(&mut Recording { footprint, source, states }, plan, window),
-            None => call.outcome(source, plan, window),
-        }
+    /// A source for the states before and after a change, which adds what is read of `source` to the footprint.
+    pub fn recording<'r>(&'r mut self, source: &'r mut dyn Source, states: [&'r View; 2]) -> Recording<'r, 'a> {
+        Recording { footprint: self, source, states }
     }
 
     /// Whether any row that changed has a key that was asked for.
@@ -86,7 +75,7 @@ impl<'a> Footprint<'a> {
     }
 }
 
-struct Recording<'r, 'a> {
+pub(crate) struct Recording<'r, 'a> {
     footprint: &'r mut Footprint<'a>,
     source: &'r mut dyn Source,
     states: [&'r View; 2],

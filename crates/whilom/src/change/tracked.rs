@@ -4,16 +4,20 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use whilom_core::Name;
+use whilom_core::{Name, Place, Value};
 use whilom_lang::checked::{Expr, Rule};
-use whilom_plan::{Change, Plan, Rulebook, Sought, Stored, Tag};
+use whilom_plan::{Change, Method, Plan, Rulebook, Sought, Stored, Tag};
 use whilom_store::Part;
 
+use super::summaries::aggregates_in;
 use crate::call::cache::Cache;
 use crate::call::state::tag_of;
 
 /// How many plans one goal keeps, each for the changes with one set of signs.
 const MOST_PLANS: u64 = 64;
+
+/// The union of the relations of one component. No text can spell it.
+const COMPONENT: &str = "#component";
 
 /// Stored rows that a goal reads.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,6 +35,8 @@ pub(crate) struct Tracked {
     pub goal: Rule,
     /// Sorted.
     pub inputs: Vec<Input>,
+    /// Where the aggregates that it reaches stand.
+    pub aggregates: Vec<Place>,
     /// Each relation that it reaches, but for those that are read as beliefs.
     rules: BTreeMap<Name, Vec<Arc<Rule>>>,
     /// For each input, the columns in which it may have `null`.
@@ -38,7 +44,7 @@ pub(crate) struct Tracked {
     sought: Sought,
     /// The relations that are derived after a change, and were believed before it.
     revised: Vec<Name>,
-    plans: Cache<Signs, Option<Arc<Plan>>>,
+    plans: Cache<(Signs, Method), Option<Arc<Plan>>>,
 }
 
 impl Tracked {
@@ -69,12 +75,44 @@ impl Tracked {
             _ => rulebook.null_columns(name),
         };
         let null_columns = inputs.iter().map(nulls).collect();
-        Self { goal, inputs, rules, null_columns, sought, revised: Vec::new(), plans: Cache::new(MOST_PLANS) }
+        let all = rules.values().flatten().map(|rule| &**rule).chain([&goal]);
+        let aggregates = all.flat_map(aggregates_in).map(|literal| literal.place.clone()).collect();
+        let (revised, plans) = (Vec::new(), Cache::new(MOST_PLANS));
+        Self { goal, inputs, aggregates, rules, null_columns, sought, revised, plans }
     }
 
-    /// The same, where the state before a change has the beliefs of `relations`.
-    pub fn revising(self, relations: &[Name]) -> Self {
-        Self { revised: relations.to_vec(), ..self }
+    /// All the tuples of some relations that depend on each other, each given with its arity, where the state before a
+    /// change has their beliefs. If there are several, a row has its relation's position, then the tuple, then zeros.
+    pub fn of_beliefs(
+        relations: &[(Name, usize)],
+        rulebook: &dyn Rulebook,
+        is_believed: &dyn Fn(&str) -> bool,
+    ) -> Self {
+        let mut tracked = Self::new(Rule::all_of(&relations[0].0, relations[0].1), rulebook, is_believed, Sought::Both);
+        tracked.revised = relations.iter().map(|(name, _)| name.clone()).collect();
+        if relations.len() > 1 {
+            let (union, width) = (Name::from(COMPONENT), 1 + relations.iter().map(|own| own.1).max().unwrap_or(0));
+            let copy = |((name, arity), position): (&(Name, usize), i64)| {
+                let mut rule = Rule::all_of(name, *arity).concluding("", &union);
+                rule.heads[0].arguments.insert(0, Expr::Const(Value::Int(position)));
+                rule.heads[0].arguments.resize(width, Expr::Const(Value::Int(0)));
+                Arc::new(rule)
+            };
+            tracked.rules.insert(union.clone(), relations.iter().zip(0..).map(copy).collect());
+            tracked.goal = Rule::all_of(&union, width);
+        }
+        tracked
+    }
+
+    /// How many relations it reaches, beside those that are read as beliefs.
+    pub fn relations_reached(&self) -> usize {
+        self.rules.len()
+    }
+
+    /// Whether it reaches a recursion that is not read as beliefs.
+    pub fn is_recursive(&self) -> bool {
+        let plan = self.plan_for(vec![[true; 2]; self.inputs.len()], Method::Forward);
+        plan.is_some_and(|plan| plan.reaches_recursion(plan.goal))
     }
 
     /// How many columns its answer has.
@@ -106,7 +144,7 @@ impl Tracked {
         let are_same = |own: &[Arc<Rule>], others: &[Arc<Rule>]| {
             own == others || HashSet::from_iter(own) == HashSet::from_iter(others)
         };
-        self.rules.iter().all(|(name, own)| are_same(own, &other.rules(name)))
+        self.rules.iter().all(|(name, own)| **name == *COMPONENT || are_same(own, &other.rules(name)))
     }
 
     /// Whether the goal gives a value for some argument, so that its whole answer is likely to be cheap.
@@ -123,11 +161,12 @@ impl Tracked {
     }
 
     /// The plan for any change with these signs; `None` if none can make a difference of the kind sought.
-    pub fn plan_for(&self, signs: Signs) -> Option<Arc<Plan>> {
-        self.plans.get(&signs).unwrap_or_else(|| {
-            let change = Signed { tracked: self, signs: &signs };
+    pub fn plan_for(&self, signs: Signs, method: Method) -> Option<Arc<Plan>> {
+        let key = (signs, method);
+        self.plans.get(&key).unwrap_or_else(|| {
+            let change = Signed { tracked: self, signs: &key.0, method };
             let plan = Plan::for_change(&self.goal, self, &change, self.sought).map(Arc::new);
-            self.plans.insert(signs, plan.clone(), 0);
+            self.plans.insert(key, plan.clone(), 0);
             plan
         })
     }
@@ -159,6 +198,7 @@ impl Rulebook for Tracked {
 struct Signed<'a> {
     tracked: &'a Tracked,
     signs: &'a [[bool; 2]],
+    method: Method,
 }
 
 impl Signed<'_> {
@@ -178,5 +218,9 @@ impl Change for Signed<'_> {
 
     fn was_believed(&self, relation: &str) -> bool {
         self.tracked.revised.iter().any(|name| **name == *relation)
+    }
+
+    fn method(&self) -> Method {
+        self.method
     }
 }

@@ -3,17 +3,20 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use whilom_core::{Charge, Dictionary, Guard, Interval, Name, Result, Rows, Time};
+use whilom_core::{Charge, Dictionary, Guard, Interval, Name, Result, Rows};
 use whilom_engine::{Description, Outcome, Source};
-use whilom_plan::{Definition, Plan, Stored, Version};
+use whilom_plan::{Method, Plan, Stored, Version};
 use whilom_store::{Part, Selection, View};
 
-use super::{Difference, Footprint, Input, Tracked};
+use super::{Aids, Difference, Input, Tracked};
 use crate::call::state::{describe, read};
 use crate::call::{Call, is_evaluation_error};
 
 /// Following one changed row costs about as much as evaluating this many rows in full.
 const ROWS_A_CHANGE: u64 = 3;
+
+/// By how much the budget grows once both methods of following a recursion have passed it.
+const BUDGET_GROWTH: usize = 4;
 
 /// What starting from the change came to.
 pub(crate) enum Found {
@@ -87,12 +90,16 @@ impl<'a> Transition<'a> {
         Ok(self.size(&tracked.inputs)? >= Self::LARGE)
     }
 
+    /// How many rows the inputs have in the later state.
+    pub fn rows_held(&self, tracked: &Tracked) -> Result<usize> {
+        tracked.inputs.iter().map(|input| Ok(describe(&self.after, &input.name, input.part)?.rows)).sum()
+    }
+
     fn touches_most(&mut self, tracked: &Tracked, dictionary: &mut Dictionary) -> Result<bool> {
         if !self.is_large(tracked)? {
             return Ok(false);
         }
-        let rows = |input: &Input| Ok(describe(&self.after, &input.name, input.part)?.rows as u64);
-        let held: u64 = tracked.inputs.iter().map(rows).sum::<Result<_>>()?;
+        let held = self.rows_held(tracked)? as u64;
         let (written, transactions) = (self.size(&tracked.inputs)?, self.after.tx() - self.before.tx());
         let is_most = |changed: u64| changed >= Self::LARGE && changed.saturating_mul(ROWS_A_CHANGE) > held;
         if !is_most(written) || written / Self::LARGE >= transactions {
@@ -108,13 +115,7 @@ impl<'a> Transition<'a> {
     }
 
     /// Seeks the difference that the change makes within `window`, under rules that it leaves as they were.
-    pub fn follow(
-        &mut self,
-        call: &mut Call,
-        tracked: &Tracked,
-        window: Interval,
-        footprint: Option<&mut Footprint>,
-    ) -> Result<Found> {
+    pub fn follow(&mut self, call: &mut Call, tracked: &Tracked, window: Interval, aids: &mut Aids) -> Result<Found> {
         if self.size(&tracked.inputs)? == 0 {
             return Ok(Found::Nothing);
         } else if call.options.from_scratch || self.touches_most(tracked, &mut call.dictionary)? {
@@ -122,24 +123,44 @@ impl<'a> Transition<'a> {
         }
         let differences = self.differences(tracked, &mut call.dictionary)?;
         let signs = |own: &Option<Difference>| own.as_ref().map_or([false; 2], |d| [d.gained.len > 0, d.lost.len > 0]);
-        let Some(plan) = tracked.plan_for(differences.iter().map(signs).collect()) else { return Ok(Found::Nothing) };
+        let plan_for = |method| tracked.plan_for(differences.iter().map(signs).collect(), method);
+        let Some(forward) = plan_for(Method::Forward) else { return Ok(Found::Nothing) };
         let hull = differences.iter().flatten().flat_map(Difference::spans).reduce(Interval::hull);
-        let window = hull.filter(|_| is_pointwise(&plan)).map_or(window, |hull| hull.intersect(window));
+        let window = hull.map_or(window, |hull| forward.affected_by(hull).intersect(window));
         if window.is_empty() {
             return Ok(Found::Nothing);
         }
+        // Which method is the cheap one depends on the data, so they take turns within a budget that grows.
+        let (tuning, mut budget) = (call.tuning(), usize::MAX);
+        if forward.method_matters {
+            let changed: usize = differences.iter().flatten().map(Difference::len).sum();
+            budget = self.rows_held(tracked)?.min(tuning.most_forward_budget).max(tuning.least_forward_budget);
+            budget = budget.saturating_add(changed.saturating_mul(tuning.budget_per_key));
+        }
         let mut source = Between { transition: self, tracked, differences: &differences };
-        match Footprint::evaluate(footprint, call, (&mut source, [&self.before, &self.after]), &plan, window) {
-            Err(error) if is_evaluation_error(&error) => Ok(Found::Unknown),
-            outcome => outcome.map(Found::Rows),
+        loop {
+            for (method, ratio) in [(Method::Forward, 1), (Method::BackwardForward, tuning.backward_budget_ratio)] {
+                let plan = if method == Method::Forward { None } else { plan_for(method) };
+                let attempt = (plan.as_deref().unwrap_or(&forward), budget.saturating_mul(ratio));
+                match aids.attempt(call, (&mut source, [&self.before, &self.after]), attempt, window) {
+                    Ok(Some(outcome)) => {
+                        plan.inspect(|_| tuning.note("followed backward/forward"));
+                        return Ok(Found::Rows(outcome));
+                    }
+                    Ok(None) => {}
+                    Err(error) if is_evaluation_error(&error) => return Ok(Found::Unknown),
+                    Err(error) => return Err(error),
+                }
+            }
+            budget = budget.saturating_mul(BUDGET_GROWTH);
         }
     }
-}
 
-/// Whether the answer at an instant depends on that instant alone.
-fn is_pointwise(plan: &Plan) -> bool {
-    let mut stored = plan.relations.iter().filter(|relation| matches!(relation.definition, Definition::Stored(_)));
-    stored.all(|relation| relation.reach.around(Interval::instant(Time(0))).is_instant())
+    /// All of a goal's answer in the later state.
+    pub fn in_full(&self, call: &mut Call, tracked: &Tracked, aids: &mut Aids) -> Result<Outcome> {
+        let mut source = Between { transition: self, tracked, differences: &[] };
+        aids.evaluate(call, (&mut source, [&self.after; 2]), &Plan::new(&tracked.goal, tracked), Interval::ALWAYS)
+    }
 }
 
 struct Between<'a> {
@@ -152,7 +173,7 @@ struct Between<'a> {
 impl Between<'_> {
     /// The rows of [`Version::Gained`] or [`Version::Lost`].
     fn changed(&self, relation: &Stored) -> Option<&Arc<Rows>> {
-        let difference = || self.differences[self.tracked.position(&relation.name, relation.tag)?].as_ref();
+        let difference = || self.differences.get(self.tracked.position(&relation.name, relation.tag)?)?.as_ref();
         match relation.version {
             Version::Gained => Some(&difference()?.gained),
             Version::Lost => Some(&difference()?.lost),

@@ -4,7 +4,7 @@ use whilom_core::{Charge, Code, Result, Rows, Validity, Value};
 use whilom_store::{Tx, View};
 
 use super::agenda::Agenda;
-use super::{Follower, Text};
+use super::{Carried, Follower, Text};
 use crate::call::Call;
 use crate::change::{Difference, Footprint, Input, Tracked, Transition, Tuples};
 use crate::{Answer, Database, Options, Row};
@@ -112,6 +112,7 @@ impl Replay<'_> {
     fn under_one_version(&mut self, tracked: &Tracked, since: Tx, until: Tx) -> Result<()> {
         let (view, guard) = (self.last.as_of(until)?, self.follower.call.guard);
         let mut agenda = Agenda::new(tracked, &view, since);
+        self.follower.carried = Carried::new(tracked);
         while let Some((tx, written)) = self.next_due(tracked, &mut agenda)? {
             guard.check(1)?;
             let mut transition = Transition::new(view.as_of(tx - 1)?, view.as_of(tx)?, guard);

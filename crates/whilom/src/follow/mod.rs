@@ -1,6 +1,7 @@
 //! A goal's answer over transaction time: `diff`, `history` and `watch`.
 
 mod agenda;
+mod carried;
 mod diff;
 mod history;
 mod text;
@@ -20,8 +21,9 @@ pub use watch::Watch;
 
 use crate::call::state::{NO_TABLES, State, Tables};
 use crate::call::{Call, Question, column_types, is_evaluation_error};
-use crate::change::{Difference, Footprint, Found, Tracked, Transition};
+use crate::change::{Aids, Difference, Footprint, Found, Tracked, Transition};
 use crate::{Answer, When};
+use carried::Carried;
 use text::Text;
 
 /// One goal's evaluations in one call, over the valid time that it asks for.
@@ -31,12 +33,14 @@ struct Follower<'a> {
     window: Interval,
     /// In a history, what the answer so far depends on.
     footprint: Option<Footprint<'a>>,
+    /// In a history or a watch of aggregates, their summaries in the last state that was looked at.
+    carried: Option<Carried>,
 }
 
 impl<'a> Follower<'a> {
     fn new(call: Call<'a>, text: &'a Text) -> Result<Self> {
         call.check_parameters(&text.script.parameters)?;
-        Ok(Self { window: call.window(When::Ever)?.0, call, text, footprint: None })
+        Ok(Self { window: call.window(When::Ever)?.0, call, text, footprint: None, carried: None })
     }
 
     /// The whole answer in one state.
@@ -44,8 +48,9 @@ impl<'a> Follower<'a> {
         let mut state = State { view, rules: &self.text.script.rules, tables: &NO_TABLES, guard: self.call.guard };
         self.footprint.iter_mut().for_each(Footprint::clear);
         let plan = Plan::new(&tracked.goal, tracked);
-        let outcome =
-            Footprint::evaluate(self.footprint.as_mut(), &mut self.call, (&mut state, [view; 2]), &plan, self.window);
+        self.carried.iter_mut().for_each(Carried::clear);
+        let mut aids = Aids { footprint: self.footprint.as_mut(), summaries: None };
+        let outcome = aids.evaluate(&mut self.call, (&mut state, [view; 2]), &plan, self.window);
         Ok(outcome.map_err(|error| in_state(error, view))?.rows())
     }
 
@@ -56,7 +61,12 @@ impl<'a> Follower<'a> {
         {
             return Ok(None);
         }
-        Ok(match transition.follow(&mut self.call, new, self.window, self.footprint.as_mut())? {
+        let (call, footprint) = (&mut self.call, self.footprint.as_mut());
+        let found = match &mut self.carried {
+            Some(carried) => carried.follow((call, footprint), transition, new, self.window)?,
+            None => transition.follow(call, new, self.window, &mut Aids { footprint, summaries: None })?,
+        };
+        Ok(match found {
             Found::Nothing => Some(Difference::none(new.arity())),
             Found::Rows(outcome) => Some(Difference::from_labelled(outcome.rows(), &mut self.call.dictionary)),
             Found::Unknown => None,

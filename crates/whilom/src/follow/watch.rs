@@ -5,7 +5,7 @@ use std::time::Duration;
 use whilom_core::{ErrorCode, Guard, Result, Time, Warning};
 use whilom_store::{Tx, View};
 
-use super::{Diff, Follower, Text};
+use super::{Carried, Diff, Follower, Text};
 use crate::call::Call;
 use crate::call::cache::Version;
 use crate::change::Tracked;
@@ -27,6 +27,8 @@ pub struct Watch {
     tx: Tx,
     /// The goal under that transaction's rules, and their version.
     tracked: (Tracked, Tx),
+    /// The summaries of its aggregates in that transaction, and the last erasure before they were made.
+    carried: Option<(Carried, Tx)>,
     /// The last transaction to look at.
     until: Option<Tx>,
     has_ended: bool,
@@ -60,7 +62,7 @@ impl Database {
         Follower::new(Call::new(options, &guard, reading.now), &text)?;
         let tracked = (text.under(&start, &start)?, Version::of(&start)?);
         let (database, options, now, tx) = (self.clone(), options.clone(), reading.now, start.tx());
-        Ok(Watch { database, options, guard, now, text, tx, tracked, until: None, has_ended: false })
+        Ok(Watch { database, options, guard, now, text, tx, tracked, carried: None, until: None, has_ended: false })
     }
 }
 
@@ -100,12 +102,17 @@ impl Watch {
         let (version, old) = (Version::of(after)?, &self.tracked.0);
         let new = (version != self.tracked.1).then(|| self.text.under(after, after)).transpose()?;
         let mut follower = Follower::new(Call::new(&self.options, &self.guard, self.now), &self.text)?;
+        // Summaries go back only once the step has succeeded. They outlive neither their rules nor an erasure, which
+        // changes the past.
+        let carried = self.carried.take().filter(|(_, erasure)| *erasure == after.last_erasure());
+        follower.carried = carried.map(|own| own.0).or_else(|| Carried::new(old)).filter(|_| new.is_none());
         let difference = follower.difference([old, new.as_ref().unwrap_or(old)], before, after)?;
         let erasure = after.tx() <= after.last_erasure()
             && after.log(after.tx()..=after.tx(), &self.guard)?.iter().any(|entry| entry.is_erasure);
         let diff = (erasure || !difference.is_empty()).then(|| follower.diff(difference, before, after)).transpose()?;
         let warnings = if new.is_some() { self.text.alterations(after, before.tx())? } else { Vec::new() };
         let diff = diff.map(|diff| Diff { erasure, warnings, ..diff });
+        self.carried = follower.carried.map(|own| (own, after.last_erasure()));
         if let Some(new) = new {
             self.tracked = (new, version);
         }

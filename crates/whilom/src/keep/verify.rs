@@ -9,6 +9,7 @@ use crate::call::Call;
 use crate::call::beliefs;
 use crate::call::catalog::load_rules;
 use crate::call::state::{NO_TABLES, State};
+use crate::change::{check_summaries, lists_groups};
 use crate::write::receipt;
 use crate::{Database, Options};
 
@@ -50,13 +51,20 @@ impl Database {
             ErrorCode::Io | ErrorCode::Corrupt => error,
             _ => damaged(format!("a stored program cannot be read: {}", error.message)),
         })?;
-        if let Some(stray) = view.all_beliefs()?.iter().find(|kept| !beliefs::is_kept(&rules, &kept.name)) {
+        let (listings, kept): (Vec<_>, Vec<_>) =
+            view.all_beliefs()?.into_iter().partition(|own| lists_groups(&own.name));
+        if let Some(stray) = kept.iter().find(|kept| !beliefs::is_kept(&rules, &kept.name)) {
             return Err(damaged(format!("it has beliefs of {}, which is not materialized", stray.name)));
         }
         for name in beliefs::components(&rules).into_iter().flatten() {
             check_beliefs(&view, &rules, &name, options, &guard)?;
         }
+        let state = State { view: &view, rules: &rules, tables: &NO_TABLES, guard: &guard };
+        if !check_summaries(state, &listings, &mut Call::new(options, &guard, view.time()?))? {
+            return Err(damaged("what it keeps of an aggregate is not what the aggregate's rows make".into()));
+        }
         let whilom_store::Checked { blocks, statements, versions, beliefs } = checked;
+        let beliefs = beliefs - listings.iter().map(|own| own.rows).sum::<u64>();
         Ok(Verified { tx: view.tx(), blocks, statements, versions, beliefs })
     }
 

@@ -216,7 +216,7 @@ impl<'a> Writing<'a> {
         let make = || Ok(Arc::new(Duties::new(&self.rules)));
         // Nothing is kept of a transaction that changes a relation's columns or a program.
         let duties = match (cache, view.schema_version()?) {
-            (None, _) => Duties::only_constraints().into(),
+            (None, _) => Duties::only_constraints(&self.rules).into(),
             (Some(_), None) => make()?,
             (Some(cache), Some(version)) => cache.get_or_make(version, make)?,
         };

@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 use whilom_core::{Name, Result};
 use whilom_lang::Constraint;
-use whilom_plan::Sought;
+use whilom_plan::{Method, Sought};
 use whilom_store::Part;
 
 use crate::call::beliefs::is_kept;
@@ -83,7 +83,7 @@ fn seeding(constraint: &Constraint, state: State) -> Result<Seeding> {
         for gains in [true, false] {
             state.guard.check(0)?;
             let signs = tracked.inputs.iter().map(|input| [gains, !gains].map(|has| has && changed.contains(input)));
-            let lookups = tracked.plan_for(signs.collect()).map(|plan| plan.lookups());
+            let lookups = tracked.plan_for(signs.collect(), Method::Forward).map(|plan| plan.lookups());
             let (relation, believed, checked) =
                 (changed[0].name.clone(), is_believed(changed[0].part), lookups.is_some());
             let (probes, scans) = lookups.map(|lookups| (lookups.probed, lookups.scanned)).unwrap_or_default();

@@ -8,22 +8,25 @@ use whilom_engine::Table;
 use whilom_lang::checked::Rule;
 use whilom_lang::{Constraint, RuleSet};
 use whilom_plan::Sought;
-use whilom_store::{Revised, View};
+use whilom_store::{Beliefs, Revised, View};
 
 use super::Writing;
-use crate::BeliefChange;
 use crate::call::beliefs::{self, is_kept};
 use crate::call::cache::Cache;
 use crate::call::is_evaluation_error;
 use crate::call::state::{NO_TABLES, State};
-use crate::change::{Difference, Found, Tracked, Transition};
+use crate::change::{Aggregates, Aids, Difference, Found, Summaries, Tracked, Transition, lists_groups};
 use crate::write::constraints::{Offence, Verdict};
+use crate::{BeliefChange, Report};
 
 /// How many constraints and materialized relations keep their plans from one commit to the next.
 const MOST_TRACKED: u64 = 1 << 16;
 
 /// The work that commits owe to one version of the rules, planned as it is first needed.
 pub(crate) struct Duties {
+    /// The rules, whose places tell their aggregates apart. Another transaction may have read them from another text.
+    rules: RuleSet,
+    aggregates: Arc<Aggregates>,
     /// The components of [`beliefs::components`] that a constraint reads, and the others, which a refusal spares.
     components: [Vec<Vec<Name>>; 2],
     tracked: Cache<Subject, Arc<Tracked>>,
@@ -32,7 +35,10 @@ pub(crate) struct Duties {
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Subject {
     Constraint(Name),
+    /// The component that starts with this relation.
     Beliefs(Name),
+    /// The input of the aggregate at this position.
+    Input(usize),
 }
 
 impl Duties {
@@ -41,12 +47,53 @@ impl Duties {
         let goals = rules.constraints().filter(|_| !others.is_empty()).map(|constraint| &constraint.rule);
         let read = HashSet::from_iter(rules.reach([], goals, |_, _| true));
         let checked = others.extract_if(.., |component| read.contains(&component[0])).collect();
-        Self { components: [checked, others], tracked: Cache::new(MOST_TRACKED) }
+        Self {
+            components: [checked, others],
+            aggregates: Aggregates::stored(rules).into(),
+            ..Self::only_constraints(rules)
+        }
     }
 
     /// Those of a script that nothing outlives, which keeps no beliefs.
-    pub fn only_constraints() -> Self {
-        Self { components: Default::default(), tracked: Cache::new(MOST_TRACKED) }
+    pub fn only_constraints(rules: &RuleSet) -> Self {
+        let (components, aggregates) = Default::default();
+        Self { rules: rules.clone(), aggregates, components, tracked: Cache::new(MOST_TRACKED) }
+    }
+}
+
+/// Makes the goals whose changes a commit follows, at one point of its upkeep.
+struct Tracker<'t> {
+    duties: &'t Duties,
+    state: State<'t>,
+    beliefs: &'t Progress,
+}
+
+/// Which beliefs are up to date.
+#[derive(Default)]
+struct Progress {
+    current: HashSet<Name>,
+    /// Those of them that were derived afresh, so that how they differ is not known.
+    recomputed: HashSet<Name>,
+}
+
+impl Tracker<'_> {
+    /// `make` is told which relations to read as beliefs.
+    fn track(&self, subject: Subject, make: impl FnOnce(&State, &dyn Fn(&str) -> bool) -> Tracked) -> Arc<Tracked> {
+        let Progress { current, recomputed } = self.beliefs;
+        if let Some(tracked) = self.duties.tracked.get(&subject).filter(|_| recomputed.is_empty()) {
+            return tracked;
+        }
+        let tracked = Arc::new(make(&self.state, &|name| current.contains(name) && !recomputed.contains(name)));
+        if recomputed.is_empty() {
+            self.duties.tracked.insert(subject, tracked.clone(), 0);
+        }
+        tracked
+    }
+
+    fn input(&self, at: usize) -> Arc<Tracked> {
+        self.track(Subject::Input(at), |state, is_believed| {
+            Tracked::new(self.duties.aggregates.all[at].input(state), state, is_believed, Sought::Both)
+        })
     }
 }
 
@@ -55,10 +102,8 @@ pub(super) struct Upkeep<'w, 'a> {
     writing: &'w mut Writing<'a>,
     duties: &'w Duties,
     transition: Transition<'a>,
-    /// The relations whose beliefs are up to date.
-    current: HashSet<Name>,
-    /// Those of them that were derived afresh, so that how they differ is not known.
-    recomputed: HashSet<Name>,
+    beliefs: Progress,
+    summaries: Summaries,
     /// Whether beliefs were written that the transition's later state lacks.
     is_behind: bool,
 }
@@ -66,31 +111,42 @@ pub(super) struct Upkeep<'w, 'a> {
 impl<'w, 'a> Upkeep<'w, 'a> {
     pub fn run(writing: &'w mut Writing<'a>, duties: &'w Duties, view: View) -> Result<()> {
         let transition = Transition::new(writing.writer.before().clone(), view, writing.call.guard);
-        let (current, recomputed) = Default::default();
-        let mut upkeep = Self { writing, duties, transition, current, recomputed, is_behind: false };
+        let kept = Self::drop_what_is_not_kept(writing, duties)?;
+        let summaries = Summaries::new(duties.aggregates.clone(), &kept, writing.tx(), &writing.call);
+        let mut upkeep =
+            Self { writing, duties, transition, beliefs: Progress::default(), summaries, is_behind: false };
         let [checked, others] = &duties.components;
         checked.iter().try_for_each(|component| upkeep.revise(component))?;
         upkeep.enforce()?;
         others.iter().try_for_each(|component| upkeep.revise(component))?;
-        upkeep.drop_beliefs()
+        upkeep.finish_summaries()
     }
 
-    fn has_new_programs(&self) -> bool {
-        !self.writing.report.programs.is_empty()
+    /// Drops the beliefs and the summaries that new programs do not ask for. Returns the others, if any may list groups.
+    fn drop_what_is_not_kept(writing: &mut Writing, duties: &Duties) -> Result<Vec<Beliefs>> {
+        if writing.report.programs.is_empty() {
+            return if duties.aggregates.all.is_empty() {
+                Ok(Vec::new())
+            } else {
+                writing.writer.before().all_beliefs()
+            };
+        }
+        let (old, new) = (Aggregates::stored(&writing.rules_before), &duties.aggregates);
+        let is_same =
+            |name: &str| old.named(name).zip(new.named(name)).is_some_and(|(a, b)| old.all[a].is_like(&new.all[b]));
+        let mut kept = writing.writer.before().all_beliefs()?;
+        for beliefs in kept.extract_if(.., |own| !is_kept(&duties.rules, &own.name) && !is_same(&own.name)) {
+            let revised = writing.writer.drop_beliefs(&beliefs.name)?;
+            if !lists_groups(&beliefs.name) {
+                count(&mut writing.report, revised);
+            }
+        }
+        Ok(kept)
     }
 
-    fn track(&self, subject: Subject, goal: impl FnOnce() -> Rule, revised: &[Name], sought: Sought) -> Arc<Tracked> {
-        let is_usual = self.recomputed.is_empty();
-        if let Some(tracked) = self.duties.tracked.get(&subject).filter(|_| is_usual) {
-            return tracked;
-        }
-        let state = self.writing.state(&self.transition.after);
-        let is_believed = |name: &str| self.current.contains(name) && !self.recomputed.contains(name);
-        let tracked = Arc::new(Tracked::new(goal(), &state, &is_believed, sought).revising(revised));
-        if is_usual {
-            self.duties.tracked.insert(subject, tracked.clone(), 0);
-        }
-        tracked
+    fn tracker(&self) -> Tracker<'_> {
+        let state = State { rules: &self.duties.rules, ..self.writing.state(&self.transition.after) };
+        Tracker { duties: self.duties, state, beliefs: &self.beliefs }
     }
 
     /// Lets the later state see the beliefs that were written.
@@ -101,39 +157,70 @@ impl<'w, 'a> Upkeep<'w, 'a> {
         Ok(())
     }
 
-    fn follow(&mut self, name: &Name, tracked: &Tracked) -> Result<Found> {
+    /// Follows the change to a constraint or to some beliefs, which have these names.
+    fn follow(&mut self, names: &[Name], tracked: &Tracked) -> Result<Found> {
+        self.revise_summaries(Some(tracked))?;
+        let found = self.follow_goal(tracked)?;
+        if self.writing.call.options.explain && matches!(found, Found::Rows(_)) {
+            self.writing.report.seeded.extend_from_slice(names);
+        }
+        Ok(found)
+    }
+
+    fn follow_goal(&mut self, tracked: &Tracked) -> Result<Found> {
         let (rules, guard) = (&self.writing.rules_before, self.writing.call.guard);
         let before = State { view: &self.transition.before, rules, tables: &NO_TABLES, guard };
         // The plan for a change is made for the later tables, and an alteration rewrites every row in any case.
         let is_reshaped = self.writing.reshaped.iter().any(|name| tracked.reaches(name));
-        if is_reshaped || (self.has_new_programs() && !tracked.has_rules_of(&before)) {
+        if is_reshaped || (!self.writing.report.programs.is_empty() && !tracked.has_rules_of(&before)) {
             return Ok(Found::Unknown);
         } else if self.transition.size(&tracked.inputs)? > 0 {
             self.catch_up()?;
         }
-        let found = self.transition.follow(&mut self.writing.call, tracked, Interval::ALWAYS, None)?;
-        if self.writing.call.options.explain && matches!(found, Found::Rows(_)) {
-            self.writing.report.seeded.push(name.clone());
+        let Writing { call, writer, .. } = &mut *self.writing;
+        let summaries = (!self.duties.aggregates.all.is_empty()).then_some((&mut self.summaries, &*writer));
+        self.transition.follow(call, tracked, Interval::ALWAYS, &mut Aids { footprint: None, summaries })
+    }
+
+    /// Applies the change to the summaries that a goal reads, or else to all that still lack it.
+    fn revise_summaries(&mut self, goal: Option<&Tracked>) -> Result<()> {
+        for (at, input) in self.summaries.stale(goal, &mut |at| self.tracker().input(at)) {
+            let found = self.follow_goal(&input)?;
+            self.summaries.revise(at, found, &mut self.writing.writer, &mut self.writing.call)?;
         }
-        Ok(found)
+        Ok(())
+    }
+
+    fn finish_summaries(&mut self) -> Result<()> {
+        self.revise_summaries(None)?;
+        if self.summaries.has_candidates() {
+            self.catch_up()?;
+        }
+        // New summaries are made from the later state alone, in which every belief can be read.
+        self.beliefs.recomputed.clear();
+        let Writing { call, writer, tables, .. } = &mut *self.writing;
+        let state = State { view: &self.transition.after, rules: &self.duties.rules, tables, guard: call.guard };
+        let tracker = Tracker { duties: self.duties, state, beliefs: &self.beliefs };
+        self.summaries.finish((call, None), &self.transition, writer, &mut |at| tracker.input(at))
     }
 
     /// All of a goal's answer after the writes.
     fn in_full(&mut self, name: &Name, goal: &Rule) -> Result<whilom_engine::Outcome> {
         self.catch_up()?;
-        let Writing { call, rules, tables, report, .. } = &mut *self.writing;
-        let mut state = State { view: &self.transition.after, rules, tables, guard: call.guard };
-        let plan = state.plan_over(goal, &|relation| !call.options.from_scratch && self.current.contains(relation));
+        let (Writing { call, writer, rules, tables, report, .. }, view) = (&mut *self.writing, &self.transition.after);
+        let (mut state, may_reuse) = (State { view, rules, tables, guard: call.guard }, !call.options.from_scratch);
+        let plan = state.plan_over(goal, &|relation| may_reuse && self.beliefs.current.contains(relation));
         report.in_full.extend(call.options.explain.then(|| name.clone()));
-        call.outcome(&mut state, &plan, Interval::ALWAYS)
+        let mut aids = Aids { footprint: None, summaries: may_reuse.then_some((&mut self.summaries, &*writer)) };
+        aids.evaluate(call, (&mut state, [view; 2]), &plan, Interval::ALWAYS)
     }
 
     /// Brings the beliefs of relations that depend on each other up to date.
     fn revise(&mut self, component: &[Name]) -> Result<()> {
-        let rules = self.writing.rules.clone();
-        let goal = |name: &Name| Rule::all_of(name, rules.arity(name).unwrap_or(0));
+        let members = component.iter().map(|name| (name.clone(), self.duties.rules.arity(name).unwrap_or(0)));
+        let members = Vec::from_iter(members);
         self.writing.report.beliefs.get_or_insert_default();
-        if let Some(differences) = self.differences(component, &goal)? {
+        if let Some(differences) = self.differences(component, &members)? {
             for (name, difference) in component.iter().zip(differences).filter(|(_, own)| !own.is_empty()) {
                 let (writer, dictionary) = (&mut self.writing.writer, &self.writing.call.dictionary);
                 let revised = writer.revise_beliefs(name, &difference.gained, &difference.lost, dictionary)?;
@@ -141,52 +228,42 @@ impl<'w, 'a> Upkeep<'w, 'a> {
                 self.transition.revise(name, difference)?;
             }
         } else {
-            for name in component {
-                let rows = self.in_full(name, &goal(name))?.rows();
+            for (name, arity) in &members {
+                let rows = self.in_full(name, &Rule::all_of(name, *arity))?.rows();
                 let _charge = self.writing.call.guard.charge(rows.bytes())?;
                 let revised = self.writing.writer.replace_beliefs(name, &rows, &self.writing.call.dictionary)?;
                 self.count(revised);
             }
-            self.recomputed.extend(component.iter().cloned());
+            self.beliefs.recomputed.extend(component.iter().cloned());
         }
-        self.current.extend(component.iter().cloned());
+        self.beliefs.current.extend(component.iter().cloned());
         Ok(())
     }
 
-    /// How each relation of a component differs from its beliefs, unless they must be derived afresh.
-    fn differences(&mut self, component: &[Name], goal: &dyn Fn(&Name) -> Rule) -> Result<Option<Vec<Difference>>> {
+    /// How each relation of a component differs from its beliefs, unless they must be derived afresh. `members` has
+    /// each with its arity.
+    fn differences(&mut self, component: &[Name], members: &[(Name, usize)]) -> Result<Option<Vec<Difference>>> {
         for name in component {
             if self.transition.before.beliefs(name)?.is_none() {
                 return Ok(None);
             }
         }
-        let mut differences = Vec::new();
-        for name in component {
-            let tracked = self.track(Subject::Beliefs(name.clone()), || goal(name), component, Sought::Both);
-            differences.push(match self.follow(name, &tracked)? {
-                Found::Nothing => Difference::none(tracked.arity()),
-                Found::Rows(outcome) => Difference::from_labelled(outcome.rows(), &mut self.writing.call.dictionary),
-                Found::Unknown => return Ok(None),
-            });
-        }
-        Ok(Some(differences))
-    }
-
-    fn drop_beliefs(&mut self) -> Result<()> {
-        let kept = if self.has_new_programs() { self.transition.before.all_beliefs()? } else { Vec::new() };
-        for beliefs in kept {
-            if !is_kept(&self.writing.rules, &beliefs.name) {
-                let revised = self.writing.writer.drop_beliefs(&beliefs.name)?;
-                self.count(revised);
-            }
-        }
-        Ok(())
+        let subject = Subject::Beliefs(component[0].clone());
+        let tracked =
+            self.tracker().track(subject, |state, is_believed| Tracked::of_beliefs(members, state, is_believed));
+        let all = match self.follow(component, &tracked)? {
+            Found::Nothing => return Ok(Some(Vec::new())),
+            Found::Rows(outcome) => Difference::from_labelled(outcome.rows(), &mut self.writing.call.dictionary),
+            Found::Unknown => return Ok(None),
+        };
+        Ok(Some(match members {
+            [_] => vec![all],
+            _ => members.iter().enumerate().map(|(position, &(_, arity))| all.of_member(position, arity)).collect(),
+        }))
     }
 
     fn count(&mut self, revised: Revised) {
-        let BeliefChange { gained, lost } = self.writing.report.beliefs.get_or_insert_default();
-        *gained += revised.gained as u64;
-        *lost += revised.lost as u64;
+        count(&mut self.writing.report, revised);
         self.is_behind = true;
     }
 
@@ -207,8 +284,11 @@ impl<'w, 'a> Upkeep<'w, 'a> {
         let (Constraint { name, rule, .. }, guard) = (constraint, self.writing.call.guard);
         let mut found = Found::Unknown;
         if is_old {
-            found = self
-                .follow(name, &self.track(Subject::Constraint(name.clone()), || rule.clone(), &[], Sought::Gained))?;
+            let tracked = self.tracker().track(Subject::Constraint(name.clone()), |state, is_believed| {
+                let own = state.rules.constraints().find(|own| own.name == *name).map_or(rule, |own| &own.rule);
+                Tracked::new(own.clone(), state, is_believed, Sought::Gained)
+            });
+            found = self.follow(std::slice::from_ref(name), &tracked)?;
         }
         let (outcome, has_old_rows) = match found {
             Found::Nothing => return Ok(Offence::none(constraint)),
@@ -230,4 +310,10 @@ impl<'w, 'a> Upkeep<'w, 'a> {
         }
         Ok(Offence::between(constraint, !is_old, &old, &table))
     }
+}
+
+fn count(report: &mut Report, revised: Revised) {
+    let BeliefChange { gained, lost } = report.beliefs.get_or_insert_default();
+    *gained += revised.gained as u64;
+    *lost += revised.lost as u64;
 }
