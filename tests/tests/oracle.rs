@@ -153,8 +153,10 @@ fn tiny_thresholds_reach_every_structure() {
         verify(seeds(HISTORIES), |seed| (layered_graph(seed).tuned(tiny_tuning(seed)), Place::Run, modes(seed)));
     assert_reached(&tally, HISTORIES, "linear recursion | non-linear recursion");
     if seeds(PROGRAMS).count() as u64 >= PROGRAMS {
-        let (expected, observed) =
+        let (expected, mut observed) =
             (BTreeSet::from_iter(STRUCTURES.split('|').map(str::trim)), OBSERVED.lock().unwrap());
+        // These need programs of their own, and `classes.rs` asserts that each occurs.
+        observed.retain(|event| !generate::CLASS_STRUCTURES.contains(event));
         assert_eq!(Vec::from_iter(expected.symmetric_difference(&observed)), [] as [&&str; 0], "missed, or not listed");
     }
 }

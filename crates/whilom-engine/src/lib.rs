@@ -30,9 +30,10 @@ mod trace;
 mod tuning;
 mod work;
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
-use whilom_core::{Dictionary, Result};
+use whilom_core::{Dictionary, Error, ErrorCode, Result, Value};
 use whilom_plan::{Plan, RelationId};
 
 use context::Context;
@@ -53,10 +54,20 @@ pub fn evaluate(
     dictionary: &mut Dictionary,
     settings: &Settings,
 ) -> Result<Outcome> {
-    evaluate_within(plan, source, dictionary, settings, usize::MAX).map(|outcome| outcome.expect("it has no budget"))
+    answer(plan, source, dictionary, settings, usize::MAX, false).map(|outcome| outcome.expect("it has no budget"))
 }
 
-/// The same, unless more rows than `budget` would have to pass through its steps.
+/// The same where only [`Outcome::count`] is wanted. The outcome may lack the tuples.
+pub fn count(
+    plan: &Plan,
+    source: &mut dyn Source,
+    dictionary: &mut Dictionary,
+    settings: &Settings,
+) -> Result<Outcome> {
+    answer(plan, source, dictionary, settings, usize::MAX, true).map(|outcome| outcome.expect("it has no budget"))
+}
+
+/// As [`evaluate`], unless more rows than `budget` would have to pass through its steps.
 pub fn evaluate_within(
     plan: &Plan,
     source: &mut dyn Source,
@@ -64,18 +75,47 @@ pub fn evaluate_within(
     settings: &Settings,
     budget: usize,
 ) -> Result<Option<Outcome>> {
+    answer(plan, source, dictionary, settings, budget, false)
+}
+
+fn answer(
+    plan: &Plan,
+    source: &mut dyn Source,
+    dictionary: &mut Dictionary,
+    settings: &Settings,
+    mut budget: usize,
+    counts_only: bool,
+) -> Result<Option<Outcome>> {
     settings.guard.check(0)?;
-    let (tuples, profile, failures) = {
-        let context = Context::new(plan, source, dictionary, settings)?;
-        let load = || Loader::new(&context, source).load(plan.goal)?.tuples();
-        let Some(tuples) = context.work.within(budget, load)? else { return Ok(None) };
-        (tuples, context.profile.finish(), context.failures)
+    let (tuples, profile, failures, is_counted) = {
+        // Each costly closure brings one more plan, which must outlive the relations that are handed on.
+        let (plans, mut costly) = (OnceCell::<Vec<OnceCell<Plan>>>::new(), Vec::new());
+        let mut context = Context::new(plan, source, dictionary, settings)?;
+        let tuples = loop {
+            let goal = context.work.within(budget, || Loader::new(&context, source).load(context.plan.goal)?.tuples());
+            let Some(&closure) = context.costly_closure.get().filter(|_| goal.is_err()) else { break goal? };
+            costly.push(closure);
+            budget = budget.saturating_sub(context.work.done());
+            let may_be_counted = counts_only && !context.estimates[plan.goal].timed;
+            let slot = &plans.get_or_init(|| plan.closures.iter().map(|_| OnceCell::new()).collect())[closure];
+            let condensed = slot.get_or_init(|| plan.condensed(&costly, may_be_counted));
+            context = context.switch_to(condensed, plan.relations.len(), source)?;
+        };
+        let Some(tuples) = tuples else { return Ok(None) };
+        (tuples, context.profile.finish(), context.failures, context.plan.goal != plan.goal)
     };
     failures.raise(plan, |question, reach| {
         let settings = Settings { window: reach.around(settings.window), profile: false, ..*settings };
         evaluate(question, source, dictionary, &settings).map(|outcome| outcome.rows())
     })?;
-    Outcome::new(plan.relations[plan.goal].arity, tuples, profile, settings).map(Some)
+    if !is_counted {
+        return Outcome::new(plan.relations[plan.goal].arity, tuples, profile, settings).map(Some);
+    }
+    let outcome = Outcome::new(1, tuples, profile, settings)?;
+    match outcome.rows().columns[0].first().map(|&code| dictionary.value(code)) {
+        Some(Value::Int(count)) if let Ok(count) = usize::try_from(count) => Ok(Some(outcome.counted(count))),
+        _ => Err(Error::new(ErrorCode::Limit, "the goal has too many rows to count")),
+    }
 }
 
 /// Evaluates a plan from [`Plan::traced`], and returns what it derived of each relation that it reports.

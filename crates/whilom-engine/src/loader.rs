@@ -77,6 +77,9 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
             Definition::Aggregate { input, .. } => {
                 Arc::new(self.nested(|loader| loader.aggregate(id, *input, Rows::unit()))?)
             }
+            &Definition::Reduction(kind, input) => {
+                Arc::new(exec::reduction(context, id, kind, &*self.nested(|loader| loader.load(input))?)?)
+            }
             Definition::Rules(_) => return self.derive_stratum(id),
         };
         let loaded = Relation::raw(relation.arity, vec![within(rows, window)], context.env)?;
@@ -218,7 +221,7 @@ impl<'l, 'a> Loader<'l, 'a> {
                 self.aggregate(id, *input, normalize(&[keys], &relation.needs, false, context.env)?)?
             }
             Definition::Rules(_) => return self.derive_for(request),
-            Definition::Facts(_) => return Ok(None),
+            Definition::Facts(_) | Definition::Reduction(..) => return Ok(None),
         };
         Ok(Some(vec![Arc::new(rows)]))
     }

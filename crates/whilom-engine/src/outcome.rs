@@ -50,9 +50,14 @@ impl Outcome {
         Ok(Self { profile, arity, tuples, count, window, tuning })
     }
 
+    /// An answer of which only the number of tuples is known. Each has one interval.
+    pub(crate) fn counted(self, count: usize) -> Self {
+        Self { tuples: Tuples::default(), count, ..self }
+    }
+
     /// How many tuples there are, and how many maximal intervals.
     pub fn count(&self) -> (usize, usize) {
-        (self.count, self.tuples.len())
+        (self.count, self.tuples.len().max(self.count))
     }
 
     /// All the rows, each with the instants asked for at which it holds.

@@ -148,6 +148,22 @@ tuning! {
     /// The most base rows in one partition, so that what it derives tends to stay in cache.
     partition_rows: 512, 1;
 
+    // Classes.
+
+    /// A closure that takes less work than this is never kept as classes.
+    classes_from: 1 << 16, 0;
+    /// It may also take this much for each link. Finding the classes then adds a few percent, if they are no help.
+    work_per_link: 128, 0;
+    /// With time, a walk that is under way may take only this much. Its rows cost more, and it may visit a node once
+    /// for each of many intervals.
+    timed_work_per_link: 16, 0;
+    /// From this many base rows, a sample of them shows ahead of time whether it will take more.
+    sample_from: 64, 1;
+    /// Deriving all the links may take as much work as the closure, and at least this much.
+    links_budget: 1 << 16, 256;
+    /// Classes are used if a node's has this many members on average.
+    class_size: 16, 0;
+
     // Demand.
 
     /// Probing the source for one key costs about as much as scanning and indexing this many rows.

@@ -22,10 +22,10 @@ impl Plan {
     /// variables are its keys. Each failure is a row of those values and then a number, with the instants at which it
     /// occurred. The plan's answer has one column: the numbers of the failures that are errors.
     pub fn for_failures(&self, site: Site, known: &[bool], failures: Vec<(Vec<Value>, Interval)>) -> (Self, Reach) {
-        let original = self.plain.as_ref().unwrap_or(&self.relations);
+        let original = self.plain.as_deref().unwrap_or(self.as_written());
         let mut rewrite = Rewrite {
             original,
-            relations: original.clone(),
+            relations: original.to_vec(),
             errors: Vec::new(),
             reach: Reach::NONE,
             pending: BTreeMap::new(),
@@ -171,7 +171,7 @@ impl Rewrite<'_> {
         match &mut copy.definition {
             Definition::Rules(rules) => rules.iter_mut().for_each(|rule| self.detach(rule)),
             Definition::Aggregate { input, .. } => *input = self.copy_auxiliary(*input),
-            Definition::Stored(_) | Definition::Facts(_) => {}
+            Definition::Stored(_) | Definition::Facts(_) | Definition::Reduction(..) => {}
         }
         let copy = add(&mut self.relations, copy);
         self.copies.insert(id, copy);

@@ -5,9 +5,11 @@
 //! `tests/rewrites.rs` shows what each rewrite makes of a small program.
 
 mod change;
+mod classes;
 mod closure;
 mod demand;
 mod failure;
+mod inline;
 mod lower;
 mod narrow;
 mod plan;
@@ -20,12 +22,13 @@ mod task;
 mod trace;
 
 pub use change::{Change, Lookups, Method, Sought};
-pub use closure::transitive_link;
+pub use classes::Closure;
+pub use closure::{Link, links_of};
 pub use lower::{Rulebook, null_columns};
 pub use narrow::{Limit, Narrowing};
 pub use plan::Plan;
 pub use reach::Reach;
-pub use relation::{Constant, Definition, Relation, Stored, Tag, Trace, Version};
+pub use relation::{Constant, Definition, Reduction, Relation, Stored, Tag, Trace, Version};
 pub use rule::{Atom, Condition, Expr, Literal, RelationId, RelationRef, Role, Rule, Site, Term, Timing, Var};
 pub use task::{Group, Member, Task};
 pub use whilom_lang::checked::Aggregation;

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use whilom_core::Name;
 use whilom_lang::checked;
 
+use crate::classes::Closure;
 use crate::lower::{Rulebook, lower};
 use crate::narrow::narrow;
 use crate::relation::{Constant, Definition, Relation, Stored, mark_sites};
@@ -36,6 +37,8 @@ pub struct Plan {
     pub constants: Vec<Constant>,
     /// For a plan of a change, whether the other [`Method`](crate::Method) gives another plan.
     pub method_matters: bool,
+    /// The recursions that could also be derived by classes. See [`Plan::condensed`].
+    pub closures: Vec<Closure>,
     pub(crate) parameters: Vec<Name>,
     /// For a plan of a change, the relations as they were before that rewrite. Sites refer to these.
     pub(crate) plain: Option<Vec<Relation>>,
@@ -48,7 +51,7 @@ type TasksByColumns = HashMap<Vec<usize>, Arc<[Task]>>;
 impl Plan {
     /// Plans a goal, whose one head gives the columns and may have a time suffix. The head's name is not read.
     pub fn new(goal: &checked::Rule, rulebook: &dyn Rulebook) -> Self {
-        Self::rewritten(goal, rulebook, narrow)
+        Self::rewritten(goal, rulebook, narrow).with_closures()
     }
 
     /// The same with no copies of relations for ranges, as the plans for a change and a trace need.
@@ -80,6 +83,7 @@ impl Plan {
             strata,
             constants,
             method_matters: false,
+            closures: Vec::new(),
             parameters,
             plain: None,
             full_tasks,

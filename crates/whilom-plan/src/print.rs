@@ -10,17 +10,13 @@ use whilom_core::{Function, Interval, Shift};
 use crate::plan::Plan;
 use crate::relation::{Constant, Definition, Stored, Tag, Version};
 use crate::rule::{Atom, Condition, Expr, RelationId, RelationRef, Role, Rule, Term, Timing, first_vars};
+use crate::strata::reached;
 use crate::task::Task;
 
 /// The relations that the goal reaches, each after those that it reads.
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (mut is_reached, mut pending) = (vec![false; self.relations.len()], vec![self.goal]);
-        while let Some(id) = pending.pop() {
-            if !std::mem::replace(&mut is_reached[id], true) {
-                pending.extend(self.relations[id].inputs());
-            }
-        }
+        let is_reached = reached(&self.relations, self.goal);
         let printer = Printer { plan: self, has_keys: false };
         self.strata
             .iter()
@@ -58,6 +54,9 @@ impl Printer<'_> {
                 let when = if *span == Interval::ALWAYS { String::new() } else { format!(" {span:?}") };
                 format!("{}({}){when}.\n", self.name(own), list(values, ToString::to_string))
             })),
+            Definition::Reduction(reduction, input) => {
+                format!("{} = {reduction:?} of {}.\n", self.name(own), self.name(RelationRef::Plan(*input)))
+            }
             Definition::Aggregate { function, input, .. } => {
                 let keys = list(&first_vars(relation.arity - 1), |&key| self.term(key));
                 format!("{} = {function:?} of {} by ({keys}).\n", self.name(own), self.name(RelationRef::Plan(*input)))

@@ -84,6 +84,20 @@ pub enum Definition {
         /// Where to note its failures, if they matter.
         site: Option<Site>,
     },
+    /// Worked out from all of another relation, at each instant.
+    Reduction(Reduction, RelationId),
+}
+
+/// What no rule could derive from a relation without listing pairs of its rows. The leading columns are keys, and rows
+/// with different keys never meet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    /// From links `(From, To)`, a row `(Node, Class)` for each node that is ever in one. Two nodes have the same class
+    /// while each leads to the other. Classes are numbers, and no two keys share one.
+    Classes,
+    /// The rows whose last column is among the three least or the three greatest. That leaves a least and a greatest
+    /// one when `null` and any one other value are ruled out.
+    Extremes,
 }
 
 /// What a traced evaluation does with one relation.
@@ -129,6 +143,9 @@ pub struct Relation {
     pub trace: Trace,
     /// If it is a copy of a stored relation, the rows that it may leave out.
     pub narrowing: Option<Box<Narrowing>>,
+    /// If only a symmetric and transitive relation reads it, the columns of its two nodes. A row between two nodes that
+    /// are connected already then adds nothing.
+    pub connects: Option<[usize; 2]>,
 }
 
 impl Relation {
@@ -147,6 +164,7 @@ impl Relation {
             stratum: 0,
             trace: Trace::Off,
             narrowing: None,
+            connects: None,
         }
     }
 
@@ -165,7 +183,10 @@ impl Relation {
 
     /// The relations that it reads.
     pub fn inputs(&self) -> impl Iterator<Item = RelationId> {
-        let aggregated = if let Definition::Aggregate { input, .. } = self.definition { Some(input) } else { None };
+        let aggregated = match self.definition {
+            Definition::Aggregate { input, .. } | Definition::Reduction(_, input) => Some(input),
+            _ => None,
+        };
         self.rules().iter().flat_map(Rule::atoms).filter_map(|atom| atom.relation.id()).chain(aggregated)
     }
 }
@@ -196,7 +217,7 @@ pub(crate) fn mark_sites(relations: &mut [Relation], first: RelationId) {
                     }
                 }
             }
-            Definition::Stored(_) | Definition::Facts(_) => {}
+            Definition::Stored(_) | Definition::Facts(_) | Definition::Reduction(..) => {}
         }
     }
 }

@@ -36,9 +36,9 @@ impl Term {
         }
     }
 
-    fn rename(&mut self, offset: usize) {
+    fn rename(&mut self, name: &impl Fn(Var) -> Var) {
         if let Self::Var(var) = self {
-            *var += offset;
+            *var = name(*var);
         }
     }
 }
@@ -66,10 +66,10 @@ impl Expr {
         }
     }
 
-    fn rename(&mut self, offset: usize) {
+    fn rename(&mut self, name: &impl Fn(Var) -> Var) {
         match self {
-            Self::Term(term) => term.rename(offset),
-            Self::Apply(_, arguments) => arguments.iter_mut().for_each(|argument| argument.rename(offset)),
+            Self::Term(term) => term.rename(name),
+            Self::Apply(_, arguments) => arguments.iter_mut().for_each(|argument| argument.rename(name)),
         }
     }
 
@@ -204,22 +204,24 @@ impl Condition {
         self.each_var(|var| bound[var] = true);
     }
 
-    fn rename(&mut self, offset: usize) {
+    fn rename(&mut self, name: &impl Fn(Var) -> Var) {
         if let Some(atom) = self.atom_mut() {
-            atom.terms.iter_mut().for_each(|term| term.rename(offset));
-            atom.needs.iter_mut().for_each(|var| *var += offset);
+            atom.terms.iter_mut().for_each(|term| term.rename(name));
+            atom.needs.iter_mut().for_each(|var| *var = name(*var));
         }
         match self {
             Self::Join(_, Timing::Same) | Self::Subtract(_) => {}
-            Self::Join(_, Timing::At(time)) => time.rename(offset),
-            Self::Join(_, Timing::Episode { from, to, .. }) => from.iter_mut().chain(to).for_each(|var| *var += offset),
-            Self::Compare(_, left, right) => [left, right].into_iter().for_each(|side| side.rename(offset)),
-            Self::Test(_, arguments) => arguments.iter_mut().for_each(|argument| argument.rename(offset)),
-            Self::Between(low, high, var) => {
-                [low, high].into_iter().for_each(|end| end.rename(offset));
-                *var += offset;
+            Self::Join(_, Timing::At(time)) => time.rename(name),
+            Self::Join(_, Timing::Episode { from, to, .. }) => {
+                from.iter_mut().chain(to).for_each(|var| *var = name(*var))
             }
-            Self::From(time) | Self::To(time) | Self::At(time) => time.rename(offset),
+            Self::Compare(_, left, right) => [left, right].into_iter().for_each(|side| side.rename(name)),
+            Self::Test(_, arguments) => arguments.iter_mut().for_each(|argument| argument.rename(name)),
+            Self::Between(low, high, var) => {
+                [low, high].into_iter().for_each(|end| end.rename(name));
+                *var = name(*var);
+            }
+            Self::From(time) | Self::To(time) | Self::At(time) => time.rename(name),
         }
     }
 
@@ -326,12 +328,14 @@ pub struct Rule {
     pub role: Role,
     /// The user's rule that it comes from.
     pub place: Place,
+    /// If it helps to derive a closure, that one's position in [`Plan::closures`](crate::Plan::closures).
+    pub closure: Option<usize>,
 }
 
 impl Rule {
     pub(crate) fn empty(variables: usize, place: &Place) -> Self {
         let (head, body, place) = (Vec::new(), Vec::new(), place.clone());
-        Self { head, body, variables, shift: None, reach: Reach::NONE, role: Role::Conclude, place }
+        Self { head, body, variables, shift: None, reach: Reach::NONE, role: Role::Conclude, place, closure: None }
     }
 
     /// The rule that copies a relation.
@@ -404,9 +408,13 @@ impl Rule {
     /// The same rule with `offset` added to each variable.
     pub(crate) fn renamed(&self, offset: usize) -> Self {
         let mut rule = Self { variables: self.variables + offset, ..self.clone() };
-        rule.head.iter_mut().for_each(|term| term.rename(offset));
-        rule.body.iter_mut().for_each(|literal| literal.condition.rename(offset));
+        rule.rename(&|var| var + offset);
         rule
+    }
+
+    pub(crate) fn rename(&mut self, name: &impl Fn(Var) -> Var) {
+        self.head.iter_mut().for_each(|term| term.rename(name));
+        self.body.iter_mut().for_each(|literal| literal.condition.rename(name));
     }
 }
 

@@ -18,6 +18,17 @@ pub(crate) fn stratify(relations: &mut [Relation]) -> Vec<Vec<RelationId>> {
     strata
 }
 
+/// For each relation, whether it is `goal` or `goal` depends on it.
+pub(crate) fn reached(relations: &[Relation], goal: RelationId) -> Vec<bool> {
+    let (mut is_reached, mut pending) = (vec![false; relations.len()], vec![goal]);
+    while let Some(id) = pending.pop() {
+        if !std::mem::replace(&mut is_reached[id], true) {
+            pending.extend(relations[id].inputs());
+        }
+    }
+    is_reached
+}
+
 /// The strongly connected components, each sorted, and each after those that its edges lead to.
 pub(crate) fn components(nodes: usize, edges: impl Iterator<Item = (usize, usize)>) -> Vec<Vec<usize>> {
     if nodes == 1 {
@@ -55,7 +66,7 @@ fn assign_reach(relations: &mut [Relation], strata: &[Vec<RelationId>]) {
                         inputs.extend(reads(rule, reach));
                     }
                 }
-                Definition::Aggregate { input, .. } => inputs.push((*input, reach)),
+                Definition::Aggregate { input, .. } | Definition::Reduction(_, input) => inputs.push((*input, reach)),
                 Definition::Stored(_) | Definition::Facts(_) => {}
             }
         }

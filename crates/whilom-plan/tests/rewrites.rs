@@ -392,3 +392,29 @@ fn only_a_counted_read_of_a_relation_with_copies_numbers_them() {
     assert_eq!(reads("?- sale(K, _), T = max X : { sale(K, X) }."), []);
     assert_eq!(reads("?- N = count : { m(K), not sale(K, _), (sale(_, K) ; m(K)), sale(K, _) as _ }."), []);
 }
+
+#[test]
+fn a_symmetric_rule_turns_only_the_links() {
+    prints(
+        plan("p(X, Y) :- e(X, Y) ; p(Y, X). p(X, Z) :- p(X, Y), p(Y, Z). ?- p(X, Y)."),
+        "r4(A, B) :- e(A, B).
+         r5(A, B) :- r4(A, B).
+         r5(A, B) :- r4(B, A).
+         p(A, B) :- r5(A, B).
+         p(A, B) :- p(A, C), r5(C, B).
+         goal(A, B) :- p(A, B).",
+    );
+}
+
+#[test]
+fn a_condensed_plan_reads_classes_and_their_sides() {
+    prints(
+        plan(&format!("{LEFT} ?- f(X, _), p(X, Y), p(Y, X), m(Y).")).condensed(&[0], false),
+        "r5(A, B) :- e(A, B).
+         r6 = Classes of r5.
+         r8(C, D) :- r5(E, F), r6(E, C), r6(F, D).
+         r11(C, B) :- r6(B, C), m(B).
+         r10(C, A) :- f(A, _), r6(A, C).
+         goal(A, B) :- D = C, r8(C, D), r10(C, A), r11(C, B).",
+    );
+}

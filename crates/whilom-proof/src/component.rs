@@ -2,7 +2,7 @@
 
 use whilom_core::Name;
 use whilom_lang::checked::{Atom, Direction, Formula, Head, HeadTime, Literal, Rule, Var};
-use whilom_plan::transitive_link;
+use whilom_plan::{Link, links_of};
 
 use crate::build;
 use crate::evaluator::Evaluator;
@@ -98,19 +98,31 @@ impl Component {
     }
 
     /// A transitive rule has an instance for every three nodes of a chain. So its second link is made to read a new
-    /// relation, the base, which has only the other rules.
+    /// relation, the base, which has only the other rules. A rule that turns a pair round, or makes a loop of one of
+    /// its ends, reads the base too.
     fn take_base(&mut self) -> Option<Derived> {
         let [only] = &self.relations[..] else { return None };
-        let mut recursive = (0..only.clauses.len()).filter(|&at| self.recurses(&only.clauses[at].rule.body));
-        let (Some(at), None) = (recursive.next(), recursive.next()) else { return None };
-        let second = transitive_link(&only.clauses[at].rule)?;
-        let name = Name::from(format!("{}{BASE}", only.name));
-        let mut base = Derived { name, arity: only.arity, clauses: only.clauses.clone() };
-        base.clauses.remove(at);
-        base.clauses.iter_mut().for_each(|clause| clause.rule.heads[0].relation = base.name.clone());
-        if let Formula::Atom(atom) = &mut self.relations[0].clauses[at].rule.body[second].formula {
-            atom.relation = base.name.clone();
+        let recursive =
+            Vec::from_iter((0..only.clauses.len()).filter(|&at| self.recurses(&only.clauses[at].rule.body)));
+        let links = links_of(&Vec::from_iter(recursive.iter().map(|&at| &only.clauses[at].rule)))?;
+        let mut transitive = recursive.iter().zip(&links).filter(|(_, link)| matches!(link, Link::Transitive(_)));
+        let (Some((&step, _)), None, false) = (transitive.next(), transitive.next(), links.contains(&Link::Other))
+        else {
+            return None;
+        };
+        let (name, only) = (Name::from(format!("{}{BASE}", only.name)), &mut self.relations[0]);
+        for (&at, link) in recursive.iter().zip(links) {
+            for (position, literal) in only.clauses[at].rule.body.iter_mut().enumerate() {
+                if let Formula::Atom(atom) = &mut literal.formula
+                    && (at != step || link == Link::Transitive(position))
+                {
+                    atom.relation = name.clone();
+                }
+            }
         }
+        let mut base = Derived { name, arity: only.arity, clauses: only.clauses.clone() };
+        base.clauses.remove(step);
+        base.clauses.iter_mut().for_each(|clause| clause.rule.heads[0].relation = base.name.clone());
         Some(base)
     }
 

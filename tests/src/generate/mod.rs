@@ -3,6 +3,7 @@
 //! They write text, and ask the oracle about it, so as to try again when a rule or a goal would give no rows.
 
 mod body;
+mod closures;
 mod expression;
 mod history;
 mod lists;
@@ -11,6 +12,7 @@ mod program;
 pub(crate) mod rewrites;
 mod schema;
 
+pub use closures::{CLASS_STRUCTURES, CLOSURES, closure};
 pub use history::{history, history_of_news, history_with_gaps};
 pub use program::{program, program_with_gaps};
 

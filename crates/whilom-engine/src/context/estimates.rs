@@ -46,6 +46,7 @@ impl Context<'_> {
                     indexed: false,
                 },
                 Definition::Aggregate { input, .. } => Description { indexed: true, ..self.estimates[*input] },
+                Definition::Reduction(_, input) => Description { indexed: false, ..self.estimates[*input] },
                 Definition::Rules(rules) => Description {
                     // A sum would grow along a chain of rules until no number of keys seemed many.
                     rows: rules.iter().map(|rule| self.rows_of(rule)).max().unwrap_or(0),

@@ -56,6 +56,8 @@ pub(crate) struct Context<'a> {
     pub ranges: BTreeMap<RelationId, Range>,
     /// Each relation that has been read or derived in full.
     pub loaded: Vec<OnceLock<Arc<Relation<'a>>>>,
+    /// The closure for whose sake the evaluation must go on with a condensed plan, once there is one.
+    pub costly_closure: OnceLock<usize>,
     pub failures: Failures,
     pub profile: Profile,
     pub tracer: Tracer<'a>,
@@ -104,6 +106,7 @@ impl<'a> Context<'a> {
             estimates: vec![Description::default(); plan.relations.len()],
             ranges: BTreeMap::new(),
             loaded: plan.relations.iter().map(|_| OnceLock::new()).collect(),
+            costly_closure: OnceLock::new(),
             failures: Failures::default(),
             profile: Profile::default(),
             tracer: Tracer::new(plan, settings.guard),
@@ -113,6 +116,20 @@ impl<'a> Context<'a> {
         };
         plan.strata.iter().try_for_each(|stratum| context.estimate(stratum, source))?;
         Ok(context)
+    }
+
+    /// Goes on with a plan from [`Plan::condensed`], and keeps what is loaded of the first `shared` relations.
+    pub fn switch_to(self, plan: &'a Plan, shared: usize, source: &mut dyn Source) -> Result<Self> {
+        let (dictionary, _) = self.dictionary.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut next = Self::new(plan, source, dictionary, self.settings)?;
+        next.failures = self.failures;
+        for (id, loaded) in self.loaded.into_iter().enumerate().take(shared) {
+            if plan.relations[id].reach == self.plan.relations[id].reach {
+                next.loaded[id] = loaded;
+            }
+        }
+        next.env.tuning.note("plan condensed");
+        Ok(next)
     }
 
     /// The instants at which something with this reach must be right. It may be wrong at any other.

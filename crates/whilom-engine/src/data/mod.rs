@@ -6,9 +6,10 @@
 
 mod by_key;
 pub(crate) mod code_set;
+pub(crate) mod forest;
 pub(crate) mod growing;
 pub(crate) mod index;
-mod key_table;
+pub(crate) mod key_table;
 pub(crate) mod lookup;
 mod packed;
 pub(crate) mod relation;

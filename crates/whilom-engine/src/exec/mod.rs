@@ -6,6 +6,7 @@ mod conclude;
 mod intersect;
 mod output;
 mod probe;
+mod reduction;
 mod threads;
 
 use std::borrow::Cow;
@@ -23,6 +24,7 @@ use crate::data::{Env, batches, borrowed, gather, map_spans, positions};
 use crate::stage::{Action, Operand, Stage};
 pub(crate) use aggregate::aggregate;
 use output::{Output, Storage};
+pub(crate) use reduction::reduction;
 pub(crate) use threads::run_stage;
 
 /// One run of a stage: the stage, the indexes that it reads, and how to treat its input and output.

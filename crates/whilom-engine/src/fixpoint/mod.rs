@@ -2,7 +2,9 @@
 
 mod recursion;
 mod scope;
+mod spanning;
 mod variant;
+mod watch;
 
 use std::sync::Arc;
 

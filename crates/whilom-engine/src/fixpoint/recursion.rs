@@ -7,7 +7,9 @@ use whilom_core::{Code, Error, ErrorCode, Result, Rows, parallel};
 use whilom_plan::{Condition, Group, Member, RelationRef, Role, Rule, Task, Timing};
 
 use super::scope::{MemberState, Scope};
+use super::spanning::Spanning;
 use super::variant::Variant;
+use super::watch::Watch;
 use crate::data::growing::GrowingRelation;
 use crate::data::relation::Relation;
 use crate::data::sort::normalize;
@@ -65,6 +67,9 @@ impl<'t> Recursion<'t> {
     /// The tuples of each member. It is kept out of line, so that a long chain of plain rules takes little stack.
     #[inline(never)]
     pub fn solve(&self, scope: &mut Scope, base: Chunks) -> Result<Vec<Tuples>> {
+        if let Some(watch) = Watch::new(&self.rules, scope) {
+            watch.sample(scope, &base, |scope, sample| self.iterate(scope, sample).map(drop))?;
+        }
         let base_rows: usize = base.iter().flatten().map(|rows| rows.len).sum();
         if base_rows >= scope.tuning().partition_from
             && let Some(columns) = self.widest_partition(scope, &base)?
@@ -150,13 +155,16 @@ impl<'t> Recursion<'t> {
         }
         let (tuning, mut round) = (scope.tuning(), 0);
         let mut ranks = scope.context.tracer.follow(&self.members);
+        let (mut watch, mut forests) = (Watch::new(&self.rules, scope), Spanning::all(&self.members, scope));
         loop {
+            forests.iter_mut().try_for_each(|forest| forest.thin(&mut deltas))?;
             ranks.iter_mut().try_for_each(|ranks| ranks.round(&mut deltas))?;
             if !self.record(scope, &mut deltas)? {
                 break;
             }
             round += 1;
             self.check_invention(scope, round)?;
+            watch.iter_mut().try_for_each(|watch| watch.round(scope))?;
             let delta = std::mem::take(&mut deltas);
             let mut bytes: usize = delta.iter().map(|(_, chunk)| chunk.bytes()).sum();
             let mut held = scope.context.env.guard.charge(bytes)?;

@@ -107,7 +107,7 @@ pub(crate) fn is_finite_and_safe(rule: &Rule) -> bool {
 }
 
 /// The variables that the `usable` literals bind, and how many of those can run.
-fn bound_by(rule: &Rule, usable: impl Fn(&Condition) -> bool) -> (Vec<bool>, usize) {
+pub(crate) fn bound_by(rule: &Rule, usable: impl Fn(&Condition) -> bool) -> (Vec<bool>, usize) {
     let mut bound = vec![false; rule.variables];
     let mut pending: Vec<&Condition> = rule.body.iter().map(|l| &l.condition).filter(|c| usable(c)).collect();
     let mut ran = 0;

@@ -76,10 +76,10 @@ impl<'a> Call<'a> {
         plan: &Plan,
         arguments: &[Expr],
         window: Interval,
+        counts_only: bool,
     ) -> Result<Outcome> {
-        self.with_settings(arguments, window, |dictionary, settings| {
-            whilom_engine::evaluate(plan, source, dictionary, settings)
-        })
+        let engine = if counts_only { whilom_engine::count } else { whilom_engine::evaluate };
+        self.with_settings(arguments, window, |dictionary, settings| engine(plan, source, dictionary, settings))
     }
 
     fn with_settings<T>(
@@ -114,7 +114,7 @@ impl<'a> Call<'a> {
 
     /// The same as codes, in no order.
     pub fn outcome(&mut self, source: &mut dyn Source, plan: &Plan, window: Interval) -> Result<Outcome> {
-        self.evaluate(source, plan, &own_arguments(plan), window)
+        self.evaluate(source, plan, &own_arguments(plan), window, false)
     }
 
     /// The same, unless it takes more rows of work than `budget`.
@@ -151,7 +151,7 @@ impl<'a> Call<'a> {
     pub fn answer(&mut self, mut state: State, question: Question, tx: u64, default: When) -> Result<Answer> {
         let (window, at) = self.window(default)?;
         let stopwatch = self.options.explain.then(host::stopwatch);
-        let mut outcome = self.evaluate(&mut state, question.plan, question.arguments, window)?;
+        let mut outcome = self.evaluate(&mut state, question.plan, question.arguments, window, self.options.count)?;
         let goal = question.goal.rule.place.text().to_owned();
         let explanation = stopwatch.map(|elapsed| Explanation {
             goal: goal.clone(),
@@ -200,7 +200,7 @@ impl<'a> Call<'a> {
                 stop.cancel();
             }
         };
-        let evaluate = || aside.evaluate(&mut state, question.plan, question.arguments, Interval::ALWAYS);
+        let evaluate = || aside.evaluate(&mut state, question.plan, question.arguments, Interval::ALWAYS, true);
         let outcome = whilom_core::with_heartbeat(stop_if_costly, evaluate);
         Some(outcome.ok()?.count().0).filter(|&tuples| tuples > 0)
     }
