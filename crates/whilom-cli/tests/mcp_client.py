@@ -165,6 +165,20 @@ class Server(unittest.IsolatedAsyncioTestCase):
             stored = await tools.ok("execute", text="program p { " + " ".join(f"f({n})." for n in range(300)) + " }")
             self.assertEqual(stored["programs"][0]["rules_added"][100:], ["… and 200 more"])
 
+    async def test_a_limit_changes_no_row(self):
+        values = ['a "b" \\', '\\" ', ' "rows": [] ', '"structuredContent":{}', "é\n ", 10**30 + 1, [1, [" "]]]
+        async with self.serve() as tools:
+            await tools.ok("execute", text="assert v(I, string(I)) :- between(1, 3, I).")
+            call = {"text": "v(1, _), member(X, $all, I)", "params": {"all": values}, "ever": True}
+            for tool in ["query", "history"]:
+                whole = await tools.ok(tool, **call)
+                self.assertCountEqual([row["values"][0] for row in whole["rows"]], values)
+                self.assertEqual(await tools.ok(tool, **call, limit=len(values)), whole)
+                page = await tools.ok(tool, **call, limit=2, offset=1)
+                self.assertEqual((page["rows"], pinned(page)["offset"]), (whole["rows"][1:3], 3))
+            result = await tools.client.call_tool("query", {"text": "v(I, S)", "limit": 2})
+            self.assertIn('"rows":[{"values":[1,"1"]},{"values":[2,"2"]}]', result.content[0].text)
+
     async def test_pages_of_a_goal_with_now_are_of_one_instant(self):
         async with self.serve() as tools:
             for name, tool, key, more in [

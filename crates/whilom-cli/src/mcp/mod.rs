@@ -2,6 +2,7 @@
 
 mod numbers;
 mod paging;
+mod rows;
 mod tools;
 mod transport;
 

@@ -1,4 +1,4 @@
-//! Long numbers on their way out through rmcp, which takes a reply as a tree and would round them.
+//! Long numbers on their way through the tree of a reply, which would round them.
 
 use std::borrow::Cow;
 

@@ -15,7 +15,7 @@ const LISTS: [&str; 5] = ["rows", "added", "removed", "violations", "steps"];
 pub struct Page {
     offset: usize,
     /// What the call asked for.
-    limit: Option<usize>,
+    pub limit: Option<usize>,
     rules_as_of: Option<AsOf>,
     /// No `as_of` shows the rows of a dry run again.
     pub is_dry_run: bool,

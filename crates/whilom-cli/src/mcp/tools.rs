@@ -1,21 +1,19 @@
 //! The tools: some of the request layer's verbs, described and cut to size for a model.
 
-use std::borrow::Cow;
-
 use rmcp::model::{CallToolResult, ContentBlock, ToolAnnotations};
 use whilom::output::{Json, to_line};
 use whilom::{AsOf, Cancel, Error, ErrorCode, Options, Result};
 use whilom_core::Term;
 use whilom_protocol::{Access, Service, Verb};
 
-use super::numbers;
 use super::paging::{Page, shorten_programs};
+use super::{numbers, rows};
 use crate::server::DEADLINE;
 
 /// Only an administrator is told of these. Anyone else who passes them learns from the store why they do not help.
 const WAIVERS: &[&str] = &["allow_existing", "allow_drop", "tx_time"];
 
-/// About what a byte of a reply takes once it is parsed into a tree, which is the form that rmcp wants.
+/// About what a byte of a reply takes once it is parsed into a tree, which is the form in which it is cut.
 const TREE_BYTES: usize = 30;
 
 pub struct Tool {
@@ -87,23 +85,22 @@ impl Tool {
 
 /// Runs a tool to its end. Every failure is a tool error, which a model gets to read.
 pub fn call(service: &Service, name: &str, arguments: &str, cancel: Cancel) -> CallToolResult {
-    try_call(service, name, arguments, cancel)
-        .map_or_else(failure, |document| with_exact_text(CallToolResult::structured(document)))
+    try_call(service, name, arguments, cancel).map_or_else(failure, |document| result(document, false))
 }
 
 pub fn failure(error: Error) -> CallToolResult {
-    with_exact_text(CallToolResult::structured_error(numbers::tree(to_line(&error).as_bytes()).unwrap_or_default()))
+    result(text_of(&numbers::tree(to_line(&error).as_bytes()).unwrap_or_default()), true)
 }
 
-fn with_exact_text(mut result: CallToolResult) -> CallToolResult {
-    for block in &mut result.content {
-        if let ContentBlock::Text(block) = block
-            && let Cow::Owned(text) = numbers::restored(&block.text)
-        {
-            block.text = text;
-        }
-    }
+/// The transport writes the text again in place of the empty structured content.
+fn result(document: String, is_error: bool) -> CallToolResult {
+    let mut result = CallToolResult::structured(Json::Object(Default::default()));
+    (result.content, result.is_error) = (vec![ContentBlock::text(document)], Some(is_error));
     result
+}
+
+fn text_of(tree: &Json) -> String {
+    numbers::restored(&tree.to_string()).into_owned()
 }
 
 /// Makes a service speak to a model, which has no tool for some of the verbs.
@@ -115,7 +112,7 @@ pub fn for_models(service: Service) -> Service {
     Service { reply_weight: TREE_BYTES, spelling, ..service }
 }
 
-fn try_call(service: &Service, name: &str, arguments: &str, cancel: Cancel) -> Result<Json> {
+fn try_call(service: &Service, name: &str, arguments: &str, cancel: Cancel) -> Result<String> {
     if !Tool::offered(service.access).any(|(tool, _)| tool.name == name) {
         return Err(no_such_tool(service.access, name));
     }
@@ -132,12 +129,19 @@ fn try_call(service: &Service, name: &str, arguments: &str, cancel: Cancel) -> R
         options.cancel = Some(cancel.clone());
         Ok(())
     };
-    let document = numbers::tree(&service.call_with(name, arguments.as_bytes(), None, &mut adjust)?)?;
-    Ok(match name {
+    let mut reply = service.call_with(name, arguments.as_bytes(), None, &mut adjust)?;
+    // The verb has kept to a limit of the call's own, so none of its rows is left to cut.
+    let rows = if page.limit.is_some() { rows::take(&mut reply) } else { None };
+    let document = numbers::tree(&reply)?;
+    let mut text = text_of(&match name {
         "execute" => annotate_report(document, page),
         "erase" => document,
         _ => page.cut(document, "call again"),
-    })
+    });
+    if let Some(rows) = rows {
+        rows::put_back(&mut text, &rows);
+    }
+    Ok(text)
 }
 
 fn no_such_tool(access: Access, name: &str) -> Error {

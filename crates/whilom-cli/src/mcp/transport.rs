@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, ready};
 
 use rmcp::RoleServer;
+use rmcp::model::{JsonRpcMessage, ServerResult};
 use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
 use rmcp::transport::Transport;
 use rmcp::transport::async_rw::{AsyncRwTransport, DEFAULT_MAX_LINE_LENGTH};
@@ -43,11 +44,7 @@ impl Transport<RoleServer> for Stdio {
     type Error = io::Error;
 
     fn send(&mut self, item: TxJsonRpcMessage<RoleServer>) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let write = move || {
-            let line = serde_json::to_string(&item)? + "\n";
-            io::stdout().lock().write_all(super::numbers::restored(&line).as_bytes())
-        };
-        async { tokio::task::spawn_blocking(write).await? }
+        async { tokio::task::spawn_blocking(move || write(&item)).await? }
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
@@ -62,6 +59,24 @@ impl Transport<RoleServer> for Stdio {
     async fn close(&mut self) -> io::Result<()> {
         self.inner.close().await
     }
+}
+
+/// Writes a message as one line. A tool's text is JSON, and goes in the place of its empty structured content too.
+fn write(message: &TxJsonRpcMessage<RoleServer>) -> io::Result<()> {
+    // No string in the line can have this, since the quotes in a string are escaped.
+    const KEY: &str = r#""structuredContent":"#;
+    let line = serde_json::to_string(message)? + "\n";
+    let pieces = if let JsonRpcMessage::Response(response) = message
+        && let ServerResult::CallToolResult(result) = &response.result
+        && let Some(block) = result.content.first().and_then(|block| block.as_text())
+        && let Some((before, after)) = line.split_once(&format!("{KEY}{{}}"))
+    {
+        vec![before, KEY, &block.text, after]
+    } else {
+        vec![line.as_str()]
+    };
+    let mut out = io::stdout().lock();
+    pieces.into_iter().try_for_each(|piece| out.write_all(piece.as_bytes()))
 }
 
 /// The line that was read last, or as much of it as has been read.
