@@ -26,7 +26,7 @@ pub mod wording;
 pub use bound::Bound;
 pub use checked::{checked_time, checked_value};
 pub use decimal::{Decimal, ExactSum, ParseDecimalError};
-pub use dictionary::{Code, Dictionary};
+pub use dictionary::{Code, Dictionary, Incoming};
 pub use error::{Error, ErrorCode, ErrorDetails, Place, Result, Severity, SourceText, Violation, Warning};
 pub use function::{Allen, Comparison, Function, Predicate};
 pub use guard::{Cancel, Charge, Guard, Quota};

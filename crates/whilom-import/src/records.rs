@@ -167,7 +167,7 @@ impl Records {
 
     /// The type of each cell, unless it has no value.
     fn kinds(&self, codes: &[Code]) -> impl Iterator<Item = Option<Type>> {
-        let kind = |code| self.dictionary.entry(code).map_or(Type::Number, Value::kind);
+        let kind = |code| self.dictionary.kind(code);
         codes.iter().map(move |&code| (code != MISSING && code != Dictionary::NULL).then(|| kind(code)))
     }
 

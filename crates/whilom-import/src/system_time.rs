@@ -76,7 +76,7 @@ impl ImportedTable {
         let (names, columns) =
             (Vec::from_iter(self.names.drain(..count)), Vec::from_iter(self.rows.columns.drain(..count)));
         self.types.drain(..count);
-        let time = |code: Code| if let Some(Value::Time(time)) = dictionary.entry(code) { Some(*time) } else { None };
+        let time = |code: Code| if let Value::Time(time) = dictionary.value(code) { Some(time) } else { None };
         for (row, &start) in columns.first().into_iter().flatten().enumerate() {
             let refuse = |message: String| Err(locate(self.lines.of(row), input_error(message)));
             let Some(from) = time(start).filter(|from| from.is_finite()) else {

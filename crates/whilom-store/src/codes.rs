@@ -24,18 +24,18 @@ pub fn check_guard(guard: &Guard, count: usize) -> Result<()> {
 }
 
 /// Rows as runs of cells.
-pub struct Tuples<'a> {
+pub struct Tuples {
     /// One key for each row, in the rows' order.
     pub cells: Entries,
     /// The cell and value of each spilled string or list, by code, so that each is hashed once.
-    pub long_texts: HashMap<Code, (Bytes, &'a Value)>,
+    pub long_texts: HashMap<Code, (Bytes, Value)>,
     /// The types that occur in each column, each once, and the first row's first.
     pub kinds: SmallVec<[(usize, Type); 4]>,
 }
 
-impl<'a> Tuples<'a> {
+impl Tuples {
     /// The rows of each of `parts`, one after another.
-    pub fn new(parts: &[&Rows], dictionary: &'a Dictionary, guard: &Guard) -> Result<Self> {
+    pub fn new(parts: &[&Rows], dictionary: &Dictionary, guard: &Guard) -> Result<Self> {
         let (count, arity) =
             (parts.iter().map(|rows| rows.len).sum(), parts.iter().map(|rows| rows.columns.len()).max().unwrap_or(0));
         let mut charge = guard.charge(count * arity * 8)?;
@@ -44,15 +44,10 @@ impl<'a> Tuples<'a> {
         for (rows, row) in parts.iter().flat_map(|rows| (0..rows.len).map(move |row| (rows, row))) {
             let tuple = |out: &mut Vec<u8>| {
                 for ((column, code), seen) in rows.tuple(row).enumerate().zip(&mut seen) {
-                    let entry = dictionary.entry(code);
-                    let kind = entry.map_or(Type::Number, Value::kind);
+                    let kind = put_code(out, code, dictionary, &mut long_texts);
                     if *seen & 1 << kind as u8 == 0 {
                         *seen |= 1 << kind as u8;
                         kinds.push((column, kind));
-                    }
-                    match entry {
-                        Some(value) => put_entry(out, code, value, &mut long_texts),
-                        None => cell::put(out, &Value::Int(code.into())),
                     }
                 }
             };
@@ -66,17 +61,29 @@ impl<'a> Tuples<'a> {
     }
 }
 
-/// Appends the cell of a dictionary's entry, and notes it if it is spilled.
+/// Appends the cell of a code, notes it if it is spilled, and returns its type.
 #[inline]
-fn put_entry<'a>(out: &mut Vec<u8>, code: Code, value: &'a Value, spilled: &mut HashMap<Code, (Bytes, &'a Value)>) {
-    if value.heap_bytes() > cell::MAX_INLINE
-        && let Some((cell, _)) = spilled.get(&code)
-    {
-        return out.bytes(cell);
+fn put_code(
+    out: &mut Vec<u8>,
+    code: Code,
+    dictionary: &Dictionary,
+    spilled: &mut HashMap<Code, (Bytes, Value)>,
+) -> Type {
+    if code < Dictionary::FIRST_ENTRY {
+        cell::put(out, &Value::Int(code.into()));
+        return Type::Number;
     }
     let start = out.len();
-    cell::put(out, value);
-    if cell::digest_in(&out[start..]).is_some() {
-        spilled.insert(code, (out[start..].into(), value));
+    match dictionary.text(code) {
+        Some(text) if text.len() <= cell::MAX_INLINE => cell::put_text(out, text),
+        _ if let Some((cell, value)) = spilled.get(&code) => {
+            out.bytes(cell);
+            return value.kind();
+        }
+        _ => cell::put(out, &dictionary.value(code)),
     }
+    if cell::digest_in(&out[start..]).is_some() {
+        spilled.insert(code, (out[start..].into(), dictionary.value(code)));
+    }
+    cell::kind(&out[start..])
 }

@@ -137,7 +137,7 @@ pub(crate) fn decimal_point(file: &Scanned, column: usize, disputed: &str) -> Op
 
 /// A decoder puts U+FFFD for bytes that are not in its encoding.
 pub(crate) fn lost_character(file: &Scanned, column: usize) -> Option<Message> {
-    file.texts.iter().find(|texts| texts[column].any_contains("\u{fffd}"))?;
+    file.has_character(column, "\u{fffd}").then_some(())?;
     let row = file.cells_of(column).position(|text| text.is_some_and(|text| text.contains('\u{fffd}')))?;
     let (line, name) = (file.batch.lines.of(row), &file.columns.all[column].name);
     Some(hinted(
@@ -188,7 +188,7 @@ pub(crate) fn totals_row(file: &Scanned) -> Option<Message> {
     let first = file.columns.all[..file.columns.arity()].iter().position(|column| column.position == 1)?;
     let number = file.batch.columns[first].last()?.checked_sub(Dictionary::FIRST_ENTRY)?;
     let &(_, thread) = file.runs.iter().rfind(|(rows, _)| *rows > 0)?;
-    let text = file.texts[thread][first].get(number);
+    let text = file.texts[thread][first].spelled(number);
     let is_total =
         ["total", "totals", "grand total"].iter().any(|w| text.trim_end_matches(':').eq_ignore_ascii_case(w));
     let line = file.batch.lines.of(file.batch.len - 1);
@@ -212,7 +212,7 @@ pub(crate) fn footnote(file: &Scanned) -> Option<Message> {
 
 /// Tab-separated files often quote nothing, and then two stray quotes make one cell of all the rows between them.
 pub(crate) fn swallowed_rows(file: &Scanned, column: usize) -> Option<Message> {
-    file.texts.iter().find(|texts| file.dialect == Dialect::Delimited(b'\t') && texts[column].any_contains("\t"))?;
+    (file.dialect == Dialect::Delimited(b'\t') && file.has_character(column, "\t")).then_some(())?;
     let tabs_a_row = file.columns.roles.len().saturating_sub(1).max(1);
     let holds_rows = |text: &str| text.contains(['\n', '\r']) && text.matches('\t').count() >= tabs_a_row;
     let line =

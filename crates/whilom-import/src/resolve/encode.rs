@@ -1,9 +1,13 @@
 //! The code of each cell of a column whose reading is chosen, or why it has none.
 
-use whilom_core::{Code, Dictionary, Error, ErrorCode, Type, Value};
+use std::borrow::Cow;
+use std::ops::Range;
+
+use whilom_core::{Code, Error, ErrorCode, Incoming, Type, Value};
 
 use crate::finish::MISSING;
 use crate::scan::Scanned;
+use crate::scan::texts::Texts;
 use crate::spelling::zone::Zone;
 use crate::spelling::{Cell, Dialect, Reading};
 use crate::{input_error, quoted};
@@ -20,21 +24,50 @@ pub(super) struct Encoder<'a> {
     pub skips_incomplete: bool,
 }
 
+/// What some of one thread's texts give the dictionary.
+pub(super) struct Encoded<'a> {
+    pub encoder: &'a Encoder<'a>,
+    pub texts: &'a Texts,
+    pub numbers: Range<usize>,
+}
+
+impl<'a> Iterator for Encoded<'a> {
+    type Item = Incoming<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Incoming<'a>> {
+        let number = self.numbers.next()?;
+        Some(match self.texts.integers().get(number) {
+            Some(&integer) => Incoming::integer(integer),
+            None => self.encoder.encode(self.texts.get(number as u32)),
+        })
+    }
+}
+
 impl Encoder<'_> {
-    /// Appends the code of each cell.
-    pub fn encode(&self, cells: &[Cell], dictionary: &mut Dictionary, codes: &mut Vec<Code>) {
-        let is_plain = |cell: &Cell| self.reading == Reading::STRING && cell.text().is_some() && !self.is_null(cell);
-        let value = |cell| if is_plain(cell) { None } else { self.value(cell).ok().flatten() };
-        let (values, needs_value) = (Vec::from_iter(cells.iter().map(value)), self.needs_value());
-        dictionary.prefetch(cells.iter().filter(|cell| is_plain(cell)).filter_map(Cell::text));
-        dictionary.prefetch(values.iter().flatten());
-        codes.extend(cells.iter().zip(values).map(|(cell, value)| match (cell.text(), value) {
-            (Some(text), _) if text.len() > Value::MAX_BYTES => UNREADABLE,
-            (Some(text), _) if is_plain(cell) => dictionary.intern_str(text),
-            (_, Some(Value::Null)) if needs_value => MISSING,
-            (_, Some(value)) => dictionary.intern(&value),
-            _ => UNREADABLE,
-        }));
+    /// What a cell's text gives the dictionary.
+    #[inline(always)]
+    pub fn encode<'t>(&self, raw: &'t str) -> Incoming<'t> {
+        match Cell::new(raw, self.file.dialect) {
+            Cell::Open(text) | Cell::Quoted(Cow::Borrowed(text))
+                if matches!(self.reading, Reading::Plain(Type::String))
+                    && (1..=Value::MAX_BYTES).contains(&text.len()) =>
+            {
+                Incoming::text(text)
+            }
+            cell => self.encode_any(&cell),
+        }
+    }
+
+    fn encode_any(&self, cell: &Cell) -> Incoming<'static> {
+        if cell.text().is_some_and(|text| text.len() > Value::MAX_BYTES) {
+            return Incoming::mark(UNREADABLE);
+        }
+        match self.value(cell) {
+            Ok(Some(Value::Null)) if self.needs_value() => Incoming::mark(MISSING),
+            Ok(Some(value)) => Incoming::value(value),
+            _ => Incoming::mark(UNREADABLE),
+        }
     }
 
     /// The cell's value if the reading fits it. The error says why a local time is no one instant.

@@ -56,7 +56,7 @@ pub(crate) fn readings<'a>(
         match settled[..] {
             [&COMMA] if !disputed.contains(',') => Err(error(COMMA)),
             [&reading] => Ok(reading),
-            _ if evidence.readings[0] == POINT && !file.texts_of(column).any(|text| text.contains(',')) => {
+            _ if evidence.readings[0] == POINT && !file.has_character(column, ",") => {
                 warnings.extend(doubts::decimal_point(file, column, disputed));
                 Ok(POINT)
             }
@@ -152,7 +152,7 @@ fn candidates<'a>(
     format: Option<TimeFormat<'a>>,
 ) -> Vec<Reading<'a>> {
     let typing = file.columns.all[column].typing;
-    let has_comma = || file.texts_of(column).any(|text| text.contains(','));
+    let has_comma = || file.has_character(column, ",");
     let mut readings = match (options.decimal, file.dialect) {
         (Some(','), Dialect::Delimited(_)) => vec![COMMA],
         (Some(_), _) | (_, Dialect::Json) => vec![POINT],
@@ -161,7 +161,7 @@ fn candidates<'a>(
         }
         _ if typing == Typing::Fixed(Type::Number) => vec![POINT, COMMA],
         // Between commas, "1,5" and "1,234" are as likely lists as numbers.
-        (_, Dialect::Delimited(b',')) if has_comma() && !file.texts_of(column).any(|text| text.contains('.')) => vec![],
+        (_, Dialect::Delimited(b',')) if has_comma() && !file.has_character(column, ".") => vec![],
         (_, Dialect::Delimited(b',')) => vec![POINT],
         _ => vec![POINT, COMMA],
     };
@@ -184,7 +184,7 @@ impl<'a> Evidence<'a> {
         let typing = file.columns.all[column].typing;
         let is_fixed = matches!(typing, Typing::Fixed(_) | Typing::Any);
         let mut evidence = Self { readings, disputed: None, is_telling: false };
-        let mut has_value = !is_fixed && file.has_small_integers(column);
+        let mut has_value = !is_fixed && file.has_integers(column);
         if has_value {
             evidence.readings.retain(|reading| matches!(reading, Reading::Number(_)));
         }
@@ -200,7 +200,7 @@ impl<'a> Evidence<'a> {
                 has_value |= evidence.weigh(raw, &cell, is_fixed);
             }
         }
-        let is_only_dots = evidence.readings == [COMMA] && !file.texts_of(column).any(|text| text.contains(','));
+        let is_only_dots = evidence.readings == [COMMA] && !file.has_character(column, ",");
         if !is_fixed && (!has_value || (is_only_dots && evidence.is_telling)) {
             evidence.readings.clear();
         }

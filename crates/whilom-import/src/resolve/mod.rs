@@ -5,20 +5,19 @@ mod encode;
 mod infer;
 mod misfits;
 
-use std::collections::hash_map::Entry;
-
 use foldhash::HashMap;
-use whilom_core::{Code, Dictionary, Guard, Message, Result, Rows, Time, Value, parallel};
+use whilom_core::{Code, Dictionary, Guard, Message, Result, Rows, Time, Type, Value, parallel};
 
+use crate::columns::Typing;
 use crate::finish::MISSING;
 use crate::scan::Scanned;
 use crate::scan::batch::{Batch, IN_INTERVAL};
 use crate::scan::texts::Texts;
+use crate::spelling::Reading;
 use crate::spelling::dates::TimeFormat;
 use crate::spelling::zone::Zone;
-use crate::spelling::{Cell, Reading};
 use crate::{ImportOptions, ImportedTable, at_cell};
-use encode::{Encoder, UNREADABLE};
+use encode::{Encoded, Encoder, UNREADABLE};
 
 /// The codes that one column's cells will have.
 struct Recoding {
@@ -28,8 +27,8 @@ struct Recoding {
     integers: Option<HashMap<Code, Code>>,
 }
 
-/// How many texts are looked up in the dictionary at once.
-const BLOCK: usize = 512;
+/// How many small integers make one run for the dictionary, where they are read as another type.
+const INTEGERS_A_RUN: usize = 1 << 14;
 
 pub(crate) fn table(
     mut file: Scanned,
@@ -38,6 +37,8 @@ pub(crate) fn table(
     guard: &Guard,
     warnings: &mut Vec<Message>,
 ) -> Result<ImportedTable> {
+    let may_be_numbers = |typing| !matches!(typing, Typing::Fixed(kind) if kind != Type::Number);
+    file.spell_integers(|column| options.time_format.is_none() && may_be_numbers(column.typing));
     let _charge = guard.charge(file.batch.bytes() + file.texts.iter().flatten().map(Texts::bytes).sum::<usize>())?;
     let format = options.time_format.as_deref().map(TimeFormat::named).transpose()?;
     let (zone, arity) = (Zone::of(options)?, file.columns.arity());
@@ -72,7 +73,7 @@ pub(crate) fn table(
     warnings.extend(doubts::wrapped_rows(&file));
     let kind = |column: usize| {
         let has_value = recodings[column].has(|code| code != Dictionary::NULL && code != MISSING);
-        let is_shown = !file.columns.all[column].typing.is_open() || has_value || file.has_small_integers(column);
+        let is_shown = !file.columns.all[column].typing.is_open() || has_value || file.has_integers(column);
         encoders[column].reading.kind().filter(|_| is_shown && file.batch.len > 0)
     };
     let types = (0..arity).map(kind).collect();
@@ -120,29 +121,30 @@ impl Recoding {
         Ok(recoding)
     }
 
+    /// Interns the texts in the file's order, so that codes do not depend on which thread read which rows.
     fn new(encoder: &Encoder, dictionary: &mut Dictionary, guard: &Guard) -> Result<Self> {
-        let (&Encoder { file, column, reading, .. }, mut charge) = (encoder, guard.no_charge());
-        let mut encode = |raws: &mut dyn Iterator<Item = &str>| {
-            let mut codes = Vec::with_capacity(raws.size_hint().0);
-            loop {
-                let cells = Vec::from_iter(raws.take(BLOCK).map(|raw| Cell::new(raw, file.dialect)));
-                encoder.encode(&cells, dictionary, &mut codes);
-                if cells.len() < BLOCK {
-                    return Ok(codes);
-                }
-                charge.set(dictionary.bytes())?;
-                guard.check(0)?;
-            }
-        };
-        let texts = file.texts.iter().map(|texts| encode(&mut texts[column].iter())).collect::<Result<_>>()?;
-        if matches!(reading, Reading::Number(_) | Reading::Any) || !file.has_small_integers(column) {
+        let &Encoder { file, column, reading, .. } = encoder;
+        let mut texts = Vec::from_iter(file.texts.iter().map(|texts| vec![0; texts[column].len()]));
+        let mut threads = Vec::from_iter(file.texts.iter().zip(&mut texts).map(|(texts, codes)| {
+            let (own, mut codes) = (&texts[column], &mut codes[..]);
+            own.runs().map(move |run| {
+                (codes.split_off_mut(..run.len()).unwrap_or_default(), Encoded { encoder, texts: own, numbers: run })
+            })
+        }));
+        let _charge = guard.charge(dictionary.bytes())?;
+        let runs = file.runs.iter().filter_map(|&(_, thread)| threads[thread].next()).collect();
+        dictionary.intern_runs(runs, guard)?;
+        drop(threads);
+        if matches!(reading, Reading::Number(_) | Reading::Any) || !file.has_integers(column) {
             return Ok(Self { texts, integers: None });
         }
         let mut integers = HashMap::default();
-        for &integer in file.batch.columns[column].iter().filter(|&&code| code < Dictionary::FIRST_ENTRY) {
-            if let Entry::Vacant(entry) = integers.entry(integer) {
-                entry.insert(encode(&mut [itoa::Buffer::new().format(integer)].into_iter())?[0]);
-            }
+        let is_new = |&code: &Code| code < Dictionary::FIRST_ENTRY && integers.insert(code, 0).is_none();
+        let distinct = Vec::from_iter(file.batch.columns[column].iter().copied().filter(is_new));
+        for some in distinct.chunks(INTEGERS_A_RUN) {
+            let (spelled, mut codes) = (Vec::from_iter(some.iter().map(Code::to_string)), vec![0; some.len()]);
+            dictionary.intern_runs(vec![(&mut codes[..], spelled.iter().map(|text| encoder.encode(text)))], guard)?;
+            integers.extend(some.iter().copied().zip(codes));
         }
         Ok(Self { texts, integers: Some(integers) })
     }

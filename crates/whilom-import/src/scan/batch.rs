@@ -82,7 +82,7 @@ impl Builder {
 
     /// Gives every cell of the batch its code.
     pub fn flush(&mut self) {
-        self.texts.iter_mut().zip(&mut self.batch.columns).for_each(|(texts, column)| texts.flush(column));
+        self.texts.iter_mut().zip(&mut self.batch.columns).for_each(|(texts, column)| texts.end_run(column));
     }
 
     /// Sets the row's start, or its end if `is_end`.

@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use memchr::memchr;
 
 use crate::lines::{count_line_ends, whole_lines};
+use crate::spelling::numbers::{EACH_BYTE, leading_digits};
 
 /// What stands after a cell.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,8 +26,6 @@ pub(crate) struct Cells<'a> {
     /// How many lines have ended before it.
     pub line: usize,
 }
-
-const EACH_BYTE: u64 = u64::MAX / 255;
 
 impl<'a> Cells<'a> {
     pub fn new(text: &'a str, delimiter: u8) -> Self {
@@ -142,18 +141,6 @@ impl<'a> Cells<'a> {
         self.line += lines;
         Some(after)
     }
-}
-
-/// How many of eight bytes are leading digits, and their value, found without a branch for each.
-#[inline(always)]
-fn leading_digits(word: u64) -> Option<(usize, u64)> {
-    let values = word ^ (EACH_BYTE * u64::from(b'0'));
-    let others = (values.wrapping_add(EACH_BYTE * 0x76) | values) & (EACH_BYTE * 0x80);
-    let count = others.trailing_zeros() / 8;
-    let values = values.checked_shl(64 - 8 * count)?;
-    let pairs = (values.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-    Some((count as usize, fours.wrapping_mul(10_000 << 32 | 1) >> 32))
 }
 
 fn ends_cell(byte: u8, delimiter: u8) -> bool {

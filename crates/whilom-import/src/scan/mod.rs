@@ -17,7 +17,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use whilom_core::{Charge, Code, Dictionary, Error, ErrorCode, Guard, Message, Result, parallel};
 
-use crate::columns::Columns;
+use crate::columns::{Column, Columns};
 use crate::spelling::{Dialect, is_missing};
 use crate::{Expected, FileFormat, ImportOptions, at_cell, from_line, input_error};
 use batch::{Batch, Builder, IN_INTERVAL};
@@ -53,7 +53,7 @@ pub(crate) struct Scanned {
 }
 
 impl Scanned {
-    /// A column's texts, each at most once for each thread. Small integers are not among them.
+    /// A column's texts, each at most once for each thread. Those that are kept as integers are not among them.
     pub fn texts_of(&self, column: usize) -> impl Iterator<Item = &str> {
         self.texts.iter().flat_map(move |texts| texts[column].iter())
     }
@@ -65,7 +65,7 @@ impl Scanned {
 
     /// Whether a column of JSON has anything but `null`.
     pub fn has_json_value(&self, column: usize) -> bool {
-        self.texts_of(column).any(|json| json != "null") || self.has_small_integers(column)
+        self.texts_of(column).any(|json| json != "null") || self.has_integers(column)
     }
 
     /// How many threads are worth starting for work on each column.
@@ -73,9 +73,27 @@ impl Scanned {
         if self.batch.len < PARALLEL_ROWS { 1 } else { guard.threads.get() }
     }
 
-    pub fn has_small_integers(&self, column: usize) -> bool {
+    /// Whether some text of a column has this character.
+    pub fn has_character(&self, column: usize, character: &str) -> bool {
+        self.texts.iter().any(|texts| texts[column].any_contains(character))
+    }
+
+    /// Turns the integers that are kept as such into texts, unless they are all that their column has and
+    /// `is_numbers` says that it is then read as numbers.
+    pub fn spell_integers(&mut self, is_numbers: impl Fn(&Column) -> bool) {
+        for column in 0..self.columns.all.len() {
+            let is_data = column < self.columns.arity();
+            if !is_data || !is_numbers(&self.columns.all[column]) || self.texts_of(column).next().is_some() {
+                self.texts.iter_mut().for_each(|texts| texts[column].spell_integers());
+            }
+        }
+    }
+
+    /// Whether a column has cells that are integers, and so are not among its texts.
+    pub fn has_integers(&self, column: usize) -> bool {
         let least = |codes: &[Code]| codes.iter().copied().fold(Code::MAX, Code::min);
-        self.batch.columns[column].chunks(4096).any(|codes| least(codes) < Dictionary::FIRST_ENTRY)
+        self.texts.iter().any(|texts| !texts[column].integers().is_empty())
+            || self.batch.columns[column].chunks(4096).any(|codes| least(codes) < Dictionary::FIRST_ENTRY)
     }
 
     /// The text in each row of a column; `None` for [`IN_INTERVAL`]. For messages, as it is slow.
@@ -84,7 +102,7 @@ impl Scanned {
         self.batch.columns[column].iter().zip(threads).map(move |(&code, thread)| {
             match code.checked_sub(Dictionary::FIRST_ENTRY) {
                 _ if code == IN_INTERVAL => None,
-                Some(number) => Some(self.texts[thread][column].get(number).into()),
+                Some(number) => Some(self.texts[thread][column].spelled(number)),
                 None => Some(code.to_string().into()),
             }
         })
@@ -132,11 +150,12 @@ fn rows<R: Read + Send>(
 ) -> Result<Scanned> {
     let guard = chunks.guard;
     let threads = if chunks.is_small() { 1 } else { guard.threads.get().clamp(1, MAX_THREADS) };
+    let expected_chunks = chunks.size / CHUNK_BYTES + 1;
     let joined = Mutex::new(Joined {
         all: Batch { line_count: first_line, ..Batch::new(columns.arity()) },
         runs: Vec::new(),
         early: BTreeMap::new(),
-        expected_chunks: chunks.size / CHUNK_BYTES + 1,
+        expected_chunks,
         charge: guard.no_charge(),
     });
     let (source, has_failed) = (Mutex::new((chunks, 0)), AtomicBool::new(false));
@@ -151,6 +170,8 @@ fn rows<R: Read + Send>(
             let parsed = read.and_then(|()| {
                 syntax.parse(as_text(&chunk)?, &mut builder)?;
                 builder.flush();
+                let runs_left = expected_chunks.saturating_sub(sequence) * 3 / (2 * threads);
+                builder.texts.iter_mut().for_each(|texts| texts.expect_runs(runs_left));
                 charge.set(builder.texts.iter().map(Texts::bytes).sum())?;
                 guard.check(builder.batch.len)
             });

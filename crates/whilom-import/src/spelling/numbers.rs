@@ -11,6 +11,9 @@ pub(crate) enum Decimal {
     Comma,
 }
 
+/// The byte 1, eight times.
+pub(crate) const EACH_BYTE: u64 = u64::MAX / 255;
+
 /// Room for the largest float with its thousands grouped.
 const LONGEST_GROUPED: usize = 1000;
 
@@ -51,12 +54,44 @@ pub(crate) fn is_rounded(text: &str, decimal: Decimal) -> bool {
         && plain_form(text, decimal).is_some_and(is_inexact)
 }
 
-/// Reads the usual number in one pass: at most 15 digits, with no leading zero, and perhaps a sign and a fraction.
+/// The integer that prints as `text`. It reads eight digits at a time.
+#[inline]
+pub(crate) fn integer(text: &str) -> Option<i64> {
+    let ([b'-', digits @ ..] | digits) = text.as_bytes();
+    if !matches!(digits, [b'1'..=b'9', ..]) || digits.len() > 19 {
+        return (text == "0").then_some(0);
+    }
+    let ((words, rest), mut number) = (digits.as_chunks(), 0_u64);
+    for word in words {
+        number = number * 100_000_000 + leading_digits(u64::from_le_bytes(*word)).filter(|(count, _)| *count == 8)?.1;
+    }
+    for byte in rest {
+        number = number * 10 + u64::from(byte.is_ascii_digit().then(|| byte - b'0')?);
+    }
+    if digits.len() < text.len() { 0_i64.checked_sub_unsigned(number) } else { number.try_into().ok() }
+}
+
+/// How many of eight bytes are leading digits, and their value, found without a branch for each.
+#[inline(always)]
+pub(crate) fn leading_digits(word: u64) -> Option<(usize, u64)> {
+    let values = word ^ (EACH_BYTE * u64::from(b'0'));
+    let others = (values.wrapping_add(EACH_BYTE * 0x76) | values) & (EACH_BYTE * 0x80);
+    let count = others.trailing_zeros() / 8;
+    let values = values.checked_shl(64 - 8 * count)?;
+    let pairs = (values.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    Some((count as usize, fours.wrapping_mul(10_000 << 32 | 1) >> 32))
+}
+
+/// Reads the usual number in one pass: an integer, or at most 15 digits with a fraction. Neither has a leading zero.
 #[inline]
 fn short(text: &str, decimal: Decimal) -> Option<Value> {
     const POWERS: [f64; 15] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
     let (sign, bytes) = text.strip_prefix('-').map_or((1, text.as_bytes()), |rest| (-1, rest.as_bytes()));
-    if !(1..=POWERS.len()).contains(&bytes.len()) || matches!(bytes, [b'0', b'0'..=b'9', ..]) {
+    if bytes.len() > POWERS.len() {
+        return integer(text).map(Value::Int);
+    }
+    if bytes.is_empty() || matches!(bytes, [b'0', b'0'..=b'9', ..]) {
         return None;
     }
     let (mut digits, mut places) = (0_i64, 0);

@@ -284,7 +284,7 @@ fn texts_that_differ_in_one_byte_stay_apart() {
     let all: Vec<_> = (0..24).flat_map(|length| (0..=length).map(move |at| variant(length, at))).collect();
     let (mut texts, mut codes) = (texts::Texts::default(), Vec::new());
     all.iter().chain(&all).for_each(|text| texts.push(text, &mut codes));
-    texts.flush(&mut codes);
+    texts.end_run(&mut codes);
     for (position, code) in codes.into_iter().enumerate() {
         assert_eq!((code - Dictionary::FIRST_ENTRY) as usize, position % all.len());
     }
@@ -295,11 +295,38 @@ fn texts_that_start_to_repeat_are_remembered_again() {
     let (mut texts, mut codes) = (texts::Texts::default(), Vec::new());
     let text = |row: usize| format!("{}{}", ["s", "a long sensor name "][row % 2], row % 100_000);
     (0..600_000).for_each(|row| texts.push(&text(row), &mut codes));
-    texts.flush(&mut codes);
+    texts.end_run(&mut codes);
     for (row, code) in codes.into_iter().enumerate() {
         assert_eq!(texts.get(code - Dictionary::FIRST_ENTRY), text(row));
     }
     assert!((100_001..250_000).contains(&texts.iter().count()), "{}", texts.iter().count());
+}
+
+#[test]
+fn an_integer_is_read_only_as_it_prints() {
+    let edges = [i64::MIN, i64::MAX, 0, 99_999_999, 1 << 40].map(i128::from);
+    for text in edges.iter().flat_map(|edge| [edge - 1, *edge, edge + 1, -edge, edge * 10]).map(|n| n.to_string()) {
+        assert_eq!(spelling::numbers::integer(&text), text.parse().ok(), "{text}");
+    }
+    for text in ["", "-", "-0", "01", "+1", "1234567x9", "12345678x", "1.0", "1 ", "1234é678"] {
+        assert_eq!(spelling::numbers::integer(text), None, "{text}");
+    }
+}
+
+#[test]
+fn long_integers_are_read_as_their_column_is_and_codes_follow_the_file() {
+    let key = |row: i64| (row % 30_000 + 1).wrapping_mul(0x1e37_79b9_7f4a_7c15);
+    let csv = String::from_iter((0..60_000).map(|row| format!("{0},{0},k{0}\n", key(row))));
+    let imported = import(format!("a,b,c\n{csv}-7,x,y\n")).unwrap();
+    assert_eq!(imported.table.types, [Type::Number, Type::String, Type::String].map(Some));
+    for (row, (values, _)) in (0..60_000).zip(&imported.rows) {
+        assert_eq!(values[..], [key(row).into(), key(row).to_string().into(), format!("k{}", key(row)).into()]);
+    }
+    for codes in &imported.table.rows.columns {
+        assert!(codes[..30_000].is_sorted_by(|a, b| a + 1 == *b));
+    }
+    let as_text = import_with("a\n-123456789012\n", &ImportOptions::default(), &declared(&[("a", Type::String)]));
+    assert_eq!(as_text.unwrap().column(0), "\"-123456789012\"");
 }
 
 #[test]

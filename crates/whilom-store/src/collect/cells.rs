@@ -3,8 +3,8 @@
 //! So threads share nothing while they read, and the dictionary's cache misses overlap.
 
 use foldhash::HashMap;
-use smallvec::SmallVec;
-use whilom_core::{Code, Dictionary, Guard, Result, Value};
+use smallvec::{SmallVec, smallvec};
+use whilom_core::{Code, Dictionary, Guard, Incoming, Result, Value};
 use whilom_tree::bytes::Bytes;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -14,8 +14,12 @@ use crate::layout::cell::{self, Decoded};
 /// Repeats are looked for only while the number of cells is in this range. Outside it, interning twice costs less.
 const REMEMBERED: std::ops::Range<usize> = if cfg!(test) { 4..40 } else { 256..917_504 };
 
-/// How many cells enter the dictionary at a time.
-const BATCH: usize = 256;
+/// Up to this many cells enter the dictionary one by one, and more enter it in runs of this length.
+const FEW: usize = if cfg!(test) { 4 } else { 256 };
+const RUN: usize = if cfg!(test) { 3 } else { 1 << 14 };
+
+/// Stands for the code of a cell that has yet to enter the dictionary. No entry has it.
+const LEFT_OVER: Code = Code::MAX;
 
 /// The low byte of a fingerprint that other cells may have too.
 const HASHED: u64 = 0xFF;
@@ -98,40 +102,38 @@ impl Cells {
 
     /// The code of each, in order.
     pub fn codes(&self, lookup: Lookup, dictionary: &mut Dictionary, guard: &Guard) -> Result<SmallVec<[Code; 8]>> {
-        let (mut codes, mut long_codes) = (SmallVec::with_capacity(self.starts.len()), HashMap::<_, Code>::default());
-        let (mut charge, known) = (guard.no_charge(), dictionary.bytes());
-        let mut batch = SmallVec::<[_; 8]>::new();
-        for starts in self.starts.chunks(BATCH) {
-            for cell in cell::each(&self.joined[starts[0]..]).take(starts.len()) {
-                batch.push((cell, cell::read(cell)?));
-            }
-            if starts.len() > 8 {
-                prefetch(dictionary, &batch);
-            }
-            for (cell, decoded) in batch.drain(..) {
-                codes.push(match &decoded {
-                    Decoded::Text(text) => dictionary.intern_str(text),
-                    Decoded::Value(value) => dictionary.intern(value),
-                    Decoded::Digest(_) if long_codes.contains_key(cell) => long_codes[cell],
-                    Decoded::Digest(_) => {
-                        let value = self.long_texts.get(cell).cloned().map_or_else(|| lookup.value(cell), Ok)?;
-                        *long_codes.entry(cell).or_insert(dictionary.intern(&value))
-                    }
-                });
-                if matches!(decoded, Decoded::Digest(_)) || codes.len() % BATCH == 0 {
-                    charge.set(dictionary.bytes().saturating_sub(known))?;
-                    guard.check(0)?;
+        let mut codes: SmallVec<[Code; 8]> = smallvec![LEFT_OVER; self.starts.len()];
+        if codes.len() > FEW {
+            let runs = self.starts.chunks(RUN).map(|starts| cell::each(&self.joined[starts[0]..]).map(incoming));
+            dictionary.intern_runs(codes.chunks_mut(RUN).zip(runs).collect(), guard)?;
+        }
+        let (mut long_codes, mut charge, mut long_bytes) = (HashMap::<_, Code>::default(), guard.no_charge(), 0);
+        for (code, &start) in codes.iter_mut().zip(&self.starts).filter(|(code, _)| **code == LEFT_OVER) {
+            let cell = cell::split(&self.joined[start..], 1)?.0;
+            *code = match cell::read(cell)? {
+                Decoded::Text(text) => dictionary.intern_str(text),
+                Decoded::Value(value) => dictionary.intern(&value),
+                Decoded::Digest(_) if let Some(&code) = long_codes.get(cell) => code,
+                Decoded::Digest(_) => {
+                    let value = self.long_texts.get(cell).cloned().map_or_else(|| lookup.value(cell), Ok)?;
+                    long_bytes += value.heap_bytes();
+                    charge.set(long_bytes).and_then(|()| guard.check(0))?;
+                    *long_codes.entry(cell).or_insert(dictionary.intern(&value))
                 }
-            }
+            };
         }
         Ok(codes)
     }
 }
 
-fn prefetch(dictionary: &Dictionary, batch: &[(&[u8], Decoded)]) {
-    let decoded = || batch.iter().map(|(_, decoded)| decoded);
-    dictionary.prefetch(decoded().filter_map(|it| if let Decoded::Text(text) = it { Some(*text) } else { None }));
-    dictionary.prefetch(decoded().filter_map(|it| if let Decoded::Value(value) = it { Some(value) } else { None }));
+/// A cell that is spilled or damaged is left over, since this can neither read the store nor fail.
+#[inline]
+fn incoming(cell: &[u8]) -> Incoming<'_> {
+    match cell::read(cell) {
+        Ok(Decoded::Text(text)) => Incoming::text(text),
+        Ok(Decoded::Value(value)) => Incoming::value(value),
+        Ok(Decoded::Digest(_)) | Err(_) => Incoming::mark(LEFT_OVER),
+    }
 }
 
 /// A number that no other cell has if the cell is short, and otherwise a hash that is [`HASHED`].

@@ -26,7 +26,7 @@ const MANY_ROWS: usize = 4096;
 pub(super) struct Batch<'a> {
     pub rows: &'a Rows,
     dictionary: &'a Dictionary,
-    pub tuples: Tuples<'a>,
+    pub tuples: Tuples,
     /// The types that occur in each column, each once, and the first row's first.
     kinds: Vec<(usize, Type)>,
     load: Load<'a>,

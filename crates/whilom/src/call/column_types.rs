@@ -3,7 +3,7 @@
 //! They are for an answer that has no value to show a type. No evaluation rests on them.
 
 use foldhash::HashMap;
-use whilom_core::{Comparison, Dictionary, Function, Name, Rows, Type, Value};
+use whilom_core::{Comparison, Dictionary, Function, Name, Rows, Type};
 use whilom_lang::checked::{Aggregation, AtomTime, Expr, Formula, Literal, Rule};
 
 use super::state::State;
@@ -78,7 +78,7 @@ impl Types<'_> {
     }
 
     fn of_table(&self, rows: &Rows) -> Vec<Known> {
-        let kind = |&code| Some(self.dictionary.entry(code).map_or(Type::Number, Value::kind));
+        let kind = |&code| Some(self.dictionary.kind(code));
         rows.columns.iter().map(|codes| codes.iter().map(kind).fold(NOTHING, either)).collect()
     }
 

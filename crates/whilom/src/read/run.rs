@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use whilom_core::{Dictionary, Error, ErrorCode, Name, Result, Rows};
+use whilom_core::{Error, ErrorCode, Name, Result, Rows};
 use whilom_import::files::{self, Gathered};
 use whilom_import::{DataFile, Expected, ExpectedColumn};
 use whilom_lang::checked::Rule;
@@ -81,7 +81,6 @@ fn run_over(script: &str, mut facts: Vec<DataFile>, import: &ImportOptions, opti
     let answers = writing.answer(&script, writing.tx(), When::Ever)?;
     let state = State { view: &writing.writer.view()?, rules: &script.rules, tables: &writing.tables, guard: &guard };
     let constraints = if options.explain { seeding::explain(state)? } else { Vec::new() };
-    discard(std::mem::take(&mut writing.call.dictionary));
     Ok(Outcome { report: None, answers, warnings: writing.report.warnings, constraints })
 }
 
@@ -94,14 +93,6 @@ fn keep_wanted(facts: &mut Vec<DataFile>, parsed: &Parsed) {
         let named = HashSet::from_iter(parsed.relations().into_iter().map(|relation| relation.name));
         let is_wanted = |name: Name| (named.contains(&name) || *name == *MEMBER) && !plain.contains(&name);
         facts.retain(|file| !files::is_packed(file.path) || files::relation_of(file.path).is_ok_and(is_wanted));
-    }
-}
-
-/// Frees a large dictionary on a thread of its own, since that takes a step for each string and nobody waits for it.
-fn discard(dictionary: Dictionary) {
-    if dictionary.entries().len() > 50_000 {
-        // A thread that cannot start drops its closure here.
-        drop(std::thread::Builder::new().spawn(move || drop(dictionary)));
     }
 }
 

@@ -97,7 +97,7 @@ pub(super) fn add_columns(
                 let json = json.filter(|json| !file.columns.is_named_null(Role::Data(column), unquoted(json), options));
                 texts.push(json.unwrap_or("null"), &mut codes);
             }
-            texts.flush(&mut codes);
+            texts.end_run(&mut codes);
             guard.check(0)?;
         }
         file.batch.columns.insert(column, codes);

@@ -55,7 +55,7 @@ const DIGEST_BYTES: usize = 24;
 #[inline]
 pub fn put(out: &mut impl Put, value: &Value) {
     match value {
-        Value::String(text) => put_text(out, text),
+        Value::String(text) => put_text(out, text.as_bytes()),
         Value::Int(int) => number::put_integer(out, *int),
         Value::Time(time) => put_millis(out, TIME, time.0),
         Value::Duration(duration) => put_millis(out, DURATION, duration.0),
@@ -73,8 +73,9 @@ pub fn put(out: &mut impl Put, value: &Value) {
     }
 }
 
+/// Appends the cell of the string with these bytes.
 #[inline]
-fn put_text(out: &mut impl Put, text: &str) {
+pub fn put_text(out: &mut impl Put, text: &[u8]) {
     let (inline, spilled) = split_text(text);
     put_inline(out, inline);
     if spilled.is_empty() {
@@ -103,8 +104,7 @@ fn from_inline(cell: &[u8]) -> &[u8] {
 
 /// The bytes of a string that its cell holds, and the rest.
 #[inline]
-fn split_text(text: &str) -> (&[u8], &[u8]) {
-    let bytes = text.as_bytes();
+fn split_text(bytes: &[u8]) -> (&[u8], &[u8]) {
     bytes.split_at(before_terminator(&bytes[..bytes.len().min(MAX_INLINE)]))
 }
 
@@ -162,14 +162,14 @@ pub fn digest_in(cell: &[u8]) -> Option<&[u8; DIGEST_BYTES]> {
 pub fn spilled(value: &Value) -> Cow<'_, [u8]> {
     match value {
         Value::List(items) => list::body(items).into(),
-        _ => split_text(value.as_str().unwrap_or_default()).1.into(),
+        _ => split_text(value.as_str().unwrap_or_default().as_bytes()).1.into(),
     }
 }
 
 /// A string's cell.
 pub fn of_text(text: &str) -> Bytes {
     let mut cell = Bytes::new();
-    put_text(&mut cell, text);
+    put_text(&mut cell, text.as_bytes());
     cell
 }
 

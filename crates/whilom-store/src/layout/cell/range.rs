@@ -80,7 +80,7 @@ fn range(bound: &Bound) -> Option<(Type, Option<Bytes>, Option<Bytes>)> {
 
 /// The bytes that begin the cell of every string that starts with `prefix`, which is not empty.
 fn start(prefix: &str) -> Bytes {
-    let ((inline, spilled), mut start) = (split_text(prefix), Bytes::new());
+    let ((inline, spilled), mut start) = (split_text(prefix.as_bytes()), Bytes::new());
     put_inline(&mut start, inline);
     start.extend((!spilled.is_empty()).then_some(SPILLED));
     start
