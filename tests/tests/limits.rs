@@ -152,3 +152,30 @@ fn the_deepest_rules_overflow_no_stack() {
         on_stack(2 << 20, move || every_verb(&format!("top(X) :- {body}.")));
     }
 }
+
+#[test]
+fn long_texts_that_no_rule_looks_at_take_no_memory() -> Result<()> {
+    let (db, mut writes) = (Database::memory(), Transaction::new());
+    // Two rows in a row differ only at the ends of their texts, and every text is there five times.
+    for row in 0..400 {
+        let text = format!("{}{}", "long ".repeat(4000), row % 80);
+        writes.assert(Fact::new("doc", [Value::from(row / 2), Value::from(row / 2 % 4), text.into()]));
+    }
+    db.commit(&writes)?;
+    db.define("r", "body(I, B) :- doc(I, _, B). tagged(T, I, B) :- body(I, B), doc(I, T, _). all(B) :- doc(_, _, B).")?;
+    let tight = Options::new().memory(256 << 10);
+    let goals = [
+        ("doc(I, T, _)", 200),
+        ("doc(I, 1, _)", 50),
+        ("tagged(T, I, _)", 200),
+        ("between(0, 300, I), not body(I, _)", 101),
+        ("N = count : { doc(_, _, _) }, N = 400", 1),
+        ("N = count : { all(_) }, N = 80", 1),
+        ("N = sum T : { doc(_, T, _) }, N = 600", 1),
+    ];
+    for (goal, rows) in goals {
+        assert_eq!(db.query_with(goal, &tight)?.len(), rows, "{goal}");
+    }
+    assert_limit(db.query_with("doc(_, _, B)", &tight), "the texts themselves");
+    Ok(())
+}

@@ -36,7 +36,7 @@ pub use list::List;
 pub use message::{Hint, Message, Spelling, Term, hinted};
 pub use open_table::{OpenTable, Slot};
 pub use printable::{is_unprintable, printable};
-pub use rows::Rows;
+pub use rows::{ColumnUse, Rows};
 pub use time::{Duration, Time};
 pub use validity::Validity;
 pub use value::{Name, Type, Value};

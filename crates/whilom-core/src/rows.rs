@@ -4,6 +4,17 @@ use std::ops::Range;
 
 use crate::{Code, Interval};
 
+/// How much a reader needs of a column, the least first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ColumnUse {
+    /// Any value will do in the place of each.
+    Nothing,
+    /// Other values will do, if those of two rows are equal exactly when the true ones are.
+    Identity,
+    /// The values themselves.
+    Value,
+}
+
 /// Tuples as columns, one row for each interval of a tuple. Rows may repeat, overlap and come in any order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Rows {

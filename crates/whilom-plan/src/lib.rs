@@ -20,6 +20,7 @@ mod rule;
 mod strata;
 mod task;
 mod trace;
+mod uses;
 
 pub use change::{Change, Lookups, Method, Sought};
 pub use classes::Closure;

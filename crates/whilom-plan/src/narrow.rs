@@ -48,8 +48,10 @@ impl Limit {
     }
 }
 
-/// Gives each join whose variables have limits its own copy of what it reads.
-pub(crate) fn narrow(relations: &mut Vec<Relation>) {
+/// Notes which columns are needed, and gives each join whose variables have limits its own copy of what it reads.
+pub(crate) fn narrow(relations: &mut Vec<Relation>, goal: RelationId) {
+    // A copy must need what its original does, since either may be read for the other.
+    crate::uses::find_uses(relations, goal);
     let mut readers = Vec::new();
     for id in 0..relations.len() {
         for at in 0..relations[id].rules().len() {

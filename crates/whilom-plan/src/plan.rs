@@ -54,16 +54,16 @@ impl Plan {
         Self::rewritten(goal, rulebook, narrow).with_closures()
     }
 
-    /// The same with no copies of relations for ranges, as the plans for a change and a trace need.
+    /// The same with every row and value of each stored relation, as the plans for a change and a trace need.
     pub(crate) fn without_ranges(goal: &checked::Rule, rulebook: &dyn Rulebook) -> Self {
-        Self::rewritten(goal, rulebook, |_| {})
+        Self::rewritten(goal, rulebook, |_, _| {})
     }
 
-    fn rewritten(goal: &checked::Rule, rulebook: &dyn Rulebook, rewrite: fn(&mut Vec<Relation>)) -> Self {
+    fn rewritten(goal: &checked::Rule, rulebook: &dyn Rulebook, rewrite: fn(&mut Vec<Relation>, RelationId)) -> Self {
         let (mut relations, constants, parameters) = lower(goal, rulebook);
         let goal = relations.len() - 1;
         closure::make_linear(&mut relations);
-        rewrite(&mut relations);
+        rewrite(&mut relations, goal);
         mark_sites(&mut relations, 0);
         Self::assemble(relations, goal, constants, parameters)
     }

@@ -1,6 +1,6 @@
 //! The relations of a plan, and where the tuples of each come from.
 
-use whilom_core::{Interval, Name, Place, Value};
+use whilom_core::{ColumnUse, Interval, Name, Place, Value};
 use whilom_lang::checked::Aggregation;
 
 use crate::narrow::Narrowing;
@@ -18,12 +18,14 @@ pub struct Stored {
     pub tag: Option<Tag>,
     /// Which of its rows. Only a plan for a change reads any but the current ones.
     pub version: Version,
+    /// What the plan needs of each column. It is empty if that is every value.
+    pub uses: Vec<ColumnUse>,
 }
 
 impl Stored {
     /// The current tuples of a relation, with no tag.
     pub(crate) fn current(name: Name, arity: usize) -> Self {
-        Self { name, arity, tag: None, version: Version::Current }
+        Self { name, arity, tag: None, version: Version::Current, uses: Vec::new() }
     }
 }
 

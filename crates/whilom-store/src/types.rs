@@ -1,6 +1,6 @@
 //! The plain data that goes into a store and comes out of it.
 
-use whilom_core::{Error, Interval, Name, Rows, Time, Type, Validity, Value};
+use whilom_core::{ColumnUse, Error, Interval, Name, Rows, Time, Type, Validity, Value};
 
 /// A transaction's number. They run 1, 2, 3… with no gaps, and 0 is the empty store.
 pub type Tx = u64;
@@ -138,6 +138,8 @@ pub struct Selection<'a> {
     pub part: Part,
     /// Intervals that miss this are left out. The others come whole.
     pub window: Interval,
+    /// What is needed of each column, so that the rest need not be read. If it is empty, every value is.
+    pub uses: &'a [ColumnUse],
 }
 
 /// How one statement differs between two transactions.

@@ -102,7 +102,15 @@ impl Checker<'_> {
         self.checked.versions += 1;
         let Some((until, next)) = replaced else {
             self.checked.statements += 1;
-            schema.table().index_live(&mut self.expected, Op::Insert, version);
+            let (table, spans) = (schema.table(), version.valid.intervals());
+            table.index_live(&mut self.expected, Op::Insert, version);
+            table.index_hot(
+                &mut self.expected,
+                Op::Insert,
+                version,
+                spans,
+                table.hot_keys(self.lookup, &version.tuple)?,
+            );
             return Ok(());
         };
         count(counts, until, -1, -i64::from(timed));

@@ -3,7 +3,7 @@
 mod cells;
 
 use smallvec::{SmallVec, smallvec};
-use whilom_core::{Charge, Dictionary, Guard, Interval, Result, Rows, Value};
+use whilom_core::{Charge, ColumnUse, Dictionary, Guard, Interval, Result, Rows, Value};
 
 use self::cells::{Cells, Last};
 use crate::codes::{ROWS_PER_CHECK, is_due};
@@ -88,6 +88,7 @@ impl<'a> RowCollector<'a> {
     #[inline]
     fn fill(&mut self, first: usize, id: u64, copy: u32, [mut cells, mut more]: [&[u8]; 2]) -> Result<()> {
         let count = self.rows.len - first;
+        let mut uses = self.selection.uses.iter();
         for (column, last) in self.rows.columns.iter_mut().zip(&mut self.lasts).filter(|_| count > 0) {
             if cells.is_empty() {
                 cells = std::mem::take(&mut more);
@@ -99,7 +100,13 @@ impl<'a> RowCollector<'a> {
             } else {
                 let cell;
                 (cell, cells) = cell::split(cells, 1)?;
-                self.cells.number(cell, last)
+                match uses.next() {
+                    Some(ColumnUse::Nothing) => 0,
+                    Some(ColumnUse::Identity) if cell::digest_in(cell).is_some() => {
+                        self.cells.number_of(&stand_in(cell), last)
+                    }
+                    _ => self.cells.number(cell, last),
+                }
             };
             if count == 1 { column.push(number) } else { column.resize(first + count, number) }
         }
@@ -128,4 +135,10 @@ impl<'a> RowCollector<'a> {
         }
         Ok(self.rows)
     }
+}
+
+/// A short value that tells a spilled one from all others, and is made from its cell alone.
+fn stand_in(cell: &[u8]) -> Value {
+    let digest = cell::digest(cell);
+    Value::Node(std::array::from_fn(|at| digest[at]))
 }

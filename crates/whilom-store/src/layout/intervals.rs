@@ -212,17 +212,18 @@ impl IntervalScan<'_> {
         Ok(false)
     }
 
-    /// Visits at least the entries whose interval meets `window`, and few others.
+    /// Visits at least the entries whose interval meets `window`, and few others. Returns how many it read.
     #[inline]
     pub fn visit(
         &self,
         cursor: &mut Cursor,
         window: Interval,
         mut visit: impl FnMut(IntervalEntry) -> Result<()>,
-    ) -> Result<()> {
+    ) -> Result<usize> {
         cursor.seek(self.prefix)?;
-        let mut misses = 0;
+        let (mut misses, mut passed) = (0, 0);
         while let Some((key, value)) = cursor.next(self.prefix)? {
+            passed += 1;
             match self.place(key) {
                 Placed::Inside => {}
                 Placed::Before(next) => {
@@ -248,7 +249,7 @@ impl IntervalScan<'_> {
                 misses = 0;
             }
         }
-        Ok(())
+        Ok(passed)
     }
 }
 

@@ -15,7 +15,7 @@ mod records;
 
 pub use self::head::Head;
 pub use self::lookup::{Lookup, Versions};
-pub use self::records::{BeliefSchema, LogRecord, TableSchema, Version};
+pub use self::records::{BeliefSchema, HotColumns, LogRecord, TableSchema, Version};
 use whilom_tree::bytes::{Bytes, Put};
 use whilom_tree::{Op, Pending};
 
@@ -46,7 +46,7 @@ pub enum Kind {
     Live = 10,
     /// Its replaced versions, by one column and the transactions in which they were live.
     Past = 11,
-    /// Its live intervals, by key and valid time.
+    /// Its live intervals, by key and valid time. Column 0 is for the relation's key, and the later ones for hot keys.
     Timeline = 12,
     /// The summaries of the groups that a table of beliefs lists, by group, node and time.
     Summary = 13,

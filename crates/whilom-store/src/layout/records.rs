@@ -6,6 +6,7 @@ use whilom_core::{Name, Result, Time, Type, Validity};
 use whilom_tree::bytes::{Bytes, Put, Reader, damaged, unzigzag, utf8, zigzag};
 
 use super::{cell, intervals};
+use crate::table::MAX_HOT_COLUMNS;
 use crate::{Beliefs, Column, Fingerprint, MAX_ARITY, Relation, Tx};
 
 const DECLARED: u8 = 1;
@@ -33,10 +34,34 @@ pub struct TableSchema {
     pub replaced_tx: Tx,
     /// Whether it has had a statement, and so has its inferred types.
     pub has_stored: bool,
+    /// The columns by which retractions have searched wastefully, in the order in which they first did.
+    pub hot: Vec<HotColumns>,
+}
+
+/// Some columns that a pattern binds. Their values are a *hot key* if it has a timeline of its own.
+#[derive(Clone, Debug)]
+pub struct HotColumns {
+    /// Ascending.
+    pub columns: Vec<usize>,
+    /// How many searches by them were wasteful.
+    pub searches: u8,
+}
+
+impl HotColumns {
+    /// Whether a key may have a timeline. Building one costs about as much as this many searches without it.
+    pub fn has_timelines(&self) -> bool {
+        self.searches >= if cfg!(test) { 1 } else { 8 }
+    }
+
+    fn read(bytes: &mut Reader, arity: usize) -> Result<Self> {
+        let (searches, columns) = (bytes.byte()?, Vec::from_iter(bytes.sized()?.iter().map(|&at| usize::from(at))));
+        let is_sound = columns.is_sorted_by(|a, b| a < b) && columns.last().is_none_or(|&last| last < arity);
+        is_sound.then_some(Self { columns, searches }).ok_or_else(|| damaged("a timeline has impossible columns"))
+    }
 }
 
 impl TableSchema {
-    /// The counts come last, so that one transaction's entry shares most of its bytes with the next one's.
+    /// The counts come late, so that one transaction's entry shares most of its bytes with the next one's.
     pub fn put(&self, out: &mut Vec<u8>) {
         let Relation { columns, declared, key, first_tx, null_columns, statements, timed, .. } = &*self.relation;
         out.byte(
@@ -55,6 +80,10 @@ impl TableSchema {
         }
         for number in [self.table, self.table_tx, *first_tx, self.replaced_tx, *timed, *statements] {
             out.varint(number);
+        }
+        for HotColumns { columns, searches } in &self.hot {
+            out.byte(*searches);
+            out.sized(&Vec::from_iter(columns.iter().map(|&column| column as u8)));
         }
     }
 
@@ -90,7 +119,9 @@ impl TableSchema {
             statements,
             timed,
         });
-        Ok(Self { relation, table, table_tx, replaced_tx, has_stored: flags & HAS_STORED != 0 })
+        let hot = std::iter::from_fn(|| (!bytes.0.is_empty()).then(|| HotColumns::read(&mut bytes, arity)));
+        let hot = hot.take(MAX_HOT_COLUMNS).collect::<Result<_>>()?;
+        Ok(Self { relation, table, table_tx, replaced_tx, has_stored: flags & HAS_STORED != 0, hot })
     }
 }
 

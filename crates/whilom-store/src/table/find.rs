@@ -64,6 +64,8 @@ pub struct Finder<'a> {
     tx: Tx,
     cursors: Cursors<'a>,
     versions: Option<Box<Versions<'a>>>,
+    /// How many entries [`Finder::find`] has read.
+    pub passed: usize,
 }
 
 struct Cursors<'a>(SmallVec<[(KeySpace, Cursor<'a>); 1]>);
@@ -102,7 +104,7 @@ impl<'a> Finder<'a> {
     /// A finder of the versions that were live in `tx`.
     pub fn new(lookup: Lookup<'a>, table: Table<'a>, columns: &'a [usize], tx: Tx) -> Self {
         let cursors = Cursors(SmallVec::new());
-        Self { lookup, table, columns, ranges: &[], tries_ranges: false, tx, cursors, versions: None }
+        Self { lookup, table, columns, ranges: &[], tries_ranges: false, tx, cursors, versions: None, passed: 0 }
     }
 
     /// The same, but it may leave out the rows outside `ranges`. For one key it is worth finding out whether a range
@@ -115,13 +117,8 @@ impl<'a> Finder<'a> {
     /// with a narrow window a version may come as one hit for each interval.
     pub fn find(&mut self, key: &[u8], window: Interval, mut visit: impl FnMut(&Hit) -> Result<()>) -> Result<()> {
         let key: SmallVec<[_; 4]> = cell::each(key).collect();
-        let timeline = self.table.key.filter(|own| {
-            window != Interval::ALWAYS
-                && self.columns.len() < self.table.arity
-                && own.iter().all(|column| self.columns.contains(column))
-        });
-        let live = match timeline {
-            Some(own) => self.path(Kind::Timeline.of(self.table.number, 0), own.iter().copied(), &key),
+        let live = match self.timeline(&key, window)? {
+            Some(path) => path,
             None => self.best_path(Kind::Live, &key)?,
         };
         self.follow(&live, &key, window, &mut visit)?;
@@ -130,6 +127,30 @@ impl<'a> Finder<'a> {
             self.follow(&past, &key, Interval::instant(Time(self.tx as i64)), &mut visit)?;
         }
         Ok(())
+    }
+
+    /// Whether [`Finder::find`] would find the live versions in a timeline.
+    pub fn has_timeline(&mut self, key: &[u8], window: Interval) -> Result<bool> {
+        Ok(self.timeline(&SmallVec::<[_; 4]>::from_iter(cell::each(key)), window)?.is_some())
+    }
+
+    /// The path through a timeline, if one serves the key and the window.
+    #[inline]
+    fn timeline(&mut self, key: &[&[u8]], window: Interval) -> Result<Option<Path<'a>>> {
+        let Self { table, columns, .. } = *self;
+        if window == Interval::ALWAYS {
+            return Ok(None);
+        } else if let Some(own) = table.key
+            && columns.len() < table.arity
+            && own.iter().all(|column| columns.contains(column))
+        {
+            return Ok(Some(self.path(Kind::Timeline.of(table.number, 0), own.iter().copied(), key)));
+        }
+        let hot = table.hot.iter().position(|hot| hot.has_timelines() && hot.columns == columns);
+        let Some(at) = hot.filter(|_| self.ranges.is_empty()) else { return Ok(None) };
+        let path = Path::new(table.hot_space(at), key.iter().copied());
+        let is_empty = self.scan(&path).is_shorter(self.cursors.get(self.lookup, path.space), 1)?;
+        Ok((!is_empty).then_some(path))
     }
 
     /// The path through an index that is ordered by `order`, as far as those columns are bound, and then within the
@@ -150,6 +171,7 @@ impl<'a> Finder<'a> {
     /// How many cells an index's keys have.
     fn key_cells(&self, space: KeySpace) -> usize {
         match space.kind {
+            Kind::Timeline if space.column > 0 => self.columns.len(),
             Kind::Timeline => self.table.key.map_or(0, <[usize]>::len),
             Kind::Live if self.table.holds_rows(space.column.into()) => self.table.arity,
             _ => self.table.arity.min(1),
@@ -201,11 +223,11 @@ impl<'a> Finder<'a> {
             let bound = || hit.cells().enumerate().filter(|(column, _)| columns.contains(column)).map(|(_, cell)| cell);
             if path.bound == key.len() || bound().eq(key.iter().copied()) { visit(hit) } else { Ok(()) }
         };
-        scan.visit(cursors.get(lookup, path.space), window, |mut entry| {
+        self.passed += scan.visit(cursors.get(lookup, path.space), window, |mut entry| {
             if !is_live(path.space.kind, &mut entry, tx)? {
                 return Ok(());
             }
-            if table.holds_rows(path.space.column.into()) {
+            if path.space.kind == Kind::Timeline || table.holds_rows(path.space.column.into()) {
                 return visit(&row(table, path.space, entry)?);
             }
             let versions = versions.get_or_insert_with(|| Box::new(lookup.versions(table.versions_table())));
@@ -214,7 +236,8 @@ impl<'a> Finder<'a> {
             intervals::put_lengths(&mut lengths, version.valid.intervals());
             let spans = Spans { from: intervals::hull(version.valid.intervals()).from, lengths: &lengths };
             visit(&Hit { id: version.id, tuple: [&version.tuple, &[]], spans })
-        })
+        })?;
+        Ok(())
     }
 
     /// Visits at least the transactions after `since` that made or replaced a version with this key.

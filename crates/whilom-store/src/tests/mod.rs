@@ -14,6 +14,7 @@ use fastrand::Rng;
 use whilom_core::{Dictionary, Guard, Interval, Rows, Time, Value};
 
 use self::model::{Model, Row};
+use crate::layout::Kind;
 use crate::{Backend, Column, Store, When};
 
 const RELATIONS: [(&str, usize); 5] = [("flag", 0), ("one", 1), ("two", 2), ("three", 3), ("wide", 6)];
@@ -106,6 +107,7 @@ fn run_history(backend: Backend, dice: &mut Dice) {
         }
         for _ in 0..dice.rng.usize(..25) {
             writes::write(&mut writer, &mut model, dice);
+            dice.note("thinning", writer.is_thinning());
         }
         history.push(model);
         if dice.rng.bool() {
@@ -125,6 +127,12 @@ fn run_history(backend: Backend, dice: &mut Dice) {
     }
     let latest = store.snapshot().unwrap();
     (0..=latest.tx()).for_each(|tx| reads::check(&latest.as_of(tx).unwrap(), &history, dice));
+    let (mut cursor, timelines) = (latest.lookup().cursor(Kind::Timeline.space()), [Kind::Timeline as u8]);
+    cursor.seek(&timelines).unwrap();
+    while let Some((key, _)) = cursor.next(&timelines).unwrap() {
+        // The kind, a table's number in two bytes, and then the set of columns.
+        dice.note("hot key", key[3] > 0);
+    }
     store.check(&guard).unwrap();
     replays::check(&latest, backend, &history, dice);
 }
@@ -136,7 +144,7 @@ fn run_histories(backend: Backend, seeds: std::ops::Range<u64>) {
         (dice.rng, dice.unit) = (Rng::with_seed(seed), [1, 1000, 86_400_000][seed as usize % 3]);
         run_history(backend, &mut dice);
     }
-    assert!(dice.seen.len() == 18 && dice.seen.values().all(|count| *count > 0), "{:?}", dice.seen);
+    assert!(dice.seen.len() == 20 && dice.seen.values().all(|count| *count > 0), "{:?}", dice.seen);
 }
 
 fn window(dice: &mut Dice) -> Interval {

@@ -15,7 +15,7 @@ pub fn check(view: &View, history: &[Model], dice: &mut Dice) {
         let (count, timed) = (model.of(relation).count(), model.of(relation).filter(|s| !s.valid.is_always()).count());
         assert_eq!(entry, model.keys.get(relation).map(|key| (key.clone(), count, timed)));
 
-        let read = Selection { relation, arity, part: Part::Tuples, window: window(dice) };
+        let read = Selection { relation, arity, part: Part::Tuples, window: window(dice), uses: &[] };
         check_rows(view, read, model.rows(relation), dice);
         let with_ids = Selection { arity: arity + 1, part: Part::WithIds, ..read };
         check_rows(view, with_ids, rows_with_ids(model.of(relation)), dice);
@@ -132,7 +132,8 @@ fn check_changes(view: &View, read: Selection, earlier: &Model, model: &Model, d
 fn check_sys_statement(view: &View, earlier: &Model, model: &Model, dice: &mut Dice) {
     let row = |s: &Statement| vec![Value::Statement(s.id), Value::String(s.relation.clone()), (s.added as i64).into()];
     let rows = |model: &Model| model.live.values().map(|s| (row(s), Interval::ALWAYS)).collect::<BTreeSet<_>>();
-    let read = Selection { relation: "sys_statement", arity: 3, part: Part::Tuples, window: Interval::ALWAYS };
+    let read =
+        Selection { relation: "sys_statement", arity: 3, part: Part::Tuples, window: Interval::ALWAYS, uses: &[] };
     check_rows(view, read, sorted(rows(model)), dice);
     let mut dictionary = Dictionary::default();
     let changed = view.changed_rows(read, earlier.tx, &mut dictionary, &Guard::default()).unwrap();

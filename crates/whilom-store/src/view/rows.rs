@@ -64,7 +64,7 @@ impl View {
         }
         let keys = Tuples::new(&[keys], dictionary, guard)?.cells;
         if let Some(system) = System::computed(selection.relation) {
-            let mut out = RowCollector::new(selection, guard);
+            let mut out = RowCollector::new(Selection { uses: &[], ..selection }, guard);
             self.probe_system(system, selection, columns, &keys, &mut out, guard)?;
             return out.finish(self.lookup(), dictionary);
         }
@@ -131,7 +131,8 @@ impl View {
         selection: Selection<'a>,
         guard: &'a Guard,
     ) -> Result<Vec<RowCollector<'a>>> {
-        let count = self.count(selection)?;
+        // The parts divide the indexes of column 0, so no other will do.
+        let (count, table) = (self.count(selection)?, Table { hot: &[], ..table });
         let kinds = [Kind::Live].into_iter().chain((self.tx < table.replaced_tx).then_some(Kind::Past));
         let prefixes = Vec::from_iter(kinds.map(|kind| kind.of(table.number, 0).key(&[])));
         let trees = self.tree.split(&prefixes, threads_for(count / ROWS_A_THREAD, guard))?;

@@ -138,7 +138,7 @@ impl Writer<'_> {
             |out| out.bytes(&entry),
         );
         let relation = Arc::new(Relation { has_copies, ..Relation::undeclared(name, arity, first_tx) });
-        let schema = TableSchema { relation, table, table_tx: tx, replaced_tx: 0, has_stored: false };
+        let schema = TableSchema { relation, table, table_tx: tx, replaced_tx: 0, has_stored: false, hot: Vec::new() };
         let place = self.add_draft(schema);
         self.alter(place);
         Ok(place)

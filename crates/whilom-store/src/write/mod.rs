@@ -4,6 +4,7 @@ mod alter;
 mod beliefs;
 mod bulk;
 mod declare;
+mod hot;
 mod keyed;
 mod merge;
 mod reload;
@@ -11,6 +12,7 @@ mod replay;
 mod statements;
 mod summaries;
 mod survey;
+mod thinning;
 mod unkeyed;
 
 use std::collections::BTreeSet;
@@ -25,7 +27,8 @@ use whilom_tree::{NodeSizes, Op, Pending, Tree};
 pub use self::merge::Rewritten;
 pub use self::reload::TableHistory;
 pub use self::replay::Replay;
-use crate::codes::is_due;
+use self::thinning::Thinned;
+use crate::codes::ROWS_PER_CHECK;
 use crate::layout::{Head, Kind, LogRecord, Lookup, TableSchema, cell, newest_first, number_field};
 use crate::view::Latest;
 use crate::{Fingerprint, Relation, Tx, View};
@@ -35,6 +38,13 @@ const MAX_PENDING_BYTES: usize = 256 << 20;
 
 /// An index whose changes come in order is flushed at this many bytes of them, which are enough to pack in parallel.
 const ORDERED_BYTES: usize = 16 << 20;
+
+/// Searches pass the pending deletes one by one. Once they have passed this many, the changes are flushed, as the tree
+/// keeps only so many deletes above its leaves.
+const MAX_DELETES_PASSED: usize = if cfg!(test) { 8 } else { 4096 };
+
+/// How many steps pass between two looks at that number.
+const STEPS_PER_LOOK: usize = 32;
 
 /// The open transaction. Dropping it keeps nothing.
 ///
@@ -49,6 +59,7 @@ pub struct Writer<'g> {
     head: Head,
     tree: Tree,
     pending: Pending,
+    thinned: Thinned,
     /// The relations that it has looked at, and their places in `relations`.
     places: HashMap<Name, usize>,
     relations: Vec<OpenRelation>,
@@ -96,6 +107,7 @@ impl<'g> Writer<'g> {
             tree: before.tree.clone(),
             before,
             pending: Pending::default(),
+            thinned: Thinned::default(),
             places: HashMap::default(),
             relations: Vec::new(),
             vacated: HashSet::default(),
@@ -220,6 +232,12 @@ impl<'g> Writer<'g> {
 
     /// Runs one write, and remembers if it stopped part way.
     fn attempt<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.settle();
+        self.attempt_while_thinning(write)
+    }
+
+    /// The same for a write that itself settles the statements that are being thinned, if it must.
+    fn attempt_while_thinning<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         use ErrorCode::{Cancelled, Corrupt, Io, Limit};
         self.stopped.clone().map_or(Ok(()), Err)?;
         write(self).inspect_err(|error| {
@@ -246,7 +264,16 @@ impl<'g> Writer<'g> {
     #[inline]
     fn step(&mut self) -> Result<()> {
         self.steps += 1;
-        if is_due(self.steps) { self.keep_within_limits(4096) } else { Ok(()) }
+        if self.steps.is_multiple_of(STEPS_PER_LOOK) { self.look_at_pending() } else { Ok(()) }
+    }
+
+    fn look_at_pending(&mut self) -> Result<()> {
+        let passed = self.pending.deletes_passed();
+        if passed > MAX_DELETES_PASSED {
+            self.guard.check(passed)?;
+            self.flush()?;
+        }
+        if self.steps.is_multiple_of(ROWS_PER_CHECK) { self.keep_within_limits(ROWS_PER_CHECK) } else { Ok(()) }
     }
 
     fn keep_within_limits(&mut self, rows: usize) -> Result<()> {
@@ -256,7 +283,7 @@ impl<'g> Writer<'g> {
         {
             self.flush()?;
         }
-        self.charge.set(self.pending.footprint() + self.pending.flushed_bytes)
+        self.charge.set(self.pending.footprint() + self.pending.flushed_bytes + self.thinned.bytes)
     }
 
     /// Writes the catalog, the ids that changed and the entry of the log, as they stand.

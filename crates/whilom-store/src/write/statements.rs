@@ -11,7 +11,9 @@ use super::survey::{Revisions, Survey};
 use super::unkeyed::Said;
 use crate::keys::describe_interval;
 use crate::layout::{Version, cell, intervals};
+use crate::pattern::Pattern;
 use crate::relation::PROGRAMS;
+use crate::table::HotKeys;
 use crate::view::System;
 use crate::{Amended, Asserted, Replaced, Term, When, pattern};
 
@@ -31,15 +33,17 @@ pub(super) fn check_span(span: Interval) -> Result<Interval> {
 impl Writer<'_> {
     /// Asserts a fact.
     pub fn assert(&mut self, relation: &str, values: &[Value], when: When) -> Result<Asserted> {
-        self.attempt(|writer| {
+        self.attempt_while_thinning(|writer| {
             let span = check_span(when.interval())?;
             let place = writer.place_to_assert(relation, values.len())?;
             let relation = &writer.relations[place].schema.relation;
             values.iter().enumerate().try_for_each(|(column, value)| relation.check_stored(column, value))?;
             let tuple = cell::of_values(values);
+            if !writer.thinned.is_empty() && writer.may_read_thinned(place, &tuple, span) {
+                writer.settle();
+            }
             let (span, outcome, revisions) = writer.survey(place, &tuple, span, when)?;
-            let (replaced, amended) = writer.describe_revisions(&revisions)?;
-            writer.apply_revisions(place, &revisions)?;
+            let (replaced, amended) = writer.revise_for_fact(place, &revisions)?;
             let (id, is_new) = match outcome {
                 Outcome::Joins(id) => writer.step().map(|()| (id, false))?,
                 Outcome::New(valid) => {
@@ -77,15 +81,36 @@ impl Writer<'_> {
         Ok((span, outcome, survey.revisions))
     }
 
-    /// One fact takes from the statements with other values, and closes or extends those with its own.
-    fn describe_revisions(&self, revisions: &Revisions) -> Result<(Vec<Replaced>, Vec<Amended>)> {
+    /// Whether the survey for an assert may come to a live entry of a statement that is being thinned.
+    fn may_read_thinned(&self, place: usize, tuple: &[u8], span: Interval) -> bool {
+        let relation = &self.relations[place].schema.relation;
+        match &relation.key {
+            Some(key) if key.len() < relation.arity() => span == Interval::ALWAYS,
+            _ => self.thinned.has_tuple(tuple),
+        }
+    }
+
+    /// Applies the revisions for one fact, and describes them. It takes from the statements with other values, and closes
+    /// or extends those with its own.
+    fn revise_for_fact(&mut self, place: usize, revisions: &Revisions) -> Result<(Vec<Replaced>, Vec<Amended>)> {
         let (mut replaced, mut amended) = (Vec::new(), Vec::new());
         for (&id, revision) in revisions {
-            let (old, is_closed, is_extended) = (self.live(id)?, revision.is_closed, !revision.gained.is_empty());
+            let (is_closed, is_extended, lost) = (revision.is_closed, !revision.gained.is_empty(), &revision.lost);
             if is_closed || is_extended {
-                amended.push(Amended { id, valid: revision.applied_to(&old.valid), is_closed, is_extended });
+                if self.thinned.tuple_of(id).is_some() {
+                    self.settle();
+                }
+                let old = self.live(id)?;
+                let (tuple, valid) = (old.tuple.clone(), revision.applied_to(&old.valid));
+                amended.push(Amended { id, valid: valid.clone(), is_closed, is_extended });
+                self.supersede(place, old, tuple, valid)?;
+            } else if let Some(tuple) = self.thinned.tuple_of(id) {
+                replaced.push(Replaced { id, values: self.lookup().values(tuple)?, lost: lost.clone() });
+                self.thin(place, id, lost)?;
             } else {
-                replaced.push(Replaced { id, values: self.lookup().values(&old.tuple)?, lost: revision.lost.clone() });
+                let old = self.live(id)?;
+                replaced.push(Replaced { id, values: self.lookup().values(&old.tuple)?, lost: lost.clone() });
+                self.start_thinning(place, old, lost)?;
             }
         }
         Ok((replaced, amended))
@@ -107,7 +132,7 @@ impl Writer<'_> {
 
     /// Subtracts an interval from the statements that match a pattern, and returns how many lost validity.
     pub fn retract(&mut self, relation: &str, pattern: &[Term], when: When) -> Result<usize> {
-        self.attempt(|writer| {
+        self.attempt_while_thinning(|writer| {
             let span = check_span(when.interval())?;
             let place = writer.place_to_retract(relation, pattern.len())?;
             let schema = &writer.relations[place].schema;
@@ -116,11 +141,14 @@ impl Writer<'_> {
                     schema.relation.check(column, value)?;
                 }
             }
-            let matched = pattern::matching(writer.lookup(), schema, pattern, span, writer.head.tx, writer.guard)?;
-            matched.iter().try_for_each(|version| writer.check_not_dated(place, version, when))?;
-            let count = matched.len();
-            matched.into_iter().try_for_each(|version| writer.subtract(place, version, &span.into()))?;
-            writer.step().map(|()| count)
+            let (ids, lost) = (writer.ids_to_retract(place, &Pattern::new(pattern), span)?, span.into());
+            let (thinned, others): (Vec<_>, Vec<_>) =
+                ids.iter().partition(|&&id| writer.thinned.tuple_of(id).is_some());
+            let others = pattern::versions(writer.lookup(), &others, writer.head.tx, writer.guard)?;
+            others.iter().try_for_each(|version| writer.check_not_dated(place, version, when))?;
+            thinned.into_iter().try_for_each(|id| writer.thin(place, id, &lost))?;
+            others.into_iter().try_for_each(|version| writer.start_thinning(place, version, &lost))?;
+            writer.step().map(|()| ids.len())
         })
     }
 
@@ -196,7 +224,8 @@ impl Writer<'_> {
     pub(super) fn add_copy(&mut self, place: usize, tuple: Bytes, valid: Validity, copy: u32) -> Result<u64> {
         self.head.last_statement += 1;
         let (id, table, tx) = (self.head.last_statement, self.relations[place].schema.table, self.head.tx);
-        self.enter(place, Op::Insert, &Version { id, table, tuple, valid, copy, added: tx, since: tx });
+        let hot = self.hot_keys(place, &tuple)?;
+        self.enter(place, Op::Insert, &Version { id, table, tuple, valid, copy, added: tx, since: tx }, hot);
         self.step().map(|()| id)
     }
 
@@ -234,12 +263,16 @@ impl Writer<'_> {
         copy: u32,
     ) -> Result<()> {
         let table = self.relations[place].schema.table;
+        // A key stays hot, though its timeline may be empty between the two versions.
+        let was_hot = self.hot_keys(from, &old.tuple)?;
+        let hot = if from == place && tuple == old.tuple { was_hot } else { self.hot_keys(place, &tuple)? };
         let (open, tx) = (&mut self.relations[from], self.head.tx);
         open.written.extend((from != place).then_some(old.id));
         let relation = open.relation_mut();
         relation.statements -= 1;
         relation.timed -= u64::from(!old.valid.is_always());
         open.schema.table().index_live(&mut self.pending, Op::Delete, &old);
+        open.schema.table().index_hot(&mut self.pending, Op::Delete, &old, old.valid.intervals(), was_hot);
         // No transaction ever saw a version that this one made.
         if old.since < tx {
             open.schema.table().index_past(&mut self.pending, &old, tx);
@@ -250,13 +283,13 @@ impl Writer<'_> {
             (false, true) => Op::Delete,
             (false, false) => Op::Put,
         };
-        self.enter(place, op, &Version { table, tuple, valid, copy, since: tx, ..old });
+        self.enter(place, op, &Version { table, tuple, valid, copy, since: tx, ..old }, hot);
         self.step()
     }
 
     /// Records a version, and indexes and counts it if it is live.
     #[inline]
-    fn enter(&mut self, place: usize, op: Op, version: &Version) {
+    fn enter(&mut self, place: usize, op: Op, version: &Version, hot: HotKeys) {
         if version.copy > 0 && !self.relations[place].schema.relation.has_copies {
             // Plans that count the relation are made anew.
             self.alter(place).has_copies = true;
@@ -266,6 +299,7 @@ impl Writer<'_> {
         open.schema.table().record(&mut self.pending, op, version);
         if !version.valid.is_empty() {
             open.schema.table().index_live(&mut self.pending, Op::Insert, version);
+            open.schema.table().index_hot(&mut self.pending, Op::Insert, version, version.valid.intervals(), hot);
             let relation = open.relation_mut();
             relation.statements += 1;
             relation.timed += u64::from(!version.valid.is_always());

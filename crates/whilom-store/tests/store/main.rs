@@ -8,6 +8,7 @@ mod erasure;
 mod files;
 #[cfg(unix)]
 mod hosts;
+mod hot_keys;
 mod limits;
 #[cfg(unix)]
 mod moves;
@@ -41,7 +42,7 @@ fn put(writer: &mut Writer, relation: &str, values: &[Value]) -> Result<u64> {
 }
 
 fn whole(relation: &str, arity: usize) -> Selection<'_> {
-    Selection { relation, arity, part: Part::Tuples, window: Interval::ALWAYS }
+    Selection { relation, arity, part: Part::Tuples, window: Interval::ALWAYS, uses: &[] }
 }
 
 /// A relation's tuples, in order.

@@ -43,6 +43,8 @@ pub struct Changes {
     bytes: usize,
     /// Whether `log` was found to be out of order.
     is_unordered: bool,
+    /// How many deletes cursors have come to.
+    deletes_passed: usize,
 }
 
 /// An entry copied out of [`Changes`].
@@ -66,6 +68,7 @@ impl Changes {
         }
         self.log.clear();
         let (key, (op, bytes)) = self.sorted.range::<[u8], _>((from, Bound::Unbounded)).next()?;
+        self.deletes_passed += usize::from(*op == Op::Delete);
         Some(Change { bytes: Bytes::from_slice(bytes), key_len: key.len(), op: *op })
     }
 
@@ -108,6 +111,11 @@ impl Pending {
     /// About how much memory the changes fill.
     pub fn footprint(&self) -> usize {
         self.footprint
+    }
+
+    /// How many deletes cursors have come to since the last flush, each of which cost them a step.
+    pub fn deletes_passed(&self) -> usize {
+        self.ranges.values().map(|changes| changes.borrow().deletes_passed).sum()
     }
 
     /// Takes every change, none of which may have been read, and visits its key and value.

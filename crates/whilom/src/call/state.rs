@@ -143,7 +143,7 @@ pub(crate) fn read(relation: &Stored, window: Interval) -> Selection<'_> {
         Stored { tag: Some(Tag::Copy), .. } => Part::WithCopies,
         _ => Part::Tuples,
     };
-    Selection { relation: &relation.name, arity: relation.arity, part, window }
+    Selection { relation: &relation.name, arity: relation.arity, part, window, uses: &relation.uses }
 }
 
 /// The further column that a part has.

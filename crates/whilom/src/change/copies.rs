@@ -4,7 +4,7 @@
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
-use whilom_core::{Charge, Code, Dictionary, Guard, Interval, Name, Result, Rows};
+use whilom_core::{Charge, Code, ColumnUse, Dictionary, Guard, Interval, Name, Result, Rows};
 use whilom_store::{Part, Selection, Tx, View};
 
 /// How often a relation is read before a copy is worth making.
@@ -14,7 +14,7 @@ const READS_BEFORE_COPYING: usize = 4;
 const ROW_BYTES: usize = 64;
 
 pub(super) struct Copies<'a> {
-    all: HashMap<(Name, Part, usize), Copy<'a>>,
+    all: HashMap<(Name, Part, usize, Vec<ColumnUse>), Copy<'a>>,
     guard: &'a Guard,
 }
 
@@ -34,7 +34,8 @@ impl<'a> Copies<'a> {
     /// At least the rows that a scan of `view` gives.
     pub fn scan(&mut self, view: &View, read: Selection, dictionary: &mut Dictionary) -> Result<Rows> {
         let new = || Copy { reads: 0, tx: 0, rows: HashMap::default(), charge: self.guard.no_charge() };
-        let copy = self.all.entry((read.relation.into(), read.part, read.arity)).or_insert_with(new);
+        let copy =
+            self.all.entry((read.relation.into(), read.part, read.arity, read.uses.to_vec())).or_insert_with(new);
         let whole = Selection { window: Interval::ALWAYS, ..read };
         copy.reads += 1;
         if copy.reads < READS_BEFORE_COPYING {

@@ -77,8 +77,13 @@ impl<'a> Transition<'a> {
 
     pub fn difference(&mut self, input: &Input, dictionary: &mut Dictionary) -> Result<Option<Difference>> {
         if !self.differences.contains_key(input) && self.size_of(input)? > 0 {
-            let read =
-                Selection { relation: &input.name, arity: input.arity, part: input.part, window: Interval::ALWAYS };
+            let read = Selection {
+                relation: &input.name,
+                arity: input.arity,
+                part: input.part,
+                window: Interval::ALWAYS,
+                uses: &[],
+            };
             let versions = self.after.changed_rows(read, self.before.tx(), dictionary, self.guard)?;
             self.keep(input.clone(), Difference::between(versions.went, versions.came, self.guard)?)?;
         }

@@ -36,7 +36,7 @@ impl<'a> Agenda<'a> {
             return self.add_all(at, call);
         };
         let Input { name, part, arity } = &self.tracked.inputs[at];
-        let read = Selection { relation: name, arity: *arity, part: *part, window: Interval::ALWAYS };
+        let read = Selection { relation: name, arity: *arity, part: *part, window: Interval::ALWAYS, uses: &[] };
         let writes = self.view.writes_of_keys(read, (columns, keys), self.tx, &call.dictionary, call.guard)?;
         self.allowances[at] = Some(left.saturating_sub(writes.len() as u64));
         let later = self.tx + 1..=self.view.tx();

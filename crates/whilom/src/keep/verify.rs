@@ -96,7 +96,7 @@ fn check_beliefs(view: &View, rules: &RuleSet, name: &Name, options: &Options, g
     let mut call = Call::new(options, guard, view.time()?);
     let derived = beliefs::conclusions(State { view, rules, tables: &NO_TABLES, guard }, name, false, &mut call)?;
     let _charge = guard.charge(derived.as_ref().map_or(0, |rows| 2 * rows.bytes()))?;
-    let read = |arity| Selection { relation: name, arity, part: Part::Beliefs, window: Interval::ALWAYS };
+    let read = |arity| Selection { relation: name, arity, part: Part::Beliefs, window: Interval::ALWAYS, uses: &[] };
     let kept = view.beliefs(name)?.map(|kept| view.scan(read(kept.arity), &mut call.dictionary, guard)).transpose()?;
     let is_same = match (&derived, &kept) {
         (Some(derived), Some(kept)) => derived.len == kept.len && in_order(derived).eq(in_order(kept)),

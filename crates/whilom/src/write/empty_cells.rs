@@ -19,7 +19,7 @@ impl Writing<'_> {
             relation.columns[at].kind == Some(Type::String) && rows.columns[at].contains(&Dictionary::NULL)
         };
         let (columns, empty) = (Vec::from_iter((0..arity).filter(is_doubtful)), self.call.dictionary.intern_str(""));
-        let selection = Selection { relation: name, arity, part: Part::Tuples, window: Interval::ALWAYS };
+        let selection = Selection { relation: name, arity, part: Part::Tuples, window: Interval::ALWAYS, uses: &[] };
         let (key, mut stored) =
             (Rows { len: 1, columns: vec![vec![empty]], spans: None }, HashSet::<Vec<Code>>::default());
         for &column in &columns {

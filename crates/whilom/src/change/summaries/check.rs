@@ -15,7 +15,8 @@ pub(crate) fn check_summaries(state: State, listings: &[Beliefs], call: &mut Cal
     for Beliefs { name, arity, .. } in listings {
         let aggregate = aggregates.named(name).map(|at| &aggregates.all[at]);
         let Some(aggregate) = aggregate.filter(|own| own.keys == *arity) else { return Ok(false) };
-        let listed = Selection { relation: name, arity: *arity, part: Part::Beliefs, window: Interval::ALWAYS };
+        let listed =
+            Selection { relation: name, arity: *arity, part: Part::Beliefs, window: Interval::ALWAYS, uses: &[] };
         let keys = view.scan(listed, &mut call.dictionary, guard)?;
         let mut groups = Groups::from_iter((0..keys.len).map(|row| (keys.tuple(row).collect(), Vec::new())));
         let tables = Tables::from([(name.clone(), Arc::new(keys))]);

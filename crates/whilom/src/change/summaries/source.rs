@@ -34,7 +34,7 @@ impl<'r> Summarizing<'r> {
 }
 
 fn listed(groups: &Stored) -> Selection<'_> {
-    Selection { relation: &groups.name, arity: groups.arity, part: Part::Beliefs, window: Interval::ALWAYS }
+    Selection { relation: &groups.name, arity: groups.arity, part: Part::Beliefs, window: Interval::ALWAYS, uses: &[] }
 }
 
 impl Source for Summarizing<'_> {
