@@ -36,6 +36,8 @@ mod file;
 mod fuzzing;
 mod history;
 mod keys;
+#[cfg(feature = "files")]
+mod lasting;
 mod layout;
 mod pattern;
 mod relation;

@@ -27,6 +27,8 @@ struct Shared {
     /// Set if the file had format 1 when it was opened.
     #[cfg(feature = "files")]
     deferred: std::sync::OnceLock<crate::upgrade::Deferred>,
+    #[cfg(feature = "files")]
+    followers: crate::lasting::Followers,
 }
 
 impl Store {
@@ -38,6 +40,8 @@ impl Store {
             latest: Mutex::default(),
             #[cfg(feature = "files")]
             deferred: Default::default(),
+            #[cfg(feature = "files")]
+            followers: Default::default(),
         }))
     }
 
@@ -55,6 +59,22 @@ impl Store {
     /// free is not used again.
     pub fn snapshot(&self) -> Result<View> {
         self.snapshot_and_blocks().map(|(_, view)| view)
+    }
+
+    /// The same for a reader that may take long. It costs a little more, and later commits can use that space.
+    pub fn lasting_snapshot(&self) -> Result<View> {
+        #[cfg(feature = "files")]
+        if self.backend() == Backend::Redb && self.deferred().get().is_none() {
+            let (blocks, View { latest, .. }) = self.snapshot_and_blocks()?;
+            let blocks = self.followers().follow(self.0.kv.clone(), blocks, latest.head);
+            return Ok(View::new(Tree::new(blocks, self.0.cache.clone(), latest.head.root), latest));
+        }
+        self.snapshot()
+    }
+
+    #[cfg(feature = "files")]
+    pub(crate) fn followers(&self) -> &crate::lasting::Followers {
+        &self.0.followers
     }
 
     #[inline]

@@ -9,7 +9,7 @@
 //!
 //! use whilom_core::Guard;
 //! use whilom_tree::kv::{Kv, Memory};
-//! use whilom_tree::{Cursor, NodeSizes, Op, Pending, Root, Tree};
+//! use whilom_tree::{Cursor, NodeSizes, Op, Pending, Root, Tree, changed_blocks};
 //!
 //! let (kv, guard): (&dyn Kv, _) = (&Memory::new(Vec::new()), Guard::default());
 //! let write_lock = kv.lock_for_writing(Duration::ZERO, &guard)?;
@@ -39,4 +39,4 @@ mod tree;
 
 #[cfg(feature = "fuzzing")]
 pub use tree::fuzzing::decode_any_block;
-pub use tree::{Cache, Cursor, Entries, NodeSizes, Op, Pending, Root, Tree};
+pub use tree::{Cache, Cursor, Entries, NodeSizes, Op, Pending, Root, Tree, changed_blocks};

@@ -138,6 +138,11 @@ impl Database {
         Reading::new(self.0.store.snapshot()?, options.as_of, &self.0.clock)?.under(options)
     }
 
+    /// The same for a call that may take long, or whose caller decides how long.
+    fn lasting_reading(&self, options: &Options) -> Result<Reading> {
+        Reading::new(self.0.store.lasting_snapshot()?, options.as_of, &self.0.clock)?.under(options)
+    }
+
     fn store(&self) -> &Store {
         &self.0.store
     }

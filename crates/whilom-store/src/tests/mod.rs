@@ -1,6 +1,7 @@
 //! Random histories on every backend against a model, with nodes small enough that the tree grows deep.
 
 mod faults;
+mod growth;
 mod model;
 mod news;
 mod reads;

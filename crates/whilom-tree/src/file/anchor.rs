@@ -88,8 +88,12 @@ impl StoreFile {
 }
 
 fn require_process(opener: u32) -> Result<()> {
-    let message = "this store was opened by the parent of this process; open it again after the fork";
-    if process::id() == opener { Ok(()) } else { Err(Error::new(ErrorCode::Io, message)) }
+    if process::id() == opener { Ok(()) } else { Err(after_fork()) }
+}
+
+/// The error for a store that is used in a child of `fork`.
+pub fn after_fork() -> Error {
+    Error::new(ErrorCode::Io, "this store was opened by the parent of this process; open it again after the fork")
 }
 
 /// A value that a child of `fork` leaks, because dropping it there would release the parent's locks.

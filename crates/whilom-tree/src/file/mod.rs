@@ -16,6 +16,7 @@ use ::redb::backends::FileBackend;
 use whilom_core::{Error, ErrorCode, Result};
 
 use self::anchor::Anchored;
+pub use self::anchor::after_fork;
 pub use self::draft::Draft;
 pub use self::redb::is_catching_panics;
 use self::sqlite::Sqlite;

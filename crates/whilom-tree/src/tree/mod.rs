@@ -35,6 +35,7 @@ pub use self::entries::{Entries, Op};
 use self::leaf::Leaf;
 pub use self::pending::Pending;
 use self::split::Bounds;
+pub use self::walk::changed_blocks;
 use crate::bytes::{Bytes, is_less};
 use crate::kv::{Batch, KvRead};
 

@@ -3,21 +3,20 @@
 use whilom_core::{Guard, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Child, Content, Entries, Link, Tree, block};
+use super::{Child, Content, Entries, Link, Root, Tree, block};
 use crate::bytes::damaged;
+use crate::kv::KvRead;
 
 /// The least key that may lie under a node, and the least that may not.
 type Bounds<'a> = (&'a [u8], Option<&'a [u8]>);
 
+/// Blocks, each with its number.
+type Blocks = Vec<(u64, Vec<u8>)>;
+
 impl Tree {
     /// A block's bytes, if they match the checksum that its parent holds.
-    pub fn block(&self, (id, checksum): Link) -> Result<Vec<u8>> {
-        let block = self.blocks.get(id)?.ok_or_else(|| damaged(format_args!("block {id} is missing")))?;
-        if xxh3_64(&block) == checksum {
-            Ok(block)
-        } else {
-            Err(damaged(format_args!("block {id} fails its checksum")))
-        }
+    pub fn block(&self, link: Link) -> Result<Vec<u8>> {
+        checked_block(&*self.blocks, link)
     }
 
     /// Every block, in order of number. With `in_full` each is read and found in order; without, only the branches are.
@@ -33,6 +32,32 @@ impl Tree {
         }
         Ok(links)
     }
+}
+
+fn checked_block(blocks: &dyn KvRead, (id, checksum): Link) -> Result<Vec<u8>> {
+    let block = blocks.get(id)?.ok_or_else(|| damaged(format_args!("block {id} is missing")))?;
+    if xxh3_64(&block) == checksum { Ok(block) } else { Err(damaged(format_args!("block {id} fails its checksum"))) }
+}
+
+/// The blocks of a saved tree that a later commit has changed or removed, unless they fill more than `most_bytes`.
+///
+/// A block holds the checksums of its children, so nothing has changed under one that is the same.
+pub fn changed_blocks(
+    (blocks, root): (&dyn KvRead, Root),
+    later: &dyn KvRead,
+    mut most_bytes: usize,
+) -> Result<Option<Blocks>> {
+    let (mut changed, mut waiting) = (Vec::new(), Vec::from_iter((root.id != 0).then_some((root.id, root.checksum))));
+    while let Some((id, checksum)) = waiting.pop() {
+        if later.get(id)?.is_none_or(|block| xxh3_64(&block) != checksum) {
+            let block = checked_block(blocks, (id, checksum))?;
+            let Some(left) = most_bytes.checked_sub(block.len()) else { return Ok(None) };
+            waiting.extend(block::decode(&block)?.children().iter().map(|child| (child.id, child.checksum())));
+            changed.push((id, block));
+            most_bytes = left;
+        }
+    }
+    Ok(Some(changed))
 }
 
 struct Traversal<'a> {

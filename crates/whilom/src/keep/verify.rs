@@ -80,7 +80,7 @@ impl Database {
         if options.asks_for_the_past() {
             return Err(Error::new(ErrorCode::Input, "a backup has all of history; ").hint("<dump()> takes <as_of>"));
         }
-        let (guard, view) = (options.guard()?, self.store().snapshot()?);
+        let (guard, view) = (options.guard()?, self.store().lasting_snapshot()?);
         let backend = backend.or(self.backend()).unwrap_or_default();
         let bytes = view.back_up(path.as_ref(), backend.into(), options.overwrite, &guard)?;
         Ok(crate::Carried { tx: view.tx(), bytes })

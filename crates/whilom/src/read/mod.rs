@@ -39,6 +39,6 @@ impl Database {
 
     /// Holds one state of the store, so that several reads agree.
     pub fn snapshot(&self, as_of: impl Into<AsOf>) -> Result<Snapshot> {
-        Ok(Snapshot { database: self.clone(), reading: self.reading(&Options::new().as_of(as_of))? })
+        Ok(Snapshot { database: self.clone(), reading: self.lasting_reading(&Options::new().as_of(as_of))? })
     }
 }

@@ -7,7 +7,7 @@ use crate::{Answer, AsOf, Database, Options};
 
 /// One state of a store, which later commits do not change. Its `now` is fixed when it is taken.
 ///
-/// While it lives, the file cannot reuse the space that later commits free.
+/// While it lives, an erasure waits for it, and an SQLite store's log grows with each commit.
 ///
 /// ```
 /// let db = whilom::Database::memory();

@@ -16,7 +16,7 @@ use crate::bytes::damaged;
 use crate::file::anchor::StoreFile;
 use crate::file::system::{HEADER_LOCK, read_header};
 
-const PAGE: u64 = 4096;
+pub const PAGE: u64 = 4096;
 const REGION_PAGES: u64 = 1 << 20;
 const LEAF: u8 = 1;
 const BRANCH: u8 = 2;
@@ -114,7 +114,7 @@ impl Audit {
         file.reopen(to_write).map(FileBackend::new).map(Self)
     }
 
-    /// Whether any process reads an earlier commit than the latest. The caller has the write lock.
+    /// Whether any process reads an earlier commit than the latest. With the write lock, none can start to.
     pub fn has_earlier_readers(&self) -> Result<bool> {
         let readers = (Bound::Included(READERS), Bound::Excluded(READERS.saturating_add(self.latest()?.id())));
         // A reader holds the header's lock from choosing its commit until it has locked that commit's byte.
@@ -124,6 +124,10 @@ impl Audit {
             .unlock_range(Bound::Included(HEADER_LOCK.start), Bound::Excluded(HEADER_LOCK.end))
             .and(has_readers)
             .map_err(io)
+    }
+
+    pub fn file_length(&self) -> Result<u64> {
+        self.0.len().map_err(io)
     }
 
     fn header(&self) -> Result<Commit> {

@@ -4,6 +4,7 @@ mod audit;
 mod lineage;
 mod panics;
 mod reuse;
+mod room;
 
 use std::ops::Bound;
 use std::path::Path;
@@ -14,7 +15,8 @@ use std::time::{Duration, Instant};
 use redb::backends::FileBackend;
 use redb::{
     Builder, CompactionMode, ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase, ReadOnlyTable,
-    ReadableDatabase, ReadableTable, TableDefinition, TableError, TransactionError, WriteTransaction,
+    ReadableDatabase, ReadableTable, ReadableTableMetadata, TableDefinition, TableError, TransactionError,
+    WriteTransaction,
 };
 use whilom_core::Result;
 
@@ -23,6 +25,7 @@ use self::lineage::Lineage;
 pub use self::panics::is_catching_panics;
 use self::panics::{CatchOnDrop, catch_panics, failure, not_a_store};
 use self::reuse::SnapshotReuse;
+use self::room::LastCompaction;
 use crate::bytes::damaged;
 use crate::file::anchor::StoreFile;
 use crate::kv::{Batch, Kv, KvRead, KvWrite, lock};
@@ -52,6 +55,7 @@ pub struct Redb {
     handle: Mutex<Option<Arc<Handle>>>,
     /// A writable open waits for any writer with no time limit, so it runs on a thread of its own.
     opening: Mutex<Option<Receiver<Result<Writable>>>>,
+    last_compaction: LastCompaction,
 }
 
 enum Handle {
@@ -112,8 +116,16 @@ impl Redb {
 
     /// The same, with another way to open it for writing.
     pub fn with_opener(file: Arc<StoreFile>, opener: Opener) -> Result<Arc<Self>> {
-        let (reuse, handle, opening) = Default::default();
-        Ok(Arc::new(Self { lineage: Lineage::new(file.clone())?.into(), file, opener, reuse, handle, opening }))
+        let (reuse, handle, opening, last_compaction) = Default::default();
+        Ok(Arc::new(Self {
+            lineage: Lineage::new(file.clone())?.into(),
+            file,
+            opener,
+            reuse,
+            handle,
+            opening,
+            last_compaction,
+        }))
     }
 
     fn handle(&self) -> Result<Arc<Handle>> {
@@ -248,12 +260,12 @@ struct WriteLock {
 }
 
 impl WriteLock {
-    /// Commits by `write`, if the pages that it will use are sound.
+    /// Commits by `write`, if the pages that it will use are sound. Returns how many blocks there then are.
     fn finish(
-        mut self,
+        &mut self,
         pages: PageRange,
-        write: impl FnOnce(WriteTransaction) -> Result<(), redb::Error>,
-    ) -> Result<()> {
+        write: impl FnOnce(WriteTransaction) -> Result<u64, redb::Error>,
+    ) -> Result<u64> {
         self.writable.lineage.check()?;
         let mut checked = lock(&self.writable.checked);
         if checked.elapsed() >= CHECK_HOLDS {
@@ -262,22 +274,25 @@ impl WriteLock {
         }
         drop(checked);
         self.writable.audit.check_blocks(pages)?;
-        self.backend.or_close(catch_panics(|| write(self.transaction.take()?)))?;
-        self.writable.lineage.check()
+        let blocks = self.backend.or_close(catch_panics(|| write(self.transaction.take()?)))?;
+        self.writable.lineage.check().map(|()| blocks)
     }
 }
 
 impl KvWrite for WriteLock {
-    fn commit(self: Box<Self>, batch: Batch) -> Result<()> {
+    fn commit(mut self: Box<Self>, batch: Batch) -> Result<()> {
         let keys: Vec<_> = batch.iter().map(|(key, block)| (*key, block.is_none())).chain([(u64::MAX, true)]).collect();
-        self.finish(PageRange::Keys(&keys), |transaction| write(transaction, batch))
+        let blocks = self.finish(PageRange::Keys(&keys), |transaction| write(transaction, batch))?;
+        self.backend.give_room_back(&self.writable, blocks);
+        Ok(())
     }
 
-    fn replace(self: Box<Self>, batch: Batch) -> Result<()> {
-        self.finish(PageRange::All, |transaction| {
+    fn replace(mut self: Box<Self>, batch: Batch) -> Result<()> {
+        let replace = |transaction: WriteTransaction| {
             transaction.delete_table(BLOCKS)?;
             write(transaction, batch)
-        })
+        };
+        self.finish(PageRange::All, replace).map(drop)
     }
 
     fn has_earlier_readers(&self) -> Result<bool> {
@@ -289,7 +304,8 @@ impl KvWrite for WriteLock {
     }
 }
 
-fn write(transaction: WriteTransaction, batch: Batch) -> Result<(), redb::Error> {
+/// Commits a batch, and returns how many blocks there then are.
+fn write(transaction: WriteTransaction, batch: Batch) -> Result<u64, redb::Error> {
     let mut table = transaction.open_table(BLOCKS)?;
     let last = table.last()?.map(|(key, _)| key.value());
     let mut batch = batch.into_iter().peekable();
@@ -304,6 +320,8 @@ fn write(transaction: WriteTransaction, batch: Batch) -> Result<(), redb::Error>
         end.insert_before(key, &block[..])?;
     }
     end.close()?;
+    let blocks = table.len()?;
     drop(table);
-    Ok(transaction.commit()?)
+    transaction.commit()?;
+    Ok(blocks)
 }

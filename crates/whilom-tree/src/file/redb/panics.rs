@@ -39,6 +39,10 @@ impl<T> CatchOnDrop<T> {
         self.0.as_ref().ok_or(redb::Error::DatabaseClosed)
     }
 
+    pub fn get_mut(&mut self) -> Result<&mut T, redb::Error> {
+        self.0.as_mut().ok_or(redb::Error::DatabaseClosed)
+    }
+
     pub fn take(&mut self) -> Result<T, redb::Error> {
         self.0.take().ok_or(redb::Error::DatabaseClosed)
     }

@@ -48,7 +48,7 @@ impl Database {
     /// # Ok::<(), whilom::Error>(())
     /// ```
     pub fn dump(&self, mut out: impl Write, options: &Options) -> Result<Carried> {
-        let (guard, reading) = (options.guard()?, self.reading(options)?);
+        let (guard, reading) = (options.guard()?, self.lasting_reading(options)?);
         let view = reading.view();
         let mut lines = Lines { out: &mut out, block: Vec::new(), checksum: Xxh3::new(), bytes: 0 };
         let header =
