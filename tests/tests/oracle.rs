@@ -78,20 +78,21 @@ fn constraints_refuse_exactly_the_new_violations() {
 }
 
 /// All that the engine tells its observer: each structure, each switch between two, and each strategy.
-const STRUCTURES: &str = "aggregate on threads | alternative over its budget | chunk of packed columns \
+const STRUCTURES: &str = "aggregate on threads | alternative paused | magic sets shared | request over its budget | chunk of packed columns \
     | chunk of sets | conclusions sorted first | growing index | growing index with time \
     | index direct | index hashed | index nested | index with bitmaps \
     | index with long timed groups | interleaving resumed | intersection \
     | intersection with marks | keys from hashed to direct | keys in runs \
     | larger side scanned | loaded after requests | loaded to intersect | output compacted \
+    | repeats dropped again | repeats let through | set column changed \
     | radix sort | range sought | recursion partitioned | requests interleaved | rule planned again \
     | set from bitmap to hashed | set from hashed to bitmap | set from inline to bitmap \
     | set from inline to hashed | set grown | sort in buckets | source probed \
     | aggregate from a summary | followed backward/forward | summary made | summary revised \
     | threads by range | threads by shard | timed delta sorted by key | timed set direct \
     | timed set hashed | timeline from array to tree | tuple set sharded | union of sets \
-    | union of timed sets | whole relation over its budget \
-    | whole relation within its budget";
+    | union of timed sets | whole relation paused \
+    | whole relation won";
 
 static OBSERVED: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
 
@@ -109,15 +110,18 @@ fn tiny_tuning(seed: u64) -> Tuning {
 /// Random layers of recursions over a random graph, with more values than the generator's programs have. Sets then grow
 /// through several forms, and one recursion's requests lie inside another's.
 fn layered_graph(seed: u64) -> Case {
-    const RULES: [&str; 5] = [
+    const RULES: [&str; 8] = [
         "p(A, C) :- p(A, B), q(B, C).",
         "p(A, C) :- q(A, B), p(B, C).",
         "p(A, C) :- p(A, B), p(B, C).",
         "p(A, D) :- e(B, A), p(B, C), e(C, D).",
         "p(A, C) :- p(A, B), q(B, C), e(C, D), e(D, B).",
+        "p(A, C) :- q(A, B), p(B, C), A != C.",
+        "p(A, C) :- q(A, B), p(B, C), not e(C, 0). p(A, C) :- e(B, A), p(B, C), C > 3.",
+        "p(A, C) :- p(A, B), e(B, C), e(A, D), D < 5.",
     ];
     let (mut random, mut case) = (fastrand::Rng::with_seed(seed), Case::large());
-    let spacing = [1, 30, 1000][random.usize(..3)];
+    let spacing = [1, 30, 45, 1000][seed as usize / 3 % 4];
     let mut edge = |_| {
         let (from, to, start) = (random.u32(..14) * spacing, random.u32(..14) * spacing, random.u8(..6));
         let time =
@@ -129,7 +133,9 @@ fn layered_graph(seed: u64) -> Case {
         let rules = format!("p(A, B) :- q(A, B). {}", RULES[random.usize(..RULES.len())]);
         rules.replace("p(", &format!("{own}(")).replace("q(", &format!("{below}("))
     };
-    case.write(&format!("{edges} program main {{ {} {} }}", layer("low", "e"), layer("high", "low")));
+    let both = "both(A, C) :- e(A, B), low(A, C), low(B, C). both(A, C) :- both(A, B), e(B, C).";
+    case.write(&format!("{edges} program main {{ {} {} {both} }}", layer("low", "e"), layer("high", "low")));
+    case.ask("e(A, B), both(A, C), both(B, C)", View::Ever);
     for goal in ["high(A, B)", "high(0, B)", "high(A, 0)", "e(A, B), high(B, A)", "e(0, A), high(A, B), low(B, 0)"] {
         case.ask(goal, View::Ever);
     }

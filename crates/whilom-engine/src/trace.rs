@@ -53,13 +53,23 @@ impl<'a> Tracer<'a> {
     }
 
     /// Starts to follow one run of a recursion, if any of its members is traced.
-    pub fn follow(&self, members: &[&Member]) -> Option<Ranks<'_, 'a>> {
+    pub fn follow(&self, members: &[&Member]) -> Option<Ranks<'a>> {
         let traced = |member: &&Member| {
             member.relation.map(|id| (id, self.plan.relations[id].trace)).filter(|&(_, trace)| trace != Trace::Off)
         };
         members.iter().find_map(traced)?;
         let members = members.iter().map(traced).collect();
-        Some(Ranks { tracer: self, members, rank: 0, waiting: Vec::new(), report: Report::new(self.guard) })
+        Some(Ranks { members, rank: 0, waiting: Vec::new(), report: Report::new(self.guard) })
+    }
+
+    /// Adds a finished run to the report.
+    pub fn finish(&self, ranks: Ranks) -> Result<()> {
+        let mut all = self.report.lock().unwrap_or_else(PoisonError::into_inner);
+        ranks.report.rows.into_iter().for_each(|(id, chunks)| all.rows.entry(id).or_default().extend(chunks));
+        let bytes = all.bytes + ranks.report.bytes;
+        drop(ranks.report.charge);
+        all.bytes = bytes;
+        all.charge.set(bytes)
     }
 
     /// All that was reported.
@@ -69,8 +79,7 @@ impl<'a> Tracer<'a> {
 }
 
 /// The ranks of one run of a recursion. A run that is given up reports nothing.
-pub(crate) struct Ranks<'t, 'a> {
-    tracer: &'t Tracer<'a>,
+pub(crate) struct Ranks<'a> {
     members: Vec<Option<(RelationId, Trace)>>,
     rank: Code,
     /// The deltas that will begin the next rank.
@@ -78,7 +87,7 @@ pub(crate) struct Ranks<'t, 'a> {
     report: Report<'a>,
 }
 
-impl Ranks<'_, '_> {
+impl Ranks<'_> {
     /// Notes a round's deltas, and leaves in their place those that the next round is to read.
     pub fn round(&mut self, deltas: &mut Vec<(usize, Chunk)>) -> Result<()> {
         deltas.retain(|(_, chunk)| chunk.len() > 0);
@@ -94,15 +103,5 @@ impl Ranks<'_, '_> {
             self.rank += 1;
         }
         Ok(())
-    }
-
-    /// Adds the finished run to the evaluation's report.
-    pub fn finish(self) -> Result<()> {
-        let mut all = self.tracer.report.lock().unwrap_or_else(PoisonError::into_inner);
-        self.report.rows.into_iter().for_each(|(id, chunks)| all.rows.entry(id).or_default().extend(chunks));
-        let bytes = all.bytes + self.report.bytes;
-        drop(self.report.charge);
-        all.bytes = bytes;
-        all.charge.set(bytes)
     }
 }

@@ -73,6 +73,10 @@ tuning! {
     index_slots_per_row: 8, 0;
     /// A second key column is searched, and not hashed, if the first leaves at most this many groups on average.
     searched_groups: 16, 1;
+    /// It is also searched if there are more groups than this, since a hash table would be far larger than the cache.
+    hashed_groups: 1 << 19, 4;
+    /// Sparse groups get bitmaps too, until those have this many words more than codes.
+    sparse_bitmap_words: 1 << 17, 0;
     /// From this size, a dense group also gets a bitmap. A shorter one is as quick to search.
     bitmap_from: 16, 1;
     /// A group of at most this many intervals is read whole, and a longer one is searched. At most 32.
@@ -103,6 +107,12 @@ tuning! {
     inline_codes: 7, 0;
     /// A larger set is a bitmap if that takes at most this many words a code, and else a hash table.
     words_per_code: 2, 0;
+    /// From this many tuples, a wide relation looks for a better set column.
+    review_layout_from: 2048, 1;
+    /// It looks again whenever it has grown fourfold, up to this many.
+    review_layout_to: 1 << 18, 64;
+    /// After this many bindings, a stage reviews whether dropping its repeats pays.
+    review_repeats_from: 1 << 14, 0;
     /// A timed set of at most this many codes is searched from end to end.
     linear_codes: 8, 0;
     /// A larger one finds a code by its position if that takes fewer than this many slots a code, and else by hashing.
@@ -178,14 +188,24 @@ tuning! {
     recursion_growth: 8, 1;
     /// The most columns to visit in estimating how many values a derived column can have.
     domain_visits: 64, 1;
+    /// Starting a task for a request costs about as much as deriving this many rows.
+    request_start_cost: 64, 0;
+    /// From this many rows, a few of them are looked at first, to see whether their keys call for the whole relation.
+    sample_keys_from: 1 << 16, 16;
     /// Up to this many keys, the first task for them is simply run to its end, as no other could save much.
     few_keys: 8, 0;
-    /// The first work budget of alternatives that are interleaved, in rows for each key.
+    /// The first work budget of alternatives that take turns, in rows for each key.
     budget_per_key: 64, 1;
-    /// After this many requests for a relation, deriving it in full is tried with the work that they took as budget.
-    try_whole_requests: 4, 1;
-    /// That is done only if they took more work than this.
-    try_whole_work: 1 << 16, 0;
+    /// A walk has no rival until it has handled this many times as many rows as its inputs have.
+    head_start: 4, 0;
+    /// Magic sets take about this many times as long for a tuple as deriving the whole stratum does.
+    magic_cost: 6, 1;
+    /// Where demand is wide, the whole stratum gets this many times the work that was spent on keys.
+    wide_share: 16, 1;
+    /// Elsewhere, the keys get this many times the work of the whole.
+    narrow_ratio: 4, 1;
+    /// The whole stratum gets no turn of less work than this.
+    whole_from: 1 << 12, 0;
 
     // Following a change.
 

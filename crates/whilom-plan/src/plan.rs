@@ -1,8 +1,7 @@
 //! A plan: the relations that a goal reaches, in strata, and the tasks that derive them.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
-use foldhash::HashMap;
 use whilom_core::Name;
 use whilom_lang::checked;
 
@@ -12,7 +11,7 @@ use crate::narrow::narrow;
 use crate::relation::{Constant, Definition, Relation, Stored, mark_sites};
 use crate::rule::{RelationId, RelationRef, Rule};
 use crate::strata::stratify;
-use crate::task::{Member, Task};
+use crate::task::{Member, Task, TaskKind};
 use crate::{change, closure, demand};
 
 /// A goal and the rules that it reaches, ready to run any number of times on any thread.
@@ -43,10 +42,15 @@ pub struct Plan {
     /// For a plan of a change, the relations as they were before that rewrite. Sites refer to these.
     pub(crate) plain: Option<Vec<Relation>>,
     full_tasks: Vec<OnceLock<Task>>,
-    keyed_tasks: Vec<Mutex<TasksByColumns>>,
+    keyed_tasks: Vec<OnceLock<Box<KeyedTasks>>>,
 }
 
-type TasksByColumns = HashMap<Vec<usize>, Arc<[Task]>>;
+/// The tasks for one set of columns. A relation's form a list that only grows, so that they can be lent with no lock.
+struct KeyedTasks {
+    columns: Vec<usize>,
+    tasks: Vec<Task>,
+    next: OnceLock<Box<Self>>,
+}
 
 impl Plan {
     /// Plans a goal, whose one head gives the columns and may have a time suffix. The head's name is not read.
@@ -76,7 +80,7 @@ impl Plan {
     ) -> Self {
         let strata = stratify(&mut relations);
         let full_tasks = strata.iter().map(|_| OnceLock::new()).collect();
-        let keyed_tasks = relations.iter().map(|_| Mutex::default()).collect();
+        let keyed_tasks = relations.iter().map(|_| OnceLock::new()).collect();
         Self {
             relations,
             goal,
@@ -118,21 +122,25 @@ impl Plan {
                 }
                 Member { relation: Some(id), ..Member::new(self.relations[id].arity, rules) }
             };
-            Task::new(self.strata[stratum].iter().map(member).collect(), Vec::new())
+            Task::new(self.strata[stratum].iter().map(member).collect(), Vec::new(), TaskKind::Direct)
         })
     }
 
     /// Alternative tasks that derive a relation with rules for given values of `columns`, which are ascending and
-    /// include its `needs`. Any one of them gives the answer. If there is none, deriving the relation in full costs no
-    /// more.
-    pub fn for_keys(&self, relation: RelationId, columns: &[usize]) -> Arc<[Task]> {
-        let mut known = self.keyed_tasks[relation].lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(tasks) = known.get(columns) {
-            return tasks.clone();
+    /// include its `needs`. Any one of them gives the answer, and the likeliest to be cheap comes first. If there is
+    /// none, deriving the relation in full costs no more.
+    pub fn for_keys(&self, relation: RelationId, columns: &[usize]) -> &[Task] {
+        let mut slot = &self.keyed_tasks[relation];
+        loop {
+            let known = slot.get_or_init(|| {
+                let mut tasks = change::tasks_by_one_column(&self.relations[relation], columns);
+                tasks.extend(demand::tasks(self, relation, columns));
+                Box::new(KeyedTasks { columns: columns.to_vec(), tasks, next: OnceLock::new() })
+            });
+            if known.columns == columns {
+                return &known.tasks;
+            }
+            slot = &known.next;
         }
-        let stratum_size = self.strata[self.relations[relation].stratum].len();
-        let mut tasks = change::tasks_by_one_column(&self.relations[relation], columns);
-        tasks.extend(demand::tasks(&self.relations, relation, columns, stratum_size));
-        known.entry(columns.to_vec()).or_insert(tasks.into()).clone()
     }
 }

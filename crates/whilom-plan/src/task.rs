@@ -22,6 +22,22 @@ pub struct Task {
     pub groups: Vec<Group>,
     /// The columns that the keys are for, ascending; none for a task in full.
     pub key_columns: Vec<usize>,
+    /// How its cost compares with that of the whole relation.
+    pub kind: TaskKind,
+}
+
+/// The kinds of [`Task`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TaskKind {
+    /// It costs about what the tuples of its keys cost in the whole relation. A task in full is one too.
+    Direct,
+    /// It walks from each key, and so repeats work where the walks meet.
+    Walk,
+    /// It finds further keys that it needs, and derives their tuples too.
+    Magic,
+    /// The same, with all members in one recursive group. One run can then take the keys of many requests, and
+    /// [`Task::ANSWER`] has the tuples of just those in [`Task::KEYS`].
+    SharedMagic,
 }
 
 /// A relation that lasts for one run of a task.
@@ -36,6 +52,8 @@ pub struct Member {
     pub needs_maximal_intervals: bool,
     /// The relation of the plan whose tuples it holds some or all of, for a trace.
     pub relation: Option<RelationId>,
+    /// If it holds keys for magic sets, the relation and the columns that they are for.
+    pub keys_of: Option<(RelationId, Vec<usize>)>,
 }
 
 /// Members that depend on each other, and so are derived together.
@@ -53,7 +71,7 @@ pub struct Group {
 
 impl Member {
     pub(crate) fn new(arity: usize, rules: Vec<Rule>) -> Self {
-        Self { arity, rules, needs_maximal_intervals: false, relation: None }
+        Self { arity, rules, needs_maximal_intervals: false, relation: None, keys_of: None }
     }
 }
 
@@ -63,13 +81,18 @@ impl Task {
     /// The member that gets at least every tuple with one of the keys, each with all its validity.
     pub const ANSWER: usize = 1;
 
-    pub(crate) fn new(mut members: Vec<Member>, key_columns: Vec<usize>) -> Self {
+    pub(crate) fn new(mut members: Vec<Member>, key_columns: Vec<usize>, kind: TaskKind) -> Self {
+        if kind == TaskKind::SharedMagic {
+            let all = (0..members.len()).collect();
+            let groups = vec![Group { partitions: Vec::new(), ..Group::new(&mut members, all) }];
+            return Self { members, groups, key_columns, kind };
+        }
         let edges = members.iter().enumerate().flat_map(|(at, member)| {
             member.rules.iter().flat_map(Rule::atoms).filter_map(move |atom| Some((at, atom.relation.member()?)))
         });
         let components = components(members.len(), edges);
         let groups = components.into_iter().map(|group| Group::new(&mut members, group)).collect();
-        Self { members, groups, key_columns }
+        Self { members, groups, key_columns, kind }
     }
 }
 

@@ -209,16 +209,38 @@ fn keys_that_a_recursion_passes_through_only_restrict_its_base() {
 }
 
 #[test]
-fn a_linear_recursion_is_factored_and_also_gets_magic_sets() {
+fn a_closure_is_turned_to_pass_its_keys_through() {
     prints(
         tasks(RIGHT, &[0]),
+        "answer(A, B) :- e(A, B), keys(A).
+         answer(C, B) :- e(A, B), answer(C, A).",
+    );
+}
+
+#[test]
+fn a_linear_recursion_is_factored_and_also_gets_magic_sets() {
+    prints(
+        tasks("p(X, Y) :- f(X, Y). p(X, Z) :- e(X, Y), p(Y, Z).", &[0]),
         "m2(A, A) :- keys(A).
          m2(D, C) :- e(A, C), m2(D, A).
-         answer(C, B) :- e(A, B), m2(C, A).
+         answer(C, B) :- f(A, B), m2(C, A).
          or
          demand keys(C) :- keys(A), e(A, C).
-         answer(A, B) :- e(A, B), keys(A).
+         answer(A, B) :- f(A, B), keys(A).
          answer(A, B) :- e(A, C), answer(C, B), keys(A).",
+    );
+}
+
+#[test]
+fn a_test_of_the_carried_column_waits_for_the_answer() {
+    let both = tasks("p(X, Y) :- f(X, Y). p(X, Z) :- e(X, Y), p(Y, Z), m(Z).", &[0]);
+    prints(
+        both.split("or\n").next().unwrap(),
+        "m2(A, A) :- keys(A).
+         m3(D, C) :- e(A, C), m2(D, A).
+         m3(D, C) :- e(A, C), m3(D, A).
+         answer(C, B) :- f(A, B), m2(C, A).
+         answer(C, B) :- f(A, B), m3(C, A), m(E), E = B.",
     );
 }
 

@@ -13,6 +13,27 @@ impl Context<'_> {
         relation.inputs().any(|input| self.plan.relations[input].stratum == relation.stratum)
     }
 
+    /// About how many rows the stratum of a relation reads from below. Deriving all of it costs at least that.
+    pub fn input_rows(&self, id: RelationId) -> usize {
+        let (relations, stratum) = (&self.plan.relations, self.plan.relations[id].stratum);
+        let mut inputs = Vec::from_iter(self.plan.strata[stratum].iter().flat_map(|&id| relations[id].inputs()));
+        inputs.retain(|&input| relations[input].stratum != stratum);
+        inputs.sort_unstable();
+        inputs.dedup();
+        let rows = |input: RelationId| match self.loaded[input].get() {
+            Some(loaded) => loaded.len,
+            // A recursion's estimate counts on a growth that may not come.
+            None if self.is_recursive(input) => self.estimates[input].rows / self.env.tuning.recursion_growth,
+            None => self.estimates[input].rows,
+        };
+        inputs.into_iter().map(rows).fold(0, usize::saturating_add)
+    }
+
+    /// [`Context::domain`], or where that is unknown, as many values as its stratum reads rows.
+    pub fn domain_of(&self, id: RelationId, column: usize) -> f64 {
+        self.domain(id, column, &mut Vec::new()).min(self.input_rows(id) as f64).max(1.0)
+    }
+
     /// About how many values a column can have, going by the loaded relations that supply them. Infinity if unknown.
     pub fn domain(&self, id: RelationId, column: usize, visited: &mut Vec<(RelationId, usize)>) -> f64 {
         let rules = self.plan.relations[id].rules();
@@ -29,7 +50,8 @@ impl Context<'_> {
                 }
                 _ => None,
             });
-            joined.map(|(input, column)| self.domain(input, column, visited)).fold(f64::INFINITY, f64::min)
+            let most = if let Term::Constant(_) = rule.head[column] { 1.0 } else { f64::INFINITY };
+            joined.map(|(input, column)| self.domain(input, column, visited)).fold(most, f64::min)
         };
         rules.iter().map(of_rule).fold(0.0, f64::max)
     }

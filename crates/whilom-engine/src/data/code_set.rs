@@ -152,6 +152,18 @@ impl CodeSet {
         }
     }
 
+    /// Reads the word at which the search for a code starts, so that it is in cache when the search does.
+    #[inline(always)]
+    pub fn touch(&self, code: Code) -> u64 {
+        match self {
+            Self::Few(_) => 0,
+            Self::Hashed { slots, .. } => slots[home_slot(code) & (slots.len() - 1)].into(),
+            Self::Dense(Bitmap { words, first_word, .. }) => {
+                words[((code / 64).saturating_sub(*first_word) as usize).min(words.len() - 1)]
+            }
+        }
+    }
+
     /// Whether the code is new.
     #[inline(always)]
     pub fn insert(&mut self, code: Code, memory: &mut SetMemory) -> bool {
@@ -167,7 +179,9 @@ impl CodeSet {
     /// Adds `other`, and lists the codes that were new.
     #[inline]
     pub fn union(&mut self, other: Set, new: &mut Vec<Code>, memory: &mut SetMemory) {
-        if let Some(more) = other.bitmap() {
+        // An index may have a bitmap of a sparse group, for testing codes. Its list is the quicker to add.
+        let is_dense = |more: &&Bitmap| matches!(other, Set::Dense(_)) || more.words.len() <= other.len();
+        if let Some(more) = other.bitmap().filter(is_dense) {
             let (low, high) = more.range();
             let has_room = |own: &Bitmap| own.range().0 <= low && high <= own.range().1;
             let lacks_room = match self {

@@ -1,10 +1,12 @@
 //! A relation that grows from round to round of a recursion, and its indexes.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use whilom_core::{Charge, Code, Interval, Result, Rows};
 
 use super::by_key::SetsByKey;
+use super::distinct::distinct;
 use super::index::IndexSpec;
 use super::key_table::KeyTable;
 use super::timed_set::{Candidate, TimedSets};
@@ -24,6 +26,8 @@ pub(crate) struct GrowingRelation<'a> {
     /// Every delta so far, unless no rule reads more than the last.
     history: Option<Vec<Chunk>>,
     history_bytes: usize,
+    /// How many rows [`GrowingRelation::take_news`] has given.
+    told: usize,
     charge: Charge<'a>,
     env: Env<'a>,
 }
@@ -31,7 +35,7 @@ pub(crate) struct GrowingRelation<'a> {
 impl<'a> GrowingRelation<'a> {
     pub fn new(timed: bool, keeps_history: bool, env: Env<'a>) -> Self {
         let (history, charge) = (keeps_history.then(Vec::new), env.guard.no_charge());
-        Self { timed, len: 0, indexes: Vec::new(), history, history_bytes: 0, charge, env }
+        Self { timed, len: 0, indexes: Vec::new(), history, history_bytes: 0, told: 0, charge, env }
     }
 
     pub fn add(&mut self, delta: &Chunk) -> Result<()> {
@@ -60,14 +64,9 @@ impl<'a> GrowingRelation<'a> {
 
     /// Gives an index the rows that have come since it last caught up.
     pub fn catch_up(&mut self, at: usize) -> Result<()> {
-        let (index, mut end) = (&mut self.indexes[at], self.len);
-        for chunk in self.history.iter().flatten().rev() {
-            if end <= index.caught_up {
-                break;
-            }
-            let rows = chunk.rows();
-            end -= rows.len;
-            for range in batches(index.caught_up.saturating_sub(end)..rows.len, self.env.tuning.batch_rows) {
+        let index = &mut self.indexes[at];
+        for (rows, new) in since(self.history.as_deref().unwrap_or_default(), self.len, index.caught_up) {
+            for range in batches(new, self.env.tuning.batch_rows) {
                 index.add(&matching(&rows, range, &index.spec.constants));
                 self.env.guard.check(0)?;
             }
@@ -76,13 +75,33 @@ impl<'a> GrowingRelation<'a> {
         self.update_charge()
     }
 
+    /// The rows that have come since the last call.
+    pub fn take_news(&mut self) -> Vec<Arc<Rows>> {
+        let told = std::mem::replace(&mut self.told, self.len);
+        let part = |(rows, new): (Arc<Rows>, Range<usize>)| if new.start == 0 { rows } else { rows.slice(new).into() };
+        since(self.history.as_deref().unwrap_or_default(), self.len, told).map(part).collect()
+    }
+
+    /// About how many values a column has.
+    pub fn distinct(&self, column: usize) -> f64 {
+        distinct(self.history.as_deref().unwrap_or_default(), column)
+    }
+
     fn update_charge(&mut self) -> Result<()> {
         self.charge.set(self.history_bytes + self.indexes.iter().map(GrowingIndex::bytes).sum::<usize>())
     }
 }
 
+/// The chunks of a history of `len` rows that have any from `first` on, latest first, each with the range of those.
+fn since(history: &[Chunk], len: usize, first: usize) -> impl Iterator<Item = (Arc<Rows>, Range<usize>)> {
+    history.iter().rev().scan(len, move |end, chunk| {
+        let start = *end - chunk.len();
+        (std::mem::replace(end, start) > first).then(|| (chunk.rows(), first.saturating_sub(start)..chunk.len()))
+    })
+}
+
 /// The rows of `range` that have the `constants`.
-fn matching(rows: &Rows, range: std::ops::Range<usize>, constants: &[(usize, Code)]) -> Rows {
+fn matching(rows: &Rows, range: Range<usize>, constants: &[(usize, Code)]) -> Rows {
     let Some((&(column, code), others)) = constants.split_first() else { return rows.slice(range) };
     let first = &rows.columns[column][range.clone()];
     let mut found = positions(first.len(), |row| first[row] == code);
@@ -112,8 +131,11 @@ pub(super) enum Entries {
 impl GrowingIndex {
     fn new(spec: IndexSpec, tuning: &'static Tuning) -> Self {
         tuning.note(if spec.timed { "growing index with time" } else { "growing index" });
-        let entries =
-            if spec.timed { Entries::Timed(TimedSets::new(tuning)) } else { Entries::Timeless(SetsByKey::new(tuning)) };
+        let entries = if spec.timed {
+            Entries::Timed(TimedSets::new(tuning))
+        } else {
+            Entries::Timeless(SetsByKey::unlisted(tuning))
+        };
         let numbered = (spec.values.len() != 1).then(|| (KeyTable::new(tuning), Vec::new()));
         Self { spec, caught_up: 0, taken: 0, entries, numbered }
     }

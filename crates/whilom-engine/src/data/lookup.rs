@@ -56,6 +56,7 @@ impl<'p> Lookup<'p> {
         match self {
             Self::Fixed(index) => (self.width() == 1 && !index.is_timed()).then(|| index.sets(groups)),
             Self::Growing(GrowingIndex { entries: Entries::Timeless(by_key), numbered: None, .. }) => {
+                by_key.prefetch(groups, std::iter::repeat(0));
                 Some(groups.iter().map(|&g| by_key.set(g)).collect())
             }
             Self::Growing(_) => None,

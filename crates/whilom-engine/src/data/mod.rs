@@ -6,6 +6,7 @@
 
 mod by_key;
 pub(crate) mod code_set;
+mod distinct;
 pub(crate) mod forest;
 pub(crate) mod growing;
 pub(crate) mod index;
@@ -70,6 +71,15 @@ pub(crate) fn map_spans(rows: &Rows, change: impl Fn(Interval) -> Interval) -> R
 #[inline]
 pub(crate) fn gather<T: Copy>(column: &[T], rows: &[u32]) -> impl Iterator<Item = T> {
     rows.iter().map(|&row| column[row as usize])
+}
+
+/// A hash of each of `len` rows.
+pub(crate) fn hash_rows(columns: &[&[Code]], len: usize) -> Vec<u64> {
+    let mut hashes = vec![0; len];
+    for column in columns {
+        hashes.iter_mut().zip(*column).for_each(|(hash, &code)| *hash = key_table::mix(*hash ^ u64::from(code)));
+    }
+    hashes
 }
 
 /// The least and the greatest code.

@@ -54,21 +54,27 @@ impl Packed {
     }
 
     pub fn unpack(&self) -> Rows {
-        let columns = match &self.form {
-            Form::Columns(columns) => columns.iter().map(|column| column.codes(self.len)).collect(),
-            Form::Sets { keys, sets, set_column } => {
-                let mut codes = Vec::with_capacity(self.len);
-                let mut columns = Vec::from_iter(keys.iter().map(|_| Vec::with_capacity(self.len)));
-                for (at, set) in sets.iter().enumerate() {
-                    set.view().list(&mut codes);
-                    columns.iter_mut().zip(keys).for_each(|(column, key)| column.resize(codes.len(), key[at]));
-                }
-                columns.insert(*set_column, codes);
-                columns
+        match &self.form {
+            Form::Columns(columns) => {
+                let columns = columns.iter().map(|column| column.codes(self.len)).collect();
+                Rows { len: self.len, columns, spans: None }
             }
-        };
-        Rows { len: self.len, columns, spans: None }
+            Form::Sets { keys, sets, set_column } => list_sets(keys, sets, *set_column),
+        }
     }
+}
+
+/// The rows that have each key, with each code of its set in `set_column`.
+pub(super) fn list_sets(keys: &[Vec<Code>], sets: &[CodeSet], set_column: usize) -> Rows {
+    let len = sets.iter().map(|set| set.view().len()).sum();
+    let mut codes = Vec::with_capacity(len);
+    let mut columns = Vec::from_iter(keys.iter().map(|_| Vec::with_capacity(len)));
+    for (at, set) in sets.iter().enumerate() {
+        set.view().list(&mut codes);
+        columns.iter_mut().zip(keys).for_each(|(column, key)| column.resize(codes.len(), key[at]));
+    }
+    columns.insert(set_column.min(keys.len()), codes);
+    Rows { len, columns, spans: None }
 }
 
 impl Column {

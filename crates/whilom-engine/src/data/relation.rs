@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use whilom_core::{Charge, Result, Rows};
 
 use super::Env;
+use super::distinct::distinct;
 use super::index::{Index, IndexSpec};
-use super::key_table::mix;
 use super::sort::sorted;
 use super::tuples::{Chunk, Tuples};
 
@@ -98,19 +98,9 @@ impl<'a> Relation<'a> {
         scans
     }
 
-    /// About how many values a column has, by linear counting: each sets one bit, and the share of clear bits tells.
+    /// About how many values a column has.
     pub fn distinct(&self, column: usize) -> f64 {
-        *self.distinct[column].get_or_init(|| {
-            let mut words = vec![0u64; (self.len / 128).next_power_of_two().max(16)];
-            let bits = words.len() * 64;
-            for chunk in self.content().tuples.chunks.iter().map(Chunk::rows) {
-                for bit in chunk.columns[column].iter().map(|&code| mix(code.into()) as usize & (bits - 1)) {
-                    words[bit / 64] |= 1 << (bit % 64);
-                }
-            }
-            let clear: f64 = words.iter().map(|word| f64::from(word.count_zeros())).sum();
-            (bits as f64 * (bits as f64 / clear).ln()).min(self.len as f64).max(1.0)
-        })
+        *self.distinct[column].get_or_init(|| distinct(&self.content().tuples.chunks, column))
     }
 
     fn content(&self) -> MutexGuard<'_, Content<'a>> {

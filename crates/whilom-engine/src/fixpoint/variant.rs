@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use whilom_core::{Charge, Interval, Result, Rows, Shift};
 use whilom_plan::{Atom, Condition, RelationId, RelationRef, Role, Rule, Timing};
 
+use super::repeats::Repeats;
 use super::scope::{Access, Scope};
 use crate::data::Env;
 use crate::data::index::Index;
@@ -76,14 +77,17 @@ struct BoundStage<'a> {
     accesses: SmallVec<[Access; 2]>,
     /// Where the next stage starts, if there is one.
     next: Option<Progress>,
-    /// All that it has yielded, if it drops repeats as they come and not by sorting. In a recursion this lasts from
-    /// round to round. A binding need not go on twice: if a later atom grows, that atom's own variant makes the join.
-    yielded: Option<TupleSet<'a>>,
+    repeats: Option<Repeats<'a>>,
 }
 
 impl<'t, 'a> Variant<'t, 'a> {
     pub fn new(rule: &'t Rule, origin: Origin) -> Self {
         Self { rule, origin, stages: Vec::new(), planned_for: 0, charge: None }
+    }
+
+    /// Has it plan its stages again, as the way in which its head is stored has changed.
+    pub fn forget_stages(&mut self) {
+        self.stages.clear();
     }
 
     /// Runs a rule that reads nothing that is still growing.
@@ -184,18 +188,19 @@ impl<'t, 'a> Variant<'t, 'a> {
                 let progress = self.stages.last_mut().and_then(|last| last.next.take()).unwrap_or_else(start);
                 self.add_stage(scope, &progress, input, head.as_ref().map(|head| head.options))?;
             }
-            let BoundStage { stage, yielded, .. } = &mut self.stages[at];
-            let (is_last, repeats) = (stage.is_last, stage.repeats && yielded.is_none());
-            if let (Some(yielded), Some(head)) = (yielded, &head) {
-                yielded.options.round = head.options.round;
+            let BoundStage { stage, repeats: own, .. } = &mut self.stages[at];
+            let (is_last, repeats) = (stage.is_last, stage.repeats && own.is_none());
+            if let (Some(own), Some(head)) = (own, &head) {
+                own.set.options.round = head.options.round;
             }
             let chunks = self.run_stage(scope, at, input, head.as_deref_mut().filter(|_| is_last))?;
             drop(borrowed);
-            self.stages[at].yielded.take_if(|_| head.is_none());
+            self.stages[at].repeats.take_if(|_| head.is_none());
             if is_last {
                 return Ok((chunks, repeats));
             }
             gathered = chunks.into_iter().map(|chunk| chunk.rows()).collect();
+            self.stages[at].repeats.iter_mut().try_for_each(|own| own.review(&gathered, env))?;
             if repeats && !gathered.is_empty() {
                 gathered = vec![Arc::new(normalize_all(&gathered, env)?)];
             }
@@ -230,14 +235,8 @@ impl<'t, 'a> Variant<'t, 'a> {
             }
         };
         let accesses = stage.probes().map(|probe| scope.access(probe)).collect::<Result<_>>()?;
-        let options =
-            options_to_drop_repeats(&stage, head.is_some()).filter(|_| head.is_none() || self.delta_is_additive());
-        self.stages.push(BoundStage {
-            stage,
-            accesses,
-            next,
-            yielded: options.map(|options| TupleSet::new(options, env)),
-        });
+        let repeats = Repeats::new(&stage, head.is_some(), env).filter(|_| head.is_none() || self.delta_is_additive());
+        self.stages.push(BoundStage { stage, accesses, next, repeats });
         if self.stages.len() > 1 {
             self.charge = Some(env.guard.charge(self.stages.len() * (2048 + 48 * self.rule.variables))?);
         }
@@ -257,7 +256,7 @@ impl<'t, 'a> Variant<'t, 'a> {
             0 if window != Interval::ALWAYS => InputTime::Clipped,
             _ => InputTime::Kept,
         };
-        let (BoundStage { stage, accesses, yielded, .. }, began) = (&mut self.stages[at], context.clock());
+        let (BoundStage { stage, accesses, repeats, .. }, began) = (&mut self.stages[at], context.clock());
         let fetched = match stage.probes().zip(accesses.iter()).next() {
             Some((probe, &Access::Requested(id))) => Some(fetch(scope, id, probe, input)?),
             _ => None,
@@ -271,7 +270,8 @@ impl<'t, 'a> Variant<'t, 'a> {
         let fan_out = stage.fan_out * fetched.as_ref().map_or(1.0, |index| index.fan_out().max(1.0));
         let is_in_partition = scope.demand.is_none();
         let job = Job { context, rule, stage, lookups: &lookups, window, input_time, fan_out, is_in_partition };
-        let (chunks, tally) = exec::run_stage(job, input, head.or(yielded.as_mut()))?;
+        let yielded = repeats.as_mut().filter(|own| !own.lets_through).map(|own| &mut own.set);
+        let (chunks, tally) = exec::run_stage(job, input, head.or(yielded))?;
         if let Some(fetching) = fetching {
             context.profile.record(rule, self.origin, scope.key_columns, (at, stage), (&chunks, &tally), fetching);
         }
@@ -294,22 +294,20 @@ fn larger_side<'r>(rule: &'r Rule, (literal, atom): (usize, &'r Atom), scope: &m
     Ok((1 - literal, partner))
 }
 
-/// The set in which a stage should drop its repeats as they come, where that beats sorting them afterwards.
-fn options_to_drop_repeats(stage: &Stage, is_recursive: bool) -> Option<SetOptions> {
-    let pays = if is_recursive { !stage.is_last } else { stage.set_column.is_some() && !stage.timed };
-    // Rows come with their last column changing fastest, so a set of it stays in cache while they pass.
-    let from_input = (0..stage.output.len()).filter_map(|at| Some((stage.origins[at].filter(|from| from.0 == 0)?, at)));
-    let fastest = from_input.max().map(|(_, at)| at).filter(|_| stage.timed);
-    let set_column = stage.set_column.or(fastest).or(stage.output.len().checked_sub(1));
-    (stage.repeats && pays).then(|| SetOptions::new(stage.output.len(), stage.timed, set_column))
-}
-
 /// The index for a requested probe, with at least the keys in `input`.
 fn fetch(scope: &mut Scope, id: RelationId, probe: &Probe, input: &[&Rows]) -> Result<Arc<Index>> {
     if let Some(relation) = scope.finished(probe.relation) {
         return relation.index(&probe.index);
     }
-    let request = request(id, probe, input, scope.context.env)?;
+    // Sorting very many keys takes long, and a small part of them may already show that all rows are wanted.
+    let (env, rows) = (scope.context.env, input.iter().map(|rows| rows.len).sum::<usize>());
+    if rows >= env.tuning.sample_keys_from {
+        let some = Vec::from_iter(input.iter().map(|rows| rows.slice(0..rows.len / 16)));
+        if scope.prefers_load(id, distinct_keys(&Vec::from_iter(&some), &probe.keys, env)?.len) {
+            return scope.load(probe.relation)?.index(&probe.index);
+        }
+    }
+    let request = request(id, probe, input, env)?;
     scope.demand().fetch(request)
 }
 

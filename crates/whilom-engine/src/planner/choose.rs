@@ -112,7 +112,8 @@ fn fan_out(condition: &Condition, progress: &Progress, catalog: &dyn Catalog, ha
     if keys.clone().next().is_none()
         && (catalog.unloaded(atom.relation).is_some() || wanted(atom, progress).next().is_some())
     {
-        return rows;
+        // The guesses that it is up against are rough, and every row of a cross product may become a key to ask for.
+        return if progress.layout.is_empty() { rows } else { rows * rows.min(8.0) };
     } else if wanted(atom, progress).next().is_none() {
         return 0.5;
     }

@@ -6,7 +6,7 @@
 use super::{Rewrite, Sign};
 use crate::relation::{Definition, Relation, add};
 use crate::rule::{Condition, RelationId, RelationRef, Rule, Term, Timing, first_vars};
-use crate::task::{Member, Task};
+use crate::task::{Member, Task, TaskKind};
 
 impl Rewrite<'_> {
     /// Whether the stratum is a recursion whose tuples can be checked. The episodes that a `since` or `until` meets on
@@ -70,7 +70,7 @@ pub(crate) fn tasks_by_one_column(check: &Relation, columns: &[usize]) -> Vec<Ta
         let mut answer = copy.clone();
         answer.join_hidden(RelationRef::Member(VALUES), values.head.clone());
         let members = [(check.arity, Vec::new()), (check.arity, vec![answer]), (1, vec![values])];
-        Task::new(members.map(|(arity, rules)| Member::new(arity, rules)).into(), columns.to_vec())
+        Task::new(members.map(|(arity, rules)| Member::new(arity, rules)).into(), columns.to_vec(), TaskKind::Magic)
     };
     (0..check.arity).rev().map(task).collect()
 }

@@ -17,6 +17,7 @@ mod aggregates;
 mod find;
 mod readers;
 mod sides;
+mod turn;
 
 use foldhash::HashMap;
 use whilom_core::Place;

@@ -1,30 +1,31 @@
 //! Magic sets: each rule is restricted to the keys asked of it, and new rules pass keys on to its recursive atoms.
 
-use crate::relation::{Relation, recursive_input};
+use crate::relation::{Relation, Trace, recursive_input};
 use crate::rule::{Atom, Condition, Literal, RelationId, RelationRef, Role, Rule, Timing, bound_columns, pick};
-use crate::task::{Member, Task};
+use crate::task::{Member, Task, TaskKind};
 
 /// Past this many adornments for each relation of a stratum, the rewrite costs more than it saves.
 const MOST_ADORNMENTS: usize = 8;
 /// Each recursive atom gets a rule that repeats those before it, so the work grows as the cube of their number.
 const MOST_RECURSIVE_ATOMS: usize = 16;
 
-/// `None` if the rewrite would be too large, or would ask for the whole relation anyway.
+/// Rewrites a relation as these `rules` define it. `None` if the rewrite would be too large, or would ask for the
+/// whole relation anyway.
 pub(super) fn rewrite(
     relations: &[Relation],
-    relation: RelationId,
+    (relation, rules): (RelationId, &[Rule]),
     columns: &[usize],
     stratum_size: usize,
     joins_first: bool,
 ) -> Option<Task> {
-    let mut magic = Magic { relations, adornments: Vec::new(), members: Vec::new(), joins_first };
+    let mut magic = Magic { relations, adornments: Vec::new(), members: Vec::new(), joins_first, asks_for_more: false };
     magic.adornment(relation, columns.to_vec());
     let mut next = 0;
     while let Some((id, bound)) = magic.adornments.get(next).cloned() {
         if next >= MOST_ADORNMENTS * stratum_size || (id == relation && bound.is_empty() && next > 0) {
             return None;
         }
-        for rule in relations[id].rules() {
+        for rule in if id == relation { rules } else { relations[id].rules() } {
             if rule.atoms().filter_map(|atom| recursive_input(relations, id, atom)).count() > MOST_RECURSIVE_ATOMS {
                 return None;
             }
@@ -33,7 +34,13 @@ pub(super) fn rewrite(
         }
         next += 1;
     }
-    Some(Task::new(magic.members, columns.to_vec()))
+    let kind = match (magic.asks_for_more, relations[relation].trace) {
+        (false, Trace::Off) => TaskKind::Direct,
+        (true, Trace::Off) => TaskKind::SharedMagic,
+        // A trace ranks tuples by their rounds, which a shared run would mix with those of the keys.
+        _ => TaskKind::Magic,
+    };
+    Some(Task::new(magic.members, columns.to_vec(), kind))
 }
 
 struct Magic<'a> {
@@ -44,6 +51,8 @@ struct Magic<'a> {
     members: Vec<Member>,
     /// Whether a rule joins its other atoms before a recursive one that has some keys already, to give it more.
     joins_first: bool,
+    /// Whether a rule passes on other keys than those that it was given.
+    asks_for_more: bool,
 }
 
 impl Magic<'_> {
@@ -53,7 +62,8 @@ impl Magic<'_> {
             |(id, known): &(RelationId, Vec<usize>)| *id == relation && known.iter().all(|c| columns.contains(c));
         self.adornments.iter().position(serves).unwrap_or_else(|| {
             let tuples = Member { relation: Some(relation), ..Member::new(self.relations[relation].arity, Vec::new()) };
-            self.members.extend([Member::new(columns.len(), Vec::new()), tuples]);
+            let keys = Member { keys_of: Some((relation, columns.clone())), ..Member::new(columns.len(), Vec::new()) };
+            self.members.extend([keys, tuples]);
             self.adornments.push((relation, columns));
             self.adornments.len() - 1
         })
@@ -107,6 +117,8 @@ impl Magic<'_> {
         let adornment = self.adornment(input, bound_columns(&atom.terms, bound));
         atom.relation = RelationRef::Member(2 * adornment + 1);
         let keys = Atom::new(RelationRef::Member(2 * adornment), pick(&atom.terms, &self.adornments[adornment].1));
+        let given = prefix.iter().find_map(|literal| literal.condition.atom()).map_or(&[][..], |atom| &atom.terms);
+        self.asks_for_more |= keys.terms != given;
         if !prefix.iter().any(|literal| literal.condition.atom() == Some(&keys)) {
             let asked =
                 Rule { head: keys.terms, body: prefix.to_vec(), shift: None, role: Role::Demand, ..rule.clone() };

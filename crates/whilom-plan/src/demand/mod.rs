@@ -6,25 +6,33 @@
 pub(crate) mod factor;
 mod magic;
 
-use crate::relation::{Relation, Trace};
+use crate::plan::Plan;
+use crate::relation::Trace;
 use crate::rule::RelationId;
-use crate::task::Task;
+use crate::task::{Task, TaskKind};
 
-/// The ways to derive `relation`, in a stratum of `stratum_size` relations, for keys in `columns`.
-pub(crate) fn tasks(relations: &[Relation], relation: RelationId, columns: &[usize], stratum_size: usize) -> Vec<Task> {
-    let magic_sets = |joins_first| magic::rewrite(relations, relation, columns, stratum_size, joins_first);
+/// The ways to derive `relation` for keys in `columns`.
+pub(crate) fn tasks(plan: &Plan, relation: RelationId, columns: &[usize]) -> Vec<Task> {
+    let (relations, stratum_size) = (&plan.relations, plan.strata[plan.relations[relation].stratum].len());
+    let rewrite = |rules, joins_first| magic::rewrite(relations, (relation, rules), columns, stratum_size, joins_first);
+    let magic_sets = |joins_first| rewrite(relations[relation].rules(), joins_first);
     let magic = magic_sets(false);
-    if relations[relation].trace != Trace::Off {
-        // Factoring skips tuples that a trace must have. Joining first walks the same way, and derives them all.
-        let walk = (stratum_size > 1).then(|| magic_sets(true)).flatten();
-        let arities = |task: &Task| Vec::from_iter(task.members.iter().map(|member| member.arity));
-        let walk = walk.filter(|walk| magic.as_ref().is_none_or(|magic| arities(magic) != arities(walk)));
-        return magic.into_iter().chain(walk).collect();
+    if magic.as_ref().is_some_and(|magic| magic.kind == TaskKind::Direct) {
+        return Vec::from_iter(magic);
     }
-    // If magic sets ask for no keys but the given ones, factoring cannot do better.
-    let asks_for_more = |task: &Task| {
-        task.members.len() > 2 || task.groups.iter().any(|group| group.recursive && group.members.contains(&Task::KEYS))
-    };
-    let factored = magic.as_ref().is_none_or(asks_for_more).then(|| factor::rewrite(relations, relation, columns));
-    factored.flatten().into_iter().chain(magic).collect()
+    let spellings = plan.turned(relation, columns);
+    if !spellings.is_empty() {
+        return spellings.iter().filter_map(|rules| rewrite(rules, false)).collect();
+    }
+    // Factoring skips tuples that a trace must have. Joining first walks the same way, and derives them all.
+    let is_traced = relations[relation].trace != Trace::Off;
+    if let Some(walk) = (!is_traced).then(|| factor::rewrite(relations, relation, columns)).flatten() {
+        return [walk].into_iter().chain(magic).collect();
+    }
+    // Joining first binds more columns, which mostly narrows the work, but can also multiply the keys.
+    let narrower = (!is_traced || stratum_size > 1).then(|| magic_sets(true)).flatten();
+    let arities = |task: &Task| Vec::from_iter(task.members.iter().map(|member| member.arity));
+    let narrower = narrower.filter(|own| magic.as_ref().is_none_or(|magic| arities(magic) != arities(own)));
+    let both = if is_traced { [magic, narrower] } else { [narrower, magic] };
+    both.into_iter().flatten().collect()
 }

@@ -43,7 +43,7 @@ impl Directory {
 
     fn nested(slots: Slots, keys: &[&[Code]], starts: &[u32], tuning: &Tuning) -> Option<Self> {
         let (firsts, count) = slots.starts(&Vec::from_iter(gather(keys[0], starts)));
-        (starts.len() <= tuning.searched_groups * count).then(|| {
+        (starts.len() <= tuning.searched_groups * count || starts.len() > tuning.hashed_groups).then(|| {
             tuning.note("index nested");
             Self::Nested(slots, firsts, gather(keys[1], starts).collect())
         })
@@ -66,8 +66,14 @@ impl Directory {
             Self::Nested(slots, firsts, seconds) => {
                 // The ranges are read in a loop of their own, so that their cache misses overlap.
                 let ranges = Vec::from_iter(keys[0].iter().map(|&code| run(firsts, slots.of_code(code))));
+                let mut last = 0;
                 let search = |(range, code): (Range<usize>, &Code)| {
-                    seconds[range.clone()].binary_search(code).map_or(NONE, |at| (range.start + at) as u32)
+                    // Keys often come in order, and then the next group is the one.
+                    last = match seconds.get(last + 1) {
+                        Some(next) if next == code && range.contains(&(last + 1)) => last + 1,
+                        _ => range.start + seconds[range.clone()].partition_point(|own| own < code),
+                    };
+                    if last < range.end && seconds[last] == *code { last as u32 } else { NONE }
                 };
                 ranges.into_iter().zip(keys[1]).map(search).collect()
             }

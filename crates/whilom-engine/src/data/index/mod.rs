@@ -12,7 +12,7 @@ use whilom_core::{Code, Interval, Rows};
 
 use super::code_set::{Bitmap, Set, words_between};
 use super::key_table::KeyTable;
-use super::{NONE, borrowed, bounds};
+use super::{NONE, borrowed, bounds, gather};
 use crate::tuning::Tuning;
 use directory::{Directory, run};
 use overlap::LatestEnds;
@@ -98,19 +98,30 @@ impl Index {
     pub fn extend(&mut self, keys: &Rows, found: &Rows) {
         let Directory::Hashed(table) = &mut self.directory else { unreachable!("only an empty index is extended") };
         let key_columns = borrowed(&keys.columns);
-        let (rows, first_group, mut row) = (Arc::make_mut(&mut self.rows), self.starts.len() - 1, 0);
+        let (first_group, before, mut row) = (self.starts.len() - 1, self.rows.len, 0);
+        let (found_keys, mut taken) =
+            (borrowed(&found.columns[..keys.columns.len().min(found.columns.len())]), Vec::new());
+        table.insert_all(&key_columns, keys.len, |_| {});
         for key in 0..keys.len {
-            table.insert(&key_columns, key);
             while row < found.len {
-                match found.tuple(row).take(key_columns.len()).cmp(keys.tuple(key)) {
+                match found_keys.iter().map(|own| own[row]).cmp(key_columns.iter().map(|own| own[key])) {
                     std::cmp::Ordering::Less => {}
-                    std::cmp::Ordering::Equal => rows.push(found.tuple(row).skip(key_columns.len()), found.span(row)),
+                    std::cmp::Ordering::Equal => taken.push(row as u32),
                     std::cmp::Ordering::Greater => break,
                 }
                 row += 1;
             }
-            self.starts.push(rows.len as u32);
+            self.starts.push((before + taken.len()) as u32);
         }
+        let rows = Arc::make_mut(&mut self.rows);
+        for (own, column) in rows.columns.iter_mut().zip(found.columns.iter().skip(keys.columns.len())) {
+            own.extend(gather(column, &taken));
+        }
+        let spans = taken.iter().map(|&row| found.span(row as usize));
+        if rows.spans.is_some() || spans.clone().any(|span| span != Interval::ALWAYS) {
+            rows.spans_mut().extend(spans);
+        }
+        rows.len += taken.len();
         self.keys += keys.len;
         self.order_by_start(first_group);
     }
@@ -206,9 +217,12 @@ impl Index {
         self.bitmaps.get_or_init(|| {
             let (values, bitmap_from) = (&self.values()[0][..], self.tuning.bitmap_from);
             let mut bitmaps = Bitmaps { range: Some(bounds([values])), ..Bitmaps::default() };
+            let mut spare = self.tuning.sparse_bitmap_words.min(8 * values.len());
             for group in 0..self.starts.len() - 1 {
                 let codes @ &[low, .., high] = &values[self.run(group as u32)] else { continue };
-                if codes.len() >= bitmap_from && words_between(low, high) <= codes.len() {
+                let waste = words_between(low, high).saturating_sub(codes.len());
+                if codes.len() >= bitmap_from && waste <= spare {
+                    spare -= waste;
                     self.tuning.note("index with bitmaps");
                     let mut bitmap = Bitmap::covering(low, high);
                     codes.iter().for_each(|&code| _ = bitmap.insert(code));

@@ -1,5 +1,6 @@
 //! The tuples that have been derived so far, which tell whether a further one is new.
 
+mod layout;
 mod timed;
 
 use std::sync::Arc;
@@ -25,6 +26,8 @@ use timed::TimedTuples;
 pub(crate) struct TupleSet<'a> {
     pub options: SetOptions,
     shards: Vec<Shard<'a>>,
+    /// The size at which to look again for a better set column.
+    next_review: usize,
     env: Env<'a>,
 }
 
@@ -35,6 +38,8 @@ pub(crate) struct SetOptions {
     pub timed: bool,
     /// The column that is kept in sets, with the others as their key. A join that ends in it adds a set at a time.
     pub set_column: Option<usize>,
+    /// The column that decides a tuple's shard, if not the first of the key.
+    pub sharded_by: Option<usize>,
     /// Whether the delta has each maximal interval that grew, and not just the new instants.
     pub maximal_intervals: bool,
     /// The round of the recursion, from 1; 0 before it starts.
@@ -46,6 +51,8 @@ pub(crate) struct SetOptions {
 struct Shard<'a> {
     timeless: SetsByKey,
     timed: TimedTuples,
+    /// How many timeless tuples it was given, new or not.
+    offered: usize,
     charge: Charge<'a>,
 }
 
@@ -66,12 +73,13 @@ pub(crate) fn shard_of(code: Code, shards: usize) -> usize {
 
 impl SetOptions {
     pub fn new(arity: usize, timed: bool, set_column: Option<usize>) -> Self {
-        Self { arity, timed, set_column, maximal_intervals: false, round: 0, max_growth: None }
+        Self { arity, timed, set_column, sharded_by: None, maximal_intervals: false, round: 0, max_growth: None }
     }
 
     /// The column that decides a tuple's shard.
     pub fn shard_column(&self) -> Option<usize> {
-        (0..self.arity).find(|&column| Some(column) != self.set_column).or(self.set_column.filter(|_| self.timed))
+        let first_key = (0..self.arity).find(|&column| Some(column) != self.set_column);
+        self.sharded_by.or(first_key).or(self.set_column.filter(|_| self.timed))
     }
 
     fn keys<'t>(&self, tuple: &[&'t [Code]]) -> Columns<'t> {
@@ -81,7 +89,16 @@ impl SetOptions {
 
 impl<'a> TupleSet<'a> {
     pub fn new(options: SetOptions, env: Env<'a>) -> Self {
-        Self { options, shards: vec![Shard::new(env)], env }
+        Self { options, shards: vec![Shard::new(env)], next_review: 0, env }
+    }
+
+    /// How many timeless tuples it was given since the count was reset, new or not.
+    pub fn offered(&self) -> usize {
+        self.shards.iter().map(|shard| shard.offered).sum()
+    }
+
+    pub fn reset_offered(&mut self) {
+        self.shards.iter_mut().for_each(|shard| shard.offered = 0);
     }
 
     pub fn writer(&mut self) -> Writer<'_, 'a> {
@@ -90,13 +107,15 @@ impl<'a> TupleSet<'a> {
 
     /// A writer for each of `count` shards. The first such call partitions the set, so small ones never pay for that.
     pub fn writers(&mut self, count: usize) -> Result<Vec<Writer<'_, 'a>>> {
-        let Self { options, env, .. } = *self;
+        let Self { options, env, next_review, .. } = *self;
         if self.shards.len() < count {
             env.tuning.note("tuple set sharded");
             let shards = (0..count).map(|_| Shard::new(env)).collect();
-            let old = std::mem::replace(self, Self { options: SetOptions { round: 0, ..options }, shards, env });
+            let new = Self { options: SetOptions { round: 0, ..options }, shards, next_review, env };
+            let (offered, old) = (self.offered(), std::mem::replace(self, new));
             self.insert_all(&old.into_tuples().unpacked())?;
-            self.options = options;
+            self.reset_offered();
+            (self.options, self.shards[0].offered) = (options, offered);
         }
         let writer =
             |(at, shards)| Writer { options, owned: (count > 1).then_some((at, count)), shards, tuning: env.tuning };
@@ -171,6 +190,7 @@ impl Writer<'_, '_> {
             let new_rows = shard.timeless.insert(&keys, codes);
             delta.columns.iter_mut().zip(tuple).for_each(|(own, column)| own.extend(gather(column, &new_rows)));
             delta.len += new_rows.len();
+            shard.offered += len;
         }
         shard.update_charge()
     }
@@ -191,6 +211,7 @@ impl Writer<'_, '_> {
             });
         };
         let groups = shard.timeless.set_groups(&self.options.keys(tuple), sets.len());
+        shard.timeless.prefetch(&groups, std::iter::repeat(0));
         let (mut parents, mut work) = (Vec::new(), 0);
         for (row, (group, &set)) in groups.into_iter().zip(sets).enumerate() {
             let codes = &mut delta.columns[set_column];
@@ -201,6 +222,7 @@ impl Writer<'_, '_> {
                 let keys = delta.columns.iter_mut().zip(tuple).enumerate().filter(|&(column, _)| column != set_column);
                 keys.for_each(|(_, (own, column))| own.extend(gather(column, &parents)));
                 delta.len += parents.drain(..).len();
+                shard.offered += work;
                 shard.update_charge()?;
                 report(std::mem::take(&mut work), delta)?;
             }
@@ -257,7 +279,12 @@ impl Writer<'_, '_> {
 
 impl<'a> Shard<'a> {
     fn new(Env { guard, tuning }: Env<'a>) -> Self {
-        Self { timeless: SetsByKey::new(tuning), timed: TimedTuples::new(tuning), charge: guard.no_charge() }
+        Self {
+            timeless: SetsByKey::new(tuning),
+            timed: TimedTuples::new(tuning),
+            offered: 0,
+            charge: guard.no_charge(),
+        }
     }
 
     fn update_charge(&mut self) -> Result<()> {

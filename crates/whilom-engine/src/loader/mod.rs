@@ -1,9 +1,11 @@
 //! Meets demand: reads a relation from the source or derives it, whole or for some keys.
 
+mod race;
+
 use std::sync::Arc;
 
 use whilom_core::{Charge, Interval, Result, Rows};
-use whilom_plan::{Definition, RelationId, Task, Trace};
+use whilom_plan::{Definition, RelationId, Trace};
 
 use crate::context::Context;
 use crate::data::index::{Index, IndexSpec};
@@ -12,7 +14,8 @@ use crate::data::sort::{normalize, sorted};
 use crate::data::{NONE, borrowed, positions};
 use crate::demand::{Demand, Request};
 use crate::source::Source;
-use crate::{exec, fixpoint, stack, summaries};
+use crate::{exec, stack, summaries};
+use race::Race;
 
 /// Answers requests by key while the keys are few, and loads the whole relation once that is cheaper.
 ///
@@ -22,9 +25,11 @@ pub(crate) struct Loader<'l, 'a> {
     source: &'l mut dyn Source,
     /// For each relation that was asked for keys, the answers so far.
     answers: foldhash::HashMap<RelationId, Vec<Answers<'a>>>,
-    /// For each derived relation that was asked for keys, what that has cost.
-    costs: foldhash::HashMap<RelationId, Cost>,
-    /// The budget that [`Loader::interleave`] had reached for a relation when an outer attempt ran out of its own. It
+    /// For each stratum of rules that was asked for keys, the ways in which it is being derived.
+    races: foldhash::HashMap<usize, Race<'a>>,
+    /// The work that went into the strata that are now loaded.
+    work_in_loads: usize,
+    /// The budget that [`Demand::cheapest`] had reached for a relation when an outer attempt ran out of its own. It
     /// resumes from there, since starting afresh would double the work with every layer of rules.
     interrupted: foldhash::HashMap<RelationId, usize>,
     /// How many requests are under way, each inside the last.
@@ -36,20 +41,19 @@ struct Answers<'a> {
     spec: IndexSpec,
     /// Has a group for each key that was asked, even an empty one.
     index: Arc<Index>,
+    requests: usize,
     keys: usize,
     rows: usize,
     charge: Charge<'a>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Cost {
-    requests: usize,
-    work: usize,
-    /// The largest budget that was not enough to derive the whole relation.
-    tried: usize,
+/// What a request brought.
+struct Found {
+    /// The keys that it answers, if those are not just the request's own.
+    keys: Option<Rows>,
+    /// At least the rows that have them.
+    rows: Vec<Arc<Rows>>,
 }
-
-type Chunks = Vec<Arc<Rows>>;
 
 impl<'a> Demand<'a> for Loader<'_, 'a> {
     fn load(&mut self, id: RelationId) -> Result<Arc<Relation<'a>>> {
@@ -80,7 +84,7 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
             &Definition::Reduction(kind, input) => {
                 Arc::new(exec::reduction(context, id, kind, &*self.nested(|loader| loader.load(input))?)?)
             }
-            Definition::Rules(_) => return self.derive_stratum(id),
+            Definition::Rules(_) => return self.derive_stratum(relation.stratum).and_then(|()| self.load(id)),
         };
         let loaded = Relation::raw(relation.arity, vec![within(rows, window)], context.env)?;
         context.tracer.report(Some(id), &loaded)?;
@@ -90,8 +94,9 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
     fn prefers_load(&self, id: RelationId, keys: usize) -> bool {
         let (context, tuning) = (self.context, self.context.env.tuning);
         let (relation, estimate) = (&context.plan.relations[id], context.estimates[id]);
-        let answered = self.answers.get(&id).into_iter().flatten();
-        let (asked, found) = answered.fold((0, 0), |(keys, rows), answers| (keys + answers.keys, rows + answers.rows));
+        let total =
+            |count: fn(&Answers) -> usize| self.answers.get(&id).into_iter().flatten().map(count).sum::<usize>();
+        let (asked, found) = (total(|answers| answers.keys), total(|answers| answers.rows));
         let keys = keys.saturating_add(asked);
         let rows_per_key = if asked >= tuning.load_from_keys { found / asked } else { 0 };
         let probe_cost = tuning.probe_cost + tuning.probed_row_cost * rows_per_key;
@@ -104,7 +109,10 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
             _ if keys < tuning.load_from_keys => false,
             // A recursion's estimate counts its growth, and may still be far too low.
             _ if context.is_recursive(id) => keys > estimate.rows,
-            _ => keys.saturating_mul(tuning.request_cost) > estimate.rows,
+            _ => {
+                let starts = total(|answers| answers.requests).saturating_mul(tuning.request_start_cost);
+                keys.saturating_mul(tuning.request_cost).saturating_add(starts) > estimate.rows
+            }
         }
     }
 
@@ -117,67 +125,50 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
         if let Some(known) = self.drop_answered(&mut request).filter(|_| request.keys.len == 0) {
             return Ok(known.index.clone());
         }
-        if self.prefers_load(id, request.keys.len) || self.covers_domain(&request) || self.try_whole(id)? {
+        if self.prefers_load(id, request.keys.len) || self.covers_domain(&request) {
             return self.load(id)?.index(spec);
         }
-        let before = context.work.done();
-        let found = self.nested(|loader| loader.rows_for(&request))?;
-        if context.work.done() > before {
-            let cost = self.costs.entry(id).or_default();
-            (cost.requests, cost.work) = (cost.requests + 1, cost.work + context.work.done() - before);
-        }
-        match found {
-            Some(found) => self.remember(&request, found),
+        match self.rows_for(&request)? {
+            // A shared run tells of each key just once, so it is of no use after an answer is lost.
+            Some(found) => self
+                .remember(request, found)
+                .inspect_err(|_| _ = self.races.remove(&context.plan.relations[id].stratum)),
             None => self.load(id)?.index(spec),
         }
     }
 
+    /// Tries each in turn, doubling the work budget each time, until one finishes. That costs a small multiple of the
+    /// cheapest, whichever it is.
     fn cheapest(&mut self, requests: &[Request], rows: usize) -> Result<usize> {
-        let (plan, tuning) = (self.context.plan, self.context.env.tuning);
+        let (id, work, tuning) = (requests[0].id, &self.context.work, self.context.env.tuning);
         tuning.note("requests interleaved");
-        self.interleave(requests[0].id, requests.len(), tuning.budget_per_key * rows, |loader, at, budget| {
-            let mut request = requests[at].clone();
-            loader.drop_answered(&mut request);
-            for task in plan.for_keys(request.id, &request.index.keys).iter() {
-                if let Some(found) = loader.nested(|loader| loader.attempt(task, &request.keys, budget))? {
-                    return loader.remember(&request, found).map(|_| Some(at));
-                }
+        let resumed = self.interrupted.remove(&id).inspect(|_| tuning.note("interleaving resumed"));
+        let (mut at, mut budget) = (0, resumed.unwrap_or(0).max(tuning.budget_per_key * rows));
+        loop {
+            let index = work.within(budget, || self.fetch(requests[at].clone()));
+            if index.inspect_err(|_| _ = self.interrupted.insert(id, budget))?.is_some() {
+                return Ok(at);
             }
-            Ok(None)
-        })
+            (at, budget) = ((at + 1) % requests.len(), budget.saturating_mul(2));
+            tuning.note("request over its budget");
+        }
     }
 }
 
 impl<'l, 'a> Loader<'l, 'a> {
     pub fn new(context: &'l Context<'a>, source: &'l mut dyn Source) -> Self {
-        let (answers, costs, interrupted) = Default::default();
-        Self { context, source, answers, costs, interrupted, depth: 0 }
+        let (answers, races, interrupted) = Default::default();
+        Self { context, source, answers, races, work_in_loads: 0, interrupted, depth: 0 }
     }
 
-    /// Whether the keys are most of the values that a derived relation's column can have, and so narrow little.
+    /// Whether the keys are most of the values that a derived relation's column can have, and so narrow little. That
+    /// says nothing of a recursion, whose other keys may have nearly all its tuples.
     fn covers_domain(&self, Request { id, index, keys }: &Request) -> bool {
         let (context, relation) = (self.context, &self.context.plan.relations[*id]);
         let can_load = relation.needs.is_empty() && !relation.rules().is_empty();
         let covers = |column| context.domain(*id, column, &mut Vec::new()) < 2.0 * keys.len as f64;
-        can_load && keys.len >= context.env.tuning.load_from_keys && matches!(index.keys[..], [only] if covers(only))
-    }
-
-    /// Keys may narrow a rule's work little or not at all. So once the requests for a relation have cost much, this
-    /// tries to derive all of it, with that same cost as its budget. Returns whether it succeeded.
-    fn try_whole(&mut self, id: RelationId) -> Result<bool> {
-        let (context, tuning) = (self.context, self.context.env.tuning);
-        let is_due = |cost: &&mut Cost| {
-            cost.requests >= tuning.try_whole_requests && cost.work > (4 * cost.tried).max(tuning.try_whole_work)
-        };
-        let Some(cost) = self.costs.get_mut(&id).filter(is_due).filter(|_| context.plan.relations[id].needs.is_empty())
-        else {
-            return Ok(false);
-        };
-        cost.tried = cost.work;
-        // Errors are ignored, as the whole may be endless where the keys are not. If the call must stop, `spend` fails.
-        let is_loaded = matches!(context.work.within(cost.work, || self.load(id)), Ok(Some(_)));
-        tuning.note(if is_loaded { "whole relation within its budget" } else { "whole relation over its budget" });
-        context.spend(0).map(|()| is_loaded)
+        let has_many = can_load && keys.len >= context.env.tuning.load_from_keys && !context.is_recursive(*id);
+        has_many && matches!(index.keys[..], [only] if covers(only))
     }
 
     /// Takes from the request the keys that were answered before, and returns those answers.
@@ -189,25 +180,31 @@ impl<'l, 'a> Loader<'l, 'a> {
     }
 
     /// Adds the rows found for a request to the earlier answers, and returns the index of them all.
-    fn remember(&mut self, &Request { id, index: spec, ref keys }: &Request, found: Chunks) -> Result<Arc<Index>> {
+    fn remember(&mut self, mut request: Request, found: Found) -> Result<Arc<Index>> {
+        if let Some(keys) = found.keys {
+            request.keys = keys;
+            self.drop_answered(&mut request);
+        }
+        let Request { id, index: spec, ref keys } = request;
         let (env, window) = (self.context.env, self.context.window(self.context.plan.relations[id].reach));
-        let found: Vec<_> = found.into_iter().map(|rows| within(rows, window)).collect();
+        let found: Vec<_> = found.rows.into_iter().map(|rows| within(rows, window)).collect();
         let found = sorted(&found, &spec.columns(), spec.timed, env)?;
         let all = self.answers.entry(id).or_default();
         let at = all.iter().position(|answers| answers.spec == *spec).unwrap_or_else(|| {
             let (index, charge) = (Arc::new(Index::empty(spec.values.len(), env.tuning)), env.guard.no_charge());
-            all.push(Answers { spec: spec.clone(), index, keys: 0, rows: 0, charge });
+            all.push(Answers { spec: spec.clone(), index, requests: 0, keys: 0, rows: 0, charge });
             all.len() - 1
         });
         let answers = &mut all[at];
         Arc::make_mut(&mut answers.index).extend(keys, &found);
         (answers.keys, answers.rows) = (answers.keys + keys.len, answers.rows + found.len);
+        answers.requests += 1;
         answers.charge.set(answers.index.bytes())?;
         Ok(answers.index.clone())
     }
 
     /// At least the rows that have the request's keys; or `None` if finding them would cost as much as all rows.
-    fn rows_for(&mut self, request @ &Request { id, index, ref keys }: &Request) -> Result<Option<Chunks>> {
+    fn rows_for(&mut self, request @ &Request { id, index, ref keys }: &Request) -> Result<Option<Found>> {
         let (context, relation) = (self.context, &self.context.plan.relations[id]);
         let rows = match &relation.definition {
             Definition::Stored(stored) => {
@@ -218,12 +215,13 @@ impl<'l, 'a> Loader<'l, 'a> {
                     .intern(|dictionary| self.source.seek(stored, bounds, (&index.keys, keys), window, dictionary))?
             }
             Definition::Aggregate { input, .. } => {
-                self.aggregate(id, *input, normalize(&[keys], &relation.needs, false, context.env)?)?
+                let groups = normalize(&[keys], &relation.needs, false, context.env)?;
+                self.nested(|loader| loader.aggregate(id, *input, groups))?
             }
             Definition::Rules(_) => return self.derive_for(request),
             Definition::Facts(_) | Definition::Reduction(..) => return Ok(None),
         };
-        Ok(Some(vec![Arc::new(rows)]))
+        Ok(Some(Found { keys: None, rows: vec![Arc::new(rows)] }))
     }
 
     fn aggregate(&mut self, id: RelationId, input: RelationId, mut keys: Rows) -> Result<Rows> {
@@ -238,65 +236,6 @@ impl<'l, 'a> Loader<'l, 'a> {
         let mut rows = exec::aggregate(self.context, id, &keys, &index)?;
         known.iter().for_each(|known| rows.append(known));
         Ok(rows)
-    }
-
-    /// Derives a relation for some keys. If the plan has several tasks for that, they are interleaved: which is the
-    /// cheapest depends on the data, as a walk up a tree is short and a walk down it is long.
-    fn derive_for(&mut self, &Request { id, index, ref keys }: &Request) -> Result<Option<Chunks>> {
-        let (context, tuning) = (self.context, self.context.env.tuning);
-        let budget = match keys.len {
-            len if index.keys.len() == context.plan.relations[id].arity => tuning.budget_per_key * len,
-            len if len <= tuning.few_keys => usize::MAX,
-            len => context.estimates[id].rows.saturating_mul(4).saturating_add(tuning.budget_per_key * len),
-        };
-        match &context.plan.for_keys(id, &index.keys)[..] {
-            [] => Ok(None),
-            [only] => self.attempt(only, keys, usize::MAX),
-            tasks => self
-                .interleave(id, tasks.len(), budget, |loader, at, budget| loader.attempt(&tasks[at], keys, budget))
-                .map(Some),
-        }
-    }
-
-    /// Tries each of some alternatives in turn, doubling the work budget each time, until one finishes. That costs a
-    /// small multiple of the cheapest, whichever it is. They answer a request for the relation `id`.
-    fn interleave<T>(
-        &mut self,
-        id: RelationId,
-        alternatives: usize,
-        first_budget: usize,
-        mut attempt: impl FnMut(&mut Self, usize, usize) -> Result<Option<T>>,
-    ) -> Result<T> {
-        let resumed = self.interrupted.remove(&id).inspect(|_| self.context.env.tuning.note("interleaving resumed"));
-        let (mut at, mut budget) = (0, resumed.unwrap_or(0).max(first_budget));
-        loop {
-            match attempt(self, at, budget).inspect_err(|_| _ = self.interrupted.insert(id, budget))? {
-                Some(answer) => return Ok(answer),
-                None => (at, budget) = ((at + 1) % alternatives, budget.saturating_mul(2)),
-            }
-            self.context.env.tuning.note("alternative over its budget");
-        }
-    }
-
-    /// The task's answer for `keys`, unless it takes more work than `budget`.
-    fn attempt(&mut self, task: &Task, keys: &Rows, budget: usize) -> Result<Option<Chunks>> {
-        let context = self.context;
-        let keys = Relation::new(keys.columns.len(), vec![Arc::new(keys.clone())], context.env)?;
-        context.work.within(budget, || fixpoint::run(context, self, task, Some(keys))?[Task::ANSWER].rows())
-    }
-
-    fn derive_stratum(&mut self, wanted: RelationId) -> Result<Arc<Relation<'a>>> {
-        let (context, plan) = (self.context, self.context.plan);
-        let (stratum, window) = (plan.relations[wanted].stratum, context.window(plan.relations[wanted].reach));
-        let members = self.nested(|loader| fixpoint::run(context, loader, plan.in_full(stratum), None))?;
-        for (&id, mut member) in plan.strata[stratum].iter().zip(members) {
-            if member.timed && window.is_instant() {
-                let chunks = Vec::from_iter(member.rows()?.into_iter().map(|chunk| within(chunk, window)));
-                member = Relation::new(plan.relations[id].arity, chunks, context.env)?;
-            }
-            self.keep(id, member);
-        }
-        self.load(wanted)
     }
 
     fn keep(&mut self, id: RelationId, relation: Arc<Relation<'a>>) -> Arc<Relation<'a>> {

@@ -1,0 +1,110 @@
+//! Demand never loses: on random programs at size, a goal's work is held to that of its cheaper alternatives.
+
+use std::fmt::Write;
+
+use fastrand::Rng;
+use whilom::{Cancel, Database, Options, Result};
+use whilom_tests::seeds;
+
+const NODES: u32 = 1200;
+/// Work is counted in the rows that pass through steps. Reading and indexing a stored row costs about this many.
+const READING: u64 = 8;
+
+/// The pairs of `e` or `f`, in one of several shapes.
+fn graph(random: &mut Rng, name: &str) -> String {
+    let (shape, mut text) = (random.u8(..5), String::new());
+    for node in 1..NODES {
+        let module = node / 30 * 30;
+        let others = match shape {
+            0 => vec![node / 3],
+            1 => vec![random.u32(..node)],
+            2 => Vec::from_iter((node % 40 > 0).then_some(node - 1)),
+            3 => vec![module + random.u32(..30), module + random.u32(..30)],
+            _ => Vec::from_iter((random.u8(..10) < 9).then(|| random.u32(..NODES))),
+        };
+        others.iter().for_each(|other| _ = write!(text, "{name}({node}, {other}). "));
+    }
+    text
+}
+
+/// Each defines `p` over `q`. The spellings of one entry mean the same.
+const LAYERS: [&[&str]; 8] = [
+    &[
+        "p(A, B) :- q(A, B). p(A, C) :- p(A, B), q(B, C).",
+        "p(A, B) :- q(A, B). p(A, C) :- q(A, B), p(B, C).",
+        "p(A, B) :- q(A, B). p(A, C) :- p(B, C), p(A, B).",
+    ],
+    &["p(A, B) :- q(A, B). p(A, C) :- e(A, B), p(B, C).", "p(A, C) :- p(B, C), e(A, B). p(A, C) :- q(A, C)."],
+    &["p(A, B) :- q(A, B), some(A). p(A, C) :- f(A, B), not some(A), p(B, C)."],
+    &["p(A, B) :- q(A, B), some(B). p(A, D) :- e(A, B), p(B, C), f(C, D)."],
+    &["p(A, B) :- q(A, B), some(A). p(A, C) :- e(A, B), p(B, C). p(A, D) :- f(A, B), some(B), p(B, C), p(C, D)."],
+    &["p(A, B) :- q(A, B). p(A, C) :- p_odd(A, B), f(B, C). p_odd(A, C) :- e(A, B), p(B, C), some(B)."],
+    &["p(A, C) :- q(A, B), f(B, C). p(A, B) :- e(A, B), not q(B, A)."],
+    &[
+        "p(A, B) :- q(A, B). p(A, C) :- q(A, B), p(B, C), A != C.",
+        "p(A, B) :- q(A, B). p(A, C) :- p(A, B), q(B, C), A != C.",
+    ],
+];
+
+const GOALS: [&str; 11] = [
+    "high(700, B)",
+    "high(A, 2)",
+    "few(A), high(A, B)",
+    "some(A), high(A, B)",
+    "some(B), high(A, B)",
+    "e(A, _), high(A, B)",
+    "f(A, B), high(A, B)",
+    "e(A, B), not high(A, B)",
+    "some(A), high(A, B), high(C, B), few(C)",
+    "some(A), N = count : { high(A, _) }",
+    // This recursion asks for other keys in each round.
+    "seen(A) :- few(A). seen(C) :- seen(A), high(A, B), f(B, C). ?- seen(A)",
+];
+
+/// How many rows a goal has, and how many it handled.
+fn work(db: &Database, rules: &str, goal: &str, options: Options) -> Result<(usize, u64)> {
+    let (cancel, mark) = (Cancel::default(), if goal.contains("?-") { "" } else { "?- " });
+    let answer = db.query_with(&format!("{rules} {mark}{goal}."), &options.cancel(&cancel).threads(1))?;
+    Ok((answer.len(), cancel.rows_handled() + READING * 2 * u64::from(NODES)))
+}
+
+#[test]
+fn a_goal_costs_little_more_than_its_cheapest_form() -> Result<()> {
+    let (mut narrowed, mut failures) = (0, Vec::new());
+    for seed in seeds(24) {
+        let (mut random, db) = (Rng::with_seed(seed), Database::memory());
+        let facts = [graph(&mut random, "e"), graph(&mut random, "f")].concat();
+        db.execute(&facts)?;
+        db.execute(&format!(
+            "assert some(A) :- between(0, {NODES}, A), A mod 7 = 0. assert few(A) :- between(0, {NODES}, A), A mod 101 = 9."
+        ))?;
+        let layers = [0, 1].map(|_| LAYERS[random.usize(..LAYERS.len())]);
+        let spell = |at: usize| {
+            let layer = |spellings: &[&str], own: &str, below: &str| {
+                let rules = spellings[at % spellings.len()].replace("p_odd", &format!("{own}_odd"));
+                rules.replace("p(", &format!("{own}(")).replace("q(", &format!("{below}("))
+            };
+            format!("{} {}", layer(layers[0], "low", "e"), layer(layers[1], "high", "low"))
+        };
+        let (rules, rewording) = (spell(seed as usize), spell(seed as usize + 1));
+        for goal in random.choose_multiple(GOALS, 4) {
+            let (rows, own) = work(&db, &rules, goal, Options::new())?;
+            let whole = work(&db, &rules, goal, Options::new().no_demand())?;
+            let reworded = if rewording == rules { (rows, own) } else { work(&db, &rewording, goal, Options::new())? };
+            assert_eq!((whole.0, reworded.0), (rows, rows), "{rules} {goal}");
+            narrowed += usize::from(3 * own < whole.1);
+            println!(
+                "{seed} {:.2} {:.2} {own} {goal} {rules}",
+                own as f64 / whole.1 as f64,
+                own as f64 / reworded.1 as f64
+            );
+            if 2 * own > 3 * whole.1 || own > 2 * reworded.1 {
+                failures
+                    .push(format!("{seed}: {own} rows, {} whole, {} reworded: {rules} {goal}", whole.1, reworded.1));
+            }
+        }
+    }
+    assert_eq!(failures.join("\n"), "");
+    assert!(narrowed > 0, "demand should have won some goals by far");
+    Ok(())
+}
