@@ -92,7 +92,10 @@ const STRUCTURES: &str = "aggregate on threads | alternative paused | magic sets
     | threads by range | threads by shard | timed delta sorted by key | timed set direct \
     | timed set hashed | timeline from array to tree | tuple set sharded | union of sets \
     | union of timed sets | whole relation paused \
-    | whole relation won";
+    | whole relation won \
+    | comparison sought | extreme searched | fold refused | group sorted | group sorted by several axes \
+    | join order looked ahead | keys asked in time | nearest row sought | range searched | rules for many keys \
+    | total searched | witness searched";
 
 static OBSERVED: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
 
@@ -158,6 +161,7 @@ fn tiny_thresholds_reach_every_structure() {
     let tally =
         verify(seeds(HISTORIES), |seed| (layered_graph(seed).tuned(tiny_tuning(seed)), Place::Run, modes(seed)));
     assert_reached(&tally, HISTORIES, "linear recursion | non-linear recursion");
+    compare_atoms(10, false, |seed| Tuning { widen_from: 0, ..tiny_tuning(seed) });
     if seeds(PROGRAMS).count() as u64 >= PROGRAMS {
         let (expected, mut observed) =
             (BTreeSet::from_iter(STRUCTURES.split('|').map(str::trim)), OBSERVED.lock().unwrap());
@@ -165,6 +169,27 @@ fn tiny_thresholds_reach_every_structure() {
         observed.retain(|event| !generate::CLASS_STRUCTURES.contains(event));
         assert_eq!(Vec::from_iter(expected.symmetric_difference(&observed)), [] as [&&str; 0], "missed, or not listed");
     }
+}
+
+fn compare_atoms(cases: u64, history: bool, tuning: impl Fn(u64) -> Tuning) -> Tally {
+    verify(seeds(cases), |seed| {
+        let place = if seed % 3 == 0 && !history { Place::Run } else { Place::Memory };
+        (generate::comparisons(seed, history).tuned(tuning(seed)), place, &Mode::ALL[..2 - usize::from(history)])
+    })
+}
+
+#[test]
+fn comparisons_between_atoms() {
+    let tuning = |seed: u64| match seed % 4 {
+        0 => Tuning::USUAL,
+        1 => Tuning::choose(|_, tiny| tiny),
+        _ => Tuning { observer: None, ..tiny_tuning(!seed) },
+    };
+    let events =
+        "not (…) | ; | between | count | sum | min | max | mean | required error | type error | arithmetic error";
+    assert_reached(&compare_atoms(24, false, tuning), 24, events);
+    let events = "checked from the change | revised from the change | row is a copy";
+    assert_reached(&compare_atoms(4, true, |seed| tuning(seed + 1)), 4, events);
 }
 
 const GAP_FORMS: &str = "member | member with index | pattern beside = | pattern in an atom | null in an atom \

@@ -57,6 +57,11 @@ fn proofs_over_nulls_and_lists() {
 }
 
 #[test]
+fn proofs_over_comparisons_between_atoms() {
+    verify(HISTORIES, |seed| generate::comparisons(seed, false), Tally::default(), "holds | aggregate | not");
+}
+
+#[test]
 fn proofs_over_copies() {
     verify(HISTORIES, generate::history_of_news, Tally::default(), "holds | member | rests on a copy");
 }

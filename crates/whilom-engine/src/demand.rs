@@ -7,6 +7,7 @@ use whilom_plan::RelationId;
 
 use crate::data::index::{Index, IndexSpec};
 use crate::data::relation::Relation;
+use crate::stage::Probe;
 
 /// Supplies a relation when a rule first needs it: whole, or only for the keys that the rule has bound.
 ///
@@ -22,6 +23,10 @@ pub(crate) trait Demand<'a> {
     /// An index with at least the groups of the request's keys.
     fn fetch(&mut self, request: Request) -> Result<Arc<Index>>;
 
+    /// An index with at least the rows that the probe's search wants for `input`, if reading just those costs less
+    /// than a [`Demand::fetch`].
+    fn seek(&mut self, probe: &Probe, input: &[&Rows]) -> Result<Option<Arc<Index>>>;
+
     /// Finds one of several requests to recursions that is cheap to answer, and returns its position. A
     /// [`Demand::fetch`] of it then costs nothing more. Their keys come from `rows` rows, which sets the first budget.
     fn cheapest(&mut self, requests: &[Request], rows: usize) -> Result<usize>;
@@ -32,6 +37,7 @@ pub(crate) trait Demand<'a> {
 pub(crate) struct Request<'r> {
     pub id: RelationId,
     pub index: &'r IndexSpec,
-    /// Values for the index's key columns, sorted and distinct.
+    /// Values for the index's key columns, sorted and distinct. If they have intervals, the answer need be right only
+    /// at those instants.
     pub keys: Rows,
 }

@@ -6,6 +6,7 @@
 //! | --- | --- |
 //! | `data` | Relations, indexes and sets |
 //! | `stage` | A pipeline of steps, as plain data |
+//! | `search` | The comparisons by which a step can skip rows, also as plain data |
 //! | `planner` | Makes the next stage of a rule, from sizes alone |
 //! | `exec` | Runs one stage, or one aggregate |
 //! | `demand` | The trait through which a rule gets the relations of lower strata |
@@ -22,6 +23,7 @@ mod loader;
 mod outcome;
 mod planner;
 mod profile;
+mod search;
 mod source;
 mod stack;
 mod stage;

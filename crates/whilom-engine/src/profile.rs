@@ -94,9 +94,12 @@ impl Profile {
         self.add((std::ptr::from_ref(rule).addr(), origin), &rule.place, how, at == 0, steps);
     }
 
-    pub fn record_aggregate(&self, place: &Place, rule: &Place, rows: usize, time: Duration) {
-        let step = StepProfile { action: "aggregate", text: abridged(place), rows: rows as u64, time };
-        self.add((std::ptr::from_ref(place).addr(), Origin::Unit), rule, || "for each group".into(), true, vec![step]);
+    /// `searched` is how many rows the aggregate looked at, if it found its members itself.
+    pub fn record_aggregate(&self, [place, rule]: [&Place; 2], searched: Option<usize>, rows: usize, time: Duration) {
+        let step = |action, rows: usize, time| StepProfile { action, text: abridged(place), rows: rows as u64, time };
+        let search = searched.map(|rows| step("scan", rows, Duration::ZERO));
+        let steps = search.into_iter().chain([step("aggregate", rows, time)]).collect();
+        self.add((std::ptr::from_ref(place).addr(), Origin::Unit), rule, || "for each group".into(), true, steps);
     }
 
     pub fn finish(&self) -> Vec<RuleProfile> {

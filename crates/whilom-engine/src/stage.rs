@@ -1,10 +1,11 @@
 //! A stage: what the planner makes, and what an executor runs.
 
 use smallvec::SmallVec;
-use whilom_core::{Code, Comparison, Function, Predicate, Rows, Shift};
-use whilom_plan::RelationRef;
+use whilom_core::{Code, Comparison, Function, Predicate, Shift};
+use whilom_plan::{Expr, RelationRef, Term};
 
 use crate::data::index::IndexSpec;
+use crate::search::Search;
 
 /// A pipeline of steps, through which batches of bindings pass without being stored.
 ///
@@ -72,6 +73,8 @@ pub(crate) struct Probe {
     /// Whether the relation is not loaded, so that each run of the stage must first request its keys. Only a stage's
     /// first probe can be, since only its keys are known before the run.
     pub is_requested: bool,
+    /// The comparisons that follow a join, by which it may skip rows.
+    pub search: Option<Box<Search>>,
 }
 
 /// Where a step finds a value.
@@ -85,7 +88,7 @@ pub(crate) enum Operand {
 pub(crate) type Operands = SmallVec<[Operand; 4]>;
 
 /// An expression over operands.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Calculation {
     Operand(Operand),
     Apply(Function, Vec<Calculation>),
@@ -136,11 +139,23 @@ impl Action {
     }
 }
 
+impl Calculation {
+    /// The expression, with each term found by `operand`.
+    pub fn of(expr: &Expr, operand: &impl Fn(Term) -> Operand) -> Self {
+        match expr {
+            Expr::Term(term) => Self::Operand(operand(*term)),
+            Expr::Apply(function, arguments) => {
+                Self::Apply(*function, arguments.iter().map(|argument| Self::of(argument, operand)).collect())
+            }
+        }
+    }
+}
+
 impl Operand {
     #[inline]
-    pub fn code(self, rows: &Rows, row: usize) -> Code {
+    pub fn code(self, columns: &[Vec<Code>], row: usize) -> Code {
         match self {
-            Self::Column(column) => rows.columns[column][row],
+            Self::Column(column) => columns[column][row],
             Self::Code(code) => code,
         }
     }

@@ -24,7 +24,7 @@ pub(crate) fn take_known(
     id: RelationId,
     keys: &mut Rows,
 ) -> Result<Option<Rows>> {
-    let Some(summaries) = source.summaries(context.plan, id) else { return Ok(None) };
+    let Some(summaries) = source.summaries(context.plan, id).filter(|_| keys.spans.is_none()) else { return Ok(None) };
     let (window, asked) = (context.window(context.plan.relations[id].reach), keys.len);
     let known = context.intern(|dictionary| summaries.take(keys, window, dictionary))?;
     if keys.len < asked {
@@ -42,7 +42,7 @@ pub(crate) fn tell_costs(
     (keys, index): (&Rows, &Index),
     work: usize,
 ) {
-    if let Some(summaries) = source.summaries(context.plan, id) {
+    if let Some(summaries) = source.summaries(context.plan, id).filter(|_| keys.spans.is_none()) {
         let groups = index.groups(&borrowed(&keys.columns), keys.len);
         let costs = Vec::from_iter(groups.iter().map(|&group| index.run(group).len().max(work / keys.len)));
         summaries.hear(keys, &costs, context.window(context.plan.relations[id].reach));

@@ -145,6 +145,23 @@ tuning! {
     /// After this many such scans of a relation, an index on it would have cost no more.
     scans_per_index: 4, 1;
 
+    // Searches by comparisons.
+
+    /// A group is sorted, and then searched, only where at least this many of its rows hold together.
+    sort_from: 16, 1;
+    /// Sorting a group costs about as much as this many scans of it.
+    scans_per_sort: 8, 1;
+    /// Both are this many times larger for a search that lists its matches, as that saves less.
+    listing_factor: 4, 1;
+    /// About how many points a leaf of a k-d tree has.
+    leaf_points: 8, 1;
+    /// Before a join with a larger fan-out, the planner looks ahead for a cross product that another would avoid.
+    lookahead_above: 2, 0;
+    /// Up to this many rows in all, a comparison with each is a seek in the source, and a formula runs as written.
+    few_compared_rows: 8, 1;
+    /// From this many stored rows with one key, the nearest to a value is found by seeks in a window that widens.
+    widen_from: 2048, 0;
+
     // Threads.
 
     /// From about this many rows through a stage, more threads repay their start.

@@ -63,7 +63,8 @@ impl Plan {
         let goal = Relation::of_rules(1, std::mem::take(&mut rewrite.errors));
         let goal = add(&mut rewrite.relations, goal);
         mark_sites(&mut rewrite.relations, original.len());
-        (Self::assemble(rewrite.relations, goal, self.constants.clone(), self.parameters.clone()), rewrite.reach)
+        let plan = Self::assemble(rewrite.relations, goal, self.constants.clone(), self.parameters.clone());
+        (plan.with_joins_rewritten(), rewrite.reach)
     }
 }
 

@@ -10,6 +10,7 @@ mod closure;
 mod demand;
 mod failure;
 mod inline;
+mod joins;
 mod lower;
 mod narrow;
 mod plan;

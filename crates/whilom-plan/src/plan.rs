@@ -39,7 +39,7 @@ pub struct Plan {
     /// The recursions that could also be derived by classes. See [`Plan::condensed`].
     pub closures: Vec<Closure>,
     pub(crate) parameters: Vec<Name>,
-    /// For a plan of a change, the relations as they were before that rewrite. Sites refer to these.
+    /// The relations as they were before a rewrite for a change or for joins. Sites refer to these.
     pub(crate) plain: Option<Vec<Relation>>,
     full_tasks: Vec<OnceLock<Task>>,
     keyed_tasks: Vec<OnceLock<Box<KeyedTasks>>>,
@@ -55,7 +55,7 @@ struct KeyedTasks {
 impl Plan {
     /// Plans a goal, whose one head gives the columns and may have a time suffix. The head's name is not read.
     pub fn new(goal: &checked::Rule, rulebook: &dyn Rulebook) -> Self {
-        Self::rewritten(goal, rulebook, narrow).with_closures()
+        Self::rewritten(goal, rulebook, narrow).with_joins_rewritten().with_closures()
     }
 
     /// The same with every row and value of each stored relation, as the plans for a change and a trace need.
@@ -106,6 +106,21 @@ impl Plan {
             Definition::Stored(stored) => Some(stored),
             _ => None,
         })
+    }
+
+    /// The same, to point them at other rows.
+    pub fn stored_mut(&mut self) -> impl Iterator<Item = &mut Stored> {
+        let all = self.relations.iter_mut().chain(self.plain.iter_mut().flatten());
+        all.filter_map(
+            |relation| if let Definition::Stored(stored) = &mut relation.definition { Some(stored) } else { None },
+        )
+    }
+
+    /// Brings the strata up to date with the relations, and forgets all tasks.
+    pub(crate) fn stratify_again(&mut self) {
+        let Self { relations, strata, full_tasks, keyed_tasks, .. } =
+            Self::assemble(std::mem::take(&mut self.relations), self.goal, Vec::new(), Vec::new());
+        (self.relations, self.strata, self.full_tasks, self.keyed_tasks) = (relations, strata, full_tasks, keyed_tasks);
     }
 
     /// The task that derives a whole stratum of rules. Its members are the stratum's relations, in order.

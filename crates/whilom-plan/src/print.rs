@@ -49,6 +49,9 @@ impl Printer<'_> {
                 let limits = list(&narrowing.limits, |(column, limit)| self.condition(&limit.of(*column)));
                 format!("{} is read where {limits}.\n", self.atom(&Atom::new(own, first_vars(relation.arity))))
             }),
+            Definition::Rules(rules) if let Some(bulk) = relation.bulk => {
+                format!("{}{} is r{bulk} for many keys.\n", self.rules(own, rules), self.name(own))
+            }
             Definition::Rules(rules) => self.rules(own, rules),
             Definition::Facts(facts) => String::from_iter(facts.iter().map(|(values, span)| {
                 let when = if *span == Interval::ALWAYS { String::new() } else { format!(" {span:?}") };

@@ -148,6 +148,8 @@ pub struct Relation {
     /// If only a symmetric and transitive relation reads it, the columns of its two nodes. A row between two nodes that
     /// are connected already then adds nothing.
     pub connects: Option<[usize; 2]>,
+    /// A relation with the same tuples, whose rules cost less for many keys, and may cost more for a few.
+    pub bulk: Option<RelationId>,
 }
 
 impl Relation {
@@ -167,6 +169,7 @@ impl Relation {
             trace: Trace::Off,
             narrowing: None,
             connects: None,
+            bulk: None,
         }
     }
 

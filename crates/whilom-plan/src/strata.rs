@@ -23,7 +23,7 @@ pub(crate) fn reached(relations: &[Relation], goal: RelationId) -> Vec<bool> {
     let (mut is_reached, mut pending) = (vec![false; relations.len()], vec![goal]);
     while let Some(id) = pending.pop() {
         if !std::mem::replace(&mut is_reached[id], true) {
-            pending.extend(relations[id].inputs());
+            pending.extend(relations[id].inputs().chain(relations[id].bulk));
         }
     }
     is_reached

@@ -15,6 +15,6 @@ impl Plan {
             relation.trace = relation.name.as_deref().map_or(Trace::Off, trace);
         }
         mark_sites(&mut plan.relations, usize::MAX);
-        plan
+        plan.with_joins_rewritten()
     }
 }

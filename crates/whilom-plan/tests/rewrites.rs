@@ -141,6 +141,33 @@ fn an_aggregate_is_a_relation_over_its_keys_and_locals() {
 }
 
 #[test]
+fn a_repeated_variable_is_pushed_into_the_rules() {
+    prints(
+        plan("pair(X, Y) :- m(X), e(Y, _). ?- pair(X, X)."),
+        "pair(A, B) :- m(A), e(B, _), B = A.
+         goal(A) :- B = A, pair(A, B).",
+    );
+}
+
+#[test]
+fn a_disjunction_that_connects_atoms_is_distributed() {
+    prints(
+        plan("?- m(X), e(Y, Z), (X = Y ; X = Z)."),
+        "goal(A, B, C) :- m(A), e(B, C), A = B.
+         goal(A, B, C) :- m(A), e(B, C), A = C.",
+    );
+}
+
+#[test]
+fn atoms_that_are_compared_as_one_are_set_apart() {
+    prints(
+        plan("?- m(T), e(I, Low), f(I, High), Low <= T, T < High."),
+        "r4(B, C, D) :- e(B, C), f(B, D).
+         goal(A, B, C, D) :- m(A), C <= A, A < D, r4(B, C, D).",
+    );
+}
+
+#[test]
 fn time_operators_become_shifts() {
     prints(
         plan("?- past[1h, 2h] m(X), always_future[0, 1h] e(X, _), ever f(X, X)."),

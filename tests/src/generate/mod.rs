@@ -4,6 +4,7 @@
 
 mod body;
 mod closures;
+mod comparisons;
 mod expression;
 mod history;
 mod lists;
@@ -13,6 +14,7 @@ pub(crate) mod rewrites;
 mod schema;
 
 pub use closures::{CLASS_STRUCTURES, CLOSURES, closure};
+pub use comparisons::comparisons;
 pub use history::{history, history_of_news, history_with_gaps};
 pub use program::{program, program_with_gaps};
 

@@ -28,6 +28,20 @@ impl ExactSum {
             _ => number.as_decimal().map_or((0, 0), |number| (number.coefficient, number.exponent())),
         };
         self.measures += if number.is_count() { 0 } else { times };
+        self.add_term(coefficient, exponent, times);
+    }
+
+    /// Adds all the terms of another sum.
+    pub fn absorb(&mut self, other: &Self) {
+        self.measures += other.measures;
+        self.add_term(other.coefficient, other.exponent, 1);
+        if let Some(rest) = &other.rest {
+            *self.rest.get_or_insert_default() += rest;
+        }
+    }
+
+    #[inline]
+    fn add_term(&mut self, coefficient: i128, exponent: i32, times: i64) {
         let least = exponent.min(self.exponent);
         let terms = scaled(self.coefficient, self.exponent - least).zip(scaled(coefficient, exponent - least));
         match terms.and_then(|(so_far, term)| so_far.checked_add(term.checked_mul(times.into())?)) {

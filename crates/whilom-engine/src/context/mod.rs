@@ -12,6 +12,7 @@ use whilom_plan::{Constant, Plan, Reach, RelationId, Term};
 use self::ranges::Range;
 use crate::data::Env;
 use crate::data::relation::Relation;
+use crate::exec::SortedGroups;
 use crate::failure::Failures;
 use crate::profile::Profile;
 use crate::source::{Description, Source};
@@ -58,6 +59,7 @@ pub(crate) struct Context<'a> {
     pub loaded: Vec<OnceLock<Arc<Relation<'a>>>>,
     /// The closure for whose sake the evaluation must go on with a condensed plan, once there is one.
     pub costly_closure: OnceLock<usize>,
+    pub sorted: SortedGroups<'a>,
     pub failures: Failures,
     pub profile: Profile,
     pub tracer: Tracer<'a>,
@@ -107,6 +109,7 @@ impl<'a> Context<'a> {
             ranges: BTreeMap::new(),
             loaded: plan.relations.iter().map(|_| OnceLock::new()).collect(),
             costly_closure: OnceLock::new(),
+            sorted: SortedGroups::default(),
             failures: Failures::default(),
             profile: Profile::default(),
             tracer: Tracer::new(plan, settings.guard),

@@ -10,6 +10,7 @@ mod distinct;
 pub(crate) mod forest;
 pub(crate) mod growing;
 pub(crate) mod index;
+pub(crate) mod kd_tree;
 pub(crate) mod key_table;
 pub(crate) mod lookup;
 mod packed;

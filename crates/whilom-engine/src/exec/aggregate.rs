@@ -14,81 +14,128 @@ use crate::data::{batches, borrowed, gather};
 use crate::failure::Failure;
 
 /// The aggregate `id` of each group in `keys`, which are normalized. `index` has those groups of the aggregate's input.
+/// If the keys have intervals, only their instants are swept.
 pub(crate) fn aggregate(context: &Context, id: RelationId, keys: &Rows, index: &Index) -> Result<Rows> {
+    let groups = index.groups(&borrowed(&keys.columns), keys.len);
+    let work: usize = groups.iter().map(|&group| index.run(group).len()).sum();
+    let fill = |key: usize, sweep: &mut Sweep| {
+        let column = index.values().last().filter(|_| sweep.function != Aggregation::Count);
+        index.overlapping(index.run(groups[key]), sweep.window, |row, span| {
+            sweep.add(column.map_or(0, |column| column[row]), span);
+            sweep.work += 1;
+        });
+        true
+    };
+    sweep_keys(context, id, keys, (work, index.is_timed()), false, fill).map(|(rows, _)| rows)
+}
+
+/// Sweeps the members that `fill` supplies for each key, which are about `work` in all. Also returns the keys that
+/// `fill` refused. If it `searches`, the profile shows how much it looked at.
+pub(super) fn sweep_keys(
+    context: &Context,
+    id: RelationId,
+    keys: &Rows,
+    (work, is_timed): (usize, bool),
+    searches: bool,
+    fill: impl Fn(usize, &mut Sweep) -> bool + Sync,
+) -> Result<(Rows, Vec<u32>)> {
     let relation = &context.plan.relations[id];
     let Definition::Aggregate { function, place, rule, site, .. } = &relation.definition else {
         unreachable!("only an aggregate is swept")
     };
-    let (width, began) = (keys.columns.len(), context.clock());
-    let groups = index.groups(&borrowed(&keys.columns), keys.len);
-    let work: usize = groups.iter().map(|&group| index.run(group).len()).sum();
+    let (width, began, window) = (keys.columns.len(), context.clock(), context.window(relation.reach));
     let threads = if work >= context.env.tuning.aggregate_threads_from { context.env.guard.threads.get() } else { 1 };
-    let size = groups.len().div_ceil(16 * threads - 15).max(1);
+    let size = keys.len.div_ceil(16 * threads - 15).max(1);
     let sweep_all = |range: Range<usize>| {
-        let values = context.values();
-        let mut sweep = Sweep {
-            function: *function,
-            index,
-            values: &values,
-            window: context.window(relation.reach),
-            ends: Vec::new(),
-        };
-        let (mut results, mut charge) = (Vec::new(), context.env.guard.no_charge());
+        let (values, state) = (context.values(), State::default());
+        let mut sweep = Sweep { function: *function, values: &values, window, work: 0, state, ends: Vec::new() };
+        let (mut results, mut refused, mut charge) = (Vec::new(), Vec::new(), context.env.guard.no_charge());
         for key in range {
-            let mut failed = Vec::new();
-            sweep.group(groups[key], |result, span| match result {
-                Ok(value) => results.extend(value.map(|value| (key as u32, value, span))),
-                Err(error) => failed.push(Failure {
-                    values: keys.tuple(key).map(|code| Some(values.value(code))).collect(),
-                    span,
-                    error,
-                }),
-            });
+            let (mut failed, before) = (Vec::new(), sweep.work);
+            (sweep.window, sweep.state) = (keys.span(key).intersect(window), State::default());
+            sweep.ends.clear();
+            if sweep.window.is_empty() {
+                continue;
+            } else if !fill(key, &mut sweep) {
+                refused.push(key as u32);
+            } else {
+                sweep.finish(|result, span| match result {
+                    Ok(value) => results.extend(value.map(|value| (key as u32, value, span))),
+                    Err(error) => failed.push(Failure {
+                        values: keys.tuple(key).map(|code| Some(values.value(code))).collect(),
+                        span,
+                        error,
+                    }),
+                });
+            }
             context.failures.note(*site, [place, rule], failed, context.env.guard)?;
             charge.set(results.len() * size_of::<(u32, Value, Interval)>())?;
-            context.env.guard.check(sweep.ends.len())?;
+            // Members that a rule has listed were counted as work then.
+            if searches { context.spend(sweep.work - before)? } else { context.env.guard.check(sweep.work - before)? }
         }
-        Ok((results, charge))
+        Ok((results, refused, sweep.work, charge))
     };
-    let ranges = Vec::from_iter(batches(0..groups.len(), size));
+    let ranges = Vec::from_iter(batches(0..keys.len, size));
     if threads > 1 && ranges.len() > 1 {
         context.env.tuning.note("aggregate on threads");
     }
-    let mut rows = Rows::new(width + 1, index.is_timed());
-    for (results, _) in parallel::map(threads, ranges, sweep_all)? {
+    let (mut rows, mut all_refused, mut searched) =
+        (Rows::new(width + 1, is_timed || keys.spans.is_some()), Vec::new(), 0);
+    for (results, refused, work, _) in parallel::map(threads, ranges, sweep_all)? {
         let owners = Vec::from_iter(results.iter().map(|result| result.0));
         rows.columns.iter_mut().zip(&keys.columns).for_each(|(own, key)| own.extend(gather(key, &owners)));
         rows.spans.iter_mut().for_each(|spans| spans.extend(results.iter().map(|result| result.2)));
         rows.columns[width].extend(context.intern_all(results.into_iter().map(|result| result.1))?);
-        rows.len += owners.len();
+        (rows.len, searched) = (rows.len + owners.len(), searched + work);
+        all_refused.extend(refused);
     }
     if let Some((began, ended)) = began.zip(context.clock()) {
-        context.profile.record_aggregate(place, rule, rows.len, ended.saturating_sub(began));
+        context.profile.record_aggregate(
+            [place, rule],
+            searches.then_some(searched),
+            rows.len,
+            ended.saturating_sub(began),
+        );
     }
-    Ok(rows)
+    Ok((rows, all_refused))
 }
 
-struct Sweep<'s> {
+/// Takes the members of one group, and then gives its aggregate over time.
+pub(super) struct Sweep<'s> {
     function: Aggregation,
-    index: &'s Index,
-    values: &'s Dictionary,
-    window: Interval,
-    /// When each row's value comes (true) or goes (false).
+    pub values: &'s Dictionary,
+    /// The instants that are wanted.
+    pub window: Interval,
+    /// How many rows were looked at, for all groups so far.
+    pub work: usize,
+    /// The members that hold at the start of the window.
+    state: State,
+    /// When each member's value comes (true) or goes (false) after that.
     ends: Vec<(Time, bool, Code)>,
 }
 
 impl Sweep<'_> {
-    /// Reports the group's aggregate for each stretch of the window in which its rows stay the same.
-    fn group(&mut self, group: u32, mut report: impl FnMut(Result<Option<Value>>, Interval)) {
-        let Self { function, index, values, window, ref mut ends } = *self;
-        let column = index.values().last().filter(|_| function != Aggregation::Count);
-        let mut state = State::default();
-        ends.clear();
-        index.overlapping(index.run(group), window, |row, span| {
-            let code = column.map_or(0, |column| column[row]);
-            ends.push((span.from.max(window.from), true, code));
-            ends.extend((span.to < window.to).then_some((span.to, false, code)));
-        });
+    /// Adds a member that holds at some instant of the window.
+    #[inline]
+    pub fn add(&mut self, code: Code, span: Interval) {
+        match span.from <= self.window.from {
+            true => self.state.change(self.function, self.values.value(code), true),
+            false => self.ends.push((span.from, true, code)),
+        }
+        self.ends.extend((span.to < self.window.to).then_some((span.to, false, code)));
+    }
+
+    /// Adds some members that hold throughout the window. Only a `count` does without their `total`.
+    pub fn add_all(&mut self, members: usize, total: Option<&State>) {
+        match total {
+            Some(total) => self.state.absorb(total),
+            None => self.state.count += members as i64,
+        }
+    }
+
+    /// Reports the aggregate for each stretch of the window in which the members stay the same.
+    fn finish(&mut self, mut report: impl FnMut(Result<Option<Value>>, Interval)) {
+        let Self { function, values, window, ref mut state, ref mut ends, .. } = *self;
         ends.sort_unstable_by_key(|&(time, comes, _)| (time, comes));
         let mut since = window.from;
         for &(time, comes, code) in ends.iter() {
@@ -104,7 +151,7 @@ impl Sweep<'_> {
 
 /// The bindings that hold at one instant.
 #[derive(Default)]
-struct State {
+pub(super) struct State {
     /// How many there are. Only `count` takes those whose value is `null`.
     count: i64,
     /// How often each value occurs: all of them for `min` and `max`, else those that cannot be added.
@@ -117,6 +164,18 @@ struct State {
 }
 
 impl State {
+    pub fn add_to_sum(&mut self, value: Value) {
+        self.change(Aggregation::Sum, value, true);
+    }
+
+    /// Adds the members of another sum, which never go. Of those that cannot be added, an error names only the least.
+    pub fn absorb(&mut self, other: &Self) {
+        (self.count, self.millis) = (self.count + other.count, self.millis + other.millis);
+        self.numbers.absorb(&other.numbers);
+        self.durations.iter_mut().zip(other.durations).for_each(|(own, more)| *own += more);
+        other.ordered.keys().take(1).for_each(|least| self.tally(least.clone(), true));
+    }
+
     #[inline]
     fn change(&mut self, function: Aggregation, value: Value, comes: bool) {
         let sign = if comes { 1 } else { -1 };

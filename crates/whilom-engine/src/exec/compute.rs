@@ -79,8 +79,9 @@ impl Pipeline<'_, '_> {
                 Ok(Verdict::Clip(_)) => {}
                 Err(error) if error.code == ErrorCode::Limit => return Err(error.at(&rule.place)),
                 Err(error) => {
-                    let value =
-                        |operand: &Option<Operand>| operand.map(|operand| values.value(operand.code(batch, row)));
+                    let value = |operand: &Option<Operand>| {
+                        operand.map(|operand| values.value(operand.code(&batch.columns, row)))
+                    };
                     failed.push(Failure {
                         values: step.variables.iter().map(value).collect(),
                         span: Interval::ALWAYS,
@@ -159,7 +160,7 @@ fn judge(
     row: usize,
     values: &Dictionary,
 ) -> Result<Verdict> {
-    let value = |at: usize| calculate(&calculations[at], rows, row, values);
+    let value = |at: usize| calculate(&calculations[at], &rows.columns, row, values);
     let integer = |at: usize| match *value(at)? {
         Value::Int(int) => Ok(Some(int)),
         Value::Null => Ok(None),
@@ -175,7 +176,7 @@ fn judge(
     };
     Ok(match purpose {
         Purpose::Compare(how) => Verdict::Keep(how.holds(&*value(0)?, &*value(1)?)?),
-        Purpose::Test(test) => Verdict::Keep(test.holds(&arguments(calculations, rows, row, values)?)?),
+        Purpose::Test(test) => Verdict::Keep(test.holds(&arguments(calculations, &rows.columns, row, values)?)?),
         Purpose::Assign => Verdict::Add(value(0)?.into_owned()),
         Purpose::Range => {
             integer(0)?.zip(integer(1)?).map_or(Verdict::Keep(false), |(low, high)| Verdict::Range(low, high))
@@ -192,11 +193,16 @@ fn judge(
 }
 
 #[inline]
-fn calculate<'v>(calculation: &Calculation, rows: &Rows, row: usize, values: &'v Dictionary) -> Result<Cow<'v, Value>> {
+pub(super) fn calculate<'v>(
+    calculation: &Calculation,
+    columns: &[Vec<Code>],
+    row: usize,
+    values: &'v Dictionary,
+) -> Result<Cow<'v, Value>> {
     let code = match calculation {
-        Calculation::Operand(operand) => operand.code(rows, row),
+        Calculation::Operand(operand) => operand.code(columns, row),
         Calculation::Apply(function, inner) => {
-            return function.apply(&arguments(inner, rows, row, values)?).map(Cow::Owned);
+            return function.apply(&arguments(inner, columns, row, values)?).map(Cow::Owned);
         }
     };
     Ok(values.entry(code).map_or(Cow::Owned(code.into()), Cow::Borrowed))
@@ -204,13 +210,13 @@ fn calculate<'v>(calculation: &Calculation, rows: &Rows, row: usize, values: &'v
 
 fn arguments(
     calculations: &[Calculation],
-    rows: &Rows,
+    columns: &[Vec<Code>],
     row: usize,
     values: &Dictionary,
 ) -> Result<SmallVec<[Value; 4]>> {
     let mut arguments = SmallVec::new();
     for calculation in calculations {
-        arguments.push(calculate(calculation, rows, row, values)?.into_owned());
+        arguments.push(calculate(calculation, columns, row, values)?.into_owned());
     }
     Ok(arguments)
 }

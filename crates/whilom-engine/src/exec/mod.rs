@@ -3,10 +3,14 @@
 mod aggregate;
 mod compute;
 mod conclude;
+mod fold;
 mod intersect;
+mod limit;
 mod output;
 mod probe;
 mod reduction;
+mod search;
+mod sorted;
 mod threads;
 
 use std::borrow::Cow;
@@ -23,8 +27,11 @@ use crate::data::tuple_set::{Writer, shard_of};
 use crate::data::{Env, batches, borrowed, gather, map_spans, positions};
 use crate::stage::{Action, Operand, Stage};
 pub(crate) use aggregate::aggregate;
+pub(crate) use fold::{Branch, fold};
+pub(crate) use limit::{Limit, limits, passes};
 use output::{Output, Storage};
 pub(crate) use reduction::reduction;
+pub(crate) use sorted::SortedGroups;
 pub(crate) use threads::run_stage;
 
 /// One run of a stage: the stage, the indexes that it reads, and how to treat its input and output.
@@ -237,12 +244,12 @@ fn column(batch: &Rows, operand: Operand) -> Cow<'_, [Code]> {
     }
 }
 
-/// The distinct values of `keys` in `input`, sorted.
-pub(crate) fn distinct_keys(input: &[&Rows], keys: &[Operand], env: Env) -> Result<Rows> {
+/// The distinct values of `keys` in `input`, sorted. If it `keeps_time`, each has the instants of its rows.
+pub(crate) fn distinct_keys(input: &[&Rows], keys: &[Operand], keeps_time: bool, env: Env) -> Result<Rows> {
     let keys_of = |rows: &&Rows| Rows {
         len: rows.len,
         columns: keys.iter().map(|&key| column(rows, key).into_owned()).collect(),
-        spans: None,
+        spans: rows.spans.as_ref().filter(|_| keeps_time).cloned(),
     };
     match input {
         [only] if only.len == 1 => Ok(keys_of(only)),

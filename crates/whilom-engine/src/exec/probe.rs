@@ -14,7 +14,10 @@ const STRIDE: usize = 8;
 impl Pipeline<'_, '_> {
     pub(super) fn join(&mut self, at: usize, batch: &Rows, probe: &Probe, when: When) -> Result<()> {
         let lookup = self.job.lookups[at][0];
-        let groups = with_columns(batch, &probe.keys, |keys| lookup.groups(keys, batch.len));
+        let mut groups = with_columns(batch, &probe.keys, |keys| lookup.groups(keys, batch.len));
+        if let Some((search, index)) = probe.search.as_deref().zip(lookup.fixed()) {
+            self.search(at, batch, index, search, &mut groups)?;
+        }
         if self.takes_sets(at) {
             if self.job.stage.timed {
                 return self.conclude_timed_sets(at, batch, lookup, &groups);

@@ -19,7 +19,7 @@ use crate::demand::Request;
 use crate::exec::{self, InputTime, Job, distinct_keys};
 use crate::planner::{Catalog, Planned, Progress, StageInput, first_scan, partner_to_scan, plan_stage};
 use crate::profile::Origin;
-use crate::stage::{Probe, Stage};
+use crate::stage::{Action, Probe, Stage, When};
 
 /// What a rule concluded.
 pub(super) enum Derived<'a> {
@@ -227,8 +227,9 @@ impl<'t, 'a> Variant<'t, 'a> {
                     scope.load(RelationRef::Plan(id))?;
                 }
                 Planned::Choose(rivals) => {
-                    let requests =
-                        rivals.iter().filter_map(|(_, probe)| Some(request(probe.relation.id()?, probe, input, env)));
+                    let requests = rivals
+                        .iter()
+                        .filter_map(|(_, probe)| Some(request(probe.relation.id()?, probe, input, false, env)));
                     wanted.first =
                         Some(rivals[scope.demand().cheapest(&requests.collect::<Result<Vec<_>>>()?, rows)?].0);
                 }
@@ -258,7 +259,10 @@ impl<'t, 'a> Variant<'t, 'a> {
         };
         let (BoundStage { stage, accesses, repeats, .. }, began) = (&mut self.stages[at], context.clock());
         let fetched = match stage.probes().zip(accesses.iter()).next() {
-            Some((probe, &Access::Requested(id))) => Some(fetch(scope, id, probe, input)?),
+            Some((probe, &Access::Requested(id))) => {
+                let reads_own_time = matches!(stage.steps[0].action, Action::Join(_, When::Same) | Action::Subtract(_));
+                Some(fetch(scope, id, probe, input, reads_own_time && input_time != InputTime::Dropped)?)
+            }
             _ => None,
         };
         let fetching = began.zip(context.clock()).map(|(began, ended)| ended.saturating_sub(began));
@@ -294,23 +298,35 @@ fn larger_side<'r>(rule: &'r Rule, (literal, atom): (usize, &'r Atom), scope: &m
     Ok((1 - literal, partner))
 }
 
-/// The index for a requested probe, with at least the keys in `input`.
-fn fetch(scope: &mut Scope, id: RelationId, probe: &Probe, input: &[&Rows]) -> Result<Arc<Index>> {
+/// The index for a requested probe, with at least the keys in `input`. If it `reads_own_time`, each row needs its key
+/// only during its own interval.
+fn fetch(
+    scope: &mut Scope,
+    id: RelationId,
+    probe: &Probe,
+    input: &[&Rows],
+    reads_own_time: bool,
+) -> Result<Arc<Index>> {
     if let Some(relation) = scope.finished(probe.relation) {
         return relation.index(&probe.index);
+    }
+    if probe.search.is_some()
+        && let Some(index) = scope.demand().seek(probe, input)?
+    {
+        return Ok(index);
     }
     // Sorting very many keys takes long, and a small part of them may already show that all rows are wanted.
     let (env, rows) = (scope.context.env, input.iter().map(|rows| rows.len).sum::<usize>());
     if rows >= env.tuning.sample_keys_from {
         let some = Vec::from_iter(input.iter().map(|rows| rows.slice(0..rows.len / 16)));
-        if scope.prefers_load(id, distinct_keys(&Vec::from_iter(&some), &probe.keys, env)?.len) {
+        if scope.prefers_load(id, distinct_keys(&Vec::from_iter(&some), &probe.keys, false, env)?.len) {
             return scope.load(probe.relation)?.index(&probe.index);
         }
     }
-    let request = request(id, probe, input, env)?;
+    let request = request(id, probe, input, reads_own_time && scope.context.is_asked_in_time(id), env)?;
     scope.demand().fetch(request)
 }
 
-fn request<'p>(id: RelationId, probe: &'p Probe, input: &[&Rows], env: Env) -> Result<Request<'p>> {
-    Ok(Request { id, index: &probe.index, keys: distinct_keys(input, &probe.keys, env)? })
+fn request<'p>(id: RelationId, probe: &'p Probe, input: &[&Rows], keeps_time: bool, env: Env) -> Result<Request<'p>> {
+    Ok(Request { id, index: &probe.index, keys: distinct_keys(input, &probe.keys, keeps_time, env)? })
 }

@@ -1,6 +1,8 @@
 //! Meets demand: reads a relation from the source or derives it, whole or for some keys.
 
+mod correlated;
 mod race;
+mod seek;
 
 use std::sync::Arc;
 
@@ -14,6 +16,7 @@ use crate::data::sort::{normalize, sorted};
 use crate::data::{NONE, borrowed, positions};
 use crate::demand::{Demand, Request};
 use crate::source::Source;
+use crate::stage::Probe;
 use crate::{exec, stack, summaries};
 use race::Race;
 
@@ -32,6 +35,7 @@ pub(crate) struct Loader<'l, 'a> {
     /// The budget that [`Demand::cheapest`] had reached for a relation when an outer attempt ran out of its own. It
     /// resumes from there, since starting afresh would double the work with every layer of rules.
     interrupted: foldhash::HashMap<RelationId, usize>,
+    compared: correlated::Compared<'a>,
     /// How many requests are under way, each inside the last.
     depth: usize,
 }
@@ -69,7 +73,9 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
                 context.env.tuning.note("range sought");
                 self.source.seek(stored, &range.bounds, (&[], &Rows::unit()), window, dictionary)
             })?),
-            _ if let Some(whole) = context.stand_in(id) => return self.load(whole).map(|whole| self.keep(id, whole)),
+            _ if let Some(whole) = context.stand_in(id).or(relation.bulk) => {
+                return self.load(whole).map(|whole| self.keep(id, whole));
+            }
             Definition::Stored(stored) => context.intern(|dictionary| self.source.scan(stored, window, dictionary))?,
             Definition::Facts(facts) => Arc::new(context.intern(|dictionary| {
                 let mut rows = Rows::new(relation.arity, false);
@@ -79,7 +85,7 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
                 Ok(rows)
             })?),
             Definition::Aggregate { input, .. } => {
-                Arc::new(self.nested(|loader| loader.aggregate(id, *input, Rows::unit()))?)
+                Arc::new(self.nested(|loader| loader.fold_or_aggregate(id, *input, Rows::unit()))?)
             }
             &Definition::Reduction(kind, input) => {
                 Arc::new(exec::reduction(context, id, kind, &*self.nested(|loader| loader.load(input))?)?)
@@ -122,6 +128,9 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
         if spec.keys.is_empty() || context.loaded[id].get().is_some() {
             return self.load(id)?.index(spec);
         }
+        if let Some(index) = self.fetch_correlated(&mut request)? {
+            return Ok(index);
+        }
         if let Some(known) = self.drop_answered(&mut request).filter(|_| request.keys.len == 0) {
             return Ok(known.index.clone());
         }
@@ -135,6 +144,10 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
                 .inspect_err(|_| _ = self.races.remove(&context.plan.relations[id].stratum)),
             None => self.load(id)?.index(spec),
         }
+    }
+
+    fn seek(&mut self, probe: &Probe, input: &[&Rows]) -> Result<Option<Arc<Index>>> {
+        self.seek_matches(probe, input)
     }
 
     /// Tries each in turn, doubling the work budget each time, until one finishes. That costs a small multiple of the
@@ -157,8 +170,8 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
 
 impl<'l, 'a> Loader<'l, 'a> {
     pub fn new(context: &'l Context<'a>, source: &'l mut dyn Source) -> Self {
-        let (answers, races, interrupted) = Default::default();
-        Self { context, source, answers, races, work_in_loads: 0, interrupted, depth: 0 }
+        let (answers, races, interrupted, compared) = Default::default();
+        Self { context, source, answers, races, work_in_loads: 0, interrupted, compared, depth: 0 }
     }
 
     /// Whether the keys are most of the values that a derived relation's column can have, and so narrow little. That
@@ -215,8 +228,8 @@ impl<'l, 'a> Loader<'l, 'a> {
                     .intern(|dictionary| self.source.seek(stored, bounds, (&index.keys, keys), window, dictionary))?
             }
             Definition::Aggregate { input, .. } => {
-                let groups = normalize(&[keys], &relation.needs, false, context.env)?;
-                self.nested(|loader| loader.aggregate(id, *input, groups))?
+                let groups = normalize(&[keys], &relation.needs, true, context.env)?;
+                self.nested(|loader| loader.fold_or_aggregate(id, *input, groups))?
             }
             Definition::Rules(_) => return self.derive_for(request),
             Definition::Facts(_) | Definition::Reduction(..) => return Ok(None),

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 use whilom_plan::{Atom, Condition, Expr, Rule, Term, Var};
 
+use super::lookahead::better_join;
 use super::{Catalog, Progress};
 
 /// The kinds of literal, in the order in which to run them.
@@ -28,7 +29,8 @@ pub(super) fn next(rule: &Rule, progress: &Progress, catalog: &dyn Catalog) -> O
     let has_choice = best == Rank::Join && candidates.clone().count() > 1;
     let costed = candidates
         .map(|&(_, literal)| (literal, fan_out(&rule.body[literal].condition, progress, catalog, has_choice)));
-    costed.min_by(|a, b| a.1.total_cmp(&b.1))
+    let chosen = costed.clone().min_by(|a, b| a.1.total_cmp(&b.1))?;
+    has_choice.then(|| better_join(rule, progress, catalog, chosen, costed)).flatten().or(Some(chosen))
 }
 
 /// The join whose relation should be scanned as the rule's first rows, if there is one.
@@ -99,7 +101,7 @@ pub(super) fn wanted(atom: &Atom, progress: &Progress) -> impl Iterator<Item = (
 
 /// About how many rows a literal yields for each that it gets. Counting distinct values takes a pass over the relation,
 /// so that is done only where there is a choice to make.
-fn fan_out(condition: &Condition, progress: &Progress, catalog: &dyn Catalog, has_choice: bool) -> f64 {
+pub(super) fn fan_out(condition: &Condition, progress: &Progress, catalog: &dyn Catalog, has_choice: bool) -> f64 {
     let atom = match condition {
         Condition::Join(atom, _) => atom,
         Condition::Between(low, high, var) if !progress.bound[*var] => {

@@ -4,6 +4,8 @@
 //! source and runs no rule. Where a choice needs that, it says so in a [`Planned`], and is called again.
 
 mod choose;
+mod comparisons;
+mod lookahead;
 mod progress;
 mod steps;
 
@@ -13,6 +15,7 @@ use whilom_plan::{RelationId, RelationRef, Term};
 use crate::stage::{Probe, Stage};
 use crate::tuning::Tuning;
 pub(crate) use choose::{first_scan, partner_to_scan};
+pub(crate) use comparisons::{are_disjoint, plan_fold};
 pub(crate) use progress::Progress;
 pub(crate) use steps::{StageInput, plan_stage};
 

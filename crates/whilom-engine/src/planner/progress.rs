@@ -119,6 +119,11 @@ impl Progress {
         term.var().map_or(term, |var| self.aliases[var])
     }
 
+    /// Whether the term is bound, and not to a constant.
+    pub(super) fn is_column(&self, term: Term) -> bool {
+        term.is_bound(&self.bound) && self.resolve(term).var().is_some()
+    }
+
     /// Where the rows so far have a bound term.
     pub(super) fn operand(&self, term: Term, constants: &[Code]) -> Operand {
         match self.resolve(term) {

@@ -5,6 +5,7 @@ use whilom_core::{Comparison, Result};
 use whilom_plan::{Atom, Condition, Expr, Role, Rule, Term, Timing, Var};
 
 use super::choose::{next, wanted};
+use super::comparisons::search;
 use super::{Catalog, Planned, Progress};
 use crate::data::index::IndexSpec;
 use crate::data::tuple_set::SetOptions;
@@ -157,7 +158,10 @@ impl<'p> Planner<'p> {
             }
             _ => wanted(atom, &self.progress).unzip(),
         };
-        let probe = self.probe(atom, columns);
+        let mut probe = self.probe(atom, columns);
+        if timing == Timing::Same && !vars.is_empty() && !self.catalog.is_growing(atom.relation) {
+            probe.search = search(self.rule, atom, &self.progress, self.catalog.constants()).map(Box::new);
+        }
         let fan_out = self.catalog.fan_out(&probe)?.unwrap_or(estimate);
         *(if probe.is_requested { &mut self.rows } else { &mut self.fan_out }) *= fan_out.max(1.0);
         let when = match timing {
@@ -190,7 +194,7 @@ impl<'p> Planner<'p> {
     /// values that both have is a generic join, which is worst-case optimal for a cyclic body.
     fn intersection(&self, literal: usize) -> Option<(Var, Vec<Side<'p>>)> {
         let (atom, progress, keys) = (self.ready_join(literal)?, &self.progress, (self.rows * self.fan_out) as usize);
-        let is_tied = |term: &Term| term.is_bound(&progress.bound) && progress.resolve(*term).var().is_some();
+        let is_tied = |&term: &Term| progress.is_column(term);
         let is_at_hand =
             |atom: &Atom| self.catalog.unloaded(atom.relation).is_none_or(|id| self.catalog.prefers_load(id, keys));
         wanted(atom, progress).find_map(|(_, var)| {
@@ -222,7 +226,7 @@ impl<'p> Planner<'p> {
     }
 
     fn compute(&mut self, purpose: Purpose, expressions: &[&Expr], literal: usize, binds: &[Var]) {
-        let calculations = expressions.iter().map(|expr| self.calculation(expr)).collect();
+        let calculations = expressions.iter().map(|expr| Calculation::of(expr, &|term| self.operand(term))).collect();
         let variables = self.variables(literal);
         self.progress.timed |= matches!(purpose, Purpose::From | Purpose::To | Purpose::At);
         self.push(Action::Compute(purpose, calculations), literal, binds).variables = variables;
@@ -270,20 +274,11 @@ impl<'p> Planner<'p> {
                 }
             }
         }
-        Probe { relation, index, keys, is_requested: self.catalog.unloaded(relation).is_some() }
+        Probe { relation, index, keys, is_requested: self.catalog.unloaded(relation).is_some(), search: None }
     }
 
     fn operand(&self, term: Term) -> Operand {
         self.progress.operand(term, self.catalog.constants())
-    }
-
-    fn calculation(&self, expr: &Expr) -> Calculation {
-        match expr {
-            Expr::Term(term) => Calculation::Operand(self.operand(*term)),
-            Expr::Apply(function, arguments) => {
-                Calculation::Apply(*function, arguments.iter().map(|a| self.calculation(a)).collect())
-            }
-        }
     }
 
     /// Ends the stage with the head. But if its last join supplies sets for another column than the head is stored by,

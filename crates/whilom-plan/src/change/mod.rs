@@ -103,7 +103,7 @@ impl Plan {
         let difference = add(&mut rewrite.relations, Relation::of_rules(arity, rules));
         let mut plan = Self::assemble(rewrite.relations, difference, rewrite.constants, parameters);
         (plan.plain, plan.method_matters) = (plain, rewrite.method_matters);
-        Some(plan)
+        Some(plan.with_joins_rewritten())
     }
 
     /// The instants at which the answer can differ, if the stored rows differ only within `changed`.

@@ -14,6 +14,8 @@ impl Rewrite {
     pub(super) fn define(&mut self, id: RelationId, rules: &[Rule], is_recursive: bool) {
         let rewritten = |rule: &Rule| {
             let Some(expanded) = self.expand(rule) else { return rule.clone() };
+            // The other form of the rules would list the pairs that this one spares.
+            self.relations[id].bulk = None;
             let split = self.split(&expanded, !is_recursive, None);
             if rules.len() == 1 && !is_recursive && rule.is_plain() {
                 self.expanded.insert(id, expanded);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use whilom_core::{Guard, Interval, Name, Result, Rows};
 use whilom_lang::RuleSet;
 use whilom_lang::checked::Rule;
-use whilom_plan::{Definition, Plan, Rulebook, Version};
+use whilom_plan::{Plan, Rulebook, Version};
 use whilom_store::Writer;
 
 use crate::Options;
@@ -28,13 +28,8 @@ impl State<'_> {
     /// Plans a goal that reads the beliefs of the relations that `is_believed` accepts.
     pub fn plan_over(&self, goal: &Rule, is_believed: &dyn Fn(&str) -> bool) -> Plan {
         let mut plan = Plan::new(goal, &Believing { state: *self, is_believed });
-        for relation in &mut plan.relations {
-            if let Definition::Stored(stored) = &mut relation.definition
-                && stored.tag.is_none()
-                && is_believed(&stored.name)
-            {
-                stored.version = Version::Believed;
-            }
+        for stored in plan.stored_mut().filter(|stored| stored.tag.is_none() && is_believed(&stored.name)) {
+            stored.version = Version::Believed;
         }
         plan
     }

@@ -5,7 +5,7 @@ mod overlap;
 
 use std::hint::black_box;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use smallvec::SmallVec;
 use whilom_core::{Code, Interval, Rows};
@@ -60,6 +60,7 @@ pub(crate) struct Index {
     latest_ends: LatestEnds,
     /// Made when first wanted. An index that grows does without.
     bitmaps: OnceLock<Bitmaps>,
+    identity: OnceLock<Arc<()>>,
     tuning: &'static Tuning,
 }
 
@@ -80,8 +81,8 @@ impl Index {
         if let Some(own) = Arc::get_mut(&mut rows) {
             own.columns.drain(..key_width);
         }
-        let (latest_ends, bitmaps) = (LatestEnds::new(tuning), OnceLock::new());
-        let mut index = Self { directory, starts, keys: count, rows, width, latest_ends, bitmaps, tuning };
+        let (latest_ends, bitmaps, identity) = (LatestEnds::new(tuning), OnceLock::new(), OnceLock::new());
+        let mut index = Self { directory, starts, keys: count, rows, width, latest_ends, bitmaps, identity, tuning };
         index.order_by_start(0);
         index
     }
@@ -89,8 +90,23 @@ impl Index {
     /// An index with no keys yet, to [`Index::extend`].
     pub fn empty(width: usize, tuning: &'static Tuning) -> Self {
         let (directory, rows) = (Directory::Hashed(KeyTable::new(tuning)), Arc::new(Rows::new(width, false)));
-        let bitmaps = OnceLock::from(Bitmaps::default());
-        Self { directory, starts: vec![0], keys: 0, rows, width, latest_ends: LatestEnds::new(tuning), bitmaps, tuning }
+        let (latest_ends, bitmaps) = (LatestEnds::new(tuning), OnceLock::from(Bitmaps::default()));
+        Self {
+            directory,
+            starts: vec![0],
+            keys: 0,
+            rows,
+            width,
+            latest_ends,
+            bitmaps,
+            identity: OnceLock::new(),
+            tuning,
+        }
+    }
+
+    /// Tells it from every other index, for as long as it lives. A group keeps its number and its rows for that long.
+    pub fn identity(&self) -> Weak<()> {
+        Arc::downgrade(self.identity.get_or_init(Arc::default))
     }
 
     /// Adds a group for each of `keys`, from the rows of `found` that start with it. Both are normalized, and
