@@ -107,10 +107,18 @@ fn assert_observed(events: &[&str]) {
     assert!(events.iter().all(|event| observed.contains(event)), "only {observed:?} occurred");
 }
 
+/// Recursions that cannot be factored, and so are checked by looking for proofs.
+const BRANCHING: &[&str] = &[
+    "t(X, X) :- m(X). t(X, Y) :- e(A, X), t(A, B), e(B, Y).",
+    "t(X, Y) :- e(X, Y), not m(X). t(X, Z) :- t(X, Y), t(Z, Y), e(Z, _).",
+    "u(X) :- m(X). u(Y) :- t(_, Y). t(X, Y) :- u(X), e(X, Y). t(X, 1) :- t(X, Y), t(Y, X), X < Y. materialize u.",
+];
+
 #[test]
 fn recursions_followed_backward_and_forward() {
-    let cases = PROGRAMS.len() as u64;
-    let case = |seed| graph_history(seed + 2 * cases, PROGRAMS, CHECKS).tuned(EAGER);
+    let programs = [BRANCHING, BRANCHING, BRANCHING, PROGRAMS].concat();
+    let cases = programs.len() as u64;
+    let case = |seed| graph_history(seed, &programs, CHECKS).tuned(EAGER);
     verify(seeds(cases), |seed| (case(seed), Place::Memory, &Mode::ALL[..1]));
     if seeds(cases).count() as u64 >= cases {
         assert_observed(&["followed backward/forward"]);
@@ -322,6 +330,22 @@ fn a_group_that_grows_a_row_at_a_time_gets_a_summary() -> Result<()> {
 }
 
 #[test]
+fn a_group_that_outgrows_its_summary_gets_another() -> Result<()> {
+    let (db, mut eager) = (Database::memory(), Options::new());
+    eager.tuning = Some(&EAGER);
+    db.execute_with("m(0). program p { t(N) :- N = max P : { m(P) }. materialize t. }", &eager)?;
+    let mut remade = 0;
+    for first in (1..900).step_by(100) {
+        OBSERVED.take();
+        db.execute_with(&format!("assert m(P) :- between({first}, {first} + 99, P)."), &eager)?;
+        remade += usize::from(OBSERVED.take().contains("summary made"));
+        assert_eq!(db.query("t(N)")?.row(0).unwrap().values(), [(first + 99).into()]);
+    }
+    assert_eq!(remade, 1);
+    db.verify(&Options::new()).map(drop)
+}
+
+#[test]
 fn summaries_change_no_answer_and_no_error() -> Result<()> {
     let long = |first: char| format!("\"{}{first}\"", "x".repeat(200));
     let values =
@@ -397,6 +421,22 @@ fn an_edge_under_a_cyclic_closure_costs_the_graph_and_not_the_closure() -> Resul
         }
         let (diff, handled) = counting(|options| db.diff_with("r(X, Y)", 2, &options.clone().as_of(3)));
         assert!(diff?.is_empty() && handled < 10 * FEW + 120 * nodes, "the diff handled {handled} rows");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_loss_that_has_other_support_does_not_spread_through_a_branching_recursion() -> Result<()> {
+    for nodes in [1_000, 4_000] {
+        let db = Database::memory();
+        db.execute(&format!("assert gate(X - 1, X - 2, X) :- between(2, {nodes}, X). on(0). on(1). gate(0, 0, 5)."))?;
+        db.define("p", "lit(X) :- on(X). lit(Z) :- lit(X), lit(Y), gate(X, Y, Z). materialize lit.")?;
+        let mut options = Options::new();
+        options.tuning = Some(&Tuning { least_forward_budget: 100, most_forward_budget: 100, ..Tuning::USUAL });
+        let cancel = Cancel::default();
+        let report = db.execute_with("retract gate(0, 0, 5).", &options.cancel(&cancel))?.report.unwrap();
+        assert_eq!(report.beliefs.map(|own| (own.gained, own.lost)), Some((0, 0)));
+        assert!(cancel.rows_handled() < FEW, "{} rows among {nodes} nodes", cancel.rows_handled());
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use crate::relation::{Constant, Definition, Relation, Stored, mark_sites};
 use crate::rule::{RelationId, RelationRef, Rule};
 use crate::strata::stratify;
 use crate::task::{Member, Task, TaskKind};
-use crate::{change, closure, demand};
+use crate::{closure, demand};
 
 /// A goal and the rules that it reaches, ready to run any number of times on any thread.
 ///
@@ -148,8 +148,8 @@ impl Plan {
         let mut slot = &self.keyed_tasks[relation];
         loop {
             let known = slot.get_or_init(|| {
-                let mut tasks = change::tasks_by_one_column(&self.relations[relation], columns);
-                tasks.extend(demand::tasks(self, relation, columns));
+                let usual = || demand::tasks(self, relation, columns);
+                let tasks = self.tasks_to_check(relation, columns, usual).unwrap_or_else(usual);
                 Box::new(KeyedTasks { columns: columns.to_vec(), tasks, next: OnceLock::new() })
             });
             if known.columns == columns {

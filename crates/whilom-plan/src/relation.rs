@@ -3,6 +3,7 @@
 use whilom_core::{ColumnUse, Interval, Name, Place, Value};
 use whilom_lang::checked::Aggregation;
 
+use crate::change::Guide;
 use crate::narrow::Narrowing;
 use crate::reach::Reach;
 use crate::rule::{Atom, RelationId, Role, Rule, Site};
@@ -137,6 +138,8 @@ pub struct Relation {
     pub is_change: bool,
     /// Whether it copies a recursion that is asked about many whole tuples, which tend to share a column's value.
     pub(crate) is_check: bool,
+    /// If it derives anew what was believed before a change, how to look for a proof of one of its tuples.
+    pub(crate) guide: Option<Guide>,
     /// How far beyond the instants asked for it must be right.
     pub reach: Reach,
     /// Its position in [`Plan::strata`](crate::Plan::strata).
@@ -164,6 +167,7 @@ impl Relation {
             is_auxiliary: false,
             is_change,
             is_check: false,
+            guide: None,
             reach: Reach::NONE,
             stratum: 0,
             trace: Trace::Off,

@@ -3,9 +3,11 @@
 //! Without that check, a delta holds all that follows from a changed row. On a graph with cycles that is nearly the
 //! whole closure, even where the row was redundant.
 
-use super::{Rewrite, Sign};
+use super::{Guide, Rewrite, Sign, proofs};
+use crate::demand::factor;
+use crate::plan::Plan;
 use crate::relation::{Definition, Relation, add};
-use crate::rule::{Condition, RelationId, RelationRef, Rule, Term, Timing, first_vars};
+use crate::rule::{Atom, Condition, RelationId, RelationRef, Rule, Term, Timing, first_vars};
 use crate::task::{Member, Task, TaskKind};
 
 impl Rewrite<'_> {
@@ -20,7 +22,7 @@ impl Rewrite<'_> {
             && !recursive.any(|condition| matches!(condition, Condition::Join(_, Timing::Episode { .. })))
     }
 
-    /// Makes the stratum's deltas exact. They are the relations from `first` on.
+    /// Leaves out of the stratum's deltas what the other state has. They are the relations from `first` on.
     pub(super) fn check_each(&mut self, stratum: &[RelationId], sign: Sign, first: RelationId) {
         let others = Vec::from_iter(stratum.iter().map(|&id| self.in_state(id, sign.opposite())));
         let derived = Vec::from_iter(others.iter().copied().filter(|&id| !self.relations[id].rules().is_empty()));
@@ -35,6 +37,9 @@ impl Rewrite<'_> {
             }
             add(&mut self.relations, Relation::of_rules(arity, rules));
         }
+        let is_guided = self.guide(stratum, first_copy);
+        let mut literals = stratum.iter().flat_map(|&id| self.relations[id].rules()).flat_map(|rule| &rule.body);
+        let is_exact = !is_guided || literals.all(|own| self.deltas_for(&own.condition, Sign::Gained).next().is_none());
         for ((&id, mut other), delta) in stratum.iter().zip(others).zip(first..) {
             if let Ok(at) = derived.binary_search(&other) {
                 let arity = self.relations[id].arity;
@@ -43,8 +48,32 @@ impl Rewrite<'_> {
                 self.checks.push((derived[at], other));
             }
             self.leave_out(delta, other);
-            self.deltas[id][sign as usize][0].is_exact = true;
+            self.deltas[id][sign as usize][0].is_exact = is_exact;
         }
+    }
+
+    /// Gives a [`Guide`] to the copy of each relation of the stratum, if that is believed and each instant of it depends
+    /// on that instant alone. The copies are the relations from `first_copy` on.
+    fn guide(&mut self, stratum: &[RelationId], first_copy: RelationId) -> bool {
+        let copies = first_copy..first_copy + stratum.len();
+        let is_recursive = |atom: &Atom| atom.relation.id().is_some_and(|id| copies.contains(&id));
+        let is_pointwise = |rule: &Rule| {
+            let is_plain = |own: &Condition| !own.atom().is_some_and(is_recursive) || own.plain_join().is_some();
+            rule.shift.is_none() && rule.body.iter().all(|literal| is_plain(&literal.condition))
+        };
+        if !self.can_rederive(stratum)
+            || !self.relations[first_copy..].iter().flat_map(Relation::rules).all(is_pointwise)
+        {
+            return false;
+        }
+        for (&id, copy) in stratum.iter().zip(copies.clone()) {
+            let own = &self.relations[copy];
+            let base = own.rules().iter().filter(|rule| !rule.atoms().any(is_recursive)).cloned().collect();
+            let base = Relation::of_rules(own.arity, base);
+            self.relations[copy].guide =
+                Some(Guide { believed: self.before[id], base: add(&mut self.relations, base) });
+        }
+        true
     }
 
     /// Has the readers of each relation that got a check read that, and so share its answers.
@@ -56,21 +85,38 @@ impl Rewrite<'_> {
     }
 }
 
-/// Further ways to check whole tuples: each asks for one of their columns, and gets all the tuples that have it.
+impl Plan {
+    /// The ways to check whole tuples, if `columns` are all those of a check. `usual` gives those of any relation.
+    pub(crate) fn tasks_to_check(
+        &self,
+        id: RelationId,
+        columns: &[usize],
+        usual: impl Fn() -> Vec<Task>,
+    ) -> Option<Vec<Task>> {
+        let check = Some(&self.relations[id]).filter(|own| own.is_check && own.arity == columns.len())?;
+        let (copy, derived) = (check.rules().first()?, check.inputs().next()?);
+        let columns = (0..check.arity).rev().filter(|_| check.arity > 1);
+        // A recursion that can be factored is walked in memory, which costs less than reading its beliefs.
+        if !columns.clone().any(|column| factor::rewrite(&self.relations, derived, &[column]).is_some())
+            && let Some(task) = proofs::task(&self.relations, &self.strata[self.relations[derived].stratum], derived)
+        {
+            return Some(vec![task]);
+        }
+        Some(columns.map(|column| by_one_column(copy, column)).chain(usual()).collect())
+    }
+}
+
+/// Checks whole tuples by asking for one of their columns, and getting all the tuples that have it.
 ///
 /// Once `edge(1, 2)` is gone, each `path(X, 2)` is in doubt. One walk back from 2 settles them all, where asking for
 /// both columns would start a walk for each `X`.
-pub(crate) fn tasks_by_one_column(check: &Relation, columns: &[usize]) -> Vec<Task> {
+fn by_one_column(copy: &Rule, column: usize) -> Task {
     const VALUES: usize = 2;
-    let applies = check.is_check && columns.len() == check.arity && check.arity > 1;
-    let Some(copy) = check.rules().first().filter(|_| applies) else { return Vec::new() };
-    let task = |column| {
-        let mut values = Rule { head: vec![Term::Var(column)], body: Vec::new(), ..copy.clone() };
-        values.join_hidden(RelationRef::Member(Task::KEYS), first_vars(check.arity));
-        let mut answer = copy.clone();
-        answer.join_hidden(RelationRef::Member(VALUES), values.head.clone());
-        let members = [(check.arity, Vec::new()), (check.arity, vec![answer]), (1, vec![values])];
-        Task::new(members.map(|(arity, rules)| Member::new(arity, rules)).into(), columns.to_vec(), TaskKind::Magic)
-    };
-    (0..check.arity).rev().map(task).collect()
+    let arity = copy.head.len();
+    let mut values = Rule { head: vec![Term::Var(column)], body: Vec::new(), ..copy.clone() };
+    values.join_hidden(RelationRef::Member(Task::KEYS), first_vars(arity));
+    let mut answer = copy.clone();
+    answer.join_hidden(RelationRef::Member(VALUES), values.head.clone());
+    let members = [(arity, Vec::new()), (arity, vec![answer]), (1, vec![values])];
+    Task::new(members.map(|(arity, rules)| Member::new(arity, rules)).into(), (0..arity).collect(), TaskKind::Magic)
 }

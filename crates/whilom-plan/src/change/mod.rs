@@ -7,6 +7,7 @@
 mod checks;
 mod delta;
 mod lookups;
+mod proofs;
 mod recursion;
 
 use whilom_core::{Interval, Value};
@@ -17,9 +18,9 @@ use crate::plan::Plan;
 use crate::reach::Reach;
 use crate::relation::{Constant, Definition, Relation, Stored, Version, add};
 use crate::rule::{Atom, Condition, RelationId, RelationRef, Rule, Site, Term, first_vars};
-pub(crate) use checks::tasks_by_one_column;
 use delta::Delta;
 pub use lookups::Lookups;
+pub(crate) use proofs::Guide;
 
 /// What the planner asks about a change.
 pub trait Change {

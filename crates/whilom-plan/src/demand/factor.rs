@@ -18,7 +18,7 @@ const MOST_TESTS: usize = 3;
 
 /// Each relation `r` of the stratum gets a member `walk(Key, Bound)`, which says that the tuples of `r` with the values
 /// `Bound` are answers for `Key`. `None` if the recursion does not have this form.
-pub(super) fn rewrite(relations: &[Relation], relation: RelationId, columns: &[usize]) -> Option<Task> {
+pub(crate) fn rewrite(relations: &[Relation], relation: RelationId, columns: &[usize]) -> Option<Task> {
     let arity = relations[relation].arity;
     let answer_free = others(arity, columns);
     let mut members = vec![Member::new(columns.len(), Vec::new()), Member::new(arity, Vec::new())];

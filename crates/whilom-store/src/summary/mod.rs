@@ -21,9 +21,9 @@ use crate::layout::{KeySpace, Kind, Lookup, cell, number_of};
 /// How many bits of a hash choose among a node's children.
 const CHILD_BITS: usize = 5;
 /// A new tree is deep enough that the lowest nodes have at most about this many leaves.
-const MOST_LEAVES: usize = if cfg!(test) { 2 } else { 128 };
+const MOST_LEAVES: usize = 128;
 /// Once one has this many, the group has outgrown its tree.
-const TOO_MANY_LEAVES: usize = 4 * MOST_LEAVES + 32;
+const TOO_MANY_LEAVES: usize = 4 * MOST_LEAVES;
 /// The most levels below a root for which a hash has bits.
 const MOST_LEVELS: usize = 12;
 /// Where a node's key has its level, the entry that says how many levels there are has this.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU8;
 
 use foldhash::HashSet;
 use whilom_core::{Name, Place, Value};
@@ -37,6 +38,8 @@ pub(crate) struct Tracked {
     pub inputs: Vec<Input>,
     /// Where the aggregates that it reaches stand.
     pub aggregates: Vec<Place>,
+    /// For how many more changes [`Method::BackwardForward`] goes first, since the other lately ran over its budget.
+    pub backward_first: AtomicU8,
     /// Each relation that it reaches, but for those that are read as beliefs.
     rules: BTreeMap<Name, Vec<Arc<Rule>>>,
     /// For each input, the columns in which it may have `null`.
@@ -78,7 +81,7 @@ impl Tracked {
         let all = rules.values().flatten().map(|rule| &**rule).chain([&goal]);
         let aggregates = all.flat_map(aggregates_in).map(|literal| literal.place.clone()).collect();
         let (revised, plans) = (Vec::new(), Cache::new(MOST_PLANS));
-        Self { goal, inputs, aggregates, rules, null_columns, sought, revised, plans }
+        Self { goal, inputs, aggregates, backward_first: AtomicU8::new(0), rules, null_columns, sought, revised, plans }
     }
 
     /// All the tuples of some relations that depend on each other, each given with its arity, where the state before a

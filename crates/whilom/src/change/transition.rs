@@ -1,6 +1,7 @@
 //! Two states of the store and what changed between them, as the source of a plan for a change.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashMap;
 use whilom_core::{Charge, Dictionary, Guard, Interval, Name, Result, Rows};
@@ -17,6 +18,8 @@ const ROWS_A_CHANGE: u64 = 3;
 
 /// By how much the budget grows once both methods of following a recursion have passed it.
 const BUDGET_GROWTH: usize = 4;
+/// Once backward/forward has had to finish a change, it goes first for this many more.
+const BACKWARD_FIRST: u8 = 32;
 
 /// What starting from the change came to.
 pub(crate) enum Found {
@@ -143,22 +146,36 @@ impl<'a> Transition<'a> {
             budget = budget.saturating_add(changed.saturating_mul(tuning.budget_per_key));
         }
         let mut source = Between { transition: self, tracked, differences: &differences };
-        loop {
-            for (method, ratio) in [(Method::Forward, 1), (Method::BackwardForward, tuning.backward_budget_ratio)] {
-                let plan = if method == Method::Forward { None } else { plan_for(method) };
-                let attempt = (plan.as_deref().unwrap_or(&forward), budget.saturating_mul(ratio));
-                match aids.attempt(call, (&mut source, [&self.before, &self.after]), attempt, window) {
-                    Ok(Some(outcome)) => {
-                        plan.inspect(|_| tuning.note("followed backward/forward"));
-                        return Ok(Found::Rows(outcome));
+        let left = if forward.method_matters { tracked.backward_first.load(Relaxed) } else { 0 };
+        let first = (left > 0).then(|| {
+            tracked.backward_first.store(left - 1, Relaxed);
+            (Method::BackwardForward, budget)
+        });
+        let budgets = std::iter::successors(Some(budget), |budget| Some(budget.saturating_mul(BUDGET_GROWTH)));
+        let turns = budgets.flat_map(|own| {
+            [(Method::Forward, own), (Method::BackwardForward, own.saturating_mul(tuning.backward_budget_ratio))]
+        });
+        for (turn, (method, budget)) in first.into_iter().chain(turns).enumerate() {
+            let plan = if method == Method::Forward { None } else { plan_for(method) };
+            match aids.attempt(
+                call,
+                (&mut source, [&self.before, &self.after]),
+                (plan.as_deref().unwrap_or(&forward), budget),
+                window,
+            ) {
+                Ok(Some(outcome)) => {
+                    if turn > 0 {
+                        tracked.backward_first.store(if plan.is_some() { BACKWARD_FIRST } else { 0 }, Relaxed);
                     }
-                    Ok(None) => {}
-                    Err(error) if is_evaluation_error(&error) => return Ok(Found::Unknown),
-                    Err(error) => return Err(error),
+                    plan.inspect(|_| tuning.note("followed backward/forward"));
+                    return Ok(Found::Rows(outcome));
                 }
+                Ok(None) => {}
+                Err(error) if is_evaluation_error(&error) => break,
+                Err(error) => return Err(error),
             }
-            budget = budget.saturating_mul(BUDGET_GROWTH);
         }
+        Ok(Found::Unknown)
     }
 
     /// All of a goal's answer in the later state.

@@ -127,6 +127,26 @@ fn beliefs_that_the_rules_do_not_derive_fail_verification_and_a_dump_mends_them(
 }
 
 #[test]
+fn a_summary_that_is_not_of_its_rows_fails_verification_and_a_dump_mends_it() {
+    use whilom_core::{Guard, Interval, Time};
+    use whilom_store::{Fold, Piece};
+    on_files(|db, path| {
+        db.execute("assert p(X) :- between(1, 400, X). program all { q(N) :- N = max X : { p(X) }. materialize q. }")
+            .unwrap();
+        let (store, guard) = (whilom_store::Store::open(path).unwrap(), Guard::default());
+        let mut writer = store.writer(&|| Time(0), std::time::Duration::from_secs(60), &guard).unwrap();
+        let stray = Piece { span: Interval::ALWAYS, count: 1, value: 7.into() };
+        writer.revise_summary(("#groups 0 all", Fold::Max), &[], vec![stray]).unwrap();
+        writer.commit(b"").unwrap();
+        let error = db.verify(&Options::new()).unwrap_err();
+        assert!(error.code == ErrorCode::Corrupt && error.message.contains("of an aggregate"), "{error}");
+        let mended = Database::restore_in_memory(dump_of(&db).as_bytes(), &Options::new()).unwrap();
+        mended.execute("retract p(400).").unwrap();
+        assert_eq!(mended.verify(&Options::new()).unwrap().beliefs, 1);
+    });
+}
+
+#[test]
 fn a_dump_carries_long_decimals_null_lists_and_the_widest_relation() {
     on_files(|db, _| {
         let (deep, wide) = ("[".repeat(64) + "#1" + &"]".repeat(64), "null, 1, ".repeat(127));
