@@ -34,7 +34,8 @@ def compare(bench: Bench, commands: dict[str, Command]) -> dict[str, Timing | Fa
 
 def beside_peers(bench: Bench, title: str, folders: dict[str, Path]) -> dict[str, Timing]:
     """Prints the table, draws its chart, and returns whilom's runs."""
-    peers = engines.commands(bench, [Program.read(name, folder) for name, folder in folders.items()])
+    programs = {name: Program.read(name, folder) for name, folder in folders.items()}
+    peers = engines.commands(bench, list(programs.values()))
     own = {"whilom": "program.dl", "whilom, by hand": "by-hand.dl"}
     columns: dict[str, engines.Commands] = {
         column: {name: [bench.whilom, *counting(at, file)] for name, at in folders.items() if (at / file).exists()}
@@ -48,7 +49,7 @@ def beside_peers(bench: Bench, title: str, folders: dict[str, Path]) -> dict[str
         for name in folders:
             results = compare(bench, {e: commands[name] for e, commands in engine_commands.items() if name in commands})
             finished = {engine: timing for engine, timing in results.items() if isinstance(timing, Timing)}
-            sizes = [engines.size(timing.output) for timing in finished.values()]
+            sizes = [engines.size(timing.output, programs[name]) for timing in finished.values()]
             agree(name, *sizes)
             agree(name, *(run.document()["intervals"] for run in finished.values() if '"intervals"' in run.output))
             others = [timing.seconds for engine, timing in finished.items() if engine in peers]

@@ -91,7 +91,7 @@ def with_datatoad(bench: Bench, programs: list[Program]) -> Commands:
         rules = re.sub(r"(\w+) != (\w+)", r":noteq(\1, \2)", program.numbered(" ".join(program.rules), FIRST_TEXT))
         rules = re.sub(r"\b_\b", lambda blank: f"Any{blank.start()}", rules.replace("not ", "!"))
         script = bench.scratch / f"{program.name}.dt"
-        script.write_text("\n".join([*loads, rules, f".test {program.goal} 0", ".quit\n"]))
+        script.write_text("\n".join([*loads, rules, ".list", ".quit\n"]))
         return ["datatoad", "-w", CORES, script]
 
     return {p.name: command(p) for p in programs if not p.computes} if is_on_path("datatoad") else {}
@@ -140,9 +140,9 @@ def commands(bench: Bench, programs: list[Program]) -> dict[str, Commands]:
     return {name: commands for name, commands in peers.items() if commands}
 
 
-def size(output: str) -> int:
-    """The number of tuples that an engine printed: as JSON, in datatoad's failed test, or at the end of a line."""
-    found = re.search(r'"tuples": ?(\d+)|got (\d+)|(?:^|\t)(\d+)$', output, re.MULTILINE)
-    if not found:
-        sys.exit(f"no size in: {output[-300:]}")
-    return int(found[found.lastindex or 0])
+def size(output: str, program: Program) -> int:
+    """The number of tuples that an engine printed: as JSON, at the end of a line, or for each of datatoad's workers."""
+    for pattern in (r'"tuples": ?(\d+)', rf"(\d+) {program.goal} +\[forms", r"(?:^|\t)(\d+)$"):
+        if found := re.findall(pattern, output, re.MULTILINE):
+            return sum(map(int, found))
+    sys.exit(f"no size in: {output[-300:]}")
