@@ -94,7 +94,9 @@ def with_datatoad(bench: Bench, programs: list[Program]) -> Commands:
         script.write_text("\n".join([*loads, rules, ".list", ".quit\n"]))
         return ["datatoad", "-w", CORES, script]
 
-    return {p.name: command(p) for p in programs if not p.computes} if is_on_path("datatoad") else {}
+    # Given all rules at once, datatoad keeps rows that a later conclusion should have ruled out.
+    known = (program for program in programs if not program.computes and not program.negates_rules)
+    return {program.name: command(program) for program in known} if is_on_path("datatoad") else {}
 
 
 def with_nemo(bench: Bench, programs: list[Program]) -> Commands:

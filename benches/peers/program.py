@@ -50,6 +50,11 @@ class Program:
         return bool(re.search(r" (=|[<>]=?) ", self.text))
 
     @property
+    def negates_rules(self) -> bool:
+        """Whether a relation under `not` has rules, so that the program has strata."""
+        return not set(re.findall(r"not (\w+)\(", self.text)) <= set(self.inputs)
+
+    @property
     def is_temporal(self) -> bool:
         return any("valid_" in head(file)[0] for file in self.inputs.values())
 
