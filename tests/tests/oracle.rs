@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use whilom_engine::Tuning;
 use whilom_tests::{Case, Mode, Place, Tally, View, generate, seeds, verify};
@@ -89,7 +91,7 @@ const STRUCTURES: &str = "aggregate on threads | alternative paused | magic sets
     | set from bitmap to hashed | set from hashed to bitmap | set from inline to bitmap \
     | set from inline to hashed | set grown | sort in buckets | source probed \
     | aggregate from a summary | followed backward/forward | summary made | summary revised \
-    | threads by range | threads by shard | timed delta sorted by key | timed set direct \
+    | threads by range | threads by shard | timed delta sorted by key | timed rows held back | timed set direct \
     | timed set hashed | timeline from array to tree | tuple set sharded | union of sets \
     | union of timed sets | whole relation paused \
     | whole relation won \
@@ -190,6 +192,23 @@ fn comparisons_between_atoms() {
     assert_reached(&compare_atoms(24, false, tuning), 24, events);
     let events = "checked from the change | revised from the change | row is a copy";
     assert_reached(&compare_atoms(4, true, |seed| tuning(seed + 1)), 4, events);
+}
+
+#[test]
+fn timed_rows_that_are_held_back() {
+    static RELEASES: AtomicUsize = AtomicUsize::new(0);
+    verify(seeds(HISTORIES / 2), |seed| {
+        let tuning = Tuning {
+            levels_from: 1,
+            hold_from: 0,
+            tuples_per_widening: 1 << 8,
+            levels: 2 + seed as usize % 4,
+            observer: Some(|event| _ = RELEASES.fetch_add(usize::from(event == "timed rows held back"), Relaxed)),
+            ..tiny_tuning(seed)
+        };
+        (layered_graph(3 * seed).tuned(tuning), Place::Run, &Mode::ALL[..2])
+    });
+    assert!(RELEASES.load(Relaxed) > seeds(HISTORIES / 2).count() - 1);
 }
 
 const GAP_FORMS: &str = "member | member with index | pattern beside = | pattern in an atom | null in an atom \

@@ -125,6 +125,14 @@ tuning! {
     /// the old instants too. That halves the rows of a dense recursion, and the limit keeps the repeated work in
     /// bounds.
     hull_rounds: 48, 0;
+    /// From this many timed base rows, a recursion may hold back rows that are likely to be widened.
+    levels_from: 64, 1;
+    /// It starts to once a relation has this many tuples,
+    hold_from: 4096, 0;
+    /// and one in this many has been derived again for a wider interval.
+    tuples_per_widening: 16, 1 << 8;
+    /// It lets them go in this many steps.
+    levels: 32, 2;
     /// A timed delta of more rows than this is sorted by key, so that the next round finds its sets in cache.
     regroup_above: 4096, 0;
     /// That pays only where a key has more than this many tuples on average.

@@ -1,5 +1,6 @@
 //! Runs a task: each group of its members in turn, and a recursive group until nothing is new.
 
+mod outside_in;
 mod partitions;
 mod recursion;
 mod repeats;

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use whilom_core::{Charge, Result, Rows};
 use whilom_plan::RelationRef;
 
+use super::outside_in::OutsideIn;
 use super::recursion::{Recursion, recursive_joins};
 use super::scope::{MemberState, Scope};
 use super::spanning::Spanning;
@@ -39,11 +40,12 @@ pub(super) struct Rounds<'a> {
     ranks: Option<Ranks<'a>>,
     watch: Option<Watch<'a>>,
     forests: Vec<Spanning<'a>>,
+    order: Option<OutsideIn>,
 }
 
 impl<'a> Rounds<'a> {
     pub fn new(recursion: &Recursion<'a>, scope: &mut Scope<'_, 'a>, base: &[Vec<Arc<Rows>>]) -> Result<Self> {
-        let sets = (0..base.len()).map(|at| recursion.open(scope, at)).collect();
+        let sets: Vec<_> = (0..base.len()).map(|at| recursion.open(scope, at)).collect();
         let mut readers: Vec<Vec<_>> = base.iter().map(|_| Vec::new()).collect();
         for &(head, rule) in &recursion.rules {
             for (literal, input, _) in recursive_joins(rule, recursion.group) {
@@ -52,8 +54,10 @@ impl<'a> Rounds<'a> {
         }
         let (charge, ranks) = (scope.context.env.guard.no_charge(), scope.context.tracer.follow(&recursion.members));
         let (watch, forests) = (Watch::new(&recursion.rules, scope), Spanning::all(&recursion.members, scope));
+        let is_pointwise = |set: &TupleSet| set.options.max_growth.is_none() && !set.options.maximal_intervals;
+        let order = OutsideIn::new(base, scope.tuning()).filter(|_| ranks.is_none() && sets.iter().all(is_pointwise));
         let (delta, next) = Default::default();
-        let mut rounds = Self { sets, readers, delta, next, bytes: 0, charge, round: 0, ranks, watch, forests };
+        let mut rounds = Self { sets, readers, delta, next, bytes: 0, charge, round: 0, ranks, watch, forests, order };
         base.iter().enumerate().try_for_each(|(at, chunks)| rounds.add(scope.context, at, chunks))?;
         Ok(rounds)
     }
@@ -87,7 +91,8 @@ impl<'a> Rounds<'a> {
             let (member, slice) = self.take_slice(slice_rows);
             let rows: SmallVec<[&Rows; 4]> = slice.iter().map(|rows| &**rows).collect();
             for (head, variant) in &mut self.readers[member] {
-                self.sets[*head].options.round = self.round as u32;
+                self.sets[*head].options.round =
+                    self.round.saturating_sub(self.order.as_ref().map_or(0, |order| order.released_in)) as u32;
                 for chunk in variant.round(scope, &rows, &mut self.sets[*head])? {
                     self.bytes += chunk.bytes();
                     self.next.push((*head, chunk));
@@ -109,6 +114,9 @@ impl<'a> Rounds<'a> {
 
     /// Adds what the last round found to its members, and makes it the delta. Returns whether there is any.
     fn begin_round(&mut self, recursion: &Recursion, scope: &mut Scope) -> Result<bool> {
+        if let Some(order) = &mut self.order {
+            order.round(self.round, &mut self.sets, &mut self.next, scope.tuning())?;
+        }
         self.forests.iter_mut().try_for_each(|forest| forest.thin(&mut self.next))?;
         self.ranks.iter_mut().try_for_each(|ranks| ranks.round(&mut self.next))?;
         std::mem::swap(&mut self.delta, &mut self.next);

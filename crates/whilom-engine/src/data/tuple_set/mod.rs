@@ -1,5 +1,6 @@
 //! The tuples that have been derived so far, which tell whether a further one is new.
 
+mod held;
 mod layout;
 mod timed;
 
@@ -28,6 +29,8 @@ pub(crate) struct TupleSet<'a> {
     shards: Vec<Shard<'a>>,
     /// The size at which to look again for a better set column.
     next_review: usize,
+    /// What was held back when it was partitioned.
+    overdue: Vec<Rows>,
     env: Env<'a>,
 }
 
@@ -46,6 +49,8 @@ pub(crate) struct SetOptions {
     pub round: u32,
     /// In how many rounds a tuple may grow, where the recursion moves in time.
     pub max_growth: Option<u32>,
+    /// New instants that lie within this stay out of the delta, until [`TupleSet::hold_within`] narrows it.
+    pub held_within: Option<Interval>,
 }
 
 struct Shard<'a> {
@@ -73,7 +78,16 @@ pub(crate) fn shard_of(code: Code, shards: usize) -> usize {
 
 impl SetOptions {
     pub fn new(arity: usize, timed: bool, set_column: Option<usize>) -> Self {
-        Self { arity, timed, set_column, sharded_by: None, maximal_intervals: false, round: 0, max_growth: None }
+        Self {
+            arity,
+            timed,
+            set_column,
+            sharded_by: None,
+            maximal_intervals: false,
+            round: 0,
+            max_growth: None,
+            held_within: None,
+        }
     }
 
     /// The column that decides a tuple's shard.
@@ -89,7 +103,7 @@ impl SetOptions {
 
 impl<'a> TupleSet<'a> {
     pub fn new(options: SetOptions, env: Env<'a>) -> Self {
-        Self { options, shards: vec![Shard::new(env)], next_review: 0, env }
+        Self { options, shards: vec![Shard::new(env)], next_review: 0, overdue: Vec::new(), env }
     }
 
     /// How many timeless tuples it was given since the count was reset, new or not.
@@ -111,7 +125,8 @@ impl<'a> TupleSet<'a> {
         if self.shards.len() < count {
             env.tuning.note("tuple set sharded");
             let shards = (0..count).map(|_| Shard::new(env)).collect();
-            let new = Self { options: SetOptions { round: 0, ..options }, shards, next_review, env };
+            let (overdue, plain) = (self.hold_within(None)?, SetOptions { round: 0, held_within: None, ..options });
+            let new = Self { options: plain, shards, next_review, overdue, env };
             let (offered, old) = (self.offered(), std::mem::replace(self, new));
             self.insert_all(&old.into_tuples().unpacked())?;
             self.reset_offered();
@@ -137,6 +152,25 @@ impl<'a> TupleSet<'a> {
             }
         }
         if writer.options.timed { writer.take_timed_delta().collect() } else { Ok(vec![delta]) }
+    }
+
+    /// How many timed tuples it has, and how often one was derived again for a wider interval.
+    pub fn widenings(&self) -> (usize, usize) {
+        let each = self.shards.iter().map(|shard| (shard.timed.sets.len(), shard.timed.widenings));
+        each.fold((0, 0), |sum, own| (sum.0 + own.0, sum.1 + own.1))
+    }
+
+    /// Sets [`SetOptions::held_within`], and returns as a delta what is no longer held.
+    pub fn hold_within(&mut self, inner: Option<Interval>) -> Result<Vec<Rows>> {
+        if std::mem::replace(&mut self.options.held_within, inner).is_none() {
+            return Ok(Vec::new());
+        }
+        let release = |shard: &mut Shard| {
+            shard.timed.release(&self.options);
+            shard.update_charge()?;
+            shard.timed.take_delta(&self.options)
+        };
+        self.shards.iter_mut().map(release).chain(self.overdue.drain(..).map(Ok)).collect()
     }
 
     /// All that it holds.

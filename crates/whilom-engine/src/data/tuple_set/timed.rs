@@ -3,6 +3,7 @@
 use whilom_core::{Code, Error, ErrorCode, Interval, Result, Rows};
 
 use super::SetOptions;
+use super::held::Held;
 use crate::data::timed_set::{Candidate, CandidateSink, TimedSets};
 use crate::tuning::Tuning;
 
@@ -14,6 +15,10 @@ pub(super) struct TimedTuples {
     pub candidates: Vec<Candidate>,
     /// The new instants, each with the number of its tuple.
     delta: Vec<(Candidate, u32)>,
+    /// The new instants that lie within [`SetOptions::held_within`].
+    held: Held,
+    /// How often a tuple has been derived again for a wider interval.
+    pub widenings: usize,
     /// Where the recursion moves in time, for each tuple: the last round in which it grew, and in how many it has.
     rounds: Vec<(u32, u32)>,
     /// A buffer for the new parts of one candidate.
@@ -23,8 +28,17 @@ pub(super) struct TimedTuples {
 
 impl TimedTuples {
     pub fn new(tuning: &'static Tuning) -> Self {
-        let (candidates, delta, rounds, parts) = Default::default();
-        Self { sets: TimedSets::new(tuning), candidates, delta, rounds, parts, has_left_timeline: false }
+        let (candidates, delta, held, rounds, parts) = Default::default();
+        Self {
+            sets: TimedSets::new(tuning),
+            candidates,
+            delta,
+            held,
+            widenings: 0,
+            rounds,
+            parts,
+            has_left_timeline: false,
+        }
     }
 
     /// Where to put intervals for the tuples of a group.
@@ -41,12 +55,25 @@ impl TimedTuples {
         for candidate in self.candidates.drain(..) {
             let Some((maximal, state)) = self.sets.insert(candidate, &mut self.parts) else { continue };
             self.has_left_timeline |= moves && candidate.span.on_timeline() != candidate.span;
-            for span in self.parts.drain(..) {
-                let joins = |last: Interval| if takes_hull { maximal.covers(last) } else { last.touches(span) };
+            self.widenings += usize::from(self.parts[0] != candidate.span);
+            for mut span in self.parts.drain(..) {
+                let joins = move |last: Interval| if takes_hull { maximal.covers(last) } else { last.touches(span) };
+                let is_held = |span: Interval| options.held_within.is_some_and(|inner| inner.covers(span));
+                if let Some(last) = self.held.get(state.delta_row, state.number).filter(|last| joins(**last)) {
+                    span = last.hull(span);
+                    *last = span;
+                    if is_held(span) {
+                        continue;
+                    }
+                    self.held.remove(state.delta_row);
+                }
                 // The row may be left over from an earlier delta, so it counts only if it has this tuple's number.
                 match self.delta.get_mut(state.delta_row as usize) {
                     Some((last, number)) if *number == state.number && joins(last.span) => {
                         last.span = last.span.hull(span)
+                    }
+                    _ if is_held(span) => {
+                        state.delta_row = self.held.add((Candidate { span, ..candidate }, state.number))
                     }
                     _ => {
                         state.delta_row = self.delta.len() as u32;
@@ -55,6 +82,11 @@ impl TimedTuples {
                 }
             }
         }
+    }
+
+    /// Adds to the delta what is no longer to be held.
+    pub fn release(&mut self, options: &SetOptions) {
+        self.held.release(options.held_within, &mut self.delta);
     }
 
     /// Takes the delta. A large one that is scattered over its keys is first sorted by key.
@@ -96,7 +128,10 @@ impl TimedTuples {
     }
 
     pub fn bytes(&self) -> usize {
-        self.sets.bytes() + self.delta.capacity() * size_of::<(Candidate, u32)>() + 8 * self.rounds.capacity()
+        self.sets.bytes()
+            + self.held.bytes()
+            + self.delta.capacity() * size_of::<(Candidate, u32)>()
+            + 8 * self.rounds.capacity()
     }
 }
 
