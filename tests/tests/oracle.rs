@@ -87,7 +87,7 @@ const STRUCTURES: &str = "aggregate on threads | alternative paused | magic sets
     | intersection with marks | keys from hashed to direct | keys in runs \
     | larger side scanned | loaded after requests | loaded to intersect | output compacted \
     | repeats dropped again | repeats let through | set column changed \
-    | radix sort | range sought | recursion partitioned | requests interleaved | rule planned again \
+    | indexes caught up together | radix sort | range sought | recursion partitioned | requests interleaved | rule planned again \
     | set from bitmap to hashed | set from hashed to bitmap | set from inline to bitmap \
     | set from inline to hashed | set grown | sort in buckets | source probed \
     | aggregate from a summary | followed backward/forward | summary made | summary revised \

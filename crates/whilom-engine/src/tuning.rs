@@ -174,6 +174,8 @@ tuning! {
 
     /// From about this many rows through a stage, more threads repay their start.
     threads_from: 16_000, 1;
+    /// From this many new rows, the indexes of a recursion take them on a thread each.
+    catch_up_together_from: 4096, 1;
     /// From this many rows, an aggregate shares its groups among threads.
     aggregate_threads_from: 1 << 15, 1;
     /// From this many base rows, a recursion that can be partitioned is.

@@ -304,6 +304,12 @@ impl<'a> Set<'a> {
         }
     }
 
+    /// The work of adding it to another set: a bitmap goes a word at a time.
+    #[inline]
+    pub fn union_cost(self) -> usize {
+        self.bitmap().map_or(usize::MAX, |bitmap| bitmap.words.len() / 4 + 1).min(self.len())
+    }
+
     #[inline]
     pub fn bitmap(self) -> Option<&'a Bitmap> {
         match self {

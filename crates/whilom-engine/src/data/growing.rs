@@ -1,9 +1,10 @@
 //! A relation that grows from round to round of a recursion, and its indexes.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
-use whilom_core::{Charge, Code, Interval, Result, Rows};
+use whilom_core::{Charge, Code, Interval, Result, Rows, parallel};
 
 use super::by_key::SetsByKey;
 use super::distinct::distinct;
@@ -65,14 +66,32 @@ impl<'a> GrowingRelation<'a> {
     /// Gives an index the rows that have come since it last caught up.
     pub fn catch_up(&mut self, at: usize) -> Result<()> {
         let index = &mut self.indexes[at];
-        for (rows, new) in since(self.history.as_deref().unwrap_or_default(), self.len, index.caught_up) {
-            for range in batches(new, self.env.tuning.batch_rows) {
-                index.add(&matching(&rows, range, &index.spec.constants));
-                self.env.guard.check(0)?;
+        index.was_read = true;
+        index.catch_up(self.history.as_deref().unwrap_or_default(), self.len, self.env)?;
+        self.update_charge()
+    }
+
+    /// Brings up to date, on several threads, the indexes that were read since the last call. They are likely to be
+    /// read again, and would then catch up one after another.
+    pub fn catch_up_together<'r>(relations: impl Iterator<Item = &'r mut Self>, env: Env) -> Result<()>
+    where
+        'a: 'r,
+    {
+        let (mut relations, mut jobs) = (Vec::from_iter(relations), Vec::new());
+        for Self { indexes, history, len, .. } in relations.iter_mut().map(|relation| &mut **relation) {
+            for index in indexes {
+                if std::mem::take(&mut index.was_read) && *len - index.caught_up >= env.tuning.catch_up_together_from {
+                    jobs.push((index, history.as_deref().unwrap_or_default(), *len));
+                }
             }
         }
-        index.caught_up = self.len;
-        self.update_charge()
+        if jobs.len() < 2 || env.guard.threads.get() < 2 {
+            return Ok(());
+        }
+        env.tuning.note("indexes caught up together");
+        jobs.sort_by_key(|(index, _, len)| Reverse(len - index.caught_up));
+        parallel::map(env.guard.threads.get(), jobs, |(index, history, len)| index.catch_up(history, len, env))?;
+        relations.into_iter().try_for_each(Self::update_charge)
     }
 
     /// The rows that have come since the last call.
@@ -115,7 +134,9 @@ pub(crate) struct GrowingIndex {
     pub spec: IndexSpec,
     /// How many rows of the history it has looked at.
     caught_up: usize,
-    /// How many of those had its constants.
+    /// Whether a join has read it in this round.
+    was_read: bool,
+    /// How many of the rows that it has looked at had its constants.
     taken: usize,
     pub(super) entries: Entries,
     /// A set holds single codes. So unless there is just one value column, each distinct row of values gets a number,
@@ -137,13 +158,24 @@ impl GrowingIndex {
             Entries::Timeless(SetsByKey::unlisted(tuning))
         };
         let numbered = (spec.values.len() != 1).then(|| (KeyTable::new(tuning), Vec::new()));
-        Self { spec, caught_up: 0, taken: 0, entries, numbered }
+        Self { spec, caught_up: 0, was_read: false, taken: 0, entries, numbered }
     }
 
     /// The mean size of a group.
     pub(super) fn fan_out(&self) -> f64 {
         let rows = if let Entries::Timed(sets) = &self.entries { sets.len() } else { self.taken };
         rows as f64 / self.keys().len().max(1) as f64
+    }
+
+    fn catch_up(&mut self, history: &[Chunk], len: usize, env: Env) -> Result<()> {
+        for (rows, new) in since(history, len, self.caught_up) {
+            for range in batches(new, env.tuning.batch_rows) {
+                self.add(&matching(&rows, range, &self.spec.constants));
+                env.guard.check(0)?;
+            }
+        }
+        self.caught_up = len;
+        Ok(())
     }
 
     fn add(&mut self, rows: &Rows) {

@@ -3,6 +3,7 @@
 use whilom_core::{Interval, Result, Rows, Time, Value};
 
 use super::{Matches, Pipeline, column, positions, with_columns};
+use crate::data::code_set::Set;
 use crate::data::gather;
 use crate::data::index::Index;
 use crate::data::lookup::Lookup;
@@ -27,8 +28,22 @@ impl Pipeline<'_, '_> {
         }
         match (lookup, when) {
             (Lookup::Fixed(index), When::Same) if !index.is_timed() => self.join_timeless(at, batch, index, &groups),
+            (Lookup::Growing(_), When::Same) if let Some(sets) = lookup.sets(&groups) => {
+                self.join_sets(at, batch, &sets)
+            }
             _ => self.join_in_time(at, batch, lookup, &groups, when),
         }
+    }
+
+    /// Adds one column, with each code of each row's set.
+    fn join_sets(&mut self, at: usize, batch: &Rows, sets: &[Set]) -> Result<()> {
+        let mut matches = Matches::new(1, false, batch.len);
+        for (row, set) in (0..).zip(sets).filter(|(_, set)| set.len() > 0) {
+            set.list(&mut matches.added[0]);
+            matches.parents.resize(matches.added[0].len(), row);
+            self.emit_if_full(at, batch, &mut matches)?;
+        }
+        self.emit(at, batch, &mut matches)
     }
 
     /// Finds the runs, lists their rows and copies the values in three separate loops. Each has few branches, so that

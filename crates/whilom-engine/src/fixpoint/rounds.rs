@@ -13,6 +13,7 @@ use super::spanning::Spanning;
 use super::variant::Variant;
 use super::watch::Watch;
 use crate::context::Context;
+use crate::data::growing::GrowingRelation;
 use crate::data::tuple_set::TupleSet;
 use crate::data::tuples::{Chunk, Tuples};
 use crate::planner::Catalog;
@@ -139,6 +140,14 @@ impl<'a> Rounds<'a> {
         self.charge.set(self.bytes)?;
         if self.delta.is_empty() {
             return Ok(false);
+        }
+        let rows: usize = self.delta.iter().map(|(_, chunk)| chunk.len()).sum();
+        if scope.demand.is_some() && rows >= scope.tuning().catch_up_together_from {
+            let growing = scope.members.iter_mut().filter_map(|member| match member {
+                MemberState::Growing(growing) => Some(&mut **growing),
+                _ => None,
+            });
+            GrowingRelation::catch_up_together(growing, scope.context.env)?;
         }
         self.round += 1;
         recursion.check_invention(scope, self.round)?;

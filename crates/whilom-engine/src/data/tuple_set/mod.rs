@@ -251,14 +251,15 @@ impl Writer<'_, '_> {
             let codes = &mut delta.columns[set_column];
             shard.timeless.sets[group as usize].union(set, codes, &mut shard.timeless.memory);
             parents.resize(codes.len() - delta.len, row as u32);
-            work += set.len();
+            work += set.union_cost();
+            shard.offered += set.len();
             if work > union_codes || parents.len() > batch_rows || row + 1 == sets.len() {
                 let keys = delta.columns.iter_mut().zip(tuple).enumerate().filter(|&(column, _)| column != set_column);
                 keys.for_each(|(_, (own, column))| own.extend(gather(column, &parents)));
-                delta.len += parents.drain(..).len();
-                shard.offered += work;
+                let added = parents.drain(..).len();
+                delta.len += added;
                 shard.update_charge()?;
-                report(std::mem::take(&mut work), delta)?;
+                report(std::mem::take(&mut work) + added, delta)?;
             }
         }
         Ok(())
