@@ -10,6 +10,8 @@ use crate::stage::Stage;
 
 /// One binding in this many is remembered while repeats are let through.
 const SAMPLED: u64 = 16;
+/// From this fan-out, a stage drops its repeats a set at a time, which costs less than listing them.
+const MOST_FAN_OUT: f64 = 16.0;
 
 /// All that a stage has yielded, so that it can drop repeats as they come and not by sorting.
 ///
@@ -20,6 +22,8 @@ pub(super) struct Repeats<'a> {
     pub set: TupleSet<'a>,
     /// Whether bindings go on unchecked.
     pub lets_through: bool,
+    /// False where one run could yield very many repeats before the sample shows them.
+    may_let_through: bool,
     /// How many of those offered to the set were new, since the last review.
     new: usize,
 }
@@ -34,12 +38,13 @@ impl<'a> Repeats<'a> {
         let fastest = from_input.max().map(|(_, at)| at).filter(|_| stage.timed);
         let set_column = stage.set_column.or(fastest).or(stage.output.len().checked_sub(1));
         let set = || TupleSet::new(SetOptions::new(stage.output.len(), stage.timed, set_column), env);
-        (stage.repeats && pays).then(|| Self { set: set(), lets_through: false, new: 0 })
+        let may_let_through = !stage.timed && stage.output.len() > 1 && stage.fan_out < MOST_FAN_OUT;
+        (stage.repeats && pays).then(|| Self { set: set(), lets_through: false, may_let_through, new: 0 })
     }
 
     /// Hears what the stage has just yielded, and decides how its next run is to go.
     pub fn review(&mut self, yielded: &[Arc<Rows>], env: Env<'a>) -> Result<()> {
-        if self.set.options.timed || self.set.options.arity < 2 {
+        if !self.may_let_through {
             return Ok(());
         }
         let mut enough = env.tuning.review_repeats_from;
@@ -57,9 +62,9 @@ impl<'a> Repeats<'a> {
         if offered <= enough {
             return Ok(());
         }
-        let is_mostly_new = |thirds: usize| 3 * self.new > thirds * offered;
+        let is_mostly_new = |eighths: usize| 8 * self.new > eighths * offered;
         // The two limits differ, so that a stage near one of them does not keep changing.
-        let lets_through = is_mostly_new(if self.lets_through { 1 } else { 2 });
+        let lets_through = is_mostly_new(if self.lets_through { 6 } else { 7 });
         if lets_through != self.lets_through {
             env.tuning.note(if lets_through { "repeats let through" } else { "repeats dropped again" });
         }
