@@ -24,8 +24,9 @@ const MOST_GROWTH: usize = 8;
 /// A value on its way into a [`Dictionary`].
 pub struct Incoming<'a>(Kind<'a>);
 
+/// Every field has whole words, so that one stays in registers.
 enum Kind<'a> {
-    Code(Code),
+    Code(u64),
     Word(Word),
     Text(&'a str),
     Value(Box<Value>),
@@ -41,7 +42,7 @@ impl<'a> Incoming<'a> {
     /// An integer.
     #[inline(always)]
     pub fn integer(int: i64) -> Self {
-        Self(Dictionary::small(int).map_or(Kind::Word(Word::of_integer(int)), Kind::Code))
+        Self(Dictionary::small(int).map_or(Kind::Word(Word::of_integer(int)), |code| Kind::Code(code.into())))
     }
 
     /// Any value.
@@ -49,7 +50,7 @@ impl<'a> Incoming<'a> {
     pub fn value(value: Value) -> Self {
         Self(match (&value, Form::of(&value)) {
             (&Value::Int(int), _) => return Self::integer(int),
-            (Value::Null, _) => Kind::Code(Dictionary::NULL),
+            (Value::Null, _) => Kind::Code(Dictionary::NULL.into()),
             (_, Form::Word(word)) => Kind::Word(word),
             _ => Kind::Value(Box::new(value)),
         })
@@ -58,23 +59,40 @@ impl<'a> Incoming<'a> {
     /// No value, but a number to put in the place of its code.
     #[inline(always)]
     pub fn mark(code: Code) -> Self {
-        Self(Kind::Code(code))
+        Self(Kind::Code(code.into()))
     }
+}
 
+/// The values of one run that have no codes yet.
+#[derive(Default)]
+struct Missing<'a> {
+    wanted: Vec<Wanted<'a>>,
+    /// Those that are neither words nor borrowed.
+    values: Vec<Value>,
+}
+
+#[derive(Clone, Copy)]
+enum Held<'a> {
+    Word(Word),
+    Text(&'a str),
+    /// A position in [`Missing::values`].
+    Value(usize),
+}
+
+impl Held<'_> {
     #[inline(always)]
-    fn form(&self) -> Form<'_> {
-        match &self.0 {
-            Kind::Code(_) => Form::Other(&Value::Null),
-            Kind::Word(word) => Form::Word(*word),
-            Kind::Text(text) => Form::Text(text),
-            Kind::Value(value) => Form::of(value),
+    fn form<'f>(&'f self, values: &'f [Value]) -> Form<'f> {
+        match *self {
+            Self::Word(word) => Form::Word(word),
+            Self::Text(text) => Form::Text(text),
+            Self::Value(at) => Form::of(&values[at]),
         }
     }
 }
 
-/// A value that has no code yet.
+#[derive(Clone, Copy)]
 struct Wanted<'a> {
-    value: Incoming<'a>,
+    value: Held<'a>,
     /// The high half of its hash.
     hash: u32,
     /// Its position in its run.
@@ -120,15 +138,16 @@ impl Dictionary {
                 round.push((run, spare.pop().unwrap_or_default()));
             }
             let looks_up = finds_some && threads > 1;
-            let jobs = parallel::map(threads, round, |((codes, values), mut wanted)| {
-                self.read_run(codes, values, looks_up, &mut wanted);
-                Ok((codes, wanted))
+            let jobs = parallel::map(threads, round, |((codes, values), mut missing)| {
+                self.read_run(codes, values, looks_up, &mut missing);
+                Ok((codes, missing))
             })?;
             let known = self.entries.len();
-            for (codes, mut wanted) in jobs {
-                self.add_all(&wanted, codes);
-                wanted.clear();
-                spare.push(wanted);
+            for (codes, mut missing) in jobs {
+                self.add_all(&missing, codes);
+                missing.wanted.clear();
+                missing.values.clear();
+                spare.push(missing);
             }
             let added = self.entries.len() - known;
             (left, finds_some) = (left - count, added < count - count / 8);
@@ -145,19 +164,24 @@ impl Dictionary {
         codes: &mut [Code],
         values: impl Iterator<Item = Incoming<'a>>,
         looks_up: bool,
-        wanted: &mut Vec<Wanted<'a>>,
+        Missing { wanted, values: owned }: &mut Missing<'a>,
     ) {
         let mut settled = 0;
         for (at, value) in values.take(codes.len()).enumerate() {
+            let mut want = |value: Held<'a>, hash: u64| {
+                wanted.push(Wanted { value, hash: (hash >> 32) as u32, at: at as u32 });
+            };
             match value.0 {
-                Kind::Code(code) => codes[at] = code,
-                _ => wanted.push(Wanted { hash: (self.hash(value.form()) >> 32) as u32, at: at as u32, value }),
+                Kind::Code(code) => codes[at] = code as Code,
+                Kind::Word(word) => want(Held::Word(word), self.hash(Form::Word(word))),
+                Kind::Text(text) => want(Held::Text(text), self.hash(Form::Text(text))),
+                Kind::Value(value) => want(Held::Value(owned.len()), self.hash(Form::of(owned.push_mut(*value)))),
             }
             if looks_up && (wanted.len() == settled + BATCH || at + 1 == codes.len()) {
                 self.prefetch(&wanted[settled..]);
                 for next in settled..wanted.len() {
                     let one = &wanted[next];
-                    match self.slots[self.probe(one.hash(), one.value.form())] {
+                    match self.slots[self.probe(one.hash(), one.value.form(owned))] {
                         0 => {
                             wanted.swap(settled, next);
                             settled += 1;
@@ -170,12 +194,12 @@ impl Dictionary {
         }
     }
 
-    fn add_all(&mut self, wanted: &[Wanted], codes: &mut [Code]) {
+    fn add_all(&mut self, Missing { wanted, values }: &Missing, codes: &mut [Code]) {
         for batch in wanted.chunks(BATCH) {
             self.prefetch(batch);
             for one in batch {
-                let form = one.value.form();
-                let make = || if let Kind::Value(value) = &one.value.0 { Value::clone(value) } else { form.value() };
+                let form = one.value.form(values);
+                let make = || if let Held::Value(at) = one.value { values[at].clone() } else { form.value() };
                 codes[one.at as usize] = self.find_or_add(one.hash(), form, make);
             }
         }
@@ -197,7 +221,7 @@ impl Dictionary {
         }
         let words = || numbers[..count].iter().filter_map(|&number| self.entries.word(number));
         black_box(words().fold(0, |all, word| all ^ word.bits()));
-        if batch.first().is_some_and(|one| matches!(one.value.0, Kind::Text(_))) {
+        if batch.first().is_some_and(|one| matches!(one.value, Held::Text(_))) {
             black_box(words().fold(0, |all, word| all ^ self.entries.first_byte(word)));
         }
     }

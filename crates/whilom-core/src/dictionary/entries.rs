@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::word::{Form, Place, Word, WordBytes};
-use crate::Value;
+use crate::{Type, Value};
 
 /// The first so many entries are kept as values, which is all that a small call meets.
 const PLAIN: usize = if cfg!(test) { 8 } else { 1024 };
@@ -116,6 +116,15 @@ impl Entries {
             Place::Inline => Word::text(&self.words[number - PLAIN]),
             Place::Texts(range) => Some(&self.texts.as_bytes()[range]),
             Place::Others(at) => self.others[at].as_str().map(str::as_bytes),
+        }
+    }
+
+    #[inline]
+    pub fn kind(&self, number: usize) -> Type {
+        match self.form(number) {
+            Form::Word(word) => word.kind(),
+            Form::Text(_) => Type::String,
+            Form::Other(value) => value.kind(),
         }
     }
 

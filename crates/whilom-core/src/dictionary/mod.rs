@@ -96,7 +96,7 @@ impl Dictionary {
     /// The type of a code's value.
     #[inline]
     pub fn kind(&self, code: Code) -> Type {
-        if self.text(code).is_some() { Type::String } else { self.value(code).kind() }
+        number(code).map_or(Type::Number, |number| self.entries.kind(number))
     }
 
     /// About how much memory it holds.

@@ -1,6 +1,6 @@
 //! A value in sixteen bytes, and the form in which the dictionary hashes and compares one.
 
-use crate::{Duration, Time, Value};
+use crate::{Duration, Time, Type, Value};
 
 /// A short string or a value of up to 64 bits; or else where a larger one is kept. Its last byte says which.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,6 +81,18 @@ impl Word {
     #[inline]
     pub fn text(bytes: &WordBytes) -> Option<&[u8]> {
         (bytes[15] <= INLINE).then(|| &bytes[..usize::from(bytes[15])])
+    }
+
+    /// The type of a word that is inline.
+    #[inline]
+    pub fn kind(self) -> Type {
+        match self.tag() {
+            INT | FLOAT => Type::Number,
+            TIME => Type::Time,
+            DURATION => Type::Duration,
+            STATEMENT => Type::Statement,
+            _ => Type::String,
+        }
     }
 
     /// The value of a word that is inline.
