@@ -179,7 +179,8 @@ impl Dictionary {
             }
             if looks_up && (wanted.len() == settled + BATCH || at + 1 == codes.len()) {
                 self.prefetch(&wanted[settled..]);
-                for next in settled..wanted.len() {
+                let unsettled = settled..wanted.len();
+                for next in unsettled {
                     let one = &wanted[next];
                     match self.slots[self.probe(one.hash(), one.value.form(owned))] {
                         0 => {

@@ -118,6 +118,9 @@ impl Sweep<'_> {
     /// Adds a member that holds at some instant of the window.
     #[inline]
     pub fn add(&mut self, code: Code, span: Interval) {
+        if matches!(self.function, Aggregation::Min | Aggregation::Max) && span.covers(self.window) {
+            return self.state.add_lasting(self.values.value(code));
+        }
         match span.from <= self.window.from {
             true => self.state.change(self.function, self.values.value(code), true),
             false => self.ends.push((span.from, true, code)),
@@ -154,7 +157,9 @@ impl Sweep<'_> {
 pub(super) struct State {
     /// How many there are. Only `count` takes those whose value is `null`.
     count: i64,
-    /// How often each value occurs: all of them for `min` and `max`, else those that cannot be added.
+    /// For `min` and `max`, the least and the greatest of the values that never go. Those between cannot matter.
+    lasting: Option<[Value; 2]>,
+    /// How often each value occurs: the others for `min` and `max`, else those that cannot be added.
     ordered: BTreeMap<Value, usize>,
     numbers: ExactSum,
     /// The sum of the finite durations.
@@ -166,6 +171,16 @@ pub(super) struct State {
 impl State {
     pub fn add_to_sum(&mut self, value: Value) {
         self.change(Aggregation::Sum, value, true);
+    }
+
+    fn add_lasting(&mut self, value: Value) {
+        match &mut self.lasting {
+            _ if matches!(value, Value::Null) => {}
+            None => self.lasting = Some([value.clone(), value]),
+            Some([least, _]) if value < *least => *least = value,
+            Some([_, most]) if value > *most => *most = value,
+            Some(_) => {}
+        }
     }
 
     /// Adds the members of another sum, which never go. Of those that cannot be added, an error names only the least.
@@ -223,9 +238,9 @@ impl State {
     }
 
     fn extreme(&self, greatest: bool) -> Result<Option<Value>> {
-        let Some((least, most)) = self.ordered.keys().next().zip(self.ordered.keys().next_back()) else {
-            return Ok(None);
-        };
+        let ends = [self.ordered.keys().next(), self.ordered.keys().next_back()].into_iter().flatten();
+        let ends = ends.chain(self.lasting.iter().flatten());
+        let Some((least, most)) = ends.clone().min().zip(ends.max()) else { return Ok(None) };
         whilom_core::Comparison::LessOrEqual.holds(least, most)?;
         Ok(Some(if greatest { most } else { least }.clone()))
     }

@@ -6,12 +6,12 @@ use whilom_core::{Result, Rows};
 
 use crate::data::tuple_set::{SetOptions, TupleSet};
 use crate::data::{Env, borrowed, hash_rows, positions};
-use crate::stage::Stage;
+use crate::stage::{Action, Stage};
 
 /// One binding in this many is remembered while repeats are let through.
 const SAMPLED: u64 = 16;
 /// From this fan-out, a stage drops its repeats a set at a time, which costs less than listing them.
-const MOST_FAN_OUT: f64 = 16.0;
+const LARGE_FAN_OUT: f64 = 16.0;
 
 /// All that a stage has yielded, so that it can drop repeats as they come and not by sorting.
 ///
@@ -31,14 +31,21 @@ pub(super) struct Repeats<'a> {
 impl<'a> Repeats<'a> {
     /// `None` if the stage has no repeats, or should sort to drop them.
     pub fn new(stage: &Stage, is_recursive: bool, env: Env<'a>) -> Option<Self> {
-        let pays = if is_recursive { !stage.is_last } else { stage.set_column.is_some() && !stage.timed };
+        let is_joined = |at: &usize| {
+            stage.origins[*at]
+                .is_some_and(|(step, _)| step > 0 && matches!(stage.steps[step - 1].action, Action::Join(..)))
+        };
+        // A join with a large fan-out gives many rows in turn that have the same few keys, even if further steps follow.
+        let joined = (0..stage.output.len()).filter(is_joined).max_by_key(|&at| stage.origins[at]);
+        let supplied = stage.set_column.or(joined.filter(|_| !stage.timed && stage.fan_out >= LARGE_FAN_OUT));
+        let pays = if is_recursive { !stage.is_last } else { supplied.is_some() && !stage.timed };
         // Rows come with their last column changing fastest, so a set of it stays in cache while they pass.
         let from_input =
             (0..stage.output.len()).filter_map(|at| Some((stage.origins[at].filter(|from| from.0 == 0)?, at)));
         let fastest = from_input.max().map(|(_, at)| at).filter(|_| stage.timed);
-        let set_column = stage.set_column.or(fastest).or(stage.output.len().checked_sub(1));
+        let set_column = supplied.or(fastest).or(stage.output.len().checked_sub(1));
         let set = || TupleSet::new(SetOptions::new(stage.output.len(), stage.timed, set_column), env);
-        let may_let_through = !stage.timed && stage.output.len() > 1 && stage.fan_out < MOST_FAN_OUT;
+        let may_let_through = !stage.timed && stage.output.len() > 1 && stage.fan_out < LARGE_FAN_OUT;
         (stage.repeats && pays).then(|| Self { set: set(), lets_through: false, may_let_through, new: 0 })
     }
 
