@@ -40,6 +40,7 @@ pub(crate) struct Run<'a> {
     begun: Option<Box<(Recursion<'a>, Fixpoint<'a>)>>,
 }
 
+#[allow(clippy::large_enum_variant, reason = "it is boxed together with its recursion")]
 enum Fixpoint<'a> {
     Rounds(Rounds<'a>),
     Partitions(Partitions<'a>),
