@@ -139,3 +139,20 @@ fn a_proof_in_a_class_lists_no_triples() {
     let proof = db.why_with("s(999, 500)", &Options::default().memory(16 << 20)).unwrap();
     assert!(proof.holds());
 }
+
+#[test]
+fn rows_that_are_held_back_outlast_a_round_whose_links_are_all_thinned() -> whilom::Result<()> {
+    let count = |chain: &str| {
+        let text = format!(
+            "link(I mod 70, (I * I + I div 70) mod 71)
+                 from time(I * 37 mod 1000) to time(I * 37 mod 1000 + 1 + I * 91 mod 997) :- between(1, 300, I).
+             {chain} f(I, I) :- between(1000, 1041, I).
+             same(X, Y) :- link(X, Y) ; same(Y, X). same(X, Z) :- same(X, Y), same(Y, Z).
+             same(A, B) :- f(X, A), f(Y, B), same(X, Y).
+             ?- same(X, Y) at time(500)."
+        );
+        Database::memory().query(&text).map(|answer| answer.len())
+    };
+    assert_eq!([count("")?, count("link(I, I + 1) :- between(1000, 1040, I).")?], [6388 - 42 * 42, 6388]);
+    Ok(())
+}

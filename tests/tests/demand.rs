@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use fastrand::Rng;
-use whilom::{Cancel, Database, Options, Result};
+use whilom::{Cancel, Database, ErrorCode, Options, Result};
 use whilom_tests::seeds;
 
 const NODES: u32 = 1200;
@@ -93,11 +93,6 @@ fn a_goal_costs_little_more_than_its_cheapest_form() -> Result<()> {
             let reworded = if rewording == rules { (rows, own) } else { work(&db, &rewording, goal, Options::new())? };
             assert_eq!((whole.0, reworded.0), (rows, rows), "{rules} {goal}");
             narrowed += usize::from(3 * own < whole.1);
-            println!(
-                "{seed} {:.2} {:.2} {own} {goal} {rules}",
-                own as f64 / whole.1 as f64,
-                own as f64 / reworded.1 as f64
-            );
             if 2 * own > 3 * whole.1 || own > 2 * reworded.1 {
                 failures
                     .push(format!("{seed}: {own} rows, {} whole, {} reworded: {rules} {goal}", whole.1, reworded.1));
@@ -106,5 +101,54 @@ fn a_goal_costs_little_more_than_its_cheapest_form() -> Result<()> {
     }
     assert_eq!(failures.join("\n"), "");
     assert!(narrowed > 0, "demand should have won some goals by far");
+    Ok(())
+}
+
+/// How many rows a goal has on an empty store, if it handles fewer than `most`.
+#[track_caller]
+fn rows_within(text: &str, most: u64) -> Result<usize> {
+    let cancel = Cancel::default();
+    let answer = Database::memory().query_with(text, &Options::new().cancel(&cancel).ever())?;
+    assert!(cancel.rows_handled() < most, "{} rows for {text}", cancel.rows_handled());
+    Ok(answer.len())
+}
+
+#[test]
+fn a_bound_recursion_that_tests_its_carried_column_is_a_walk() -> Result<()> {
+    let chain =
+        "e(X, X + 1) :- between(1, 3000, X). f(X, X + 2) :- between(1, 3000, X). odd(X) :- e(X, _), X mod 2 = 1.";
+    for (rules, rows) in [
+        ("p(X, Y) :- f(X, Y). p(X, Z) :- e(X, Y), p(Y, Z), Z > 10.", 2993),
+        ("p(X, Y) :- f(X, Y). p(X, Z) :- e(X, Y), p(Y, Z), not odd(Z).", 1502),
+        ("p(X, Y) :- e(X, Y). p(X, Z) :- e(X, Y), p(Y, Z), X != Z.", 3000),
+    ] {
+        assert_eq!(rows_within(&format!("{chain} {rules} ?- p(1, Z)."), 150_000)?, rows);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_test_that_is_put_off_fails_in_the_name_of_its_own_rule() {
+    let text = "a(7). f(1, 7). p(X, X) :- a(X). p(X, Z) :- f(X, Y), p(Y, Z), 100 / (Z - 7) > 1. ?- p(1, Z).";
+    let error = rows_within(text, 1000).unwrap_err();
+    assert_eq!(error.code, ErrorCode::Arithmetic);
+    assert!(error.message.contains("(in `p(X, Z) :- f(X, Y)"), "{}", error.message);
+}
+
+#[test]
+fn keys_are_filtered_before_a_recursion_is_asked_for_them() -> Result<()> {
+    // From a start above 50, the count never ends.
+    let text = "start(I) :- between(1, 100, I). up(S, S) :- start(S). up(S, M) :- up(S, N), M = N + 1, M != 51.
+                ?- between(1, 9, T), start(S), up(S, M), S < T.";
+    assert_eq!(rows_within(text, 50_000)?, 1716);
+    Ok(())
+}
+
+#[test]
+fn comparisons_that_leave_few_rows_come_before_a_large_join() -> Result<()> {
+    // The two atoms alone have four million pairs.
+    let text = "r(I, I * 31 mod 25) :- between(1, 10000, I).
+                ?- between(1, 9, T), N = count : { r(U, V), r(X, V), U < T, X < T }.";
+    assert_eq!(rows_within(text, 1_000_000)?, 9);
     Ok(())
 }

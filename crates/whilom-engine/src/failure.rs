@@ -61,7 +61,7 @@ impl Failures {
             let (question, reach) = plan.for_failures(site, &known, numbered.collect());
             if let Some(&first) = evaluate(&question, reach)?.columns[0].iter().min() {
                 let mut error = errors.swap_remove(first as usize);
-                error.message = format!("{} (in `{}`)", error.message, abridged(&rule));
+                error.message = format!("{} (in `{}`)", error.message, abridged(plan.rule_of(site).unwrap_or(&rule)));
                 return Err(error.at(&literal));
             }
         }

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use whilom_core::{Duration, Interval, Shift, Value};
+use whilom_core::{Duration, Interval, Place, Shift, Value};
 
 use crate::plan::Plan;
 use crate::reach::Reach;
@@ -16,6 +16,12 @@ use crate::rule::{
 };
 
 impl Plan {
+    /// The text of the rule in which a literal was written. A rewrite may have moved the literal to another.
+    pub fn rule_of(&self, site: Site) -> Option<&Place> {
+        let original = self.plain.as_deref().unwrap_or(self.as_written());
+        original[site.relation].rules().get(site.rule).map(|rule| &rule.place)
+    }
+
     /// Plans which `failures` at `site` are errors, and says around which instants to ask.
     ///
     /// `known` says which variables of the literal had values, in the order of [`Condition::each_var`]; an aggregate's

@@ -43,6 +43,7 @@ impl Stdio {
 impl Transport<RoleServer> for Stdio {
     type Error = io::Error;
 
+    #[allow(clippy::manual_async_fn, reason = "an `async fn` would borrow `self`, and the future must not")]
     fn send(&mut self, item: TxJsonRpcMessage<RoleServer>) -> impl Future<Output = io::Result<()>> + Send + 'static {
         async { tokio::task::spawn_blocking(move || write(&item)).await? }
     }

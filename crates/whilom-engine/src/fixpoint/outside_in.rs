@@ -17,7 +17,8 @@ use crate::tuning::Tuning;
 pub(super) struct OutsideIn {
     /// The intervals to come, the narrowest first.
     levels: Vec<Interval>,
-    is_holding: bool,
+    /// Whether some rows may have yet to be let go.
+    pub is_holding: bool,
     /// The round in which it last let rows go.
     pub released_in: usize,
 }

@@ -115,10 +115,17 @@ impl<'a> Rounds<'a> {
 
     /// Adds what the last round found to its members, and makes it the delta. Returns whether there is any.
     fn begin_round(&mut self, recursion: &Recursion, scope: &mut Scope) -> Result<bool> {
-        if let Some(order) = &mut self.order {
-            order.round(self.round, &mut self.sets, &mut self.next, scope.tuning())?;
+        loop {
+            if let Some(order) = &mut self.order {
+                order.round(self.round, &mut self.sets, &mut self.next, scope.tuning())?;
+            }
+            self.forests.iter_mut().try_for_each(|forest| forest.thin(&mut self.next))?;
+            // Thinning may empty the delta while rows are still held. No row may be thinned twice.
+            let is_holding = self.order.as_ref().is_some_and(|order| order.is_holding);
+            if !is_holding || self.next.iter().any(|(_, chunk)| chunk.len() > 0) {
+                break;
+            }
         }
-        self.forests.iter_mut().try_for_each(|forest| forest.thin(&mut self.next))?;
         self.ranks.iter_mut().try_for_each(|ranks| ranks.round(&mut self.next))?;
         std::mem::swap(&mut self.delta, &mut self.next);
         self.delta.retain(|(_, chunk)| chunk.len() > 0);

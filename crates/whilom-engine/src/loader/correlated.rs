@@ -26,6 +26,10 @@ pub(super) struct Compared<'a> {
     rows: HashMap<RelationId, usize>,
     /// For each relation, the charge for its latest answer that serves just one request.
     charges: HashMap<RelationId, Charge<'a>>,
+    /// For each relation whose two forms are taking turns, whether it is the turn of the bulk one.
+    turns: HashMap<RelationId, bool>,
+    /// For each relation whose forms have taken turns, whether the bulk one won last.
+    winners: HashMap<RelationId, bool>,
 }
 
 impl Context<'_> {
@@ -38,10 +42,46 @@ impl Context<'_> {
 }
 
 impl Loader<'_, '_> {
+    /// Whether a relation has a bulk form, and its two forms are not yet taking turns.
+    pub(super) fn has_choice_of_form(&self, id: RelationId) -> bool {
+        self.context.plan.relations[id].bulk.is_some() && !self.compared.turns.contains_key(&id)
+    }
+
+    /// A relation's bulk form, unless it is the turn of the rules as written.
+    pub(super) fn bulk_in_turn(&self, id: RelationId) -> Option<RelationId> {
+        self.context.plan.relations[id].bulk.filter(|_| self.compared.turns.get(&id) != Some(&false))
+    }
+
+    /// The bulk form joins its atoms before any comparison narrows them, which may cost far more than the rules as
+    /// written. So the two take turns at `attempt`, with a budget that doubles.
+    pub(super) fn in_cheaper_form<T>(
+        &mut self,
+        id: RelationId,
+        keys: usize,
+        mut attempt: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let (context, tuning) = (self.context, self.context.env.tuning);
+        let for_inputs = context.input_rows(id).saturating_mul(tuning.recursion_growth);
+        let mut budget = for_inputs.saturating_add(tuning.budget_per_key.saturating_mul(keys)).max(1);
+        let first = self.compared.winners.get(&id).copied().unwrap_or(true);
+        loop {
+            for is_bulk in [first, !first] {
+                self.compared.turns.insert(id, is_bulk);
+                let found = context.work.within(budget, || attempt(self));
+                self.compared.turns.remove(&id);
+                if let Some(found) = found? {
+                    self.compared.winners.insert(id, is_bulk);
+                    return Ok(found);
+                }
+            }
+            budget = budget.saturating_mul(2);
+        }
+    }
+
     /// The answer to a request, unless it is one to look up and remember by its keys.
     pub(super) fn fetch_correlated(&mut self, request: &mut Request) -> Result<Option<Arc<Index>>> {
         let (context, relation) = (self.context, &self.context.plan.relations[request.id]);
-        if let Some(bulk) = relation.bulk {
+        if let Some(bulk) = self.bulk_in_turn(request.id) {
             // With a column left free, one key may stand for many rows.
             let is_open = relation.needs.is_empty() && request.index.keys.len() < relation.arity;
             if is_open || !self.are_few(request.id, request.keys.len) {
@@ -102,6 +142,9 @@ impl Loader<'_, '_> {
 
     /// The aggregate `id` of each of `keys`: by a fold where that can be done, and else from all of its input.
     pub(super) fn fold_or_aggregate(&mut self, id: RelationId, input: RelationId, keys: Rows) -> Result<Rows> {
+        if self.has_choice_of_form(input) {
+            return self.in_cheaper_form(input, keys.len, |loader| loader.fold_or_aggregate(id, input, keys.clone()));
+        }
         let is_correlated = !self.context.plan.relations[input].needs.is_empty();
         let are_few = !is_correlated || self.are_few(id, keys.len);
         // The source may have a summary of each group, which it keeps for all time.
@@ -138,7 +181,7 @@ impl Loader<'_, '_> {
         if !may_pay || !(is_extreme || are_disjoint(written)) {
             return Ok(None);
         }
-        let rules = relations[input].bulk.filter(|_| !are_few).map_or(written, |bulk| relations[bulk].rules());
+        let rules = self.bulk_in_turn(input).filter(|_| !are_few).map_or(written, |bulk| relations[bulk].rules());
         let planned = rules.iter().map(|rule| plan_fold(rule, keys.columns.len(), function, &context.constants));
         let Some(planned) = planned.collect::<Option<Vec<_>>>() else { return Ok(None) };
         let mut branches = Vec::new();

@@ -65,6 +65,9 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
         if let Some(loaded) = context.loaded[id].get() {
             return Ok(loaded.clone());
         }
+        if self.has_choice_of_form(id) {
+            return self.in_cheaper_form(id, 1, |loader| loader.load(id));
+        }
         let relation = &context.plan.relations[id];
         let window = context.window(relation.reach);
         let sought = context.ranges.get(&id).filter(|range| range.is_sought);
@@ -73,7 +76,7 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
                 context.env.tuning.note("range sought");
                 self.source.seek(stored, &range.bounds, (&[], &Rows::unit()), window, dictionary)
             })?),
-            _ if let Some(whole) = context.stand_in(id).or(relation.bulk) => {
+            _ if let Some(whole) = context.stand_in(id).or(self.bulk_in_turn(id)) => {
                 return self.load(whole).map(|whole| self.keep(id, whole));
             }
             Definition::Stored(stored) => context.intern(|dictionary| self.source.scan(stored, window, dictionary))?,
@@ -127,6 +130,9 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
         let (id, spec) = (*id, *spec);
         if spec.keys.is_empty() || context.loaded[id].get().is_some() {
             return self.load(id)?.index(spec);
+        }
+        if self.has_choice_of_form(id) {
+            return self.in_cheaper_form(id, request.keys.len, |loader| loader.fetch(request.clone()));
         }
         if let Some(index) = self.fetch_correlated(&mut request)? {
             return Ok(index);

@@ -118,10 +118,12 @@ impl<'a> Race<'a> {
             let left = if head_start == usize::MAX { head_start } else { head_start - first.entrant.spent };
             return (rivals.start, left, head_start);
         }
+        // With no free column, a walk has no growth of the answer to avoid, and is less likely to win.
+        let handicap = if is_test { tuning.narrow_ratio.div_ceil(2) } else { tuning.narrow_ratio };
         let lead = |&at: &usize| {
             let spent = self.keyed[at].entrant.spent.saturating_sub(if at == rivals.start { head_start } else { 0 });
             // The whole does the job of one that is wide, and has most of its turns.
-            if self.is_wide(&self.keyed[at]) { spent.saturating_mul(tuning.narrow_ratio) } else { spent }
+            if self.is_wide(&self.keyed[at]) { spent.saturating_mul(handicap) } else { spent }
         };
         let at = rivals.clone().min_by_key(lead).unwrap_or(rivals.start);
         let spent = self.keyed[at].entrant.spent;

@@ -44,6 +44,8 @@ pub(super) fn better_join(
             || relation(rival) == relation(chosen.0)
     };
     let saving = |rival: Choice| match walk(rival.0, false) {
+        // Its keys would go unfiltered to a relation whose rows for each key no estimate tells.
+        other if other.asks_early => (0.0, rival),
         other if other.witnessed.contains(&chosen.0) && !own.witnessed.contains(&chosen.0) => {
             (walk(chosen.0, true).cost / walk(rival.0, true).cost, rival)
         }
@@ -85,6 +87,8 @@ struct Walk {
     crossed: SmallVec<[usize; 4]>,
     /// The joins that yield only a witness.
     witnessed: SmallVec<[usize; 4]>,
+    /// Whether it asks an unloaded relation for keys, between its first join and the one that it puts off.
+    asks_early: bool,
 }
 
 /// A literal that a walk could run next.
@@ -108,9 +112,16 @@ impl Walk {
         [first, late]: [usize; 2],
         counts_all: bool,
     ) -> Self {
-        let (mut walk, mut progress, mut rows) = (Self::default(), progress.clone(), 1.0);
+        let (mut walk, mut progress, mut rows) = (Self::default(), progress.clone(), 1.0_f64);
         let mut next = Some(Move::of(rule, first, &progress, catalog, counts_all));
+        let mut is_early = true;
         while let Some(Move { literal, fan_out, sort_cost, is_crossed, is_witnessed }) = next {
+            is_early &= literal != late;
+            if is_early && literal != first && !is_crossed {
+                let atom = rule.body[literal].condition.plain_join().filter(|atom| atom.needs.is_empty());
+                let unloaded = atom.and_then(|atom| catalog.unloaded(atom.relation));
+                walk.asks_early |= unloaded.is_some_and(|id| !catalog.prefers_load(id, rows as usize));
+            }
             rows *= fan_out.unwrap_or(1.0);
             walk.cost += fan_out.map_or(0.0, |_| rows + sort_cost);
             walk.crossed.extend(is_crossed.then_some(literal));
