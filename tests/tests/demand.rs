@@ -150,5 +150,8 @@ fn comparisons_that_leave_few_rows_come_before_a_large_join() -> Result<()> {
     let text = "r(I, I * 31 mod 25) :- between(1, 10000, I).
                 ?- between(1, 9, T), N = count : { r(U, V), r(X, V), U < T, X < T }.";
     assert_eq!(rows_within(text, 1_000_000)?, 9);
+    let text = "r(I, I * 31 mod 25) :- between(1, 10000, I). n(I) :- r(I, _).
+                ?- n(T), T < 4, r(U, V), r(X, V), U < T, X < T.";
+    assert_eq!(rows_within(text, 1_000_000)?, 3);
     Ok(())
 }

@@ -163,7 +163,9 @@ fn atoms_that_are_compared_as_one_are_set_apart() {
     prints(
         plan("?- m(T), e(I, Low), f(I, High), Low <= T, T < High."),
         "r4(B, C, D) :- e(B, C), f(B, D).
-         goal(A, B, C, D) :- m(A), C <= A, A < D, r4(B, C, D).",
+         r5(A, B, C, D) :- m(A), C <= A, A < D, r4(B, C, D).
+         goal(A, B, C, D) :- m(A), e(B, C), f(B, D), C <= A, A < D.
+         goal is r5 for many keys.",
     );
 }
 

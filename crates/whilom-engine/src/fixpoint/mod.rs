@@ -101,7 +101,8 @@ impl<'a> Run<'a> {
                 let base = |&member: &usize| Derived::all_chunks(self.base(group, member, scope)?);
                 let base = group.members.iter().map(base).collect::<Result<Vec<_>>>()?;
                 let recursion = Recursion::new(self.task, group, scope);
-                if let Some(watch) = Watch::new(&recursion.rules, scope) {
+                // A shared run starts from keys, and a sample of those would only do their work twice.
+                if let Some(watch) = Watch::new(&recursion.rules, scope).filter(|_| !is_shared) {
                     watch.sample(scope, &base, |scope, sample| Rounds::solve(&recursion, scope, sample).map(drop))?;
                 }
                 let fixpoint = match Partitions::new(&recursion, scope, &base, until < usize::MAX)? {

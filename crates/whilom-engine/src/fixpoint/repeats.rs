@@ -69,9 +69,9 @@ impl<'a> Repeats<'a> {
         if offered <= enough {
             return Ok(());
         }
-        let is_mostly_new = |eighths: usize| 8 * self.new > eighths * offered;
+        let is_mostly_new = |tenths: usize| 10 * self.new > tenths * offered;
         // The two limits differ, so that a stage near one of them does not keep changing.
-        let lets_through = is_mostly_new(if self.lets_through { 6 } else { 7 });
+        let lets_through = is_mostly_new(if self.lets_through { 7 } else { 8 });
         if lets_through != self.lets_through {
             env.tuning.note(if lets_through { "repeats let through" } else { "repeats dropped again" });
         }

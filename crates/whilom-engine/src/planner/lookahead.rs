@@ -46,6 +46,10 @@ pub(super) fn better_join(
     let saving = |rival: Choice| match walk(rival.0, false) {
         // Its keys would go unfiltered to a relation whose rows for each key no estimate tells.
         other if other.asks_early => (0.0, rival),
+        // A filter may leave very few rows of the chosen join, while the rival's order is sure to multiply its own.
+        other if is_filtered(rule, progress, chosen.0) && walk(rival.0, true).cost > SORT_COST * other.cost => {
+            (0.0, rival)
+        }
         other if other.witnessed.contains(&chosen.0) && !own.witnessed.contains(&chosen.0) => {
             (walk(chosen.0, true).cost / walk(rival.0, true).cost, rival)
         }
@@ -71,6 +75,16 @@ fn may_mislead(rule: &Rule, progress: &Progress, chosen: usize) -> bool {
             Condition::Compare(..) | Condition::Between(..) => is_scan || has_local,
             _ => false,
         })
+}
+
+/// Whether a comparison that is still to do reads only variables of this join.
+fn is_filtered(rule: &Rule, progress: &Progress, join: usize) -> bool {
+    let Some(atom) = rule.body[join].condition.atom() else { return false };
+    progress.pending.iter().map(|&literal| &rule.body[literal].condition).any(|condition| {
+        let mut is_own = matches!(condition, Condition::Compare(how, ..) if *how != Comparison::NotEqual);
+        condition.each_var(|var| is_own &= atom.terms.contains(&Term::Var(var)));
+        is_own
+    })
 }
 
 /// Whether it has a column of the rows so far, so that a join with it is no cross product.

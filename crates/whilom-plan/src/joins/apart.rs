@@ -110,10 +110,28 @@ fn can_split(rule: &Rule) -> bool {
 }
 
 impl Rewrite {
-    /// Sets apart the parts of a relation's rules that would otherwise meet in a cross product.
+    /// Sets parts of a relation's rules apart. A part is joined before any comparison narrows it, which can cost more
+    /// than it saves. So the result becomes a [`Relation::bulk`] wherever the engine can try both forms.
     pub(super) fn set_apart(&mut self, id: RelationId) {
+        let apart = self.without_cross_products(id);
+        if self.plan.relations[id].trace != Trace::Off || self.is_recursive(id) {
+            return self.define(id, apart);
+        }
+        let written = apart.as_ref().map(|_| self.plan.relations[id].rules().to_vec());
+        self.define(id, apart.clone());
+        let bulk = self.with_searched_parts(id).or(apart);
+        self.define(id, written);
+        if let Some(rules) = bulk {
+            let definition = Definition::Rules(rules);
+            let bulk = self.add(Relation { name: None, definition, ..self.plan.relations[id].clone() });
+            self.edit()[id].bulk = Some(bulk);
+        }
+    }
+
+    /// A relation's rules with the parts set apart that would otherwise meet in a cross product, if there are any.
+    fn without_cross_products(&mut self, id: RelationId) -> Option<Vec<Rule>> {
         let is_wanted = |rule: &Rule| rule.atoms().count() > 2 && can_split(rule);
-        let rules = self.map_rules(id, is_wanted, |rewrite, rule| {
+        self.map_rules(id, is_wanted, |rewrite, rule| {
             let is_recursive =
                 |own: &Condition| own.atom().and_then(|atom| recursive_input(&rewrite.plan.relations, id, atom));
             let mut open = Vec::from_iter(conditions(rule).map(|condition| is_recursive(condition).is_none()));
@@ -137,12 +155,11 @@ impl Rewrite {
                 }
             }
             rewrite.with_relations_for(rule, &parts)
-        });
-        self.define(id, rules);
+        })
     }
 
-    /// Gives a relation a [`Relation::bulk`], if its rules have a part that can be derived once and searched often.
-    pub(super) fn add_bulk(&mut self, id: RelationId) {
+    /// The same for a part that can be derived once and searched often.
+    fn with_searched_parts(&mut self, id: RelationId) -> Option<Vec<Rule>> {
         let has_needs = !self.plan.relations[id].needs.is_empty();
         let is_wanted = |rule: &Rule| {
             let is_local = |own: &Condition| {
@@ -152,10 +169,7 @@ impl Rewrite {
                 && can_split(rule)
                 && (has_needs || conditions(rule).any(|own| is_link(own) && is_local(own)))
         };
-        if self.plan.relations[id].trace != Trace::Off || self.is_recursive(id) {
-            return;
-        }
-        let rules = self.map_rules(id, is_wanted, |rewrite, rule| {
+        self.map_rules(id, is_wanted, |rewrite, rule| {
             let head = Vec::from_iter(rule.head.iter().filter_map(|term| term.var()).filter(|_| !has_needs));
             let open = vec![true; rule.body.len()];
             let part = seeds(rule).map(|seed| Part::from(rule, seed, &open, &head)).find(|part| {
@@ -163,15 +177,7 @@ impl Rewrite {
                     && if has_needs { part.is_only_compared(rule) } else { part.is_only_tested(rule, &head) }
             })?;
             rewrite.with_relations_for(rule, &[part])
-        });
-        if let Some(rules) = rules {
-            let bulk = self.add(Relation {
-                name: None,
-                definition: Definition::Rules(rules),
-                ..self.plan.relations[id].clone()
-            });
-            self.edit()[id].bulk = Some(bulk);
-        }
+        })
     }
 
     /// The rule with a join on a new relation in place of each part. A rule that reads a change starts from that, and

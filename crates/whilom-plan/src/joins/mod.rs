@@ -26,7 +26,6 @@ impl Plan {
         }
         for id in 0..rewrite.plan.relations.len() {
             rewrite.set_apart(id);
-            rewrite.add_bulk(id);
         }
         if rewrite.has_changed {
             rewrite.plan.stratify_again();
