@@ -211,6 +211,23 @@ fn timed_rows_that_are_held_back() {
     assert!(RELEASES.load(Relaxed) > seeds(HISTORIES / 2).count() - 1);
 }
 
+#[test]
+fn calendars_and_functions() {
+    let place = |seed: u64| if seed.is_multiple_of(2) { Place::Run } else { Place::Memory };
+    let modes = |seed: u64| &Mode::ALL[seed as usize / 2 % 2 * 2..][..2];
+    let tally = verify(seeds(PROGRAMS / 2), |seed| (generate::program_with_calendars(seed), place(seed), modes(seed)));
+    let events =
+        "during | recursion through during | every | minute(…) | split(…) | replace(…) | str_extract(…) | duration(…)";
+    assert_reached(&tally, PROGRAMS / 2, events);
+    let tally = verify(seeds(HISTORIES), |seed| (generate::dated(seed, false), place(seed), modes(seed)));
+    let events =
+        "during | head during | every | date(…) | add_months(…) | start_of(…) | time(…) | weekday(…) | required error";
+    assert_reached(&tally, HISTORIES, events);
+    let tally =
+        verify(seeds(HISTORIES / 2), |seed| (generate::dated(!seed, true), Place::store(seed), &Mode::ALL[..1]));
+    assert_reached(&tally, HISTORIES / 2, "checked from the change | revised from the change | partial retraction");
+}
+
 const GAP_FORMS: &str = "member | member with index | pattern beside = | pattern in an atom | null in an atom \
     | linear recursion | not | ; | from … to | count | sum | min | max | mean";
 

@@ -62,6 +62,18 @@ fn proofs_over_comparisons_between_atoms() {
 }
 
 #[test]
+fn proofs_over_calendars() {
+    let events = "holds | does not hold | rule with during";
+    verify(PROGRAMS / 4, generate::program_with_calendars, Tally::default(), events);
+    verify(
+        2 * HISTORIES,
+        |seed| generate::dated(seed, false),
+        Tally::default(),
+        &format!("{events} | rule with every | rule with head during"),
+    );
+}
+
+#[test]
 fn proofs_over_copies() {
     verify(HISTORIES, generate::history_of_news, Tally::default(), "holds | member | rests on a copy");
 }

@@ -3,9 +3,11 @@
 //! This crate knows nothing of rules or storage, and never reads the clock.
 
 mod bound;
+mod calendar;
 mod checked;
 mod decimal;
 mod dictionary;
+mod duration;
 mod error;
 mod function;
 mod guard;
@@ -22,8 +24,10 @@ mod time;
 mod validity;
 mod value;
 pub mod wording;
+mod zone;
 
 pub use bound::Bound;
+pub use calendar::Unit;
 pub use checked::{checked_time, checked_value};
 pub use decimal::{Decimal, ExactSum, ParseDecimalError};
 pub use dictionary::{Code, Dictionary, Incoming};
@@ -40,3 +44,4 @@ pub use rows::{ColumnUse, Rows};
 pub use time::{Duration, Time};
 pub use validity::Validity;
 pub use value::{Name, Type, Value};
+pub use zone::{Shown, Zone};

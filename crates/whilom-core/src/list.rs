@@ -50,7 +50,7 @@ impl List {
 }
 
 /// What an item counts for, beside its text and its own items.
-const ITEM_BYTES: usize = 16;
+pub(crate) const ITEM_BYTES: usize = 16;
 
 impl Deref for List {
     type Target = [Value];

@@ -5,11 +5,11 @@ use std::fmt;
 use jiff::SignedDuration;
 use jiff::civil::{Date, date};
 
-const SECOND: i64 = 1000;
-const MINUTE: i64 = 60 * SECOND;
-const HOUR: i64 = 60 * MINUTE;
-const DAY: i64 = 24 * HOUR;
-const EPOCH: Date = date(1970, 1, 1);
+pub(crate) const SECOND: i64 = 1000;
+pub(crate) const MINUTE: i64 = 60 * SECOND;
+pub(crate) const HOUR: i64 = 60 * MINUTE;
+pub(crate) const DAY: i64 = 24 * HOUR;
+pub(crate) const EPOCH: Date = date(1970, 1, 1);
 
 /// An instant: milliseconds since 1970-01-01T00:00Z, or one of the two infinities.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,6 +19,15 @@ pub struct Time(pub i64);
 /// A signed number of milliseconds, or one of the two infinities.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Duration(pub i64);
+
+/// How much a time's text says.
+pub(crate) enum Written {
+    Day,
+    /// A day and a time of day.
+    Clock,
+    /// An offset too, or else it is infinite. No zone changes it.
+    Instant,
+}
 
 impl Time {
     /// Before every instant.
@@ -56,9 +65,14 @@ impl Time {
     ///
     /// No offset means UTC, and digits below a millisecond are floored.
     pub fn parse(text: &str) -> Option<Self> {
+        Self::parse_written(text).map(|(time, _)| time)
+    }
+
+    #[inline]
+    pub(crate) fn parse_written(text: &str) -> Option<(Self, Written)> {
         match text {
-            "inf" => Some(Self::INF),
-            "-inf" => Some(Self::NEG_INF),
+            "inf" => Some((Self::INF, Written::Instant)),
+            "-inf" => Some((Self::NEG_INF, Written::Instant)),
             _ => IsoReader(text.as_bytes()).instant(),
         }
     }
@@ -139,17 +153,29 @@ impl fmt::Display for Duration {
     }
 }
 
+/// The milliseconds of `Z` or `±HH[[:]MM]`.
+pub(crate) fn parse_offset(text: &str) -> Option<i64> {
+    let mut reader = IsoReader(text.as_bytes());
+    reader.offset().filter(|_| reader.0.is_empty() && !text.is_empty())
+}
+
 /// The bytes not yet read. jiff's parsers want six digits of a negative year and an offset on an instant.
 struct IsoReader<'a>(&'a [u8]);
 
 impl IsoReader<'_> {
-    fn instant(&mut self) -> Option<Time> {
+    fn instant(&mut self) -> Option<(Time, Written)> {
         let year = if self.skip(b"-") { -self.digits(4, 9999)? } else { self.digits(4, 9999)? };
         let month = self.skip(b"-").then(|| self.digits(2, 12))??;
         let day = self.skip(b"-").then(|| self.digits(2, 31))??;
         let day = Date::new(year as i16, month as i8, day as i8).ok()?;
-        let millis = if self.skip(b"Tt ") { self.time_of_day()? - self.offset()? } else { 0 };
-        self.0.is_empty().then(|| Time::from_date(day, millis))?
+        let (millis, written) = if self.skip(b"Tt ") {
+            let clock = self.time_of_day()?;
+            let written = if self.0.is_empty() { Written::Clock } else { Written::Instant };
+            (clock - self.offset()?, written)
+        } else {
+            (0, Written::Day)
+        };
+        Some((self.0.is_empty().then(|| Time::from_date(day, millis))??, written))
     }
 
     fn time_of_day(&mut self) -> Option<i64> {

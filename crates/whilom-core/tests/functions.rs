@@ -2,7 +2,7 @@
 
 use whilom_core::Function::*;
 use whilom_core::json::value_from_text;
-use whilom_core::{Allen, Comparison, Decimal, Duration, ErrorCode, Function, Predicate, Time, Value};
+use whilom_core::{Allen, Comparison, Decimal, ErrorCode, Function, Predicate, Time, Value};
 
 /// `1`, `1.5`, `5ms`, `infms`, a time, `null`, a list as JSON, or else a string, which may start with `'`.
 fn value(text: &str) -> Value {
@@ -13,7 +13,7 @@ fn value(text: &str) -> Value {
                 .filter(|text| *text == "null" || text.starts_with('['))
                 .map(|json| value_from_text(json).unwrap())
         })
-        .or_else(|| Some(Duration(millis(text.strip_suffix("ms")?)?).into()))
+        .or_else(|| Some(whilom_core::Duration(millis(text.strip_suffix("ms")?)?).into()))
         .or_else(|| Time::parse(text).map(Value::Time))
         .unwrap_or_else(|| text.trim_start_matches('\'').into())
 }
@@ -86,6 +86,70 @@ const CASES: &[(Function, &str)] = &[
     (Day, "2024-03-01T00:30+02:00 -> 29"),
     (Hour, "1969-12-31T23:59 -> 23"),
     (Weekday, "2024-03-04 -> 1; 2024-03-03 -> 7"),
+    (Duration, "90min -> 5400000ms; 1.5h -> 5400000ms; 1h30min -> 5400000ms; -0.0015s -> -2ms; 'inf -> infms"),
+    (Duration, "PT1H30M -> 5400000ms; P1DT0.5S -> 86400500ms; -P2W -> -1209600000ms; 25:00:01.5 -> 90001500ms"),
+    (Duration, "1500 -> 1500ms; 1.9 -> 1ms; 7ms -> 7ms; null -> null; 1e30 -> arithmetic; 2024-01-01 -> type"),
+    (Duration, "P1M -> type; P1Y -> type; 5m -> type; '5 -> type; P -> type; PT -> type; P1DT -> type; ' -> type"),
+    (Duration, "1:30 -> type; 1:60:00 -> type; 1.h -> type; h -> type; 1h-1s -> type; 99999999999999w -> type"),
+    (
+        Split,
+        r#"a,b,,c , -> ["a","b","","c"]; ' , -> [""]; aaa aa -> ["","a"]; éa ' -> ["é","a"]; ' ' -> []; 1 , -> type"#,
+    ),
+    (Replace, "banana an o -> booa; aaa aa b -> ba; abc ' x -> abc; abc b ' -> ac; a.c . $0 -> a$0c; a null b -> null"),
+    (StrExtract, r"a12b3 \d+ -> '12; k=v (\w)=(\w) -> k; k=v (\w)=(\w) 2 -> v; k=v (\w)=(\w) 0 -> k=v; ab x* -> '"),
+    (StrExtract, r"k=v =(?<it>.) it -> v; ab \d -> null; b (a)|b -> null; a a null -> null; null a -> null"),
+    (StrExtract, "a ( -> type; a (a) 2 -> type; b (a) x -> type; a (a) -1 -> type; 1 a -> type"),
+    (Ln, "1 -> 0; 10 -> 2.302585092994046; 2.718281828459045 -> 1; 0 -> arithmetic; -1 -> arithmetic; a -> type"),
+    (Exp, "0 -> 1; 1 -> 2.718281828459045; 2 -> 7.38905609893065; -1000 -> 0; 710 -> arithmetic; null -> null"),
+    (Sin, "0 -> 0; 1 -> 0.8414709848078965; 1e22 -> -0.8522008497671888; 1ms -> type"),
+    (Cos, "0 -> 1; 3.141592653589793 -> -1"),
+    (Atan2, "0 -1 -> 3.141592653589793; 1 1 -> 0.7853981633974483; -1 0 -> -1.5707963267948966; 0 0 -> 0; 1 a -> type"),
+    (
+        Minute,
+        "1969-12-31T23:59:59.999 -> 59; 2024-01-01 Asia/Kathmandu -> 45; 2024-01-01 -03:30 -> 30; inf -> arithmetic",
+    ),
+    (Year, "9999-12-31T23:00 Asia/Tokyo -> 10000; -9999-01-01 America/Lima -> -10000; 2024-01-01 null -> null"),
+    (Hour, "2024-07-01 europe/berlin -> 2; 9999-07-01 Europe/Berlin -> 2; 2024-07-01 Z -> 0; 2024-07-01 1 -> type"),
+    (Hour, "2024-07-01 Berlin -> type; 2024-07-01 UTC+2 -> type; 2024-07-01 Etc/Unknown -> type; 2024-07-01 ' -> type"),
+    (Date, "2024 2 29 -> 2024-02-29; 2023 2 29 -> type; 2023 13 1 -> type; 2023 1 0 -> type; 2023 1 1.5 -> type"),
+    (Date, "-9999 1 1 -> -9999-01-01; 9999 12 31 -> 9999-12-31; 0 2 29 -> 0000-02-29; 10000 1 1 -> arithmetic"),
+    (Date, "-9999 1 1 Asia/Tokyo -> arithmetic; 1 9223372036854775807 1 -> type; 1 1 -9223372036854775808 -> type"),
+    (
+        AddMonths,
+        "2024-01-31T09:30 1 -> 2024-02-29T09:30; 2024-02-29 -12 -> 2023-02-28; -inf 3 -> -inf; inf 1.5 -> type",
+    ),
+    (
+        AddMonths,
+        "9999-12-01 1 -> arithmetic; -9999-01-31 239987 -> 9999-12-31; 2024-01-01 -9223372036854775808 -> arithmetic",
+    ),
+    (
+        StartOf,
+        "2024-03-03T12:00 week -> 2024-02-26; 1969-12-31T23:59 day -> 1969-12-31; -0001-12-31 quarter -> -0001-10-01",
+    ),
+    (StartOf, "inf month -> inf; inf hour -> type; 2024-01-01 null -> null; -9999-01-02 year Asia/Tokyo -> arithmetic"),
+    // The named zones' values agree with Python's `zoneinfo`. Berlin skips 02:30 in March, and has it twice in October.
+    (
+        Function::Time,
+        "'2024-03-31T02:30 Europe/Berlin -> 2024-03-31T01:30; '2024-10-27T02:30 Europe/Berlin -> 2024-10-27T00:30",
+    ),
+    (
+        Function::Time,
+        "'2024-07-01T12:00Z Europe/Berlin -> 2024-07-01T12:00; '2024-07-01 +02:00 -> 2024-06-30T22:00; 'inf UTC -> inf",
+    ),
+    (Function::Time, "0 Asia/Tokyo -> 1970-01-01; 0 Mars -> type; '9999-12-31T23:00 America/Lima -> arithmetic"),
+    (
+        AddMonths,
+        "2024-01-31T01:30 2 Europe/Berlin -> 2024-03-31T01:30; 2024-10-27T01:30 0 Europe/Berlin -> 2024-10-27T01:30",
+    ),
+    (AddMonths, "2024-02-29T23:00 1 Europe/Berlin -> 2024-03-31T22:00"),
+    // São Paulo skips midnight, Toronto goes from 23:30 to 00:30, Havana has midnight twice, and Apia skips a day.
+    (Date, "2018 11 4 America/Sao_Paulo -> 2018-11-04T03:00; 1919 3 31 America/Toronto -> 1919-03-31T04:30"),
+    (Date, "2023 11 5 America/Havana -> 2023-11-05T04:00; 2011 12 30 Pacific/Apia -> 2011-12-30T10:00"),
+    (
+        StartOf,
+        "2023-11-05T05:30 day America/Havana -> 2023-11-05T04:00; 2024-03-31T22:00 month Europe/Berlin -> 2024-03-31T22:00",
+    ),
+    (Day, "1919-03-31T04:29:59.999 America/Toronto -> 30; 1919-03-31T04:30 America/Toronto -> 31"),
 ];
 
 #[test]
@@ -109,7 +173,7 @@ fn div_and_mod_floor() {
 
 #[test]
 fn each_function_is_found_by_its_own_name() {
-    assert_eq!(Function::named().count(), 25);
+    assert_eq!(Function::named().count(), 38);
     for function in Function::named() {
         assert_eq!(function.name().replace('_', ""), format!("{function:?}").to_lowercase());
         assert_eq!(Function::from_name(function.name()), Some(function));
@@ -125,6 +189,31 @@ fn an_error_names_the_values_briefly() {
     assert!(Concat.apply(&[half.clone(), half.clone()]).is_ok());
     let error = Concat.apply(&[half.clone(), half, "x".into()]).unwrap_err();
     assert!(error.code == ErrorCode::Limit && error.message.len() < 300);
+}
+
+#[test]
+fn split_and_replace_stop_at_the_limits() {
+    let code = |result: Result<Value, whilom_core::Error>| result.map(drop).map_err(|error| error.code);
+    let commas = |count: usize| Value::from(",".repeat(count));
+    assert_eq!(code(Split.apply(&[commas((1 << 20) - 1), ",".into()])), Ok(()));
+    assert_eq!(code(Split.apply(&[commas(1 << 20), ",".into()])), Err(ErrorCode::Limit));
+    assert_eq!(code(Replace.apply(&[commas(4096), ",".into(), commas(4096)])), Ok(()));
+    // This one would have a terabyte.
+    assert_eq!(code(Replace.apply(&[commas(1 << 20), ",".into(), commas(1 << 20)])), Err(ErrorCode::Limit));
+}
+
+#[test]
+fn extracting_has_a_bounded_cost() {
+    let extract = |text: &str, pattern: &str| StrExtract.apply(&[text.into(), pattern.into()]).map_err(|e| e.code);
+    let noise = Vec::from_iter((0..200_000_u64).map(|n| ["a", "b"][(n * n * n % 1_000_003 % 2) as usize])).concat();
+    let marked = format!("{noise}c{noise}");
+    assert_eq!(extract(&noise, "c([ab]{1000})"), Ok(Value::Null));
+    assert_eq!(extract(&marked, "c([ab]{1000})"), Ok(noise[..1000].into()));
+    assert_eq!(extract(&marked, "c[ab]{1000,}"), Ok(marked[noise.len()..].into()));
+    assert_eq!(extract(&marked, "c([ab]{1000,})"), Err(ErrorCode::Limit));
+    assert_eq!(extract(&noise, "a[ab]{1000}c"), Err(ErrorCode::Limit));
+    assert_eq!(extract(&"a".repeat(32), &"(a)".repeat(32)), Ok("a".into()));
+    assert_eq!(extract("a", &"(a)".repeat(33)), Err(ErrorCode::Limit));
 }
 
 #[test]

@@ -5,7 +5,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use whilom_core::{Comparison, Duration, Function, Name, Place, Predicate, Value};
+use whilom_core::{Comparison, Duration, Function, Interval, Name, Place, Predicate, Value};
 
 /// A variable, as its position in [`Rule::variables`]. Locals of different scopes never share one.
 pub type Var = usize;
@@ -120,6 +120,9 @@ pub enum Formula {
     /// `member(each, list, index)`, where `each` and `index` are matched as patterns. No index is `_`.
     #[allow(missing_docs)]
     Member { each: Expr, list: Expr, index: Expr },
+    /// `every(unit, from, to, each, zone)`, where `range` is the first three, and `each` is matched as a pattern.
+    #[allow(missing_docs)]
+    Every { range: Box<[Expr; 3]>, each: Expr, zone: Option<Expr> },
     /// `not F`.
     Not(Body),
     /// `F ; G ; …`.
@@ -200,6 +203,8 @@ pub enum AtomTime {
     At(Expr),
     /// `from A to B`; `None` is `_` or a half left out.
     Episode(Option<Var>, Option<Var>),
+    /// At the current instant, if that is one of these. `during` is `ever` around such an atom.
+    Within(Interval),
 }
 
 impl Rule {
@@ -283,15 +288,6 @@ impl Rule {
         rule
     }
 
-    /// Whether its body has the built-in `member`.
-    pub(crate) fn has_member(&self) -> bool {
-        fn is_in(body: &Body) -> bool {
-            body.iter()
-                .any(|literal| matches!(literal.formula, Formula::Member { .. }) || literal.formula.bodies().any(is_in))
-        }
-        is_in(&self.body)
-    }
-
     /// Whether it reads `now` or a parameter.
     pub fn depends_on_the_call(&self) -> bool {
         self.has_leaf(|leaf| matches!(leaf, Expr::Now | Expr::Param(_)))
@@ -370,6 +366,7 @@ impl Formula {
             Self::Compare(_, left, right) => (&[], &[], [Some(left), Some(right), None]),
             Self::Between(low, high, each) => (&[], &[], [Some(low), Some(high), Some(each)]),
             Self::Member { each, list, index } => (&[], &[], [Some(each), Some(list), Some(index)]),
+            Self::Every { range, each, zone } => (&[], &range[..], [Some(each), zone.as_ref(), None]),
             Self::Aggregate { value, .. } => (&[], value.as_slice(), [None; 3]),
             _ => (&[], &[], [None; 3]),
         };
@@ -379,9 +376,12 @@ impl Formula {
     /// The bodies directly inside it; a bridge's trigger comes before what it holds.
     pub fn bodies(&self) -> impl Iterator<Item = &Body> {
         let (bodies, last) = match self {
-            Self::Atom(_) | Self::Compare(..) | Self::Test(..) | Self::Between(..) | Self::Member { .. } => {
-                (&[][..], None)
-            }
+            Self::Atom(_)
+            | Self::Compare(..)
+            | Self::Test(..)
+            | Self::Between(..)
+            | Self::Member { .. }
+            | Self::Every { .. } => (&[][..], None),
             Self::Any(branches) => (&branches[..], None),
             Self::Bridge { held, trigger, .. } => (std::slice::from_ref(trigger), Some(held)),
             Self::Not(body)
@@ -396,9 +396,12 @@ impl Formula {
     /// The same bodies, to be changed.
     pub fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Body> {
         let (bodies, last) = match self {
-            Self::Atom(_) | Self::Compare(..) | Self::Test(..) | Self::Between(..) | Self::Member { .. } => {
-                (&mut [][..], None)
-            }
+            Self::Atom(_)
+            | Self::Compare(..)
+            | Self::Test(..)
+            | Self::Between(..)
+            | Self::Member { .. }
+            | Self::Every { .. } => (&mut [][..], None),
             Self::Any(branches) => (&mut branches[..], None),
             Self::Bridge { held, trigger, .. } => (std::slice::from_mut(trigger), Some(held)),
             Self::Not(body)

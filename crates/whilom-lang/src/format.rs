@@ -16,7 +16,8 @@ use crate::syntax::Statement;
 const WIDTH: usize = 100;
 const INDENT: &str = "  ";
 /// Words after which a `(` or `-` may start an expression, though each may also be a name.
-const BEFORE_TERMS: [&str; 11] = ["from", "to", "at", "div", "mod", "sum", "min", "max", "mean", "merge", "into"];
+const BEFORE_TERMS: [&str; 12] =
+    ["from", "to", "at", "during", "div", "mod", "sum", "min", "max", "mean", "merge", "into"];
 
 /// The text in the standard layout, with its comments; or its syntax errors.
 pub fn format(source: Arc<SourceText>) -> Result<String> {

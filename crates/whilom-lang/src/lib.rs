@@ -15,6 +15,7 @@
 
 mod check;
 pub mod checked;
+mod constants;
 mod copies;
 mod diagnostics;
 mod dot;
@@ -39,6 +40,7 @@ mod script;
 mod span;
 pub mod syntax;
 mod upgrade;
+mod yielding;
 
 pub use check::Context;
 pub use facts::{Fact, Facts};
@@ -47,7 +49,7 @@ pub use graph::{BodyAtom, Dependency, reach};
 pub use ground::{Ends, Environment, Timing};
 pub use lexer::CURLY_QUOTES;
 pub use lower::mark_joins;
-pub use names::{MEMBER, are_near_twins, check_relation_name, is_bare_word};
+pub use names::{are_near_twins, check_relation_name, is_bare_word};
 pub use outline::{TokenClass, awaited, tokens};
 pub use parameters::Parameters;
 pub use parsed::{LocalRule, Parsed};
@@ -61,3 +63,4 @@ pub use rule_set::RuleSet;
 pub use schema::{Column, Relation, Schema};
 pub use script::{Alteration, Assertion, Derivation, DerivedHead, Match, Pattern, Script, Write};
 pub use upgrade::upgrade_program;
+pub use yielding::yielding_names;

@@ -7,9 +7,6 @@ use crate::diagnostics::excerpt;
 use crate::lexer::{Kind, Lexer};
 use crate::schema::Relation;
 
-/// The one built-in literal whose name a relation may have, as many do. Where one has it, it means that relation.
-pub const MEMBER: &str = "member";
-
 pub(crate) const PREFIX_OPERATORS: [&str; 6] = ["not", "ever", "past", "future", "always_past", "always_future"];
 pub(crate) const STATEMENT_KEYWORDS: [&str; 11] = [
     "relation",

@@ -9,6 +9,7 @@ use whilom_core::{Name, Place, Result};
 use crate::checked::Rule;
 use crate::diagnostics::Diagnostics;
 use crate::lower::Text;
+use crate::yielding::YieldingSet;
 use crate::{Alteration, Constraint, Derivation, Goal, Relation, Write};
 
 /// A script or query that has had every check that needs no store. It holds any errors that those found, so that
@@ -27,8 +28,9 @@ pub struct Parsed {
     pub(crate) keeps_rules: bool,
     /// How many of the rules are from other texts.
     pub(crate) kept_rules: usize,
-    /// If it has the built-in `member`: how to read it again should a relation have that name.
-    pub(crate) with_member_relation: Option<Text>,
+    /// The built-ins that it uses and whose name a relation may have, and if there are any, how to read it again.
+    pub(crate) built_ins: YieldingSet,
+    pub(crate) text: Option<Text>,
     pub(crate) diagnostics: Diagnostics,
 }
 
@@ -70,10 +72,12 @@ impl Parsed {
         self.keeps_rules = true;
     }
 
-    /// The text as it reads where a relation is named `member`. [`Parsed::check`] finds out for itself whether one is.
+    /// The text as it reads where a relation has this name, which matters only for the
+    /// [`yielding_names`](crate::yielding_names). [`Parsed::check`] finds out for itself about those that it can see.
     #[must_use]
-    pub fn beside_member_relation(mut self) -> Self {
-        let Some(text) = self.with_member_relation.take() else { return self };
+    pub fn beside_relation(mut self, name: &str) -> Self {
+        let Some(mut text) = self.text.take_if(|_| self.built_ins.contains(name)) else { return self };
+        text.relations.insert(name);
         let mut again = crate::read::read(text);
         again.rules.splice(..0, self.rules.drain(..self.kept_rules));
         Self { keeps_rules: self.keeps_rules, kept_rules: self.kept_rules, ..again }

@@ -7,7 +7,7 @@ use whilom_core::{Error, ErrorCode, Guard, Name, Result, SourceText};
 use crate::lower::{Lowering, Text};
 use crate::parser::TextKind;
 use crate::syntax::{Span, Statement};
-use crate::{MEMBER, Parsed, RuleSet, Write};
+use crate::{Parsed, RuleSet, Write, yielding_names};
 
 /// Reads a script.
 pub fn parse_script(source: Arc<SourceText>) -> Parsed {
@@ -20,7 +20,7 @@ pub fn parse_script_within(source: Arc<SourceText>, guard: &Guard) -> Result<Par
 }
 
 fn text(source: Arc<SourceText>, kind: TextKind, definition: Option<&str>) -> Text {
-    Text { source, kind, definition: definition.map(Name::from), is_member_a_relation: false }
+    Text { source, kind, definition: definition.map(Name::from), relations: Default::default() }
 }
 
 pub(crate) fn read(text: Text) -> Parsed {
@@ -66,12 +66,14 @@ pub fn build_query<'t>(source: Arc<SourceText>, statements: impl IntoIterator<It
 
 impl RuleSet {
     /// Reads back stored programs, each a name and the text of [`Program::body`](crate::Program::body). They were
-    /// checked against their store when they were written, so all they need of it is whether it `stores_member`.
-    pub fn load(programs: impl IntoIterator<Item = (Name, Arc<SourceText>)>, stores_member: bool) -> Result<Self> {
+    /// checked against their store when they were written, so all they need of it is which of the
+    /// [`yielding_names`] it has `stored`.
+    pub fn load(programs: impl IntoIterator<Item = (Name, Arc<SourceText>)>, stored: &[&str]) -> Result<Self> {
         let all = Vec::from_iter(programs.into_iter().map(|(name, source)| (parse_definition(&name, source), name)));
-        let has_member = stores_member || all.iter().any(|(parsed, _)| parsed.concludes(MEMBER));
+        let is_relation = |name: &&str| stored.contains(name) || all.iter().any(|(parsed, _)| parsed.concludes(name));
+        let relations = Vec::from_iter(yielding_names().filter(is_relation));
         let load = |(parsed, name): (Parsed, Name)| {
-            let mut parsed = if has_member { parsed.beside_member_relation() } else { parsed };
+            let mut parsed = relations.iter().fold(parsed, |parsed, name| parsed.beside_relation(name));
             parsed.errors()?;
             match parsed.writes.pop() {
                 Some(Write::Define(program)) => Ok((name, program)),

@@ -114,8 +114,10 @@ impl Relation {
 
     fn wrong_type(&self, position: usize, expected: Type, found: Type) -> Error {
         let (name, column) = (&self.name, self.column_name(position));
-        let message = if **name == *crate::MEMBER && found == Type::List {
-            "the relation `member` hides the built-in of that name: `alter relation member rename to NAME.` brings it back".into()
+        let message = if matches!((&**name, found), ("member", Type::List) | ("every", Type::Time)) {
+            format!(
+                "the relation `{name}` hides the built-in of that name: `alter relation {name} rename to NAME.` brings it back"
+            )
         } else if self.declared {
             format!("`{name}` declares `{column}` a {expected}, and this is a {found}: give it a {expected}")
         } else {

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use whilom_core::{Decimal, SourceText, Value};
 
 use crate::parser::{Parser, TextKind};
+use crate::yielding::YieldingSet;
 
 /// The body of a program with quotes on each `null` that was a string, and with each number that was rounded to a
 /// float written as that float. All else stays, as do names, comments and any statement that cannot be read.
 pub fn upgrade_program(text: &str) -> String {
     let source = Arc::new(SourceText { name: String::new(), text: text.into() });
     let Ok(mut parser) = Parser::new(&source, TextKind::Script) else { return text.into() };
-    (parser.is_member_a_relation, parser.leaves) = (true, Some(Vec::new()));
+    (parser.relations, parser.leaves) = (YieldingSet::ALL, Some(Vec::new()));
     while parser.next_statement().is_some() {}
     let (mut upgraded, mut copied) = (String::new(), 0);
     for (span, is_negative) in parser.leaves.into_iter().flatten() {

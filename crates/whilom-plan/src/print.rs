@@ -130,7 +130,7 @@ impl Printer<'_> {
             Expr::Term(term) => self.term(*term),
             Expr::Apply(Function::List, items) => format!("[{}]", list(items, |item| self.expr(item))),
             Expr::Apply(function, arguments) => match &arguments[..] {
-                [left, right] if function.is_operator() && !matches!(function, Function::Item | Function::Member) => {
+                [left, right] if function.is_operator() && !function.is_internal() => {
                     format!("({} {} {})", self.expr(left), function.name(), self.expr(right))
                 }
                 _ => format!("{}({})", function.name(), list(arguments, |argument| self.expr(argument))),

@@ -110,7 +110,7 @@ impl<'c> Explainer<'c, '_, '_> {
     fn add_body(&mut self, scope: &Scope<'c>, body: &'c [Literal], during: Interval) -> Result<()> {
         for literal in body {
             match &literal.formula {
-                Formula::Atom(atom @ Atom { time: AtomTime::Same, .. }) => {
+                Formula::Atom(atom @ Atom { time: AtomTime::Same | AtomTime::Within(_), .. }) => {
                     self.add_atom(scope, literal, atom, during)?
                 }
                 Formula::Aggregate { .. } => self.add_aggregate(scope, literal, during)?,
@@ -290,7 +290,7 @@ fn no_proof_of(literal: &Literal) -> Error {
 fn instants_read(binding: &Binding, time: &AtomTime, during: Interval) -> Option<Interval> {
     let end = |end: &Option<usize>, own: Time| end.map_or(Some(own), |var| binding.time(&Expr::Var(var)));
     Some(match time {
-        AtomTime::Same => during,
+        AtomTime::Same | AtomTime::Within(_) => during,
         AtomTime::At(instant) => Interval::instant(binding.time(instant)?),
         AtomTime::Episode(from, to) => Interval::new(end(from, during.from)?, end(to, during.to)?),
     })
@@ -305,6 +305,7 @@ fn form_of(formula: &Formula) -> Form {
         | Formula::Test(..)
         | Formula::Between(..)
         | Formula::Member { .. }
+        | Formula::Every { .. }
         | Formula::Aggregate { .. } => Form::Test,
         Formula::Not(_) => Form::Not,
         Formula::Any(_) => Form::Or,

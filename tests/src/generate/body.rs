@@ -45,6 +45,9 @@ impl Generator {
 
     pub(super) fn literal(&mut self, at: Position, scope: &mut Scope) -> String {
         let nests = at.depth > 0;
+        if self.calendars && self.chance(20) {
+            return self.calendar_literal(at, scope);
+        }
         if self.gaps && self.chance(20) {
             return self.list_literal(at, scope);
         }
@@ -218,6 +221,7 @@ impl Generator {
             text += &format!(" as {}", self.bound_by_suffix(Kind::Statement, at, scope));
         }
         match self.random.u8(..100) {
+            80.. if self.calendars => text + " during " + self.pick(&super::calendars::BESIDE_THE_EPOCH),
             0..2 if !self.stored => text + " at now",
             0..5 => text + " at " + &self.term(Kind::Time, &before),
             5..7 => text + " at " + &self.expression(Kind::Time, &before, 0),

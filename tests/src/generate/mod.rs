@@ -3,6 +3,7 @@
 //! They write text, and ask the oracle about it, so as to try again when a rule or a goal would give no rows.
 
 mod body;
+mod calendars;
 mod closures;
 mod comparisons;
 mod expression;
@@ -13,6 +14,7 @@ mod program;
 pub(crate) mod rewrites;
 mod schema;
 
+pub use calendars::{dated, program_with_calendars};
 pub use closures::{CLASS_STRUCTURES, CLOSURES, closure};
 pub use comparisons::comparisons;
 pub use history::{history, history_of_news, history_with_gaps};
@@ -32,6 +34,8 @@ struct Generator {
     fractions: bool,
     /// Whether there are nulls, lists and long decimals.
     gaps: bool,
+    /// Whether there are `during`, `every`, and the functions of calendars, strings and angles.
+    calendars: bool,
     /// Whether a list may stand among the numbers of another. A write of such an item could have the wrong type.
     nested_lists: bool,
     /// Whether expressions that can fail may go unguarded.
@@ -59,6 +63,7 @@ impl Generator {
             random,
             fractions,
             gaps: false,
+            calendars: false,
             nested_lists: false,
             hazards,
             relations: Vec::new(),

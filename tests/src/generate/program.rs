@@ -51,7 +51,7 @@ pub fn program_with_gaps(seed: u64) -> Case {
     program_from(Generator { gaps: true, nested_lists: true, ..Generator::new(seed) })
 }
 
-fn program_from(mut generator: Generator) -> Case {
+pub(super) fn program_from(mut generator: Generator) -> Case {
     generator.add_stored_relations();
     let (mut facts, mut rules) = (Vec::new(), Vec::new());
     for relation in generator.relations.clone() {

@@ -10,6 +10,7 @@ use super::number::power_of_ten;
 use super::value::Number::{self, Whole};
 use super::value::Value::{self, Duration, List, Null, Number as Num, Text, Time};
 use super::value::{INF, NEG_INF};
+use super::{calendar, strings};
 
 /// A set of ways to fail.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -70,6 +71,15 @@ pub fn apply(name: &str, arguments: &[Value]) -> Computed {
         ("[]", _) => Ok(List(arguments.to_vec())),
         ("coalesce", _) => Ok(arguments.iter().find(|value| **value != Null).cloned().unwrap_or(Null)),
         _ if arguments.contains(&Null) => Ok(Null),
+        ("date" | "add_months" | "start_of" | "year" | "month" | "day" | "hour" | "minute" | "weekday", _)
+        | ("time", [Text(_), _]) => calendar::apply(name, arguments),
+        ("split" | "replace" | "str_extract" | "duration", _) => strings::apply(name, arguments),
+        // The last digit of these depends on the library, so generated programs round them.
+        ("ln", [Num(a)]) => number(Number::of_float(a.to_float().ln())),
+        ("exp", [Num(a)]) => number(Number::of_float(a.to_float().exp())),
+        ("sin", [Num(a)]) => number(Number::of_float(a.to_float().sin())),
+        ("cos", [Num(a)]) => number(Number::of_float(a.to_float().cos())),
+        ("atan2", [Num(y), Num(x)]) => number(Number::of_float(y.to_float().atan2(x.to_float()))),
         ("concat", [List(a), List(b)]) => Ok(List([&a[..], b].concat())),
         ("length", [List(items)]) => whole(items.len() as i128),
         ("node", _) => Ok(Value::Node(format!("node({})", super::print::list(arguments)).into())),
@@ -86,7 +96,7 @@ pub fn apply(name: &str, arguments: &[Value]) -> Computed {
         ("string", [Num(Whole(whole))]) => Ok(Value::text(&whole.to_string())),
         ("number", [Text(text)]) => text.parse().map(Value::whole).map_err(|_| Faults::UNSPECIFIED),
         ("time", [Num(Whole(millis))]) => nearby(*millis as f64).map(Time),
-        ("epoch_ms" | "year" | "month" | "day" | "hour", [Time(instant)]) => calendar(name, *instant),
+        ("epoch_ms", [Time(instant)]) => nearby(*instant as f64).map(Value::whole),
         ("concat" | "string" | "number" | "time", _) => Err(Faults::UNSPECIFIED),
         _ => Err(Faults::TYPE),
     }
@@ -159,17 +169,6 @@ fn temporal(name: &str, a: &Value, b: &Value) -> Computed {
         ("/", &Duration(a), &Duration(b)) => numeric("/", &Whole(a), &Whole(b)),
         _ => Err(Faults::TYPE),
     }
-}
-
-fn calendar(name: &str, instant: i64) -> Computed {
-    let (before_epoch, after_epoch) = match name {
-        "year" => (1969, 1970),
-        "month" => (12, 1),
-        "day" => (31, 1),
-        "hour" => (23, 0),
-        _ => (instant, instant),
-    };
-    Ok(Value::whole(if nearby(instant as f64)? < 0 { before_epoch } else { after_epoch }))
 }
 
 /// Whether a comparison, a string test or one of Allen's relations holds.

@@ -35,6 +35,7 @@ pub fn of_rule(rule: &Rule, component: &BTreeSet<String>) -> Forms {
         note("head expression", head.atom.arguments.iter().any(|term| matches!(term, Expr::Apply(..))));
         note("head at", matches!(head.atom.suffix, Suffix::At(_)));
         note("head from … to", matches!(head.atom.suffix, Suffix::Span(..)));
+        note("head during", matches!(head.atom.suffix, Suffix::During(_)));
         note("head operator", head.throughout.is_some());
         note("recursion through a head operator", head.throughout.is_some() && recursive > 0);
     }
@@ -49,6 +50,11 @@ pub fn of_body(body: &Formula, component: &BTreeSet<String>) -> Forms {
             forms.extend(names.first().map(|name| format!("recursion through {name}")));
         }
         forms.extend(names.into_iter().map(str::to_owned));
+        if let Formula::Test(_, sides) = part {
+            let called =
+                |side: &Expr| if let Expr::Apply(name, _) = side { Some(format!("{name}(…)")) } else { None };
+            forms.extend(sides.iter().filter_map(called));
+        }
     }
     forms
 }
@@ -90,6 +96,7 @@ fn of_atom(atom: &Atom) -> Vec<&'static str> {
     let forms = [
         ("at", matches!(atom.suffix, Suffix::At(_))),
         ("from … to", matches!(atom.suffix, Suffix::Span(..))),
+        ("during", matches!(atom.suffix, Suffix::During(_))),
         ("as", atom.statement.is_some()),
         ("nullary atom", atom.arguments.is_empty()),
         ("wide atom", atom.arguments.len() > 4),

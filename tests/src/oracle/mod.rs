@@ -1,6 +1,7 @@
 //! A second, naive implementation of the language and the store. Nothing in this module uses whilom.
 
 pub mod arithmetic;
+pub mod calendar;
 pub mod forms;
 pub mod instants;
 mod joins;
@@ -13,6 +14,7 @@ pub mod reload;
 pub mod rewrite;
 mod solve;
 pub mod store;
+mod strings;
 pub mod syntax;
 mod table;
 pub mod value;

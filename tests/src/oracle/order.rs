@@ -29,6 +29,7 @@ fn computed(formula: &Formula) -> Vars {
                 .flat_map(|(own, _)| own.matched())
                 .collect(),
             ("between", [_, _, each]) => each.matched(),
+            ("every", [_, _, _, each, ..]) => each.matched(),
             ("member", [each, _, index @ ..]) => index.iter().chain([each]).flat_map(Expr::matched).collect(),
             _ => Vec::new(),
         },
@@ -128,6 +129,11 @@ fn bind_test(name: &str, arguments: &[Expr], bound: &mut Vars) -> Option<()> {
     match (name, arguments) {
         ("=", [left, right]) if [left, right].iter().any(|side| is_bound(side, bound) && !side.has_wild()) => {
             bind_lone(arguments, bound)
+        }
+        ("every", [unit, from, to, each, zone @ ..])
+            if [unit, from, to].into_iter().chain(zone).all(|own| is_bound(own, bound)) =>
+        {
+            bind_lone([each], bound)
         }
         ("member", [_, list, ..]) if is_bound(list, bound) => bind_lone(arguments, bound),
         ("between", [low, high, each]) if is_bound(low, bound) && is_bound(high, bound) => bind_lone([each], bound),

@@ -143,6 +143,11 @@ impl<'a> Parser<'a> {
     }
 
     fn suffix(&mut self) -> Suffix {
+        if self.eat("during") {
+            let text = self.rest.trim_start();
+            self.rest = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '-');
+            return Suffix::During(text[..text.len() - self.rest.len()].into());
+        }
         match (self.after("at"), self.after("from"), self.after("to")) {
             (Some(time), ..) => Suffix::At(time),
             (None, None, None) => Suffix::None,
@@ -209,7 +214,8 @@ impl<'a> Parser<'a> {
             return self.formula().filter(|_| self.eat(")"));
         }
         let atom = self.atom()?;
-        let built_in = ["between", "member", "str_", "allen_"].iter().any(|start| atom.relation.starts_with(start));
+        let built_in =
+            ["between", "member", "every", "str_", "allen_"].iter().any(|start| atom.relation.starts_with(start));
         Some(if built_in { Formula::Test(atom.relation, atom.arguments) } else { Formula::Atom(atom) })
     }
 

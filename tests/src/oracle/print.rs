@@ -51,6 +51,7 @@ impl Display for Suffix {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         match self {
             Self::None => Ok(()),
+            Self::During(period) => write!(f, " during {period}"),
             Self::At(time) => write!(f, " at {time}"),
             Self::Span(from, to) => {
                 from.iter().try_for_each(|from| write!(f, " from {from}"))?;

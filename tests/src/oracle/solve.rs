@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use super::arithmetic::{self, Computed, Faults};
+use super::calendar;
 use super::instants::Instants;
 use super::syntax::{Atom, Expr, Formula, Suffix, Var};
 use super::table::{Table, unite};
@@ -296,6 +297,10 @@ impl Solver<'_> {
                     solution.when = constant(solution.faults.any() || !solution.when.and(&instant).is_empty());
                 }
             }
+            Suffix::During(period) => {
+                let period = calendar::period(period);
+                solutions.iter_mut().for_each(|own| own.when = constant(!own.when.and(&period).is_empty()));
+            }
             Suffix::Span(from, to) => {
                 let clean;
                 (clean, solutions) = merged(solutions);
@@ -346,6 +351,10 @@ impl Solver<'_> {
                 )));
             }
             ("=", [term, other] | [other, term]) if is_free(term) => (term, vec![self.value(other, binding)?]),
+            ("every", [_, _, _, term, zone @ ..]) => {
+                let starts = calendar::starts(&self.values(&[&arguments[..3], zone].concat(), binding)?);
+                (term, self.or_forgive(starts, vec![Value::Time(0)])?)
+            }
             ("between", [_, _, term]) => (term, self.range(&self.values(&arguments[..2], binding)?)?),
             _ => {
                 let holds = self.or_forgive(arithmetic::test(name, &self.values(arguments, binding)?), true)?;

@@ -42,6 +42,8 @@ pub enum Suffix {
     None,
     At(Expr),
     Span(Option<Expr>, Option<Expr>),
+    /// A year, a month or a day, as it is written.
+    During(String),
 }
 
 /// An atom of a body, a head, a fact or a pattern.
@@ -154,7 +156,7 @@ impl Expr {
 impl Suffix {
     pub fn expressions(&self) -> Vec<&Expr> {
         match self {
-            Self::None => Vec::new(),
+            Self::None | Self::During(_) => Vec::new(),
             Self::At(time) => vec![time],
             Self::Span(from, to) => from.iter().chain(to).collect(),
         }

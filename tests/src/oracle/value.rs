@@ -49,7 +49,7 @@ impl Value {
     }
 }
 
-/// As the language writes it. Finite times lie within an hour of the epoch.
+/// As the language writes it.
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
@@ -61,11 +61,7 @@ impl fmt::Display for Value {
             Self::Bool(bool) => write!(f, "{bool}"),
             Self::Time(INF) | Self::Duration(INF) => f.write_str("inf"),
             Self::Time(NEG_INF) | Self::Duration(NEG_INF) => f.write_str("-inf"),
-            Self::Time(instant) => {
-                let hour = if instant < 0 { "1969-12-31T23" } else { "1970-01-01T00" };
-                let millis = if instant < 0 { instant + 3_600_000 } else { instant };
-                write!(f, "{hour}:{:02}:{:02}.{:03}", millis / 60_000, millis / 1000 % 60, millis % 1000)
-            }
+            Self::Time(instant) => f.write_str(&super::calendar::spelled(instant)),
             Self::Duration(millis) => write!(f, "{millis}ms"),
             Self::Statement(id) => write!(f, "#{id}"),
             Self::Node(ref name) => f.write_str(name),

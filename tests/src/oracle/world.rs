@@ -333,6 +333,7 @@ pub(super) fn span(solver: &Solver, suffix: &Suffix, binding: &Binding) -> Compu
     let end = |end: &Option<Expr>, open| end.as_ref().map_or(Ok(open), |end| solver.instant(end, binding));
     Ok(match suffix {
         Suffix::None => Instants::ALWAYS,
+        Suffix::During(period) => super::calendar::period(period),
         Suffix::At(time) => Instants::only(solver.instant(time, binding)?),
         Suffix::Span(from, to) => Instants::between(end(from, NEG_INF)?, end(to, INF)?),
     })

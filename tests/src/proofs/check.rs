@@ -9,6 +9,7 @@ use whilom::why::{Bindings, Failure, Obstacle, Proof, Reason, Step};
 
 use crate::Tally;
 use crate::compare::product::row;
+use crate::oracle::calendar::period;
 use crate::oracle::instants::{Instants, Window};
 use crate::oracle::syntax::{Atom, Expr, Formula, Head, Rule, Suffix, Var};
 use crate::oracle::value::{Tuple, Value};
@@ -139,6 +140,7 @@ impl Checker {
             (_, Some(window)) => body.sometime(Window { sign: -window.sign, ..window }),
             (Suffix::None, _) => body.clone(),
             (Suffix::Span(from, to), _) => body.and(&Instants::between(end(from, i64::MIN)?, end(to, i64::MAX)?)),
+            (Suffix::During(own), _) => body.and(&period(own)),
             (Suffix::At(time), _) => body.and(&Instants::only(self.time(time, bound)?)),
         })
     }
@@ -322,6 +324,9 @@ impl<'a> Reading<'a> {
             Formula::Atom(atom @ Atom { suffix: Suffix::At(time), .. }) => {
                 let instant = self.checker.time(time, bound).map_or(Instants::NEVER, Instants::only);
                 ever(&self.tuples(atom, bound, step).and(&instant))
+            }
+            Formula::Atom(atom @ Atom { suffix: Suffix::During(own), .. }) => {
+                ever(&self.tuples(atom, bound, step).and(&period(own)))
             }
             Formula::Atom(atom) => in_model().and(&self.tuples(atom, bound, step)),
             Formula::Or(branches) => {

@@ -29,7 +29,7 @@ function split(query: string): { rules: string; goal: Statement } {
 }
 
 /** These are written as atoms are, but are no facts. */
-const BUILT_IN = /^(between$|str_|allen_)/;
+const BUILT_IN = /^(between$|every$|str_|allen_)/;
 
 /** Whether it is one atom with a column or a constant in each place. */
 function isPlainAtom({ tokens }: Statement): boolean {

@@ -133,6 +133,21 @@ pub(super) fn pow(base: &Value, exponent: &Value) -> Outcome {
     }
 }
 
+/// `libm` gives the same bits on every platform, which the system's own functions do not. Stores keep such results.
+pub(super) fn on_float(a: &Value, function: impl Fn(f64) -> f64) -> Outcome {
+    number(Decimal::from_f64(function(decimal(a)?.to_f64())))
+}
+
+/// `libm` is one digit off for 1, the one argument whose result everybody knows.
+pub(super) fn exp(power: f64) -> f64 {
+    if power == 1.0 { std::f64::consts::E } else { libm::exp(power) }
+}
+
+pub(super) fn atan2(y: &Value, x: &Value) -> Outcome {
+    let x = decimal(x)?.to_f64();
+    on_float(y, |y| libm::atan2(y, x))
+}
+
 #[inline]
 fn decimal(value: &Value) -> Outcome<Decimal> {
     value.as_decimal().ok_or(Fault::WrongType)

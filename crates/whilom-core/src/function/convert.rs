@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Fault, Function, Outcome, arithmetic};
+use super::{Fault, Outcome, arithmetic};
 use crate::decimal::Rounding;
 use crate::{Decimal, Duration, ParseDecimalError, Time, Value};
 
@@ -21,6 +21,7 @@ pub(super) fn to_number(value: &Value) -> Outcome {
     }
 }
 
+/// Of anything but a string, whose meaning depends on a zone.
 pub(super) fn to_time(value: &Value) -> Outcome {
     let time = match value {
         Value::Time(time) => Ok(*time),
@@ -29,22 +30,17 @@ pub(super) fn to_time(value: &Value) -> Outcome {
             Value::Int(millis) => Time::from_millis(millis).ok_or(Fault::OffTimeline),
             _ => Err(Fault::OffTimeline),
         },
-        Value::String(text) => Time::parse(text.trim()).ok_or(Fault::WrongType),
         _ => Err(Fault::WrongType),
     };
     time.map(Value::Time)
 }
 
-pub(super) fn part_of(time: Time, part: Function) -> Outcome {
-    let date = || time.to_date().ok_or(Fault::NotFinite);
-    Ok(Value::Int(match part {
-        Function::Year => date()?.0.year().into(),
-        Function::Month => date()?.0.month().into(),
-        Function::Day => date()?.0.day().into(),
-        Function::Weekday => date()?.0.weekday().to_monday_one_offset().into(),
-        Function::Hour => date()?.1 / 3_600_000,
-        _ => time.is_finite().then_some(time.0).ok_or(Fault::NotFinite)?,
-    }))
+pub(super) fn to_duration(value: &Value) -> Outcome {
+    match value {
+        Value::Duration(_) => Ok(value.clone()),
+        Value::String(text) => Duration::parse(text.trim()).map(Value::Duration).ok_or(Fault::WrongType),
+        _ => arithmetic::multiply(&Value::Duration(Duration(1)), value),
+    }
 }
 
 pub(super) fn node(arguments: &[Value]) -> Value {

@@ -1,6 +1,7 @@
 //! The operators, functions and built-in tests of the language, on values.
 
 mod arithmetic;
+mod calendar;
 mod comparison;
 mod convert;
 mod lists;
@@ -31,6 +32,14 @@ pub enum Function {
     List,
     /// The item of a list at an index, which takes a pattern apart. No text can call it.
     Item,
+    /// For `every`: of a unit, two times and any zone, the number of the first period that starts between them.
+    FirstPeriod,
+    /// The number of the last.
+    LastPeriod,
+    /// Of a unit, a period's number and any zone, the time at which it starts.
+    PeriodStart,
+    /// Of a unit, any value and any zone, the number of the period that starts then, or `null`.
+    PeriodStarting,
     /// For `member`: the last index of a list or, given an index, the item there. No text can call it.
     Member,
     Abs,
@@ -58,13 +67,29 @@ pub enum Function {
     Hour,
     Weekday,
     Coalesce,
+    Minute,
+    Date,
+    AddMonths,
+    StartOf,
+    Duration,
+    Split,
+    Replace,
+    StrExtract,
+    Ln,
+    Exp,
+    Sin,
+    Cos,
+    Atan2,
 }
 
 /// The most arguments of a function that takes any number.
 const MANY: usize = 255;
 
+const EVERY: &str = "a unit, two times, and optionally a zone";
+const A_TIME: &str = "a time, and optionally a zone";
+
 /// Each function, in the order of the enum, with its name, its numbers of arguments and what they must be.
-const TABLE: [(Function, &str, RangeInclusive<usize>, &str); 35] = [
+const TABLE: [(Function, &str, RangeInclusive<usize>, &str); 52] = [
     (Function::Add, "+", 2..=2, "two numbers, two durations, or a time and a duration (`concat` joins strings)"),
     (Function::Subtract, "-", 2..=2, "two numbers, two times, two durations, or a time and a duration"),
     (Function::Multiply, "*", 2..=2, "two numbers, or a duration and a number"),
@@ -74,6 +99,10 @@ const TABLE: [(Function, &str, RangeInclusive<usize>, &str); 35] = [
     (Function::Negate, "-", 1..=1, "a number or a duration"),
     (Function::List, "[…]", 0..=usize::MAX, "any values"),
     (Function::Item, "item", 2..=2, "any value and an index"),
+    (Function::FirstPeriod, "first_period", 3..=4, EVERY),
+    (Function::LastPeriod, "last_period", 3..=4, EVERY),
+    (Function::PeriodStart, "period_start", 2..=3, EVERY),
+    (Function::PeriodStarting, "period_starting", 2..=3, EVERY),
     (Function::Member, "member", 1..=2, "a list"),
     (Function::Abs, "abs", 1..=1, "a number or a duration"),
     (Function::Round, "round", 1..=2, "a number, and a whole number of digits"),
@@ -91,15 +120,28 @@ const TABLE: [(Function, &str, RangeInclusive<usize>, &str); 35] = [
     (Function::Substr, "substr", 2..=3, "a string, then a start and a length that are whole and not negative"),
     (Function::Number, "number", 1..=1, "a number, or a string that spells one (`epoch_ms` converts a time)"),
     (Function::String, "string", 1..=1, "any value"),
-    (Function::Time, "time", 1..=1, "epoch milliseconds, or a string in ISO 8601"),
+    (Function::Time, "time", 1..=2, "epoch milliseconds, or a string in ISO 8601, and optionally a zone"),
     (Function::Node, "node", 1..=MANY, "any values"),
     (Function::EpochMs, "epoch_ms", 1..=1, "a time"),
-    (Function::Year, "year", 1..=1, "a time"),
-    (Function::Month, "month", 1..=1, "a time"),
-    (Function::Day, "day", 1..=1, "a time"),
-    (Function::Hour, "hour", 1..=1, "a time"),
-    (Function::Weekday, "weekday", 1..=1, "a time"),
+    (Function::Year, "year", 1..=2, A_TIME),
+    (Function::Month, "month", 1..=2, A_TIME),
+    (Function::Day, "day", 1..=2, A_TIME),
+    (Function::Hour, "hour", 1..=2, A_TIME),
+    (Function::Weekday, "weekday", 1..=2, A_TIME),
     (Function::Coalesce, "coalesce", 1..=MANY, "any values"),
+    (Function::Minute, "minute", 1..=2, A_TIME),
+    (Function::Date, "date", 3..=4, "a year, a month and a day that are whole numbers, and optionally a zone"),
+    (Function::AddMonths, "add_months", 2..=3, "a time, a whole number, and optionally a zone"),
+    (Function::StartOf, "start_of", 2..=3, "a time, a unit such as `month`, and optionally a zone"),
+    (Function::Duration, "duration", 1..=1, r#"milliseconds, or a string such as "90min", "1:30:00" or "PT1H30M""#),
+    (Function::Split, "split", 2..=2, "two strings"),
+    (Function::Replace, "replace", 3..=3, "three strings"),
+    (Function::StrExtract, "str_extract", 2..=3, "a string, a regular expression, and optionally a group"),
+    (Function::Ln, "ln", 1..=1, "a number"),
+    (Function::Exp, "exp", 1..=1, "a number"),
+    (Function::Sin, "sin", 1..=1, "a number"),
+    (Function::Cos, "cos", 1..=1, "a number"),
+    (Function::Atan2, "atan2", 2..=2, "two numbers"),
 ];
 
 /// Why a function has no result. It becomes an [`Error`] only off the hot path.
@@ -113,6 +155,10 @@ enum Fault {
     OffTimeline,
     TooLong,
     ListTooLarge,
+    UnknownZone,
+    UnknownUnit,
+    NoSuchDate,
+    Endless,
 }
 
 type Outcome<T = Value> = Result<T, Fault>;
@@ -138,6 +184,11 @@ impl Function {
         self as usize <= Self::Member as usize
     }
 
+    /// Whether only a plan can call it.
+    pub fn is_internal(self) -> bool {
+        matches!(self, Self::Item | Self::Member) || self.serves_every()
+    }
+
     /// How many arguments it takes.
     pub fn arity(self) -> RangeInclusive<usize> {
         TABLE[self as usize].2.clone()
@@ -149,11 +200,13 @@ impl Function {
         match self {
             Add | Subtract | Multiply | Divide | Modulo | Negate | Abs | Min | Max => None,
             Item | Member | Concat | Coalesce => None,
-            List => Some(Type::List),
+            List | Split => Some(Type::List),
             FloorDivide | Round | Floor | Ceil | Sqrt | Pow | Length | Number => Some(Type::Number),
             EpochMs | Year | Month | Day | Hour | Weekday => Some(Type::Number),
-            Lower | Upper | Trim | Substr | String => Some(Type::String),
-            Time => Some(Type::Time),
+            Minute | Ln | Exp | Sin | Cos | Atan2 | FirstPeriod | LastPeriod | PeriodStarting => Some(Type::Number),
+            Lower | Upper | Trim | Substr | String | Replace | StrExtract => Some(Type::String),
+            Time | Date | AddMonths | StartOf | PeriodStart => Some(Type::Time),
+            Duration => Some(Type::Duration),
             Node => Some(Type::Node),
         }
     }
@@ -165,6 +218,11 @@ impl Function {
             && let Some(result) = self.on_integers(*a, *b)
         {
             return Ok(Value::Int(result));
+        }
+        if let (Self::StrExtract, [Value::String(text), Value::String(regex), group @ ..]) = (self, arguments)
+            && !group.iter().any(Value::is_null)
+        {
+            return pattern::extract(text, regex, group.first());
         }
         self.apply_in_general(arguments).map_err(|fault| self.error(fault, arguments))
     }
@@ -224,16 +282,24 @@ impl Function {
             (Number, [a]) => convert::to_number(a),
             (String, [a @ Value::String(_)]) => Ok(a.clone()),
             (String, [a]) => text::string(&a.to_string()),
-            (Time, [a]) => convert::to_time(a),
+            (Duration, [a]) => convert::to_duration(a),
             (Node, _) => Ok(convert::node(arguments)),
-            (EpochMs | Year | Month | Day | Hour | Weekday, [Value::Time(a)]) => convert::part_of(*a, self),
+            (Split, [Value::String(a), Value::String(separator)]) => text::split(a, separator),
+            (Replace, [Value::String(a), Value::String(old), Value::String(new)]) => text::replace(a, old, new),
+            (Ln, [a]) => arithmetic::on_float(a, libm::log),
+            (Exp, [a]) => arithmetic::on_float(a, arithmetic::exp),
+            (Sin, [a]) => arithmetic::on_float(a, libm::sin),
+            (Cos, [a]) => arithmetic::on_float(a, libm::cos),
+            (Atan2, [y, x]) => arithmetic::atan2(y, x),
+            (EpochMs, [Value::Time(a)]) => a.is_finite().then_some(Value::Int(a.0)).ok_or(Fault::NotFinite),
+            _ if self.zone_position().is_some() => calendar::apply(self, arguments),
             _ => Err(Fault::WrongType),
         }
     }
 
     #[cold]
     fn error(self, fault: Fault, arguments: &[Value]) -> Error {
-        let name = self.name();
+        let name = if self.serves_every() { "every" } else { self.name() };
         if let (Self::Member, [other, ..]) = (self, arguments) {
             let message =
                 format!("`member` takes a list as its second argument, not the {} {}", other.kind(), other.brief());
@@ -241,6 +307,13 @@ impl Function {
         }
         let call = match arguments {
             _ if self == Self::List => name.to_owned(),
+            [unit, rest @ ..] if self.serves_every() => {
+                let (own, zone) = rest.split_at(self.arity().start() - 1);
+                let range =
+                    if let [from, to] = own { format!("{}, {}, T", from.brief(), to.brief()) } else { "…".into() };
+                let zone: String = zone.iter().map(|zone| format!(", {}", zone.brief())).collect();
+                format!("every({}, {range}{zone})", unit.brief())
+            }
             [a, b] if self.is_operator() => format!("{} {name} {}", a.brief(), b.brief()),
             _ => call_text(name, arguments),
         };
@@ -258,6 +331,20 @@ impl Function {
             Fault::NotFinite => (ErrorCode::Arithmetic, "has no finite result: guard it with a comparison"),
             Fault::OffTimeline => (ErrorCode::Arithmetic, "overflows the years -9999 to 9999, where times lie"),
             Fault::TooLong => (ErrorCode::Limit, "is longer than 16 MiB, the limit for one value"),
+            Fault::UnknownZone => (
+                ErrorCode::Type,
+                r#"has an unknown zone: give a name such as "Europe/Berlin", or an offset such as "+02:00""#,
+            ),
+            Fault::UnknownUnit => {
+                (ErrorCode::Type, "has an unknown unit: give `day`, `week`, `month`, `quarter` or `year`")
+            }
+            Fault::NoSuchDate => {
+                (ErrorCode::Type, "is no date in the calendar: to move by months, write `add_months(T, N)`")
+            }
+            Fault::Endless => (
+                ErrorCode::Arithmetic,
+                "is endless: give the range two finite ends, as with `min(To, now)` or `max(From, 2020-01-01)`",
+            ),
         };
         Error::new(code, format!("`{call}` {problem}"))
     }

@@ -1,11 +1,12 @@
 //! Regular expressions. Nothing can interrupt compiling one or searching with it, so each has a bounded cost.
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use regex_automata::hybrid::dfa::DFA;
-use regex_automata::{Input, meta};
+use regex_automata::hybrid::{self, dfa::DFA};
+use regex_automata::{Anchored, Input, PatternID, meta};
 use regex_syntax::ast::{self, Ast, ClassSetItem, Flag};
 use regex_syntax::hir::{self, Hir, HirKind};
 
@@ -21,6 +22,8 @@ const MOST_FOLDED_CLASSES: usize = 32;
 const MOST_STEPS: usize = 1 << 26;
 /// How often a longer search may fill its automaton's memory.
 const MOST_REFILLS: usize = 8;
+/// A search for groups keeps the ends of them all at each position of the pattern.
+const MOST_GROUPS: usize = 32;
 const MOST_CACHED: usize = 64;
 const MOST_CACHED_BYTES: usize = 16 << 20;
 
@@ -35,15 +38,27 @@ struct Pattern {
     /// The longest text that is within [`MOST_STEPS`].
     longest_text: usize,
     /// For longer texts, once there has been one.
-    automaton: Option<DFA>,
+    automaton: Option<hybrid::regex::Regex>,
 }
 
 pub(super) fn matches(text: &str, source: &Arc<str>) -> Result<bool> {
+    with_pattern(source, |pattern| pattern.is_in(text, source))
+}
+
+/// The part of the first match that a group has, or `null`. By default that is the first group, or else all of it.
+pub(super) fn extract(text: &str, source: &Arc<str>, group: Option<&Value>) -> Result<Value> {
+    with_pattern(source, |pattern| {
+        let group = pattern.group(group, source)?;
+        Ok(pattern.find(text, group, source)?.map(|range| &text[range]).into())
+    })
+}
+
+fn with_pattern<T>(source: &Arc<str>, search: impl FnOnce(&mut Pattern) -> Result<T>) -> Result<T> {
     if source.len() > MOST_PATTERN_BYTES {
         return Err(too_large(source));
     }
     let test = |compiled: &mut Result<Box<Pattern>>| match compiled {
-        Ok(pattern) => pattern.is_in(text, source),
+        Ok(pattern) => search(pattern),
         Err(error) => Err(error.clone()),
     };
     PATTERNS.with_borrow_mut(|cache| {
@@ -76,7 +91,8 @@ impl Pattern {
     }
 
     fn bytes(&self) -> usize {
-        let automaton = self.automaton.as_ref().map_or(0, |automaton| automaton.get_nfa().memory_usage());
+        let directions = self.automaton.iter().flat_map(|automaton| [automaton.forward(), automaton.reverse()]);
+        let automaton: usize = directions.map(|direction| direction.get_nfa().memory_usage()).sum();
         self.regex.memory_usage() + self.scratch.memory_usage() + automaton
     }
 
@@ -85,20 +101,58 @@ impl Pattern {
         if text.len() <= self.longest_text {
             return Ok(self.regex.search_half_with(&mut self.scratch, &input).is_some());
         }
-        // An automaton takes one step a byte for nearly every pattern, and gives up on the others.
+        let search = |automaton: &DFA| automaton.try_search_fwd(&mut automaton.create_cache(), &input).ok();
+        let found = self.automaton(source).and_then(|automaton| search(automaton.forward()));
+        found.map(|found| found.is_some()).ok_or_else(|| too_slow(source, text))
+    }
+
+    /// An automaton takes one step a byte for nearly every pattern, and gives up on the others.
+    fn automaton(&mut self, source: &str) -> Option<&hybrid::regex::Regex> {
         if self.automaton.is_none() {
             let config = DFA::config().unicode_word_boundary(true).minimum_cache_clear_count(Some(MOST_REFILLS));
-            self.automaton = DFA::builder().configure(config.skip_cache_capacity_check(true)).build(source).ok();
+            self.automaton =
+                hybrid::regex::Regex::builder().dfa(config.skip_cache_capacity_check(true)).build(source).ok();
         }
-        let search = |automaton: &DFA| automaton.try_search_fwd(&mut automaton.create_cache(), &input).ok();
-        self.automaton.as_ref().and_then(search).map(|found| found.is_some()).ok_or_else(|| {
-            let (pattern, bytes) = (Value::from(source).brief(), text.len());
-            let fix = "simplify it, or search a part of the text";
-            Error::new(
-                ErrorCode::Limit,
-                format!("the regular expression {pattern} is too slow on {bytes} bytes: {fix}"),
-            )
+        self.automaton.as_ref()
+    }
+
+    /// The number of the group that is asked for by its number or its name.
+    fn group(&self, asked: Option<&Value>, source: &str) -> Result<usize> {
+        let (count, brief) = (self.regex.captures_len() - 1, || Value::from(source).brief());
+        if count > MOST_GROUPS {
+            let fix = "write `(?:…)` for those that are not extracted";
+            let message = format!("the regular expression {} has over {MOST_GROUPS} groups: {fix}", brief());
+            return Err(Error::new(ErrorCode::Limit, message));
+        }
+        let Some(asked) = asked else { return Ok(count.min(1)) };
+        let found = match asked {
+            Value::Int(number) => usize::try_from(*number).ok().filter(|number| *number <= count),
+            other => other.as_str().and_then(|name| self.regex.group_info().to_index(PatternID::ZERO, name)),
+        };
+        found.ok_or_else(|| {
+            let fix = format!("give a number from 0, the whole match, to {count}, or the name of a `(?<name>…)`");
+            let message = format!("the regular expression {} has no group {}: {fix}", brief(), asked.brief());
+            Error::new(ErrorCode::Type, message)
         })
+    }
+
+    fn find(&mut self, text: &str, group: usize, source: &str) -> Result<Option<Range<usize>>> {
+        let mut input = Input::new(text);
+        if text.len() > self.longest_text {
+            let search =
+                |automaton: &hybrid::regex::Regex| automaton.try_search(&mut automaton.create_cache(), &input).ok();
+            match self.automaton(source).and_then(search).ok_or_else(|| too_slow(source, text))? {
+                found if found.is_none() || group == 0 => return Ok(found.map(|found| found.range())),
+                // An automaton knows nothing of groups, so the match alone is searched again.
+                Some(found) if found.len() <= self.longest_text => {
+                    input = input.span(found.span()).anchored(Anchored::Yes)
+                }
+                _ => return Err(too_slow(source, text)),
+            }
+        }
+        let mut ends = [None; 2 * (MOST_GROUPS + 1)];
+        let found = self.regex.search_slots_with(&mut self.scratch, &input, &mut ends[..2 * (group + 1)]);
+        Ok(found.and(ends[2 * group].zip(ends[2 * group + 1])).map(|(start, end)| start.get()..end.get()))
     }
 }
 
@@ -163,6 +217,12 @@ impl ast::Visitor for Classes {
         let is_cheap = self.wide <= MOST_WIDE_CLASSES && (!self.ignores_case || self.folded <= MOST_FOLDED_CLASSES);
         if is_cheap { Ok(()) } else { Err(()) }
     }
+}
+
+fn too_slow(source: &str, text: &str) -> Error {
+    let (pattern, bytes) = (Value::from(source).brief(), text.len());
+    let fix = "simplify it, or search a part of the text";
+    Error::new(ErrorCode::Limit, format!("the regular expression {pattern} is too slow on {bytes} bytes: {fix}"))
 }
 
 fn too_large(source: &str) -> Error {

@@ -6,7 +6,7 @@
 use jiff::civil::{Date, ISOWeekDate, Weekday};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::{Span, Timestamp};
-use whilom_core::{Result, Time, hinted};
+use whilom_core::{Result, Shown, Time, Zone, hinted};
 
 use crate::input_error;
 
@@ -129,20 +129,16 @@ pub(crate) fn read(pattern: &str, text: &str) -> Option<Time> {
     }
     let day = first_day(&fields).filter(|&day| agrees(&fields, day))?;
     let clock = fields.to_time().ok()?;
-    let offset = match (fields.offset(), fields.iana_time_zone()) {
-        (Some(offset), _) => offset,
-        // A clock that is put back shows some times twice, and one that is put forward skips some.
-        (None, Some(zone)) => jiff::tz::db()
-            .get(zone)
-            .ok()?
-            .to_ambiguous_zoned_datetime(day.to_datetime(clock))
-            .unambiguous()
-            .ok()?
-            .offset(),
-        (None, None) => jiff::tz::Offset::UTC,
-    };
     let millis = clock.duration_since(jiff::civil::Time::midnight()).as_millis() as i64;
-    Time::from_date(day, millis - 1000 * i64::from(offset.seconds()))
+    match (fields.offset(), fields.iana_time_zone()) {
+        (Some(offset), _) => Time::from_date(day, millis - 1000 * i64::from(offset.seconds())),
+        // A clock that is put back shows some times twice, and one that is put forward skips some.
+        (None, Some(zone)) => match Zone::named(zone)?.shows(Time::from_date(day, millis)?) {
+            Shown::Once(time) => Time::from_millis(time.0),
+            Shown::Twice(_) | Shown::Never(_) => None,
+        },
+        (None, None) => Time::from_date(day, millis),
+    }
 }
 
 /// Whether a year has fewer than its four digits, as in `01/02/24`. Standing alone, `476` and `-44` are plainly years.

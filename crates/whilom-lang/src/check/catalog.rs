@@ -10,6 +10,7 @@ use whilom_core::{Message, Name, Predicate, hinted};
 
 use super::Context;
 use crate::schema::SYSTEM;
+use crate::yielding::Yielding;
 use crate::{Relation, RuleSet, names};
 
 /// How many names one script may compare in search of near twins, which would otherwise take quadratic time.
@@ -187,7 +188,9 @@ impl<'a> Catalog<'a> {
         if let Some(fate) = self.context.schema.fate(name) {
             return fate;
         }
-        let fix = self.suggestion(name, visible).unwrap_or_else(|| match name {
+        let built_in =
+            Yielding::named(name).map(|own| format!("the built-in is written `{}`, with no suffix", own.form));
+        let fix = built_in.or_else(|| self.suggestion(name, visible)).unwrap_or_else(|| match name {
             "true" | "false" => "a fact needs no body, and `1 = 2` never holds".into(),
             _ if Predicate::from_name(&format!("str_{name}")).is_some() => format!("did you mean `str_{name}`?"),
             _ => format!("check the name, or declare it with `relation {name}(…).` if it may be empty"),

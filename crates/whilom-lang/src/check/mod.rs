@@ -13,7 +13,8 @@ use whilom_core::{ErrorCode, Name, Place, Result, hinted};
 use self::catalog::Catalog;
 use crate::diagnostics::Diagnostics;
 use crate::parsed::{LocalRule, Parsed};
-use crate::{MEMBER, Parameters, RuleSet, Schema, Script, Write};
+use crate::yielding::Yielding;
+use crate::{Parameters, RuleSet, Schema, Script, Write};
 
 /// Everything that a text is checked against.
 #[derive(Clone, Copy)]
@@ -35,18 +36,13 @@ struct Checker<'a> {
 
 impl Parsed {
     /// Makes the remaining checks, but for [`Parameters::check`].
-    pub fn check(self, context: Context<'_>) -> Result<Script> {
-        let has_member = || context.has_member_relation() || self.concludes(MEMBER);
-        check(
-            if self.with_member_relation.is_some() && has_member() { self.beside_member_relation() } else { self },
-            context,
-        )
-    }
-}
-
-impl Context<'_> {
-    fn has_member_relation(&self) -> bool {
-        self.rules.defines(MEMBER) || self.schema.relation(MEMBER).is_some()
+    pub fn check(mut self, context: Context<'_>) -> Result<Script> {
+        for name in self.built_ins.iter() {
+            if context.rules.defines(name) || context.schema.relation(name).is_some() || self.concludes(name) {
+                self = self.beside_relation(name);
+            }
+        }
+        check(self, context)
     }
 }
 
@@ -74,7 +70,7 @@ fn check(parsed: Parsed, context: Context<'_>) -> Result<Script> {
     writes.iter().for_each(|write| checker.write(write));
     checker.catalog.finish_writes();
     checker.programs(&writes, &stored);
-    checker.member_relation(&stored);
+    Yielding::all().iter().for_each(|built_in| checker.keep_name(built_in, &stored));
     checker.local_rules(&local, keeps_rules || !goals.is_empty());
     for constraint in &constraints {
         checker.refuse_unstored("constraint", &constraint.rule.place);
@@ -128,19 +124,20 @@ impl Checker<'_> {
         stored.check_strata(&stored.relations(), &mut self.diagnostics);
     }
 
-    /// Refuses a new relation named `member` while a stored program has the built-in, whose meaning that would change.
-    fn member_relation(&mut self, stored: &RuleSet) {
-        if !self.catalog.has_written(MEMBER)
-            && (stored.has_programs_of(self.catalog.context.rules) || !stored.defines(MEMBER))
+    /// Refuses a new relation with the name of a built-in that a stored program has, whose meaning that would change.
+    fn keep_name(&mut self, built_in: &Yielding, stored: &RuleSet) {
+        let word = built_in.name;
+        if !self.catalog.has_written(word)
+            && (stored.has_programs_of(self.catalog.context.rules) || !stored.defines(word))
         {
             return;
         }
         for (name, program) in stored.programs() {
             let mut rules =
                 program.rules.iter().map(|rule| &**rule).chain(program.constraints.iter().map(|own| &own.rule));
-            if let Some(rule) = rules.find(|rule| rule.has_member()) {
+            if let Some(rule) = rules.find(|rule| built_in.is_used_by(rule)) {
                 let message = format!(
-                    "the program `{name}` uses the built-in `member`, so no relation can have that name: choose another"
+                    "the program `{name}` uses the built-in `{word}`, so no relation can have that name: choose another"
                 );
                 self.diagnostics.error(ErrorCode::Ambiguous, &rule.place, message);
             }

@@ -6,6 +6,7 @@ use super::Checker;
 use super::catalog::KnownRelation;
 use crate::checked::{Atom, AtomTime, Expr, Formula, Head, Literal, Rule, Var};
 use crate::parameters::Expectation;
+use crate::yielding::Yielding;
 use crate::{Relation, RuleSet};
 
 /// The type of an expression, where that is plain without its variables' values.
@@ -114,6 +115,11 @@ impl<'a> Checker<'a> {
             let message = if self.catalog.altered.contains(name) {
                 let fix = self.catalog.how_to_follow();
                 format!("this script gives `{name}` {expected} {columns}{declaration}, and it has {found} here: {fix}")
+            } else if Yielding::named(name).is_some_and(|own| own.arity.contains(&found)) {
+                format!(
+                    "`{name}` has {expected} {columns}{declaration}, and {found} here: the relation hides the built-in of \
+                     that name, so rename it if the built-in is meant"
+                )
             } else {
                 format!(
                     "`{name}` has {expected} {columns}{declaration}, and {found} here: one name has one arity, so give \

@@ -17,6 +17,7 @@ use crate::parsed::{LocalRule, Parsed};
 use crate::parser::{Parser, TextKind};
 use crate::span::Span;
 use crate::syntax::{Formula, Head, Statement, TermKind, Verb};
+use crate::yielding::YieldingSet;
 use crate::{Program, Write, names};
 
 /// About what is kept of each token of a fact, and of any other statement.
@@ -40,8 +41,8 @@ pub(crate) struct Lowering<'a> {
     statements: HashSet<Name>,
     /// The values of the fact in hand; kept for its capacity.
     values: Vec<Value>,
-    /// Whether the text declares or concludes a relation named `member`.
-    has_member_relation: bool,
+    /// The names of built-ins that the text gives to a relation.
+    relations: YieldingSet,
 }
 
 /// A text, and how it is to be read.
@@ -51,7 +52,8 @@ pub(crate) struct Text {
     pub kind: TextKind,
     /// The program whose body the whole text is.
     pub definition: Option<Name>,
-    pub is_member_a_relation: bool,
+    /// The names of built-ins that mean a relation in it.
+    pub relations: YieldingSet,
 }
 
 impl<'a> Lowering<'a> {
@@ -65,25 +67,26 @@ impl<'a> Lowering<'a> {
             refused_programs: 0,
             statements: HashSet::default(),
             values: Vec::new(),
-            has_member_relation: false,
+            relations: YieldingSet::default(),
         }
     }
 
     /// Reads a whole text.
-    pub fn read(text: Text, guard: &Guard) -> Result<Parsed> {
+    pub fn read(mut text: Text, guard: &Guard) -> Result<Parsed> {
         let mut lowering = Lowering::new(&text.source, text.kind, text.definition.as_deref());
         let mut parser = Parser::new(&text.source, text.kind)?;
-        parser.is_member_a_relation = text.is_member_a_relation;
+        parser.relations = text.relations;
         lowering.read_all(&mut parser, guard)?;
         if let Some(Err(error)) = text.definition.as_ref().map(|name| names::check_identifier(name, "a program")) {
             lowering.parsed.diagnostics.push(error);
         }
-        let (has_read_member, has_relation, parsed) =
-            (parser.has_read_member, lowering.has_member_relation, lowering.parsed);
-        match has_read_member.then_some(Text { is_member_a_relation: true, ..text }) {
-            Some(otherwise) if has_relation => Self::read(otherwise, guard),
-            with_member_relation => Ok(Parsed { with_member_relation, ..parsed }),
+        let (built_ins, relations, parsed) = (parser.built_ins, lowering.relations, lowering.parsed);
+        if built_ins.iter().any(|name| relations.contains(name)) {
+            relations.iter().for_each(|name| text.relations.insert(name));
+            drop(parsed);
+            return Self::read(text, guard);
         }
+        Ok(Parsed { built_ins, text: built_ins.iter().next().map(|_| text), ..parsed })
     }
 
     /// Takes statements that no parser made.
@@ -211,7 +214,7 @@ impl<'a> Lowering<'a> {
             Statement::Clause(verb, heads, body) => self.clause(*verb, heads, body.as_ref(), statement, span)?,
             Statement::Declaration(relation) => {
                 names::check_writable(&relation.name)?;
-                self.has_member_relation |= *relation.name == *names::MEMBER;
+                self.relations.insert(&relation.name);
                 if let Some(program) = &mut self.program {
                     program.declared.push((relation.name.clone(), relation.columns.len(), span.place(source)));
                 }
@@ -268,7 +271,7 @@ impl<'a> Lowering<'a> {
         let is_assertion = body.is_none() && (verb == Verb::Assert || (verb == Verb::None && is_script));
         for head in heads {
             names::check_writable(&head.atom.relation)?;
-            self.has_member_relation |= head.atom.relation == names::MEMBER;
+            self.relations.insert(&head.atom.relation);
             self.check_head_form(head, is_assertion, body.is_none() && (is_assertion || verb == Verb::Retract));
         }
         match (verb, body) {

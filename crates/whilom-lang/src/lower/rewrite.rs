@@ -24,7 +24,7 @@ impl Lowering<'_> {
             Alteration::DropColumn(column) => Alteration::DropColumn(column.clone()),
             Alteration::Rename(new) => {
                 names::check_writable(new)?;
-                self.has_member_relation |= **new == *names::MEMBER;
+                self.relations.insert(new);
                 Alteration::Rename(new.clone())
             }
             Alteration::Drop => Alteration::Drop,

@@ -17,6 +17,7 @@ impl Lowering<'_> {
         let ends = match suffix {
             Suffix::At(instant) => Ends::at(time(instant)?),
             Suffix::Between(from, to) => Ends::new(end(from)?, end(to)?),
+            Suffix::During(period) => Ends::new(Some(period.from), Some(period.to)),
         };
         ends.map_err(|error| self.parsed.diagnostics.push(error.at(&span.place(self.source)))).ok()
     }

@@ -8,6 +8,7 @@ use crate::diagnostics::excerpt;
 use crate::lexer::{Kind, Token};
 use crate::span::Span;
 use crate::syntax::{Atom, Formula, FormulaKind, Operator, Suffix, Term, TermKind};
+use crate::yielding::Yielding;
 use crate::{limits, names};
 
 const WHOLE_WINDOW: Window = Window { near: Duration::ZERO, far: Duration::INF };
@@ -207,10 +208,13 @@ impl<'a> Parser<'a> {
                            write `from A` and compare `A`, or ask about one instant with `at T`";
             return Err(self.refuse(end.span, message));
         }
-        let is_member = atom.relation == names::MEMBER && atom.statement.is_none() && atom.suffix.is_absent();
-        if is_member && !self.is_member_a_relation && (2..=3).contains(&atom.arguments.len()) {
-            self.has_read_member = true;
-            return Ok(self.formula(FormulaKind::Member(atom.arguments), start));
+        if let Some(built_in) = Yielding::named(&atom.relation).filter(|own| own.arity.contains(&atom.arguments.len()))
+            && atom.statement.is_none()
+            && atom.suffix.is_absent()
+            && !self.relations.contains(built_in.name)
+        {
+            self.built_ins.insert(built_in.name);
+            return Ok(self.formula((built_in.make)(atom.arguments), start));
         }
         Ok(self.formula(FormulaKind::Atom(atom), start))
     }
@@ -263,16 +267,18 @@ impl<'a> Parser<'a> {
         self.leaf().map(Some)
     }
 
-    /// `at T`, or `[from A] [to B]`.
+    /// `at T`, `during PERIOD`, or `[from A] [to B]`.
     pub(super) fn suffix(&mut self) -> Result<Suffix<'a>> {
         let suffix = match self.time_after("at")? {
             Some(instant) => Suffix::At(instant),
+            None if self.eat_word("during") => Suffix::During(self.period()?),
             None => Suffix::Between(self.time_after("from")?, self.time_after("to")?),
         };
-        if matches!(self.word(), "at" | "from" | "to") {
-            return Err(
-                self.refuse(self.token().span, "an atom takes one time: `at T`, or `from A to B` in that order")
-            );
+        if matches!(self.word(), "at" | "from" | "to" | "during") {
+            return Err(self.refuse(
+                self.token().span,
+                "an atom takes one time: `at T`, `during 2023-05`, or `from A to B` in that order",
+            ));
         }
         Ok(suffix)
     }

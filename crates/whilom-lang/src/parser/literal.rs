@@ -58,19 +58,19 @@ fn quantity(text: &str, negative: bool) -> Result<Value> {
         }
     }
     let end = if text[whole..].starts_with('.') { digits_from(whole + 1) } else { whole };
-    let fraction = text[whole..end].trim_start_matches('.');
-    let length = duration(text, &text[..whole], fraction, unit(text, &text[end..])?, negative)?;
-    Ok(Value::Duration(length))
+    check_unit(text, &text[end..])?;
+    let length = if negative { Duration::parse(&format!("-{text}")) } else { Duration::parse(text) };
+    length.map(Value::Duration).ok_or_else(|| refuse(text, "is too long for a duration: in a window, write `inf`"))
 }
 
-fn unit(text: &str, unit: &str) -> Result<i64> {
-    if let Some((_, millis)) = Duration::UNITS.iter().find(|(name, _)| *name == unit) {
-        return Ok(*millis);
+fn check_unit(text: &str, unit: &str) -> Result<()> {
+    if Duration::UNITS.iter().any(|(name, _)| *name == unit) {
+        return Ok(());
     }
     let problem = match unit {
         "m" | "M" => "could be minutes or months: write `min` for minutes, or days, as in `30d`",
         "mo" | "mon" | "month" | "months" | "y" | "yr" | "yrs" | "year" | "years" => {
-            "has no fixed length, as months and years vary: count days, as in `30d` or `365d`"
+            "has no fixed length, as months and years vary: count days, as in `30d` or `365d`, or write `add_months(T, N)`"
         }
         _ if unit.starts_with('_') => "has a `_`: write the number without separators, or quote it",
         _ => {
@@ -79,18 +79,6 @@ fn unit(text: &str, unit: &str) -> Result<i64> {
         }
     };
     Err(refuse(text, problem))
-}
-
-/// Exact, and floored to a millisecond.
-fn duration(text: &str, whole: &str, fraction: &str, unit: i64, negative: bool) -> Result<Duration> {
-    let fraction = &fraction[..fraction.len().min(18)];
-    let scale = 10_i128.pow(fraction.len() as u32);
-    let millis = whole.parse::<i64>().ok().and_then(|whole| {
-        let scaled = (i128::from(whole) * scale + fraction.parse().unwrap_or(0)).checked_mul(unit.into())?;
-        i64::try_from(if negative { -scaled } else { scaled }.div_euclid(scale)).ok()
-    });
-    let length = millis.map(Duration).filter(|length| length.is_finite());
-    length.ok_or_else(|| refuse(text, "is too long for a duration: in a window, write `inf`"))
 }
 
 fn string(quoted: &str) -> Result<Value> {

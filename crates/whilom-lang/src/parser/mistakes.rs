@@ -80,7 +80,7 @@ impl Parser<'_> {
             (Kind::Word, "if") => "write `:-` for \"if\"",
             (Kind::Word, "in") => "write `member(X, [a, b])` or `between(Lo, Hi, X)`",
             (Kind::Word, "since" | "until") => "`since` and `until` belong in bodies; a fact takes `from T` and `to T`",
-            (Kind::Word, "at" | "from" | "to" | "as") => "a suffix belongs directly after one atom",
+            (Kind::Word, "at" | "from" | "to" | "as" | "during") => "a suffix belongs directly after one atom",
             (Kind::Compare(Comparison::Less), _) if next == Kind::Minus => "write `:-` between a head and its body",
             (Kind::Minus, _) if next == Kind::Compare(Comparison::Greater) => "write `=>` in a constraint",
             (Kind::Implies, _) => "`=>` belongs in a constraint; a rule is `head :- Body.`, and \"at least\" is `>=`",

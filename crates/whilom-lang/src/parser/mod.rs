@@ -6,6 +6,7 @@
 mod formula;
 mod literal;
 mod mistakes;
+mod period;
 mod rewrite;
 mod statement;
 mod term;
@@ -18,6 +19,7 @@ use crate::lexer::{Flaw, Kind, Lexer, Token};
 use crate::limits;
 use crate::span::Span;
 use crate::syntax::Statement;
+use crate::yielding::YieldingSet;
 
 /// What kind of text is being read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,9 +43,9 @@ pub(crate) struct Parser<'a> {
     partners: Vec<usize>,
     position: usize,
     has_goal: bool,
-    /// Whether `member` names a relation here, and whether it has been read as the built-in.
-    pub is_member_a_relation: bool,
-    pub has_read_member: bool,
+    /// The names of built-ins that mean a relation here, and those that have been read as the built-in.
+    pub relations: YieldingSet,
+    pub built_ins: YieldingSet,
     /// If they are wanted, the tokens that were read as terms, each with whether it had a `-`.
     pub leaves: Option<Vec<(Span, bool)>>,
     /// The levels of nesting that are open.
@@ -71,8 +73,8 @@ impl<'a> Parser<'a> {
             partners: Vec::with_capacity(24),
             position: 0,
             has_goal: false,
-            is_member_a_relation: false,
-            has_read_member: false,
+            relations: YieldingSet::default(),
+            built_ins: YieldingSet::default(),
             leaves: None,
             depth: 0,
             literal_depth: 0,

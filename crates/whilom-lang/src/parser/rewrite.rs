@@ -56,7 +56,7 @@ impl<'a> Parser<'a> {
         let id = self.leaf()?;
         self.expect_word("with", "`with` and the right fact")?;
         let fact = self.name_and_arguments()?;
-        if matches!(self.word(), "from" | "to" | "at" | "as") {
+        if matches!(self.word(), "from" | "to" | "at" | "during" | "as") {
             let message = "`replace` keeps the statement's id and validity, so its fact takes no suffix: to change \
                            when it holds, use `retract` or assert the fact";
             return Err(self.refuse(self.token().span, message));

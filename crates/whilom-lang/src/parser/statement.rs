@@ -59,6 +59,7 @@ impl<'a> Parser<'a> {
             matches!(self.kind_at(2), Kind::OpenParen | Kind::OpenBrace | Kind::Dot | Kind::Colon | Kind::If);
         let is_suffix = matches!(self.word_at(1), "from" | "to" | "at" | "as") && !(may_precede_name && ends_name);
         let is_name = is_suffix
+            || self.at_period(1)
             || matches!(self.kind_at(1), Kind::OpenParen | Kind::Dot | Kind::Comma | Kind::Semicolon | Kind::End)
             || matches!(self.kind_at(1), Kind::Compare(_))
             || matches!(self.word_at(1), "since" | "until")
@@ -182,9 +183,10 @@ impl<'a> Parser<'a> {
         }
         let warn = if severity == Severity::Warn { " warn" } else { "" };
         let mut text = format!("constraint {name}{warn}");
-        for token in &self.tokens[first..self.position] {
+        for (position, &token) in self.tokens.iter().enumerate().take(self.position).skip(first) {
+            let is_period = self.at_period(position - 1 - usize::from(self.kind_at(position - 1) == Kind::Minus));
             text.push(' ');
-            text.push_str(&self.standard_spelling(*token));
+            text.push_str(&if is_period { self.text(token.span).into() } else { self.standard_spelling(token) });
         }
         Ok(Statement::Constraint(Constraint { name, severity, body, consequent, text }))
     }

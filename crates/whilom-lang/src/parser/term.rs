@@ -4,9 +4,9 @@ use whilom_core::{Error, ErrorCode, Function, Result, Time, Value};
 
 use super::{Parser, literal};
 use crate::lexer::{Kind, Token};
-use crate::limits;
 use crate::span::Span;
 use crate::syntax::{Term, TermKind};
+use crate::{constants, limits};
 
 impl<'a> Parser<'a> {
     pub(super) fn term(&mut self) -> Result<Term<'a>> {
@@ -106,6 +106,7 @@ impl<'a> Parser<'a> {
         if !function.arity().contains(&arguments.len()) {
             return Err(self.wrong_argument_count(function, arguments.len(), name));
         }
+        constants::check_call(function, &arguments, self.source)?;
         self.apply(function, arguments, name)
     }
 

@@ -23,7 +23,7 @@ mod validate;
 
 use std::borrow::Cow;
 
-use whilom_core::{Comparison, Function, Predicate, Result, Severity, Value};
+use whilom_core::{Comparison, Function, Interval, Predicate, Result, Severity, Value};
 
 pub(crate) use self::declaration::{add_to_key, check_column_names};
 use crate::Alteration;
@@ -109,6 +109,8 @@ pub enum Suffix<'a> {
     At(Term<'a>),
     /// `[from A] [to B]`; with neither, there is no suffix. In a body, each end is a variable or `_`.
     Between(Option<Term<'a>>, Option<Term<'a>>),
+    /// `during 2023-05`: all of these instants in a head or a write, and any one of them in a body.
+    During(Interval),
 }
 
 /// A body, or a part of one.
@@ -130,6 +132,8 @@ pub enum FormulaKind<'a> {
     Between([Term<'a>; 3]),
     /// `member(X, List)` or `member(X, List, Index)`.
     Member(Vec<Term<'a>>),
+    /// `every(Unit, From, To, T)` or `every(Unit, From, To, T, Zone)`.
+    Every(Vec<Term<'a>>),
     /// A conjunction, or one formula in parentheses. Only such a group under `not` has named variables of its own.
     All(Vec<Formula<'a>>),
     /// A disjunction.
@@ -207,6 +211,7 @@ impl<'a> Suffix<'a> {
         let ends = match self {
             Self::At(instant) => [Some(instant), None],
             Self::Between(from, to) => [from.as_ref(), to.as_ref()],
+            Self::During(_) => [None, None],
         };
         ends.into_iter().flatten()
     }
@@ -308,7 +313,9 @@ impl<'t> Node<'t> {
             Self::Formula(formula) => match &*formula.kind {
                 FormulaKind::Atom(atom) => out.extend(of_atom(atom).map(Self::Term)),
                 FormulaKind::Compare(_, left, right) => out.extend([left, right].map(Self::Term)),
-                FormulaKind::Test(_, terms) | FormulaKind::Member(terms) => out.extend(terms.iter().map(Self::Term)),
+                FormulaKind::Test(_, terms) | FormulaKind::Member(terms) | FormulaKind::Every(terms) => {
+                    out.extend(terms.iter().map(Self::Term))
+                }
                 FormulaKind::Between(terms) => out.extend(terms.iter().map(Self::Term)),
                 FormulaKind::All(parts) | FormulaKind::Any(parts) => out.extend(parts.iter().map(Self::Formula)),
                 FormulaKind::Prefix(_, operand) => out.push(Self::Formula(operand)),

@@ -2,7 +2,7 @@
 
 use std::mem::discriminant;
 
-use whilom_core::{Error, ErrorCode, Function, Result, Value, checked_value};
+use whilom_core::{Error, ErrorCode, Result, Value, checked_value};
 
 use super::{FormulaKind, Node, Operator, Span, Statement, Suffix, TermKind, Verb};
 use crate::checked::Aggregation;
@@ -77,6 +77,7 @@ fn check(node: Node<'_>) -> Result<()> {
             }
             FormulaKind::Test(predicate, terms) => require(terms.len() == predicate.arity(), WRONG_COUNT),
             FormulaKind::Member(terms) => require((2..=3).contains(&terms.len()), WRONG_COUNT),
+            FormulaKind::Every(terms) => require((4..=5).contains(&terms.len()), WRONG_COUNT),
             FormulaKind::All(parts) | FormulaKind::Any(parts) => require(!parts.is_empty(), "a group is empty"),
             FormulaKind::Prefix(Operator::Sometime(_, window) | Operator::Throughout(_, window), _)
             | FormulaKind::Bridge { window, .. } => require(window.is_valid(), "a window is out of order"),
@@ -88,10 +89,7 @@ fn check(node: Node<'_>) -> Result<()> {
         },
         Node::Term(term) => match &term.kind {
             TermKind::Apply(function, terms) => {
-                require(
-                    !matches!(function, Function::Item | Function::Member),
-                    "a function is not one of the language's",
-                )?;
+                require(!function.is_internal(), "a function is not one of the language's")?;
                 require(function.arity().contains(&terms.len()), WRONG_COUNT).and(within(
                     terms.len(),
                     limits::ARITY,

@@ -61,7 +61,7 @@ fn binds(formula: &Formula, mut bound: Vars, text: &str) -> Vars {
             match &atom.time {
                 AtomTime::At(instant) => assert!(has(&bound, vec![instant]), "{text}"),
                 AtomTime::Episode(from, to) => bound.extend(from.iter().chain(to)),
-                AtomTime::Same => {}
+                AtomTime::Same | AtomTime::Within(_) => {}
             }
             used.extend(atom.arguments.iter().chain(&atom.statement).flatten());
             bound.extend(used.iter().flat_map(|expr| matched(expr)));
@@ -83,6 +83,11 @@ fn binds(formula: &Formula, mut bound: Vars, text: &str) -> Vars {
             assert!(has(&bound, vec![list]), "{text}");
             bound.extend([each, index].into_iter().flat_map(matched));
             used.extend([each, index]);
+        }
+        Formula::Every { range, each, zone } => {
+            assert!(has(&bound, range.iter().chain(zone).collect()), "{text}");
+            bound.extend(matched(each));
+            used.push(each);
         }
         Formula::Not(inner) => _ = run(inner, bound.clone()),
         Formula::Any(branches) => {

@@ -1,5 +1,6 @@
 //! Checked rules to the core form: names become relations, and arguments become terms.
 
+mod calendar;
 mod copies;
 mod lists;
 mod nulls;
@@ -162,6 +163,7 @@ impl Lowering {
                     continue;
                 }
                 Formula::Member { each, list, index } => self.member([each, list, index], rule, &literal.place),
+                Formula::Every { range, each, zone } => self.every(range, zone.as_ref(), each, rule, &literal.place),
                 Formula::Compare(how, left, right) => Condition::Compare(*how, self.expr(left), self.expr(right)),
                 Formula::Test(test, arguments) => {
                     Condition::Test(*test, arguments.iter().map(|a| self.expr(a)).collect())
@@ -215,6 +217,11 @@ impl Lowering {
         };
         let timing = match &atom.time {
             AtomTime::Same | AtomTime::Episode(None, None) => Timing::Same,
+            AtomTime::Within(period) => {
+                rule.require(Condition::From(self.constant(period.from.into())), place);
+                rule.require(Condition::To(self.constant(period.to.into())), place);
+                Timing::Same
+            }
             AtomTime::At(time) => Timing::At(self.term(time, rule, place)),
             AtomTime::Episode(from, to) => {
                 let [from, to] = [from, to].map(|end| end.map(|var| rule.alias(Expr::Term(Term::Var(var)), place)));

@@ -87,7 +87,7 @@ impl NullColumns {
                     let sides = [(left, right), (right, left)].into_iter();
                     sides.filter_map(|(own, other)| own.as_var().filter(|_| is_present(other, present))).collect()
                 }
-                Formula::Between(.., each) => each.as_var().into_iter().collect(),
+                Formula::Between(.., each) | Formula::Every { each, .. } => each.as_var().into_iter().collect(),
                 Formula::Member { each, index, .. } => [each, index].into_iter().filter_map(Expr::as_var).collect(),
                 Formula::Aggregate { result, .. } => vec![*result],
                 Formula::Any(branches) => {
@@ -115,7 +115,7 @@ fn is_present(expr: &Expr, present: &[bool]) -> bool {
         Expr::Var(var) => present[*var],
         Expr::Const(value) => !value.is_null(),
         Expr::Now | Expr::Apply(Function::List, _) => true,
-        Expr::Param(_) | Expr::Any => false,
+        Expr::Param(_) | Expr::Any | Expr::Apply(Function::StrExtract, _) => false,
         Expr::Apply(Function::Coalesce, arguments) => arguments.iter().any(|argument| is_present(argument, present)),
         Expr::Apply(_, arguments) => arguments.iter().all(|argument| is_present(argument, present)),
     }

@@ -16,7 +16,11 @@ pub(crate) fn load_rules(view: &View) -> Result<RuleSet> {
         let source = SourceText { name: format!("program {}", program.name), text: program.text.to_string() };
         (program.name, Arc::new(source))
     });
-    RuleSet::load(programs, view.relation(whilom_lang::MEMBER)?.is_some())
+    let mut stored = Vec::new();
+    for name in whilom_lang::yielding_names() {
+        stored.extend(view.relation(name)?.map(|_| name));
+    }
+    RuleSet::load(programs, &stored)
 }
 
 /// What a text is checked against.

@@ -104,6 +104,7 @@ impl Types<'_> {
                     .map(|(own, other)| (own.as_var(), of_expression(other, variables)))
                     .into(),
                 Formula::Between(low, _, each) => vec![(each.as_var(), of_expression(low, variables))],
+                Formula::Every { each, .. } => vec![(each.as_var(), Some(Type::Time))],
                 Formula::Member { index, .. } => vec![(index.as_var(), Some(Type::Number))],
                 Formula::Aggregate { function: Aggregation::Count, result, .. } => {
                     vec![(Some(*result), Some(Type::Number))]
@@ -143,12 +144,6 @@ fn of_expression(expression: &Expr, variables: &[Known]) -> Known {
     let kinds = Vec::from_iter(arguments.iter().map(|argument| of_expression(argument, variables)));
     let has = |kind| kinds.contains(&Some(kind));
     Some(match function {
-        Round | Floor | Ceil | Sqrt | Pow | Length | Number | FloorDivide => Type::Number,
-        EpochMs | Year | Month | Day | Hour | Weekday => Type::Number,
-        Lower | Upper | Trim | Substr | String => Type::String,
-        Time => Type::Time,
-        Node => Type::Node,
-        List => Type::List,
         Coalesce => return kinds.into_iter().fold(NOTHING, either),
         Min | Max | Concat | Modulo | Negate | Abs => return kinds.into_iter().flatten().min(),
         Add | Subtract | Multiply | Divide if has(Type::Null) => Type::Null,
@@ -158,6 +153,6 @@ fn of_expression(expression: &Expr, variables: &[Known]) -> Known {
             (Divide, Type::Duration, Type::Duration) => Type::Number,
             (_, a, b) => [Type::Time, Type::Duration].into_iter().find(|&kind| kind == a || kind == b).unwrap_or(a),
         },
-        _ => return None,
+        _ => return function.result_type(),
     })
 }

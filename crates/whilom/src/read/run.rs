@@ -10,7 +10,8 @@ use whilom_import::files::{self, Gathered};
 use whilom_import::{DataFile, Expected, ExpectedColumn};
 use whilom_lang::checked::Rule;
 use whilom_lang::{
-    Alteration, BodyAtom, Context, MEMBER, Parsed, Relation, RuleSet, Script, Write, parse_script, parse_script_within,
+    Alteration, BodyAtom, Context, Parsed, Relation, RuleSet, Script, Write, parse_script, parse_script_within,
+    yielding_names,
 };
 
 use crate::call::state::{State, copy_numbers_of};
@@ -59,8 +60,8 @@ fn run_over(script: &str, mut facts: Vec<DataFile>, import: &ImportOptions, opti
     let guard = options.guard()?;
     let mut parsed = parse_script_within(options.source(script, SCRIPT), &guard)?;
     keep_wanted(&mut facts, &parsed);
-    if files::by_relation(facts.iter().copied(), None)?.into_iter().any(|(name, _)| *name == *MEMBER) {
-        parsed = parsed.beside_member_relation();
+    for (name, _) in files::by_relation(facts.iter().copied(), None)? {
+        parsed = parsed.beside_relation(&name);
     }
     let database = Database::memory();
     let mut writer = database.store().writer(database.clock(), options.patience(), &guard)?;
@@ -91,7 +92,8 @@ fn keep_wanted(facts: &mut Vec<DataFile>, parsed: &Parsed) {
         let plain = facts.iter().filter(|file| !files::is_packed(file.path));
         let plain = HashSet::from_iter(plain.filter_map(|file| files::relation_of(file.path).ok()));
         let named = HashSet::from_iter(parsed.relations().into_iter().map(|relation| relation.name));
-        let is_wanted = |name: Name| (named.contains(&name) || *name == *MEMBER) && !plain.contains(&name);
+        let is_wanted =
+            |name: Name| (named.contains(&name) || yielding_names().any(|own| *own == *name)) && !plain.contains(&name);
         facts.retain(|file| !files::is_packed(file.path) || files::relation_of(file.path).is_ok_and(is_wanted));
     }
 }

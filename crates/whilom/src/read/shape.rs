@@ -40,7 +40,7 @@ impl Shape {
             let episode = match atom.time {
                 AtomTime::Same => None,
                 AtomTime::Episode(from, to) => Some((from, to)),
-                AtomTime::At(_) => return None,
+                AtomTime::At(_) | AtomTime::Within(_) => return None,
             };
             tokens.push(Token::Atom { relation: atom.relation.clone(), episode, has_id: atom.statement.is_some() });
             for argument in atom.arguments.iter().chain(&atom.statement) {

@@ -5,6 +5,7 @@ use whilom_core::{Comparison, ErrorCode, Predicate};
 use super::RuleBuilder;
 use super::variables::{bound_and_needed, grow, has, minus, set, variables_in, ways_to_match};
 use crate::checked::{Aggregation, Atom, AtomTime, Body, Direction, Expr, Formula, Literal, Var, Window};
+use crate::constants;
 use crate::span::Span;
 use crate::syntax::{self, FormulaKind, Operator, Suffix, Term, TermKind};
 
@@ -39,6 +40,7 @@ impl RuleBuilder<'_> {
             FormulaKind::Test(predicate, arguments) => self.test(*predicate, arguments, span, body),
             FormulaKind::Between(arguments) => self.between(arguments, blank, span, body),
             FormulaKind::Member(arguments) => self.member(arguments, blank, span, body),
+            FormulaKind::Every(arguments) => self.every(arguments, blank, span, body),
             FormulaKind::Any(branches) => self.any(branches, span, body),
             FormulaKind::Prefix(operator, operand) => {
                 let inner = self.body(operand, if *operator == Operator::Not { Blank::Projected } else { blank });
@@ -73,12 +75,19 @@ impl RuleBuilder<'_> {
             Suffix::Between(None, None) => AtomTime::Same,
             Suffix::Between(from, to) => AtomTime::Episode(end(from), end(to)),
             Suffix::At(instant) => AtomTime::At(self.expr(instant)),
+            Suffix::During(period) => AtomTime::Within(*period),
         };
+        let is_during = matches!(time, AtomTime::Within(_));
         self.note_words(&atom.arguments);
         let atom =
             Atom { relation: (*atom.relation).into(), arguments, statement, time, joined: Vec::new(), copy: None };
         let (needs, shares) = atom_variables(&atom);
-        body.push(self.literal(Formula::Atom(atom), needs, shares, span));
+        let mut literal = self.literal(Formula::Atom(atom), needs, shares, span);
+        if is_during {
+            let shares = literal.shares.clone();
+            literal = self.literal(Formula::Ever(vec![literal]), Vec::new(), shares, span);
+        }
+        body.push(literal);
     }
 
     fn compare(&mut self, comparison: Comparison, left: &Term<'_>, right: &Term<'_>, span: Span, body: &mut Body) {
@@ -122,6 +131,16 @@ impl RuleBuilder<'_> {
         let needs = set([bound_and_needed([&each, &index]).1, variables_in([&list])].concat());
         let shares = variables_in([&each, &list, &index]);
         body.push(self.literal(Formula::Member { each, list, index }, needs, shares, span));
+    }
+
+    fn every(&mut self, terms: &[Term<'_>], blank: Blank, span: Span, body: &mut Body) {
+        let place = self.place(span);
+        self.diagnostics.take(constants::check_every(terms, self.source), &place);
+        let range = Box::new([0, 1, 2].map(|position| self.expr(&terms[position])));
+        let (each, zone) = (self.pattern(&terms[3], blank), terms.get(4).map(|zone| self.expr(zone)));
+        let needs = set([bound_and_needed([&each]).1, variables_in(range.iter().chain(&zone))].concat());
+        let shares = variables_in(range.iter().chain(&zone).chain([&each]));
+        body.push(self.literal(Formula::Every { range, each, zone }, needs, shares, span));
     }
 
     fn any(&mut self, branches: &[syntax::Formula<'_>], span: Span, body: &mut Body) {
@@ -201,6 +220,13 @@ impl RuleBuilder<'_> {
                 if tells_repeats_apart(inner) == Some(false) {
                     let message = "equal tuples at different times are one tuple here, so they count once: to count \
                                    each, add `as S` (each statement) or `from A` (each episode) to the atom";
+                    let message = match inner[0].formula {
+                        Formula::Atom(Atom { time: AtomTime::Within(_), .. }) => {
+                            "equal tuples in the period are one tuple here, so they count once: to count each \
+                             statement, write `as _` before `during`"
+                        }
+                        _ => message,
+                    };
                     self.diagnostics.warn(place, message);
                 }
             } else if !matches!(formula, Formula::Not(_) | Formula::Aggregate { .. }) {
@@ -221,7 +247,7 @@ pub(super) fn comparison_variables(comparison: Comparison, left: &Expr, right: &
 pub(super) fn atom_variables(atom: &Atom) -> (Vec<Var>, Vec<Var>) {
     let matched = || atom.arguments.iter().chain(&atom.statement).flatten();
     let (instant, ends) = match &atom.time {
-        AtomTime::Same => (None, [None, None]),
+        AtomTime::Same | AtomTime::Within(_) => (None, [None, None]),
         AtomTime::At(instant) => (Some(instant), [None, None]),
         AtomTime::Episode(from, to) => (None, [*from, *to]),
     };
@@ -243,6 +269,7 @@ fn is_group(mut formula: &syntax::Formula<'_>) -> bool {
             | FormulaKind::Test(..)
             | FormulaKind::Between(_)
             | FormulaKind::Member(_)
+            | FormulaKind::Every(_)
     )
 }
 

@@ -46,7 +46,11 @@ fn implied_by_body(body: &[Literal], hidden: &[Var]) -> Body {
     let computes = |literal: &&Literal| {
         matches!(
             literal.formula,
-            Formula::Compare(..) | Formula::Test(..) | Formula::Between(..) | Formula::Member { .. }
+            Formula::Compare(..)
+                | Formula::Test(..)
+                | Formula::Between(..)
+                | Formula::Member { .. }
+                | Formula::Every { .. }
         ) && !literal.shares.iter().any(|var| has(hidden, *var))
     };
     let mut waiting: Vec<_> = body.iter().filter(computes).collect();
@@ -69,7 +73,7 @@ fn loosened(atom: &Atom, hidden: &[Var]) -> Atom {
     let argument = |argument: &Option<Expr>| Some(loose(argument.as_ref()?, hidden)).filter(|own| *own != Expr::Any);
     let time = match atom.time {
         AtomTime::Episode(from, to) => AtomTime::Episode(from.filter(shown), to.filter(shown)),
-        AtomTime::Same | AtomTime::At(_) => AtomTime::Same,
+        AtomTime::Same | AtomTime::At(_) | AtomTime::Within(_) => AtomTime::Same,
     };
     let (arguments, statement) = (atom.arguments.iter().map(argument).collect(), atom.statement.as_ref().map(argument));
     Atom { relation: atom.relation.clone(), arguments, statement, time, joined: Vec::new(), copy: None }

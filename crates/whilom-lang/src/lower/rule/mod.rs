@@ -219,6 +219,9 @@ impl<'a> RuleBuilder<'a> {
             (Some((direction, window)), _) => HeadTime::Throughout(direction, window),
             (None, Suffix::Between(None, None)) => HeadTime::Same,
             (None, Suffix::At(instant)) => HeadTime::At(self.expr(instant)),
+            (None, Suffix::During(period)) => {
+                HeadTime::Between(Some(Expr::Const(period.from.into())), Some(Expr::Const(period.to.into())))
+            }
             (None, Suffix::Between(from, to)) => {
                 HeadTime::Between(from.as_ref().map(|end| self.expr(end)), to.as_ref().map(|end| self.expr(end)))
             }

@@ -15,6 +15,9 @@ impl RuleBuilder<'_> {
     pub fn timing(&mut self, suffix: &Suffix<'_>, span: Span) -> Timing {
         let timing = match suffix {
             Suffix::At(instant) => Timing::At(self.expr(instant)),
+            Suffix::During(period) => {
+                Timing::Between(Some(Expr::Const(period.from.into())), Some(Expr::Const(period.to.into())))
+            }
             Suffix::Between(from, to) => {
                 Timing::Between(from.as_ref().map(|end| self.expr(end)), to.as_ref().map(|end| self.expr(end)))
             }

@@ -209,7 +209,9 @@ fn is_read_whole(rule: &Rule, read: &BodyAtom) -> bool {
 fn is_computed(variable: Var, body: &[Literal]) -> bool {
     body.iter().any(|literal| match &literal.formula {
         Formula::Compare(Comparison::Equal, left, right) => [left, right].contains(&&Expr::Var(variable)),
-        Formula::Between(_, _, value) | Formula::Member { each: value, .. } => *value == Expr::Var(variable),
+        Formula::Between(_, _, value) | Formula::Member { each: value, .. } | Formula::Every { each: value, .. } => {
+            *value == Expr::Var(variable)
+        }
         formula => formula.bodies().any(|inner| is_computed(variable, inner)),
     })
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use whilom_core::{Error, ErrorCode, Guard, Name, Place, Result, SourceText, Warning};
-use whilom_lang::{LocalRule, MEMBER, Parsed, parse_query, parse_script};
+use whilom_lang::{LocalRule, Parsed, parse_query, parse_script, yielding_names};
 
 use crate::options::QUERY;
 use crate::options::SCRIPT;
@@ -180,9 +180,11 @@ impl Scratchpad {
     fn with_rules(&self, mut parsed: Parsed, options: &Options) -> Result<Parsed> {
         let reading = self.database.reading(options)?;
         let stored = self.database.rules(reading.rules_view())?;
-        let is_kept = self.rules.iter().any(|rule| rule.heads.iter().any(|(name, _)| **name == *MEMBER));
-        if is_kept || stored.defines(MEMBER) || reading.latest().relation(MEMBER)?.is_some() {
-            parsed = parsed.beside_member_relation();
+        for word in yielding_names() {
+            let is_kept = self.rules.iter().any(|rule| rule.heads.iter().any(|(name, _)| **name == *word));
+            if is_kept || stored.defines(word) || reading.latest().relation(word)?.is_some() {
+                parsed = parsed.beside_relation(word);
+            }
         }
         parsed.errors()?;
         let mut by_head = HashMap::<_, Vec<_>>::default();
