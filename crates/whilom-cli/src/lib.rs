@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod failure;
+mod lsp;
 mod mcp;
 mod print;
 mod serve;

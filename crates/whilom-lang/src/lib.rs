@@ -17,6 +17,7 @@ mod check;
 pub mod checked;
 mod constants;
 mod copies;
+mod definitions;
 mod diagnostics;
 mod dot;
 mod facts;
@@ -43,6 +44,7 @@ mod upgrade;
 mod yielding;
 
 pub use check::Context;
+pub use definitions::{Definition, DefinitionKind, definitions};
 pub use facts::{Fact, Facts};
 pub use format::format;
 pub use graph::{BodyAtom, Dependency, reach};

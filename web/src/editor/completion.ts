@@ -13,6 +13,7 @@ import {
 import { type Extension, Prec } from "@codemirror/state";
 import { EditorView, keymap } from "@codemirror/view";
 
+import { functions, literals } from "../../../crates/whilom-cli/src/lsp/vocabulary.json";
 import { atom } from "../language/relations.ts";
 import {
   CONSTANTS,
@@ -24,26 +25,6 @@ import {
   tokens,
 } from "../language/tokens.ts";
 import { relations } from "../state/schema.ts";
-
-const ALLEN =
-  "before after meets met_by overlaps overlapped_by starts started_by during contains finishes finished_by equals";
-
-const BUILT_IN = [
-  "sys_tx Tx Time",
-  "sys_tx_meta Tx Key Value",
-  "sys_statement S Relation AddedTx",
-  "sys_program Name Text",
-  "between Lo Hi X",
-  "member X List",
-  "str_contains Text Part",
-  "str_starts Text Start",
-  "str_ends Text End",
-  "str_matches Text Regex",
-  ...ALLEN.split(" ").map((name) => `allen_${name} From1 To1 From2 To2`),
-].map((words) => words.split(" "));
-
-const FUNCTIONS =
-  "abs round floor ceil sqrt pow concat length lower upper trim substr number string time node epoch_ms year month day hour weekday coalesce";
 
 /** Replaces all of the name that the cursor is in. A relation gets its columns, unless arguments follow already. */
 function option(label: string, detail: string, boost: number, variables?: string[]): Completion {
@@ -81,8 +62,8 @@ export function completion(isScript: boolean): Extension {
   const words = [...OPERATORS, ...READ_WORDS, ...CONSTANTS, ...(isScript ? WRITE_WORDS : [])];
   const fixed = [
     ...words.map((label) => option(label, "keyword", 0)),
-    ...FUNCTIONS.split(" ").map((label) => option(label, "function", -10)),
-    ...BUILT_IN.map(([name = "", ...variables]) => atomOption(name, variables, -20)),
+    ...functions.flatMap(({ name }) => (words.includes(name) ? [] : [option(name, "function", -10)])),
+    ...literals.map(({ name, form }) => atomOption(name, form.slice(name.length + 1, -1).split(", "), -20)),
   ];
   let marksFirst = false;
 

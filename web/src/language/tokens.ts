@@ -1,5 +1,7 @@
 // Enough of the language to colour a text and to find where its statements end. The engine does all the checking.
 
+import { constants, operators, readWords, writeWords } from "../../../crates/whilom-cli/src/lsp/vocabulary.json";
+
 export type Kind =
   "comment" | "string" | "literal" | "parameter" | "variable" | "relation" | "keyword" | "word" | "symbol";
 
@@ -10,27 +12,12 @@ export interface Token {
   to: number;
 }
 
-export const OPERATORS = ["not", "ever", "past", "future", "always_past", "always_future", "since", "until"];
-export const READ_WORDS = ["from", "to", "at", "as", "count", "sum", "min", "max", "mean", "extend"];
-export const WRITE_WORDS = [
-  "relation",
-  "key",
-  "assert",
-  "retract",
-  "program",
-  "drop",
-  "constraint",
-  "warn",
-  "materialize",
-  "alter",
-  "add",
-  "rename",
-  "replace",
-  "with",
-  "merge",
-  "into",
-];
-export const CONSTANTS = ["true", "false", "now", "inf", "null"];
+const names = (words: { name: string }[]): string[] => words.map(({ name }) => name);
+
+export const OPERATORS = names(operators);
+export const READ_WORDS = names(readWords);
+export const WRITE_WORDS = names(writeWords);
+export const CONSTANTS = names(constants);
 
 const PATTERNS: [Kind, RegExp][] = [
   ["comment", /(?:%|\/\/).*|\/\*[^]*?(?:\*\/|$)/u],

@@ -15,6 +15,7 @@ mod history;
 mod import;
 mod init;
 mod log;
+mod lsp;
 mod mcp;
 mod query;
 mod restore;
@@ -61,6 +62,7 @@ pub enum Command {
     Erase(erase::Erase),
     Shell(shell::Shell),
     Mcp(mcp::Mcp),
+    Lsp(lsp::Lsp),
     Serve(serve::Serve),
     Completions(completions::Completions),
 }
@@ -94,6 +96,7 @@ impl Command {
             Self::Erase(command) => command.run(session),
             Self::Shell(command) => command.run(session),
             Self::Mcp(command) => command.run(session),
+            Self::Lsp(command) => command.run(session),
             Self::Serve(command) => command.run(session),
             Self::Completions(command) => command.run(session),
         }

@@ -11,6 +11,7 @@ mod completions;
 mod docs;
 mod examples;
 mod keeping;
+mod lsp;
 mod parquet;
 mod serve;
 #[cfg(unix)]
