@@ -16,6 +16,7 @@ import evaluation
 import imports
 import interfaces
 import python
+import questions
 import store
 import temporal
 import upkeep
@@ -46,6 +47,7 @@ def sections(args: argparse.Namespace) -> dict[str, Callable[[Bench], None]]:
         "real": evaluation.real_programs,
         "timeless": evaluation.timeless,
         "temporal": temporal.beside_duckdb,
+        "questions": questions.each,
         "fields": evaluation.fields,
         "variants": variants.beside_plain,
         "cliffs": cliffs.at_two_sizes,

@@ -86,6 +86,53 @@ fn graphs_that_change() {
     }
 }
 
+#[test]
+fn goals_with_an_order_and_a_limit() {
+    let case = |seed| {
+        let mut case = graph_history(seed, &PROGRAMS[..4], [""; 3]);
+        case.ask("e(X, _Y)", View::Ever).ask("e(X, Y)", View::At(6));
+        (case.ordered(seed), Place::Memory, &Mode::ALL[..1])
+    };
+    let tally = verify(seeds(10), case);
+    if seeds(10).count() >= 10 {
+        tally.assert_seen("rows cut | row with several keys | row added | row removed | run that ended");
+    }
+}
+
+#[test]
+fn a_limit_is_followed_without_the_rows_that_it_cuts() -> Result<()> {
+    const COMMITS: u64 = 100;
+    let (rows, goal) = (8_000, "m(P, _, _) order by P desc limit 3");
+    let db = one_group(rows, false)?;
+    (1..=COMMITS)
+        .try_for_each(|new| db.execute(&format!("m({}, g, 0). retract m({new}, g, _).", rows + new)).map(drop))?;
+    let (history, handled) = counting(|options| db.history_with(goal, options));
+    assert_eq!(history?.runs().len() as u64, COMMITS + 3);
+    assert!(handled < 25 * rows, "the history handled {handled} rows");
+    let (diffs, handled) =
+        counting(|options| db.watch_with(goal, 1, options).map(|own| own.until(COMMITS + 1).count()));
+    assert_eq!(diffs? as u64, COMMITS);
+    assert!(handled < 25 * rows, "the watch handled {handled} rows");
+    Ok(())
+}
+
+#[test]
+fn one_row_under_top_does_not_read_its_group() -> Result<()> {
+    let rows = 20_000;
+    let db = one_group(rows, false)?;
+    db.define(
+        "p",
+        "t(G, T, B) :- g(G), T = top[3] [V, P] : { m(P, G, V) }, B = bottom[3] V : { m(_, G, V) }. materialize t.",
+    )?;
+    for script in ["m(0, g, 500).", "m(0, g, -1).", "retract m(0, g, _).", "retract m(19999, g, _)."] {
+        let (outcome, handled) = counting(|options| db.execute_with(script, options));
+        assert_eq!(outcome?.report.unwrap().beliefs.map(|beliefs| beliefs.lost), Some(1));
+        assert!(handled < rows / 8, "`{script}` handled {handled} rows");
+        db.verify(&Options::new())?;
+    }
+    Ok(())
+}
+
 thread_local! {
     static OBSERVED: RefCell<BTreeSet<&'static str>> = RefCell::default();
 }
@@ -139,6 +186,9 @@ const AGGREGATES: &[&str] = &[
     "t(X, N) :- m(X), past[1ms, 3ms] (e(X, _), N = min Y : { e(X, Y) }).",
     "u(X, Y) :- e(X, Y). u(X, Z) :- u(X, Y), e(Y, Z). t(X, N) :- m(X), N = max Y : { u(X, Y) }. materialize u.",
     "t(X, N) :- m(X), N = count : { ever e(X, _) }. t(X, N) :- m(X), N = count : { e(X, _) from _ to _ }.",
+    "t(X, N) :- m(X), L = top[2] Y : { e(_, Y), Y != X }, member(N, L, 1). t(X, N) :- m(X), N = median Y : { e(X, Y) }.",
+    "t(X, Y) :- L = bottom[3] [B, A] : { e(A, B) }, member([Y, X], L). t(9, 9) :- L = top[1] X : { m(X) }, L = [].",
+    "t(X, N) :- e(X, _), L = collect Y : { e(X, Y) }, member(N, L, 1). t(9, N) :- L = top[3] Y : { e(_, Y) }, member(N, L, 2).",
 ];
 
 #[test]
@@ -352,7 +402,7 @@ fn summaries_change_no_answer_and_no_error() -> Result<()> {
         ["1", "2.5", "1e30", "1e-30", "null", "2h", "-5m", "inf - time(0)", "[1]", "[1, 2]", &long('a'), &long('b')];
     let (mut eager, mut random) = (Options::new(), fastrand::Rng::with_seed(1));
     eager.tuning = Some(&EAGER);
-    for function in ["sum", "mean", "min", "max"] {
+    for function in ["sum", "mean", "min", "max", "top[2]", "bottom[3]"] {
         let [kept, plain] = [(); 2].map(|()| Database::memory());
         let program =
             format!("relation m(p, v). program p {{ t(N) :- N = {function} V : {{ m(_, V) }}. materialize t. }}");

@@ -136,7 +136,9 @@ fn aggregates_at_every_instant() {
     let members = "element(A, B, C, 1) :- p(A), key(B), key(C). element(A, B, C, 2) :- key(A), p(B), key(C).
         element(A, B, C, 4.5) :- key(A), key(B), p(C). key(N) :- between(0, 7, N).";
     let goal = |function| format!("key(A), key(B), key(C), N = {function} : {{ element(A, B, C, X) }}");
-    let goals = ["count", "sum X", "min X", "max X", "mean X"].map(goal);
+    let goals =
+        ["count", "sum X", "min X", "max X", "mean X", "median X", "top[2] X", "bottom[1] X", "collect [X div 2, A]"]
+            .map(goal);
     holds_as_defined(Case::large().write(&timelines("p", 3)).suppose(members), goals);
 }
 

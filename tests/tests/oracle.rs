@@ -229,7 +229,18 @@ fn calendars_and_functions() {
 }
 
 const GAP_FORMS: &str = "member | member with index | pattern beside = | pattern in an atom | null in an atom \
-    | linear recursion | not | ; | from … to | count | sum | min | max | mean";
+    | linear recursion | not | ; | from … to | count | sum | min | max | mean | top | bottom | collect | median";
+
+#[test]
+fn goals_with_an_order_and_a_limit() {
+    let tally = verify(seeds(PROGRAMS / 2), |seed| {
+        let case = if seed % 3 == 0 { generate::program(seed) } else { generate::program_with_gaps(!seed) };
+        let case = if seed % 4 < 2 { case.tuned(tiny_tuning(seed)) } else { case };
+        (case.ordered(seed), if seed % 2 == 0 { Place::Run } else { Place::Memory }, &Mode::ALL[..1])
+    });
+    let events = "rows reordered | rows cut | tie at the cut | row with several keys | null key";
+    assert_reached(&tally, PROGRAMS / 2, events);
+}
 
 #[test]
 fn nulls_lists_and_long_decimals() {

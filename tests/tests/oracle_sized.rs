@@ -216,8 +216,10 @@ fn aggregates_over_many_groups() {
     let rules = "company(C) :- ever job(_, C, _). staff(C, N) :- company(C), N = count : { job(_, C, _) }.
         pay(C, S, L, H, M) :- company(C), S = sum X : { job(_, C, X) }, L = min X : { job(_, C, X) },
             H = max X : { job(_, C, X) }, M = mean X : { job(_, C, X) }.
+        best(C, T, B, M) :- company(C), T = top[5] [X, P] : { job(P, C, X) }, B = bottom[3] X : { job(_, C, X) },
+            M = median X : { job(_, C, X) }.
         rank(P, N) :- job(P, @, X), N = count : { job(_, @, Y), Y > X }.";
-    let goals = "staff(C, N) | pay(C, S, L, H, M) | rank(P, N) | staff(@, N) | N = sum X * 2 : { job(_, _, X) } \
+    let goals = "staff(C, N) | pay(C, S, L, H, M) | best(C, T, B, M) | rank(P, N) | staff(@, N) | N = sum X * 2 : { job(_, _, X) } \
         | job(P, C, X), Y = 100 div X, X != 0";
     family(10, 2_000, fill, rules, goals);
 }

@@ -57,6 +57,22 @@ fn proofs_over_nulls_and_lists() {
 }
 
 #[test]
+fn proofs_of_ranks() {
+    let (mut case, mut tally) = (Case::default(), Tally::default());
+    case.write(
+        "s(1, 5). s(2, 9) from time(2) to time(9). s(3, 5) from time(4). s(4, 1) to time(6). s(5, null).
+         program ranks {
+            best(P, R) :- L = top[2] [X, Q] : { s(Q, X), X != null }, member([_, P], L, R).
+            least(L) :- L = bottom[2] X : { s(_, X) }.
+            all(L) :- L = collect X : { s(_, X) }.
+            middle(M) :- M = median X : { s(_, X) }.
+         }",
+    );
+    (0..4).for_each(|seed| verify_proofs(&case, Backend::Sqlite, seed, &mut tally));
+    tally.assert_seen("does not hold | rule with top | rule with bottom | rule with collect | rule with median");
+}
+
+#[test]
 fn proofs_over_comparisons_between_atoms() {
     verify(HISTORIES, |seed| generate::comparisons(seed, false), Tally::default(), "holds | aggregate | not");
 }

@@ -3,7 +3,7 @@ import { test } from "node:test";
 
 import { Refusal } from "../src/engine/calls.ts";
 import { type Step, unfold } from "../src/inspector/tree.ts";
-import { aboutRow, asWritten } from "../src/language/questions.ts";
+import { aboutRow, asWritten, holdingAt, ranksByTime } from "../src/language/questions.ts";
 import { expectsRelation, statements, tokens } from "../src/language/tokens.ts";
 import { showCell } from "../src/language/values.ts";
 import { outline } from "../src/rows/outlines.ts";
@@ -88,6 +88,18 @@ test("a row's values are parameters", () => {
     aboutRow("?- q(X, _). q(1, 2).", ["X"], [1]).text,
     "q(1, 2).\nexplorer__row(X) :- q(X, _).\n?- explorer__row($v0).",
   );
+});
+
+test("a goal's order stays outside the rule that is put around it", () => {
+  const query = "order(X, limit), X > 1 order by X desc";
+  const rule = "explorer__row(X) :- order(X, limit), X > 1.\n";
+  assert.equal(aboutRow(`${query} limit $n.`, ["X"], [2]).text, `${rule}?- explorer__row($v0).`);
+  assert.equal(
+    holdingAt(query, ["X"], 0).text,
+    `${rule}?- explorer__row(X) at $instant, explorer__row(X) order by X desc.`,
+  );
+  const goals = [query, `${query} limit 3`, "p(X) limit 3", "p(X, _Y) order by _Y", "limit(3), p(_Y)"];
+  assert.deepEqual(goals.map(ranksByTime), [false, true, true, true, false]);
 });
 
 test("an error in a question is placed in the reader's own text", () => {

@@ -178,6 +178,8 @@ class Server(unittest.IsolatedAsyncioTestCase):
                 self.assertEqual((page["rows"], pinned(page)["offset"]), (whole["rows"][1:3], 3))
             result = await tools.client.call_tool("query", {"text": "v(I, S)", "limit": 2})
             self.assertIn('"rows":[{"values":[1,"1"]},{"values":[2,"2"]}]', result.content[0].text)
+            page = await tools.ok("query", text="between(1, 9, N) order by N desc limit 4", limit=2, offset=1)
+            self.assertEqual(([row["values"] for row in page["rows"]], pinned(page)["offset"]), ([[8], [7]], 3))
 
     async def test_pages_of_a_goal_with_now_are_of_one_instant(self):
         async with self.serve() as tools:

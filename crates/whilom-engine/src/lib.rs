@@ -20,6 +20,7 @@ mod exec;
 mod failure;
 mod fixpoint;
 mod loader;
+mod order;
 mod outcome;
 mod planner;
 mod profile;
@@ -43,6 +44,7 @@ pub use context::Settings;
 use data::sort::normalize_all;
 use demand::Demand;
 use loader::Loader;
+pub use order::Order;
 pub use outcome::{Outcome, Table};
 pub use profile::{RuleProfile, StepProfile};
 pub use source::{Description, Source};
@@ -56,7 +58,8 @@ pub fn evaluate(
     dictionary: &mut Dictionary,
     settings: &Settings,
 ) -> Result<Outcome> {
-    answer(plan, source, dictionary, settings, usize::MAX, false).map(|outcome| outcome.expect("it has no budget"))
+    answer(plan, source, dictionary, settings, usize::MAX, Wanted::All)
+        .map(|outcome| outcome.expect("it has no budget"))
 }
 
 /// The same where only [`Outcome::count`] is wanted. The outcome may lack the tuples.
@@ -66,7 +69,20 @@ pub fn count(
     dictionary: &mut Dictionary,
     settings: &Settings,
 ) -> Result<Outcome> {
-    answer(plan, source, dictionary, settings, usize::MAX, true).map(|outcome| outcome.expect("it has no budget"))
+    answer(plan, source, dictionary, settings, usize::MAX, Wanted::Count)
+        .map(|outcome| outcome.expect("it has no budget"))
+}
+
+/// The same where only [`Outcome::ordered`] is wanted. The outcome may lack the tuples that the order does not keep.
+pub fn evaluate_first(
+    plan: &Plan,
+    source: &mut dyn Source,
+    dictionary: &mut Dictionary,
+    settings: &Settings,
+    order: Order,
+) -> Result<Outcome> {
+    let outcome = answer(plan, source, dictionary, settings, usize::MAX, Wanted::First(order))?;
+    Ok(outcome.expect("it has no budget"))
 }
 
 /// As [`evaluate`], unless more rows than `budget` would have to pass through its steps.
@@ -77,7 +93,15 @@ pub fn evaluate_within(
     settings: &Settings,
     budget: usize,
 ) -> Result<Option<Outcome>> {
-    answer(plan, source, dictionary, settings, budget, false)
+    answer(plan, source, dictionary, settings, budget, Wanted::All)
+}
+
+/// How much of an answer the caller will read.
+#[derive(Clone, Copy)]
+enum Wanted<'a> {
+    All,
+    Count,
+    First(Order<'a>),
 }
 
 fn answer(
@@ -86,19 +110,20 @@ fn answer(
     dictionary: &mut Dictionary,
     settings: &Settings,
     mut budget: usize,
-    counts_only: bool,
+    wanted: Wanted,
 ) -> Result<Option<Outcome>> {
     settings.guard.check(0)?;
     let (tuples, profile, failures, is_counted) = {
         // Each costly closure brings one more plan, which must outlive the relations that are handed on.
         let (plans, mut costly) = (OnceCell::<Vec<OnceCell<Plan>>>::new(), Vec::new());
         let mut context = Context::new(plan, source, dictionary, settings)?;
+        context.order = if let Wanted::First(order) = wanted { Some(order) } else { None };
         let tuples = loop {
             let goal = context.work.within(budget, || Loader::new(&context, source).load(context.plan.goal)?.tuples());
             let Some(&closure) = context.costly_closure.get().filter(|_| goal.is_err()) else { break goal? };
             costly.push(closure);
             budget = budget.saturating_sub(context.work.done());
-            let may_be_counted = counts_only && !context.estimates[plan.goal].timed;
+            let may_be_counted = matches!(wanted, Wanted::Count) && !context.estimates[plan.goal].timed;
             let slot = &plans.get_or_init(|| plan.closures.iter().map(|_| OnceCell::new()).collect())[closure];
             let condensed = slot.get_or_init(|| plan.condensed(&costly, may_be_counted));
             context = context.switch_to(condensed, plan.relations.len(), source)?;

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use whilom_core::{Code, Dictionary, Guard, Interval, Result, Rows, Validity, Value};
 
 use crate::context::Settings;
-use crate::data::sort::{compare, normalize, sorted};
+use crate::data::sort::{compare, normalize, normalize_all, sorted};
 use crate::data::tuples::{Chunk, Tuples};
 use crate::data::{Env, borrowed, map_spans, positions};
+use crate::order::Order;
 use crate::profile::RuleProfile;
 use crate::tuning::Tuning;
 
@@ -70,6 +71,20 @@ impl Outcome {
         rows
     }
 
+    /// The tuples that an order keeps, in that order.
+    pub fn ordered(&self, order: &Order, dictionary: &Dictionary, guard: &Guard) -> Result<Table> {
+        let table = match order.limit.filter(|&limit| limit < self.count) {
+            _ if self.count == 0 || order.limit == Some(0) => return Ok(Table::default()),
+            Some(limit) => {
+                let rows = order.select(limit, self.arity, &self.tuples.chunks, dictionary, guard)?;
+                let (_charge, tuples) = (guard.charge(rows.bytes())?, vec![Arc::new(rows)].into());
+                Self { profile: Vec::new(), tuples, ..*self }.sorted(dictionary, guard)?
+            }
+            None => self.sorted(dictionary, guard)?,
+        };
+        if order.keys.is_empty() { Ok(table) } else { table.by_keys(order, Env { guard, tuning: self.tuning }) }
+    }
+
     /// The tuples in the order of their values, needing no dictionary.
     pub fn sorted(&self, dictionary: &Dictionary, guard: &Guard) -> Result<Table> {
         let _unpacked = guard.charge(self.tuples.bytes_to_unpack())?;
@@ -87,7 +102,7 @@ impl Outcome {
     }
 }
 
-/// The first row of each tuple, in rows that are sorted.
+/// The first row of each tuple, where those of one tuple lie together.
 fn tuple_starts(rows: &Rows) -> Vec<u32> {
     let columns = borrowed(&rows.columns);
     positions(rows.len, |row| row == 0 || compare(&columns, row - 1, row).is_ne())
@@ -137,7 +152,7 @@ impl Ranking {
     }
 }
 
-/// Sorted tuples with their validity, held as columns.
+/// Tuples in order with their validity, held as columns.
 #[derive(Clone, Debug, Default)]
 pub struct Table {
     rows: Arc<Rows>,
@@ -150,6 +165,48 @@ pub struct Table {
 }
 
 impl Table {
+    /// The same tuples in another order, less the columns that are only keys. Codes are ranks here, so it sorts those.
+    fn by_keys(self, order: &Order, env: Env) -> Result<Self> {
+        let (all, _charge) = (&self.rows, env.guard.charge(2 * self.rows.bytes() + 8 * self.rows.len)?);
+        let null = self.values.as_ref().filter(|own| own.last().is_some_and(Value::is_null)).map(|own| own.len() - 1);
+        let end = null.map_or(Dictionary::FIRST_ENTRY, |null| null as Code);
+        let reversed = |code: Code| if code < end { end - 1 - code } else { code };
+        let mut keys = Rows { len: all.len, ..Rows::default() };
+        for key in order.keys {
+            let codes = all.columns[key.column].iter();
+            keys.columns.push(codes.map(|&code| if key.is_descending { reversed(code) } else { code }).collect());
+        }
+        // The last key is the tuple's position in the usual order.
+        let (shown, mut position) = (borrowed(&all.columns[..order.width]), 0);
+        let advance = |row: usize| {
+            position += u32::from(row > 0 && compare(&shown, row - 1, row).is_ne());
+            position
+        };
+        keys.columns.push((0..all.len).map(advance).collect());
+        let by_keys = normalize_all(&[keys], env)?.columns.pop().unwrap_or_default();
+
+        let rows = sorted(std::slice::from_ref(all), &Vec::from_iter(0..order.width), true, env)?;
+        let starts = tuple_starts(&rows);
+        let (mut is_listed, mut listed) = (vec![false; starts.len()], Vec::with_capacity(rows.len));
+        for tuple in by_keys.into_iter().map(|tuple| tuple as usize) {
+            if !std::mem::replace(&mut is_listed[tuple], true) {
+                listed.extend(starts[tuple]..starts.get(tuple + 1).map_or(rows.len as u32, |&end| end));
+            }
+        }
+        let rows = Arc::new(rows.select(&listed));
+        Ok(Self {
+            starts: rows.spans.is_some().then(|| tuple_starts(&rows)),
+            rows,
+            values: self.values,
+            window: self.window,
+        })
+    }
+
+    /// How many tuples there are, and how many maximal intervals.
+    pub fn count(&self) -> (usize, usize) {
+        (self.len(), self.rows.len)
+    }
+
     /// How many tuples there are.
     pub fn len(&self) -> usize {
         self.starts.as_ref().map_or(self.rows.len, Vec::len)

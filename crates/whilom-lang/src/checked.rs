@@ -166,6 +166,30 @@ pub enum Aggregation {
     Min,
     Max,
     Mean,
+    Median,
+    /// The list of the greatest values, greatest first. It has at most so many, which is at least 1.
+    Top(u32),
+    /// Likewise the least, least first.
+    Bottom(u32),
+    /// The sorted list of them all.
+    Collect,
+}
+
+impl Aggregation {
+    /// Whether its result is a list of its group's values.
+    pub fn gives_list(self) -> bool {
+        matches!(self, Self::Top(_) | Self::Bottom(_) | Self::Collect)
+    }
+
+    /// Whether it goes by each value's place among the others.
+    pub fn is_ranked(self) -> bool {
+        self.gives_list() || self == Self::Median
+    }
+
+    /// The `N` of `top[N]` or `bottom[N]`.
+    pub fn most_items(self) -> Option<usize> {
+        if let Self::Top(most) | Self::Bottom(most) = self { Some(most as usize) } else { None }
+    }
 }
 
 /// A read of a relation.

@@ -16,8 +16,9 @@ use crate::syntax::Statement;
 const WIDTH: usize = 100;
 const INDENT: &str = "  ";
 /// Words after which a `(` or `-` may start an expression, though each may also be a name.
-const BEFORE_TERMS: [&str; 12] =
-    ["from", "to", "at", "during", "div", "mod", "sum", "min", "max", "mean", "merge", "into"];
+const BEFORE_TERMS: &[&str] = &[
+    "from", "to", "at", "during", "div", "mod", "sum", "min", "max", "mean", "median", "collect", "by", "merge", "into",
+];
 
 /// The text in the standard layout, with its comments; or its syntax errors.
 pub fn format(source: Arc<SourceText>) -> Result<String> {
@@ -27,7 +28,7 @@ pub fn format(source: Arc<SourceText>) -> Result<String> {
     let mut diagnostics = Diagnostics::default();
     while let Some(statement) = parser.next_statement().filter(|_| !diagnostics.is_full()) {
         match statement {
-            Ok(read) => printer.statement(parser.span(), parser.opens_program(), matches!(read, Statement::Merge(..))),
+            Ok(read) => printer.statement(parser.span(), parser.opens_program(), &read),
             Err(error) => diagnostics.push(error),
         }
     }
@@ -110,10 +111,18 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn statement(&mut self, span: Span, opens_program: bool, is_merge: bool) {
+    fn statement(&mut self, span: Span, opens_program: bool, read: &Statement<'_>) {
         self.comments_before(span);
         let tokens: Vec<_> = std::iter::from_fn(|| self.token_before(span.end)).collect();
-        let pieces = self.pieces(&tokens, is_merge);
+        let mut pieces = self.pieces(&tokens, matches!(read, Statement::Merge(..)));
+        if let Statement::Goal(_, order) = read
+            && !order.is_absent()
+        {
+            // `order by … limit …` is one part.
+            for piece in pieces.iter_mut().filter(|piece| piece.token.span.start >= order.span.start) {
+                piece.may_break = piece.token.span.start == order.span.start;
+            }
+        }
         let closes_program = tokens[0].kind == Kind::CloseBrace;
         self.level -= usize::from(closes_program && self.level > 0);
         let width: usize =
@@ -172,6 +181,7 @@ impl<'a> Printer<'a> {
         match (left.kind, right.kind) {
             (_, Kind::Comma | Kind::Dot | Kind::CloseParen | Kind::CloseBracket | Kind::Question) => false,
             (Kind::OpenParen | Kind::OpenBracket, _) => false,
+            (Kind::Word, Kind::OpenBracket) if matches!(self.text(left), "top" | "bottom") => false,
             (Kind::Word, Kind::OpenBracket) => self.text(left) == "not" || !names::is_operator(self.text(left)),
             (Kind::Not, _) => self.text(left) != "!",
             (Kind::Word, Kind::OpenParen) if matches!(self.text(left), "merge" | "into") => is_merge,

@@ -33,7 +33,7 @@ pub struct BodyAtom<'a> {
     pub atom: &'a Atom,
     /// What encloses it.
     pub dependency: Dependency,
-    /// Whether a `count`, `sum` or `mean` takes each copy of its tuples.
+    /// Whether an aggregate other than `min` and `max` takes each copy of its tuples.
     pub counts_copies: bool,
     /// Its text.
     pub place: &'a Place,

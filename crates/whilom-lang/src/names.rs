@@ -38,12 +38,22 @@ pub(crate) fn aggregation(word: &str) -> Option<Aggregation> {
         "min" => Some(Aggregation::Min),
         "max" => Some(Aggregation::Max),
         "mean" => Some(Aggregation::Mean),
+        "median" => Some(Aggregation::Median),
+        "collect" => Some(Aggregation::Collect),
+        // The parser goes on to read how many.
+        "top" => Some(Aggregation::Top(1)),
+        "bottom" => Some(Aggregation::Bottom(1)),
         _ => None,
     }
 }
 
 pub(crate) fn brace_form(word: &str) -> String {
-    format!("N = {word}{} : {{ Body }}", if word == "count" { "" } else { " X" })
+    let value = match word {
+        "count" => "",
+        "top" | "bottom" => "[5] X",
+        _ => " X",
+    };
+    format!("N = {word}{value} : {{ Body }}")
 }
 
 /// The kind of the token that is the whole text.

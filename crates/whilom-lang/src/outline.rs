@@ -6,8 +6,10 @@ use crate::lexer::{Flaw, Kind, Lexer, Token};
 use crate::names;
 
 /// The words that mean something only in some places, and are neither operators nor the start of a statement.
-const CONTEXTUAL: [&str; 15] =
-    ["from", "to", "at", "during", "as", "key", "count", "sum", "min", "max", "mean", "add", "rename", "with", "into"];
+const CONTEXTUAL: &[&str] = &[
+    "from", "to", "at", "during", "as", "key", "count", "sum", "min", "max", "mean", "median", "top", "bottom",
+    "collect", "order", "by", "asc", "desc", "limit", "add", "rename", "with", "into",
+];
 
 /// The part that a token plays, as far as it shows without parsing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use whilom_core::{Name, Place, Severity};
 
+use crate::Order;
 use crate::checked::Rule;
 
 /// `?- Body.`
@@ -12,8 +13,10 @@ use crate::checked::Rule;
 pub struct Goal {
     /// The names of the answer's columns.
     pub columns: Vec<Name>,
-    /// Its one head lists the columns.
+    /// Its one head lists the columns, and then any that its order adds.
     pub rule: Rule,
+    /// Its `order by` and `limit`, if it has either.
+    pub order: Option<Order>,
 }
 
 /// Rules that are stored under one name.

@@ -33,4 +33,5 @@ pub use reach::Reach;
 pub use relation::{Constant, Definition, Reduction, Relation, Stored, Tag, Trace, Version};
 pub use rule::{Atom, Condition, Expr, Literal, RelationId, RelationRef, Role, Rule, Site, Term, Timing, Var};
 pub use task::{Group, Member, Task, TaskKind};
+pub use whilom_lang::SortKey;
 pub use whilom_lang::checked::Aggregation;

@@ -80,6 +80,8 @@ pub enum Definition {
         function: Aggregation,
         /// The keys, then the locals. The last column is the value, unless this is a count.
         input: RelationId,
+        /// If the value is a list that is left unmade, how many of the input's last columns are its items.
+        items: Option<usize>,
         /// The aggregate's text.
         place: Place,
         /// The rule that it stands in.

@@ -63,8 +63,9 @@ impl Search {
                 for input in relations[id].inputs() {
                     let arity = relations[input].arity;
                     let locals = match definition {
-                        Definition::Aggregate { function, .. } => {
-                            relations[id].arity - 1..arity - usize::from(*function != Aggregation::Count)
+                        Definition::Aggregate { function, items, .. } => {
+                            relations[id].arity - 1
+                                ..arity - items.unwrap_or(usize::from(*function != Aggregation::Count))
                         }
                         _ => 0..0,
                     };

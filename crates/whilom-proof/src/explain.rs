@@ -222,8 +222,10 @@ impl<'c> Explainer<'c, '_, '_> {
         let is_taken = |row| rows.holds(row, during).next().is_some() && contribution(row) != Some(Value::Null);
         let mut members: Vec<_> = rows.rows(&key).filter(|&row| is_taken(row)).collect();
         match function {
-            Aggregation::Min => members.sort_by_cached_key(|&row| contribution(row)),
-            Aggregation::Max => members.sort_by_cached_key(|&row| Reverse(contribution(row))),
+            Aggregation::Min | Aggregation::Bottom(_) | Aggregation::Collect | Aggregation::Median => {
+                members.sort_by_cached_key(|&row| contribution(row));
+            }
+            Aggregation::Max | Aggregation::Top(_) => members.sort_by_cached_key(|&row| Reverse(contribution(row))),
             _ => {}
         }
         let shown = members.len().min(self.evaluator.question.most_members);

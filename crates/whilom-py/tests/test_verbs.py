@@ -105,6 +105,8 @@ def test_bad_options_are_refused(options: dict[str, object]) -> None:
 def test_options_are_those_of_the_other_surfaces(db: whilom.Database) -> None:
     page = db.query("between(1, 5, X)", offset=1, limit=2, memory="2GiB", timeout="1min", max_growth=10)
     assert (rows(page), page.truncated, page.tuples) == ([(2,), (3,)], True, 5)
+    page = db.query("between(1, 9, X) order by X desc limit 4", offset=1, limit=2)
+    assert (rows(page), page.truncated, page.tuples) == ([(8,), (7,)], True, 4)
     clipped = db.query("T = now", now=date(2020, 1, 1), from_="now")
     assert (rows(clipped), clipped.during) == ([(utc(2020),)], (utc(2020), None))
     with refused("limit", "0.0 MiB", "raise `memory`"):

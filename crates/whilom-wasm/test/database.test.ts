@@ -21,6 +21,11 @@ async function company(): Promise<whilom.Database> {
   return db;
 }
 
+test("rows come in the goal's order", async () => {
+  const db = await whilom.memory();
+  assert.deepEqual(valuesOf(db.query("between(1, 9, N) order by N desc limit 3").rows), [[9], [8], [7]]);
+});
+
 test("a goal is about now unless it is asked otherwise", async () => {
   const db = await company();
   const now = db.query("job(P, C)");

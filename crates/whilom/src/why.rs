@@ -119,6 +119,9 @@ fn fact_of(goal: &Goal, call: &Call) -> Result<(Fact, Option<Asked>)> {
              as in `goal :- FORMULA. ?- goal.`",
         ));
     };
+    if goal.order.is_some() {
+        return Err(refuse("`why` explains one fact: leave out `order by` and `limit`"));
+    }
     if !shares.is_empty() || atom.arguments.iter().any(Option::is_none) {
         return Err(refuse(
             "`why` explains one fact: put a value in place of each variable; `query` lists those that fit",

@@ -47,13 +47,15 @@ pub struct Case {
     pub(crate) goals: Vec<(Formula, View)>,
     pub(crate) bounds: Bounds,
     pub(crate) follows_changes: bool,
+    /// If each goal is also asked with an order, the seed of those.
+    pub(crate) orders: Option<u64>,
     pub(crate) tuning: Option<&'static Tuning>,
 }
 
 impl Default for Case {
     fn default() -> Self {
         let (scripts, local, goals) = Default::default();
-        Self { scripts, local, goals, bounds: Self::SMALL, follows_changes: false, tuning: None }
+        Self { scripts, local, goals, bounds: Self::SMALL, follows_changes: false, orders: None, tuning: None }
     }
 }
 
@@ -69,6 +71,12 @@ impl Case {
     #[must_use]
     pub fn following_changes(self) -> Self {
         Self { follows_changes: true, ..self }
+    }
+
+    /// The same case, where each goal is also asked with a random `order by` and `limit`.
+    #[must_use]
+    pub fn ordered(self, seed: u64) -> Self {
+        Self { orders: Some(seed), ..self }
     }
 
     /// The same case with other thresholds for the engine.

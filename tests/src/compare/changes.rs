@@ -103,7 +103,10 @@ fn runs(database: &Database, text: &str, options: &Options, answers: &[Rows], ta
     }
     expected.sort();
     let history = succeeds(database.history_with(text, options))?;
-    let found: Vec<_> = history.runs().map(|run| (run.row.values(), run.first, run.end, run.row.valid())).collect();
+    let mut found: Vec<_> = history.runs().map(|run| (run.row.values(), run.first, run.end, run.row.valid())).collect();
+    if text.contains(" order by ") {
+        found.sort();
+    }
     tally.add("run that ended", found.iter().filter(|run| run.2.is_some()).count());
     if expected == found {
         Ok(())

@@ -5,8 +5,10 @@ use std::fmt;
 
 use super::product::{self, Failure, Mode, Place, Product, Read, Row};
 use super::{Case, Tally, View};
+use crate::generate;
 use crate::oracle::instants::Instants;
 use crate::oracle::parse;
+use crate::oracle::ranking::Order;
 use crate::oracle::store::{FIRST_PROVISIONAL_ID, Permits, State, Statement, Verdict};
 use crate::oracle::syntax::{Formula, Item};
 use crate::oracle::value::{INF, NEG_INF, Value};
@@ -99,6 +101,10 @@ impl Walk<'_> {
             let (text, read) =
                 (format!("{}?- {goal}.\n", lines(&local)), Read { view, mode, as_of: None, rules_as_of: None });
             self.mode = mode;
+            let text = match self.case.orders {
+                Some(seed) => format!("{}?- {goal} {}.\n", lines(&local), generate::order(seed, goal)),
+                None => text,
+            };
             self.product.follow(&text, read, self.tally).or_else(|(kind, detail)| self.differs(kind, detail))?;
         }
         Ok(())
@@ -294,6 +300,19 @@ impl Walk<'_> {
             for &mode in modes {
                 self.goal(&local, goal, Read { view: *view, mode, as_of, rules_as_of }, &expected)?;
             }
+            if let Some(order) = self.case.orders.map(|seed| generate::order(seed, goal))
+                && expected.is_ok()
+                && let Ok(keyed) = world.ask(&order.with_keys(goal), &view.shown(self.product.is_store()))
+                && !keyed.faults.any()
+            {
+                let text = format!("{}?- {goal} {order}.\n", lines(&local));
+                self.ordered_goal(
+                    &text,
+                    &order,
+                    &keyed.rows,
+                    Read { view: *view, mode: modes[0], as_of, rules_as_of },
+                )?;
+            }
         }
         world.forms.into_iter().for_each(|form| self.tally.note(form));
         Ok(())
@@ -340,6 +359,17 @@ impl Walk<'_> {
             self.tally.add("extend", local.iter().filter(|item| matches!(item, Item::Extend(_))).count());
         }
         Ok(())
+    }
+
+    /// `keyed` are the rows of the goal with the order's keys as further columns.
+    fn ordered_goal(&mut self, text: &str, order: &Order, keyed: &Rows, read: Read) -> Result<(), Stop> {
+        let found = self.product.ask(text, read).or_else(|failure| self.unexpected(&failure))?.1;
+        let (expected, events) = order.apply(listed(keyed));
+        events.into_iter().for_each(|event| self.tally.note(event));
+        if expected == found {
+            return Ok(());
+        }
+        self.differs("wrong order", format!("expected:{}\nactual:{}", table(&expected), table(&found)))
     }
 
     fn answer(

@@ -151,7 +151,10 @@ impl Generator {
             literals.push(self.test(&inner));
         }
         let function = self.pick(&["count", "count", "sum", "sum", "min", "max", "mean"]);
-        let (value, kind) = self.aggregated(function, &inner);
+        let (function, (value, kind)) = match self.gaps && self.chance(45) {
+            true => self.ranked(&inner),
+            false => (function, self.aggregated(function, &inner)),
+        };
         let body = self.conjunction(literals, &inner, scope);
         self.in_braces = was_in_braces;
         if !was_in_braces {
@@ -167,7 +170,7 @@ impl Generator {
     }
 
     /// What an aggregate ranges over, and the kind of its result.
-    fn aggregated(&mut self, function: &str, scope: &Scope) -> (String, Kind) {
+    pub(super) fn aggregated(&mut self, function: &str, scope: &Scope) -> (String, Kind) {
         match (function, scope.last().cloned()) {
             ("count", _) => (String::new(), Kind::Number),
             ("min" | "max", Some((name, kind @ (Kind::String | Kind::Time | Kind::Duration | Kind::List)))) => {

@@ -11,6 +11,7 @@ mod history;
 mod lists;
 mod news;
 mod program;
+mod ranking;
 pub(crate) mod rewrites;
 mod schema;
 
@@ -19,6 +20,7 @@ pub use closures::{CLASS_STRUCTURES, CLOSURES, closure};
 pub use comparisons::comparisons;
 pub use history::{history, history_of_news, history_with_gaps};
 pub use program::{program, program_with_gaps};
+pub(crate) use ranking::order;
 
 use fastrand::Rng;
 

@@ -217,6 +217,7 @@ pub fn aggregate(name: &str, values: &[&Value]) -> Computed<Option<Value>> {
     let present = Vec::from_iter(values.iter().copied().filter(|value| **value != Null));
     match (name, &present[..]) {
         ("count", _) => whole(values.len() as i128).map(Some),
+        _ if super::ranking::is_ranked(name) => super::ranking::aggregate(name, present),
         ("sum", _) if present.iter().all(|value| matches!(value, Num(own) if own.is_count())) => {
             number(Number::exact(&sum(&present)?)).map(Some)
         }

@@ -10,6 +10,7 @@ pub mod number;
 mod order;
 pub mod parse;
 mod print;
+pub mod ranking;
 pub mod reload;
 pub mod rewrite;
 mod solve;

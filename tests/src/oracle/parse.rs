@@ -5,7 +5,7 @@ use super::syntax::{Atom, Constraint, Declaration, Expr, Formula, Head, Item, Ru
 use super::value::{INF, NEG_INF, Number, Value};
 
 const COMPARISONS: [&str; 6] = ["=", "!=", "<", "<=", ">", ">="];
-const AGGREGATES: [&str; 5] = ["count", "sum", "min", "max", "mean"];
+const AGGREGATES: [&str; 9] = ["count", "sum", "min", "max", "mean", "median", "top", "bottom", "collect"];
 
 /// The clauses of a script. Panics on bad text, which is a fault in a test.
 pub fn script(text: &str) -> Vec<Item> {
@@ -198,7 +198,10 @@ impl<'a> Parser<'a> {
 
     fn aggregate(&mut self) -> Option<Formula> {
         let Expr::Var(result) = self.term().filter(|_| self.eat("="))? else { return None };
-        let function = self.one_of(&AGGREGATES)?.to_owned();
+        let mut function = self.one_of(&AGGREGATES)?.to_owned();
+        if matches!(function.as_str(), "top" | "bottom") {
+            function.extend([self.one_of(&["["])?, self.next(), self.one_of(&["]"])?]);
+        }
         let value = if function == "count" { None } else { Some(self.expression()?) };
         self.expect(":").and(self.expect("{"))?;
         Some(Formula::Aggregate { result, function, value, body: self.formula().filter(|_| self.eat("}"))?.into() })

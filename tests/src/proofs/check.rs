@@ -11,6 +11,7 @@ use crate::Tally;
 use crate::compare::product::row;
 use crate::oracle::calendar::period;
 use crate::oracle::instants::{Instants, Window};
+use crate::oracle::ranking;
 use crate::oracle::syntax::{Atom, Expr, Formula, Head, Rule, Suffix, Var};
 use crate::oracle::value::{Tuple, Value};
 use crate::oracle::world::{Rows, World};
@@ -358,6 +359,14 @@ impl<'a> Reading<'a> {
                 && (function != "count" || *total == (*members as i64).into());
         }
         is_right &= *members <= step.premises.len() + omitted;
+        if step.during.is_instant() && *omitted == 0 && ranking::is_ranked(function) {
+            let value_of = |(_, member): (usize, &Step)| match &member.reason {
+                Reason::Member { value, .. } => value.clone(),
+                _ => None,
+            };
+            let values = tuple(&Vec::from_iter(self.premises(step).into_iter().filter_map(value_of)));
+            is_right &= ranking::aggregate(function, values.iter().collect()) == Ok(keys.get(result).cloned());
+        }
         for (at, member) in self.premises(step) {
             let Reason::Member { bindings, value: own } = &member.reason else { return Instants::NEVER };
             let mut bound = bound(bindings);

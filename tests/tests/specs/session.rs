@@ -164,6 +164,11 @@ fn with_option<'a>(options: Options, name: &str, mut value: impl FnMut() -> &'a 
         "--as-of" => options.as_of(as_of(value())),
         "--rules-as-of" => options.rules_as_of(as_of(value())),
         "--limit" => options.limit(number(value())),
+        "--offset" => {
+            let mut options = options;
+            options.offset = number(value());
+            options
+        }
         "--count" => options.count(),
         "--memory" => options.memory(number(value())),
         "--timeout" => options.timeout(Duration::from_millis(number(value()))),

@@ -3,7 +3,7 @@
 import { type Problem, Refusal, type Value, problemOf } from "../engine/calls.ts";
 import { writeInstant } from "../time/instants.ts";
 import { offsetOf, placeAt } from "./places.ts";
-import { type Statement, isGoal, statements, tokens, withoutPrompt } from "./tokens.ts";
+import { type Statement, type Token, isGoal, statements, tokens } from "./tokens.ts";
 
 export interface Question {
   text: string;
@@ -19,13 +19,35 @@ export interface RowQuestion extends Question {
 /** The local relation whose tuples are the goal's rows. */
 const ROW = "explorer__row";
 
-/** Takes a query that the engine has accepted apart. */
-function split(query: string): { rules: string; goal: Statement } {
+/** Where a goal's `order by` or `limit` starts, or else its end. No body has such a pair of tokens. */
+function endOfBody(goal: Token[]): number {
+  const starts = ({ text }: Token, index: number): boolean => {
+    const next = goal[index + 1];
+    return text === "order" ? next?.text === "by" : text === "limit" && /^[\d$]/.test(next?.text ?? "");
+  };
+  return goal.some(starts) ? goal.findIndex(starts) : goal.length;
+}
+
+/** Takes a query that the engine has accepted apart: its rules, its goal's body, and what follows that. */
+function split(query: string): { rules: Statement[]; goal: Statement; order: Statement } {
   const all = statements(query);
   const goal = all.find(isGoal) ?? all.at(-1) ?? { tokens: [], text: "" };
-  const rules = all.filter((each) => each !== goal).map(({ text }) => `${text}.\n`);
-  const body = goal.tokens.slice(isGoal(goal) ? 1 : 0);
-  return { rules: rules.join(""), goal: { tokens: body, text: withoutPrompt(goal.text) } };
+  const part = (own: Token[]): Statement => ({
+    tokens: own,
+    text: query.slice(own[0]?.from ?? 0, own.at(-1)?.to ?? 0),
+  });
+  const end = endOfBody(goal.tokens);
+  const [body, order] = [goal.tokens.slice(isGoal(goal) ? 1 : 0, end), goal.tokens.slice(end)];
+  return { rules: all.filter((each) => each !== goal), goal: part(body), order: part(order) };
+}
+
+function written(rules: Statement[]): string {
+  return rules.map(({ text }) => `${text}.\n`).join("");
+}
+
+/** Whether the rows of an instant, in order, may be others than those of all time that hold then. */
+export function ranksByTime(query: string): boolean {
+  return split(query).order.tokens.some(({ text }) => text === "limit" || text.startsWith("_"));
 }
 
 /** These are written as atoms are, but are no facts. */
@@ -44,24 +66,27 @@ export function aboutRow(query: string, columns: readonly string[], values: read
     const parts = goal.tokens.map(({ kind, text }) => {
       return kind === "variable" && columns.includes(text) ? `$v${columns.indexOf(text)}` : text;
     });
-    return { text: `${rules}?- ${parts.join("")}.`, params };
+    return { text: `${written(rules)}?- ${parts.join("")}.`, params };
   }
   const fact = `${ROW}(${columns.map((_, index) => `$v${index}`).join(", ")})`;
-  return { text: `${rules}${ROW}(${columns.join(", ")}) :- ${goal.text}.\n?- ${fact}.`, params, wrapped: goal.text };
+  return {
+    text: `${written(rules)}${ROW}(${columns.join(", ")}) :- ${goal.text}.\n?- ${fact}.`,
+    params,
+    wrapped: goal.text,
+  };
 }
 
 /** The rows that hold at an instant, each with all of its validity. */
 export function holdingAt(query: string, columns: readonly string[], instant: number): Question {
-  const { rules, goal } = split(query);
+  const { rules, goal, order } = split(query);
   const row = `${ROW}(${columns.join(", ")})`;
-  const text = `${rules}${row} :- ${goal.text}.\n?- ${row} at $instant, ${row}.`;
+  const text = `${written(rules)}${row} :- ${goal.text}.\n?- ${row} at $instant, ${row} ${order.text}.`;
   return { text, params: { instant: { time: writeInstant(instant) } } };
 }
 
 /** The place in the reader's query that a place in a question was copied from, or else where the goal starts. */
 function origin(query: string, question: string, offset: number): number {
-  const { goal } = split(query);
-  const rules = statements(query).filter((each) => each.tokens.at(-1)?.to !== goal.tokens.at(-1)?.to);
+  const { rules, goal } = split(query);
   const copies = statements(question);
   const index = copies.findLastIndex((each) => (each.tokens[0]?.from ?? 0) <= offset);
   const [original, copy] = [rules[index] ?? goal, copies[index]];

@@ -4,7 +4,7 @@ import { computed, effect } from "@preact/signals";
 
 import { type Args, problemOf } from "../engine/calls.ts";
 import { type Table, isComplete, rowsHolding } from "../engine/table.ts";
-import { asWritten, holdingAt } from "../language/questions.ts";
+import { asWritten, holdingAt, ranksByTime } from "../language/questions.ts";
 import { tokens } from "../language/tokens.ts";
 import { DAY, SECOND, type Span, clamp, writeInstant } from "../time/instants.ts";
 import { hull } from "../time/view.ts";
@@ -66,9 +66,11 @@ async function fetchRows(request: Request, limit: number, job: Job): Promise<Ans
   if (at === "ever") return { goal, table: await wholeTimeline(request, limit, job) };
 
   const instant = at === "now" ? now.peek() : at;
-  const first = await wholeTimeline(request, FIRST_ROWS, job).catch((error: unknown) => {
-    if (!mayPassAtAnInstant(error)) throw error;
-  });
+  const first =
+    !ranksByTime(goal) &&
+    (await wholeTimeline(request, FIRST_ROWS, job).catch((error: unknown) => {
+      if (!mayPassAtAnInstant(error)) throw error;
+    }));
   if (!first) {
     const table = await job.call("table", { ...state, text: goal, at: writeInstant(instant), limit });
     return { goal, table, narrowedTo: instant };

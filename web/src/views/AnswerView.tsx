@@ -8,6 +8,7 @@ import { type Table, keyOf, validityOf, valuesOf } from "../engine/table.ts";
 import { counted, showCell, showCount } from "../language/values.ts";
 import { Grid, Summary } from "../rows/Grid.tsx";
 import type { Row, Rows } from "../rows/layout.ts";
+import { ranksByTime } from "../language/questions.ts";
 import { type Answer, MOST_ROWS, answer, holding } from "../state/answer.ts";
 import { go, goToGoal, here } from "../state/place.ts";
 import { instant, refresh } from "../state/store.ts";
@@ -51,9 +52,10 @@ function rowOf(table: Table, row: number): Row {
   return { cells: values.map(showCell), isLiteral, validity: validityOf(table, row) };
 }
 
-function Tally({ table, narrowedTo }: Answer): JSX.Element {
+function Tally({ goal, table, narrowedTo }: Answer): JSX.Element {
   const [held, at] = [holding.value?.length, narrowedTo ?? instant.value];
   const count = held ?? table.total;
+  const whyNoBars = ranksByTime(goal) ? "the rows are ranked at this instant alone" : "the goal fails over all time";
   const isAtInstant = at !== undefined && (held ?? narrowedTo) !== undefined;
   return (
     <>
@@ -61,7 +63,7 @@ function Tally({ table, narrowedTo }: Answer): JSX.Element {
       {isAtInstant ? "at " : "over "}
       <span class="valid-text">{isAtInstant ? showInstant(at) : "all time"}</span>, as of{" "}
       <span class="transaction-text">transaction {table.tx}</span>
-      {table.length > 0 && table.ends.length === 0 && <span class="cut">No bars: the goal fails over all time</span>}
+      {table.length > 0 && table.ends.length === 0 && <span class="cut">No bars: {whyNoBars}</span>}
       {table.total > MOST_ROWS && <span class="cut">Only the first {showCount(MOST_ROWS)} are listed</span>}
     </>
   );

@@ -14,6 +14,7 @@ use crate::data::Env;
 use crate::data::relation::Relation;
 use crate::exec::SortedGroups;
 use crate::failure::Failures;
+use crate::order::Order;
 use crate::profile::Profile;
 use crate::source::{Description, Source};
 use crate::trace::Tracer;
@@ -66,6 +67,8 @@ pub(crate) struct Context<'a> {
     pub work: Work,
     /// In how many rounds one tuple may grow.
     pub max_growth: u32,
+    /// The goal's order, if only the rows that it keeps are wanted.
+    pub order: Option<Order<'a>>,
     dictionary: RwLock<(&'a mut Dictionary, Charge<'a>)>,
 }
 
@@ -115,6 +118,7 @@ impl<'a> Context<'a> {
             tracer: Tracer::new(plan, settings.guard),
             work: Work::new(),
             max_growth: settings.max_growth.min(if follows_change { CHANGE_GROWTH } else { u32::MAX }),
+            order: None,
             dictionary: RwLock::new((dictionary, settings.guard.no_charge())),
         };
         plan.strata.iter().try_for_each(|stratum| context.estimate(stratum, source))?;
@@ -126,6 +130,7 @@ impl<'a> Context<'a> {
         let (dictionary, _) = self.dictionary.into_inner().unwrap_or_else(PoisonError::into_inner);
         let mut next = Self::new(plan, source, dictionary, self.settings)?;
         next.failures = self.failures;
+        next.order = self.order;
         for (id, loaded) in self.loaded.into_iter().enumerate().take(shared) {
             if plan.relations[id].reach == self.plan.relations[id].reach {
                 next.loaded[id] = loaded;
@@ -138,6 +143,13 @@ impl<'a> Context<'a> {
     /// The instants at which something with this reach must be right. It may be wrong at any other.
     pub fn window(&self, reach: Reach) -> Interval {
         if self.settings.demand { reach.around(self.settings.window) } else { Interval::ALWAYS }
+    }
+
+    /// The order by which the goal's rules may drop rows as they yield them.
+    pub fn order_to_cut_by(&self) -> Option<&Order<'a>> {
+        // A tuple that one key keeps needs the instants of its other keys too, and those may come first.
+        let needs_all = |order: &Order| order.has_several_keys && self.estimates[self.plan.goal].timed;
+        self.order.as_ref().filter(|order| order.limit.is_some() && !needs_all(order))
     }
 
     /// Notes rows that went through a step, and fails if the call or the attempt must stop.

@@ -24,9 +24,10 @@ pub(crate) mod tuples;
 #[cfg(test)]
 mod tests;
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
-use whilom_core::{Code, Guard, Interval, Rows};
+use whilom_core::{Code, Dictionary, Guard, Interval, Rows};
 
 use crate::tuning::Tuning;
 
@@ -81,6 +82,18 @@ pub(crate) fn hash_rows(columns: &[&[Code]], len: usize) -> Vec<u64> {
         hashes.iter_mut().zip(*column).for_each(|(hash, &code)| *hash = key_table::mix(*hash ^ u64::from(code)));
     }
     hashes
+}
+
+/// The order of two codes' values. Neither value is made for it if both are small integers or strings.
+#[inline]
+pub(crate) fn compare_values(a: Code, b: Code, dictionary: &Dictionary) -> Ordering {
+    if a.max(b) < Dictionary::FIRST_ENTRY {
+        return a.cmp(&b);
+    }
+    match dictionary.text(a).zip(dictionary.text(b)) {
+        Some((a, b)) => a.cmp(b),
+        None => dictionary.value(a).cmp(&dictionary.value(b)),
+    }
 }
 
 /// The least and the greatest code.

@@ -8,6 +8,7 @@ use whilom_core::{
 };
 use whilom_plan::{Aggregation, Definition, RelationId};
 
+use super::ranked::Members;
 use crate::context::Context;
 use crate::data::index::Index;
 use crate::data::{batches, borrowed, gather};
@@ -21,7 +22,10 @@ pub(crate) fn aggregate(context: &Context, id: RelationId, keys: &Rows, index: &
     let fill = |key: usize, sweep: &mut Sweep| {
         let column = index.values().last().filter(|_| sweep.function != Aggregation::Count);
         index.overlapping(index.run(groups[key]), sweep.window, |row, span| {
-            sweep.add(column.map_or(0, |column| column[row]), span);
+            match &mut sweep.ranked {
+                Some(members) => members.add(index.values(), row, span),
+                None => sweep.add(column.map_or(0, |column| column[row]), span),
+            }
             sweep.work += 1;
         });
         true
@@ -40,7 +44,7 @@ pub(super) fn sweep_keys(
     fill: impl Fn(usize, &mut Sweep) -> bool + Sync,
 ) -> Result<(Rows, Vec<u32>)> {
     let relation = &context.plan.relations[id];
-    let Definition::Aggregate { function, place, rule, site, .. } = &relation.definition else {
+    let Definition::Aggregate { function, items, place, rule, site, .. } = &relation.definition else {
         unreachable!("only an aggregate is swept")
     };
     let (width, began, window) = (keys.columns.len(), context.clock(), context.window(relation.reach));
@@ -48,32 +52,49 @@ pub(super) fn sweep_keys(
     let size = keys.len.div_ceil(16 * threads - 15).max(1);
     let sweep_all = |range: Range<usize>| {
         let (values, state) = (context.values(), State::default());
-        let mut sweep = Sweep { function: *function, values: &values, window, work: 0, state, ends: Vec::new() };
-        let (mut results, mut refused, mut charge) = (Vec::new(), Vec::new(), context.env.guard.no_charge());
+        let (ranked, mut list_bytes) = (function.is_ranked().then(|| Members::new(*items)), 0);
+        let mut sweep =
+            Sweep { function: *function, values: &values, window, work: 0, state, ends: Vec::new(), ranked };
+        let (mut results, mut refused, guard) = (Vec::new(), Vec::new(), context.env.guard);
+        let (mut charge, mut lists) = (guard.no_charge(), guard.no_charge());
         for key in range {
             let (mut failed, before) = (Vec::new(), sweep.work);
             (sweep.window, sweep.state) = (keys.span(key).intersect(window), State::default());
             sweep.ends.clear();
+            sweep.ranked.iter_mut().for_each(Members::clear);
             if sweep.window.is_empty() {
                 continue;
             } else if !fill(key, &mut sweep) {
                 refused.push(key as u32);
             } else {
-                sweep.finish(|result, span| match result {
+                let mut report = |result: Result<Option<Value>>, span| match result {
                     Ok(value) => results.extend(value.map(|value| (key as u32, value, span))),
                     Err(error) => failed.push(Failure {
                         values: keys.tuple(key).map(|code| Some(values.value(code))).collect(),
                         span,
                         error,
                     }),
-                });
+                };
+                match &sweep.ranked {
+                    None => sweep.finish(report),
+                    // The lists of one group can be as large as the square of the group.
+                    Some(members) => members.sweep(*function, (&values, guard), sweep.window, |result, span| {
+                        match &result {
+                            Ok(Some(Value::List(list))) => list_bytes += list.iter().map(item_bytes).sum::<usize>(),
+                            Err(error) if error.code == ErrorCode::Limit => return Err(error.clone().at(place)),
+                            _ => {}
+                        }
+                        report(result, span);
+                        lists.set(list_bytes)
+                    })?,
+                }
             }
             context.failures.note(*site, [place, rule], failed, context.env.guard)?;
             charge.set(results.len() * size_of::<(u32, Value, Interval)>())?;
             // Members that a rule has listed were counted as work then.
             if searches { context.spend(sweep.work - before)? } else { context.env.guard.check(sweep.work - before)? }
         }
-        Ok((results, refused, sweep.work, charge))
+        Ok((results, refused, sweep.work, [charge, lists]))
     };
     let ranges = Vec::from_iter(batches(0..keys.len, size));
     if threads > 1 && ranges.len() > 1 {
@@ -100,6 +121,10 @@ pub(super) fn sweep_keys(
     Ok((rows, all_refused))
 }
 
+fn item_bytes(item: &Value) -> usize {
+    size_of::<Value>() + item.heap_bytes()
+}
+
 /// Takes the members of one group, and then gives its aggregate over time.
 pub(super) struct Sweep<'s> {
     function: Aggregation,
@@ -112,6 +137,8 @@ pub(super) struct Sweep<'s> {
     state: State,
     /// When each member's value comes (true) or goes (false) after that.
     ends: Vec<(Time, bool, Code)>,
+    /// In place of those two, all the members of an aggregate that needs them in order.
+    ranked: Option<Members>,
 }
 
 impl Sweep<'_> {
@@ -234,6 +261,9 @@ impl State {
             Aggregation::Mean if self.count == 0 => Ok(None),
             Aggregation::Mean => self.total(self.count).map(Some),
             Aggregation::Sum => self.total(1).map(Some),
+            Aggregation::Median | Aggregation::Top(_) | Aggregation::Bottom(_) | Aggregation::Collect => {
+                unreachable!("a ranked aggregate keeps its members")
+            }
         }
     }
 

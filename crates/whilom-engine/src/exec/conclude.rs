@@ -30,7 +30,12 @@ impl Pipeline<'_, '_> {
                 Ok(())
             }
         })?;
-        self.out.take_if_full(&mut self.rows)
+        self.out.take_if_full(&mut self.rows)?;
+        self.cut()
+    }
+
+    pub(super) fn cut(&mut self) -> Result<()> {
+        self.job.order.map_or(Ok(()), |order| self.out.cut(order, self.job.context))
     }
 
     /// Whether step `at` is the last, and only supplies the column that the writer keeps in sets.
@@ -52,7 +57,8 @@ impl Pipeline<'_, '_> {
             *entered += sets.iter().map(|set| set.len() as u64).sum::<u64>();
         }
         let mut report = |work, rows: &mut Rows| out.take_if_full(rows).and_then(|()| context.spend(work));
-        with_columns(batch, &operands, |tuple| writer.insert_sets(tuple, sets, rows, &mut report))
+        with_columns(batch, &operands, |tuple| writer.insert_sets(tuple, sets, rows, &mut report))?;
+        self.cut()
     }
 
     /// The same with time: each row of the join goes straight to the validity of its tuple.

@@ -8,6 +8,7 @@ mod intersect;
 mod limit;
 mod output;
 mod probe;
+mod ranked;
 mod reduction;
 mod search;
 mod sorted;
@@ -25,6 +26,7 @@ use crate::data::lookup::Lookup;
 use crate::data::sort::normalize_all;
 use crate::data::tuple_set::{Writer, shard_of};
 use crate::data::{Env, batches, borrowed, gather, map_spans, positions};
+use crate::order::Order;
 use crate::stage::{Action, Operand, Stage};
 pub(crate) use aggregate::aggregate;
 pub(crate) use fold::{Branch, fold};
@@ -50,6 +52,8 @@ pub(crate) struct Job<'p, 'a> {
     pub fan_out: f64,
     /// Whether it runs in one partition of a recursion. It then starts no threads, and leaves its rows unpacked.
     pub is_in_partition: bool,
+    /// If it yields the rows of a goal that keeps only its first few, their order.
+    pub order: Option<&'p Order<'a>>,
 }
 
 /// What happens to the intervals of the rows that enter.
@@ -97,7 +101,7 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         let ownership = owner.and_then(|writer| stage.origins[writer.options.shard_column()?]);
         let storage = match stage.repeats && writer.is_none() {
             true => Storage::Compacted,
-            false if stage.is_last && !job.is_in_partition => Storage::Packed,
+            false if stage.is_last && !job.is_in_partition && job.order.is_none() => Storage::Packed,
             false => Storage::Flat,
         };
         let tallied = if context.settings.profile { stage.steps.len() + 1 } else { 0 };
@@ -121,7 +125,8 @@ impl<'p, 'a> Pipeline<'p, 'a> {
                 self.push(0, &batch)?;
             }
         }
-        self.out.add(self.rows)?;
+        self.out.add(std::mem::take(&mut self.rows))?;
+        self.cut()?;
         if let Some(mut writer) = self.writer.filter(|writer| writer.options.timed) {
             for delta in writer.take_timed_delta() {
                 self.out.add(delta.map_err(|error| error.at(&self.job.rule.place))?)?;

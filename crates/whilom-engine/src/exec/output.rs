@@ -2,9 +2,11 @@
 
 use whilom_core::{Charge, Result, Rows};
 
-use crate::data::Env;
+use crate::context::Context;
 use crate::data::sort::normalize_all;
 use crate::data::tuples::Chunk;
+use crate::data::{Env, map_spans};
+use crate::order::Order;
 use crate::profile::Tally;
 
 /// Rows in chunks, so that no buffer is copied as they grow.
@@ -17,6 +19,8 @@ pub(super) struct Output<'a> {
     len: usize,
     bytes: usize,
     compact_at: usize,
+    /// How many rows the last cut left.
+    kept: usize,
     env: Env<'a>,
     charge: Charge<'a>,
 }
@@ -34,7 +38,26 @@ pub(super) enum Storage {
 impl<'a> Output<'a> {
     pub fn new(storage: Storage, tallied: usize, env: Env<'a>) -> Self {
         let (tally, charge) = (vec![Default::default(); tallied], env.guard.no_charge());
-        Self { chunks: Vec::new(), tally, storage, len: 0, bytes: 0, compact_at: env.tuning.compact_from, env, charge }
+        let compact_at = env.tuning.compact_from;
+        Self { chunks: Vec::new(), tally, storage, len: 0, bytes: 0, compact_at, kept: 0, env, charge }
+    }
+
+    /// Drops the rows that a goal's limit cannot keep, whenever the rows have doubled.
+    pub fn cut(&mut self, order: &Order, context: &Context) -> Result<()> {
+        let Some(limit) = order.limit.filter(|&limit| self.len / 2 > limit.max(self.kept)) else { return Ok(()) };
+        // A row that holds only at other instants must not take the place of one that will be shown.
+        let shown = |chunk: Chunk| match &chunk {
+            Chunk::Flat(rows) if rows.spans.is_some() => {
+                map_spans(rows, |span| span.intersect(context.settings.window).on_timeline()).into()
+            }
+            _ => chunk,
+        };
+        let arity = context.plan.relations[context.plan.goal].arity;
+        let chunks = Vec::from_iter(self.chunks.drain(..).map(shown));
+        let first = order.select(limit, arity, &chunks, &context.values(), self.env.guard)?;
+        (self.len, self.bytes, self.kept) = (first.len, first.bytes(), first.len);
+        self.chunks.extend((first.len > 0).then(|| first.into()));
+        self.charge.set(self.bytes)
     }
 
     /// Charges for the chunk being filled, and takes its rows if it is full.

@@ -84,8 +84,9 @@ impl<'a> Run<'a> {
         if member == Task::KEYS && !self.keys.is_empty() {
             derived.push(Derived::Same(Relation::new(own.arity, std::mem::take(&mut self.keys), scope.context.env)?));
         }
+        let is_goal = !group.recursive && own.relation == Some(scope.context.plan.goal);
         for rule in own.rules.iter().filter(|rule| !group.is_read_by(rule)) {
-            derived.push(Variant::once(rule, scope)?);
+            derived.push(Variant::once(rule, is_goal, scope)?);
         }
         Ok(derived)
     }

@@ -63,6 +63,8 @@ impl<'a> Derived<'a> {
 pub(super) struct Variant<'t, 'a> {
     rule: &'t Rule,
     origin: Origin,
+    /// Whether it concludes the goal, which no rule reads.
+    is_goal: bool,
     stages: Vec<BoundStage<'a>>,
     /// A summary of the sizes that the stages were planned for.
     planned_for: u32,
@@ -82,7 +84,7 @@ struct BoundStage<'a> {
 
 impl<'t, 'a> Variant<'t, 'a> {
     pub fn new(rule: &'t Rule, origin: Origin) -> Self {
-        Self { rule, origin, stages: Vec::new(), planned_for: 0, charge: None }
+        Self { rule, origin, is_goal: false, stages: Vec::new(), planned_for: 0, charge: None }
     }
 
     /// Has it plan its stages again, as the way in which its head is stored has changed.
@@ -91,10 +93,10 @@ impl<'t, 'a> Variant<'t, 'a> {
     }
 
     /// Runs a rule that reads nothing that is still growing.
-    pub fn once(rule: &'t Rule, scope: &mut Scope<'_, 'a>) -> Result<Derived<'a>> {
+    pub fn once(rule: &'t Rule, is_goal: bool, scope: &mut Scope<'_, 'a>) -> Result<Derived<'a>> {
         let mut progress = Progress::start(rule);
         let Some(scanned) = first_scan(rule, &mut progress, scope) else {
-            return Self::run_from(rule, Origin::Unit, &[Arc::new(Rows::unit())], &progress, scope);
+            return Self::run_from((rule, is_goal), Origin::Unit, &[Arc::new(Rows::unit())], &progress, scope);
         };
         let (literal, atom) = larger_side(rule, scanned, scope)?;
         let relation = scope.load(atom.relation)?;
@@ -111,20 +113,21 @@ impl<'t, 'a> Variant<'t, 'a> {
         let only_filters = rule.atoms().count() == 1 && !matches!(rule.shift, Some(Shift::Within(..)));
         let chunks;
         (chunks, progress.repeats) = if only_filters { relation.any_rows()? } else { (relation.rows()?, false) };
-        Self::run_from(rule, Origin::Scan(literal), &chunks, &progress, scope)
+        Self::run_from((rule, is_goal), Origin::Scan(literal), &chunks, &progress, scope)
     }
 
     /// Kept out of line because a chain of rules nests one call of [`Self::once`] for each, so its frame must be small.
     #[inline(never)]
     fn run_from(
-        rule: &'t Rule,
+        (rule, is_goal): (&'t Rule, bool),
         origin: Origin,
         input: &[Arc<Rows>],
         progress: &Progress,
         scope: &mut Scope<'_, 'a>,
     ) -> Result<Derived<'a>> {
         let input: SmallVec<[&Rows; 4]> = input.iter().map(|chunk| &**chunk).collect();
-        let (chunks, repeats) = Self::new(rule, origin).run(scope, &input, &|| progress.clone(), None)?;
+        let (chunks, repeats) =
+            Self { is_goal, ..Self::new(rule, origin) }.run(scope, &input, &|| progress.clone(), None)?;
         Ok(Derived::Rows(chunks.into(), repeats))
     }
 
@@ -273,7 +276,8 @@ impl<'t, 'a> Variant<'t, 'a> {
             Vec::from_iter(stage.steps.iter().map(|step| all.by_ref().take(step.action.probes().len()).collect()));
         let fan_out = stage.fan_out * fetched.as_ref().map_or(1.0, |index| index.fan_out().max(1.0));
         let is_in_partition = scope.demand.is_none();
-        let job = Job { context, rule, stage, lookups: &lookups, window, input_time, fan_out, is_in_partition };
+        let order = context.order_to_cut_by().filter(|_| self.is_goal && stage.is_last);
+        let job = Job { context, rule, stage, lookups: &lookups, window, input_time, fan_out, is_in_partition, order };
         let yielded = repeats.as_mut().filter(|own| !own.lets_through).map(|own| &mut own.set);
         let (chunks, tally) = exec::run_stage(job, input, head.or(yielded))?;
         if let Some(fetching) = fetching {

@@ -178,7 +178,7 @@ impl Loader<'_, '_> {
             rule.body.iter().any(|own| matches!(own.condition, Condition::Compare(..)) && own.condition.can_fail())
         };
         let may_pay = !relations[input].needs.is_empty() || is_extreme && keys.len == 1 && written.iter().any(compares);
-        if !may_pay || !(is_extreme || are_disjoint(written)) {
+        if !may_pay || function.is_ranked() || !(is_extreme || are_disjoint(written)) {
             return Ok(None);
         }
         let rules = self.bulk_in_turn(input).filter(|_| !are_few).map_or(written, |bulk| relations[bulk].rules());

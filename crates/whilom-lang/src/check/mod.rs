@@ -83,7 +83,7 @@ fn check(parsed: Parsed, context: Context<'_>) -> Result<Script> {
     if !constraints.is_empty() {
         checker.constraint_names(&rules);
     }
-    goals.iter().for_each(|goal| checker.body(&goal.rule, &rules));
+    goals.iter().for_each(|goal| checker.goal(goal, &rules));
 
     let Checker { diagnostics, parameters, .. } = checker;
     Ok(Script { warnings: diagnostics.finish()?, writes, goals, stored, rules, parameters })

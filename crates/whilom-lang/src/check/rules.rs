@@ -38,6 +38,12 @@ impl<'a> Checker<'a> {
         rule.heads.iter().for_each(|head| self.head(rule, head, visible));
     }
 
+    pub(super) fn goal(&mut self, crate::Goal { rule, order, .. }: &crate::Goal, visible: &RuleSet) {
+        self.body(rule, visible);
+        rule.heads.iter().flat_map(|head| &head.arguments).for_each(|key| self.note(key, &rule.place));
+        order.iter().flat_map(|order| &order.limit).for_each(|limit| self.expect(limit, Type::Number, &rule.place));
+    }
+
     pub(super) fn body(&mut self, rule: &Rule, visible: &RuleSet) {
         self.literals(&rule.body, visible);
         if rule.body.len() > 1 {

@@ -181,10 +181,10 @@ impl<'a> Lowering<'a> {
             (_, TextKind::Erasure) => {
                 "`erase` takes a pattern with no time and no body: `retract` ends a fact at a time"
             }
-            (Goal(_), TextKind::Query) if !self.parsed.goals.is_empty() => {
+            (Goal(..), TextKind::Query) if !self.parsed.goals.is_empty() => {
                 "a query has one goal: join the two with `,`, or ask twice"
             }
-            (Goal(_) | Clause(Verb::None | Verb::Extend, ..), TextKind::Query) => return None,
+            (Goal(..) | Clause(Verb::None | Verb::Extend, ..), TextKind::Query) => return None,
             (Constraint(_), TextKind::Query) => {
                 "a constraint does nothing in a query: store it in `program NAME { … }`, or ask its body as the goal"
             }
@@ -194,7 +194,7 @@ impl<'a> Lowering<'a> {
                 "this text is already the body of a program: remove `program NAME {` and its `}`, or run it with <execute()>"
             }
             (OpenProgram(_) | DropProgram(_), _) => "programs do not nest: close the one before with `}`",
-            (Goal(_), _) => "a program is stored, and holds no goal: ask the goal outside it",
+            (Goal(..), _) => "a program is stored, and holds no goal: ask the goal outside it",
             (Clause(Verb::Extend, ..), _) => "a program's rules add to a relation as they are: remove `extend`",
             (Alter(..) | Replace(..) | Merge(..), _) => "a program holds no writes: move this outside it",
             (Clause(Verb::Assert | Verb::Retract, ..) | RetractId(..), _) => {
@@ -235,8 +235,8 @@ impl<'a> Lowering<'a> {
                 let list = self.program.as_mut().map_or(&mut self.parsed.materialized, |open| &mut open.materialized);
                 list.extend(relations.iter().map(|&(name, span)| (name.into(), span.place(source))));
             }
-            Statement::Goal(body) => {
-                let goal = self.builder(statement, false).goal(body, span);
+            Statement::Goal(body, order) => {
+                let goal = self.builder(statement, false).goal(body, order, span);
                 self.parsed.goals.push(goal);
             }
             Statement::OpenProgram(name) => self.program = Some(new_program((*name).into(), span.place(source))),

@@ -327,27 +327,27 @@ impl<'a> Parser<'a> {
     }
 
     fn aggregate(&mut self, function: Aggregation) -> Result<Formula<'a>> {
-        let (result, value) = self.open_aggregate(function)?;
+        let (function, result, value) = self.open_aggregate(function)?;
         let body = self.body()?;
         self.close_aggregate(function, result, value, body)
     }
 
     /// `N = sum E : {`.
-    fn open_aggregate(&mut self, function: Aggregation) -> Result<(Term<'a>, Option<Term<'a>>)> {
+    fn open_aggregate(&mut self, function: Aggregation) -> Result<(Aggregation, Term<'a>, Option<Term<'a>>)> {
         let result = self.leaf()?;
         self.advance();
         if !matches!(result.kind, TermKind::Variable(_)) {
             return Err(self.misplaced_aggregate());
         }
         let word = self.advance().span;
-        let name = self.text(word);
+        let (name, function) = (self.text(word), self.with_count(function, word)?);
         self.descend()?;
         let has_value = !matches!(self.kind(), Kind::Colon | Kind::OpenBrace);
         let value = has_value.then(|| self.term()).transpose()?;
         if has_value == (function == Aggregation::Count) || !self.eat(Kind::Colon) || !self.eat(Kind::OpenBrace) {
             return Err(self.refuse(word, format!("this aggregate is written `{}`", names::brace_form(name))));
         }
-        Ok((result, value))
+        Ok((function, result, value))
     }
 
     fn close_aggregate(

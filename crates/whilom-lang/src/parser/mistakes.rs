@@ -89,7 +89,8 @@ impl Parser<'_> {
             (Kind::OpenBracket, _) => "to take an item of a list, write `member(X, List, Index)` or `[A, B] = List`",
             (Kind::Question, _) => "a goal is `?- Body.`",
             (Kind::OpenBrace, _) => {
-                "an aggregate is `N = count : { Body }`, or has `sum E`, `min E`, `max E` or `mean E`"
+                "an aggregate is `N = count : { Body }`, or has `sum E`, `min E`, `max E`, `mean E`, `median E`, \
+                 `top[5] E`, `bottom[5] E` or `collect E`"
             }
             _ if self.is_word(self.position.wrapping_sub(1), "avg") => "write `mean` for an average",
             (Kind::Dot, _) if next != Kind::End => "quote a string that has a `.` in it, and write 0.5 for .5",
@@ -97,7 +98,7 @@ impl Parser<'_> {
                 "`;` means \"or\" in a body"
             }
             (Kind::Compare(_), _) if !self.has_goal && self.literals == 0 => "a goal starts with `?-`",
-            _ => return None,
+            _ => return self.order_hint(),
         })
     }
 
@@ -153,6 +154,7 @@ impl Parser<'_> {
         let fix = match &*name.to_lowercase() {
             "count" | "sum" | "mean" | "avg" => return self.aggregate_as_call(span),
             word @ ("div" | "mod") => format!("write `X {word} Y`"),
+            "median" | "collect" | "top" | "bottom" => return self.aggregate_as_call(span),
             "now" => "write `now` with no parentheses".into(),
             _ if matches!(self.word_at(0), "assert" | "retract") && self.kind_at(1) == Kind::OpenParen => {
                 format!("write `{} {name}(…).` with no parentheses around the fact", self.word_at(0))

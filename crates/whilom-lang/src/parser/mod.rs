@@ -6,6 +6,7 @@
 mod formula;
 mod literal;
 mod mistakes;
+mod order;
 mod period;
 mod rewrite;
 mod statement;

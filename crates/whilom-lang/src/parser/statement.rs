@@ -40,7 +40,7 @@ impl<'a> Parser<'a> {
             Some(_) => self.clause(Verb::Extend)?,
             None if self.eat(Kind::Ask) || self.is_bare_goal() => {
                 self.has_goal = true;
-                Statement::Goal(self.body()?)
+                Statement::Goal(self.body()?, self.order()?)
             }
             None => self.clause(Verb::None)?,
         };

@@ -7,7 +7,7 @@
 //! use whilom_lang::{Context, Relation, RuleSet, build_query};
 //!
 //! let edge = Atom::new("edge", vec![Term::constant(1), Term::variable("To")]);
-//! let parsed = build_query(Default::default(), [(Statement::Goal(edge.into()), Span::default())]);
+//! let parsed = build_query(Default::default(), [(Statement::Goal(edge.into(), Default::default()), Span::default())]);
 //! let schema = vec![Relation::undeclared("edge".into(), [None, None])];
 //! let script = parsed.check(Context { schema: &schema, rules: &RuleSet::default(), against_store: true })?;
 //! assert_eq!(&*script.goals[0].columns[0], "To");
@@ -50,8 +50,8 @@ pub enum Statement<'a> {
     Constraint(Constraint<'a>),
     /// `materialize a, b`.
     Materialize(Vec<(&'a str, Span)>),
-    /// `?- Body`.
-    Goal(Formula<'a>),
+    /// `?- Body`, and what follows the body.
+    Goal(Formula<'a>, Order<'a>),
     /// `program NAME {`. A program is stored as its text, so a built tree cannot have one.
     OpenProgram(&'a str),
     /// Its `}`.
@@ -80,6 +80,23 @@ pub struct Constraint<'a> {
     pub consequent: Option<Formula<'a>>,
     /// How a schema shows it.
     pub text: String,
+}
+
+/// `order by E desc, … limit N`. The default has neither part.
+#[derive(Clone, Debug, Default)]
+pub struct Order<'a> {
+    /// Each with whether it is `desc`.
+    pub keys: Vec<(Term<'a>, bool)>,
+    /// A constant or a parameter.
+    pub limit: Option<Term<'a>>,
+    /// Its first word.
+    pub span: Span,
+}
+
+impl Order<'_> {
+    pub(crate) fn is_absent(&self) -> bool {
+        self.keys.is_empty() && self.limit.is_none()
+    }
 }
 
 /// One conclusion of a clause.
@@ -306,7 +323,10 @@ impl<'t> Node<'t> {
             Self::Statement(Statement::Constraint(Constraint { body, consequent, .. })) => {
                 out.extend(body.iter().chain(consequent).map(Self::Formula));
             }
-            Self::Statement(Statement::Goal(body)) => out.push(Self::Formula(body)),
+            Self::Statement(Statement::Goal(body, Order { keys, limit, .. })) => {
+                out.push(Self::Formula(body));
+                out.extend(keys.iter().map(|(key, _)| key).chain(limit).map(Self::Term));
+            }
             Self::Head(head) => out.extend(of_atom(&head.atom).map(Self::Term)),
             Self::Term(Term { kind: TermKind::Apply(_, terms), .. }) => out.extend(terms.iter().map(Self::Term)),
             Self::Statement(_) | Self::Term(_) => {}

@@ -63,6 +63,7 @@ fn check(node: Node<'_>) -> Result<()> {
             within(fact.arguments.len(), limits::ARITY, "arguments")
         }
         Node::Statement(Statement::OpenProgram(_)) => require(false, "a program can be made only from text"),
+        Node::Statement(Statement::Goal(_, order)) => within(order.keys.len(), limits::ARITY, "keys to order by"),
         Node::Statement(_) => Ok(()),
         Node::Head(head) => {
             let fits = head.throughout.is_none_or(|(_, window)| window.is_valid() && head.atom.suffix.is_absent());
@@ -83,6 +84,7 @@ fn check(node: Node<'_>) -> Result<()> {
             | FormulaKind::Bridge { window, .. } => require(window.is_valid(), "a window is out of order"),
             FormulaKind::Aggregate { function, result, value, .. } => {
                 require(matches!(result.kind, TermKind::Variable(_)), "an aggregate's result is no variable")?;
+                require(function.most_items() != Some(0), "`top` or `bottom` keeps nothing")?;
                 require(value.is_none() == (*function == Aggregation::Count), WRONG_COUNT)
             }
             FormulaKind::Compare(..) | FormulaKind::Between(_) | FormulaKind::Prefix(..) => Ok(()),

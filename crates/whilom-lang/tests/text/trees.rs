@@ -24,7 +24,7 @@ fn count(result: &'static str, body: Formula<'static>) -> Formula<'static> {
 }
 
 fn ask(goal: Formula<'static>) -> Result<Script> {
-    check_alone(build_query(Default::default(), [(Statement::Goal(goal), Span::default())]))
+    check_alone(build_query(Default::default(), [(Statement::Goal(goal, Default::default()), Span::default())]))
 }
 
 fn goal(text: &str) -> Rule {
@@ -54,7 +54,7 @@ fn a_built_goal_has_the_scopes_of_its_text_with_no_spans() {
 #[test]
 fn a_built_rule_may_have_names_that_no_text_can_spell() {
     let rule = Statement::Clause(Verb::None, vec![atom("#1", &["a b"]).into()], Some(atom("p", &["a b"]).into()));
-    let statements = [rule, Statement::Goal(atom("#1", &["n.name"]).into())];
+    let statements = [rule, Statement::Goal(atom("#1", &["n.name"]).into(), Default::default())];
     let built = check_alone(build_query(Default::default(), statements.map(|it| (it, Span::default())))).unwrap();
     assert!(built.rules.defines("#1") && &*built.goals[0].columns[0] == "n.name");
 }

@@ -192,9 +192,10 @@ impl Rewrite<'_> {
                 (_, Some(name)) => {
                     Definition::Stored(Stored { version: Version::Believed, ..Stored::current(name, relation.arity) })
                 }
-                (Definition::Aggregate { function, input, place, rule, site }, _) => Definition::Aggregate {
+                (Definition::Aggregate { function, input, items, place, rule, site }, _) => Definition::Aggregate {
                     function: *function,
                     input: self.before[*input],
+                    items: *items,
                     place: place.clone(),
                     rule: rule.clone(),
                     site: site.map(Site::before_change),

@@ -174,5 +174,12 @@ fn keyed(id: RelationId, keys: &[Term], rest: &[Term]) -> Atom {
 
 /// An aggregate that stands for no text, and cannot fail.
 fn counting(function: Aggregation, input: RelationId, rule: &Rule) -> Definition {
-    Definition::Aggregate { function, input, place: rule.place.clone(), rule: rule.place.clone(), site: None }
+    Definition::Aggregate {
+        function,
+        input,
+        items: None,
+        place: rule.place.clone(),
+        rule: rule.place.clone(),
+        site: None,
+    }
 }

@@ -4,7 +4,7 @@
 //! demand, for just the values that occur. Inside a recursion it cannot stop to do that, so there a demand rule lists
 //! the values.
 
-use whilom_core::{Duration, Place, Shift};
+use whilom_core::{Duration, Function, Place, Shift};
 use whilom_lang::checked::{self, Aggregation, Direction, Window};
 
 use super::{Lowering, sometime};
@@ -134,11 +134,36 @@ impl Lowering {
         let needs = keys.iter().filter(|key| unbound.contains(key) || !shares.contains(key)).copied().collect();
         let mut own = self.auxiliary(body, keys.iter().chain(locals).copied().collect(), needs, outer);
         let mut rule = self.rule_of(body, &own);
-        let value = value.map(|value| self.term(value, &mut rule, place));
-        own.columns.extend(value.map(|term| rule.alias(Expr::Term(term), place)));
+        // Most lists of a group are only compared, which their items will do for.
+        let items = match value {
+            Some(checked::Expr::Apply(Function::List, items)) if function.gives_list() && !items.is_empty() => {
+                Some(items)
+            }
+            _ => None,
+        };
+        let mut movable = if function.is_ranked() { keys.len()..own.columns.len() } else { 0..0 };
+        for value in items.map_or(Vec::from_iter(value), Vec::from_iter) {
+            let term = self.term(value, &mut rule, place);
+            // A local that is the value needs no second column.
+            let column = match movable.clone().find(|&at| term.var() == Some(own.columns[at])) {
+                Some(at) => {
+                    movable.end -= 1;
+                    own.columns.remove(at)
+                }
+                None => rule.alias(Expr::Term(term), place),
+            };
+            own.columns.push(column);
+        }
+        let items = items.map(Vec::len);
         let input = self.add_auxiliary(&own, vec![rule]);
-        let definition =
-            Definition::Aggregate { function, input, place: place.clone(), rule: outer.place.clone(), site: None };
+        let definition = Definition::Aggregate {
+            function,
+            input,
+            items,
+            place: place.clone(),
+            rule: outer.place.clone(),
+            site: None,
+        };
         let relation = Relation::new(keys.len() + 1, definition).auxiliary((0..keys.len()).collect());
         let terms = terms_of(&[&keys[..], &[outer.alias(Expr::Term(Term::Var(result)), place)]].concat());
         Atom { relation: RelationRef::Plan(add(&mut self.relations, relation)), terms, needs: keys.clone() }

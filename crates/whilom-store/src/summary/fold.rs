@@ -15,6 +15,10 @@ pub enum Fold {
     Min,
     /// The greatest.
     Max,
+    /// The list of the greatest, up to so many, greatest first.
+    Top(usize),
+    /// Likewise the least.
+    Bottom(usize),
 }
 
 /// A stretch of time in which some values stay the same: one row of a group, or what a fold makes of many.
@@ -24,11 +28,20 @@ pub struct Piece {
     pub span: Interval,
     /// How many values it stands for. If that is negative, they are taken away.
     pub count: i64,
-    /// Their sum, or their extreme.
+    /// Their sum, their extreme, or the list of the most extreme.
     pub value: Value,
 }
 
 impl Fold {
+    /// Whether its result is among its values, so that it needs the others for when that one goes.
+    pub(crate) fn is_extreme(self) -> bool {
+        !matches!(self, Self::Count | Self::Sum)
+    }
+
+    pub(super) fn gives_list(self) -> bool {
+        matches!(self, Self::Top(_) | Self::Bottom(_))
+    }
+
     /// The fold of `pieces` at each instant of `window` at which there is anything, in order.
     ///
     /// `None` if at some instant the values are of two types, or have no exact and finite sum. Only a whole evaluation
@@ -48,7 +61,7 @@ impl Fold {
             let (count, value) = match self {
                 Self::Count => (state.count, instant[0].1.value.clone()),
                 Self::Sum => (state.count, state.sum()?),
-                Self::Min | Self::Max => state.extreme(self)?,
+                Self::Min | Self::Max | Self::Top(_) | Self::Bottom(_) => state.extreme(self)?,
             };
             append(&mut folded, Piece { span, count, value });
         }
@@ -74,7 +87,7 @@ struct State<'p> {
     numbers: ExactSum,
     /// How many of them are durations, and the sum of those.
     durations: (i64, i128),
-    /// For an extreme, how many pieces have each value.
+    /// For an extreme, how often each value occurs.
     ordered: BTreeMap<&'p Value, i64>,
 }
 
@@ -84,10 +97,10 @@ impl<'p> State<'p> {
         self.count += count;
         match (fold, value) {
             (Fold::Count, _) => {}
-            (Fold::Min | Fold::Max, _) => {
-                let pieces = self.ordered.entry(value).or_default();
-                *pieces += sign;
-                if *pieces == 0 {
+            (Fold::Min | Fold::Max | Fold::Top(_) | Fold::Bottom(_), _) => {
+                let times = self.ordered.entry(value).or_default();
+                *times += count;
+                if *times == 0 {
                     self.ordered.remove(value);
                 }
             }
@@ -115,6 +128,13 @@ impl<'p> State<'p> {
         let Some((&least, &most)) = self.ordered.keys().next().zip(self.ordered.keys().next_back()) else {
             return Some((0, Value::Null));
         };
-        (least.kind() == most.kind()).then(|| (1, if fold == Fold::Min { least } else { most }.clone()))
+        let all = self.ordered.iter().flat_map(|(&value, &times)| (0..times).map(move |_| value));
+        let result = match fold {
+            Fold::Top(count) => Value::list(all.rev().take(count).cloned()).ok()?,
+            Fold::Bottom(count) => Value::list(all.take(count).cloned()).ok()?,
+            Fold::Min => least.clone(),
+            _ => most.clone(),
+        };
+        (least.kind() == most.kind()).then_some((1, result))
     }
 }

@@ -3,6 +3,7 @@
 //! A summary is a tree of *nodes*, each a sequence of [`Piece`]s. For a count or a sum it is just the root. For an
 //! extreme, each distinct value has a leaf that counts its rows, and each other node has the extreme of up to 32
 //! children. A value's hash gives the way to its leaf, so when the greatest goes, one node of each level is folded anew.
+//! For `top` and `bottom`, each of those nodes has a list of the most extreme values under it.
 //!
 //! The groups that have a summary are listed as the beliefs of a relation, whose table also has the nodes.
 
@@ -70,7 +71,7 @@ impl<'a> Summary<'a> {
             let values = rows.chunk_by(|a, b| a.0 == b.0).count();
             (1..MOST_LEVELS).find(|levels| values >> (CHILD_BITS * (levels - 1)) <= MOST_LEAVES).unwrap_or(MOST_LEVELS)
         };
-        let levels = levels.unwrap_or_else(|| if matches!(fold, Fold::Min | Fold::Max) { needed() } else { 0 });
+        let levels = levels.unwrap_or_else(|| if fold.is_extreme() { needed() } else { 0 });
         let (summary, mut entries) =
             (Self { lookup, space: Kind::Summary.space(), group, levels, is_stored: false, guard }, Entries::default());
         entries.push(
@@ -134,10 +135,13 @@ impl<'a> Summary<'a> {
                 return Ok(None);
             }
             inputs.extend(stored);
+            if fold.gives_list() && !has_leaves {
+                inputs = inputs.iter().flat_map(items).collect();
+            }
         }
         self.guard.check(inputs.len())?;
         let folded = if is_leaf { Fold::Count } else { fold }.sweep(&inputs, window);
-        Ok(folded.map(|folded| replace(&node, old, (window, folded), out)))
+        Ok(folded.map(|folded| replace((&node, fold.gives_list() && !is_leaf), old, (window, folded), out)))
     }
 
     /// What the keys start with of the nodes of a level that have the first `digits` of a hash.
@@ -170,16 +174,26 @@ impl<'a> Summary<'a> {
                 cursor.seek(&next)?;
             } else {
                 let count = value.varint()?.cast_signed();
-                pieces.push(Piece { span, count, value: self.lookup.value(cell::split(value.0, 1)?.0)? });
+                let value = match cell::split(value.0, 1)? {
+                    (cell, []) => self.lookup.value(cell)?,
+                    (_, items) => Value::list(self.lookup.values(items)?)?,
+                };
+                pieces.push(Piece { span, count, value });
             }
         }
         self.guard.check(pieces.len()).map(|()| (pieces, nodes))
     }
 }
 
+/// A piece for each item of a piece's list.
+fn items(piece: &Piece) -> impl Iterator<Item = Piece> {
+    let items = if let Value::List(items) = &piece.value { &items[..] } else { &[] };
+    items.iter().map(|item| Piece { span: piece.span, count: piece.count, value: item.clone() })
+}
+
 /// Sorted by hash, so that the values under each node lie together. Only an extreme needs that.
 fn hashed(fold: Fold, changes: Vec<Piece>) -> Vec<Hashed> {
-    if matches!(fold, Fold::Count | Fold::Sum) {
+    if !fold.is_extreme() {
         return changes.into_iter().map(|change| (0, change)).collect();
     }
     let mut all = Vec::from_iter(changes.into_iter().map(|own| (xxh3_64(&cell::of_values([&own.value])), own)));
@@ -199,7 +213,14 @@ fn put_key(out: &mut impl Put, node: &[u8], end: Time) {
 
 /// Puts `inside` in the place of what the `old` pieces of a node say within `window`. Returns the pieces that came
 /// and, negated, those that went.
-fn replace(node: &[u8], old: Vec<Piece>, (window, inside): (Interval, Vec<Piece>), out: &mut Entries) -> Vec<Piece> {
+///
+/// A node that `has_lists` stores `null` and then each item, since a long list would be kept among the texts for ever.
+fn replace(
+    (node, has_lists): (&[u8], bool),
+    old: Vec<Piece>,
+    (window, inside): (Interval, Vec<Piece>),
+    out: &mut Entries,
+) -> Vec<Piece> {
     let within = |side: Interval| old.iter().map(move |own| Piece { span: own.span.intersect(side), ..own.clone() });
     let [earlier, later] = [Interval::new(Time::NEG_INF, window.from), Interval::new(window.to, Time::INF)].map(within);
     let (mut new, mut changed) = (Vec::new(), Vec::new());
@@ -212,7 +233,12 @@ fn replace(node: &[u8], old: Vec<Piece>, (window, inside): (Interval, Vec<Piece>
             let value = |out: &mut Vec<u8>| {
                 out.varint(zigzag(piece.span.to.0.wrapping_sub(piece.span.from.0)));
                 out.varint(piece.count.cast_unsigned());
-                cell::put(out, &piece.value);
+                match &piece.value {
+                    Value::List(items) if has_lists => {
+                        [&Value::Null].into_iter().chain(items.iter()).for_each(|item| cell::put(out, item));
+                    }
+                    value => cell::put(out, value),
+                }
             };
             out.push(op, |out| put_key(out, node, piece.span.to), value);
             changed.push(Piece { count: if op == Op::Delete { -piece.count } else { piece.count }, ..piece.clone() });

@@ -83,7 +83,7 @@ impl Writer<'_> {
 
     /// Stores the long values that may come to be an extreme.
     fn keep_values(&mut self, fold: Fold, rows: &[Piece]) -> Result<()> {
-        let is_kept = |row: &&Piece| matches!(fold, Fold::Min | Fold::Max) && row.value.heap_bytes() > 0;
+        let is_kept = |row: &&Piece| fold.is_extreme() && row.value.heap_bytes() > 0;
         rows.iter().filter(is_kept).try_for_each(|row| self.keep(std::slice::from_ref(&row.value)).map(drop))
     }
 }

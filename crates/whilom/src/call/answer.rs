@@ -9,7 +9,7 @@ use whilom_engine::Table;
 
 use crate::Explanation;
 
-/// The rows of one goal, sorted, each with the instants at which it holds.
+/// The rows of one goal, sorted as its `order by` says and then by value, each with the instants at which it holds.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "crate::output::AnswerJson"))]
 pub struct Answer {
@@ -27,11 +27,11 @@ pub struct Answer {
     pub other_times: Option<usize>,
     /// The goal's variables.
     pub columns: Vec<Name>,
-    /// How many rows the goal has, whatever `limit` and `count` leave to read.
+    /// How many rows the goal has within any `limit` of its own, whatever the options leave to read.
     pub tuples: usize,
     /// How many maximal intervals those rows have.
     pub intervals: usize,
-    /// Whether `limit` left out rows after these.
+    /// Whether the option `limit` left out rows after these.
     pub cut: bool,
     /// Whether `count` was asked for, so that there are no rows to read.
     pub counted: bool,

@@ -109,6 +109,9 @@ impl Types<'_> {
                 Formula::Aggregate { function: Aggregation::Count, result, .. } => {
                     vec![(Some(*result), Some(Type::Number))]
                 }
+                Formula::Aggregate { function, result, .. } if function.gives_list() => {
+                    vec![(Some(*result), Some(Type::List))]
+                }
                 Formula::Aggregate { result, value, body, .. } => {
                     self.bind(body, variables);
                     vec![(Some(*result), value.as_ref().and_then(|value| of_expression(value, variables)))]

@@ -15,7 +15,7 @@ pub(crate) mod state;
 use std::collections::BTreeMap;
 
 use whilom_core::{Cancel, Dictionary, Error, ErrorCode, Guard, Interval, Name, Quota, Result, Time, Value};
-use whilom_engine::{Outcome, Settings, Source, Table, Tuning};
+use whilom_engine::{Order, Outcome, Settings, Source, Table, Tuning};
 use whilom_lang::checked::{Expr, Rule};
 use whilom_lang::{Ends, Environment, Goal, Parameters, Timing};
 use whilom_plan::Plan;
@@ -64,6 +64,15 @@ impl<'a> Call<'a> {
     /// The ends that a write names.
     pub fn ends(&self, timing: &Timing) -> Result<Ends> {
         timing.evaluate(Environment { parameter: &|name| self.parameter(name), now: self.now })
+    }
+
+    /// How a goal's rows are listed, if it says.
+    pub fn order<'g>(&self, Goal { rule, order, .. }: &'g Goal) -> Result<Option<Order<'g>>> {
+        let Some(order) = order else { return Ok(None) };
+        let rows_kept = |limit| whilom_lang::Order::rows_kept(&self.value(limit)?);
+        let limit = order.limit.as_ref().map(rows_kept).transpose().map_err(|error| error.at(&rule.place))?;
+        let width = rule.heads[0].arguments.len() - order.added;
+        Ok(Some(Order { keys: &order.keys, width, has_several_keys: order.reads_hidden, limit }))
     }
 
     pub fn tuning(&self) -> &'static Tuning {
@@ -147,21 +156,44 @@ impl<'a> Call<'a> {
         goals.iter().map(answer).collect()
     }
 
+    /// Evaluates a goal. One that has an order also gets its table, since that decides how many rows there are.
+    fn evaluate_goal(
+        &mut self,
+        state: &mut State,
+        question: Question,
+        window: Interval,
+        counts_only: bool,
+    ) -> Result<(Outcome, Option<Table>)> {
+        let Question { goal, plan, arguments } = question;
+        let Some(order) = self.order(goal)? else {
+            return Ok((self.evaluate(state, plan, arguments, window, counts_only)?, None));
+        };
+        let outcome = self.with_settings(arguments, window, |dictionary, settings| {
+            whilom_engine::evaluate_first(plan, state, dictionary, settings, order)
+        })?;
+        let table = outcome.ordered(&order, &self.dictionary, self.guard)?;
+        Ok((outcome, Some(table)))
+    }
+
     /// Answers a goal as the options ask, about the time `default` if they name none.
     pub fn answer(&mut self, mut state: State, question: Question, tx: u64, default: When) -> Result<Answer> {
         let (window, at) = self.window(default)?;
         let stopwatch = self.options.explain.then(host::stopwatch);
-        let mut outcome = self.evaluate(&mut state, question.plan, question.arguments, window, self.options.count)?;
+        let (mut outcome, ordered) = self.evaluate_goal(&mut state, question, window, self.options.count)?;
         let goal = question.goal.rule.place.text().to_owned();
         let explanation = stopwatch.map(|elapsed| Explanation {
             goal: goal.clone(),
             time: elapsed(),
             rules: std::mem::take(&mut outcome.profile),
         });
-        let (tuples, intervals) = outcome.count();
+        let (tuples, intervals) = ordered.as_ref().map_or(outcome.count(), Table::count);
         let counted = self.options.count;
         let shown = if counted { 0..0 } else { self.options.page(tuples) };
-        let table = if shown.is_empty() { Table::default() } else { outcome.sorted(&self.dictionary, self.guard)? };
+        let table = match ordered {
+            _ if shown.is_empty() => Table::default(),
+            Some(table) => table,
+            None => outcome.sorted(&self.dictionary, self.guard)?,
+        };
         let columns = &question.goal.columns;
         let lacks_type = shown.is_empty() || (0..columns.len()).any(|at| table.value(shown.start, at).is_null());
         let known_types = lacks_type.then(|| column_types::of_goal(&question.goal.rule, state, &self.dictionary));
@@ -200,9 +232,9 @@ impl<'a> Call<'a> {
                 stop.cancel();
             }
         };
-        let evaluate = || aside.evaluate(&mut state, question.plan, question.arguments, Interval::ALWAYS, true);
-        let outcome = whilom_core::with_heartbeat(stop_if_costly, evaluate);
-        Some(outcome.ok()?.count().0).filter(|&tuples| tuples > 0)
+        let evaluate = || aside.evaluate_goal(&mut state, question, Interval::ALWAYS, true);
+        let (outcome, ordered) = whilom_core::with_heartbeat(stop_if_costly, evaluate).ok()?;
+        Some(ordered.map_or(outcome.count().0, |table| table.len())).filter(|&tuples| tuples > 0)
     }
 
     /// The instants to show, and the instant if the goal is about one.

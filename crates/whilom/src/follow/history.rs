@@ -16,7 +16,7 @@ const RUN_BYTES: usize = 96;
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "crate::output::HistoryJson"))]
 pub struct History {
-    /// A row for each run, by value and then by transaction. Its `tx` is the last transaction that was read.
+    /// A row for each run, in the goal's order and then by transaction. Its `tx` is the last transaction that was read.
     pub answer: Answer,
 }
 
@@ -158,7 +158,7 @@ impl Replay<'_> {
 
     /// Takes the answer in one transaction from a whole evaluation.
     fn evaluate(&mut self, tracked: &Tracked, tx: Tx) -> Result<()> {
-        let mut held = Rows::new(tracked.arity(), false);
+        let mut held = Rows::new(self.follower.text.goal.columns.len(), false);
         for (tuple, (valid, _)) in &self.open {
             valid.intervals().iter().for_each(|&span| held.push(tuple.iter().copied(), span));
         }

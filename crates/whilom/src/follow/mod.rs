@@ -4,6 +4,7 @@ mod agenda;
 mod carried;
 mod diff;
 mod history;
+mod ordered;
 mod text;
 mod watch;
 
@@ -24,6 +25,7 @@ use crate::call::{Call, Question, column_types, is_evaluation_error};
 use crate::change::{Aids, Difference, Footprint, Found, Tracked, Transition};
 use crate::{Answer, When};
 use carried::Carried;
+use ordered::{Leaders, Ordered};
 use text::Text;
 
 /// One goal's evaluations in one call, over the valid time that it asks for.
@@ -35,12 +37,15 @@ struct Follower<'a> {
     footprint: Option<Footprint<'a>>,
     /// In a history or a watch of aggregates, their summaries in the last state that was looked at.
     carried: Option<Carried>,
+    ordered: Ordered<'a>,
 }
 
 impl<'a> Follower<'a> {
     fn new(call: Call<'a>, text: &'a Text) -> Result<Self> {
         call.check_parameters(&text.script.parameters)?;
-        Ok(Self { window: call.window(When::Ever)?.0, call, text, footprint: None, carried: None })
+        call.order(&text.goal)?;
+        let (window, ordered) = (call.window(When::Ever)?.0, Ordered::new(call.guard));
+        Ok(Self { window, call, text, footprint: None, carried: None, ordered })
     }
 
     /// The whole answer in one state.
@@ -51,7 +56,7 @@ impl<'a> Follower<'a> {
         self.carried.iter_mut().for_each(Carried::clear);
         let mut aids = Aids { footprint: self.footprint.as_mut(), summaries: None };
         let outcome = aids.evaluate(&mut self.call, (&mut state, [view; 2]), &plan, self.window);
-        Ok(outcome.map_err(|error| in_state(error, view))?.rows())
+        self.cut(outcome.map_err(|error| in_state(error, view))?.rows())
     }
 
     /// How the answer differs, worked out from the change if that can be done and costs less.
@@ -66,11 +71,12 @@ impl<'a> Follower<'a> {
             Some(carried) => carried.follow((call, footprint), transition, new, self.window)?,
             None => transition.follow(call, new, self.window, &mut Aids { footprint, summaries: None })?,
         };
-        Ok(match found {
-            Found::Nothing => Some(Difference::none(new.arity())),
-            Found::Rows(outcome) => Some(Difference::from_labelled(outcome.rows(), &mut self.call.dictionary)),
-            Found::Unknown => None,
-        })
+        let difference = match found {
+            Found::Nothing => Difference::none(new.arity()),
+            Found::Rows(outcome) => Difference::from_labelled(outcome.rows(), &mut self.call.dictionary),
+            Found::Unknown => return Ok(None),
+        };
+        self.cut_difference(difference)
     }
 
     /// How the answer differs, where `tracked` is the goal under the rules of each state.
@@ -86,8 +92,9 @@ impl<'a> Follower<'a> {
 
     /// Rows as the options show an answer. Columns past the goal's own sort the rows, and are not shown.
     fn answer(&mut self, rows: Arc<Rows>, view: &View) -> Result<Answer> {
-        let (name, Goal { columns, rule }) = ("#rows".into(), &self.text.goal);
-        let goal = Goal { columns: columns.clone(), rule: Rule::all_of(&name, rows.columns.len()) };
+        let (name, Goal { columns, rule, .. }) = ("#rows".into(), &self.text.goal);
+        let (rows, order) = self.with_keys(rows);
+        let goal = Goal { columns: columns.clone(), rule: Rule::all_of(&name, rows.columns.len()), order };
         let tables = Tables::from([(name, rows)]);
         let state = State { view, rules: &self.text.script.rules, tables: &tables, guard: self.call.guard };
         let question = Question { goal: &goal, plan: &state.plan(&goal.rule), arguments: &[] };

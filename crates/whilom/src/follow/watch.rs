@@ -5,7 +5,7 @@ use std::time::Duration;
 use whilom_core::{ErrorCode, Guard, Result, Time, Warning};
 use whilom_store::{Tx, View};
 
-use super::{Carried, Diff, Follower, Text};
+use super::{Carried, Diff, Follower, Leaders, Text};
 use crate::call::Call;
 use crate::call::cache::Version;
 use crate::change::Tracked;
@@ -29,6 +29,8 @@ pub struct Watch {
     tracked: (Tracked, Tx),
     /// The summaries of its aggregates in that transaction, and the last erasure before they were made.
     carried: Option<(Carried, Tx)>,
+    /// Likewise, the rows that its `limit` keeps.
+    leaders: Option<(Leaders, Tx)>,
     /// The last transaction to look at.
     until: Option<Tx>,
     has_ended: bool,
@@ -62,7 +64,19 @@ impl Database {
         Follower::new(Call::new(options, &guard, reading.now), &text)?;
         let tracked = (text.under(&start, &start)?, Version::of(&start)?);
         let (database, options, now, tx) = (self.clone(), options.clone(), reading.now, start.tx());
-        Ok(Watch { database, options, guard, now, text, tx, tracked, carried: None, until: None, has_ended: false })
+        Ok(Watch {
+            database,
+            options,
+            guard,
+            now,
+            text,
+            tx,
+            tracked,
+            carried: None,
+            leaders: None,
+            until: None,
+            has_ended: false,
+        })
     }
 }
 
@@ -106,6 +120,7 @@ impl Watch {
         // changes the past.
         let carried = self.carried.take().filter(|(_, erasure)| *erasure == after.last_erasure());
         follower.carried = carried.map(|own| own.0).or_else(|| Carried::new(old)).filter(|_| new.is_none());
+        follower.ordered.leaders = self.leaders.take().filter(|own| own.1 == after.last_erasure()).map(|own| own.0);
         let difference = follower.difference([old, new.as_ref().unwrap_or(old)], before, after)?;
         let erasure = after.tx() <= after.last_erasure()
             && after.log(after.tx()..=after.tx(), &self.guard)?.iter().any(|entry| entry.is_erasure);
@@ -113,6 +128,7 @@ impl Watch {
         let warnings = if new.is_some() { self.text.alterations(after, before.tx())? } else { Vec::new() };
         let diff = diff.map(|diff| Diff { erasure, warnings, ..diff });
         self.carried = follower.carried.map(|own| (own, after.last_erasure()));
+        self.leaders = follower.ordered.leaders.map(|own| (own, after.last_erasure()));
         if let Some(new) = new {
             self.tracked = (new, version);
         }

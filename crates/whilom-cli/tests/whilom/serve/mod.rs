@@ -37,6 +37,8 @@ fn replies_have_the_command_lines_json() {
     for (verb, options, arguments) in cases {
         assert_eq!(server.call(200, verb, arguments), folder.json(0, &format!("{verb} db {options}"))[0]);
     }
+    let page = json!({"text": "between(1, 9, N) order by N desc limit 4", "offset": 1, "limit": 2});
+    assert_eq!(server.call(200, "query", page)["rows"], json!([{"values": [8]}, {"values": [7]}]));
     assert_eq!(server.call(400, "query", json!({"text": "jb(P)"})), folder.json(1, "query db 'jb(P)'")[0]);
     server.call(404, "nothing", json!({}));
 }

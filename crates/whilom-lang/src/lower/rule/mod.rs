@@ -5,6 +5,7 @@ mod candidates;
 mod joins;
 mod order;
 mod plain;
+mod sort_keys;
 mod variables;
 
 use std::sync::Arc;
@@ -162,12 +163,14 @@ impl<'a> RuleBuilder<'a> {
         self.finish(checked, literals, span)
     }
 
-    pub fn goal(mut self, body: &syntax::Formula<'_>, span: Span) -> Goal {
+    pub fn goal(mut self, body: &syntax::Formula<'_>, order: &syntax::Order<'_>, span: Span) -> Goal {
         let mut body = self.body(body, Blank::Projected);
         self.order(&mut body);
         let columns = self.columns(&body);
-        let (columns, rule) = self.listing(&columns, "?-", body, span);
-        Goal { columns, rule }
+        let (order, keys) = self.sort_keys(order, &columns, &shared_by(&body));
+        let (columns, mut rule) = self.listing(&columns, "?-", body, span);
+        rule.heads[0].arguments.extend(keys);
+        Goal { columns, rule, order }
     }
 
     pub fn constraint(mut self, constraint: &syntax::Constraint<'_>, span: Span) -> Constraint {
@@ -279,6 +282,10 @@ impl<'a> RuleBuilder<'a> {
             Need::Held => format!(
                 "`since` and `until` bind only what their right side does, and `{name}` is only on the left: bind it \
                  on the right or outside, or write `_`"
+            ),
+            Need::CircularKey => format!(
+                "`{name}` also occurs outside the braces, so it is a group key, and only a literal that waits for this \
+                 aggregate binds it: give it another name inside the braces, or bind it with an atom of its own"
             ),
             Need::Circular => format!(
                 "`{name}` is bound only by a literal that itself waits for this one: bind it with an atom of its own"

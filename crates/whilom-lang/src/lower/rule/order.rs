@@ -34,6 +34,8 @@ pub(super) enum Need {
     Held,
     /// Literals bind it, but each waits for another.
     Circular,
+    /// The same, where it is a key of the aggregate that waits.
+    CircularKey,
 }
 
 /// Orders a rule's body, and completes each literal's `needs`. If that fails, says which variables are the cause.
@@ -48,7 +50,9 @@ pub(super) fn order(body: &mut Body, variables: &mut Variables<'_>) -> Vec<Unbou
     split_waiting_atoms(body, progress.done, variables);
     while !progress.run(body) {
         let causes = progress.causes(body);
-        if !causes.iter().any(|cause| cause.need == Need::Circular) || !progress.add_candidates(body) {
+        if !causes.iter().any(|cause| matches!(cause.need, Need::Circular | Need::CircularKey))
+            || !progress.add_candidates(body)
+        {
             return causes;
         }
     }
@@ -168,7 +172,9 @@ impl Progress {
             causes.retain(is_root);
         } else {
             causes.truncate(1);
-            causes.iter_mut().for_each(|unbound| unbound.need = Need::Circular);
+            for Unbound { need, .. } in &mut causes {
+                *need = if *need == Need::GroupKey { Need::CircularKey } else { Need::Circular };
+            }
         }
         causes
     }

@@ -16,6 +16,9 @@ use crate::call::beliefs::is_kept;
 /// What starts the name of each relation that lists summarized groups. No text can spell it.
 const GROUPS: &str = "#groups ";
 
+/// The longest `top` or `bottom` that gets a summary, each node of which holds such a list.
+const MOST_RANKED: u32 = 100;
+
 /// Whether a relation lists the groups of an aggregate that have summaries.
 pub(crate) fn lists_groups(relation: &str) -> bool {
     relation.starts_with(GROUPS)
@@ -28,6 +31,7 @@ pub(crate) struct Aggregate {
     /// The relation that lists those of its groups that have a summary.
     pub name: Name,
     pub function: Aggregation,
+    fold: Fold,
     /// How many keys it has.
     pub keys: usize,
     /// Whether it takes a key from outside its braces, as `count : { pay(_, A), A > Limit }` does. One row may then lie
@@ -37,16 +41,23 @@ pub(crate) struct Aggregate {
     alone: Rule,
 }
 
+/// How an aggregate is summarized, if it can be. A median needs all its values in order, and `collect` has them all.
+fn fold_of(function: Aggregation) -> Option<Fold> {
+    Some(match function {
+        Aggregation::Count => Fold::Count,
+        Aggregation::Sum | Aggregation::Mean => Fold::Sum,
+        Aggregation::Min => Fold::Min,
+        Aggregation::Max => Fold::Max,
+        Aggregation::Top(most @ ..=MOST_RANKED) => Fold::Top(most as usize),
+        Aggregation::Bottom(most @ ..=MOST_RANKED) => Fold::Bottom(most as usize),
+        Aggregation::Top(_) | Aggregation::Bottom(_) | Aggregation::Collect | Aggregation::Median => return None,
+    })
+}
+
 impl Aggregate {
     /// What the store is told to keep.
     pub fn kept(&self) -> (&str, Fold) {
-        let fold = match self.function {
-            Aggregation::Count => Fold::Count,
-            Aggregation::Sum | Aggregation::Mean => Fold::Sum,
-            Aggregation::Min => Fold::Min,
-            Aggregation::Max => Fold::Max,
-        };
-        (&self.name, fold)
+        (&self.name, self.fold)
     }
 
     pub fn place(&self) -> &Place {
@@ -124,13 +135,13 @@ impl Aggregates {
             let (Formula::Aggregate { function, body, .. }, keys) = (&literal.formula, &literal.needs) else {
                 continue;
             };
-            if is_wanted && keys.len() <= MAX_ARITY {
+            if let Some(fold) = fold_of(*function).filter(|_| is_wanted && keys.len() <= MAX_ARITY) {
                 let first_use = |key| body.iter().find(|own| own.shares.contains(key));
                 let is_open = keys.iter().any(|key| first_use(key).is_none_or(|own| own.needs.contains(key)));
                 let (name, mut alone) = (format!("{GROUPS}{number} {program}").into(), rule.clone());
                 alone.body = vec![literal.clone()];
                 self.by_range.entry(literal.place.range.clone()).or_default().push(self.all.len());
-                self.all.push(Aggregate { name, function: *function, keys: keys.len(), is_open, alone });
+                self.all.push(Aggregate { name, function: *function, fold, keys: keys.len(), is_open, alone });
             }
         }
     }

@@ -141,8 +141,11 @@ impl whilom_engine::Summaries for Summarizing<'_> {
 /// around them. `None` if a mean is no number.
 fn results(function: Aggregation, pieces: Vec<Piece>) -> Option<Vec<(Value, Interval)>> {
     let gaps = Interval::ALWAYS.gaps(pieces.iter().map(|piece| piece.span));
-    let has_zero = matches!(function, Aggregation::Count | Aggregation::Sum);
-    let mut results = Vec::from_iter(gaps.filter(|_| has_zero).map(|gap| (Value::Int(0), gap)));
+    let of_nothing = match function {
+        Aggregation::Count | Aggregation::Sum => Some(Value::Int(0)),
+        _ => Value::list([]).ok().filter(|_| function.gives_list()),
+    };
+    let mut results = Vec::from_iter(gaps.filter_map(|gap| Some((of_nothing.clone()?, gap))));
     for Piece { span, count, value } in pieces {
         let result = match (function, value) {
             (Aggregation::Count, _) => Value::Int(count),
