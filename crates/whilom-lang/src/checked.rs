@@ -7,6 +7,8 @@ use std::hash::{Hash, Hasher};
 
 use whilom_core::{Comparison, Duration, Function, Interval, Name, Place, Predicate, Value};
 
+use crate::aggregates::HeadAggregate;
+
 /// A variable, as its position in [`Rule::variables`]. Locals of different scopes never share one.
 pub type Var = usize;
 
@@ -25,6 +27,8 @@ pub enum Expr {
     Any,
     /// An operator or function, with the right number of arguments.
     Apply(Function, Vec<Expr>),
+    /// An aggregate, which stands only in the arguments of a rule's one head, and never inside another.
+    Aggregate(Box<HeadAggregate>),
 }
 
 /// A safe rule. A program's fact is one with no body. A goal is one with a single head that lists its columns.
@@ -465,6 +469,7 @@ impl Expr {
     pub fn for_each_leaf(&self, visit: &mut impl FnMut(&Self)) {
         match self {
             Self::Apply(_, arguments) => arguments.iter().for_each(|argument| argument.for_each_leaf(visit)),
+            Self::Aggregate(aggregate) => aggregate.value.iter().for_each(|value| value.for_each_leaf(visit)),
             leaf => visit(leaf),
         }
     }

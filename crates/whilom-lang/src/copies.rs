@@ -12,7 +12,7 @@ impl Rule {
     pub fn counting_copies(&self, has_copies: &dyn Fn(&str) -> bool) -> Option<Self> {
         self.reads().iter().any(|read| read.counts_copies && has_copies(&read.atom.relation)).then(|| {
             let mut rule = self.clone();
-            number_copies(&mut rule.body, false, has_copies, &mut rule.variables);
+            number_copies(&mut rule.body, self.counts_bindings(), has_copies, &mut rule.variables);
             rule
         })
     }

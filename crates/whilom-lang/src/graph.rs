@@ -79,7 +79,7 @@ impl Rule {
     /// Every atom of the body, however deep.
     pub fn reads(&self) -> Vec<BodyAtom<'_>> {
         let mut reads = Vec::new();
-        gather(&self.body, Dependency::Positive, false, &mut reads);
+        gather(&self.body, Dependency::Positive, self.counts_bindings(), &mut reads);
         reads
     }
 }
@@ -145,26 +145,35 @@ impl RuleSet {
         graph
     }
 
-    /// Reports one cycle in each group of relations that `roots` reach and that cannot be stratified.
+    /// Reports one cycle in each group of relations that `roots` reach and that cannot be stratified, and what is
+    /// wrong with the aggregates in their heads.
     pub(crate) fn check_strata<'a>(&'a self, roots: impl IntoIterator<Item = &'a Name>, diagnostics: &mut Diagnostics) {
         let graph = self.graph(roots, |read| read.follows_rules() && self.defines(&read.atom.relation));
-        if graph.edge_weights().all(|read| read.dependency == Dependency::Positive) {
-            return;
+        if graph.edge_weights().any(|read| read.dependency != Dependency::Positive) {
+            report_cycles(&graph, diagnostics);
         }
-        let components = kosaraju_scc(&graph);
-        let mut component_of = vec![0; graph.node_count()];
-        for (number, component) in components.iter().enumerate() {
-            component.iter().for_each(|node| component_of[node.index()] = number);
+        if self.aggregating().next().is_some() && !diagnostics.has_errors() {
+            let names = Vec::from_iter(graph.node_weights().cloned());
+            let errors = crate::aggregates::check(&names, |name| self.rules(name).map(|rule| &**rule).collect());
+            errors.into_iter().for_each(|error| diagnostics.push(error));
         }
-        let mut reported = vec![false; components.len()];
-        for edge in graph.edge_references().filter(|edge| edge.weight().dependency != Dependency::Positive) {
-            let component = component_of[edge.source().index()];
-            if component == component_of[edge.target().index()] && !std::mem::replace(&mut reported[component], true) {
-                let inside = |node: NodeIndex| component_of[node.index()] == component;
-                let mut cycle = vec![*edge.weight()];
-                cycle.extend(shortest_path(&graph, edge.target(), edge.source(), inside));
-                diagnostics.error(ErrorCode::Unstratified, edge.weight().place, spell(&graph[edge.source()], &cycle));
-            }
+    }
+}
+
+fn report_cycles(graph: &Graph<'_>, diagnostics: &mut Diagnostics) {
+    let components = kosaraju_scc(graph);
+    let mut component_of = vec![0; graph.node_count()];
+    for (number, component) in components.iter().enumerate() {
+        component.iter().for_each(|node| component_of[node.index()] = number);
+    }
+    let mut reported = vec![false; components.len()];
+    for edge in graph.edge_references().filter(|edge| edge.weight().dependency != Dependency::Positive) {
+        let component = component_of[edge.source().index()];
+        if component == component_of[edge.target().index()] && !std::mem::replace(&mut reported[component], true) {
+            let inside = |node: NodeIndex| component_of[node.index()] == component;
+            let mut cycle = vec![*edge.weight()];
+            cycle.extend(shortest_path(graph, edge.target(), edge.source(), inside));
+            diagnostics.error(ErrorCode::Unstratified, edge.weight().place, spell(&graph[edge.source()], &cycle));
         }
     }
 }

@@ -20,7 +20,7 @@ impl Expr {
             Self::Const(value) => Ok(value.clone()),
             Self::Now => Ok(Value::Time(environment.now)),
             Self::Param(name) => (environment.parameter)(name).ok_or_else(|| missing_parameter(name)),
-            Self::Var(_) | Self::Any => {
+            Self::Var(_) | Self::Any | Self::Aggregate(_) => {
                 Err(Error::new(ErrorCode::Unsafe, "a variable has no value here: write a constant"))
             }
             Self::Apply(function, arguments) => {

@@ -13,6 +13,7 @@
 //! # Ok::<(), whilom_core::Error>(())
 //! ```
 
+pub mod aggregates;
 mod check;
 pub mod checked;
 mod constants;

@@ -31,14 +31,19 @@ struct Layer {
     by_head: HashMap<Name, Vec<Arc<Rule>>>,
     /// The heads of the rules that have a body.
     derived: HashSet<Name>,
+    /// For each relation, its first rule that has an aggregate in its head.
+    aggregating: BTreeMap<Name, Arc<Rule>>,
     constraints: Vec<Arc<Constraint>>,
 }
 
 impl Layer {
     fn new<'a>(rules: impl Iterator<Item = &'a Arc<Rule>>, constraints: Vec<Arc<Constraint>>) -> Self {
         let mut by_head: HashMap<Name, Vec<Arc<Rule>>> = HashMap::default();
-        let mut derived = HashSet::default();
+        let (mut derived, mut aggregating) = (HashSet::default(), BTreeMap::new());
         for rule in rules {
+            if let Some(head) = rule.aggregating_head() {
+                aggregating.entry(head.relation.clone()).or_insert_with(|| rule.clone());
+            }
             derived.extend(rule.heads.iter().filter(|_| !rule.body.is_empty()).map(|head| head.relation.clone()));
             for head in &rule.heads {
                 let rules = by_head.entry(head.relation.clone()).or_default();
@@ -47,7 +52,7 @@ impl Layer {
                 }
             }
         }
-        Self { by_head, derived, constraints }
+        Self { by_head, derived, aggregating, constraints }
     }
 }
 
@@ -103,6 +108,16 @@ impl RuleSet {
     /// Whether any rule concludes `relation`.
     pub fn defines(&self, relation: &str) -> bool {
         self.layers().any(|layer| layer.by_head.contains_key(relation))
+    }
+
+    /// For each relation that has aggregates in its heads, one or two of its rules.
+    pub fn aggregating(&self) -> impl Iterator<Item = &Rule> {
+        self.layers().flat_map(|layer| layer.aggregating.values()).map(|rule| &**rule)
+    }
+
+    /// A rule of `relation` that has an aggregate in its head.
+    pub fn aggregating_rule(&self, relation: &str) -> Option<&Rule> {
+        self.layers().find_map(|layer| layer.aggregating.get(relation)).map(|rule| &**rule)
     }
 
     /// Whether there is any local rule or constraint.

@@ -19,7 +19,7 @@ use crate::rule::{Atom, Literal, RelationId, RelationRef, Rule, Term};
 /// `p(X, X) :- p(X, _)`.
 pub(crate) fn make_linear(relations: &mut Vec<Relation>) {
     for id in 0..relations.len() {
-        if relations[id].is_auxiliary || reads(relations, id, id) < 2 {
+        if relations[id].is_auxiliary || relations[id].is_in_selection() || reads(relations, id, id) < 2 {
             continue;
         }
         let rules = branches(relations, id, |union| reads(relations, union, id) > 0);

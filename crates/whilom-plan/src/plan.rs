@@ -126,19 +126,21 @@ impl Plan {
     /// The task that derives a whole stratum of rules. Its members are the stratum's relations, in order.
     pub fn in_full(&self, stratum: usize) -> &Task {
         self.full_tasks[stratum].get_or_init(|| {
-            let member = |&id: &RelationId| {
-                let mut rules = self.relations[id].rules().to_vec();
-                for atom in rules.iter_mut().flat_map(Rule::atoms_mut) {
-                    if let Some(input) = atom.relation.id()
-                        && let Ok(at) = self.strata[stratum].binary_search(&input)
-                    {
-                        atom.relation = RelationRef::Member(at);
-                    }
-                }
-                Member { relation: Some(id), ..Member::new(self.relations[id].arity, rules) }
-            };
-            Task::new(self.strata[stratum].iter().map(member).collect(), Vec::new(), TaskKind::Direct)
+            let ids = &self.strata[stratum];
+            Task::new(self.members(ids, |id| ids.binary_search(&id).ok()), Vec::new(), TaskKind::Direct)
         })
+    }
+
+    /// A member for each of some relations, whose rules read the member at the `position` of a relation if it has one.
+    pub(crate) fn members(&self, ids: &[RelationId], position: impl Fn(RelationId) -> Option<usize>) -> Vec<Member> {
+        let member = |&id: &RelationId| {
+            let mut rules = self.relations[id].rules().to_vec();
+            for atom in rules.iter_mut().flat_map(Rule::atoms_mut) {
+                atom.relation = atom.relation.id().and_then(&position).map_or(atom.relation, RelationRef::Member);
+            }
+            Member::of(id, &self.relations[id], rules)
+        };
+        ids.iter().map(member).collect()
     }
 
     /// Alternative tasks that derive a relation with rules for given values of `columns`, which are ascending and

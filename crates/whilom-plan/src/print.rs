@@ -52,6 +52,16 @@ impl Printer<'_> {
             Definition::Rules(rules) if let Some(bulk) = relation.bulk => {
                 format!("{}{} is r{bulk} for many keys.\n", self.rules(own, rules), self.name(own))
             }
+            Definition::Rules(rules) if let Some(selection) = &relation.selection => {
+                let order = relation.node.as_ref().map(|node| format!(", in the order of {}", self.name(node.edges)));
+                let (name, keys) = (self.name(own), list(&first_vars(selection.keys), |&key| self.term(key)));
+                let function = selection.function;
+                format!(
+                    "{}{name} keeps the {function:?} by ({keys}){}.\n",
+                    self.rules(own, rules),
+                    order.unwrap_or_default()
+                )
+            }
             Definition::Rules(rules) => self.rules(own, rules),
             Definition::Facts(facts) => String::from_iter(facts.iter().map(|(values, span)| {
                 let when = if *span == Interval::ALWAYS { String::new() } else { format!(" {span:?}") };

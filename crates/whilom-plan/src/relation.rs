@@ -7,6 +7,7 @@ use crate::change::Guide;
 use crate::narrow::Narrowing;
 use crate::reach::Reach;
 use crate::rule::{Atom, RelationId, Role, Rule, Site};
+use crate::selection::{Node, Selection};
 
 /// A relation that the source holds.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -88,6 +89,8 @@ pub enum Definition {
         rule: Place,
         /// Where to note its failures, if they matter.
         site: Option<Site>,
+        /// Whether a group has a row only while it has members. It then needs no keys, as its input lists them.
+        is_grouping: bool,
     },
     /// Worked out from all of another relation, at each instant.
     Reduction(Reduction, RelationId),
@@ -155,6 +158,10 @@ pub struct Relation {
     pub connects: Option<[usize; 2]>,
     /// A relation with the same tuples, whose rules cost less for many keys, and may cost more for a few.
     pub bulk: Option<RelationId>,
+    /// If it is an aggregate inside a recursion, what it keeps of all that its rules conclude.
+    pub selection: Option<Box<Selection>>,
+    /// If it is part of a recursive total, where its tuples stand in the order of that.
+    pub node: Option<Box<Node>>,
 }
 
 impl Relation {
@@ -176,6 +183,8 @@ impl Relation {
             narrowing: None,
             connects: None,
             bulk: None,
+            selection: None,
+            node: None,
         }
     }
 
@@ -192,11 +201,16 @@ impl Relation {
         if let Definition::Rules(rules) = &self.definition { rules } else { &[] }
     }
 
+    /// Whether its tuples are not simply all that its rules conclude, or must come in a certain order.
+    pub(crate) fn is_in_selection(&self) -> bool {
+        self.selection.is_some() || self.node.is_some()
+    }
+
     /// The relations that it reads.
     pub fn inputs(&self) -> impl Iterator<Item = RelationId> {
         let aggregated = match self.definition {
             Definition::Aggregate { input, .. } | Definition::Reduction(_, input) => Some(input),
-            _ => None,
+            _ => self.node.as_ref().and_then(|node| node.edges.id()),
         };
         self.rules().iter().flat_map(Rule::atoms).filter_map(|atom| atom.relation.id()).chain(aggregated)
     }

@@ -59,6 +59,7 @@ fn assign_reach(relations: &mut [Relation], strata: &[Vec<RelationId>]) {
         let mut inputs = Vec::new();
         for &id in stratum {
             relations[id].reach = reach;
+            inputs.extend(relations[id].node.as_ref().and_then(|node| Some((node.edges.id()?, reach))));
             match &mut relations[id].definition {
                 Definition::Rules(rules) => {
                     for rule in rules {

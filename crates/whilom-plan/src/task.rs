@@ -2,7 +2,9 @@
 
 use whilom_core::Shift;
 
+use crate::relation::Relation;
 use crate::rule::{Condition, RelationId, RelationRef, Rule, Timing};
+use crate::selection::{Node, Selection};
 use crate::strata::components;
 
 /// The rules that derive a stratum in full, or one relation for some keys.
@@ -54,6 +56,10 @@ pub struct Member {
     pub relation: Option<RelationId>,
     /// If it holds keys for magic sets, the relation and the columns that they are for.
     pub keys_of: Option<(RelationId, Vec<usize>)>,
+    /// As [`Relation::selection`].
+    pub selection: Option<Box<Selection>>,
+    /// As [`Relation::node`].
+    pub node: Option<Box<Node>>,
 }
 
 /// Members that depend on each other, and so are derived together.
@@ -61,7 +67,7 @@ pub struct Member {
 pub struct Group {
     /// Positions in [`Task::members`], ascending.
     pub members: Vec<usize>,
-    /// Whether its rules read its members.
+    /// Whether it runs in rounds: its rules read its members, or one of those has a selection.
     pub recursive: bool,
     /// The ways to partition the recursion. Each names, for every member, a column that the rules pass through
     /// unchanged, as `path(X, Z) :- path(X, Y), edge(Y, Z)` does with `X`. Tuples that differ there never meet, so
@@ -71,7 +77,21 @@ pub struct Group {
 
 impl Member {
     pub(crate) fn new(arity: usize, rules: Vec<Rule>) -> Self {
-        Self { arity, rules, needs_maximal_intervals: false, relation: None, keys_of: None }
+        Self {
+            arity,
+            rules,
+            needs_maximal_intervals: false,
+            relation: None,
+            keys_of: None,
+            selection: None,
+            node: None,
+        }
+    }
+
+    /// One that holds some or all tuples of the relation `id`.
+    pub(crate) fn of(id: RelationId, relation: &Relation, rules: Vec<Rule>) -> Self {
+        let (selection, node) = (relation.selection.clone(), relation.node.clone());
+        Self { relation: Some(id), selection, node, ..Self::new(relation.arity, rules) }
     }
 }
 
@@ -98,7 +118,8 @@ impl Task {
 
 impl Group {
     fn new(all: &mut [Member], members: Vec<usize>) -> Self {
-        let mut group = Self { members, recursive: false, partitions: Vec::new() };
+        let recursive = members.iter().any(|&member| all[member].selection.is_some());
+        let mut group = Self { members, recursive, partitions: Vec::new() };
         let mut whole = Vec::new();
         for rule in group.members.iter().flat_map(|&member| &all[member].rules) {
             for literal in &rule.body {
@@ -136,6 +157,11 @@ impl Group {
         columns[0] = Some(column);
         let mut pending = vec![(0, column)];
         while let Some((at, column)) = pending.pop() {
+            // A group must not be split, and totals wait for each other in one order.
+            let member = &all[self.members[at]];
+            if member.node.is_some() || member.selection.as_ref().is_some_and(|own| column >= own.keys) {
+                return None;
+            }
             for rule in &all[self.members[at]].rules {
                 for atom in rule.atoms() {
                     let Some(input) = self.position(atom.relation) else { continue };

@@ -17,6 +17,9 @@ pub(crate) fn find_uses(relations: &mut [Relation], goal: RelationId) {
     let own_needs = |relation: &Relation| {
         let mut uses: Uses = smallvec![ColumnUse::Nothing; relation.arity];
         relation.needs.iter().for_each(|&column| uses[column] = ColumnUse::Value);
+        if relation.selection.is_some() || relation.node.is_some() {
+            uses.fill(ColumnUse::Value);
+        }
         uses
     };
     let mut search = Search {
@@ -24,7 +27,8 @@ pub(crate) fn find_uses(relations: &mut [Relation], goal: RelationId) {
         waiting: (0..relations.len()).collect(),
         is_waiting: smallvec![true; relations.len()],
     };
-    search.uses[goal].fill(ColumnUse::Value);
+    let edges = relations.iter().filter_map(|relation| relation.node.as_ref()?.edges.id());
+    edges.chain([goal]).for_each(|id| search.uses[id].fill(ColumnUse::Value));
     while let Some(id) = search.waiting.pop() {
         search.is_waiting[id] = false;
         search.visit(relations, id);

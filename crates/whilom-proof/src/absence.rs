@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use whilom_core::{Comparison, Name, Result, Value};
-use whilom_lang::checked::{Expr, Formula, Literal, Rule, Var};
+use whilom_lang::checked::{Expr, Formula, Head, HeadTime, Literal, Rule, Var};
 use whilom_lang::mark_joins;
 
 use crate::binding::Binding;
@@ -12,7 +12,8 @@ use crate::component::Component;
 use crate::draft::Draft;
 use crate::evaluator::Evaluator;
 use crate::instants::Offsets;
-use crate::proof::{Failure, Obstacle};
+use crate::proof::{Bindings, Failure, Obstacle};
+use crate::question::Question;
 
 /// A failure for each head that might have concluded the question's fact.
 pub(crate) fn failures(evaluator: &mut Evaluator, draft: &mut Draft) -> Result<Vec<Failure>> {
@@ -23,8 +24,9 @@ pub(crate) fn failures(evaluator: &mut Evaluator, draft: &mut Draft) -> Result<V
     let own = component.relations.iter().filter(|relation| relation.name == question.fact.relation);
     for clause in own.flat_map(|relation| &relation.clauses).filter(|clause| !clause.is_stated) {
         // A program's other facts are no attempt at this one.
-        let said = || Binding::new(&clause.rule, question.environment).values(&clause.head().arguments);
-        if !clause.rule.body.is_empty() || said().as_ref() == Some(&question.fact.values) {
+        let (unbound, head) = (Binding::new(&clause.rule, question.environment), clause.head());
+        let says = |column: usize| unbound.value(&head.arguments[column]).as_ref() == question.fact.values.get(column);
+        if !clause.rule.body.is_empty() || head.keys().into_iter().all(says) {
             failures.push(failure(evaluator, &clause.rule, draft.cite(&clause.rule.place))?);
         }
     }
@@ -77,8 +79,32 @@ fn failure(evaluator: &mut Evaluator, rule: &Rule, citation: usize) -> Result<Fa
     if let Some(row) = shown {
         (failure.bindings, failure.during) = (binding(row).named(&vars), table.intervals(row)[0]);
     }
+    if matches!(failure.obstacle, Obstacle::HeadValues) && shown.is_some() && rule.aggregating_head().is_some() {
+        let results = results(evaluator, head)?;
+        if results.is_empty() && head.time != HeadTime::Same {
+            failure.obstacle = Obstacle::HeadTime;
+        }
+        failure.bindings.extend(results);
+    }
     evaluator.clear_tables();
     Ok(Failure { candidates: table.len(), ..failure })
+}
+
+/// What the aggregates of a head first come to for the group of the question's fact, each under its text.
+fn results(evaluator: &mut Evaluator, head: &Head) -> Result<Bindings> {
+    let (Question { fact, asked, place, .. }, keys) = (evaluator.question, head.keys());
+    let given = |(column, value): (usize, &Value)| {
+        if keys.contains(&column) { Expr::Const(value.clone()) } else { Expr::Var(column) }
+    };
+    let tuple = Vec::from_iter(fact.values.iter().enumerate().map(given));
+    let group = build::join(build::atom(&fact.relation, tuple.clone(), tuple.len()), place);
+    let found = evaluator.query(tuple, vec![group], *asked)?;
+    let table = evaluator.sort(&found)?;
+    let Some(row) = (0..table.len()).min_by_key(|&row| table.intervals(row)[0].from) else { return Ok(Vec::new()) };
+    let result = |(column, argument): (usize, &Expr)| {
+        Some((argument.aggregates().first()?.argument.text().into(), table.value(row, column).into_owned()))
+    };
+    Ok(head.arguments.iter().enumerate().filter_map(result).collect())
 }
 
 /// The values that a fact gives the variables of a rule's head, unless the two cannot agree.

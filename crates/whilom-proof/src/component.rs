@@ -63,7 +63,7 @@ impl Derived {
     fn new(evaluator: &Evaluator, name: &Name) -> Self {
         let (rules, place) = (evaluator.question.rules, evaluator.question.place);
         let (arity, mut clauses) = (rules.arity(name).unwrap_or(0), Vec::new());
-        if evaluator.store().has(name) {
+        if evaluator.store().has(name) && rules.aggregating_rule(name).is_none() {
             let stated = Atom { statement: Some(None), ..build::atom(name, build::variables(0..arity), arity) };
             let rule = Rule::new(name, build::variables(0..arity), vec![build::join(stated, place)], place);
             clauses.push(Clause::new(rule, true));
@@ -76,6 +76,11 @@ impl Derived {
             clauses.extend(heads.map(|head| Clause::new(rule.with_head(head), false)));
         }
         Self { name: name.clone(), arity, clauses }
+    }
+
+    /// One of its heads, if they aggregate.
+    pub fn aggregating_head(&self) -> Option<&Head> {
+        self.clauses.first()?.rule.aggregating_head()
     }
 }
 
@@ -102,6 +107,7 @@ impl Component {
     /// its ends, reads the base too.
     fn take_base(&mut self) -> Option<Derived> {
         let [only] = &self.relations[..] else { return None };
+        only.aggregating_head().is_none().then_some(())?;
         let recursive =
             Vec::from_iter((0..only.clauses.len()).filter(|&at| self.recurses(&only.clauses[at].rule.body)));
         let links = links_of(&Vec::from_iter(recursive.iter().map(|&at| &only.clauses[at].rule)))?;
@@ -124,6 +130,11 @@ impl Component {
         base.clauses.remove(step);
         base.clauses.iter_mut().for_each(|clause| clause.rule.heads[0].relation = base.name.clone());
         Some(base)
+    }
+
+    /// Whether any of its rules reads it.
+    pub fn is_recursive(&self) -> bool {
+        self.relations.iter().flat_map(|own| &own.clauses).any(|clause| self.recurses(clause.body()))
     }
 
     /// Whether some of these literals, which are from the component's own rules, read its recursion.

@@ -36,7 +36,7 @@ impl<'r> Descent<'r> {
         if run.is_empty() { self.strata.pop().map(|stratum| vec![stratum]) } else { Some(run) }
     }
 
-    /// Takes strata from the top, up to one that is recursive or that the run must know in full, as `not` does.
+    /// Takes strata from the top, up to one that is recursive, aggregates or that the run must know in full, as `not` does.
     fn take_run(&mut self, is_open: impl Fn(&Vec<Name>) -> bool) -> Vec<Vec<Name>> {
         let (mut run, mut is_read_positively) = (Vec::new(), HashMap::<&Name, bool>::default());
         while let Some(stratum) = self.strata.last() {
@@ -49,6 +49,7 @@ impl<'r> Descent<'r> {
                     .filter(|read| read.follows_rules())
                     .collect();
                 if is_read_positively.get(relation) == Some(&false)
+                    || self.rules.aggregating_rule(relation).is_some()
                     || reads.iter().any(|read| read.atom.relation == *relation)
                 {
                     break;

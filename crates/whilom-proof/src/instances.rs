@@ -27,8 +27,10 @@ use whilom_plan::Trace;
 
 use crate::build::{self, number, variables};
 use crate::component::{Clause, Component, Derived};
+use crate::draft::Claim;
 use crate::evaluator::Evaluator;
-use crate::table::Ranked;
+use crate::groups;
+use crate::table::{Rank, Ranked};
 
 /// The instances of one relation's clauses.
 pub(crate) struct Instances<'c> {
@@ -57,6 +59,12 @@ impl<'c> Instances<'c> {
         clauses.sort_by_cached_key(weight);
         let width = relation.arity + 1 + clauses.iter().map(|clause| clause.vars.len()).max().unwrap_or(0);
         Self { relation, clauses, rows: Ranked::default(), window, width }
+    }
+
+    /// Whether they conclude all of a claim.
+    pub fn cover(&mut self, claim: &Claim) -> bool {
+        let pieces = self.rows.earliest(&claim.values, claim.during, Rank::MAX);
+        claim.during.gaps(pieces.iter().map(|piece| piece.0)).next().is_none()
     }
 
     fn name(&self, suffix: &str) -> Name {
@@ -149,7 +157,7 @@ pub(crate) fn find<'c>(
 ) -> Result<(Vec<Instances<'c>>, HashMap<OperandId, Operand>)> {
     let new = |relation| Instances::new(evaluator, component, relation, window);
     let mut all: Vec<_> = component.relations.iter().map(new).collect();
-    let is_recursive = all.iter().flat_map(|each| &each.clauses).any(|clause| component.recurses(clause.body()));
+    let is_recursive = component.is_recursive();
     let mut listed = list(evaluator, &all, claims, window, is_recursive)?;
     for instances in &mut all {
         let name = instances.name("instance");
@@ -184,13 +192,13 @@ fn list(
     window: Interval,
     is_recursive: bool,
 ) -> Result<HashMap<Name, Outcome>> {
-    let (unproved, place) = (Name::from("#unproved"), evaluator.question.place);
     let (mut traced, mut goals) = (HashMap::default(), Vec::new());
     for (instances, claims) in all.iter().zip(claims) {
         let (name, arity) = (instances.name("instance"), instances.relation.arity);
         let rule = |(at, clause): (usize, &&Clause)| {
-            let columns = instances.columns(clause.head().arguments.clone(), at);
-            let mut rule = Rule::new(&name, columns, clause.body().to_vec(), &clause.rule.place);
+            let (tuple, result) = groups::conclusion(clause);
+            let body = clause.body().iter().cloned().chain(result).collect();
+            let mut rule = Rule::new(&name, instances.columns(tuple, at), body, &clause.rule.place);
             if !is_recursive {
                 read_instances(&mut rule.body, all);
             }
@@ -200,22 +208,45 @@ fn list(
         };
         let rules = instances.clauses.iter().enumerate().map(rule).collect();
         instances.define(evaluator, &name, rules, &mut traced);
-        if !claims.is_empty() {
-            let claimed = instances.name("claim");
-            evaluator.set_tuples(&claimed, arity, claims.iter().copied())?;
-            let tuple = |name, width| build::join(build::atom(name, variables(0..arity), width), place);
-            // Only a request with every column bound has the engine try both directions of a recursion. Without a
-            // recursion, asking for the instances themselves keeps it from reading them all.
-            let asked =
-                if is_recursive { tuple(&instances.relation.name, arity) } else { tuple(&name, instances.width) };
-            // The engine may start a join from either side, but it must have the claims before it can negate them.
-            let claim = tuple(&claimed, arity);
-            let negation = Literal { formula: Formula::Not(vec![asked]), needs: (0..arity).collect(), ..claim.clone() };
-            goals.push(Rule::new(&unproved, Vec::new(), vec![claim, negation], place));
-        }
+        // Only a request with every column bound has the engine try both directions of a recursion. Without a
+        // recursion, asking for the instances themselves keeps it from reading them all.
+        let asked = if is_recursive { (&instances.relation.name, arity) } else { (&name, instances.width) };
+        goals.extend(unproved(evaluator, instances.relation, claims, asked)?);
     }
-    evaluator.define(&unproved, goals);
-    evaluator.trace(vec![build::join(build::atom(&unproved, Vec::new(), 0), place)], window, &traced, false)
+    trace_claims(evaluator, goals, window, &traced)
+}
+
+const UNPROVED: &str = "#unproved";
+
+/// A rule that has the engine ask for each claim on a relation, of the relation `asked` with its arity.
+pub(crate) fn unproved(
+    evaluator: &mut Evaluator,
+    relation: &Derived,
+    claims: &[&[Value]],
+    asked: (&Name, usize),
+) -> Result<Option<Rule>> {
+    if claims.is_empty() {
+        return Ok(None);
+    }
+    let (claimed, arity, place) = (format!("{}#claim", relation.name).into(), relation.arity, evaluator.question.place);
+    evaluator.set_tuples(&claimed, arity, claims.iter().copied())?;
+    let tuple = |(name, width)| build::join(build::atom(name, variables(0..arity), width), place);
+    // The engine may start a join from either side, but it must have the claims before it can negate them.
+    let claim = tuple((&claimed, arity));
+    let negation = Literal { formula: Formula::Not(vec![tuple(asked)]), needs: (0..arity).collect(), ..claim.clone() };
+    Ok(Some(Rule::new(&UNPROVED.into(), Vec::new(), vec![claim, negation], place)))
+}
+
+/// Runs some rules from [`unproved`], and returns what that derived of the relations that are `traced`.
+pub(crate) fn trace_claims(
+    evaluator: &mut Evaluator,
+    goals: Vec<Rule>,
+    window: Interval,
+    traced: &HashMap<Name, Trace>,
+) -> Result<HashMap<Name, Outcome>> {
+    let goal = build::join(build::atom(&UNPROVED.into(), Vec::new(), 0), evaluator.question.place);
+    evaluator.define(&UNPROVED.into(), goals);
+    evaluator.trace(vec![goal], window, traced, false)
 }
 
 /// Points the atoms of a run's own relations at their instances. Going through the relations would nest the engine's

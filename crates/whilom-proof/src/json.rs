@@ -131,7 +131,9 @@ impl<'a> StepJson<'a> {
                 let (text, members, omitted) = (Some(text.text()), Some(*members), Some(*omitted));
                 Detail { text, value: Some(value), members, omitted, ..bound(bindings) }
             }
-            Reason::Member { bindings, value } => Detail { value: value.as_ref(), ..bound(bindings) },
+            Reason::Member { bindings, value, rule } => {
+                Detail { value: value.as_ref(), rule: *rule, ..bound(bindings) }
+            }
         };
         Self { step: number, kind: reason.kind(), fact: reason.fact(), detail, during: *during, premises }
     }

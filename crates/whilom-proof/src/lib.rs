@@ -12,6 +12,7 @@ mod descent;
 mod draft;
 mod evaluator;
 mod explain;
+mod groups;
 mod instances;
 mod instants;
 mod json;

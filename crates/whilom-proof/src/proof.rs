@@ -141,6 +141,9 @@ pub enum Reason {
         bindings: Bindings,
         /// What it contributes, unless it is only counted.
         value: Option<Value>,
+        /// For an aggregate in a head, a position in [`Proof::rules`], if another rule gives this binding than the one
+        /// that the conclusion cites.
+        rule: Option<usize>,
     },
 }
 

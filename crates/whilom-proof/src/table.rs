@@ -39,6 +39,10 @@ impl Ranked {
         self.number(row, self.rank_column)
     }
 
+    pub fn differ_only_in_rank(&self, row: usize, other: usize) -> bool {
+        (0..self.rank_column).all(|column| self.table.value(row, column) == self.table.value(other, column))
+    }
+
     /// The rows whose first columns are `key`.
     pub fn rows(&self, key: &[Value]) -> Range<usize> {
         let first_where = |is_past: fn(Ordering) -> bool| {

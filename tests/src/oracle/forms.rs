@@ -33,6 +33,11 @@ pub fn of_rule(rule: &Rule, component: &BTreeSet<String>) -> Forms {
     note("mutual recursion", recursive > 0 && component.len() > 1);
     for head in &rule.heads {
         note("head expression", head.atom.arguments.iter().any(|term| matches!(term, Expr::Apply(..))));
+        note("head with several aggregates", head.aggregates().len() > 1);
+        for (function, _) in head.aggregates() {
+            note(&format!("head {function}"), true);
+            note(&format!("recursion through head {function}"), recursive > 0);
+        }
         note("head at", matches!(head.atom.suffix, Suffix::At(_)));
         note("head from … to", matches!(head.atom.suffix, Suffix::Span(..)));
         note("head during", matches!(head.atom.suffix, Suffix::During(_)));

@@ -3,6 +3,7 @@
 pub mod arithmetic;
 pub mod calendar;
 pub mod forms;
+mod groups;
 pub mod instants;
 mod joins;
 mod news;

@@ -71,7 +71,7 @@ impl Binding {
 }
 
 /// One solution for each binding, and apart from them the failures.
-fn merged(solutions: Vec<Solution>) -> (BTreeMap<Binding, Instants>, Vec<Solution>) {
+pub(super) fn merged(solutions: Vec<Solution>) -> (BTreeMap<Binding, Instants>, Vec<Solution>) {
     let (mut clean, mut failed) = (BTreeMap::new(), Vec::new());
     for mut solution in solutions {
         if solution.faults.any() {
@@ -82,6 +82,16 @@ fn merged(solutions: Vec<Solution>) -> (BTreeMap<Binding, Instants>, Vec<Solutio
         }
     }
     (clean, failed)
+}
+
+/// Each stretch of time in which no member comes or goes, with the members that it has.
+pub(super) fn stretches<T>(members: &[(T, Instants)]) -> Vec<(Instants, Vec<&T>)> {
+    let mut ends: Vec<i64> = members.iter().flat_map(|member| member.1.changes()).copied().collect();
+    ends.extend([i64::MIN, i64::MAX]);
+    ends.sort_unstable();
+    ends.dedup();
+    let present = |at: i64| members.iter().filter(|member| member.1.holds(at)).map(|member| &member.0).collect();
+    ends.windows(2).map(|pair| (Instants::between(pair[0], pair[1]), present(pair[1] - 1))).collect()
 }
 
 /// False if any is, whatever the others; else the faults of those that fail.
@@ -133,7 +143,7 @@ impl Solver<'_> {
         }
     }
 
-    fn or_forgive<T>(&self, result: Computed<T>, made_up: T) -> Computed<T> {
+    pub(super) fn or_forgive<T>(&self, result: Computed<T>, made_up: T) -> Computed<T> {
         if self.forgiving { Ok(result.unwrap_or(made_up)) } else { result }
     }
 
@@ -399,15 +409,7 @@ impl Solver<'_> {
                 Err(faults) => solutions.push(fail(when, faults)),
             }
         }
-        let mut ends: Vec<i64> = members.iter().flat_map(|member| member.1.changes()).copied().collect();
-        ends.extend([i64::MIN, i64::MAX]);
-        ends.sort_unstable();
-        ends.dedup();
-        // Between two neighbouring ends no member comes or goes, so one instant stands for the stretch.
-        for stretch in ends.windows(2) {
-            let when = Instants::between(stretch[0], stretch[1]);
-            let values: Vec<_> =
-                members.iter().filter(|member| member.1.holds(stretch[1] - 1)).map(|member| &member.0).collect();
+        for (when, values) in stretches(&members) {
             let mut binding = binding.clone();
             match self.or_forgive(arithmetic::aggregate(function, &values), Some(Value::whole(1))) {
                 Ok(Some(value)) if binding.unify(*result, &value) => solutions.push(binding.holding(when)),

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::arithmetic::{Computed, Faults};
 use super::forms::{self, Forms};
+use super::groups;
 use super::instants::{Instants, Window};
 use super::joins::with_filters;
 use super::order::{ordered, ordered_from};
@@ -79,6 +80,9 @@ struct Prepared {
 
 /// Below this many rows every round starts afresh; above it, from the tuples that the last round changed.
 const NAIVE_ROWS: usize = 150;
+
+/// Aggregates that still change after this many rounds are taken never to settle.
+const MOST_ROUNDS: usize = 40;
 
 impl World {
     pub fn new(rules: Vec<Rule>, known: BTreeSet<String>, bounds: Bounds) -> Self {
@@ -235,6 +239,9 @@ impl World {
     fn fixpoint(&mut self, component: &BTreeSet<String>, forgiving: bool) -> Result<Faults, Undecided> {
         let rules: Vec<_> =
             self.rules_for(component).map(|rule| self.prepare(rule, component)).collect::<Result<_, _>>()?;
+        if rules.iter().any(|prepared| !prepared.rule.heads[0].aggregates().is_empty()) {
+            return self.settle(&rules, component, forgiving);
+        }
         let (mut faults, mut changed) = (Faults::NONE, None::<Tables>);
         for relation in component {
             let mut table = Table::default();
@@ -271,6 +278,40 @@ impl World {
             changed = Some(news);
         }
         Ok(faults)
+    }
+
+    /// Derives relations that aggregate: each round from the last alone, until two are the same.
+    fn settle(
+        &mut self,
+        rules: &[Prepared],
+        component: &BTreeSet<String>,
+        forgiving: bool,
+    ) -> Result<Faults, Undecided> {
+        let (mut last, mut faults) = (vec![Rows::new(); component.len()], Faults::NONE);
+        for _ in 0..MOST_ROUNDS {
+            for (relation, rows) in component.iter().zip(&last) {
+                let mut table = Table::default();
+                rows.iter().for_each(|(tuple, when)| _ = table.add(tuple, when));
+                self.models[usize::from(forgiving)].relations.insert(relation.clone(), table);
+            }
+            let mut next = Vec::new();
+            for relation in component {
+                let clauses = rules.iter().flat_map(|own| own.rule.heads.iter().map(|head| (head, &own.body)));
+                let clauses = Vec::from_iter(clauses.filter(|(head, _)| head.atom.relation == *relation));
+                let (rows, more) = groups::conclude(&self.solver(forgiving), &clauses);
+                faults = faults | more;
+                next.push(rows);
+            }
+            if next == last {
+                let concluding = rules.iter().filter(|_| !forgiving && next.iter().all(|rows| !rows.is_empty()));
+                self.forms.extend(concluding.flat_map(|prepared| forms::of_rule(&prepared.rule, component)));
+                return Ok(faults);
+            } else if next.iter().any(|rows| rows.len() > self.bounds.rows) {
+                break;
+            }
+            last = next;
+        }
+        Err(Undecided::Endless)
     }
 
     fn record(
@@ -312,7 +353,7 @@ impl Prepared {
 }
 
 /// The tuple that a head gives for one solution of its body, and when it holds.
-fn conclusion(solver: &Solver, head: &Head, solution: &Solution) -> Computed<(Tuple, Instants)> {
+pub(super) fn conclusion(solver: &Solver, head: &Head, solution: &Solution) -> Computed<(Tuple, Instants)> {
     let binding = &solution.binding;
     if solution.faults.any() && head.atom.vars().into_iter().any(|var| binding.get(var) == Some(&Value::Failed)) {
         return Err(solution.faults);

@@ -9,6 +9,7 @@ use whilom::why::{Bindings, Failure, Obstacle, Proof, Reason, Step};
 
 use crate::Tally;
 use crate::compare::product::row;
+use crate::oracle::arithmetic;
 use crate::oracle::calendar::period;
 use crate::oracle::instants::{Instants, Window};
 use crate::oracle::ranking;
@@ -50,7 +51,24 @@ fn tuple(values: &[whilom::Value]) -> Tuple {
 }
 
 fn bound(bindings: &Bindings) -> Bound {
-    bindings.iter().map(|(name, value)| (Var::named(name), tuple(std::slice::from_ref(value)).remove(0))).collect()
+    // A failure also shows the results of a head's aggregates, each under its text.
+    let variables = bindings.iter().filter(|(name, _)| !name.contains('('));
+    variables.map(|(name, value)| (Var::named(name), tuple(std::slice::from_ref(value)).remove(0))).collect()
+}
+
+/// The head with `_` in each column that has an aggregate.
+fn keyed(head: &Head) -> Head {
+    let key = |own: &Expr| if own.aggregates().is_empty() { own.clone() } else { Expr::Wild };
+    head.with_arguments(head.atom.arguments.iter().map(key).collect())
+}
+
+/// The head that one binding concludes by itself, unless it takes a whole group. One binding shows a `min` or a `max`.
+fn single(head: &Head) -> Option<Head> {
+    let argument = |own: &Expr| match own.as_aggregate() {
+        Some(("min" | "max", value)) if head.aggregates().len() == 1 => value.cloned(),
+        _ => own.aggregates().is_empty().then(|| own.clone()),
+    };
+    Some(head.with_arguments(head.atom.arguments.iter().map(argument).collect::<Option<_>>()?))
 }
 
 /// Whether a text is the printed form of something, whatever encloses it.
@@ -155,7 +173,7 @@ impl Checker {
         for rule in self.rules.clone() {
             let is_attempt = |head: &&Head| {
                 *fact.relation == head.atom.relation
-                    && (!conjuncts(&rule.body).is_empty() || self.matches(&head.atom, &Bound::new(), fact))
+                    && (!conjuncts(&rule.body).is_empty() || self.matches(&keyed(head).atom, &Bound::new(), fact))
             };
             attempts += rule.heads.iter().filter(is_attempt).count();
         }
@@ -172,7 +190,7 @@ impl Checker {
 
     /// The satisfied literals hold together for the binding shown, and for none do they hold with the failing one.
     fn failure(&mut self, proof: &Proof, failure: &Failure, rule: &Rule, head: &Head) -> Checked {
-        let all = conjuncts(&rule.body);
+        let (all, aggregates, head) = (conjuncts(&rule.body), !head.aggregates().is_empty(), &keyed(head));
         let find = |text: &whilom::Place| {
             all.iter().copied().find(|literal| spells(text.text(), literal)).ok_or("no such literal")
         };
@@ -195,7 +213,8 @@ impl Checker {
         let Obstacle::Literal(failing) = &failure.obstacle else {
             require(literals.len() >= all.len(), "a literal was not tried")?;
             let fits = self.matches(&head.atom, &shown, &proof.fact);
-            return require(fits == matches!(failure.obstacle, Obstacle::HeadTime), "the head fails in another way");
+            let is_right = aggregates || fits == matches!(failure.obstacle, Obstacle::HeadTime);
+            return require(is_right, "the head fails in another way");
         };
         literals.push(find(failing)?);
         require(
@@ -254,16 +273,71 @@ impl<'a> Reading<'a> {
             }
             Reason::Rule { fact, rule, bindings } => {
                 let (rule, bound) = (self.checker.rule(self.proof.rules[*rule].text())?, bound(bindings));
+                let Some(heads) = rule.heads.iter().map(single).collect::<Option<Vec<_>>>() else {
+                    self.group(&rule, fact, step)?;
+                    self.accepted.insert(at);
+                    return Ok(());
+                };
                 let body = self.shown(&rule.body, &bound, step);
                 let concludes = |head: &Head| {
                     self.checker.matches(&head.atom, &bound, fact)
                         && self.checker.concluded(head, &bound, &body).is_some_and(|when| covers(&when, step.during))
                 };
-                require(rule.heads.iter().any(concludes), "the rule does not conclude it from these premises")?;
+                require(heads.iter().any(concludes), "the rule does not conclude it from these premises")?;
             }
             _ => return Ok(()),
         }
         self.accepted.insert(at);
+        Ok(())
+    }
+
+    /// Checks a step whose rule aggregates in its head. It has a premise for each column that does.
+    fn group(&mut self, cited: &Rule, fact: &whilom::why::Fact, step: &Step) -> Checked {
+        let arguments = &cited.heads[0].atom.arguments;
+        let columns = Vec::from_iter((0..arguments.len()).filter(|&at| !arguments[at].aggregates().is_empty()));
+        require(step.premises.len() == columns.len(), "a column has no step")?;
+        let stated = Atom {
+            arguments: tuple(&fact.values).into_iter().map(Expr::Const).collect(),
+            suffix: Suffix::None,
+            ..cited.heads[0].atom.clone()
+        };
+        let in_model = self.checker.when(&[&Formula::Atom(stated)], &Bound::new());
+        require(in_model.is_none_or(|when| covers(&when, step.during)), "the group has another result")?;
+        for (column, (at, total)) in columns.into_iter().zip(self.premises(step)) {
+            let Reason::Aggregate { value, members, omitted, .. } = &total.reason else {
+                return Err("no aggregate".into());
+            };
+            require(*value == fact.values[column] && total.during == step.during, "it is about another result")?;
+            let mut values = Vec::new();
+            for (at, member) in self.premises(total) {
+                let Reason::Member { bindings, value, rule } = &member.reason else { return Err("no member".into()) };
+                let rule = rule.map_or(Ok(cited.clone()), |own| self.checker.rule(self.proof.rules[own].text()))?;
+                let (head, bound) = (&rule.heads[0], bound(bindings));
+                let body = self.shown(&rule.body, &bound, member);
+                let when = self.checker.concluded(head, &bound, &body).unwrap_or_default();
+                let taken =
+                    head.atom.arguments[column].aggregates()[0].1.and_then(|own| self.checker.value(own, &bound));
+                require(self.checker.matches(&keyed(head).atom, &bound, fact), "a member is of another group")?;
+                require(
+                    covers(&when, member.during) && taken.as_slice() == tuple(value.as_slice()),
+                    "a member is wrong",
+                )?;
+                values.push(taken.unwrap_or(Value::whole(1)));
+                self.accepted.insert(at);
+            }
+            require(*members <= values.len() + omitted, "members are missing")?;
+            if step.during.is_instant() {
+                require(*members == values.len() + omitted, "there are more members than it says")?;
+                if let (Some((function, taken)), 0) = (arguments[column].as_aggregate(), omitted) {
+                    values.sort();
+                    values.dedup_by(|a, b| a == b && function == "count" && taken.is_some());
+                    let result =
+                        arithmetic::aggregate(function, &Vec::from_iter(&values)).map(|own| own.unwrap_or(Value::Null));
+                    require(result.as_ref() == Ok(&tuple(&fact.values)[column]), "the members give another result")?;
+                }
+            }
+            self.accepted.insert(at);
+        }
         Ok(())
     }
 
@@ -368,7 +442,7 @@ impl<'a> Reading<'a> {
             is_right &= ranking::aggregate(function, values.iter().collect()) == Ok(keys.get(result).cloned());
         }
         for (at, member) in self.premises(step) {
-            let Reason::Member { bindings, value: own } = &member.reason else { return Instants::NEVER };
+            let Reason::Member { bindings, value: own, .. } = &member.reason else { return Instants::NEVER };
             let mut bound = bound(bindings);
             keys.iter().for_each(|(&var, value)| _ = bound.entry(var).or_insert(value.clone()));
             let expected = value.as_ref().and_then(|value| self.checker.value(value, &bound));

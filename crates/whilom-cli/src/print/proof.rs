@@ -74,7 +74,8 @@ fn details(proof: &Proof, step: &Step) -> Vec<String> {
         Reason::Statement { statement: stated, .. } => [Some(statement(stated)), None],
         Reason::System { .. } => [Some("recorded by the store".into()), None],
         Reason::Rule { rule: at, bindings, .. } => [Some(format!("by {}", rule(proof, *at))), with(bindings)],
-        Reason::Literal { bindings, .. } | Reason::Member { bindings, .. } => [with(bindings), None],
+        Reason::Literal { bindings, .. } => [with(bindings), None],
+        Reason::Member { bindings, rule: at, .. } => [at.map(|at| format!("by {}", rule(proof, at))), with(bindings)],
         Reason::Aggregate { bindings, members, omitted, .. } => {
             let hint = if *omitted > 0 { format!(", {omitted} not shown; --limit shows more") } else { String::new() };
             [with(bindings), Some(format!("over {}{hint}", counted(*members as u64, "binding")))]

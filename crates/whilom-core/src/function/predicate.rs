@@ -4,7 +4,7 @@ use std::cmp::Ordering::{Equal, Greater, Less};
 
 use super::pattern::matches;
 use super::{call_text, wrong_types};
-use crate::{Result, Type, Value};
+use crate::{Duration, Error, ErrorCode, Result, Type, Value};
 
 /// A built-in literal that binds nothing: a string test or one of Allen's relations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,6 +15,11 @@ pub enum Predicate {
     Ends,
     Matches,
     Allen(Allen),
+    /// Holds of a factor that keeps the order of what it multiplies, and fails on any other. It guards a product in a
+    /// recursive `min` or `max`, and no text can call it.
+    KeepsOrder {
+        strictly: bool,
+    },
 }
 
 /// How one half-open interval lies against another. Of two that are not empty, exactly one holds.
@@ -69,12 +74,16 @@ impl Predicate {
 
     /// Its name.
     pub fn name(self) -> &'static str {
-        NAMES.iter().find(|entry| entry.0 == self).map_or("", |entry| entry.1)
+        NAMES.iter().find(|entry| entry.0 == self).map_or("keeps_order", |entry| entry.1)
     }
 
     /// How many arguments it takes.
     pub fn arity(self) -> usize {
-        if let Self::Allen(_) = self { 4 } else { 2 }
+        match self {
+            Self::Allen(_) => 4,
+            Self::KeepsOrder { .. } => 1,
+            _ => 2,
+        }
     }
 
     /// Whether it holds, or an error that names the values.
@@ -84,6 +93,7 @@ impl Predicate {
             (Self::Starts, [Value::String(text), Value::String(part)]) => Ok(text.starts_with(&**part)),
             (Self::Ends, [Value::String(text), Value::String(part)]) => Ok(text.ends_with(&**part)),
             (Self::Matches, [Value::String(text), Value::String(pattern)]) => matches(text, pattern),
+            (Self::KeepsOrder { strictly }, [factor]) => keeps_order(factor, strictly).map(|()| true),
             _ if arguments.iter().any(Value::is_null) => Ok(false),
             (Self::Allen(relation), [a, b, c, d]) if are_ends(arguments) => Ok(allen(a, b, c, d) == Some(relation)),
             _ => {
@@ -92,6 +102,19 @@ impl Predicate {
             }
         }
     }
+}
+
+fn keeps_order(factor: &Value, strictly: bool) -> Result<()> {
+    let zero = if factor.kind() == Type::Duration { Value::Duration(Duration::ZERO) } else { Value::Int(0) };
+    if factor.kind() != zero.kind() || *factor > zero || (*factor == zero && !strictly) {
+        return Ok(());
+    }
+    let message = format!(
+        "a recursive `min` or `max` is scaled by {factor}, so its result would depend on the order of evaluation: \
+         allow only factors {} 0",
+        if strictly { ">" } else { ">=" }
+    );
+    Err(Error::new(ErrorCode::Arithmetic, message))
 }
 
 fn are_ends(ends: &[Value]) -> bool {

@@ -17,7 +17,7 @@ mod packed;
 pub(crate) mod relation;
 pub(crate) mod sort;
 pub(crate) mod timed_set;
-mod timeline;
+pub(crate) mod timeline;
 pub(crate) mod tuple_set;
 pub(crate) mod tuples;
 

@@ -7,7 +7,7 @@ use whilom_core::{Interval, Time, Validity};
 use crate::tuning::Tuning;
 
 /// An array of intervals, until making room in its middle would cost more than a tree does.
-pub(super) enum Timeline {
+pub(crate) enum Timeline {
     Short(Validity),
     /// From each maximal interval's start to its end.
     #[allow(clippy::box_collection, reason = "keeps the common, short form at three words")]
@@ -35,6 +35,13 @@ impl Timeline {
             Self::Short(validity) => validity.overlapping(span).iter().copied().for_each(visit),
             Self::Long(tree) => in_tree(tree, span).for_each(visit),
         }
+    }
+
+    /// Whether it has every instant of `span`.
+    pub fn covers(&self, span: Interval) -> bool {
+        let mut is_covered = false;
+        self.overlapping(Interval { to: Time(span.from.0 + 1), ..span }, |own| is_covered = own.covers(span));
+        is_covered
     }
 
     /// Adds `span`, and lists the parts of it that are new. If there are some, returns the maximal interval that

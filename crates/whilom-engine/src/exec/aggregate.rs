@@ -44,24 +44,21 @@ pub(super) fn sweep_keys(
     fill: impl Fn(usize, &mut Sweep) -> bool + Sync,
 ) -> Result<(Rows, Vec<u32>)> {
     let relation = &context.plan.relations[id];
-    let Definition::Aggregate { function, items, place, rule, site, .. } = &relation.definition else {
+    let Definition::Aggregate { function, items, place, rule, site, is_grouping, .. } = &relation.definition else {
         unreachable!("only an aggregate is swept")
     };
     let (width, began, window) = (keys.columns.len(), context.clock(), context.window(relation.reach));
     let threads = if work >= context.env.tuning.aggregate_threads_from { context.env.guard.threads.get() } else { 1 };
     let size = keys.len.div_ceil(16 * threads - 15).max(1);
     let sweep_all = |range: Range<usize>| {
-        let (values, state) = (context.values(), State::default());
+        let values = context.values();
         let (ranked, mut list_bytes) = (function.is_ranked().then(|| Members::new(*items)), 0);
-        let mut sweep =
-            Sweep { function: *function, values: &values, window, work: 0, state, ends: Vec::new(), ranked };
+        let mut sweep = Sweep { skips_empty: *is_grouping, ranked, ..Sweep::new(*function, &values) };
         let (mut results, mut refused, guard) = (Vec::new(), Vec::new(), context.env.guard);
         let (mut charge, mut lists) = (guard.no_charge(), guard.no_charge());
         for key in range {
             let (mut failed, before) = (Vec::new(), sweep.work);
-            (sweep.window, sweep.state) = (keys.span(key).intersect(window), State::default());
-            sweep.ends.clear();
-            sweep.ranked.iter_mut().for_each(Members::clear);
+            sweep.start(keys.span(key).intersect(window));
             if sweep.window.is_empty() {
                 continue;
             } else if !fill(key, &mut sweep) {
@@ -80,6 +77,7 @@ pub(super) fn sweep_keys(
                     // The lists of one group can be as large as the square of the group.
                     Some(members) => members.sweep(*function, (&values, guard), sweep.window, |result, span| {
                         match &result {
+                            Ok(Some(Value::List(list))) if *is_grouping && list.is_empty() => return Ok(()),
                             Ok(Some(Value::List(list))) => list_bytes += list.iter().map(item_bytes).sum::<usize>(),
                             Err(error) if error.code == ErrorCode::Limit => return Err(error.clone().at(place)),
                             _ => {}
@@ -128,6 +126,8 @@ fn item_bytes(item: &Value) -> usize {
 /// Takes the members of one group, and then gives its aggregate over time.
 pub(super) struct Sweep<'s> {
     function: Aggregation,
+    /// Whether a `count` or `sum` has no value while the group has no members.
+    skips_empty: bool,
     pub values: &'s Dictionary,
     /// The instants that are wanted.
     pub window: Interval,
@@ -141,7 +141,19 @@ pub(super) struct Sweep<'s> {
     ranked: Option<Members>,
 }
 
-impl Sweep<'_> {
+impl<'s> Sweep<'s> {
+    pub fn new(function: Aggregation, values: &'s Dictionary) -> Self {
+        let (window, state) = (Interval::ALWAYS, State::default());
+        Self { function, skips_empty: false, values, window, work: 0, state, ends: Vec::new(), ranked: None }
+    }
+
+    /// Turns to the next group.
+    pub fn start(&mut self, window: Interval) {
+        (self.window, self.state) = (window, State::default());
+        self.ends.clear();
+        self.ranked.iter_mut().for_each(Members::clear);
+    }
+
     /// Adds a member that holds at some instant of the window.
     #[inline]
     pub fn add(&mut self, code: Code, span: Interval) {
@@ -164,18 +176,20 @@ impl Sweep<'_> {
     }
 
     /// Reports the aggregate for each stretch of the window in which the members stay the same.
-    fn finish(&mut self, mut report: impl FnMut(Result<Option<Value>>, Interval)) {
-        let Self { function, values, window, ref mut state, ref mut ends, .. } = *self;
+    pub fn finish(&mut self, mut report: impl FnMut(Result<Option<Value>>, Interval)) {
+        let Self { function, skips_empty, values, window, ref mut state, ref mut ends, .. } = *self;
+        let skips_empty = skips_empty && matches!(function, Aggregation::Count | Aggregation::Sum);
+        let result = |state: &State| if skips_empty && state.count == 0 { Ok(None) } else { state.result(function) };
         ends.sort_unstable_by_key(|&(time, comes, _)| (time, comes));
         let mut since = window.from;
         for &(time, comes, code) in ends.iter() {
             if time > since {
-                report(state.result(function), Interval::new(since, time));
+                report(result(state), Interval::new(since, time));
                 since = time;
             }
             state.change(function, values.value(code), comes);
         }
-        report(state.result(function), Interval::new(since, window.to));
+        report(result(state), Interval::new(since, window.to));
     }
 }
 

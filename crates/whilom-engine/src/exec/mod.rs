@@ -13,6 +13,7 @@ mod reduction;
 mod search;
 mod sorted;
 mod threads;
+mod totals;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -32,9 +33,10 @@ pub(crate) use aggregate::aggregate;
 pub(crate) use fold::{Branch, fold};
 pub(crate) use limit::{Limit, limits, passes};
 use output::{Output, Storage};
-pub(crate) use reduction::reduction;
+pub(crate) use reduction::{reduction, strong};
 pub(crate) use sorted::SortedGroups;
 pub(crate) use threads::run_stage;
+pub(crate) use totals::totals;
 
 /// One run of a stage: the stage, the indexes that it reads, and how to treat its input and output.
 #[derive(Clone, Copy)]

@@ -6,6 +6,7 @@ mod recursion;
 mod repeats;
 mod rounds;
 mod scope;
+mod selection;
 mod spanning;
 mod variant;
 mod watch;

@@ -22,8 +22,8 @@ pub(super) struct Recursion<'t> {
     pub rules: Vec<(usize, &'t Rule)>,
     /// Whether it takes more keys after it has come to rest.
     is_shared: bool,
-    timed: bool,
-    moves_in_time: bool,
+    pub timed: bool,
+    pub moves_in_time: bool,
     /// For each member, whether some rule reads more of it than its delta.
     reads_history: SmallVec<[bool; 8]>,
     /// For each member, a better way to store it, once one partition has found one.

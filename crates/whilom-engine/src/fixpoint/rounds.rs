@@ -9,6 +9,7 @@ use whilom_plan::RelationRef;
 use super::outside_in::OutsideIn;
 use super::recursion::{Recursion, recursive_joins};
 use super::scope::{MemberState, Scope};
+use super::selection::Selector;
 use super::spanning::Spanning;
 use super::variant::Variant;
 use super::watch::Watch;
@@ -42,6 +43,7 @@ pub(super) struct Rounds<'a> {
     watch: Option<Watch<'a>>,
     forests: Vec<Spanning<'a>>,
     order: Option<OutsideIn>,
+    selector: Option<Box<Selector<'a>>>,
 }
 
 impl<'a> Rounds<'a> {
@@ -56,10 +58,18 @@ impl<'a> Rounds<'a> {
         let (charge, ranks) = (scope.context.env.guard.no_charge(), scope.context.tracer.follow(&recursion.members));
         let (watch, forests) = (Watch::new(&recursion.rules, scope), Spanning::all(&recursion.members, scope));
         let is_pointwise = |set: &TupleSet| set.options.max_growth.is_none() && !set.options.maximal_intervals;
-        let order = OutsideIn::new(base, scope.tuning()).filter(|_| ranks.is_none() && sets.iter().all(is_pointwise));
-        let (delta, next) = Default::default();
-        let mut rounds = Self { sets, readers, delta, next, bytes: 0, charge, round: 0, ranks, watch, forests, order };
-        base.iter().enumerate().try_for_each(|(at, chunks)| rounds.add(scope.context, at, chunks))?;
+        let selector = Selector::new(recursion, scope)?;
+        let may_hold = ranks.is_none() && selector.is_none() && sets.iter().all(is_pointwise);
+        let order = OutsideIn::new(base, scope.tuning()).filter(|_| may_hold);
+        let (delta, next, bytes, round) = Default::default();
+        let mut rounds =
+            Self { sets, readers, delta, next, bytes, charge, round, ranks, watch, forests, order, selector };
+        for (at, chunks) in base.iter().enumerate() {
+            match rounds.selector.as_mut().filter(|_| recursion.members[at].selection.is_some()) {
+                Some(selector) => chunks.iter().try_for_each(|rows| selector.offer(scope.context, at, rows))?,
+                None => rounds.add(scope.context, at, chunks)?,
+            }
+        }
         Ok(rounds)
     }
 
@@ -92,9 +102,15 @@ impl<'a> Rounds<'a> {
             let (member, slice) = self.take_slice(slice_rows);
             let rows: SmallVec<[&Rows; 4]> = slice.iter().map(|rows| &**rows).collect();
             for (head, variant) in &mut self.readers[member] {
+                if let Some(selector) = self.selector.as_mut().filter(|_| recursion.members[*head].selection.is_some())
+                {
+                    let offers = variant.round(scope, &rows, None)?;
+                    offers.into_iter().try_for_each(|chunk| selector.offer(context, *head, &chunk.rows()))?;
+                    continue;
+                }
                 self.sets[*head].options.round =
                     self.round.saturating_sub(self.order.as_ref().map_or(0, |order| order.released_in)) as u32;
-                for chunk in variant.round(scope, &rows, &mut self.sets[*head])? {
+                for chunk in variant.round(scope, &rows, Some(&mut self.sets[*head]))? {
                     self.bytes += chunk.bytes();
                     self.next.push((*head, chunk));
                 }
@@ -110,7 +126,14 @@ impl<'a> Rounds<'a> {
         self.ranks.map(|ranks| scope.context.tracer.finish(ranks)).transpose()?;
         drop(self.readers);
         recursion.group.members.iter().for_each(|&member| scope.members[member] = MemberState::Waiting);
-        Ok(self.sets.into_iter().map(TupleSet::into_tuples).collect())
+        let mut selector = self.selector;
+        let tuples = |(at, set): (usize, TupleSet)| match &mut selector {
+            Some(selector) if recursion.members[at].selection.is_some() => {
+                Ok(vec![Arc::new(selector.finish(scope.context, at)?)].into())
+            }
+            _ => Ok(set.into_tuples()),
+        };
+        self.sets.into_iter().enumerate().map(tuples).collect()
     }
 
     /// Adds what the last round found to its members, and makes it the delta. Returns whether there is any.
@@ -126,6 +149,9 @@ impl<'a> Rounds<'a> {
                 break;
             }
         }
+        if let Some(selector) = self.selector.as_mut().filter(|_| self.next.iter().all(|(_, chunk)| chunk.len() == 0)) {
+            self.round = selector.release(scope.context, &mut self.next)?;
+        }
         self.ranks.iter_mut().try_for_each(|ranks| ranks.round(&mut self.next))?;
         std::mem::swap(&mut self.delta, &mut self.next);
         self.delta.retain(|(_, chunk)| chunk.len() > 0);
@@ -136,7 +162,9 @@ impl<'a> Rounds<'a> {
             }
         }
         self.delta.reverse();
-        for (at, set) in self.sets.iter_mut().enumerate().filter(|(_, set)| set.options.arity > 2) {
+        let may_improve =
+            |(at, set): &(usize, &mut TupleSet)| set.options.arity > 2 && recursion.members[*at].selection.is_none();
+        for (at, set) in self.sets.iter_mut().enumerate().filter(may_improve) {
             if set.improve_layout(scope.rows(RelationRef::Member(recursion.group.members[at])))? {
                 recursion.layouts[at].get_or_init(|| set.options);
                 let concluding = self.readers.iter_mut().flatten().filter(|(head, _)| *head == at);

@@ -131,8 +131,13 @@ impl<'t, 'a> Variant<'t, 'a> {
         Ok(Derived::Rows(chunks.into(), repeats))
     }
 
-    /// Runs one round, and returns the conclusions that are new to `head`.
-    pub fn round(&mut self, scope: &mut Scope<'_, 'a>, delta: &[&Rows], head: &mut TupleSet<'a>) -> Result<Vec<Chunk>> {
+    /// Runs one round, and returns the conclusions that are new to `head`, or without one all of them.
+    pub fn round(
+        &mut self,
+        scope: &mut Scope<'_, 'a>,
+        delta: &[&Rows],
+        head: Option<&mut TupleSet<'a>>,
+    ) -> Result<Vec<Chunk>> {
         let (rule, Origin::Delta(literal)) = (self.rule, self.origin) else { return Ok(Vec::new()) };
         let others =
             rule.body.iter().enumerate().filter(|&(at, _)| at != literal).filter_map(|(_, l)| l.condition.atom());
@@ -152,7 +157,7 @@ impl<'t, 'a> Variant<'t, 'a> {
             progress.repeats = drops_time;
             progress
         };
-        self.run(scope, delta, &start, Some(head)).map(|(delta, _)| delta)
+        self.run(scope, delta, &start, head).map(|(delta, _)| delta)
     }
 
     /// Whether the delta's rows only add bindings to the earlier ones. That is not so for an atom with `at` or an

@@ -1,6 +1,7 @@
 //! Meets demand: reads a relation from the source or derives it, whole or for some keys.
 
 mod correlated;
+mod groups;
 mod race;
 mod seek;
 
@@ -12,7 +13,7 @@ use whilom_plan::{Definition, RelationId, Trace};
 use crate::context::Context;
 use crate::data::index::{Index, IndexSpec};
 use crate::data::relation::Relation;
-use crate::data::sort::{normalize, sorted};
+use crate::data::sort::sorted;
 use crate::data::{NONE, borrowed, positions};
 use crate::demand::{Demand, Request};
 use crate::source::Source;
@@ -87,9 +88,7 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
                 }
                 Ok(rows)
             })?),
-            Definition::Aggregate { input, .. } => {
-                Arc::new(self.nested(|loader| loader.fold_or_aggregate(id, *input, Rows::unit()))?)
-            }
+            &Definition::Aggregate { input, .. } => Arc::new(self.nested(|loader| loader.all_groups(id, input))?),
             &Definition::Reduction(kind, input) => {
                 Arc::new(exec::reduction(context, id, kind, &*self.nested(|loader| loader.load(input))?)?)
             }
@@ -233,10 +232,10 @@ impl<'l, 'a> Loader<'l, 'a> {
                 context
                     .intern(|dictionary| self.source.seek(stored, bounds, (&index.keys, keys), window, dictionary))?
             }
-            Definition::Aggregate { input, .. } => {
-                let groups = normalize(&[keys], &relation.needs, true, context.env)?;
-                self.nested(|loader| loader.fold_or_aggregate(id, *input, groups))?
-            }
+            &Definition::Aggregate { input, .. } => match self.nested(|loader| loader.some_groups(request, input))? {
+                Some(rows) => rows,
+                None => return Ok(None),
+            },
             Definition::Rules(_) => return self.derive_for(request),
             Definition::Facts(_) | Definition::Reduction(..) => return Ok(None),
         };

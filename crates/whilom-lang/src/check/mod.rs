@@ -155,9 +155,10 @@ impl Checker<'_> {
             }
             self.rule(rule, rules);
         }
-        let with_bodies = local.iter().filter(|local| !local.rule.body.is_empty());
-        if with_bodies.clone().next().is_some() {
-            let heads = with_bodies.flat_map(|local| &local.rule.heads).map(|head| &head.relation);
+        let has_aggregates = rules.aggregating().next().is_some();
+        let may_clash = local.iter().filter(|local| has_aggregates || !local.rule.body.is_empty());
+        if may_clash.clone().next().is_some() {
+            let heads = may_clash.flat_map(|local| &local.rule.heads).map(|head| &head.relation);
             rules.check_strata(heads, &mut self.diagnostics);
         }
     }

@@ -15,7 +15,7 @@ pub(super) fn type_of(expr: &Expr) -> Option<Type> {
         Expr::Const(value) => Some(value.kind()),
         Expr::Now => Some(Type::Time),
         Expr::Param(name) => name.starts_with('#').then_some(Type::Statement),
-        Expr::Var(_) | Expr::Any => None,
+        Expr::Var(_) | Expr::Any | Expr::Aggregate(_) => None,
         Expr::Apply(Function::Concat, parts) => {
             parts.iter().find_map(type_of).filter(|kind| matches!(kind, Type::String | Type::List))
         }

@@ -100,6 +100,9 @@ impl<'a> Checker<'a> {
         kinds: impl ExactSizeIterator<Item = Option<Type>>,
         place: &Place,
     ) -> Option<KnownRelation<'a>> {
+        if let Some(rule) = self.catalog.rules.aggregating_rule(name) {
+            self.diagnostics.push(crate::aggregates::stated(rule).at(place));
+        }
         if let Some(relation) = self.catalog.relation(name) {
             return self.arity(name, relation.columns.len(), kinds.len(), place).then_some(relation);
         }

@@ -268,7 +268,9 @@ impl<'a> Lowering<'a> {
         span: Span,
     ) -> Result<()> {
         let is_script = self.program.is_none() && self.text_kind == TextKind::Script;
-        let is_assertion = body.is_none() && (verb == Verb::Assert || (verb == Verb::None && is_script));
+        // A fact with an aggregate is one of its relation's rules, and no statement.
+        let aggregates = heads.iter().flat_map(|head| &head.atom.arguments).any(|term| term.has_aggregate(|_, _| true));
+        let is_assertion = body.is_none() && (verb == Verb::Assert || (verb == Verb::None && is_script && !aggregates));
         for head in heads {
             names::check_writable(&head.atom.relation)?;
             self.relations.insert(&head.atom.relation);

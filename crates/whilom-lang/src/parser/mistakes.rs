@@ -152,9 +152,10 @@ impl Parser<'_> {
     pub(super) fn unknown_function(&self, span: Span) -> Error {
         let name = excerpt(self.text(span));
         let fix = match &*name.to_lowercase() {
-            "count" | "sum" | "mean" | "avg" => return self.aggregate_as_call(span),
+            "avg" | "average" => "write `mean`".into(),
+            word @ ("count" | "sum" | "mean") => format!("write `{word}`"),
             word @ ("div" | "mod") => format!("write `X {word} Y`"),
-            "median" | "collect" | "top" | "bottom" => return self.aggregate_as_call(span),
+            word @ ("top" | "bottom") => format!("write `{}` in the body", names::brace_form(word)),
             "now" => "write `now` with no parentheses".into(),
             _ if matches!(self.word_at(0), "assert" | "retract") && self.kind_at(1) == Kind::OpenParen => {
                 format!("write `{} {name}(…).` with no parentheses around the fact", self.word_at(0))
@@ -168,13 +169,6 @@ impl Parser<'_> {
             },
         };
         self.refuse(span, format!("there is no function `{name}`: {fix}"))
-    }
-
-    #[cold]
-    pub(super) fn aggregate_as_call(&self, span: Span) -> Error {
-        let name = self.text(span);
-        let form = names::brace_form(&name.to_lowercase().replace("avg", "mean"));
-        self.refuse(span, format!("`{name}(…)` is no function: aggregate in the body with `{form}`, and use `N` here"))
     }
 
     #[cold]

@@ -3,6 +3,7 @@
 use whilom_core::{Error, ErrorCode, Function, Result, Time, Value};
 
 use super::{Parser, literal};
+use crate::checked::Aggregation;
 use crate::lexer::{Kind, Token};
 use crate::span::Span;
 use crate::syntax::{Term, TermKind};
@@ -98,11 +99,22 @@ impl<'a> Parser<'a> {
 
     fn call(&mut self) -> Result<Term<'a>> {
         let name = self.advance().span;
-        let function = Function::from_name(self.text(name)).ok_or_else(|| self.unknown_function(name))?;
+        let (function, aggregation) = (Function::from_name(self.text(name)), in_head(self.text(name)));
+        if function.is_none() && aggregation.is_none() {
+            return Err(self.unknown_function(name));
+        }
         self.advance();
+        // `count(*)` is how SQL spells `count()`.
+        if aggregation == Some(Aggregation::Count) && self.kind_at(self.position + 1) == Kind::CloseParen {
+            self.eat(Kind::Star);
+        }
         let measured = self.list(|parser| parser.term().map(|term| (term, parser.height)))?;
         self.height = measured.iter().map(|(_, height)| *height).max().unwrap_or(0);
         let arguments: Vec<_> = measured.into_iter().map(|(term, _)| term).collect();
+        let function = match (function, aggregation) {
+            (Some(function), _) if aggregation.is_none() || arguments.len() != 1 => function,
+            (_, aggregation) => return self.aggregate_call(aggregation.unwrap_or(Aggregation::Count), arguments, name),
+        };
         if !function.arity().contains(&arguments.len()) {
             return Err(self.wrong_argument_count(function, arguments.len(), name));
         }
@@ -110,13 +122,24 @@ impl<'a> Parser<'a> {
         self.apply(function, arguments, name)
     }
 
+    fn aggregate_call(&mut self, function: Aggregation, mut arguments: Vec<Term<'a>>, name: Span) -> Result<Term<'a>> {
+        let is_count = function == Aggregation::Count;
+        if arguments.len() > 1 || (arguments.is_empty() && !is_count) {
+            let fix =
+                if is_count { "at most one argument: to count pairs, write `count([X, Y])`" } else { "one argument" };
+            return Err(self.error(ErrorCode::Arity, self.since(name), format!("`{}` takes {fix}", self.text(name))));
+        }
+        let value = arguments.pop().filter(|value| !(is_count && matches!(value.kind, TermKind::Anonymous)));
+        self.height += 1;
+        Ok(Term { kind: TermKind::Aggregate(function, value.map(Box::new)), span: self.since(name) })
+    }
+
     #[cold]
     fn wrong_argument_count(&self, function: Function, found: usize, name: Span) -> Error {
-        let wanted = match (function, function.arity().into_inner()) {
-            (Function::Min | Function::Max, _) if found == 1 => return self.aggregate_as_call(name),
-            (_, (least, most)) if least == most => format!("{least}"),
-            (_, (least, most)) if least + 1 == most => format!("{least} or {most}"),
-            (_, (least, _)) => format!("at least {least}"),
+        let wanted = match function.arity().into_inner() {
+            (least, most) if least == most => format!("{least}"),
+            (least, most) if least + 1 == most => format!("{least} or {most}"),
+            (least, _) => format!("at least {least}"),
         };
         let message = format!("`{}` takes {wanted} argument(s), and has {found} here", function.name());
         self.error(ErrorCode::Arity, self.since(name), message)
@@ -158,4 +181,9 @@ impl<'a> Parser<'a> {
         self.height = 0;
         Ok(Term { kind, span: start.to(span) })
     }
+}
+
+/// The aggregate that a head writes as a call of this name.
+fn in_head(name: &str) -> Option<Aggregation> {
+    crate::names::aggregation(name).filter(|function| function.most_items().is_none())
 }

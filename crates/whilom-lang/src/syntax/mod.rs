@@ -210,6 +210,8 @@ pub enum TermKind<'a> {
     Now,
     /// An operator or a function.
     Apply(Function, Vec<Term<'a>>),
+    /// `count()`, `sum(E)` or one of their kin, which only a head may have. Only `count` may lack a value.
+    Aggregate(Aggregation, Option<Box<Term<'a>>>),
 }
 
 impl<'a> Atom<'a> {
@@ -261,6 +263,16 @@ impl<'a> Term<'a> {
                 Some(function.apply(&values))
             }
             TermKind::Variable(_) | TermKind::Anonymous | TermKind::Parameter(_) | TermKind::Now => None,
+            TermKind::Aggregate(..) => None,
+        }
+    }
+
+    /// Whether it has an aggregate that passes a test, which is told its function and whether it has a value.
+    pub(crate) fn has_aggregate(&self, test: fn(Aggregation, bool) -> bool) -> bool {
+        match &self.kind {
+            TermKind::Aggregate(function, value) => test(*function, value.is_some()),
+            TermKind::Apply(_, arguments) => arguments.iter().any(|argument| argument.has_aggregate(test)),
+            _ => false,
         }
     }
 
@@ -329,6 +341,7 @@ impl<'t> Node<'t> {
             }
             Self::Head(head) => out.extend(of_atom(&head.atom).map(Self::Term)),
             Self::Term(Term { kind: TermKind::Apply(_, terms), .. }) => out.extend(terms.iter().map(Self::Term)),
+            Self::Term(Term { kind: TermKind::Aggregate(_, Some(value)), .. }) => out.push(Self::Term(value)),
             Self::Statement(_) | Self::Term(_) => {}
             Self::Formula(formula) => match &*formula.kind {
                 FormulaKind::Atom(atom) => out.extend(of_atom(atom).map(Self::Term)),

@@ -98,6 +98,9 @@ fn check(node: Node<'_>) -> Result<()> {
                     "arguments",
                 ))
             }
+            TermKind::Aggregate(function, value) => {
+                require(value.is_some() || *function == Aggregation::Count, WRONG_COUNT)
+            }
             TermKind::Parameter(name) => names::check_identifier(name, "a parameter"),
             TermKind::Const(number @ (Value::Float(_) | Value::Decimal(_))) => {
                 let is_usual = checked_value(number).is_ok_and(|usual| discriminant(&usual) == discriminant(number));

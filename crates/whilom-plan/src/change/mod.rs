@@ -9,6 +9,7 @@ mod delta;
 mod lookups;
 mod proofs;
 mod recursion;
+mod selections;
 
 use whilom_core::{Interval, Value};
 use whilom_lang::checked;
@@ -163,6 +164,9 @@ impl Rewrite<'_> {
             return;
         }
         self.add_old_versions(stratum);
+        if self.follows_selection(stratum) {
+            return stratum.iter().for_each(|&id| self.compare_states(id));
+        }
         for sign in [Sign::Lost, Sign::Gained] {
             self.add_deltas(stratum, sign);
         }
@@ -192,20 +196,26 @@ impl Rewrite<'_> {
                 (_, Some(name)) => {
                     Definition::Stored(Stored { version: Version::Believed, ..Stored::current(name, relation.arity) })
                 }
-                (Definition::Aggregate { function, input, items, place, rule, site }, _) => Definition::Aggregate {
-                    function: *function,
-                    input: self.before[*input],
-                    items: *items,
-                    place: place.clone(),
-                    rule: rule.clone(),
-                    site: site.map(Site::before_change),
-                },
+                (Definition::Aggregate { function, input, items, place, rule, site, is_grouping }, _) => {
+                    Definition::Aggregate {
+                        function: *function,
+                        input: self.before[*input],
+                        items: *items,
+                        is_grouping: *is_grouping,
+                        place: place.clone(),
+                        rule: rule.clone(),
+                        site: site.map(Site::before_change),
+                    }
+                }
                 _ => Definition::Rules(
                     relation.rules().iter().map(|rule| self.rule_in_state(rule, Sign::Lost)).collect(),
                 ),
             };
-            self.relations
-                .push(Relation { needs: relation.needs.clone(), ..Relation::new(relation.arity, definition) });
+            let mut old = Relation { needs: relation.needs.clone(), ..Relation::new(relation.arity, definition) };
+            if let Definition::Rules(_) = old.definition {
+                (old.selection, old.node) = (relation.selection.clone(), self.node_before(relation));
+            }
+            self.relations.push(old);
         }
     }
 

@@ -15,11 +15,13 @@ impl Rewrite {
     /// Rewrites a relation if it is an aggregate whose input reads classes.
     pub(super) fn aggregate(&mut self, id: RelationId) {
         let original = self.relations[id].clone();
-        let Definition::Aggregate { input, .. } = original.definition else { return };
+        let Definition::Aggregate { input, is_grouping, .. } = original.definition else { return };
         let Some(rule) = self.expanded.get(&input).cloned() else { return };
         let (width, needs) = (original.arity - 1, self.relations[input].needs.clone());
         self.relations[id].definition = self.over(&original.definition, &rule, width, needs.clone());
-        let Some(shared) = needs.is_empty().then(|| self.by_class(&original, &rule)).flatten() else { return };
+        let Some(shared) = (needs.is_empty() && !is_grouping).then(|| self.by_class(&original, &rule)).flatten() else {
+            return;
+        };
 
         // Keys that are in no class, and those whose aggregate fails, get their own. They pass through a relation, so
         // that no order of the joins can ask for more of those.
@@ -178,6 +180,7 @@ fn counting(function: Aggregation, input: RelationId, rule: &Rule) -> Definition
         function,
         input,
         items: None,
+        is_grouping: false,
         place: rule.place.clone(),
         rule: rule.place.clone(),
         site: None,

@@ -87,7 +87,10 @@ impl Step {
 /// The closure that a relation is, and the rules of its links.
 fn recognise(relations: &[Relation], id: RelationId) -> Option<(Closure, Vec<Rule>)> {
     let recursive = |rule: &Rule| rule.atoms().filter_map(|atom| recursive_input(relations, id, atom)).count();
-    if relations[id].arity < 2 || relations[id].rules().iter().all(|rule| recursive(rule) == 0) {
+    if relations[id].arity < 2
+        || relations[id].is_in_selection()
+        || relations[id].rules().iter().all(|rule| recursive(rule) == 0)
+    {
         return None;
     }
     let (mut base, mut steps, mut rest) = (Vec::new(), Vec::new(), Vec::new());

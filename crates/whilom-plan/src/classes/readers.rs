@@ -17,7 +17,7 @@ impl Rewrite {
             // The other form of the rules would list the pairs that this one spares.
             self.relations[id].bulk = None;
             let split = self.split(&expanded, !is_recursive, None);
-            if rules.len() == 1 && !is_recursive && rule.is_plain() {
+            if rules.len() == 1 && !is_recursive && rule.is_plain() && !self.relations[id].is_in_selection() {
                 self.expanded.insert(id, expanded);
             }
             split

@@ -1,7 +1,11 @@
 //! Magic sets: each rule is restricted to the keys asked of it, and new rules pass keys on to its recursive atoms.
 
+use whilom_core::Place;
+
 use crate::relation::{Relation, Trace, recursive_input};
-use crate::rule::{Atom, Condition, Literal, RelationId, RelationRef, Role, Rule, Timing, bound_columns, pick};
+use crate::rule::{
+    Atom, Condition, Literal, RelationId, RelationRef, Role, Rule, Timing, bound_columns, first_vars, pick,
+};
 use crate::task::{Member, Task, TaskKind};
 
 /// Past this many adornments for each relation of a stratum, the rewrite costs more than it saves.
@@ -20,6 +24,10 @@ pub(super) fn rewrite(
 ) -> Option<Task> {
     let mut magic = Magic { relations, adornments: Vec::new(), members: Vec::new(), joins_first, asks_for_more: false };
     magic.adornment(relation, columns.to_vec());
+    let used = magic.adornments[0].1.len();
+    if used == 0 && !columns.is_empty() {
+        return None;
+    }
     let mut next = 0;
     while let Some((id, bound)) = magic.adornments.get(next).cloned() {
         if next >= MOST_ADORNMENTS * stratum_size || (id == relation && bound.is_empty() && next > 0) {
@@ -34,9 +42,13 @@ pub(super) fn rewrite(
         }
         next += 1;
     }
+    if used < columns.len() {
+        magic.take_first_columns(used, columns.len(), &rules.first()?.place);
+    }
     let kind = match (magic.asks_for_more, relations[relation].trace) {
         (false, Trace::Off) => TaskKind::Direct,
-        (true, Trace::Off) => TaskKind::SharedMagic,
+        // A shared run tells of each tuple as it comes, which a selection may yet replace.
+        (true, Trace::Off) if magic.members.iter().all(|member| member.selection.is_none()) => TaskKind::SharedMagic,
         // A trace ranks tuples by their rounds, which a shared run would mix with those of the keys.
         _ => TaskKind::Magic,
     };
@@ -57,16 +69,30 @@ struct Magic<'a> {
 
 impl Magic<'_> {
     /// An adornment that binds `columns`. One that exists already is used again, even if it binds only some of them.
-    fn adornment(&mut self, relation: RelationId, columns: Vec<usize>) -> usize {
+    fn adornment(&mut self, relation: RelationId, mut columns: Vec<usize>) -> usize {
+        // A group's best value depends on all that is offered to it, so only keys can be asked for.
+        columns.retain(|&column| self.relations[relation].selection.as_ref().is_none_or(|own| column < own.keys));
         let serves =
             |(id, known): &(RelationId, Vec<usize>)| *id == relation && known.iter().all(|c| columns.contains(c));
         self.adornments.iter().position(serves).unwrap_or_else(|| {
-            let tuples = Member { relation: Some(relation), ..Member::new(self.relations[relation].arity, Vec::new()) };
+            let tuples = Member::of(relation, &self.relations[relation], Vec::new());
             let keys = Member { keys_of: Some((relation, columns.clone())), ..Member::new(columns.len(), Vec::new()) };
             self.members.extend([keys, tuples]);
             self.adornments.push((relation, columns));
             self.adornments.len() - 1
         })
+    }
+
+    /// Has the task take keys of `width` columns, of which the first adornment binds only the first `used`.
+    fn take_first_columns(&mut self, used: usize, width: usize, place: &Place) {
+        let (given, moved) = (RelationRef::Member(Task::KEYS), self.members.len());
+        self.members.push(Member::new(width, Vec::new()));
+        self.members.swap(Task::KEYS, moved);
+        let atoms = self.members.iter_mut().flat_map(|member| &mut member.rules).flat_map(Rule::atoms_mut);
+        atoms.filter(|atom| atom.relation == given).for_each(|atom| atom.relation = RelationRef::Member(moved));
+        let mut rule = Rule { head: first_vars(used), role: Role::Demand, ..Rule::empty(width, place) };
+        rule.join_hidden(given, first_vars(width));
+        self.members[moved].rules.push(rule);
     }
 
     /// The rule restricted to the keys asked of it. Adds the rules that pass those keys on to its recursive atoms.

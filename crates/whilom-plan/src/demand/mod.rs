@@ -5,6 +5,7 @@
 
 pub(crate) mod factor;
 mod magic;
+mod totals;
 
 use crate::plan::Plan;
 use crate::relation::Trace;
@@ -14,10 +15,14 @@ use crate::task::{Task, TaskKind};
 /// The ways to derive `relation` for keys in `columns`.
 pub(crate) fn tasks(plan: &Plan, relation: RelationId, columns: &[usize]) -> Vec<Task> {
     let (relations, stratum_size) = (&plan.relations, plan.strata[plan.relations[relation].stratum].len());
+    if let Some(node) = &relations[relation].node {
+        return Vec::from_iter(totals::rewrite(plan, relation, node, columns));
+    }
     let rewrite = |rules, joins_first| magic::rewrite(relations, (relation, rules), columns, stratum_size, joins_first);
     let magic_sets = |joins_first| rewrite(relations[relation].rules(), joins_first);
     let magic = magic_sets(false);
-    if magic.as_ref().is_some_and(|magic| magic.kind == TaskKind::Direct) {
+    let selects = plan.strata[relations[relation].stratum].iter().any(|&id| relations[id].selection.is_some());
+    if selects || magic.as_ref().is_some_and(|magic| magic.kind == TaskKind::Direct) {
         return Vec::from_iter(magic);
     }
     let spellings = plan.turned(relation, columns);

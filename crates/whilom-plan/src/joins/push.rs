@@ -50,7 +50,8 @@ impl Rewrite {
         let tests = Vec::from_iter(own_comparisons(rule, atom));
         let is_selective = tests.len() > 1 || is_comparison(&tests.first()?.condition, Comparison::Equal);
         let whole = &relations[id];
-        let can_copy = whole.needs.is_empty() && whole.trace == Trace::Off && !whole.is_change;
+        let can_copy =
+            whole.needs.is_empty() && whole.trace == Trace::Off && !whole.is_change && !whole.is_in_selection();
         if !is_selective || !can_copy || self.is_recursive(id) || !self.has_join(id, MOST_LAYERS) {
             return None;
         }

@@ -2,9 +2,11 @@
 
 mod calendar;
 mod copies;
+mod groups;
 mod lists;
 mod nulls;
 mod operators;
+mod selections;
 
 use std::sync::Arc;
 
@@ -51,15 +53,27 @@ pub(crate) fn lower(goal: &checked::Rule, rulebook: &dyn Rulebook) -> (Vec<Relat
     let named = |name: &Name| Relation { name: Some(name.clone()), ..Relation::of_rules(arities[name], Vec::new()) };
     lowering.ids = names.iter().cloned().zip(0..).collect();
     lowering.relations = names.iter().map(named).collect();
-    lowering.find_components(&sources);
+    let components = lowering.find_components(&sources);
     lowering.nulls = NullColumns::find(arities.keys(), &names, &sources, rulebook);
-    for (id, (name, sources)) in names.into_iter().zip(sources).enumerate() {
+    sources.iter_mut().for_each(|own| own.dedup_by(|a, b| Arc::ptr_eq(a, b)));
+    let of = |id: RelationId| (&names[id], Vec::from_iter(sources[id].iter().map(|rule| &**rule)));
+    let mut selects = vec![false; components.len()];
+    for (id, own) in sources.iter().enumerate().filter(|(_, own)| own.iter().any(|r| r.aggregating_head().is_some())) {
         lowering.component = Some(lowering.components[id]);
-        let stored = Stored::current(name, lowering.relations[id].arity);
-        lowering.relations[id].definition = lowering.define(stored, sources, rulebook);
+        selects[lowering.components[id]] |= own.iter().any(|rule| lowering.is_recursive(&rule.body));
+    }
+    for id in 0..names.len() {
+        let (component, (name, rules)) = (lowering.components[id], of(id));
+        lowering.component = Some(component);
+        if !selects[component] {
+            lowering.relations[id].definition = lowering.define(name, &rules, rulebook);
+        } else if components[component][0] == id {
+            lowering.select(&Vec::from_iter(components[component].iter().map(|&id| of(id))), rulebook);
+        }
     }
     lowering.component = None;
-    let rule = lowering.rule(goal, &goal.heads[0]);
+    let rule =
+        if goal.aggregating_head().is_some() { lowering.grouped(&[goal]) } else { lowering.rule(goal, &goal.heads[0]) };
     lowering.relations.push(Relation::of_rules(rule.head.len(), vec![rule]));
     let mut constants = Vec::from_iter(lowering.constants);
     constants.sort_unstable_by_key(|&(_, at)| at);
@@ -94,31 +108,41 @@ impl Lowering {
     }
 
     /// `sources` has the rules of each of the user's relations.
-    fn find_components(&mut self, sources: &[Vec<Arc<checked::Rule>>]) {
+    fn find_components(&mut self, sources: &[Vec<Arc<checked::Rule>>]) -> Vec<Vec<RelationId>> {
         let rules = sources.iter().enumerate().flat_map(|(id, rules)| rules.iter().map(move |rule| (id, rule)));
         let reads = rules.flat_map(|(id, rule)| rule.reads().into_iter().map(move |read| (id, read)));
         let edges =
             reads.filter(|(_, read)| read.follows_rules()).map(|(id, read)| (id, self.ids[&read.atom.relation]));
+        let all = components(sources.len(), edges);
         self.components = vec![0; sources.len()];
-        for (at, component) in components(sources.len(), edges).into_iter().enumerate() {
-            component.into_iter().for_each(|id| self.components[id] = at);
+        for (at, component) in all.iter().enumerate() {
+            component.iter().for_each(|&id| self.components[id] = at);
         }
+        all
     }
 
-    /// The union of a relation's rules, its facts and, if the source has any, its `stored` rows.
-    fn define(&mut self, stored: Stored, mut sources: Vec<Arc<checked::Rule>>, rulebook: &dyn Rulebook) -> Definition {
-        sources.dedup_by(|a, b| Arc::ptr_eq(a, b));
+    /// What a relation of the user's holds, unless it is in a recursion through an aggregate.
+    fn define(&mut self, name: &Name, sources: &[&checked::Rule], rulebook: &dyn Rulebook) -> Definition {
+        if sources.first().is_some_and(|rule| rule.aggregating_head().is_some()) {
+            return Definition::Rules(vec![self.grouped(sources)]);
+        }
+        let arity = self.relations[self.ids[name]].arity;
+        let stored = rulebook.is_stored(name).then(|| Stored::current(name.clone(), arity));
+        self.all_of(name, arity, sources, stored)
+    }
+
+    /// The union of the `stored` rows and of what the heads on `name` conclude.
+    fn all_of(&mut self, name: &Name, arity: usize, sources: &[&checked::Rule], stored: Option<Stored>) -> Definition {
         let (mut rules, mut facts) = (Vec::new(), Vec::new());
-        for source in &sources {
-            for head in source.heads.iter().filter(|head| head.relation == stored.name) {
+        for source in sources {
+            for head in source.heads.iter().filter(|head| head.relation == *name) {
                 match ground_fact(source, head) {
                     Some(fact) => facts.push(fact),
                     None => rules.push(self.rule(source, head)),
                 }
             }
         }
-        let arity = stored.arity;
-        let mut lists = Vec::from_iter(rulebook.is_stored(&stored.name).then_some(Definition::Stored(stored)));
+        let mut lists = Vec::from_iter(stored.map(Definition::Stored));
         lists.extend((!facts.is_empty()).then_some(Definition::Facts(facts)));
         if rules.is_empty() && lists.len() <= 1 {
             return lists.pop().unwrap_or(Definition::Rules(rules));
@@ -264,6 +288,7 @@ impl Lowering {
             checked::Expr::Const(value) => Constant::Value(value.clone()),
             checked::Expr::Now => Constant::Now,
             checked::Expr::Any => unreachable!("a `_` stands only in a pattern"),
+            checked::Expr::Aggregate(_) => unreachable!("an aggregate gives way to its result first"),
             checked::Expr::Param(name) => {
                 Constant::Parameter(self.parameters.iter().position(|known| known == name).unwrap_or_else(|| {
                     self.parameters.push(name.clone());

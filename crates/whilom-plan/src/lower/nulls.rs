@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use whilom_core::{Comparison, Function, Name};
-use whilom_lang::checked::{Atom, AtomTime, Expr, Formula, Literal, Rule, Var};
+use whilom_lang::checked::{Aggregation, Atom, AtomTime, Expr, Formula, Literal, Rule, Var};
 use whilom_lang::reach;
 
 use super::Rulebook;
@@ -49,6 +49,13 @@ impl NullColumns {
             }
         }
         found
+    }
+
+    /// Whether an expression may be `null` where a rule's body holds.
+    pub fn may_be_null(&self, rule: &Rule, expr: &Expr) -> bool {
+        let mut present = vec![false; rule.variables.len()];
+        self.mark(&rule.body, &mut present);
+        !is_present(expr, &present)
     }
 
     fn has(&self, relation: &str, column: usize) -> bool {
@@ -116,6 +123,8 @@ fn is_present(expr: &Expr, present: &[bool]) -> bool {
         Expr::Const(value) => !value.is_null(),
         Expr::Now | Expr::Apply(Function::List, _) => true,
         Expr::Param(_) | Expr::Any | Expr::Apply(Function::StrExtract, _) => false,
+        Expr::Aggregate(own) if matches!(own.function, Aggregation::Count | Aggregation::Sum) => true,
+        Expr::Aggregate(own) => own.value.iter().all(|value| is_present(value, present)),
         Expr::Apply(Function::Coalesce, arguments) => arguments.iter().any(|argument| is_present(argument, present)),
         Expr::Apply(_, arguments) => arguments.iter().all(|argument| is_present(argument, present)),
     }

@@ -160,6 +160,7 @@ impl Lowering {
             function,
             input,
             items,
+            is_grouping: false,
             place: place.clone(),
             rule: outer.place.clone(),
             site: None,

@@ -53,6 +53,10 @@ impl<'a> Catalog<'a> {
         if let Some(ruled) = self.ruled.filter(|ruled| ruled.tx() != self.view.tx()) {
             shapes::check_fit(&shapes::named_by_stored(&script.rules, &script.stored, goals()), ruled, self.view)?;
         }
+        // A script's writes may yet take the statements away, so its transaction is checked at the end.
+        if script.writes.is_empty() {
+            shapes::refuse_stated_aggregates(&script.rules, self.view, &super::state::NO_TABLES)?;
+        }
         if let Some(later) = self.later {
             let warnings = shapes::warn_of_later_names(goals(), self.view, later)?;
             script.warnings.extend(warnings);

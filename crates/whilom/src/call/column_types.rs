@@ -142,6 +142,8 @@ fn of_expression(expression: &Expr, variables: &[Known]) -> Known {
         Expr::Const(value) => return Some(value.kind()),
         Expr::Now => return Some(Type::Time),
         Expr::Param(_) | Expr::Any => return None,
+        Expr::Aggregate(own) if own.function == Aggregation::Count => return Some(Type::Number),
+        Expr::Aggregate(own) => return of_expression(own.value.as_ref()?, variables),
         Expr::Apply(function, arguments) => (function, arguments),
     };
     let kinds = Vec::from_iter(arguments.iter().map(|argument| of_expression(argument, variables)));

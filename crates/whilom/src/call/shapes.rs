@@ -7,6 +7,8 @@ use whilom_lang::RuleSet;
 use whilom_lang::checked::Rule;
 use whilom_store::{Relation, Tx, View};
 
+use super::state::Tables;
+
 /// What became of the last relation that had a name which `view` does not know.
 pub(crate) fn fate(view: &View, name: &str) -> Result<Option<Message>> {
     let Some(last) = view.shapes(name, 0)?.into_iter().next() else { return Ok(None) };
@@ -65,6 +67,17 @@ pub(crate) fn named_by_stored<'r>(
         names.insert(name);
     }
     names
+}
+
+/// Fails if a relation whose `rules` aggregate has statements, or rows in `tables`.
+pub(crate) fn refuse_stated_aggregates(rules: &RuleSet, view: &View, tables: &Tables) -> Result<()> {
+    for rule in rules.aggregating() {
+        let name = &rule.heads[0].relation;
+        if tables.contains_key(name) || view.relation(name)?.is_some_and(|stored| stored.statements > 0) {
+            return Err(whilom_lang::aggregates::stated(rule).at(&rule.place));
+        }
+    }
+    Ok(())
 }
 
 /// Fails if rules of the state `ruled` would read one of `names` as empty, or by the wrong columns, in `facts`.

@@ -10,7 +10,7 @@ use whilom_lang::checked::{Expr, Rule};
 use whilom_plan::{Change, Method, Plan, Rulebook, Sought, Stored, Tag};
 use whilom_store::Part;
 
-use super::summaries::aggregates_in;
+use super::summaries::places_in;
 use crate::call::cache::Cache;
 use crate::call::state::tag_of;
 
@@ -79,7 +79,7 @@ impl Tracked {
         };
         let null_columns = inputs.iter().map(nulls).collect();
         let all = rules.values().flatten().map(|rule| &**rule).chain([&goal]);
-        let aggregates = all.flat_map(aggregates_in).map(|literal| literal.place.clone()).collect();
+        let aggregates = all.flat_map(places_in).cloned().collect();
         let (revised, plans) = (Vec::new(), Cache::new(MOST_PLANS));
         Self { goal, inputs, aggregates, backward_first: AtomicU8::new(0), rules, null_columns, sought, revised, plans }
     }
@@ -144,8 +144,10 @@ impl Tracked {
 
     /// Whether `other` has the same rules for each relation that this reaches.
     pub fn has_rules_of(&self, other: &dyn Rulebook) -> bool {
+        // A rule that is written twice adds twice to a total.
         let are_same = |own: &[Arc<Rule>], others: &[Arc<Rule>]| {
-            own == others || HashSet::from_iter(own) == HashSet::from_iter(others)
+            let aggregates = own.iter().any(|rule| rule.aggregating_head().is_some());
+            own == others || (!aggregates && HashSet::from_iter(own) == HashSet::from_iter(others))
         };
         self.rules.iter().all(|(name, own)| **name == *COMPONENT || are_same(own, &other.rules(name)))
     }

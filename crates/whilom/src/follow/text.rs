@@ -176,7 +176,11 @@ impl Text {
                 }
             }
         }
-        Ok(())
+        let aggregates =
+            self.script.rules.has_local() && tracked.all_rules().any(|rule| rule.aggregating_head().is_some());
+        let names = || whilom_lang::reach([], [&tracked.goal], |name| tracked.rules(name), |_, _| true);
+        let errors = aggregates.then(|| whilom_lang::aggregates::check(&names(), |name| tracked.rules(name)));
+        errors.into_iter().flatten().next().map_or(Ok(()), Err)
     }
 }
 

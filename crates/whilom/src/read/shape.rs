@@ -30,7 +30,7 @@ impl Shape {
                 constants.push(value.clone());
                 Some(Token::Constant)
             }
-            Some(Expr::Now | Expr::Any | Expr::Apply(..)) => None,
+            Some(Expr::Now | Expr::Any | Expr::Apply(..) | Expr::Aggregate(_)) => None,
         };
         for column in &goal.heads.first()?.arguments {
             tokens.push(token(Some(column))?);

@@ -32,6 +32,7 @@ use whilom_store::{Column, Statement, TableHistory, Term, Tx, View, Writer};
 use crate::call::Call;
 use crate::call::cache::Cache;
 use crate::call::catalog::Catalog;
+use crate::call::shapes::refuse_stated_aggregates;
 use crate::call::state::{State, Tables};
 use crate::{Amended, Answer, Ended, Options, Outcome, Replaced, Report, When, wording};
 use derived::Patterns;
@@ -213,6 +214,7 @@ impl<'a> Writing<'a> {
         let view = self.writer.view()?;
         self.check_constants(&view, &self.rules, std::iter::empty())?;
         self.refuse_forged_conclusions(&view)?;
+        refuse_stated_aggregates(&self.rules, &view, &self.tables)?;
         let make = || Ok(Arc::new(Duties::new(&self.rules)));
         // Nothing is kept of a transaction that changes a relation's columns or a program.
         let duties = match (cache, view.schema_version()?) {
@@ -236,6 +238,7 @@ impl<'a> Writing<'a> {
         }
         let view = self.writer.view()?;
         self.check_constants(&view, &script.rules, script.goals.iter().map(|goal| &goal.rule))?;
+        refuse_stated_aggregates(&script.rules, &view, &self.tables)?;
         let state = State { view: &view, rules: &script.rules, tables: &self.tables, guard: self.call.guard };
         self.call.answer_all(state, true, &script.goals, tx, default)
     }

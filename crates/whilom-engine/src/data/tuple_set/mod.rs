@@ -5,6 +5,7 @@ mod layout;
 mod timed;
 
 use std::sync::Arc;
+pub(crate) use timed::unbounded;
 
 use whilom_core::{Charge, Code, Interval, Result, Rows};
 

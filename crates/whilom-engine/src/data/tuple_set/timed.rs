@@ -136,7 +136,7 @@ impl TimedTuples {
 }
 
 #[cold]
-fn unbounded(sign: &str) -> Error {
+pub(crate) fn unbounded(sign: &str) -> Error {
     let message = format!(
         "this recursion through time does not end: {sign}; bound its head with `from … to`, \
          or say what keeps it true with `since`"

@@ -7,7 +7,7 @@ use crate::context::Context;
 use crate::data::NONE;
 
 /// For each node, one node of its component. This is Tarjan's algorithm, with a stack of its own.
-pub(super) fn strong(nodes: usize, links: impl Iterator<Item = [u32; 2]> + Clone) -> Vec<u32> {
+pub(crate) fn strong(nodes: usize, links: impl Iterator<Item = [u32; 2]> + Clone) -> Vec<u32> {
     // The links from node `n` lead to `targets[starts[n]..starts[n + 1]]`.
     let mut starts = vec![0u32; nodes + 1];
     links.clone().for_each(|[from, _]| starts[from as usize] += 1);

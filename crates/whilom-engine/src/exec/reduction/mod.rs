@@ -11,6 +11,7 @@ use crate::context::Context;
 use crate::data::key_table::KeyTable;
 use crate::data::relation::Relation;
 use crate::data::{borrowed, gather};
+pub(crate) use components::strong;
 
 /// About what numbering the nodes and finding their components takes for each link, and for each node.
 const BYTES_PER_LINK: usize = 20;

@@ -214,7 +214,7 @@ impl RuleBuilder<'_> {
         body.push(self.literal(Formula::Aggregate { function, result, value, body: inner }, keys, shares, span));
     }
 
-    fn warn_of_merged_repeats(&mut self, body: &[Literal]) {
+    pub(super) fn warn_of_merged_repeats(&mut self, body: &[Literal]) {
         for Literal { formula, place, .. } in body {
             if let Formula::Ever(inner) | Formula::Sometime(_, _, inner) = formula {
                 if tells_repeats_apart(inner) == Some(false) {

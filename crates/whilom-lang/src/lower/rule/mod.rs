@@ -1,5 +1,6 @@
 //! Builds one safe rule, goal or constraint.
 
+mod aggregates;
 mod body;
 mod candidates;
 mod joins;
@@ -45,6 +46,8 @@ pub(super) struct RuleBuilder<'a> {
     /// The bare words among the arguments of the body's atoms, gathered only if the rule has no variables.
     words: HashSet<Name>,
     is_unsafe: bool,
+    /// The argument of a head that is being lowered, unless that is inside an aggregate.
+    head_argument: Option<Span>,
 }
 
 impl<'a> RuleBuilder<'a> {
@@ -56,7 +59,8 @@ impl<'a> RuleBuilder<'a> {
     ) -> Self {
         let variables = Variables::resolve(statement);
         let (has_variables, words) = (!variables.all.is_empty(), HashSet::default());
-        Self { source, setting, variables, scope: None, scopes: 0, has_variables, diagnostics, words, is_unsafe: false }
+        let (scope, scopes, is_unsafe, head_argument) = Default::default();
+        Self { source, setting, variables, scope, scopes, has_variables, diagnostics, words, is_unsafe, head_argument }
     }
 
     pub fn place(&self, span: Span) -> Place {
@@ -81,6 +85,7 @@ impl<'a> RuleBuilder<'a> {
                 }
                 Expr::Apply(*function, exprs)
             }
+            TermKind::Aggregate(function, value) => self.head_aggregate(*function, value.as_deref(), term.span),
             TermKind::Const(value) => Expr::Const(value.clone()),
             TermKind::Word(word) => Expr::Const((*word).into()),
             TermKind::Variable(name) => self.mention(name),
@@ -151,12 +156,17 @@ impl<'a> RuleBuilder<'a> {
         keeps_blanks: bool,
         span: Span,
     ) -> Rule {
-        let mut literals = body.map(|body| self.body(body, Blank::Projected)).unwrap_or_default();
+        let blank = self.blank_under(heads);
+        let mut literals = body.map(|body| self.body(body, blank)).unwrap_or_default();
         self.order(&mut literals);
         let bound = shared_by(&literals);
         let checked = heads.iter().map(|head| self.head(head, keeps_blanks, &bound, body.is_none())).collect();
         if let Some(body) = body {
-            self.warn_of_single_mentions(&[]);
+            // A variable that is counted does its work by occurring once.
+            self.warn_of_single_mentions(if blank == Blank::Counted { &bound } else { &[] });
+            if blank == Blank::Counted {
+                self.warn_of_merged_repeats(&literals);
+            }
             self.warn_of_words_as_variables(heads);
             self.warn_of_captures(body.span);
         }
@@ -217,7 +227,7 @@ impl<'a> RuleBuilder<'a> {
     pub fn head(&mut self, head: &syntax::Head<'_>, keeps_blanks: bool, bound: &[Var], is_fact: bool) -> Head {
         let given =
             head.atom.arguments.iter().filter(|term| !(keeps_blanks && matches!(term.kind, TermKind::Anonymous)));
-        let arguments: Vec<_> = given.map(|term| self.expr(term)).collect();
+        let arguments: Vec<_> = given.map(|term| self.head_argument(term)).collect();
         let time = match (head.throughout, &head.atom.suffix) {
             (Some((direction, window)), _) => HeadTime::Throughout(direction, window),
             (None, Suffix::Between(None, None)) => HeadTime::Same,

@@ -1,12 +1,13 @@
 //! The aggregates of some rules, each with a name for its summaries and a goal for its rows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 use whilom_core::{Code, Dictionary, Name, Place, Rows, Value};
 use whilom_lang::RuleSet;
+use whilom_lang::aggregates::members_goal;
 use whilom_lang::checked::{Aggregation, Expr, Formula, Head, HeadTime, Literal, Rule};
 use whilom_plan::Rulebook;
 use whilom_store::{Fold, MAX_ARITY, Piece};
@@ -37,8 +38,15 @@ pub(crate) struct Aggregate {
     /// Whether it takes a key from outside its braces, as `count : { pay(_, A), A > Limit }` does. One row may then lie
     /// in any number of groups.
     pub is_open: bool,
+    pub place: Place,
+    origin: Origin,
+}
+
+enum Origin {
     /// Its rule, with nothing else in the body.
-    alone: Rule,
+    Braces(Rule),
+    /// The rules of its relation, and its position in their heads. That of the count which lists the groups is `None`.
+    Heads(Vec<Rule>, Option<usize>),
 }
 
 /// How an aggregate is summarized, if it can be. A median needs all its values in order, and `collect` has them all.
@@ -60,20 +68,31 @@ impl Aggregate {
         (&self.name, self.fold)
     }
 
-    pub fn place(&self) -> &Place {
-        &self.alone.body[0].place
-    }
-
     /// Whether it has the same groups as `other`, given the same relations.
     pub fn is_like(&self, other: &Self) -> bool {
-        let [own, other] = [self, other].map(|aggregate| &aggregate.alone.body[0]);
-        own == other && own.needs == other.needs
+        match (&self.origin, &other.origin) {
+            (Origin::Braces(own), Origin::Braces(other)) => {
+                own.body[0] == other.body[0] && own.body[0].needs == other.body[0].needs
+            }
+            (Origin::Heads(own, _), Origin::Heads(other, _)) => own == other,
+            _ => false,
+        }
     }
 
     /// The goal whose rows are those of the listed groups: the keys, the other variables, and then any value.
     pub fn input(&self, rulebook: &dyn Rulebook) -> Rule {
-        let mut rule =
-            self.alone.counting_copies(&|name| rulebook.has_copies(name)).unwrap_or_else(|| self.alone.clone());
+        let counting =
+            |rule: &Rule| rule.counting_copies(&|name| rulebook.has_copies(name)).unwrap_or_else(|| rule.clone());
+        let mut rule = match &self.origin {
+            Origin::Braces(alone) => counting(alone),
+            Origin::Heads(rules, which) => {
+                let rules = Vec::from_iter(rules.iter().map(counting));
+                let mut goal = members_goal(&Vec::from_iter(&rules), *which);
+                let keys = Vec::from_iter(goal.heads[0].arguments[..self.keys].iter().filter_map(Expr::as_var));
+                goal.body.extend(Rule::join(&keys, &[(&self.name, &keys, false)]).body);
+                return goal;
+            }
+        };
         if let Some(Literal { formula: Formula::Aggregate { value, body, .. }, needs: keys, .. }) = rule.body.pop() {
             let mut locals = Vec::from_iter(body.iter().flat_map(|own| &own.shares).filter(|var| !keys.contains(var)));
             locals.sort_unstable();
@@ -108,7 +127,7 @@ impl Aggregates {
     pub fn stored(rules: &RuleSet) -> Self {
         let kept = rules.materialized().iter().filter(|name| is_kept(rules, name));
         let constraints = rules.constraints().map(|constraint| &constraint.rule);
-        let reached = HashSet::from_iter(rules.reach(kept, constraints, |_, read| read.follows_rules()));
+        let reached = BTreeSet::from_iter(rules.reach(kept, constraints, |_, read| read.follows_rules()));
         let mut aggregates = Self::default();
         for (name, program) in rules.programs() {
             let own = program
@@ -117,14 +136,40 @@ impl Aggregates {
                 .map(|rule| (&**rule, rule.heads.iter().any(|head| reached.contains(&head.relation))));
             aggregates.add(name, own.chain(program.constraints.iter().map(|constraint| (&constraint.rule, true))));
         }
+        for relation in reached.iter().filter(|name| rules.aggregating_rule(name).is_some()) {
+            aggregates.add_heads(rules.rules(relation).map(|rule| (**rule).clone()).collect());
+        }
         aggregates
     }
 
     /// Those of some rules, under names that last only as long as they do.
     pub fn of<'r>(rules: impl Iterator<Item = &'r Rule>) -> Self {
-        let (mut aggregates, mut seen) = (Self::default(), HashSet::default());
-        aggregates.add("", rules.map(|rule| (rule, seen.insert(std::ptr::from_ref(rule)))));
+        let (mut aggregates, mut seen, rules) = (Self::default(), HashSet::default(), Vec::from_iter(rules));
+        aggregates.add("", rules.iter().map(|&rule| (rule, seen.insert(std::ptr::from_ref(rule)))));
+        let mut by_relation = BTreeMap::<_, Vec<_>>::new();
+        for (rule, head) in rules.into_iter().filter_map(|rule| Some((rule, rule.aggregating_head()?))) {
+            by_relation.entry(&head.relation).or_default().push(rule.clone());
+        }
+        by_relation.into_values().for_each(|rules| aggregates.add_heads(rules));
         aggregates
+    }
+
+    /// Adds the aggregates in the heads of one relation's rules.
+    fn add_heads(&mut self, rules: Vec<Rule>) {
+        let (head, has_time) = (&rules[0].heads[0], rules.iter().any(|rule| rule.heads[0].time != HeadTime::Same));
+        let (keys, lister) = (head.keys().len(), (None, Aggregation::Count, &rules[0].place));
+        let written = head.aggregates().into_iter().enumerate().map(|(at, own)| (Some(at), own.function, &own.place));
+        for (number, (which, function, place)) in [lister].into_iter().chain(written).enumerate() {
+            let Some(fold) = fold_of(function).filter(|_| !has_time) else { continue };
+            let (name, origin) =
+                (format!("{GROUPS}{number} of {}", head.relation).into(), Origin::Heads(rules.clone(), which));
+            self.push(Aggregate { name, function, fold, keys, is_open: false, place: place.clone(), origin });
+        }
+    }
+
+    fn push(&mut self, aggregate: Aggregate) {
+        self.by_range.entry(aggregate.place.range.clone()).or_default().push(self.all.len());
+        self.all.push(aggregate);
     }
 
     /// Numbers the aggregates of all the rules, and adds those of the rules that are wanted.
@@ -140,15 +185,15 @@ impl Aggregates {
                 let is_open = keys.iter().any(|key| first_use(key).is_none_or(|own| own.needs.contains(key)));
                 let (name, mut alone) = (format!("{GROUPS}{number} {program}").into(), rule.clone());
                 alone.body = vec![literal.clone()];
-                self.by_range.entry(literal.place.range.clone()).or_default().push(self.all.len());
-                self.all.push(Aggregate { name, function: *function, fold, keys: keys.len(), is_open, alone });
+                let (place, origin) = (literal.place.clone(), Origin::Braces(alone));
+                self.push(Aggregate { name, function: *function, fold, keys: keys.len(), is_open, place, origin });
             }
         }
     }
 
     /// The position of the one that stands at a place, unless several do.
     pub fn at(&self, place: &Place) -> Option<usize> {
-        let mut found = self.by_range.get(&place.range)?.iter().copied().filter(|&at| self.all[at].place() == place);
+        let mut found = self.by_range.get(&place.range)?.iter().copied().filter(|&at| self.all[at].place == *place);
         found.next().filter(|_| found.next().is_none())
     }
 
@@ -158,8 +203,15 @@ impl Aggregates {
     }
 }
 
-/// The aggregates of a rule, from the last to the first, and each after those inside it.
-pub(crate) fn aggregates_in(rule: &Rule) -> Vec<&Literal> {
+/// Where each aggregate of a rule stands.
+pub(crate) fn places_in(rule: &Rule) -> impl Iterator<Item = &Place> {
+    let in_head = |head| Head::aggregates(head).into_iter().map(|own| &own.place).chain([&rule.place]);
+    let in_body = aggregates_in(rule).into_iter().map(|literal| &literal.place);
+    in_body.chain(rule.aggregating_head().into_iter().flat_map(in_head))
+}
+
+/// The aggregates of a rule's body, from the last to the first, and each after those inside it.
+fn aggregates_in(rule: &Rule) -> Vec<&Literal> {
     let (mut found, mut pending) = (Vec::new(), Vec::from_iter(rule.body.iter().rev()));
     while let Some(literal) = pending.pop() {
         found.extend(matches!(literal.formula, Formula::Aggregate { .. }).then_some(literal));

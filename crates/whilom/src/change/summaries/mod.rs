@@ -15,7 +15,7 @@ use whilom_core::{Code, Dictionary, ErrorCode, Interval, Result, Rows, Value};
 use whilom_store::{Beliefs, Piece, Tx, Writer};
 
 use self::aggregates::Groups;
-pub(crate) use self::aggregates::{Aggregates, aggregates_in, lists_groups};
+pub(crate) use self::aggregates::{Aggregates, lists_groups, places_in};
 pub(crate) use self::check::check_summaries;
 pub(super) use self::source::Summarizing;
 use super::{Aids, Difference, Footprint, Found, Tracked, Transition, Tuples};
@@ -74,8 +74,7 @@ impl Summaries {
         goal: Option<&Tracked>,
         input: &mut dyn FnMut(usize) -> Arc<Tracked>,
     ) -> Vec<(usize, Arc<Tracked>)> {
-        let is_reached =
-            |&at: &usize| goal.is_none_or(|goal| goal.aggregates.contains(self.aggregates.all[at].place()));
+        let is_reached = |&at: &usize| goal.is_none_or(|goal| goal.aggregates.contains(&self.aggregates.all[at].place));
         let stale = (0..self.kept.len()).filter(|&at| self.kept[at] == Kept::Stale).filter(is_reached);
         let mut stale = Vec::from_iter(stale.map(|at| (at, input(at))));
         stale.sort_by_key(|(_, input)| input.relations_reached());

@@ -20,6 +20,8 @@ pub(crate) struct Summarizing<'r> {
     guard: &'r Guard,
     /// The aggregate that the engine is asking about, and whether in the state before.
     asked: (usize, bool),
+    /// Whether that has a row only while its group has a member.
+    is_grouping: bool,
 }
 
 impl<'r> Summarizing<'r> {
@@ -29,7 +31,7 @@ impl<'r> Summarizing<'r> {
         plan: &'r Plan,
         guard: &'r Guard,
     ) -> Self {
-        Self { summaries, writer, source, plan, guard, asked: (0, false) }
+        Self { summaries, writer, source, plan, guard, asked: (0, false), is_grouping: false }
     }
 }
 
@@ -85,10 +87,12 @@ impl Source for Summarizing<'_> {
 
     fn summaries(&mut self, plan: &Plan, id: RelationId) -> Option<&mut dyn whilom_engine::Summaries> {
         let (relation, aggregates) = (&plan.relations[id], &self.summaries.aggregates);
-        let Definition::Aggregate { function, place, site: Some(site), .. } = &relation.definition else { return None };
+        let Definition::Aggregate { function, place, site: Some(site), is_grouping, .. } = &relation.definition else {
+            return None;
+        };
         // The engine also runs plans of its own, about failures, whose sites do not tell the two states apart.
         let at = aggregates.at(place).filter(|_| std::ptr::eq(plan, self.plan))?;
-        self.asked = (at, site.is_before_change());
+        (self.asked, self.is_grouping) = ((at, site.is_before_change()), *is_grouping);
         let is_as_written = (aggregates.all[at].function, aggregates.all[at].keys + 1) == (*function, relation.arity);
         is_as_written.then_some(self as _)
     }
@@ -110,7 +114,7 @@ impl whilom_engine::Summaries for Summarizing<'_> {
                 true => self.writer.before().summary(&aggregate.name, &values(&key, dictionary), window, self.guard)?,
                 false => self.writer.summary(&aggregate.name, &values(&key, dictionary), window)?,
             };
-            let Some(results) = pieces.and_then(|pieces| results(aggregate.function, pieces)) else {
+            let Some(results) = pieces.and_then(|pieces| results(aggregate.function, self.is_grouping, pieces)) else {
                 unknown.push(row as u32);
                 continue;
             };
@@ -139,9 +143,10 @@ impl whilom_engine::Summaries for Summarizing<'_> {
 
 /// An aggregate's values, and when it has each, from the first of a summary's pieces to the last, and in the gaps
 /// around them. `None` if a mean is no number.
-fn results(function: Aggregation, pieces: Vec<Piece>) -> Option<Vec<(Value, Interval)>> {
+fn results(function: Aggregation, is_grouping: bool, pieces: Vec<Piece>) -> Option<Vec<(Value, Interval)>> {
     let gaps = Interval::ALWAYS.gaps(pieces.iter().map(|piece| piece.span));
     let of_nothing = match function {
+        _ if is_grouping => None,
         Aggregation::Count | Aggregation::Sum => Some(Value::Int(0)),
         _ => Value::list([]).ok().filter(|_| function.gives_list()),
     };

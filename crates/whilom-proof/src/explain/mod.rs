@@ -2,6 +2,8 @@
 //!
 //! A new kind of literal needs a name in `form_of` and, if it has premises, a case in `expand`.
 
+mod members;
+
 use std::cmp::Reverse;
 use std::collections::hash_map::Entry;
 use std::rc::Rc;
@@ -12,9 +14,10 @@ use whilom_lang::checked::{Aggregation, Atom, AtomTime, Direction, Expr, Formula
 
 use crate::binding::Binding;
 use crate::build;
-use crate::component::{Component, plain_name};
+use crate::component::{Clause, Component, plain_name};
 use crate::draft::{Claim, Draft, Evidence, Node, unproved};
 use crate::evaluator::Evaluator;
+use crate::groups;
 use crate::instances::{self, Instances, Operand, OperandId, locals};
 use crate::instants::{Offsets, Way, cover};
 use crate::proof::{Fact, Form, Reason};
@@ -27,7 +30,13 @@ pub(crate) fn settle(evaluator: &mut Evaluator, draft: &mut Draft, component: &C
     let mut open = take_open(draft);
     let Some(window) = open.iter().flatten().map(|claim| claim.during).reduce(Interval::hull) else { return Ok(()) };
     let tuples: Vec<_> = open.iter().map(|claims| claims.iter().map(|claim| &claim.values[..]).collect()).collect();
-    let (instances, operands) = instances::find(evaluator, component, &tuples, window)?;
+    let has_offers = groups::find_results(evaluator, component, &tuples, window, false)?;
+    let (mut instances, mut operands) = instances::find(evaluator, component, &tuples, window)?;
+    if has_offers && !instances.iter_mut().zip(&open).all(|(own, claims)| claims.iter().all(|claim| own.cover(claim))) {
+        evaluator.clear();
+        groups::find_results(evaluator, component, &tuples, window, true)?;
+        (instances, operands) = instances::find(evaluator, component, &tuples, window)?;
+    }
     let (keys, conclusions, tasks) = Default::default();
     let mut explainer = Explainer { evaluator, draft, instances, operands, keys, conclusions, tasks };
     while open.iter().any(|claims| !claims.is_empty()) {
@@ -73,6 +82,10 @@ struct Explainer<'c, 'a, 'd> {
 impl<'c> Explainer<'c, '_, '_> {
     fn settle(&mut self, relation: usize, Claim { node, values, during }: Claim) -> Result<()> {
         let instances = &mut self.instances[relation];
+        if instances.relation.aggregating_head().is_some_and(|head| head.extreme().is_none()) {
+            let fact = Fact { relation: instances.relation.name.clone(), values };
+            return self.add_group(node, fact, relation, during);
+        }
         let pieces = instances.rows.earliest(&values, during, Rank::MAX);
         let fact = Fact { relation: plain_name(&instances.relation.name), values };
         if during.gaps(pieces.iter().map(|piece| piece.0)).next().is_some() {
@@ -83,9 +96,7 @@ impl<'c> Explainer<'c, '_, '_> {
 
     /// Makes the instance in `row` a premise of `parent`.
     fn conclude(&mut self, parent: Node, fact: Fact, relation: usize, row: usize, during: Interval) -> Result<()> {
-        let (instances, arity) = (&self.instances[relation], fact.values.len());
-        let at = instances.rows.number(row, arity) as usize;
-        let clause = instances.clauses[at];
+        let (_, clause) = self.clause(relation, row);
         if clause.is_stated {
             return self.draft.claim(parent, fact, during, Evidence::Statements);
         }
@@ -93,13 +104,38 @@ impl<'c> Explainer<'c, '_, '_> {
             self.draft.add_premise(parent, step);
             return Ok(());
         }
-        let binding = Binding::new(&clause.rule, self.evaluator.question.environment);
-        let binding = Rc::new(binding.with(&clause.vars, &instances.rows.table, row, arity + 1));
+        let binding = self.binding(relation, row);
         let (rule, bindings) = (self.draft.cite(&clause.rule.place), binding.named(&clause.vars));
         let step = self.draft.add_step(parent, during, Reason::Rule { fact, rule, bindings })?;
         self.conclusions.insert((relation, row, during), step);
+        self.add_instance(step, (relation, row), binding, during)
+    }
+
+    /// The number of the clause of the instance in `row`, and that clause.
+    fn clause(&self, relation: usize, row: usize) -> (usize, &'c Clause) {
+        let instances = &self.instances[relation];
+        let at = instances.rows.number(row, instances.relation.arity) as usize;
+        (at, instances.clauses[at])
+    }
+
+    fn binding(&self, relation: usize, row: usize) -> Binding<'c> {
+        let (instances, (_, clause)) = (&self.instances[relation], self.clause(relation, row));
+        let unbound = Binding::new(&clause.rule, self.evaluator.question.environment);
+        unbound.with(&clause.vars, &instances.rows.table, row, instances.relation.arity + 1)
+    }
+
+    /// Gives a step the premises by which the body of an instance holds.
+    fn add_instance(
+        &mut self,
+        step: Node,
+        (relation, row): (usize, usize),
+        binding: Binding<'c>,
+        during: Interval,
+    ) -> Result<()> {
+        let (instances, (at, clause)) = (&self.instances[relation], self.clause(relation, row));
         let keys = self.keys.entry((relation, at)).or_insert_with(|| Rc::new(instances.keys(at))).clone();
-        let scope = Scope { step, binding, rank: instances.rows.rank(row), keys, window: instances.window };
+        let scope =
+            Scope { step, binding: Rc::new(binding), rank: instances.rows.rank(row), keys, window: instances.window };
         match &clause.head_operator {
             Some(operator) => self.expand(scope, operator, during),
             None => self.add_body(&scope, &clause.rule.body, during),
@@ -240,7 +276,7 @@ impl<'c> Explainer<'c, '_, '_> {
         for &row in &members[..shown] {
             let binding = Rc::new((*scope.binding).clone().with(&locals, &rows.table, row, key.len()));
             for part in rows.holds(row, during) {
-                let reason = Reason::Member { bindings: binding.named(&locals), value: contribution(row) };
+                let reason = Reason::Member { bindings: binding.named(&locals), value: contribution(row), rule: None };
                 let step = self.draft.add_step(aggregate, part, reason)?;
                 let keys = keys.as_ref().unwrap_or(&scope.keys).clone();
                 self.tasks.push((Scope { step, binding: binding.clone(), keys, ..*scope }, literal, part));
