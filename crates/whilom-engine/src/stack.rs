@@ -1,4 +1,7 @@
 //! Room on the stack for requests, which nest as deep as the rules are stratified.
+//!
+//! Each layer keeps a frame of every function between two requests. So what those call is marked `#[inline(never)]`
+//! wherever it is large, since inlining would add its locals to each of the frames.
 
 use whilom_core::Result;
 

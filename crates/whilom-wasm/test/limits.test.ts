@@ -51,6 +51,7 @@ const CHAINS: Record<string, (own: string, lower: string) => string> = {
   joins: (own, lower) => `${own}(X) :- ${lower}(X), p0(X).`,
   negations: (own, lower) => `${own}(X) :- p0(X), not ${lower}(X).`,
   aggregates: (own, lower) => `${own}(N) :- N = count : { ${lower}(_) }.`,
+  groups: (own, lower) => `${own}(count()) :- ${lower}(_).`,
   operators: (own, lower) => `${own}(X) :- past[0, 1d] ${lower}(X).`,
 };
 

@@ -86,6 +86,7 @@ impl<'a> Scope<'_, 'a> {
     }
 
     /// Brings a growing index up to the last round.
+    #[inline(never)]
     pub fn catch_up(&mut self, access: &Access) -> Result<()> {
         match *access {
             Access::Growing(member, at) if let MemberState::Growing(growing) = &mut self.members[member] => {

@@ -31,6 +31,7 @@ pub(super) enum Derived<'a> {
 
 impl<'a> Derived<'a> {
     /// The relation of all that some rules concluded.
+    #[inline(never)]
     pub fn union(mut all: Vec<Self>, arity: usize, env: Env<'a>) -> Result<Arc<Relation<'a>>> {
         all.retain(|derived| !matches!(derived, Self::Rows(tuples, _) if tuples.len() == 0));
         match &mut all[..] {
@@ -218,6 +219,7 @@ impl<'t, 'a> Variant<'t, 'a> {
     }
 
     /// Plans the next stage, doing whatever the planner needs done first, and finds its indexes.
+    #[inline(never)]
     fn add_stage(
         &mut self,
         scope: &mut Scope<'_, 'a>,
@@ -259,13 +261,13 @@ impl<'t, 'a> Variant<'t, 'a> {
         input: &[&Rows],
         head: Option<&mut TupleSet<'a>>,
     ) -> Result<Vec<Chunk>> {
-        let (context, rule, window) = (scope.context, self.rule, scope.context.window(self.rule.reach));
+        let (context, window) = (scope.context, scope.context.window(self.rule.reach));
         let input_time = match at {
             0 if self.drops_time() => InputTime::Dropped,
             0 if window != Interval::ALWAYS => InputTime::Clipped,
             _ => InputTime::Kept,
         };
-        let (BoundStage { stage, accesses, repeats, .. }, began) = (&mut self.stages[at], context.clock());
+        let (BoundStage { stage, accesses, .. }, began) = (&self.stages[at], context.clock());
         let fetched = match stage.probes().zip(accesses.iter()).next() {
             Some((probe, &Access::Requested(id))) => {
                 let reads_own_time = matches!(stage.steps[0].action, Action::Join(_, When::Same) | Action::Subtract(_));
@@ -274,6 +276,21 @@ impl<'t, 'a> Variant<'t, 'a> {
             _ => None,
         };
         let fetching = began.zip(context.clock()).map(|(began, ended)| ended.saturating_sub(began));
+        self.execute(scope, (at, input, input_time), head, fetched, fetching)
+    }
+
+    /// Runs a stage once the index that it requested is `fetched`.
+    #[inline(never)]
+    fn execute(
+        &mut self,
+        scope: &mut Scope<'_, 'a>,
+        (at, input, input_time): (usize, &[&Rows], InputTime),
+        head: Option<&mut TupleSet<'a>>,
+        fetched: Option<Arc<Index>>,
+        fetching: Option<std::time::Duration>,
+    ) -> Result<Vec<Chunk>> {
+        let (context, rule, window) = (scope.context, self.rule, scope.context.window(self.rule.reach));
+        let BoundStage { stage, accesses, repeats, .. } = &mut self.stages[at];
         accesses.iter().try_for_each(|access| scope.catch_up(access))?;
         let mut all =
             accesses.iter().filter_map(|access| scope.lookup(access).or(fetched.as_deref().map(Lookup::Fixed)));
@@ -293,6 +310,7 @@ impl<'t, 'a> Variant<'t, 'a> {
 }
 
 /// The join to scan: the one that the planner chose, or its partner if that turns out to be read whole and larger.
+#[inline(never)]
 fn larger_side<'r>(rule: &'r Rule, (literal, atom): (usize, &'r Atom), scope: &mut Scope) -> Result<(usize, &'r Atom)> {
     let Some((partner, keys)) = partner_to_scan(rule, literal, atom, scope) else { return Ok((literal, atom)) };
     let own = scope.load(atom.relation)?;
@@ -336,6 +354,7 @@ fn fetch(
     scope.demand().fetch(request)
 }
 
+#[inline(never)]
 fn request<'p>(id: RelationId, probe: &'p Probe, input: &[&Rows], keeps_time: bool, env: Env) -> Result<Request<'p>> {
     Ok(Request { id, index: &probe.index, keys: distinct_keys(input, &probe.keys, keeps_time, env)? })
 }

@@ -54,6 +54,7 @@ impl Loader<'_, '_> {
 
     /// The bulk form joins its atoms before any comparison narrows them, which may cost far more than the rules as
     /// written. So the two take turns at `attempt`, with a budget that doubles.
+    #[inline(never)]
     pub(super) fn in_cheaper_form<T>(
         &mut self,
         id: RelationId,
@@ -79,6 +80,7 @@ impl Loader<'_, '_> {
     }
 
     /// The answer to a request, unless it is one to look up and remember by its keys.
+    #[inline(never)]
     pub(super) fn fetch_correlated(&mut self, request: &mut Request) -> Result<Option<Arc<Index>>> {
         let (context, relation) = (self.context, &self.context.plan.relations[request.id]);
         if let Some(bulk) = self.bulk_in_turn(request.id) {

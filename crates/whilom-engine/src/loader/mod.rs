@@ -181,6 +181,7 @@ impl<'l, 'a> Loader<'l, 'a> {
 
     /// Whether the keys are most of the values that a derived relation's column can have, and so narrow little. That
     /// says nothing of a recursion, whose other keys may have nearly all its tuples.
+    #[inline(never)]
     fn covers_domain(&self, Request { id, index, keys }: &Request) -> bool {
         let (context, relation) = (self.context, &self.context.plan.relations[*id]);
         let can_load = relation.needs.is_empty() && !relation.rules().is_empty();
@@ -242,6 +243,7 @@ impl<'l, 'a> Loader<'l, 'a> {
         Ok(Some(Found { keys: None, rows: vec![Arc::new(rows)] }))
     }
 
+    #[inline(never)]
     fn aggregate(&mut self, id: RelationId, input: RelationId, mut keys: Rows) -> Result<Rows> {
         let known = summaries::take_known(self.context, self.source, id, &mut keys)?;
         if let Some(known) = known.as_ref().filter(|_| keys.len == 0) {

@@ -53,6 +53,7 @@ struct Keyed<'a> {
 
 impl<'a> Race<'a> {
     /// The entrants for a request, which are added if it is the first of its kind.
+    #[inline(never)]
     fn enter(&mut self, tasks: &'a [Task], request: &Request) -> Range<usize> {
         let is_first = |keyed: &Keyed| std::ptr::eq(keyed.task, &tasks[0]) && keyed.index == *request.index;
         let first = self.keyed.iter().position(is_first).unwrap_or(self.keyed.len());
@@ -102,6 +103,7 @@ impl<'a> Race<'a> {
     }
 
     /// Which of the `rivals` for a request goes next, after how much work it should pause, and its budget.
+    #[inline(never)]
     fn next_turn(&self, context: &Context, request: &Request, rivals: Range<usize>) -> (usize, usize, usize) {
         let (first, tuning) = (&self.keyed[rivals.start], context.env.tuning);
         let for_keys = tuning.budget_per_key.saturating_mul(first.keys);
@@ -136,6 +138,7 @@ impl<'a> Race<'a> {
 
 impl Keyed<'_> {
     /// Measures its width, if it has worked enough since the last time.
+    #[inline(never)]
     fn measure(&mut self, context: &Context, id: RelationId) {
         let (spent, least) = (self.entrant.spent, context.env.tuning.load_from_keys);
         if spent < least.max(self.width.1 + self.width.1 / 4) || self.task.kind == TaskKind::Walk {
@@ -166,6 +169,7 @@ impl Keyed<'_> {
     }
 
     /// What its run has derived for `keys`.
+    #[inline(never)]
     fn found(&mut self, context: &Context) -> Result<Found> {
         self.first_cost.get_or_insert(self.entrant.spent);
         let Some(mut run) = self.entrant.run.take() else { unreachable!("a run that has ended is kept") };
@@ -228,6 +232,7 @@ impl<'a> Loader<'_, 'a> {
     }
 
     /// Gives the whole stratum a turn if one is due, and says whether it is now loaded.
+    #[inline(never)]
     fn try_whole(&mut self, race: &mut Race<'a>, id: RelationId) -> Result<bool> {
         let (context, tuning, spent) = (self.context, self.context.env.tuning, race.whole.spent);
         let (relation, allowance) = (&context.plan.relations[id], race.allowance(context, id));

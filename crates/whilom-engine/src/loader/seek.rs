@@ -27,6 +27,7 @@ struct Seek<'s> {
 
 impl Loader<'_, '_> {
     /// See [`Demand::seek`](crate::demand::Demand::seek).
+    #[inline(never)]
     pub(super) fn seek_matches(&mut self, probe: &Probe, input: &[&Rows]) -> Result<Option<Arc<Index>>> {
         let context = self.context;
         let Some((id, search)) = probe.relation.id().zip(probe.search.as_deref()) else { return Ok(None) };
