@@ -228,6 +228,28 @@ fn calendars_and_functions() {
     assert_reached(&tally, HISTORIES / 2, "checked from the change | revised from the change | partial retraction");
 }
 
+const LATER_FORMS: &str =
+    "one-sided variable | operators that bind each other | named columns | column left out | named head";
+
+#[test]
+fn local_variables_circles_and_named_columns() {
+    let tally = verify(seeds(PROGRAMS), |seed| {
+        let place = if seed % 2 == 0 { Place::Run } else { Place::Memory };
+        (generate::program_with_forms(seed), place, &Mode::ALL[..2])
+    });
+    assert_reached(&tally, PROGRAMS, &format!("{LATER_FORMS} | recursion through ; | count | not (…)"));
+}
+
+#[test]
+fn then_and_now() {
+    let tally = verify(seeds(HISTORIES / 2), |seed| {
+        (generate::history_with_forms(seed).following_changes(), Place::store(seed), &Mode::ALL[..2])
+    });
+    let events = "as of | rule of the past | as_of | rules_as_of | extend | row added | run that ended \
+        | checked from the change | revised from the change";
+    assert_reached(&tally, HISTORIES / 2, &format!("{LATER_FORMS} | {events}"));
+}
+
 const GAP_FORMS: &str = "member | member with index | pattern beside = | pattern in an atom | null in an atom \
     | linear recursion | not | ; | from … to | count | sum | min | max | mean | top | bottom | collect | median";
 

@@ -73,6 +73,13 @@ fn proofs_of_ranks() {
 }
 
 #[test]
+fn proofs_over_local_variables_circles_and_named_columns() {
+    let events = "holds | does not hold | or | rule with one-sided variable | rule with recursion through ; \
+        | rule with operators that bind each other | rule with column left out";
+    verify(PROGRAMS / 2, generate::program_with_forms, Tally::default(), events);
+}
+
+#[test]
 fn proofs_over_comparisons_between_atoms() {
     verify(HISTORIES, |seed| generate::comparisons(seed, false), Tally::default(), "holds | aggregate | not");
 }

@@ -101,13 +101,15 @@ pub struct Literal {
     pub formula: Formula,
     /// Sorted: the variables that must be bound before it. Empty if it can be evaluated alone.
     ///
-    /// A `not` needs all that it shares, and an aggregate needs its group keys. A disjunction needs what only some
-    /// branches bind. `F since G` needs what only `F` mentions. `X = Y` needs the side that is bound first.
+    /// A `not` needs all that it shares, and an aggregate needs its group keys. A disjunction needs what it shares
+    /// and only some branches bind. `F since G` needs what only `F` mentions. `X = Y` needs the side that is bound first.
     pub needs: Vec<Var>,
-    /// Sorted: its variables, less those local to a `not` or an aggregate in it. All are bound once it has run.
+    /// Sorted: its variables, less those local to a `not`, an aggregate or a side of `;` in it. All are bound once it has run.
     pub shares: Vec<Var>,
     /// Its text.
     pub place: Place,
+    /// Whether the checker added it to list candidate values for the literal with that text, which implies it.
+    pub is_implied: bool,
 }
 
 /// What a literal says.
@@ -213,9 +215,17 @@ pub struct Atom {
     pub joined: Vec<Var>,
     /// A variable that takes the number of each copy of the tuple. Only [`Rule::counting_copies`] gives it one.
     pub copy: Option<Var>,
+    /// `as of T`, with no variable. Checking against a store moves it into the [relation's name](crate::split_as_of).
+    pub as_of: Option<Expr>,
 }
 
 impl Atom {
+    /// One with no suffix.
+    pub fn new(relation: Name, arguments: Vec<Option<Expr>>) -> Self {
+        let (statement, time, joined) = (None, AtomTime::Same, Vec::new());
+        Self { relation, arguments, statement, time, joined, copy: None, as_of: None }
+    }
+
     /// Whether an argument is `_`, or is a pattern with one.
     pub fn has_blank(&self) -> bool {
         self.arguments.iter().any(|argument| argument.as_ref().is_none_or(Expr::has_blank))
@@ -258,18 +268,8 @@ impl Rule {
         let place = Place { source: Default::default(), range: 0..0 };
         let literal = |&(relation, variables, only_statements): &(&Name, &[Var], bool)| {
             let arguments = variables.iter().map(|&variable| Some(Expr::Var(variable))).collect();
-            let (relation, statement) = (relation.clone(), only_statements.then_some(None));
-            Literal::new(
-                Formula::Atom(Atom {
-                    relation,
-                    arguments,
-                    statement,
-                    time: AtomTime::Same,
-                    joined: Vec::new(),
-                    copy: None,
-                }),
-                &place,
-            )
+            let atom = Atom { statement: only_statements.then_some(None), ..Atom::new(relation.clone(), arguments) };
+            Literal::new(Formula::Atom(atom), &place)
         };
         let arguments = columns.iter().copied().map(Expr::Var).collect();
         Self::new(&"".into(), arguments, atoms.iter().map(literal).collect(), &place)
@@ -358,7 +358,7 @@ impl Literal {
         formula.expressions().for_each(|each| each.for_each_leaf(&mut |leaf| shares.extend(leaf.as_var())));
         shares.sort_unstable();
         shares.dedup();
-        Self { formula, needs: Vec::new(), shares, place: place.clone() }
+        Self { formula, needs: Vec::new(), shares, place: place.clone(), is_implied: false }
     }
 }
 

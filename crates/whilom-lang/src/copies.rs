@@ -27,6 +27,7 @@ fn number_copies(
 ) -> Vec<Var> {
     let mut shared = Vec::new();
     for literal in body {
+        let is_counted = is_counted && !literal.is_implied;
         let (mut new, counted) = (Vec::new(), literal.formula.counted_bodies(is_counted));
         for (inner, is_counted) in literal.formula.bodies_mut().zip(counted) {
             new.extend(number_copies(inner, is_counted, has_copies, names));

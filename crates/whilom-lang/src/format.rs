@@ -17,7 +17,8 @@ const WIDTH: usize = 100;
 const INDENT: &str = "  ";
 /// Words after which a `(` or `-` may start an expression, though each may also be a name.
 const BEFORE_TERMS: &[&str] = &[
-    "from", "to", "at", "during", "div", "mod", "sum", "min", "max", "mean", "median", "collect", "by", "merge", "into",
+    "from", "to", "at", "during", "of", "div", "mod", "sum", "min", "max", "mean", "median", "collect", "by", "merge",
+    "into",
 ];
 
 /// The text in the standard layout, with its comments; or its syntax errors.
@@ -161,6 +162,10 @@ impl<'a> Printer<'a> {
             let may_break = opens_body || (in_body && depth == 0 && starts_part);
             let has_space = match token.kind {
                 _ if tokens[position - 1].kind == Kind::Comment => true,
+                // A column's name, as in `p(a: 1, b: 2)`.
+                Kind::Colon if before_previous.is_some_and(|it| matches!(it.kind, Kind::OpenParen | Kind::Comma)) => {
+                    false
+                }
                 Kind::Colon => in_body && !is_declaration,
                 _ => self.has_space(before_previous, left, token, is_merge),
             };
@@ -185,6 +190,7 @@ impl<'a> Printer<'a> {
             (Kind::Word, Kind::OpenBracket) => self.text(left) == "not" || !names::is_operator(self.text(left)),
             (Kind::Not, _) => self.text(left) != "!",
             (Kind::Word, Kind::OpenParen) if matches!(self.text(left), "merge" | "into") => is_merge,
+            (Kind::Word, Kind::OpenParen) if self.text(left) == "of" => before.is_some_and(|it| self.text(it) == "as"),
             (Kind::Word, Kind::OpenParen) if may_be_keyword(left) => was_spaced,
             (Kind::Word | Kind::Variable, Kind::OpenParen) => names::is_operator(self.text(left)),
             (Kind::Minus, _) => match before {

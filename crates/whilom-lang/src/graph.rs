@@ -85,7 +85,8 @@ impl Rule {
 }
 
 fn gather<'a>(body: &'a [Literal], outer: Dependency, is_counted: bool, reads: &mut Vec<BodyAtom<'a>>) {
-    for Literal { formula, place, .. } in body {
+    for Literal { formula, place, is_implied, .. } in body {
+        let is_counted = is_counted && !is_implied;
         let own = match formula {
             Formula::Atom(Atom { time: AtomTime::Episode(..), .. }) => Dependency::Episode,
             Formula::Not(_) => Dependency::Negated,

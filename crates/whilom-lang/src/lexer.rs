@@ -79,7 +79,12 @@ const DIRECTIVES: [&str; 9] = ["decl", "input", "output", "type", "printsize", "
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, position: 0 }
+        Self::starting_at(text, 0)
+    }
+
+    /// `position` is where a token starts.
+    pub fn starting_at(text: &'a str, position: usize) -> Self {
+        Self { text, position }
     }
 
     /// The next token that is no comment.

@@ -14,6 +14,7 @@
 //! ```
 
 pub mod aggregates;
+mod as_of;
 mod check;
 pub mod checked;
 mod constants;
@@ -28,6 +29,7 @@ mod ground;
 mod lexer;
 pub mod limits;
 mod lower;
+mod named;
 mod names;
 mod order;
 mod outline;
@@ -45,6 +47,7 @@ pub mod syntax;
 mod upgrade;
 mod yielding;
 
+pub use as_of::split_as_of;
 pub use check::Context;
 pub use definitions::{Definition, DefinitionKind, definitions};
 pub use facts::{Fact, Facts};

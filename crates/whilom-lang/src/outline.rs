@@ -7,7 +7,7 @@ use crate::names;
 
 /// The words that mean something only in some places, and are neither operators nor the start of a statement.
 const CONTEXTUAL: &[&str] = &[
-    "from", "to", "at", "during", "as", "key", "count", "sum", "min", "max", "mean", "median", "top", "bottom",
+    "from", "to", "at", "during", "as", "of", "key", "count", "sum", "min", "max", "mean", "median", "top", "bottom",
     "collect", "order", "by", "asc", "desc", "limit", "add", "rename", "with", "into",
 ];
 

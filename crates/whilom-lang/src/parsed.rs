@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use whilom_core::{Name, Place, Result};
+use whilom_core::{Guard, Name, Place, Result};
 
 use crate::checked::Rule;
 use crate::diagnostics::Diagnostics;
-use crate::lower::Text;
+use crate::lower::{Lowering, Text};
+use crate::named::{Headings, NamedAtom, Naming};
 use crate::yielding::YieldingSet;
-use crate::{Alteration, Constraint, Derivation, Goal, Relation, Write};
+use crate::{Alteration, Column, Constraint, Derivation, Goal, Relation, RuleSet, Schema, Write};
 
 /// A script or query that has had every check that needs no store. It holds any errors that those found, so that
 /// [`Parsed::check`] can report them together with its own.
@@ -31,6 +32,10 @@ pub struct Parsed {
     /// The built-ins that it uses and whose name a relation may have, and if there are any, how to read it again.
     pub(crate) built_ins: YieldingSet,
     pub(crate) text: Option<Text>,
+    /// If it names columns: how to read it again once those are known. Until then such arguments stand as written.
+    pub(crate) with_columns: Option<Text>,
+    /// The names that it gives the columns of each relation.
+    pub(crate) named: BTreeMap<Name, Vec<Name>>,
     pub(crate) diagnostics: Diagnostics,
 }
 
@@ -41,6 +46,7 @@ pub struct LocalRule {
     pub rule: Arc<Rule>,
     /// Whether it starts with `extend`.
     pub extends: bool,
+    pub(crate) named: Vec<NamedAtom>,
 }
 
 impl Parsed {
@@ -78,7 +84,43 @@ impl Parsed {
     pub fn beside_relation(mut self, name: &str) -> Self {
         let Some(mut text) = self.text.take_if(|_| self.built_ins.contains(name)) else { return self };
         text.relations.insert(name);
-        let mut again = crate::read::read(text);
+        self.replaced_by(crate::read::read(text))
+    }
+
+    /// The text with its named columns in their places, but for those of its local rules.
+    pub(crate) fn with_columns_of(mut self, schema: &dyn Schema, rules: &RuleSet, guard: &Guard) -> Result<Self> {
+        let Some(text) = self.with_columns.take() else { return Ok(self) };
+        let mut at_end = Headings::after(schema, &self.writes);
+        at_end.name_after_heads(&self.rules, rules);
+        let mut made: HashSet<_> = self.concluded().cloned().collect();
+        for write in std::mem::take(&mut self.writes) {
+            match write {
+                Write::Facts(facts) => made.extend(facts.relations().iter().cloned()),
+                Write::Assert(assertion) => _ = made.insert(assertion.relation),
+                _ => {}
+            }
+        }
+        let is_made = |name: &str| made.contains(name) || rules.defines(name);
+        Ok(self.replaced_by(Lowering::read_naming(text, Some(Naming::new(&mut at_end, &is_made)), guard)?))
+    }
+
+    /// Whether an atom of it names a column.
+    pub fn names_columns(&self) -> bool {
+        self.with_columns.is_some() || self.rules.iter().any(|local| !local.named.is_empty())
+    }
+
+    /// Where an atom of it has `as of`, if one does.
+    pub fn first_as_of(&self) -> Option<&Place> {
+        let derivations = self.writes.iter().filter_map(|write| match write {
+            Write::Derive(derivation) => derivation.heads.first().map(|head| &head.goal),
+            _ => None,
+        });
+        let rules = self.goals.iter().map(|goal| &goal.rule).chain(self.rules.iter().map(|local| &*local.rule));
+        rules.chain(derivations).flat_map(Rule::reads).find(|read| read.atom.as_of.is_some()).map(|read| read.place)
+    }
+
+    /// Another reading of the same text, with the rules that this one has from other texts.
+    fn replaced_by(mut self, mut again: Self) -> Self {
         again.rules.splice(..0, self.rules.drain(..self.kept_rules));
         Self { keeps_rules: self.keeps_rules, kept_rules: self.kept_rules, ..again }
     }
@@ -123,15 +165,24 @@ impl Parsed {
                 relations.entry(name).or_insert_with(|| Relation::undeclared(name.clone(), vec![None; arity]));
             }
         }
+        for (name, names) in &self.named {
+            let Some(relation) = relations.get_mut(name).filter(|relation| !relation.declared) else { continue };
+            let named = names.iter().map(|name| Column { name: Some(name.clone()), kind: None, nullable: false });
+            relation.columns.splice(relation.columns.len().saturating_sub(names.len()).., named);
+        }
         relations.into_values().collect()
     }
 
     /// Whether a rule of its own or of one of its programs concludes `relation`.
     pub(crate) fn concludes(&self, relation: &str) -> bool {
+        self.concluded().any(|name| **name == *relation)
+    }
+
+    fn concluded(&self) -> impl Iterator<Item = &Name> {
         let stored =
             self.writes.iter().flat_map(|write| if let Write::Define(own) = write { &own.rules[..] } else { &[] });
-        let mut rules = stored.chain(self.rules.iter().map(|local| &local.rule));
-        rules.any(|rule| rule.heads.iter().any(|head| *head.relation == *relation))
+        let rules = stored.chain(self.rules.iter().map(|local| &local.rule));
+        rules.flat_map(|rule| &rule.heads).map(|head| &head.relation)
     }
 
     /// The errors found so far: those of syntax, safety and the limits.

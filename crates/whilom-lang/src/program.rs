@@ -7,6 +7,7 @@ use whilom_core::{Name, Place, Severity};
 
 use crate::Order;
 use crate::checked::Rule;
+use crate::named::ColumnUses;
 
 /// `?- Body.`
 #[derive(Clone, Debug)]
@@ -34,6 +35,14 @@ pub struct Program {
     pub materialized: Vec<(Name, Place)>,
     /// The relations that it declares, each with its number of columns.
     pub declared: Vec<(Name, usize, Place)>,
+    pub(crate) columns: ColumnUses,
+}
+
+impl Program {
+    /// Whether it names a column, so that its rules follow the relation's columns and not only its own text.
+    pub fn names_columns(&self) -> bool {
+        !self.columns.named.is_empty()
+    }
 }
 
 /// Something that must never hold. Two are equal if their names, severities and rules are.
@@ -49,6 +58,13 @@ pub struct Constraint {
     pub text: String,
     /// Its one head lists the columns, and its body holds exactly at the violations.
     pub rule: Rule,
+}
+
+impl Constraint {
+    /// Whether it says what `other` does. One that names columns has another rule once their relation has other columns.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self == other || (&self.name, self.severity, &self.text) == (&other.name, other.severity, &other.text)
+    }
 }
 
 impl PartialEq for Constraint {

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use whilom_core::{Error, ErrorCode, Guard, Name, Result, SourceText};
 
 use crate::lower::{Lowering, Text};
+use crate::named::{Headings, Naming};
 use crate::parser::TextKind;
 use crate::syntax::{Span, Statement};
-use crate::{Parsed, RuleSet, Write, yielding_names};
+use crate::yielding::YieldingSet;
+use crate::{Parsed, Program, RuleSet, Schema, Write, yielding_names};
 
 /// Reads a script.
 pub fn parse_script(source: Arc<SourceText>) -> Parsed {
@@ -66,20 +68,50 @@ pub fn build_query<'t>(source: Arc<SourceText>, statements: impl IntoIterator<It
 
 impl RuleSet {
     /// Reads back stored programs, each a name and the text of [`Program::body`](crate::Program::body). They were
-    /// checked against their store when they were written, so all they need of it is which of the
-    /// [`yielding_names`] it has `stored`.
-    pub fn load(programs: impl IntoIterator<Item = (Name, Arc<SourceText>)>, stored: &[&str]) -> Result<Self> {
+    /// checked against their store when they were written, so all they need of its `schema` is the names of columns,
+    /// and which of the [`yielding_names`] it has stored.
+    pub fn load(programs: impl IntoIterator<Item = (Name, Arc<SourceText>)>, schema: &dyn Schema) -> Result<Self> {
         let all = Vec::from_iter(programs.into_iter().map(|(name, source)| (parse_definition(&name, source), name)));
-        let is_relation = |name: &&str| stored.contains(name) || all.iter().any(|(parsed, _)| parsed.concludes(name));
-        let relations = Vec::from_iter(yielding_names().filter(is_relation));
+        let is_relation =
+            |name: &&str| schema.relation(name).is_some() || all.iter().any(|(parsed, _)| parsed.concludes(name));
+        let (relations, mut headings) =
+            (Vec::from_iter(yielding_names().filter(is_relation)), Headings::after(schema, &[]));
         let load = |(parsed, name): (Parsed, Name)| {
             let mut parsed = relations.iter().fold(parsed, |parsed, name| parsed.beside_relation(name));
-            parsed.errors()?;
-            match parsed.writes.pop() {
-                Some(Write::Define(program)) => Ok((name, program)),
-                _ => Err(Error::new(ErrorCode::Corrupt, format!("the stored text of `{name}` is not a program"))),
-            }
+            let program = match parsed.with_columns.take() {
+                Some(text) => read_program(text, &mut headings),
+                None => program_in(parsed, &name),
+            };
+            Ok((name, program?))
         };
         Ok(Self::new(all.into_iter().map(load).collect::<Result<_>>()?))
+    }
+}
+
+impl Program {
+    /// The program as it reads under `headings`, if one of the relations whose columns it names has other columns there.
+    pub(crate) fn under(&self, headings: &mut Headings<'_>) -> Result<Option<Arc<Self>>> {
+        if self.columns.named.iter().all(|(name, heading)| headings.of(name).as_ref() == Some(heading)) {
+            return Ok(None);
+        }
+        let source = SourceText { name: format!("program {}", self.name), text: self.body.text().into() };
+        let rules = self.rules.iter().map(|rule| &**rule).chain(self.constraints.iter().map(|own| &own.rule));
+        let relations = YieldingSet::unused_by(&Vec::from_iter(rules));
+        let text = Text { relations, ..text(source.into(), TextKind::Script, Some(&*self.name)) };
+        read_program(text, headings).map(Some)
+    }
+}
+
+/// Its own declarations may be out of date, so only `headings` say where its named columns are.
+fn read_program(text: Text, headings: &mut Headings<'_>) -> Result<Arc<Program>> {
+    let name = text.definition.clone().unwrap_or_default();
+    program_in(Lowering::read_naming(text, Some(Naming::new(headings, &|_| false)), &Guard::default())?, &name)
+}
+
+fn program_in(mut parsed: Parsed, name: &str) -> Result<Arc<Program>> {
+    parsed.errors()?;
+    match parsed.writes.pop() {
+        Some(Write::Define(program)) => Ok(program),
+        _ => Err(Error::new(ErrorCode::Corrupt, format!("the stored text of `{name}` is not a program"))),
     }
 }

@@ -81,7 +81,8 @@ impl RuleSet {
         Self { stored: self.stored.clone(), local: None }
     }
 
-    pub(crate) fn has_programs_of(&self, other: &Self) -> bool {
+    /// Whether its programs are the very ones of `other`. If not, they may still be equal.
+    pub fn has_programs_of(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.stored, &other.stored)
     }
 

@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use whilom_core::{Error, ErrorCode, Message, Name, Result, Type};
+use whilom_core::{Error, ErrorCode, Message, Name, Result, Type, Value};
+
+use crate::RuleSet;
+use crate::checked::Expr;
 
 /// The declarations and statements of a store. Rules and the `sys_` relations are not its concern.
 pub trait Schema {
@@ -21,6 +24,19 @@ pub trait Schema {
     /// What became of the relation that once had a name that is now unknown, and where to find it.
     fn fate(&self, _name: &str) -> Option<Message> {
         None
+    }
+
+    /// The transaction that `as of` names with `moment`. The other methods are then also asked about
+    /// [names as of](crate::split_as_of) it.
+    ///
+    /// With no store to ask, a number is taken at its word.
+    fn transaction(&self, moment: &Expr) -> Result<u64> {
+        Ok(if let Expr::Const(Value::Int(tx @ 0..)) = moment { tx.unsigned_abs() } else { 0 })
+    }
+
+    /// The stored rules that apply to an atom which is read as of a transaction.
+    fn rules_as_of(&self, _tx: u64) -> Result<RuleSet> {
+        Ok(RuleSet::default())
     }
 }
 

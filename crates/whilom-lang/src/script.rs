@@ -20,6 +20,8 @@ pub struct Script {
     pub rules: RuleSet,
     /// What the caller must bind.
     pub parameters: Parameters,
+    /// The transaction that each `as of` came to.
+    pub moments: Vec<(Expr, u64)>,
     /// In the text's order.
     pub warnings: Vec<Warning>,
 }

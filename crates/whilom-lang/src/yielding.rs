@@ -66,6 +66,12 @@ pub(crate) struct YieldingSet(u8);
 impl YieldingSet {
     pub const ALL: Self = Self(u8::MAX);
 
+    /// The names with which to read these rules again: those of the built-ins that none of them uses.
+    pub fn unused_by(rules: &[&Rule]) -> Self {
+        let unused = ALL.iter().filter(|own| !rules.iter().any(|rule| own.is_used_by(rule)));
+        Self(unused.map(|own| bit(own.name)).sum())
+    }
+
     /// Any other name is ignored.
     pub fn insert(&mut self, name: &str) {
         self.0 |= bit(name);

@@ -63,7 +63,7 @@ fn failure(evaluator: &mut Evaluator, rule: &Rule, citation: usize) -> Result<Fa
             failure.obstacle = Obstacle::Literal(literal.place.clone());
             break;
         }
-        failure.satisfied.push(literal.place.clone());
+        failure.satisfied.extend((!literal.is_implied).then(|| literal.place.clone()));
         (vars, reached) = (wider, joined);
     }
 
@@ -122,12 +122,12 @@ fn unify(unbound: &Binding, values: &[Value]) -> Option<BTreeMap<Var, Value>> {
 }
 
 /// The first literal that can run and is tied to the bindings so far, so that no cross product comes before its time.
-/// Failing that the very first, which the order of a body lets run.
+/// Failing that any that can run, and only then the very first, which lists candidates for the others.
 fn next(untried: &[&Literal], bound: &[Var]) -> usize {
     let is_bound = |var: &Var| bound.contains(var);
     let is_tied = |literal: &Literal| literal.shares.is_empty() || literal.shares.iter().any(is_bound);
     let is_comparison = |literal: &Literal| matches!(literal.formula, Formula::Compare(..));
-    let can_run =
-        |literal: &&Literal| literal.needs.iter().all(is_bound) && (is_tied(literal) || is_comparison(literal));
-    untried.iter().position(can_run).unwrap_or(0)
+    let can_run = |literal: &&Literal| !literal.is_implied && literal.needs.iter().all(is_bound);
+    let is_due = |literal: &&Literal| can_run(literal) && (is_tied(literal) || is_comparison(literal));
+    untried.iter().position(is_due).or_else(|| untried.iter().position(can_run)).unwrap_or(0)
 }

@@ -1,7 +1,7 @@
 //! Makes the parts of the search's own rules.
 
 use whilom_core::{Comparison, Name, Place};
-use whilom_lang::checked::{Atom, AtomTime, Expr, Formula, Literal, Var};
+use whilom_lang::checked::{Atom, Expr, Formula, Literal, Var};
 
 pub(crate) fn variables(vars: impl IntoIterator<Item = Var>) -> Vec<Expr> {
     vars.into_iter().map(Expr::Var).collect()
@@ -27,14 +27,7 @@ pub(crate) fn sorted(mut vars: Vec<Var>) -> Vec<Var> {
 pub(crate) fn atom(relation: &Name, arguments: Vec<Expr>, arity: usize) -> Atom {
     let mut arguments: Vec<_> = arguments.into_iter().map(Some).collect();
     arguments.resize(arity, None);
-    Atom {
-        relation: relation.clone(),
-        arguments,
-        statement: None,
-        time: AtomTime::Same,
-        joined: Vec::new(),
-        copy: None,
-    }
+    Atom::new(relation.clone(), arguments)
 }
 
 pub(crate) fn join(atom: Atom, place: &Place) -> Literal {

@@ -34,7 +34,7 @@ impl Clause {
             HeadTime::Throughout(direction, window) if !rule.body.is_empty() => {
                 let opposite = if direction == Direction::Past { Direction::Future } else { Direction::Past };
                 let formula = Formula::Sometime(opposite, window, rule.body.clone());
-                Some(Literal { formula, needs: Vec::new(), shares: vars.clone(), place: rule.place.clone() })
+                Some(Literal { shares: vars.clone(), ..Literal::new(formula, &rule.place) })
             }
             _ => None,
         };

@@ -104,7 +104,7 @@ pub(crate) struct Operand {
     pub rows: Ranked,
     /// Whether the ranks differ, so that not every row may serve as a premise.
     pub is_recursive: bool,
-    /// For an aggregate, an atom that binds the variables as each of its members does, and holds always.
+    /// If it has locals, an atom that binds the variables as each of its rows does, and holds always.
     pub keys: Option<Rc<Literal>>,
 }
 
@@ -133,18 +133,38 @@ impl Operand {
                 );
                 (tuple, [vec![read], patterns].concat())
             }
-            Formula::Aggregate { value, body, .. } => {
-                (variables(locals(literal, body)).into_iter().chain(value.clone()).collect(), body.clone())
-            }
+            Formula::Aggregate { value, body, .. } => (Vec::from_iter(value.clone()), body.clone()),
             formula => (Vec::new(), formula.bodies().nth(at).cloned().unwrap_or_default()),
         };
-        ([variables(literal.shares.iter().copied()), more].concat(), body)
+        ([variables(operand_variables(literal, at)), more].concat(), body)
+    }
+
+    /// Makes the field `keys` from an operand's rows, which have `width` columns before the rank, as the table `name`.
+    pub fn keys(
+        evaluator: &mut Evaluator,
+        (literal, at): (&Literal, usize),
+        name: &Name,
+        rows: &Outcome,
+        width: usize,
+    ) -> Result<Option<Rc<Literal>>> {
+        let vars = operand_variables(literal, at);
+        if vars.len() == literal.shares.len() {
+            return Ok(None);
+        }
+        evaluator.set_rows(name, Rows { spans: None, ..rows.rows() })?;
+        Ok(Some(Rc::new(build::join(build::atom(name, variables(vars), width + 1), &literal.place))))
     }
 }
 
-/// The variables of an aggregate's body that are not its group keys.
-pub(crate) fn locals(aggregate: &Literal, body: &[Literal]) -> Vec<Var> {
-    build::shared_by(body).into_iter().filter(|var| !aggregate.shares.contains(var)).collect()
+/// The variables of an aggregate's body, or of a side of `;`, that the literal does not share.
+pub(crate) fn locals(literal: &Literal, body: &[Literal]) -> Vec<Var> {
+    build::shared_by(body).into_iter().filter(|var| !literal.shares.contains(var)).collect()
+}
+
+/// The variables with which the rows of a literal's operand `at` start: the literal's own, and then any locals.
+pub(crate) fn operand_variables(literal: &Literal, at: usize) -> Vec<Var> {
+    let own = literal.formula.bodies().nth(at).map(|body| locals(literal, body));
+    [literal.shares.clone(), own.unwrap_or_default()].concat()
 }
 
 /// For each relation of a component, the instances that `claims` of it may rest on within `window`. Also the operands
@@ -173,15 +193,22 @@ pub(crate) fn find<'c>(
         listed.clear();
         listed = ranking.run(&all, window)?;
     }
-    let mut take = |name: &Name, width: usize| match listed.remove(name) {
-        Some(outcome) => ranking.evaluator.sort(&outcome).map(|table| Ranked::new(table, width)),
-        None => Ok(Ranked::default()),
-    };
-    for instances in &mut all {
-        instances.rows = take(&instances.name(if is_recursive { "ranked" } else { "instance" }), instances.width)?;
+    let Ranking { evaluator, operands: made, .. } = ranking;
+    let mut operands = HashMap::default();
+    for (literal, at, name, width) in made {
+        let mut operand = Operand { rows: Ranked::default(), is_recursive: true, keys: None };
+        if let Some(outcome) = listed.remove(&name) {
+            operand.rows = Ranked::new(evaluator.sort(&outcome)?, width);
+            operand.keys = Operand::keys(evaluator, (literal, at), &format!("{name}#keys").into(), &outcome, width)?;
+        }
+        operands.insert((std::ptr::from_ref(literal), at), operand);
     }
-    let operand = |(id, name, width)| Ok((id, Operand { rows: take(&name, width)?, is_recursive: true, keys: None }));
-    Ok((all, ranking.operands.into_iter().map(operand).collect::<Result<_>>()?))
+    for instances in &mut all {
+        if let Some(outcome) = listed.remove(&instances.name(if is_recursive { "ranked" } else { "instance" })) {
+            instances.rows = Ranked::new(evaluator.sort(&outcome)?, instances.width);
+        }
+    }
+    Ok((all, operands))
 }
 
 /// The first evaluation, which lists the instances.
@@ -264,16 +291,16 @@ fn read_instances(body: &mut Body, all: &[Instances]) {
 }
 
 /// The second evaluation, which ranks the instances of a recursion.
-struct Ranking<'r, 'a> {
+struct Ranking<'r, 'c, 'a> {
     evaluator: &'r mut Evaluator<'a>,
-    component: &'r Component,
+    component: &'c Component,
     traced: HashMap<Name, Trace>,
-    /// Each operand that was made a relation, with that relation's name and arity.
-    operands: Vec<(OperandId, Name, usize)>,
+    /// Each operand that was made a relation, as its literal and its position there, with that relation's name and arity.
+    operands: Vec<(&'c Literal, usize, Name, usize)>,
 }
 
-impl Ranking<'_, '_> {
-    fn run(&mut self, all: &[Instances], window: Interval) -> Result<HashMap<Name, Outcome>> {
+impl<'c> Ranking<'_, 'c, '_> {
+    fn run(&mut self, all: &[Instances<'c>], window: Interval) -> Result<HashMap<Name, Outcome>> {
         let place = self.evaluator.question.place;
         for instances in all {
             let (name, listed) = (instances.name("ranked"), instances.name("instance"));
@@ -285,7 +312,7 @@ impl Ranking<'_, '_> {
             let starts = instances.clauses.partition_point(|clause| !self.component.recurses(clause.body()));
             let is_start = build::compare(Expr::Var(arity), Comparison::Less, number(starts), place);
             let mut rules = vec![rule(variables(0..width), vec![is_start])];
-            for (at, clause) in instances.clauses.iter().enumerate().skip(starts) {
+            for (at, &clause) in instances.clauses.iter().enumerate().skip(starts) {
                 // The instance's row says when the other literals hold.
                 let mut recursive = Vec::new();
                 for literal in clause.body() {
@@ -303,8 +330,8 @@ impl Ranking<'_, '_> {
     }
 
     /// A recursive literal with each operand made a relation, so that it gets ranks too. `None` for any other literal.
-    fn rewrite(&mut self, rule: &Rule, keys: &Literal, literal: &Literal) -> Option<Literal> {
-        if !self.component.recurses(std::slice::from_ref(literal)) {
+    fn rewrite(&mut self, rule: &Rule, keys: &Literal, literal: &'c Literal) -> Option<Literal> {
+        if literal.is_implied || !self.component.recurses(std::slice::from_ref(literal)) {
             return None;
         }
         let mut rewritten = Literal { needs: Vec::new(), ..literal.clone() };
@@ -315,21 +342,27 @@ impl Ranking<'_, '_> {
             *atom = Atom { time: atom.time.clone(), ..self.add_operand(literal, 0, keys, columns, body) };
         }
         for (at, (body, replaced)) in literal.formula.bodies().zip(rewritten.formula.bodies_mut()).enumerate() {
-            let body =
-                body.iter().map(|inner| self.rewrite(rule, keys, inner).unwrap_or_else(|| inner.clone())).collect();
-            let operand = self.add_operand(literal, at, keys, variables(literal.shares.iter().copied()), body);
+            // No instance lists the locals of a side of `;`, so the side itself does, for the operands inside it.
+            let with_locals = (!locals(literal, body).is_empty()).then(|| {
+                let listing = [std::slice::from_ref(keys), &body[..]].concat();
+                Literal { shares: build::shared_by(&listing), ..Literal::new(Formula::Ever(listing), &literal.place) }
+            });
+            let inner_keys = with_locals.as_ref().unwrap_or(keys);
+            let body = body.iter().map(|inner| self.rewrite(rule, inner_keys, inner).unwrap_or_else(|| inner.clone()));
+            let body = body.collect();
+            let operand = self.add_operand(literal, at, keys, variables(operand_variables(literal, at)), body);
             *replaced = vec![build::join(operand, &literal.place)];
         }
         Some(rewritten)
     }
 
     /// Defines an operand for the bindings of `keys`, and returns the atom that reads it.
-    fn add_operand(&mut self, literal: &Literal, at: usize, keys: &Literal, columns: Vec<Expr>, body: Body) -> Atom {
+    fn add_operand(&mut self, literal: &'c Literal, at: usize, keys: &Literal, columns: Vec<Expr>, body: Body) -> Atom {
         let (name, arity) = (Name::from(format!("#operand {}", self.operands.len())), columns.len());
         let body = [vec![keys.clone()], body].concat();
         self.evaluator.define(&name, [Rule::new(&name, columns, body, &literal.place)]);
         self.traced.insert(name.clone(), Trace::Report);
-        self.operands.push(((literal, at), name.clone(), arity));
+        self.operands.push((literal, at, name.clone(), arity));
         build::atom(&name, variables(literal.shares.iter().copied()), arity)
     }
 }

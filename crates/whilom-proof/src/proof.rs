@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 use whilom_core::{Interval, Name, Place, Time, Validity, Value, Warning, wording};
+use whilom_lang::split_as_of;
 
 /// How many of an aggregate's bindings a proof shows, unless the caller sets a limit.
 pub const MOST_MEMBERS: usize = 20;
@@ -40,6 +41,21 @@ pub struct Proof {
 }
 
 impl Proof {
+    /// Moves the transaction of each fact that was read with `as of` from its relation's name to where it belongs.
+    pub(crate) fn with_plain_names(mut self) -> Self {
+        self.tx = split_as_of(&self.fact.relation).map_or(self.tx, |(_, tx)| tx);
+        let facts = self.steps.iter_mut().filter_map(|step| match &mut step.reason {
+            Reason::Statement { fact, .. } | Reason::System { fact } | Reason::Rule { fact, .. } => Some(fact),
+            _ => None,
+        });
+        for fact in facts.chain([&mut self.fact]) {
+            if let Some((plain, tx)) = split_as_of(&fact.relation) {
+                (fact.relation, fact.as_of) = (plain.into(), Some(tx).filter(|tx| *tx != self.tx));
+            }
+        }
+        self
+    }
+
     /// Whether the fact holds at any instant that was asked about.
     pub fn holds(&self) -> bool {
         !self.valid.is_empty()
@@ -54,12 +70,23 @@ pub struct Fact {
     pub relation: Name,
     /// One for each column.
     pub values: Vec<Value>,
+    /// The transaction that an `as of` read it in, if that is not the proof's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub as_of: Option<u64>,
+}
+
+impl Fact {
+    /// A fact of the proof's own transaction.
+    pub fn new(relation: Name, values: Vec<Value>) -> Self {
+        Self { relation, values, as_of: None }
+    }
 }
 
 /// As the language writes it, with long strings cut short.
 impl fmt::Display for Fact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&wording::fact(&self.relation, &self.values))
+        f.write_str(&wording::fact(&self.relation, &self.values))?;
+        self.as_of.map_or(Ok(()), |tx| write!(f, " as of {tx}"))
     }
 }
 

@@ -17,14 +17,14 @@
 
 use whilom_core::{Error, ErrorCode, Interval, Result, Time, Validity, Value};
 use whilom_engine::Tuning;
-use whilom_lang::checked::{Atom, AtomTime, Expr, Formula, Literal};
+use whilom_lang::checked::{Atom, AtomTime, Expr, Formula, Literal, Rule};
 use whilom_lang::{Ends, Environment, Goal, parse_query};
 use whilom_plan::Rulebook;
 use whilom_proof::{Question, Store, prove};
 use whilom_store::Term;
 
-use crate::call::Call;
 use crate::call::state::{NO_TABLES, State};
+use crate::call::{Call, past};
 use crate::options::QUERY;
 use crate::options::limits::MAX_GROWTH;
 use crate::{Database, Options, When};
@@ -44,14 +44,16 @@ impl Database {
     pub(crate) fn prove(&self, parsed: whilom_lang::Parsed, options: &Options) -> Result<Proof> {
         let (guard, reading) = (options.guard()?, self.reading(options)?);
         let stored = self.rules(reading.rules_view())?;
-        let mut script = reading.check(parsed, &stored)?;
+        let names_columns = parsed.names_columns();
+        let mut script = reading.check(parsed, &stored, options)?;
         let goal = script.goals.pop().ok_or_else(|| Error::new(ErrorCode::Syntax, "`why` needs a fact"))?;
         let mut call = Call::new(options, &guard, reading.now);
         call.check_parameters(&script.parameters)?;
-        let (fact, named) = fact_of(&goal, &call)?;
+        let (atom, named) = atom_of(&goal, names_columns, &call)?;
         let (asked, at) = named.map_or_else(|| call.window(When::Now), Ok)?;
 
         let mut state = State { view: reading.view(), rules: &script.rules, tables: &NO_TABLES, guard: &guard };
+        let fact = fact_of(&mut call, state, &goal, atom, asked)?;
         let valid = validity(&mut call, state, &goal, &fact, asked)?;
         let question = Question {
             fact,
@@ -104,14 +106,15 @@ impl Store for State<'_> {
 
 fn statements_of(state: &State, fact: &Fact) -> Result<Vec<whilom_store::Statement>> {
     let pattern: Vec<_> = fact.values.iter().cloned().map(Term::Value).collect();
-    state.view.statements(&fact.relation, &pattern, state.guard)
+    let (view, relation) = past::locate(state.view, &fact.relation)?;
+    view.statements(relation, &pattern, state.guard)
 }
 
 /// Instants, and the instant if there is just one.
 type Asked = (Interval, Option<Time>);
 
-/// The fact that a goal spells, and the instant that it names with `at`.
-fn fact_of(goal: &Goal, call: &Call) -> Result<(Fact, Option<Asked>)> {
+/// The atom of a goal, and the instant that it names with `at`. Only a text that `names_columns` may leave one out.
+fn atom_of<'g>(goal: &'g Goal, names_columns: bool, call: &Call) -> Result<(&'g Atom, Option<Asked>)> {
     let refuse = |message: &str| Error::new(ErrorCode::Input, message).at(&goal.rule.place);
     let [Literal { formula: Formula::Atom(atom), shares, .. }] = &goal.rule.body[..] else {
         return Err(refuse(
@@ -122,7 +125,7 @@ fn fact_of(goal: &Goal, call: &Call) -> Result<(Fact, Option<Asked>)> {
     if goal.order.is_some() {
         return Err(refuse("`why` explains one fact: leave out `order by` and `limit`"));
     }
-    if !shares.is_empty() || atom.arguments.iter().any(Option::is_none) {
+    if !shares.is_empty() || (!names_columns && atom.arguments.contains(&None)) {
         return Err(refuse(
             "`why` explains one fact: put a value in place of each variable; `query` lists those that fit",
         ));
@@ -143,23 +146,42 @@ fn fact_of(goal: &Goal, call: &Call) -> Result<(Fact, Option<Asked>)> {
                 .hint("leave out `as`, and ask about an interval with <from> and <to>"));
         }
     };
-    let values =
-        atom.arguments.iter().flatten().map(|argument| call.value(argument)).collect::<Result<Vec<Value>>>()?;
-    Ok((Fact { relation: atom.relation.clone(), values }, named))
+    Ok((atom, named))
+}
+
+/// The fact that an atom spells. If it leaves out columns, that is the one fact that fits it when it is `asked` about.
+fn fact_of(call: &mut Call, state: State, goal: &Goal, atom: &Atom, asked: Interval) -> Result<Fact> {
+    let (relation, place) = (atom.relation.clone(), &goal.rule.place);
+    if !atom.arguments.contains(&None) {
+        let values = atom.arguments.iter().flatten().map(|argument| call.value(argument));
+        return Ok(Fact::new(relation, values.collect::<Result<_>>()?));
+    }
+    let column = |(at, argument): (usize, &Option<Expr>)| argument.clone().unwrap_or(Expr::Var(at));
+    let columns = Vec::from_iter(atom.arguments.iter().enumerate().map(column));
+    let read = Formula::Atom(Atom::new(relation.clone(), columns.iter().cloned().map(Some).collect()));
+    let rows = call.derive(state, &Rule::new(&"?-".into(), columns, vec![Literal::new(read, place)], place), asked)?;
+    let message = match rows.len() {
+        1 => {
+            return Ok(Fact::new(
+                relation,
+                (0..atom.arguments.len()).map(|at| rows.value(0, at).into_owned()).collect(),
+            ));
+        }
+        0 => {
+            "no fact fits this at the time that is asked about: give every column to learn why one does not hold".into()
+        }
+        count => {
+            format!("`why` explains one fact, and {count} fit this: give more columns; `query` lists those that fit")
+        }
+    };
+    Err(Error::new(ErrorCode::Input, message).at(place))
 }
 
 /// When the fact holds, as a query would answer, errors included.
 fn validity(call: &mut Call, state: State, goal: &Goal, fact: &Fact, asked: Interval) -> Result<Validity> {
     let arguments = fact.values.iter().map(|value| Some(Expr::Const(value.clone()))).collect();
     let mut rule = goal.rule.clone();
-    rule.body[0].formula = Formula::Atom(Atom {
-        relation: fact.relation.clone(),
-        arguments,
-        statement: None,
-        time: AtomTime::Same,
-        joined: Vec::new(),
-        copy: None,
-    });
+    rule.body[0].formula = Formula::Atom(Atom::new(fact.relation.clone(), arguments));
     let answer = call.derive(state, &rule, asked)?;
     Ok(if answer.is_empty() { Validity::default() } else { answer.validity(0) })
 }

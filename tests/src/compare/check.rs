@@ -7,12 +7,12 @@ use super::product::{self, Failure, Mode, Place, Product, Read, Row};
 use super::{Case, Tally, View};
 use crate::generate;
 use crate::oracle::instants::Instants;
-use crate::oracle::parse;
 use crate::oracle::ranking::Order;
 use crate::oracle::store::{FIRST_PROVISIONAL_ID, Permits, State, Statement, Verdict};
 use crate::oracle::syntax::{Formula, Item};
 use crate::oracle::value::{INF, NEG_INF, Value};
 use crate::oracle::world::{Expected, Rows, Undecided};
+use crate::oracle::{parse, past};
 
 /// A difference between whilom and the oracle.
 pub struct Mismatch {
@@ -280,8 +280,8 @@ impl Walk<'_> {
 
     /// Asks every goal of one state.
     fn goals(&mut self, as_of: Option<u64>, rules_as_of: Option<u64>) -> Result<(), Stop> {
-        let state = as_of.map_or(self.state(), |tx| &self.states[tx as usize]);
-        let rules = rules_as_of.map_or(state, |tx| &self.states[tx as usize]);
+        let state = &as_of.map_or(self.state(), |tx| &self.states[tx as usize]).clone();
+        let rules = &rules_as_of.map_or(state, |tx| &self.states[tx as usize]).clone();
         let stored = self.state().stored_relations();
         let known = &stored | &rules.defined_relations(&[]);
         let local: Option<Vec<_>> = self.case.local.iter().map(|item| self.marked(item, &known)).collect();
@@ -296,7 +296,19 @@ impl Walk<'_> {
             if is_empty_store && !goal.atoms().all(|atom| has_statements.contains(&atom.relation)) {
                 continue;
             }
-            let expected = world.check_rules().and_then(|()| world.ask(goal, &view.shown(self.product.is_store())));
+            let reads_the_past = format!("{}{goal}", lines(&local)).contains(" as of ");
+            let mut own = reads_the_past.then(|| state.world(rules, &local, &stored, self.case.bounds));
+            let fixed = rules_as_of.map(|_| rules);
+            if own.as_mut().is_some_and(|own| past::lend(own, (goal, &local), &self.states, fixed, &stored).is_none()) {
+                continue;
+            }
+            let asked = own.as_mut().unwrap_or(&mut world);
+            let expected = asked.check_rules().and_then(|()| asked.ask(goal, &view.shown(self.product.is_store())));
+            // The oracle checks every local rule in the present, and whilom only where the goal reads it.
+            if reads_the_past && matches!(expected, Err(Undecided::Unknown)) {
+                continue;
+            }
+            world.forms.extend(own.into_iter().flat_map(|own| own.forms));
             for &mode in modes {
                 self.goal(&local, goal, Read { view: *view, mode, as_of, rules_as_of }, &expected)?;
             }

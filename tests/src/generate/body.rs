@@ -64,6 +64,13 @@ impl Generator {
 
     /// A literal that reads a relation in a position that can bind.
     pub(super) fn reading(&mut self, at: Position, scope: &mut Scope) -> String {
+        if self.forms && at.depth > 0 && self.chance(25) {
+            return if at.binds && self.chance(40) {
+                self.circle(at, scope)
+            } else {
+                self.disjunction(at.inner(), scope)
+            };
+        }
         match self.random.u8(..100) {
             0..22 if at.depth > 0 => format!("{} ({})", self.operator(), self.operand(at.inner(), scope)),
             22..31 if at.depth > 0 => self.bridge(at.inner(), scope),
@@ -107,13 +114,37 @@ impl Generator {
         format!("({held}) {}{} ({trigger})", self.pick(&["since", "until"]), self.window())
     }
 
-    /// Every branch binds the same new variables.
+    /// Two operators, each of which binds a variable that the other tests.
+    fn circle(&mut self, at: Position, scope: &mut Scope) -> String {
+        let (names, at) = ([(); 2].map(|()| self.fresh_name()), Position { binds: false, ..at });
+        let sides = [[0, 1], [1, 0]].map(|[own, other]| {
+            let mut relation = self.relation(at);
+            if !relation.columns.contains(&Kind::Number) {
+                relation = self.relations[0].clone();
+            }
+            let (own, other, mut inner) = (&names[own], &names[other], scope.clone());
+            let atom = self.atom(&relation, at, &mut inner, &mut vec![(own.clone(), Kind::Number)]);
+            let test = self.pick(&["X <= Y", "X != Y", "not e0(X, Y)", "not e2(Y)", "(X = 1 ; e2(Y), Y >= X)"]);
+            let body = self.conjunction(vec![atom, test.replace('X', own).replace('Y', other)], &inner, scope);
+            format!("{} ({body})", self.operator())
+        });
+        scope.extend(names.map(|name| (name, Kind::Number)));
+        sides.join(", ")
+    }
+
+    /// Every branch binds the same new variables, beside any of its own.
     fn disjunction(&mut self, at: Position, scope: &mut Scope) -> String {
         let count = if at.binds { self.pick(&[0, 1, 1, 1, 2]) } else { 0 };
         let new: Scope = (0..count).map(|_| (self.fresh_name(), Kind::Number)).collect();
-        let at = Position { binds: false, ..at };
-        let mut branches = Vec::new();
-        for _ in 0..self.pick(&[2, 2, 2, 3]) {
+        let at = Position { binds: self.forms, ..at };
+        let (mut branches, count, first) = (Vec::new(), self.pick(&[2, 2, 2, 3]), self.named);
+        let mut last = first;
+        for position in 0..count {
+            // Two sides of three give their own variables the same names.
+            if self.forms && count == 3 {
+                last = [0, 1].map(|at| last[at].max(self.named[at]));
+                self.named = if position == 1 { first } else { last };
+            }
             let (mut wanted, mut inner, mut literals) = (new.clone(), scope.clone(), Vec::new());
             if self.chance(85) {
                 let relation = self.relation(at);

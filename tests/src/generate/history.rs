@@ -19,6 +19,15 @@ pub fn history_with_gaps(seed: u64, constrained: bool) -> Case {
     history_from(Generator { gaps: true, ..Generator::new(seed) }, constrained)
 }
 
+/// The same with the forms of [`program_with_forms`](super::program_with_forms), and `as of`.
+pub fn history_with_forms(seed: u64) -> Case {
+    let generator = Generator { forms: true, gaps: seed.is_multiple_of(3), ..Generator::new(seed) };
+    let mut case = history_from(generator, seed.is_multiple_of(2));
+    super::forms::name_columns(&mut case, seed);
+    super::forms::read_the_past(&mut case, TRANSACTIONS as u64, seed);
+    case
+}
+
 /// Loads and later news, one after another, under a stored count of the copies.
 pub fn history_of_news(seed: u64) -> Case {
     let mut generator = Generator { gaps: seed.is_multiple_of(3), ..Generator::new(seed) };

@@ -7,6 +7,7 @@ mod calendars;
 mod closures;
 mod comparisons;
 mod expression;
+mod forms;
 mod groups;
 mod history;
 mod lists;
@@ -20,8 +21,8 @@ pub use calendars::{dated, program_with_calendars};
 pub use closures::{CLASS_STRUCTURES, CLOSURES, closure};
 pub use comparisons::comparisons;
 pub use groups::{GROUPINGS, accepted_recursion, grouped, grouping};
-pub use history::{history, history_of_news, history_with_gaps};
-pub use program::{program, program_with_gaps};
+pub use history::{history, history_of_news, history_with_forms, history_with_gaps};
+pub use program::{program, program_with_forms, program_with_gaps};
 pub(crate) use ranking::order;
 
 use fastrand::Rng;
@@ -40,6 +41,8 @@ struct Generator {
     gaps: bool,
     /// Whether there are `during`, `every`, and the functions of calendars, strings and angles.
     calendars: bool,
+    /// Whether sides of `;` have variables of their own, operators bind each other's, and all that is stored is declared.
+    forms: bool,
     /// Whether a list may stand among the numbers of another. A write of such an item could have the wrong type.
     nested_lists: bool,
     /// Whether expressions that can fail may go unguarded.
@@ -68,6 +71,7 @@ impl Generator {
             fractions,
             gaps: false,
             calendars: false,
+            forms: false,
             nested_lists: false,
             hazards,
             relations: Vec::new(),

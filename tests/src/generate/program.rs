@@ -51,6 +51,13 @@ pub fn program_with_gaps(seed: u64) -> Case {
     program_from(Generator { gaps: true, nested_lists: true, ..Generator::new(seed) })
 }
 
+/// The same with variables that are local to a side of `;`, operators that bind each other's, and named columns.
+pub fn program_with_forms(seed: u64) -> Case {
+    let mut case = program_from(Generator { forms: true, gaps: seed.is_multiple_of(3), ..Generator::new(seed) });
+    super::forms::name_columns(&mut case, seed);
+    case
+}
+
 pub(super) fn program_from(mut generator: Generator) -> Case {
     generator.add_stored_relations();
     let (mut facts, mut rules) = (Vec::new(), Vec::new());
@@ -89,7 +96,7 @@ impl Generator {
     /// Adds the relations of a level, and returns the statements that some of them have beside their rules.
     pub(super) fn add_level(&mut self, prefix: &str, level: usize) -> Vec<String> {
         let graph = self.chance(45).then(|| vec![Kind::Number; self.pick(&[1, 2, 2, 2, 3])]);
-        let stored = prefix == "d" && self.chance(15);
+        let stored = prefix == "d" && self.chance(if self.forms { 50 } else { 15 });
         let mut facts = Vec::new();
         for _ in 0..self.pick(&[1, 1, 2]) {
             let mut columns = graph.clone().unwrap_or_else(|| self.columns());

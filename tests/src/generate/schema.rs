@@ -143,7 +143,8 @@ impl Generator {
     /// The declaration of a stored relation, where it needs one or by chance, and its first facts.
     pub(super) fn first_facts(&mut self, relation: &Relation) -> Vec<String> {
         let count = if self.chance(3) { 0 } else { self.random.usize(1..3 + 3 * relation.columns.len().min(2)) };
-        let declared = count == 0 || relation.key > 0 || relation.columns.contains(&Kind::Mixed) || self.chance(30);
+        let declared =
+            self.forms || count == 0 || relation.key > 0 || relation.columns.contains(&Kind::Mixed) || self.chance(30);
         let mut lines: Vec<_> = declared.then(|| relation.declaration()).into_iter().collect();
         for _ in 0..count {
             let tuple = self.tuple(relation);

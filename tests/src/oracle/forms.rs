@@ -9,7 +9,7 @@ use super::value::{INF, Value};
 pub type Forms = BTreeSet<String>;
 
 fn recursive_atoms(formula: &Formula, component: &BTreeSet<String>) -> usize {
-    formula.atoms().filter(|atom| atom.statement.is_none() && component.contains(&atom.relation)).count()
+    formula.atoms().filter(|atom| atom.statement.is_none() && component.contains(&*atom.source())).count()
 }
 
 /// Whether `component` is read neither under `not`, nor in an aggregate, nor with `from … to`.
@@ -38,6 +38,8 @@ pub fn of_rule(rule: &Rule, component: &BTreeSet<String>) -> Forms {
             note(&format!("head {function}"), true);
             note(&format!("recursion through head {function}"), recursive > 0);
         }
+        note("named head", !head.atom.named.is_empty());
+        note("rule of the past", head.atom.relation.contains('@'));
         note("head at", matches!(head.atom.suffix, Suffix::At(_)));
         note("head from … to", matches!(head.atom.suffix, Suffix::Span(..)));
         note("head during", matches!(head.atom.suffix, Suffix::During(_)));
@@ -49,6 +51,7 @@ pub fn of_rule(rule: &Rule, component: &BTreeSet<String>) -> Forms {
 
 pub fn of_body(body: &Formula, component: &BTreeSet<String>) -> Forms {
     let mut forms = Forms::new();
+    forms.extend(super::order::has_circle(body).then(|| "operators that bind each other".into()));
     for part in body.parts() {
         let names = of_formula(part);
         if recursive_atoms(part, component) > 0 && !matches!(part, Formula::Atom(Atom { suffix: Suffix::None, .. })) {
@@ -88,6 +91,9 @@ fn of_formula(formula: &Formula) -> Vec<&str> {
         Formula::Throughout(window, _) => operator(["always_past", "always_future"], window),
         Formula::Bridge(window, _) => operator(["since", "until"], window),
         Formula::And(_) => Vec::new(),
+        Formula::Or(sides) if sides.iter().any(|side| side.visible() != formula.visible()) => {
+            vec![";", "one-sided variable"]
+        }
         Formula::Or(_) => vec![";"],
     }
 }
@@ -104,6 +110,9 @@ fn of_atom(atom: &Atom) -> Vec<&'static str> {
         ("from … to", matches!(atom.suffix, Suffix::Span(..))),
         ("during", matches!(atom.suffix, Suffix::During(_))),
         ("as", atom.statement.is_some()),
+        ("as of", atom.as_of.is_some()),
+        ("named columns", !atom.named.is_empty()),
+        ("column left out", (1..atom.arguments.len()).contains(&atom.named.len())),
         ("nullary atom", atom.arguments.is_empty()),
         ("wide atom", atom.arguments.len() > 4),
         ("_", has(|term| *term == Expr::Wild)),

@@ -8,7 +8,7 @@ pub fn with_filters(body: &Formula) -> Formula {
     filtered(body, &[&(body.visible(), ways(body))])
 }
 
-/// The variables of a rule or of an aggregate's braces, and the ways in which its atoms hold together.
+/// The variables of a rule, of an aggregate's braces or of a side of `;`, and the ways in which its atoms hold together.
 type Scope<'a> = (Vars, Vec<Vec<&'a Atom>>);
 
 /// For each choice of one side of every `;`, the atoms that then hold. Those under a `not` are a scope of their own.
@@ -55,6 +55,10 @@ fn filtered(formula: &Formula, scopes: &[&Scope]) -> Formula {
         }
         Formula::Aggregate { body, .. } => {
             formula.with_children(vec![filtered(body, &[scopes, &[&(body.visible(), ways(body))]].concat())])
+        }
+        Formula::Or(sides) => {
+            let side = |side| filtered(side, &[scopes, &[&(side.visible(), ways(side))]].concat());
+            Formula::Or(sides.iter().map(side).collect())
         }
         Formula::And(parts) => {
             let flat = |part| match (part, filtered(part, scopes)) {

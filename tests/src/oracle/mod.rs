@@ -10,6 +10,7 @@ mod news;
 pub mod number;
 mod order;
 pub mod parse;
+pub mod past;
 mod print;
 pub mod ranking;
 pub mod reload;

@@ -5,15 +5,45 @@ use super::syntax::{Atom, Expr, Formula, Suffix, Var, Vars};
 
 /// The body in an order that can be run, and what it binds; `None` if it is unsafe.
 pub fn ordered(body: &Formula) -> Option<(Formula, Vars)> {
+    ordered_with(body, false).or_else(|| ordered_with(body, true))
+}
+
+/// Whether the body has an order only once some variable is tried with each value of a column.
+pub fn has_circle(body: &Formula) -> bool {
+    ordered_with(body, false).is_none() && ordered_with(body, true).is_some()
+}
+
+fn ordered_with(body: &Formula, may_guess: bool) -> Option<(Formula, Vars)> {
     let (body, mut bound) = (&with_filters(body), Vars::new());
-    let order = Order { scope: body.visible(), computed: computed(body) };
+    let order = Order { scope: body.visible(), computed: computed(body), may_guess };
     order.formula(body, &mut bound).map(|body| (body, bound))
+}
+
+/// For each variable that stands alone in an atom which `formula` cannot hold without, a literal that gives it each
+/// value that its column ever has.
+fn guesses(formula: &Formula) -> Vec<Formula> {
+    match formula {
+        Formula::Atom(atom) => {
+            let guess = |at: usize| {
+                let arguments = (0..atom.arguments.len())
+                    .map(|own| if own == at { atom.arguments[at].clone() } else { Expr::Wild });
+                let statement = atom.statement.as_ref().map(|_| Expr::Wild);
+                let column = Atom { arguments: arguments.collect(), statement, suffix: Suffix::None, ..atom.clone() };
+                // Under a `;`, no aggregate counts its `_`s.
+                Formula::Or(vec![Formula::Ever(Formula::Atom(column).into())])
+            };
+            (0..atom.arguments.len()).filter(|&at| matches!(atom.arguments[at], Expr::Var(_))).map(guess).collect()
+        }
+        Formula::Bridge(_, sides) => guesses(&sides[1]),
+        Formula::Not(_) | Formula::Or(_) | Formula::Aggregate { .. } => Vec::new(),
+        _ => formula.children().iter().flat_map(guesses).collect(),
+    }
 }
 
 /// The literals of a body in an order that can be run, starting with the one at `first`.
 pub fn ordered_from(literals: &[Formula], first: usize) -> Option<Vec<Formula>> {
     let (body, mut rest, mut bound) = (Formula::And(literals.to_vec()), literals.to_vec(), Vars::new());
-    let order = Order { scope: body.visible(), computed: computed(&body) };
+    let order = Order { scope: body.visible(), computed: computed(&body), may_guess: false };
     let first = order.formula(&rest.remove(first), &mut bound)?;
     Some([vec![first], order.conjunction(&rest, &mut bound)?].concat())
 }
@@ -42,6 +72,8 @@ struct Order {
     /// The variables of this scope and of those around it.
     scope: Vars,
     computed: Vars,
+    /// Whether literals that wait for each other may be given values to try.
+    may_guess: bool,
 }
 
 impl Order {
@@ -65,10 +97,12 @@ impl Order {
             }
             Formula::And(literals) => self.conjunction(literals, bound)?,
             Formula::Or(branches) => {
-                let shared = formula.visible();
+                let (shared, mentioned) = (formula.visible(), Vars::from_iter(formula.vars()));
+                // A variable that some side lacks is bound before the `;`, unless it is a side's own.
+                (&(&mentioned & &self.scope) - &shared).is_subset(bound).then_some(())?;
                 let branch = |branch| {
                     let mut bound = bound.clone();
-                    self.formula(branch, &mut bound).filter(|_| shared.is_subset(&bound))
+                    self.inside(branch).formula(branch, &mut bound).filter(|_| shared.is_subset(&bound))
                 };
                 let branches = branches.iter().map(branch).collect::<Option<_>>()?;
                 bound.extend(shared);
@@ -82,9 +116,12 @@ impl Order {
     fn enclosed(&self, inner: &Formula, wanted: &[Var], bound: &Vars) -> Option<Formula> {
         let mut shared = inner.vars().into_iter().chain(wanted.iter().copied()).filter(|var| self.scope.contains(var));
         shared.all(|var| bound.contains(&var)).then_some(())?;
-        let order = Self { scope: &self.scope | &inner.visible(), computed: self.computed.clone() };
         let mut bound = bound.clone();
-        order.formula(inner, &mut bound).filter(|_| wanted.iter().all(|var| bound.contains(var)))
+        self.inside(inner).formula(inner, &mut bound).filter(|_| wanted.iter().all(|var| bound.contains(var)))
+    }
+
+    fn inside(&self, inner: &Formula) -> Self {
+        Self { scope: &self.scope | &inner.visible(), computed: self.computed.clone(), ..*self }
     }
 
     /// Tests go first and cross products last. A literal that mentions a computed variable waits for it, so that it
@@ -97,10 +134,17 @@ impl Order {
                 let waits = visible.difference(bound).any(|var| self.computed.contains(var) && !own.contains(var));
                 (waits, !visible.is_subset(bound), visible.is_disjoint(bound))
             });
-            let (position, literal, after) = left.iter().enumerate().find_map(|(position, literal)| {
+            let next = left.iter().enumerate().find_map(|(position, literal)| {
                 let mut after = bound.clone();
                 self.formula(literal, &mut after).map(|literal| (position, literal, after))
-            })?;
+            });
+            let Some((position, literal, after)) = next else {
+                let mut all = left.iter().filter(|_| self.may_guess).flat_map(|literal| guesses(literal));
+                let guess = all.find(|guess| !guess.visible().is_subset(bound))?;
+                bound.extend(guess.visible());
+                ordered.push(guess);
+                continue;
+            };
             left.remove(position);
             ordered.push(literal);
             *bound = after;

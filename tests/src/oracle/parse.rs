@@ -158,7 +158,8 @@ impl<'a> Parser<'a> {
     fn atom(&mut self) -> Option<Atom> {
         let (relation, arguments) = (self.next().into(), self.arguments(Self::expression)?);
         let (statement, suffix) = (self.after("as"), self.suffix());
-        Some(Atom { relation, arguments, suffix, statement: statement.or_else(|| self.after("as")) })
+        let statement = statement.or_else(|| self.after("as"));
+        Some(Atom { relation, arguments, suffix, statement, as_of: None, named: Vec::new() })
     }
 
     fn window(&mut self, operator: &str) -> Option<Window> {

@@ -65,6 +65,12 @@ impl Atom {
     fn tuple(&self) -> String {
         if self.arguments.is_empty() {
             self.relation.clone()
+        } else if !self.named.is_empty() {
+            format!(
+                "{}({})",
+                self.relation,
+                list(self.named.iter().map(|&at| format!("c{at}: {}", self.arguments[at])))
+            )
         } else {
             format!("{}({})", self.relation, list(&self.arguments))
         }
@@ -104,7 +110,10 @@ impl Display for Formula {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         let mut prefixed = |prefix: &str, inner: &Self| write!(f, "{prefix} {}", inner.at_least(3));
         match self {
-            Self::Atom(atom) => write!(f, "{}{}{}", atom.tuple(), atom.alias(), atom.suffix),
+            Self::Atom(atom) => {
+                let as_of: String = atom.as_of.iter().map(|tx| format!(" as of {tx}")).collect();
+                write!(f, "{}{as_of}{}{}", atom.tuple(), atom.alias(), atom.suffix)
+            }
             Self::Test(name, sides) if name.len() <= 2 => write!(f, "{} {name} {}", sides[0], sides[1]),
             Self::Test(name, arguments) => write!(f, "{name}({})", list(arguments)),
             Self::Not(inner) => prefixed("not", inner),

@@ -153,7 +153,14 @@ impl Solver<'_> {
             Formula::Atom(atom) => self.atom(atom, self.table(atom), binding),
             Formula::Test(name, arguments) => self.test(name, arguments, binding),
             Formula::And(literals) => Ok(self.conjunction(literals, vec![binding.clone().holding(Instants::ALWAYS)])),
-            Formula::Or(branches) => Ok(branches.iter().flat_map(|branch| projecting.solve(branch, binding)).collect()),
+            Formula::Or(branches) => {
+                let shared = formula.visible();
+                let without_locals = |mut solution: Solution| {
+                    solution.binding.0.retain(|(var, _)| shared.contains(var) || binding.get(*var).is_some());
+                    solution
+                };
+                Ok(branches.iter().flat_map(|branch| projecting.solve(branch, binding)).map(without_locals).collect())
+            }
             Formula::Not(inner) => {
                 let (when, mut solutions) = self.somehow(inner, binding);
                 solutions.push(binding.clone().holding(Instants::ALWAYS.without(&when)));
@@ -213,7 +220,7 @@ impl Solver<'_> {
     }
 
     fn table(&self, atom: &Atom) -> Option<&Table> {
-        if atom.statement.is_some() { self.statements } else { self.relations }?.get(&atom.relation)
+        if atom.statement.is_some() { self.statements } else { self.relations }?.get(&*atom.source())
     }
 
     /// Matches a variable or `_` with a value. Other expressions are checked once the variables are bound.
@@ -273,7 +280,8 @@ impl Solver<'_> {
         if let Some(copies) = self.copies.filter(|_| self.counting && self.adding && atom.statement.is_none()) {
             let mut solutions = self.timed(&atom.suffix, binding, Vec::new())?;
             for (tuple, when) in rows {
-                let mut own = copies.of.get(&atom.relation).and_then(|all| all.get(tuple)).cloned().unwrap_or_default();
+                let mut own =
+                    copies.of.get(&*atom.source()).and_then(|all| all.get(tuple)).cloned().unwrap_or_default();
                 let concluded = own.values().fold(when.clone(), |rest, stated| rest.without(stated));
                 unite(&mut own, 0, &concluded);
                 for (&copy, held) in &own {

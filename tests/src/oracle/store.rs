@@ -118,14 +118,23 @@ impl State {
     pub fn world(&self, rules: &Self, local: &[Item], stored: &BTreeSet<String>, bounds: Bounds) -> World {
         let mut known = stored | &rules.defined_relations(local);
         known.insert("sys_statement".into());
-        let rules: Vec<_> = rules_in(rules.programs.values().flatten().chain(local)).cloned().collect();
-        let mut world = World::new(rules, known, bounds);
-        for Statement { id, relation, tuple, valid, added, copy, .. } in self.live() {
-            world.add_statement(relation, tuple, *id, valid, *copy);
-            let record = [Value::Statement(*id), Value::text(relation), Value::whole(*added as i64)];
-            world.add_statement("sys_statement", &record, 0, &Instants::ALWAYS, 0);
-        }
+        let mut world = World::new(rules.rules(local), known, bounds);
+        self.lend_statements(&mut world, |relation| Some(relation.into()));
         world
+    }
+
+    /// The rules of its programs, and the `local` ones.
+    pub fn rules(&self, local: &[Item]) -> Vec<Rule> {
+        rules_in(self.programs.values().flatten().chain(local)).cloned().collect()
+    }
+
+    /// Gives a world the statements of each relation for which `name` has a name there.
+    pub fn lend_statements(&self, world: &mut World, name: impl Fn(&str) -> Option<String>) {
+        for Statement { id, relation, tuple, valid, added, copy, .. } in self.live() {
+            name(relation).inspect(|name| world.add_statement(name, tuple, *id, valid, *copy));
+            let record = [Value::Statement(*id), Value::text(relation), Value::whole(*added as i64)];
+            name("sys_statement").inspect(|name| world.add_statement(name, &record, 0, &Instants::ALWAYS, 0));
+        }
     }
 
     pub fn own_world(&self, bounds: Bounds) -> World {

@@ -1,5 +1,6 @@
 //! The oracle's syntax tree.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::instants::Window;
@@ -54,6 +55,9 @@ pub struct Atom {
     /// `as S`.
     pub statement: Option<Expr>,
     pub suffix: Suffix,
+    pub as_of: Option<u64>,
+    /// If it names its columns, those that it gives, in the order of the text. The column at 2 is named `c2`.
+    pub named: Vec<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -109,6 +113,7 @@ pub struct Declaration {
 
 /// One clause of a script or of a program.
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "a case has few")]
 pub enum Item {
     Declare(Declaration),
     Assert(Atom),
@@ -165,7 +170,14 @@ impl Suffix {
 
 impl Atom {
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
-        self.arguments.iter().chain(&self.statement).chain(self.suffix.expressions())
+        let others = (0..self.arguments.len()).filter(|at| !self.named.contains(at));
+        let arguments = self.named.iter().copied().chain(others).map(|at| &self.arguments[at]);
+        arguments.chain(&self.statement).chain(self.suffix.expressions())
+    }
+
+    /// The relation of a world that it reads.
+    pub fn source(&self) -> Cow<'_, str> {
+        self.as_of.map_or(Cow::Borrowed(&self.relation), |tx| format!("{}@{tx}", self.relation).into())
     }
 
     pub fn vars(&self) -> Vec<Var> {
@@ -207,6 +219,15 @@ impl Formula {
         }
     }
 
+    pub fn change_atoms(&mut self, change: &mut dyn FnMut(&mut Atom)) {
+        if let Self::Atom(atom) = self {
+            return change(atom);
+        }
+        let mut children = self.children().to_vec();
+        children.iter_mut().for_each(|child| child.change_atoms(change));
+        *self = self.with_children(children);
+    }
+
     /// The formula and everything in it, in the order of the text.
     pub fn parts(&self) -> Vec<&Self> {
         std::iter::once(self).chain(self.children().iter().flat_map(Self::parts)).collect()
@@ -229,12 +250,13 @@ impl Formula {
         self.parts().into_iter().flat_map(own).collect()
     }
 
-    /// The variables that occur outside all braces and every `not (F, G)`.
+    /// The variables that occur outside all braces and every `not (F, G)`, and on all sides of a `;` or outside it.
     pub fn visible(&self) -> Vars {
         match self {
             Self::Atom(_) | Self::Test(..) => self.vars().into_iter().collect(),
             Self::Aggregate { result, .. } => [*result].into(),
             Self::Not(inner) if matches!(**inner, Self::And(_)) => Vars::new(),
+            Self::Or(sides) => sides.iter().map(Self::visible).reduce(|all, own| &all & &own).unwrap_or_default(),
             _ => self.children().iter().flat_map(Self::visible).collect(),
         }
     }

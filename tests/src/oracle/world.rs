@@ -104,6 +104,15 @@ impl World {
         self.statements.entry(relation.into()).or_default().add(&row, when);
     }
 
+    pub fn know(&mut self, relation: &str) {
+        self.known.insert(relation.into());
+    }
+
+    /// Only before anything is asked.
+    pub fn add_rule(&mut self, rule: Rule) {
+        self.rules.push(rule);
+    }
+
     /// The answer to `goal` within `shown`.
     pub fn ask(&mut self, goal: &Formula, shown: &Instants) -> Result<Expected, Undecided> {
         let columns = goal.columns();
@@ -139,7 +148,7 @@ impl World {
         if !heads.iter().flat_map(|head| head.atom.vars()).all(|var| bound.contains(&var)) {
             return Err(Undecided::Invalid);
         }
-        body.atoms().all(|atom| self.known.contains(&atom.relation)).then_some(ordered).ok_or(Undecided::Unknown)
+        body.atoms().all(|atom| self.known.contains(&*atom.source())).then_some(ordered).ok_or(Undecided::Unknown)
     }
 
     /// If letting the failed bindings through would change the rows, the answer needs them.
@@ -150,8 +159,9 @@ impl World {
         row: impl Fn(&Solver, &Solution) -> Computed<(Tuple, Instants)>,
     ) -> Result<Expected, Undecided> {
         let body = self.checked(body, heads)?;
+        let sources = Vec::from_iter(body.atoms().map(|atom| atom.source().into_owned()));
         let mut answer = |forgiving| {
-            let mut faults = self.derive_all(body.atoms().map(|atom| &atom.relation), forgiving)?;
+            let mut faults = self.derive_all(sources.iter(), forgiving)?;
             let (solver, mut rows) = (self.solver(forgiving), Rows::new());
             for solution in solver.solve(&body, &Binding::default()) {
                 match row(&solver, &solution) {
@@ -190,7 +200,7 @@ impl World {
         let mut reached = BTreeSet::from([relation.to_owned()]);
         loop {
             let atoms = self.rules_for(&reached).flat_map(|rule| rule.body.atoms());
-            let read = atoms.filter(|atom| atom.statement.is_none()).map(|atom| atom.relation.clone());
+            let read = atoms.filter(|atom| atom.statement.is_none()).map(|atom| atom.source().into_owned());
             let wider = &reached | &read.collect();
             if wider == std::mem::replace(&mut reached, wider.clone()) {
                 return reached;
@@ -219,7 +229,7 @@ impl World {
     }
 
     fn prepare(&self, rule: &Rule, component: &BTreeSet<String>) -> Result<Prepared, Undecided> {
-        let recursive = |formula: &Formula| formula.atoms().any(|atom| component.contains(&atom.relation));
+        let recursive = |formula: &Formula| formula.atoms().any(|atom| component.contains(&*atom.source()));
         if !forms::is_stratified(&rule.body, component) {
             return Err(Undecided::Invalid);
         }
@@ -342,7 +352,7 @@ impl Prepared {
                 let from_change = |body: &Vec<Formula>| {
                     let first = body[0]
                         .atoms()
-                        .flat_map(|atom| solver.atom(atom, changed.get(&atom.relation), &Binding::default()));
+                        .flat_map(|atom| solver.atom(atom, changed.get(&*atom.source()), &Binding::default()));
                     solver.conjunction(&body[1..], first.flatten().collect())
                 };
                 bodies.iter().flat_map(from_change).collect()

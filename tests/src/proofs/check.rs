@@ -388,7 +388,9 @@ impl<'a> Reading<'a> {
             return false;
         };
         let bound = &bound(bindings);
-        let is_kept = |var: Var| outer.get(&var) == bound.get(&var);
+        // The step of a `;` also has the variables that are its side's own.
+        let is_own = |var: Var| matches!(formula, Formula::Or(_)) && !outer.contains_key(&var);
+        let is_kept = |var: Var| outer.get(&var) == bound.get(&var) || is_own(var);
         if !spells(text.text(), formula) || !bound.keys().copied().chain(formula.visible()).all(is_kept) {
             return false;
         }

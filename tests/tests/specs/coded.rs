@@ -22,6 +22,7 @@ pub const SCENARIOS: &[(&str, &str, Test)] = &[
     ("api", "A typed transaction meets a script's checks", typed_mistakes),
     ("api", "A repeated request returns an equal report", repeated_request),
     ("changes", "A watch waits for another handle's commits", watching),
+    ("past", "A prepared goal reads the transaction of each call", prepared_as_of),
     ("limits", "Texts past the stated limits are refused", stated_limits),
 ];
 
@@ -44,6 +45,17 @@ fn rows(answer: Result<Answer>) -> Result<String> {
 
 fn code<T>(result: Result<T>) -> Option<ErrorCode> {
     result.err().map(|error| error.code)
+}
+
+fn prepared_as_of(db: &Database, _: &Path) -> Result<()> {
+    db.execute("n(1). program p { d(X) :- n(X). }")?;
+    let goal = db.prepare("d(X) as of $t")?;
+    db.execute("n(2). program p { d(X * 10) :- n(X). }")?;
+    for (tx, expected) in [(1, "1"), (2, "10; 20"), (1, "1")] {
+        assert_eq!(rows(goal.query(&[("t", tx.into())]))?, expected);
+    }
+    assert_eq!([code(goal.query(&[])), code(goal.query(&[("t", 3.into())]))], [Some(ErrorCode::Input); 2]);
+    Ok(())
 }
 
 fn watching(db: &Database, path: &Path) -> Result<()> {

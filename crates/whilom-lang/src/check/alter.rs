@@ -52,6 +52,7 @@ impl Checker<'_> {
             let reads = rule.reads();
             for (name, place) in reads.iter().map(|read| (&read.atom.relation, read.place)).chain(heads) {
                 if let Some((old, new)) = self.catalog.narrowed.get(name).zip(self.catalog.relation(name))
+                    && (!program.names_columns() || program.columns.positional.contains(name))
                     && old.columns.len() == new.columns.len()
                     && labels(old) != labels(&new)
                 {

@@ -11,7 +11,7 @@ use whilom_core::{Message, Name, Predicate, hinted};
 use super::Context;
 use crate::schema::SYSTEM;
 use crate::yielding::Yielding;
-use crate::{Relation, RuleSet, names};
+use crate::{Relation, RuleSet, names, split_as_of};
 
 /// How many names one script may compare in search of near twins, which would otherwise take quadratic time.
 const TWIN_COMPARISONS: usize = 20_000;
@@ -36,6 +36,8 @@ pub(super) struct Catalog<'a> {
     /// Whether any of the script's writes, even a later one, is an alteration.
     pub has_alterations: bool,
     pub is_writing: bool,
+    /// The relations that are read with `as of`, and that stored rules concluded then.
+    pub derived_in_the_past: HashSet<Name>,
     /// The names from before the script.
     old_names: OnceCell<Vec<Name>>,
     comparisons: usize,
@@ -74,6 +76,7 @@ impl<'a> Catalog<'a> {
             narrowed: HashMap::default(),
             has_alterations: false,
             is_writing: true,
+            derived_in_the_past: HashSet::default(),
             old_names,
             comparisons: 0,
             suggestion_comparisons,
@@ -90,6 +93,11 @@ impl<'a> Catalog<'a> {
             return Some(KnownRelation::Written(relation.clone()));
         } else if self.vacated.contains_key(name) {
             return None;
+        } else if let Some((plain, _)) = split_as_of(name) {
+            let then = Relation::system(plain).map(Cow::Borrowed).or_else(|| self.context.schema.relation(name));
+            // What only the script or its files bring was empty then.
+            let is_new = || (self.has_written(plain) || !self.context.against_store) && !self.rules.defines(name);
+            return then.map(KnownRelation::Old).or_else(|| self.relation(plain).filter(|_| is_new()));
         }
         Relation::system(name).map(Cow::Borrowed).or_else(|| self.context.schema.relation(name)).map(KnownRelation::Old)
     }
@@ -117,10 +125,13 @@ impl<'a> Catalog<'a> {
         relation.declared || self.context.against_store
     }
 
-    /// Whether every tuple has those types. Rules may add others to a relation that is not declared.
-    pub fn has_fixed_types(&self, relation: &Relation) -> bool {
-        let name = &relation.name;
-        let is_derived = || self.stored.defines(name) || self.rules.derives_locally(name);
+    /// Whether every tuple has those types, where it is read by this `name`. Rules may add others to a relation that
+    /// is not declared.
+    pub fn has_fixed_types(&self, name: &str, relation: &Relation) -> bool {
+        let is_derived = || match split_as_of(name) {
+            Some(_) => self.derived_in_the_past.contains(name) || self.rules.derives_locally(name),
+            None => self.stored.defines(name) || self.rules.derives_locally(name),
+        };
         relation.declared || (self.context.against_store && !is_derived())
     }
 
@@ -159,6 +170,13 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn why_unknown(&self, name: &str, visible: &RuleSet) -> Message {
+        if let Some((plain, tx)) = split_as_of(name) {
+            if self.context.schema.is_defined_later(name) || self.stored.defines(plain) {
+                let cause = format!("only the rules of a transaction after {tx} define `{plain}`");
+                return hinted(cause, ": add `<rules_as_of> latest` to use today's rules on those facts");
+            }
+            return self.context.schema.fate(name).unwrap_or_else(|| self.why_unknown(plain, visible));
+        }
         if let Some(new) = self.vacated.get(name) {
             let fate = new.as_ref().map_or(format!("drops `{name}`"), |new| format!("renames `{name}` to `{new}`"));
             return format!("this script {fate}, and this still has it: {}", self.how_to_follow()).into();

@@ -3,18 +3,20 @@
 mod alter;
 mod catalog;
 mod rules;
+mod states;
 mod writes;
 
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use whilom_core::{ErrorCode, Name, Place, Result, hinted};
+use whilom_core::{ErrorCode, Guard, Message, Name, Place, Result, hinted};
 
 use self::catalog::Catalog;
+use self::states::States;
 use crate::diagnostics::Diagnostics;
 use crate::parsed::{LocalRule, Parsed};
 use crate::yielding::Yielding;
-use crate::{Parameters, RuleSet, Schema, Script, Write};
+use crate::{Parameters, RuleSet, Schema, Script, Write, split_as_of};
 
 /// Everything that a text is checked against.
 #[derive(Clone, Copy)]
@@ -36,24 +38,30 @@ struct Checker<'a> {
 
 impl Parsed {
     /// Makes the remaining checks, but for [`Parameters::check`].
-    pub fn check(mut self, context: Context<'_>) -> Result<Script> {
+    pub fn check(self, context: Context<'_>) -> Result<Script> {
+        self.check_within(context, &Guard::default())
+    }
+
+    /// The same within a call's limits, which matter where the text must be read again.
+    pub fn check_within(mut self, context: Context<'_>, guard: &Guard) -> Result<Script> {
         for name in self.built_ins.iter() {
             if context.rules.defines(name) || context.schema.relation(name).is_some() || self.concludes(name) {
                 self = self.beside_relation(name);
             }
         }
-        check(self, context)
+        check(self.with_columns_of(context.schema, context.rules, guard)?, context)
     }
 }
 
 fn check(parsed: Parsed, context: Context<'_>) -> Result<Script> {
+    let has_states = parsed.first_as_of().is_some() || parsed.names_columns();
     let Parsed {
         mut writes,
-        goals,
-        rules: local,
+        mut goals,
+        rules: mut local,
         constraints,
         materialized,
-        doubtful,
+        mut doubtful,
         keeps_rules,
         mut diagnostics,
         ..
@@ -61,11 +69,21 @@ fn check(parsed: Parsed, context: Context<'_>) -> Result<Script> {
     if diagnostics.is_full() {
         diagnostics.outcome()?;
     }
-    let stored = writes::apply_programs(&mut writes, context.rules, &doubtful, &mut diagnostics);
-    let rules = stored.with_local(local.iter().map(|local| &local.rule), constraints.clone());
+    let stored = writes::apply_programs(&mut writes, context, &doubtful, &mut diagnostics)?;
+    let (mut parameters, mut earlier, mut moments, mut derived) =
+        (Parameters::default(), Vec::new(), Vec::new(), HashSet::default());
+    if has_states {
+        let mut states = States::new(context, &writes, (&mut diagnostics, &mut parameters, &mut doubtful));
+        states.derivations(&mut writes);
+        let copies = states.goals(&mut goals, &stored, &local);
+        (local, earlier) = (copies.local(), copies.stored);
+        (moments, derived) = (Vec::from_iter(states.moments), states.derived);
+    }
+    let rules = stored.with_local(earlier.iter().chain(local.iter().map(|local| &local.rule)), constraints.clone());
     let mut catalog = Catalog::new(context, &stored, &rules, &doubtful);
+    catalog.derived_in_the_past = derived;
     catalog.has_alterations = writes.iter().any(|write| matches!(write, Write::Alter(..)));
-    let mut checker = Checker { catalog, diagnostics, parameters: Parameters::default() };
+    let mut checker = Checker { catalog, diagnostics, parameters };
 
     writes.iter().for_each(|write| checker.write(write));
     checker.catalog.finish_writes();
@@ -86,7 +104,16 @@ fn check(parsed: Parsed, context: Context<'_>) -> Result<Script> {
     goals.iter().for_each(|goal| checker.goal(goal, &rules));
 
     let Checker { diagnostics, parameters, .. } = checker;
-    Ok(Script { warnings: diagnostics.finish()?, writes, goals, stored, rules, parameters })
+    Ok(Script { warnings: diagnostics.finish()?, writes, goals, stored, rules, parameters, moments })
+}
+
+/// Why a local rule with no `extend` may not conclude `name`.
+fn already_known(name: &str) -> Message {
+    let cause = format!(
+        "the store already knows `{name}`, and this would add to it for these goals only: start it with `extend` if \
+         that is meant, or choose another name; "
+    );
+    hinted(cause, "<execute()> stores facts, and `program NAME { … }` rules")
 }
 
 impl Checker<'_> {
@@ -101,9 +128,9 @@ impl Checker<'_> {
         // In `run` nothing is kept, so a program may as well read the local rules.
         let visible = if self.catalog.context.against_store { stored } else { self.catalog.rules };
         for (name, program) in stored.programs() {
-            let is_old = self.catalog.context.rules.programs().get(name).is_some_and(|old| Arc::ptr_eq(old, program));
+            let is_old = !writes.iter().any(|write| matches!(write, Write::Define(own) if own.name == *name));
             self.diagnostics.is_quiet = is_old;
-            if !writes.iter().any(|write| matches!(write, Write::Define(own) if own.name == *name)) {
+            if is_old {
                 self.shifted_columns(program);
             }
 
@@ -149,9 +176,10 @@ impl Checker<'_> {
         if let Some(first) = local.first().filter(|_| !are_used && self.catalog.doubtful.is_empty()) {
             self.refuse_unstored("rule", &first.rule.place);
         }
-        for LocalRule { rule, extends } in local {
+        for LocalRule { rule, extends, .. } in local {
             if self.catalog.context.against_store {
-                rule.heads.iter().for_each(|head| self.local_head(&head.relation, *extends, &rule.place));
+                let present = rule.heads.iter().filter(|head| split_as_of(&head.relation).is_none());
+                present.for_each(|head| self.local_head(&head.relation, *extends, &rule.place));
             }
             self.rule(rule, rules);
         }
@@ -166,14 +194,7 @@ impl Checker<'_> {
     fn local_head(&mut self, name: &Name, extends: bool, place: &Place) {
         let is_known = self.catalog.relation(name).is_some() || self.catalog.stored.defines(name);
         if is_known && !extends {
-            let message = hinted(
-                format!(
-                    "the store already knows `{name}`, and this would add to it for these goals only: start it with \
-                 `extend` if that is meant, or choose another name; "
-                ),
-                "<execute()> stores facts, and `program NAME { … }` rules",
-            );
-            self.diagnostics.error(ErrorCode::Ambiguous, place, message);
+            self.diagnostics.error(ErrorCode::Ambiguous, place, already_known(name));
         } else if extends && !is_known && self.diagnostics.has_room_for_warnings() {
             let hint = self.catalog.suggestion(name, self.catalog.stored).unwrap_or_else(|| "remove `extend`".into());
             self.diagnostics.warn(place, format!("the store knows no `{name}` to extend: {hint}"));
@@ -219,7 +240,8 @@ impl Checker<'_> {
     }
 
     fn unknown(&mut self, name: &Name, place: &Place, visible: &RuleSet) {
-        if !self.diagnostics.is_full() && !self.catalog.doubtful.contains(name) {
+        let plain = split_as_of(name).map_or(&**name, |(plain, _)| plain);
+        if !self.diagnostics.is_full() && !self.catalog.doubtful.contains(plain) {
             self.diagnostics.error(ErrorCode::UnknownRelation, place, self.catalog.why_unknown(name, visible));
         }
     }

@@ -63,6 +63,8 @@ impl<'a> Checker<'a> {
     fn literals(&mut self, body: &[Literal], visible: &RuleSet) {
         for Literal { formula, place, .. } in body {
             match formula {
+                // Its `as of` has been refused.
+                Formula::Atom(Atom { as_of: Some(_), .. }) => {}
                 Formula::Atom(atom) => self.atom(atom, place, visible),
                 _ => formula.expressions().for_each(|expr| self.note(expr, place)),
             }
@@ -75,7 +77,7 @@ impl<'a> Checker<'a> {
     fn atom(&mut self, atom: &Atom, place: &Place, visible: &RuleSet) {
         let name = &atom.relation;
         let relation = self.existing(name, atom.arguments.len(), place, visible);
-        let typed = relation.as_deref().filter(|relation| self.catalog.has_fixed_types(relation));
+        let typed = relation.as_deref().filter(|relation| self.catalog.has_fixed_types(name, relation));
         for (position, argument) in atom.arguments.iter().enumerate() {
             argument.iter().for_each(|expr| self.column(typed, position, expr, place));
         }
@@ -147,7 +149,7 @@ impl<'a> Checker<'a> {
             );
             self.diagnostics.error(ErrorCode::Type, place, message);
         }
-        let typed = relation.as_deref().filter(|relation| self.catalog.has_fixed_types(relation));
+        let typed = relation.as_deref().filter(|relation| self.catalog.has_fixed_types(name, relation));
         head.arguments.iter().enumerate().for_each(|(position, expr)| self.column(typed, position, expr, place));
         head.time.expressions().for_each(|end| self.expect(end, Type::Time, place));
         if let Some(relation) = typed.filter(|relation| relation.declared) {
@@ -212,7 +214,8 @@ impl<'a> Checker<'a> {
                 | Formula::Bridge { trigger: inner, .. } => pending.extend(inner.iter().rev()),
                 Formula::Atom(atom) => {
                     let fits = |relation: &KnownRelation<'_>| {
-                        self.catalog.has_fixed_types(relation) && relation.columns.len() == atom.arguments.len()
+                        self.catalog.has_fixed_types(&atom.relation, relation)
+                            && relation.columns.len() == atom.arguments.len()
                     };
                     let Some(relation) = self.catalog.relation(&atom.relation).filter(fits) else { continue };
                     typed.extend(atom.arguments.iter().zip(&relation.columns).filter_map(|(argument, column)| {

@@ -3,26 +3,32 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use whilom_core::{ErrorCode, Name, Place, Type, Value};
+use whilom_core::{ErrorCode, Name, Place, Result, Type, Value};
 
-use super::Checker;
 use super::catalog::KnownRelation;
 use super::rules::type_of;
+use super::{Checker, Context};
 use crate::checked::Expr;
 use crate::diagnostics::Diagnostics;
+use crate::named::Headings;
+use crate::rule_set::Programs;
 use crate::{Assertion, Derivation, Facts, Match, Pattern, Relation, RuleSet, Write, names};
 
 /// The stored programs after the writes. Gives each derivation those of its own point in the script.
 pub(super) fn apply_programs(
     writes: &mut [Write],
-    before: &RuleSet,
+    context: Context<'_>,
     doubtful: &HashSet<Name>,
     diagnostics: &mut Diagnostics,
-) -> RuleSet {
-    let mut rules = before.stored();
+) -> Result<RuleSet> {
+    let (mut rules, mut headings) = (context.rules.stored(), Headings::after(context.schema, &[]));
+    // Whether a program may name the columns of a relation that had others when it was read.
+    let mut may_be_stale = false;
     // The programs, while they differ from those of `rules`.
     let mut changed = None;
     for write in writes {
+        headings.apply(write);
+        may_be_stale |= matches!(write, Write::Declare(..) | Write::Alter(..));
         match write {
             Write::Define(program) => {
                 changed.get_or_insert_with(|| rules.programs().clone()).insert(program.name.clone(), program.clone());
@@ -38,6 +44,9 @@ pub(super) fn apply_programs(
                 }
             }
             Write::Derive(derivation) => {
+                // A program that does not fit here may yet get a new version, and is checked only if this reaches it.
+                follow_columns(&rules, &mut changed, &mut headings, &mut Diagnostics::default());
+                may_be_stale = true;
                 if let Some(programs) = changed.take() {
                     rules = RuleSet::new(programs);
                 }
@@ -46,7 +55,38 @@ pub(super) fn apply_programs(
             _ => {}
         }
     }
-    changed.map_or(rules, RuleSet::new)
+    if may_be_stale && !follow_columns(&rules, &mut changed, &mut headings, diagnostics) {
+        // Further checks would blame the same cause on the arguments of its old rules.
+        diagnostics.outcome()?;
+    }
+    Ok(changed.map_or(rules, RuleSet::new))
+}
+
+/// Reads again each program that names the columns of a relation which has other columns now. The programs are the
+/// `changed` ones, or else those of `rules`. Returns whether they all fit.
+fn follow_columns(
+    rules: &RuleSet,
+    changed: &mut Option<Programs>,
+    headings: &mut Headings<'_>,
+    diagnostics: &mut Diagnostics,
+) -> bool {
+    let (mut followed, mut all_fit) = (Vec::new(), true);
+    for (name, program) in changed.as_ref().unwrap_or(rules.programs()) {
+        match program.under(headings) {
+            Ok(again) => followed.extend(again.map(|again| (name.clone(), again))),
+            Err(mut error) => {
+                let cause = format!("the program `{name}` needs a new version in this script, since after it ");
+                error.message.insert_str(0, &cause);
+                error.more.clear();
+                diagnostics.push(error);
+                all_fit = false;
+            }
+        }
+    }
+    if !followed.is_empty() {
+        changed.get_or_insert_with(|| rules.programs().clone()).extend(followed);
+    }
+    all_fit
 }
 
 impl<'a> Checker<'a> {

@@ -13,12 +13,14 @@ use whilom_core::{Error, ErrorCode, Guard, Name, Place, Result, SourceText, Valu
 
 pub use self::rule::mark_joins;
 use self::rule::{RuleBuilder, Setting};
+use crate::checked::Rule;
+use crate::named::{self, NamedAtom, Naming, Stage};
 use crate::parsed::{LocalRule, Parsed};
 use crate::parser::{Parser, TextKind};
 use crate::span::Span;
 use crate::syntax::{Formula, Head, Statement, TermKind, Verb};
 use crate::yielding::YieldingSet;
-use crate::{Program, Write, names};
+use crate::{Program, Write, limits, names};
 
 /// About what is kept of each token of a fact, and of any other statement.
 const FACT_TOKEN_BYTES: usize = 16;
@@ -43,6 +45,8 @@ pub(crate) struct Lowering<'a> {
     values: Vec<Value>,
     /// The names of built-ins that the text gives to a relation.
     relations: YieldingSet,
+    /// If the statement in hand is a local rule, those of its atoms that name a column.
+    named: Vec<NamedAtom>,
 }
 
 /// A text, and how it is to be read.
@@ -68,15 +72,22 @@ impl<'a> Lowering<'a> {
             statements: HashSet::default(),
             values: Vec::new(),
             relations: YieldingSet::default(),
+            named: Vec::new(),
         }
     }
 
     /// Reads a whole text.
-    pub fn read(mut text: Text, guard: &Guard) -> Result<Parsed> {
+    pub fn read(text: Text, guard: &Guard) -> Result<Parsed> {
+        Self::read_naming(text, None, guard)
+    }
+
+    /// The same. With a `naming`, it puts named columns in their places, but for those of local rules.
+    pub fn read_naming(mut text: Text, naming: Option<Naming<'_, '_>>, guard: &Guard) -> Result<Parsed> {
         let mut lowering = Lowering::new(&text.source, text.kind, text.definition.as_deref());
         let mut parser = Parser::new(&text.source, text.kind)?;
         parser.relations = text.relations;
-        lowering.read_all(&mut parser, guard)?;
+        let is_placed = naming.is_some();
+        lowering.read_all(&mut parser, naming, guard)?;
         if let Some(Err(error)) = text.definition.as_ref().map(|name| names::check_identifier(name, "a program")) {
             lowering.parsed.diagnostics.push(error);
         }
@@ -86,7 +97,22 @@ impl<'a> Lowering<'a> {
             drop(parsed);
             return Self::read(text, guard);
         }
-        Ok(Parsed { built_ins, text: built_ins.iter().next().map(|_| text), ..parsed })
+        let with_columns = (!is_placed && !parsed.named.is_empty()).then(|| text.clone());
+        Ok(Parsed { built_ins, text: built_ins.iter().next().map(|_| text), with_columns, ..parsed })
+    }
+
+    /// A local rule with its named columns in their places.
+    pub fn read_rule_again(rule: &Rule, mut naming: Naming<'_, '_>) -> Result<Rule> {
+        let source = &rule.place.source;
+        let (mut lowering, mut parser) =
+            (Lowering::new(source, TextKind::Query, None), Parser::new(source, TextKind::Query)?);
+        parser.relations = YieldingSet::unused_by(&[rule]);
+        parser.seek_rule(rule.place.range.start);
+        if let Some(mut statement) = parser.next_statement().transpose()? {
+            naming.statement(&mut statement, Stage::Read, source)?;
+            lowering.statement(&statement, parser.span())?;
+        }
+        Ok(Rule::clone(lowering.parsed.rules.first().map_or(rule, |local| &local.rule)))
     }
 
     /// Takes statements that no parser made.
@@ -106,18 +132,29 @@ impl<'a> Lowering<'a> {
         lowering.parsed
     }
 
-    fn read_all(&mut self, parser: &mut Parser<'a>, guard: &Guard) -> Result<()> {
+    fn read_all(&mut self, parser: &mut Parser<'a>, mut naming: Option<Naming<'_, '_>>, guard: &Guard) -> Result<()> {
         let (mut charge, mut kept, mut checked) = (guard.no_charge(), 0_usize, 0);
-        while let Some(statement) = parser.next_statement() {
+        while let Some(mut statement) = parser.next_statement() {
+            self.named.clear();
+            let mut left_out = 0;
+            if let Ok(read) = &mut statement
+                && (parser.has_named_columns || (naming.is_some() && self.program.is_some()))
+            {
+                match self.name_columns(read, naming.as_mut()) {
+                    Ok(count) => left_out = count,
+                    Err(error) => statement = Err(error),
+                }
+            }
             let is_fact = self.program.is_none() && matches!(statement, Ok(Statement::Clause(_, _, None)));
-            kept =
-                kept.saturating_add(parser.token_count() * if is_fact { FACT_TOKEN_BYTES } else { RULE_TOKEN_BYTES });
+            kept = kept.saturating_add(
+                (parser.token_count() + 2 * left_out) * if is_fact { FACT_TOKEN_BYTES } else { RULE_TOKEN_BYTES },
+            );
             if kept - checked > UNCHECKED_BYTES {
                 checked = kept;
                 charge.set(kept.saturating_add(self.source.text.len()))?;
                 guard.check(0)?;
             }
-            let span = parser.span();
+            let (span, written) = (parser.span(), self.parsed.writes.len());
             if let Err(error) = statement.and_then(|statement| self.statement(&statement, span)) {
                 self.parsed.diagnostics.push(error.at(&span.place(self.source)));
                 self.parsed.doubtful.extend(parser.identifiers().map(Name::from));
@@ -127,6 +164,7 @@ impl<'a> Lowering<'a> {
                     self.refused_programs += 1;
                 }
             }
+            naming.iter_mut().for_each(|naming| self.follow_writes(written, naming));
             if let Some((span, message)) = parser.doubt() {
                 self.parsed.diagnostics.warn(&span.place(self.source), message);
             }
@@ -134,8 +172,48 @@ impl<'a> Lowering<'a> {
                 return Ok(());
             }
         }
+        let written = self.parsed.writes.len();
         self.finish();
+        naming.iter_mut().for_each(|naming| self.follow_writes(written, naming));
         Ok(())
+    }
+
+    /// Notes the columns that a statement names or, with a `naming`, puts them in their places. Returns how many
+    /// arguments that added.
+    fn name_columns(&mut self, statement: &mut Statement<'_>, naming: Option<&mut Naming<'_, '_>>) -> Result<usize> {
+        let stage = match statement {
+            _ if self.program.is_some() => Some(Stage::Program),
+            Statement::Clause(Verb::None, _, None) if self.text_kind == TextKind::Script => Some(Stage::Write),
+            // A local rule may be read in several states, each with its own columns.
+            Statement::Clause(Verb::None | Verb::Extend, ..) => None,
+            Statement::Clause(..) | Statement::Replace(..) => Some(Stage::Write),
+            _ => Some(Stage::Read),
+        };
+        if let Some((naming, stage)) = naming.zip(stage) {
+            return naming.statement(statement, stage, self.source);
+        }
+        for (atom, is_head) in named::atoms(statement).into_iter().filter(|(atom, _)| !atom.labels.is_empty()) {
+            let relation = Name::from(&*atom.relation);
+            let columns = Vec::from_iter(atom.labels.iter().map(|label| label.name.as_deref().map(Name::from)));
+            let known = self.parsed.named.entry(relation.clone()).or_default();
+            for name in columns.iter().flatten() {
+                if known.len() < limits::ARITY && !known.contains(name) {
+                    known.push(name.clone());
+                }
+            }
+            self.named.extend(stage.is_none().then_some(NamedAtom { relation, is_head, columns }));
+        }
+        Ok(0)
+    }
+
+    /// Tells `naming` of the writes from position `first` on, and takes what it knows of a program among them.
+    fn follow_writes(&mut self, first: usize, naming: &mut Naming<'_, '_>) {
+        for write in &mut self.parsed.writes[first..] {
+            naming.so_far.apply(write);
+            if let Write::Define(program) = write {
+                Arc::make_mut(program).columns = std::mem::take(&mut naming.uses);
+            }
+        }
     }
 
     fn finish(&mut self) {
@@ -287,7 +365,10 @@ impl<'a> Lowering<'a> {
                 let rule = Arc::new(self.builder(statement, false).rule(heads, body, false, span));
                 match &mut self.program {
                     Some(program) => program.rules.push(rule),
-                    None => self.parsed.rules.push(LocalRule { rule, extends: verb == Verb::Extend }),
+                    None => {
+                        let named = std::mem::take(&mut self.named);
+                        self.parsed.rules.push(LocalRule { rule, extends: verb == Verb::Extend, named });
+                    }
                 }
             }
         }
@@ -314,5 +395,6 @@ impl<'a> Lowering<'a> {
 /// An empty program whose body starts where `opening` ends.
 fn new_program(name: Name, opening: Place) -> Program {
     let body = Place { range: opening.range.end..opening.range.end, ..opening };
-    Program { name, body, rules: Vec::new(), constraints: Vec::new(), materialized: Vec::new(), declared: Vec::new() }
+    let (rules, constraints, materialized, declared, columns) = Default::default();
+    Program { name, body, rules, constraints, materialized, declared, columns }
 }

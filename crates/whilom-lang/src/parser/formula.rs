@@ -71,6 +71,10 @@ impl<'a> Parser<'a> {
         } else {
             self.literal()?
         };
+        if self.at_as_of() {
+            let message = "`as of` follows one atom: put it on each, or make this a rule and read its head `as of`";
+            return Err(self.refuse(self.token().span, message));
+        }
         self.depth = outer;
         let wrap = |operand, (operator, start)| self.formula(FormulaKind::Prefix(operator, operand), start);
         Ok(operators.into_iter().rev().fold(operand, wrap))
@@ -194,8 +198,11 @@ impl<'a> Parser<'a> {
             return self.built_in(predicate);
         }
         let mut atom = self.name_and_arguments()?;
+        self.as_of(&mut atom)?;
         atom.statement = self.statement_id()?;
+        self.as_of(&mut atom)?;
         atom.suffix = self.suffix()?;
+        self.as_of(&mut atom)?;
         if self.word() == "as" {
             let message = "in a body, `as S` comes before the time, which is then about that statement: write \
                            `p(X) as S from A to B`";
@@ -211,6 +218,8 @@ impl<'a> Parser<'a> {
         if let Some(built_in) = Yielding::named(&atom.relation).filter(|own| own.arity.contains(&atom.arguments.len()))
             && atom.statement.is_none()
             && atom.suffix.is_absent()
+            && atom.as_of.is_none()
+            && atom.labels.is_empty()
             && !self.relations.contains(built_in.name)
         {
             self.built_ins.insert(built_in.name);
@@ -247,17 +256,18 @@ impl<'a> Parser<'a> {
 
     pub(super) fn name_and_arguments(&mut self) -> Result<Atom<'a>> {
         let Token { kind, span } = self.token();
-        let relation = self.relation_name()?;
-        let arguments = match (self.eat(Kind::OpenParen), kind) {
-            (true, _) => self.list(Self::term)?,
-            (false, Kind::Word) => Vec::new(),
+        let mut atom = Atom::new(self.relation_name()?, Vec::new());
+        match (self.eat(Kind::OpenParen), kind) {
+            (true, _) => self.atom_arguments(&mut atom)?,
+            (false, Kind::Word) => {}
             (false, _) => return Err(self.lone_variable(span)),
-        };
-        Ok(Atom::new(relation, arguments))
+        }
+        Ok(atom)
     }
 
     /// `as S`.
     pub(super) fn statement_id(&mut self) -> Result<Option<Term<'a>>> {
+        self.refuse_as_of()?;
         if !self.eat_word("as") {
             return Ok(None);
         }

@@ -3,6 +3,7 @@
 //! A statement's tokens are gathered before it is parsed. So the parser can look past a pair of parentheses without
 //! backtracking, and an error costs only its own statement.
 
+mod arguments;
 mod formula;
 mod literal;
 mod mistakes;
@@ -12,6 +13,7 @@ mod rewrite;
 mod statement;
 mod term;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use whilom_core::{Error, ErrorCode, Result, SourceText};
@@ -47,6 +49,10 @@ pub(crate) struct Parser<'a> {
     /// The names of built-ins that mean a relation here, and those that have been read as the built-in.
     pub relations: YieldingSet,
     pub built_ins: YieldingSet,
+    /// Whether an atom of the statement names a column.
+    pub has_named_columns: bool,
+    /// The names of columns in the atom that is being read.
+    labels: Vec<(Cow<'a, str>, Span)>,
     /// If they are wanted, the tokens that were read as terms, each with whether it had a `-`.
     pub leaves: Option<Vec<(Span, bool)>>,
     /// The levels of nesting that are open.
@@ -76,12 +82,20 @@ impl<'a> Parser<'a> {
             has_goal: false,
             relations: YieldingSet::default(),
             built_ins: YieldingSet::default(),
+            has_named_columns: false,
+            labels: Vec::new(),
             leaves: None,
             depth: 0,
             literal_depth: 0,
             literals: 0,
             height: 0,
         })
+    }
+
+    /// Goes to the local rule that starts at `position`.
+    pub fn seek_rule(&mut self, position: usize) {
+        self.lexer = Lexer::starting_at(&self.source.text, position);
+        (self.ahead, self.has_goal) = (self.lexer.significant(), true);
     }
 
     /// The next statement, or why it cannot be read.
@@ -91,6 +105,8 @@ impl<'a> Parser<'a> {
         }
         self.gather();
         (self.position, self.depth, self.literal_depth, self.literals) = (0, 0, 0, 0);
+        self.has_named_columns = false;
+        self.labels.clear();
         Some(self.statement())
     }
 

@@ -27,7 +27,7 @@ use whilom_core::{Comparison, Function, Interval, Predicate, Result, Severity, V
 
 pub(crate) use self::declaration::{add_to_key, check_column_names};
 use crate::Alteration;
-use crate::checked::{Aggregation, Direction, Window};
+use crate::checked::{Aggregation, Direction, Expr, Window};
 use crate::schema::Relation;
 pub use crate::span::Span;
 
@@ -117,6 +117,20 @@ pub struct Atom<'a> {
     pub arguments: Vec<Term<'a>>,
     pub statement: Option<Term<'a>>,
     pub suffix: Suffix<'a>,
+    /// `as of T`, which only an atom of a body may have.
+    pub as_of: Option<Term<'a>>,
+    /// If it names a column, one for each argument that was written. A built tree has none.
+    pub labels: Vec<Label<'a>>,
+}
+
+/// How an argument was written, in an atom that names a column.
+#[derive(Clone, Debug)]
+pub struct Label<'a> {
+    /// `None` for one of the first arguments that go by position.
+    pub(crate) name: Option<Cow<'a, str>>,
+    pub(crate) span: Span,
+    /// Where the argument stands among the atom's.
+    pub(crate) position: usize,
 }
 
 /// The time after an atom.
@@ -217,7 +231,15 @@ pub enum TermKind<'a> {
 impl<'a> Atom<'a> {
     /// One with no `as` and no time.
     pub fn new(relation: impl Into<Cow<'a, str>>, arguments: Vec<Term<'a>>) -> Self {
-        Self { relation: relation.into(), arguments, statement: None, suffix: Suffix::Between(None, None) }
+        let (relation, suffix) = (relation.into(), Suffix::Between(None, None));
+        Self { relation, arguments, statement: None, suffix, as_of: None, labels: Vec::new() }
+    }
+
+    /// Its terms in the order in which they were written.
+    fn terms(&self) -> impl Iterator<Item = &Term<'a>> {
+        let labelled = self.labels.iter().filter_map(|label| self.arguments.get(label.position));
+        let arguments = labelled.chain(if self.labels.is_empty() { &self.arguments[..] } else { &[] });
+        arguments.chain(&self.statement).chain(self.suffix.terms()).chain(&self.as_of)
     }
 }
 
@@ -276,6 +298,18 @@ impl<'a> Term<'a> {
         }
     }
 
+    /// It as an expression, unless it has a variable.
+    pub(crate) fn ground(&self) -> Option<Expr> {
+        Some(match &self.kind {
+            TermKind::Parameter(name) => Expr::Param((**name).into()),
+            TermKind::Now => Expr::Now,
+            TermKind::Apply(function, terms) => {
+                Expr::Apply(*function, terms.iter().map(Self::ground).collect::<Option<_>>()?)
+            }
+            _ => Expr::Const(self.value()?.ok()?),
+        })
+    }
+
     pub(crate) fn is_variable_or_anonymous(&self) -> bool {
         matches!(self.kind, TermKind::Variable(_) | TermKind::Anonymous)
     }
@@ -317,7 +351,7 @@ pub(crate) enum Node<'t> {
 impl<'t> Node<'t> {
     /// Adds the parts directly inside it, in the order in which a text has them.
     fn push_children(self, out: &mut Vec<Self>) {
-        let of_atom = |atom: &'t Atom<'t>| atom.arguments.iter().chain(&atom.statement).chain(atom.suffix.terms());
+        let of_atom = |atom: &'t Atom<'t>| atom.terms();
         match self {
             Self::Statement(Statement::Clause(_, heads, body)) => {
                 out.extend(heads.iter().map(Self::Head).chain(body.iter().map(Self::Formula)));

@@ -59,7 +59,8 @@ fn check(node: Node<'_>) -> Result<()> {
             names::check_identifier(column.name.as_deref().unwrap_or_default(), "a column")
         }
         Node::Statement(Statement::Replace(_, fact)) => {
-            require(fact.statement.is_none() && fact.suffix.is_absent(), "a replacement has a suffix")?;
+            let is_plain = fact.statement.is_none() && fact.suffix.is_absent() && fact.as_of.is_none();
+            require(is_plain, "a replacement has a suffix")?;
             within(fact.arguments.len(), limits::ARITY, "arguments")
         }
         Node::Statement(Statement::OpenProgram(_)) => require(false, "a program can be made only from text"),
@@ -68,6 +69,7 @@ fn check(node: Node<'_>) -> Result<()> {
         Node::Head(head) => {
             let fits = head.throughout.is_none_or(|(_, window)| window.is_valid() && head.atom.suffix.is_absent());
             require(fits, "a head has two times, or a window out of order")?;
+            require(head.atom.as_of.is_none(), "a head has `as of`")?;
             within(head.atom.arguments.len(), limits::ARITY, "arguments")
         }
         Node::Formula(formula) => match &*formula.kind {

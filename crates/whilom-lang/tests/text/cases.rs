@@ -36,7 +36,7 @@ impl Store {
 
 impl Schema for Store {
     fn relation(&self, name: &str) -> Option<Cow<'_, Relation>> {
-        self.0.relation(name)
+        self.0.relation(whilom_lang::split_as_of(name).map_or(name, |(plain, _)| plain))
     }
 
     fn names(&self) -> Vec<Name> {
@@ -51,7 +51,7 @@ impl Schema for Store {
 /// The errors or warnings of a text, as the case files write them.
 pub fn check(mode: &str, text: &str) -> Vec<String> {
     let programs = [("org", PROGRAM), ("top", "chief(B) :- reports(_, B), not manager(B, _).")];
-    let rules = RuleSet::load(programs.map(|(name, text)| (name.into(), source(text))), &[]).unwrap();
+    let rules = RuleSet::load(programs.map(|(name, text)| (name.into(), source(text))), &Vec::new()).unwrap();
     let store = Context { schema: &Store::new(), rules: &rules, against_store: true };
     let nothing = Context { schema: &Vec::new(), rules: &RuleSet::default(), against_store: false };
     let outcome = match mode {

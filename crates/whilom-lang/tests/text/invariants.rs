@@ -47,16 +47,16 @@ fn run(body: &[Literal], mut bound: Vars) -> Vars {
         assert!(literal.needs.is_sorted_by(|a, b| a < b) && literal.shares.is_sorted_by(|a, b| a < b), "{text}");
         let needs: Vars = literal.needs.iter().copied().collect();
         assert!(needs.is_subset(&bound), "`{text}` comes before what it needs");
-        assert_eq!(Vec::from_iter(binds(&literal.formula, needs, text)), literal.shares, "the shares of `{text}`");
+        assert_eq!(Vec::from_iter(binds(literal, needs, text)), literal.shares, "the shares of `{text}`");
         bound.extend(&literal.shares);
     }
     bound
 }
 
-fn binds(formula: &Formula, mut bound: Vars, text: &str) -> Vars {
+fn binds(literal: &Literal, mut bound: Vars, text: &str) -> Vars {
     let has = |bound: &Vars, exprs: Vec<&Expr>| vars(exprs).is_subset(bound);
     let mut used = Vec::new();
-    match formula {
+    match &literal.formula {
         Formula::Atom(atom) => {
             match &atom.time {
                 AtomTime::At(instant) => assert!(has(&bound, vec![instant]), "{text}"),
@@ -91,7 +91,8 @@ fn binds(formula: &Formula, mut bound: Vars, text: &str) -> Vars {
         }
         Formula::Not(inner) => _ = run(inner, bound.clone()),
         Formula::Any(branches) => {
-            let each: BTreeSet<_> = branches.iter().map(|branch| run(branch, bound.clone())).collect();
+            let shares: Vars = literal.shares.iter().copied().collect();
+            let each: BTreeSet<_> = branches.iter().map(|branch| &run(branch, bound.clone()) & &shares).collect();
             assert_eq!(each.len(), 1, "the sides of `{text}` bind different variables");
             bound.extend(each.into_iter().flatten());
         }

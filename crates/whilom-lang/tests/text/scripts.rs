@@ -129,7 +129,7 @@ fn a_stored_program_reads_back_from_its_body() {
     let body = " % kept\n top(X) :- odd(X). odd(X), even(X) :- even(X), odd(X), base(X). materialize odd. ";
     let script = script(&format!("program p {{{body}}}"));
     assert_eq!(script.stored.programs()["p"].body.text(), body);
-    let rules = RuleSet::load([("p".into(), source(body))], &[]).unwrap();
+    let rules = RuleSet::load([("p".into(), source(body))], &Vec::new()).unwrap();
     assert_eq!(Vec::from_iter(rules.strata().iter().map(|names| names.join(" "))), ["even odd", "top"]);
     assert!(rules.materialized().contains("odd") && rules.rules("even").count() == 1);
 }

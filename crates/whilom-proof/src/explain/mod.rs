@@ -9,8 +9,8 @@ use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use whilom_core::{Error, Interval, Name, Result, Rows, Time, Validity, Value};
-use whilom_lang::checked::{Aggregation, Atom, AtomTime, Direction, Expr, Formula, Literal};
+use whilom_core::{Error, Interval, Result, Time, Validity, Value};
+use whilom_lang::checked::{Aggregation, Atom, AtomTime, Body, Direction, Expr, Formula, Literal};
 
 use crate::binding::Binding;
 use crate::build;
@@ -18,7 +18,7 @@ use crate::component::{Clause, Component, plain_name};
 use crate::draft::{Claim, Draft, Evidence, Node, unproved};
 use crate::evaluator::Evaluator;
 use crate::groups;
-use crate::instances::{self, Instances, Operand, OperandId, locals};
+use crate::instances::{self, Instances, Operand, OperandId, locals, operand_variables};
 use crate::instants::{Offsets, Way, cover};
 use crate::proof::{Fact, Form, Reason};
 use crate::table::{Rank, Ranked};
@@ -87,7 +87,7 @@ impl<'c> Explainer<'c, '_, '_> {
             return self.add_group(node, fact, relation, during);
         }
         let pieces = instances.rows.earliest(&values, during, Rank::MAX);
-        let fact = Fact { relation: plain_name(&instances.relation.name), values };
+        let fact = Fact::new(plain_name(&instances.relation.name), values);
         if during.gaps(pieces.iter().map(|piece| piece.0)).next().is_some() {
             return Err(unproved(fact));
         }
@@ -144,12 +144,15 @@ impl<'c> Explainer<'c, '_, '_> {
 
     /// Gives the scope's step the premises by which `body` holds.
     fn add_body(&mut self, scope: &Scope<'c>, body: &'c [Literal], during: Interval) -> Result<()> {
-        for literal in body {
+        for literal in body.iter().filter(|literal| !literal.is_implied) {
             match &literal.formula {
                 Formula::Atom(atom @ Atom { time: AtomTime::Same | AtomTime::Within(_), .. }) => {
                     self.add_atom(scope, literal, atom, during)?
                 }
                 Formula::Aggregate { .. } => self.add_aggregate(scope, literal, during)?,
+                Formula::Any(sides) if sides.iter().any(|side| !locals(literal, side).is_empty()) => {
+                    self.add_sides(scope, literal, during)?
+                }
                 // The checker split this off an atom, whose fact says it already.
                 Formula::Compare(_, Expr::Var(var), _) if &*scope.binding.rule.variables[*var] == "_" => {}
                 formula => {
@@ -159,6 +162,26 @@ impl<'c> Explainer<'c, '_, '_> {
                     self.tasks.push((Scope { step, ..scope.clone() }, literal, during));
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// Adds a step for each part of `during` in which a `;` holds by one side, with one binding of that side's locals.
+    fn add_sides(&mut self, scope: &Scope<'c>, literal: &'c Literal, during: Interval) -> Result<()> {
+        let (key, mut candidates) = (scope.binding.key(&literal.shares), Vec::new());
+        for at in 0..literal.formula.bodies().count() {
+            let pieces = self.operand(scope, literal, at)?.rows.earliest(&key, during, scope.rank);
+            candidates.extend(pieces.into_iter().map(|(part, row)| (part, (at, row))));
+        }
+        for (part, (at, row)) in cover(during, candidates.into_iter()).ok_or_else(|| no_proof_of(literal))? {
+            let (Operand { rows, keys, .. }, vars) =
+                (&self.operands[&(literal as _, at)], operand_variables(literal, at));
+            let binding = Rc::new((*scope.binding).clone().with(&vars, &rows.table, row, 0));
+            let reason =
+                Reason::Literal { form: Form::Or, text: literal.place.clone(), bindings: binding.named(&vars) };
+            let (step, keys) =
+                (self.draft.add_step(scope.step, part, reason)?, keys.as_ref().unwrap_or(&scope.keys).clone());
+            self.tasks.push((Scope { step, binding, keys, ..*scope }, literal, part));
         }
         Ok(())
     }
@@ -175,7 +198,12 @@ impl<'c> Explainer<'c, '_, '_> {
             }
             Formula::Any(branches) => {
                 let mut candidates = Vec::new();
-                for (at, branch) in branches.iter().enumerate() {
+                // A step that has the locals of one side is about that side.
+                let has_locals = |side: &&Body| !scope.binding.key(&locals(literal, side)).is_empty();
+                if let Some(side) = branches.iter().find(has_locals) {
+                    return self.add_body(scope, side, during);
+                }
+                for (at, branch) in branches.iter().enumerate().filter(|(_, side)| locals(literal, side).is_empty()) {
                     candidates
                         .extend(self.holds(scope, literal, at, read)?.intervals().iter().map(|&span| (span, branch)));
                 }
@@ -214,7 +242,7 @@ impl<'c> Explainer<'c, '_, '_> {
             false => scope.binding.values(atom.arguments.iter().flatten()).map(|values| vec![(during, values)]),
         };
         for (part, values) in tuples.ok_or_else(|| no_proof_of(literal))? {
-            let fact = Fact { relation: atom.relation.clone(), values };
+            let fact = Fact::new(atom.relation.clone(), values);
             match atom.copy.and_then(|copy| scope.binding.value(&Expr::Var(copy))) {
                 Some(copy) => self.add_copy(scope.step, &fact, &copy, part),
                 None => self.draft.claim(scope.step, fact, part, evidence),
@@ -302,13 +330,7 @@ impl<'c> Explainer<'c, '_, '_> {
         let (columns, body) = Operand::goal(scope.binding.rule, literal, at);
         let (width, body) = (columns.len(), [vec![(*scope.keys).clone()], body].concat());
         let outcome = self.evaluator.query([columns, vec![build::number(0)]].concat(), body, scope.window)?;
-        let mut keys = None;
-        if let Formula::Aggregate { body, .. } = &literal.formula {
-            let name = Name::from(format!("#members {number}"));
-            self.evaluator.set_rows(&name, Rows { spans: None, ..outcome.rows() })?;
-            let vars = build::variables(literal.shares.iter().copied().chain(locals(literal, body)));
-            keys = Some(Rc::new(build::join(build::atom(&name, vars, width + 1), &literal.place)));
-        }
+        let keys = Operand::keys(self.evaluator, (literal, at), &format!("#members {number}").into(), &outcome, width)?;
         Ok(entry.insert(Operand {
             rows: Ranked::new(self.evaluator.sort(&outcome)?, width),
             is_recursive: false,

@@ -19,6 +19,8 @@ class Step:
     premises: list[int]
     relation: str | None = None
     values: tuple[Value, ...] = ()
+    as_of: int | None = None
+    """The transaction in which the fact holds, if an `as of` made that another than the proof's."""
     statement: int | None = None
     tx: int | None = None
     changed_tx: int | None = None

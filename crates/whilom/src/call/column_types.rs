@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use whilom_core::{Comparison, Dictionary, Function, Name, Rows, Type};
 use whilom_lang::checked::{Aggregation, AtomTime, Expr, Formula, Literal, Rule};
 
+use super::past;
 use super::state::State;
 
 /// Behind more rules than this a type counts as unknown, which bounds the recursion.
@@ -52,7 +53,7 @@ impl Types<'_> {
         if let Some(known) = self.relations.get(name) {
             return known.clone();
         }
-        let mut columns = match (self.state.tables.get(name), self.state.view.relation(name)) {
+        let mut columns = match (self.state.tables.get(name), past::relation(self.state.view, name)) {
             _ if self.depth == MOST_DEPTH => return vec![None; arity],
             // A diff may span an alteration, and so name the relation as it is on the other side.
             (None, Ok(Some(stored))) if stored.arity() != arity => vec![None; arity],

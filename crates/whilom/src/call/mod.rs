@@ -7,6 +7,7 @@ pub(crate) mod catalog;
 pub(crate) mod clock;
 pub(crate) mod column_types;
 pub(crate) mod explanation;
+pub(crate) mod past;
 pub(crate) mod reading;
 pub(crate) mod schema;
 pub(crate) mod shapes;
@@ -19,7 +20,9 @@ use whilom_engine::{Order, Outcome, Settings, Source, Table, Tuning};
 use whilom_lang::checked::{Expr, Rule};
 use whilom_lang::{Ends, Environment, Goal, Parameters, Timing};
 use whilom_plan::Plan;
+use whilom_store::View;
 
+use crate::call::past::Past;
 use crate::call::state::State;
 use crate::options::limits::{MAX_GROWTH, checked_time, checked_value};
 use crate::{Answer, Explanation, Options, When, host};
@@ -59,6 +62,11 @@ impl<'a> Call<'a> {
     /// The value of an expression in which no variable occurs.
     pub fn value(&self, expression: &Expr) -> Result<Value> {
         expression.evaluate(Environment { parameter: &|name| self.parameter(name), now: self.now })
+    }
+
+    /// What `as of` reads in a write, which comes after the state `latest`.
+    pub fn past<'p>(&'p self, latest: &'p View) -> Past<'p> {
+        Past { latest, options: self.options, now: self.now, clock: self.now }
     }
 
     /// The ends that a write names.

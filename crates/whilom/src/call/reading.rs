@@ -7,6 +7,7 @@ use whilom_store::View;
 use crate::call::cache::Version;
 use crate::call::catalog::Catalog;
 use crate::call::clock;
+use crate::call::past::Past;
 use crate::options::limits::checked_time;
 use crate::{AsOf, Options};
 
@@ -106,15 +107,21 @@ impl Reading {
         Ok(Version { facts, rules, latest, believes })
     }
 
+    pub fn past<'a>(&'a self, options: &'a Options) -> Past<'a> {
+        Past { latest: &self.latest, options, now: self.now, clock: self.clock }
+    }
+
     /// What a text is checked against: these states, whose programs are `rules`.
-    pub fn catalog<'a>(&'a self, rules: &'a RuleSet) -> Catalog<'a> {
+    pub fn catalog<'a>(&'a self, rules: &'a RuleSet, options: &'a Options) -> Catalog<'a> {
         let is_earlier = self.view().tx().min(self.rules_view().tx()) < self.latest.tx();
-        Catalog::new(self.view(), rules, is_earlier.then_some(&self.latest)).under(self.rules_view())
+        Catalog::new(self.view(), rules, is_earlier.then_some(&self.latest))
+            .under(self.rules_view())
+            .reading(self.past(options))
     }
 
     /// Checks a text for this one call, whose own warning joins the text's.
-    pub fn check(&self, parsed: Parsed, rules: &RuleSet) -> Result<Script> {
-        let mut script = self.catalog(rules).check(parsed)?;
+    pub fn check(&self, parsed: Parsed, rules: &RuleSet, options: &Options) -> Result<Script> {
+        let mut script = self.catalog(rules, options).check(parsed)?;
         script.warnings.extend(self.warning.clone());
         Ok(script)
     }

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use whilom_core::{Error, ErrorCode, Message, Name, Result, Warning, hinted};
-use whilom_lang::RuleSet;
 use whilom_lang::checked::Rule;
+use whilom_lang::{RuleSet, split_as_of};
 use whilom_store::{Relation, Tx, View};
 
+use super::past;
 use super::state::Tables;
 
 /// What became of the last relation that had a name which `view` does not know.
@@ -43,7 +44,8 @@ pub(crate) fn warn_of_later_names<'r>(
 ) -> Result<Vec<Warning>> {
     let mut warnings = Vec::new();
     for read in goals.flat_map(Rule::reads) {
-        let (name, tx) = (&read.atom.relation, view.tx());
+        let (view, name) = past::locate(view, &read.atom.relation)?;
+        let tx = view.tx();
         if view.relation(name)?.is_none()
             && let Some(former) = former_name(later, name, tx)?
         {
@@ -55,16 +57,21 @@ pub(crate) fn warn_of_later_names<'r>(
     Ok(warnings)
 }
 
-/// The relations that the `stored` rules name, among those of `rules` that some goals reach.
+/// The relations that the `stored` rules name, among those of `rules` that some goals reach `as_of` a transaction, or
+/// else with no `as of`.
 pub(crate) fn named_by_stored<'r>(
     rules: &'r RuleSet,
     stored: &RuleSet,
     goals: impl Iterator<Item = &'r Rule>,
+    as_of: Option<Tx>,
 ) -> BTreeSet<Name> {
     let mut names = BTreeSet::new();
-    for name in rules.reach([], goals, |_, read| read.follows_rules()).into_iter().filter(|name| stored.defines(name)) {
-        names.extend(stored.rules(&name).flat_map(|rule| rule.reads()).map(|read| read.atom.relation.clone()));
-        names.insert(name);
+    for name in rules.reach([], goals, |_, read| read.follows_rules()) {
+        let (name, tx) = split_as_of(&name).map_or((&*name, None), |(plain, tx)| (plain, Some(tx)));
+        if tx == as_of && stored.defines(name) {
+            names.extend(stored.rules(name).flat_map(|rule| rule.reads()).map(|read| read.atom.relation.clone()));
+            names.insert(name.into());
+        }
     }
     names
 }

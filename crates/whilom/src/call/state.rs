@@ -1,5 +1,6 @@
 //! What one evaluation reads: statements, rules and attached tables.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -9,6 +10,8 @@ use whilom_lang::RuleSet;
 use whilom_lang::checked::Rule;
 use whilom_plan::{Plan, Rulebook, Stored, Tag, Version};
 use whilom_store::{Part, Selection, View};
+
+use super::past;
 
 /// Relations that go straight to the engine, as codes of the call's dictionary. They have no statements.
 pub(crate) type Tables = BTreeMap<Name, Arc<Rows>>;
@@ -54,7 +57,7 @@ impl Rulebook for State<'_> {
 
     fn is_stored(&self, relation: &str) -> bool {
         // A catalog that cannot be read fails the evaluation, which reads it again.
-        self.tables.contains_key(relation) || !matches!(self.view.relation(relation), Ok(None))
+        self.tables.contains_key(relation) || !matches!(past::relation(self.view, relation), Ok(None))
     }
 
     fn has_copies(&self, relation: &str) -> bool {
@@ -72,12 +75,12 @@ impl Rulebook for State<'_> {
 
 /// The columns in which a relation's statements have had `null`.
 pub(crate) fn null_columns(view: &View, relation: &str) -> Vec<usize> {
-    view.relation(relation).ok().flatten().map(|found| found.null_columns.clone()).unwrap_or_default()
+    past::relation(view, relation).ok().flatten().map(|found| found.null_columns.clone()).unwrap_or_default()
 }
 
 /// Whether a relation has had statements that are copies of others.
 pub(crate) fn has_copies(view: &View, relation: &str) -> bool {
-    view.relation(relation).ok().flatten().is_some_and(|found| found.has_copies)
+    past::relation(view, relation).ok().flatten().is_some_and(|found| found.has_copies)
 }
 
 impl Source for State<'_> {
@@ -96,7 +99,10 @@ impl Source for State<'_> {
                 Ok(rows.into())
             }
             Some(rows) => Ok(rows.clone()),
-            None => self.view.scan(read(relation, window), dictionary, self.guard).map(Arc::new),
+            None => {
+                let (view, read) = locate(self.view, read(relation, window))?;
+                view.scan(read, dictionary, self.guard).map(Arc::new)
+            }
         }
     }
 
@@ -108,11 +114,13 @@ impl Source for State<'_> {
         window: Interval,
         dictionary: &mut Dictionary,
     ) -> Result<Rows> {
-        self.view.probe(read(relation, window), columns, keys, dictionary, self.guard)
+        let (view, read) = locate(self.view, read(relation, window))?;
+        view.probe(read, columns, keys, dictionary, self.guard)
     }
 
     fn rows_within(&mut self, relation: &Stored, bounds: &[(usize, Bound)]) -> Result<Option<usize>> {
-        self.view.rows_within(read(relation, Interval::ALWAYS), bounds)
+        let (view, read) = locate(self.view, read(relation, Interval::ALWAYS))?;
+        view.rows_within(read, bounds)
     }
 
     fn seek(
@@ -123,11 +131,13 @@ impl Source for State<'_> {
         window: Interval,
         dictionary: &mut Dictionary,
     ) -> Result<Rows> {
-        self.view.seek(read(relation, window), bounds, key, dictionary, self.guard)
+        let (view, read) = locate(self.view, read(relation, window))?;
+        view.seek(read, bounds, key, dictionary, self.guard)
     }
 }
 
 pub(crate) fn describe(view: &View, relation: &str, part: Part) -> Result<Description> {
+    let (view, relation) = past::locate(view, relation)?;
     let counts = match part {
         Part::Beliefs => view.beliefs(relation)?.map(|found| (found.rows, found.timed)),
         _ => view.relation(relation)?.map(|found| (found.statements, found.timed)),
@@ -144,6 +154,12 @@ pub(crate) fn read(relation: &Stored, window: Interval) -> Selection<'_> {
         _ => Part::Tuples,
     };
     Selection { relation: &relation.name, arity: relation.arity, part, window, uses: &relation.uses }
+}
+
+/// The state in which a rule of `view` makes a read, and the read as the store knows it.
+pub(crate) fn locate<'v, 'r>(view: &'v View, read: Selection<'r>) -> Result<(Cow<'v, View>, Selection<'r>)> {
+    let (view, relation) = past::locate(view, read.relation)?;
+    Ok((view, Selection { relation, ..read }))
 }
 
 /// The further column that a part has.

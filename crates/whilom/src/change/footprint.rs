@@ -5,6 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use whilom_core::{Dictionary, Guard, Interval, Name, Result, Rows};
 use whilom_engine::{Description, Source};
+use whilom_lang::split_as_of;
 use whilom_plan::{Stored, Tag, Version};
 use whilom_store::{Part, View};
 
@@ -96,6 +97,8 @@ impl Source for Recording<'_, '_> {
             let rows = self.source.scan(relation, window, dictionary)?;
             self.footprint.add(relation, &Vec::from_iter(0..relation.arity), &rows);
             return Ok(rows);
+        } else if split_as_of(&relation.name).is_some() {
+            return self.source.scan(relation, window, dictionary);
         }
         self.footprint.add(relation, &[], &Rows::unit());
         let view = self.states[usize::from(relation.version == Version::Current)];

@@ -152,6 +152,11 @@ impl Tracked {
         self.rules.iter().all(|(name, own)| **name == *COMPONENT || are_same(own, &other.rules(name)))
     }
 
+    /// Whether `other` has the same goal, and the same rules for it.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.goal == other.goal && self.has_rules_of(other)
+    }
+
     /// Whether the goal gives a value for some argument, so that its whole answer is likely to be cheap.
     pub fn is_bound(&self) -> bool {
         let mut arguments = self.goal.reads().into_iter().flat_map(|read| &read.atom.arguments).flatten();

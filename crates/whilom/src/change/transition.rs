@@ -1,16 +1,18 @@
 //! Two states of the store and what changed between them, as the source of a plan for a change.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashMap;
 use whilom_core::{Charge, Dictionary, Guard, Interval, Name, Result, Rows};
 use whilom_engine::{Description, Outcome, Source};
+use whilom_lang::split_as_of;
 use whilom_plan::{Method, Plan, Stored, Version};
 use whilom_store::{Part, Selection, View};
 
 use super::{Aids, Difference, Input, Tracked};
-use crate::call::state::{describe, read};
+use crate::call::state::{describe, locate, read};
 use crate::call::{Call, is_evaluation_error};
 
 /// Following one changed row costs about as much as evaluating this many rows in full.
@@ -69,6 +71,9 @@ impl<'a> Transition<'a> {
     fn size_of(&mut self, input: &Input) -> Result<u64> {
         if input.part == Part::Beliefs {
             return Ok(self.differences.get(input).map_or(0, |difference| difference.len() as u64));
+        } else if split_as_of(&input.name).is_some() {
+            // What is read with `as of` is the same in both states.
+            return Ok(0);
         }
         if let Some(&known) = self.written.get(&input.name) {
             return Ok(known);
@@ -203,14 +208,17 @@ impl Between<'_> {
         }
     }
 
-    fn locate<'r>(&self, relation: &'r Stored, window: Interval) -> (&View, Selection<'r>) {
+    fn locate<'r>(&self, relation: &'r Stored, window: Interval) -> Result<(Cow<'_, View>, Selection<'r>)> {
         let mut read = read(relation, window);
         if let Some(at) = self.tracked.position(&relation.name, relation.tag)
             && relation.version != Version::Believed
         {
             read.part = self.tracked.inputs[at].part;
         }
-        (if relation.version == Version::Current { &self.transition.after } else { &self.transition.before }, read)
+        locate(
+            if relation.version == Version::Current { &self.transition.after } else { &self.transition.before },
+            read,
+        )
     }
 }
 
@@ -219,15 +227,15 @@ impl Source for Between<'_> {
         if let Some(rows) = self.changed(relation) {
             return Ok(Description { rows: rows.len, timed: rows.spans.is_some(), indexed: false });
         }
-        let (view, read) = self.locate(relation, Interval::ALWAYS);
-        describe(view, read.relation, read.part)
+        let (view, read) = self.locate(relation, Interval::ALWAYS)?;
+        describe(&view, read.relation, read.part)
     }
 
     fn scan(&mut self, relation: &Stored, window: Interval, dictionary: &mut Dictionary) -> Result<Arc<Rows>> {
         if let Some(rows) = self.changed(relation) {
             return Ok(rows.clone());
         }
-        let (view, read) = self.locate(relation, window);
+        let (view, read) = self.locate(relation, window)?;
         view.scan(read, dictionary, self.transition.guard).map(Arc::new)
     }
 
@@ -239,7 +247,7 @@ impl Source for Between<'_> {
         window: Interval,
         dictionary: &mut Dictionary,
     ) -> Result<Rows> {
-        let (view, read) = self.locate(relation, window);
+        let (view, read) = self.locate(relation, window)?;
         view.probe(read, columns, keys, dictionary, self.transition.guard)
     }
 }

@@ -72,7 +72,7 @@ impl Database {
         follower.footprint = (!options.from_scratch).then(|| Footprint::new(last.clone(), &guard));
         let closed = Rows::new(text.goal.columns.len() + 2, false);
         let mut replay = Replay { follower, last, open: Tuples::default(), closed, charge: guard.no_charge() };
-        replay.all(&programs)?;
+        replay.all(&text.turning_points(last, &programs)?)?;
         let answer = replay.follower.answer(replay.closed.into(), last)?;
         Ok(History { answer: Answer { warnings: text.warnings(last, 0)?, ..answer } })
     }
@@ -90,15 +90,15 @@ struct Replay<'a> {
 }
 
 impl Replay<'_> {
-    /// `programs` are the transactions that may have changed the rules.
-    fn all(&mut self, programs: &[Tx]) -> Result<()> {
+    /// The rules may have changed at each of the `turning_points`.
+    fn all(&mut self, turning_points: &[Tx]) -> Result<()> {
         let (text, last) = (self.follower.text, self.last);
         let (mut tracked, mut start) = (text.under(&last.as_of(0)?, last)?, 0);
         self.evaluate(&tracked, 0)?;
-        for &tx in programs {
+        for &tx in turning_points {
             self.follower.call.guard.check(0)?;
             let next = text.under(&last.as_of(tx)?, last)?;
-            if !next.has_rules_of(&tracked) {
+            if !next.is_like(&tracked) {
                 self.under_one_version(&tracked, start, tx - 1)?;
                 self.evaluate(&next, tx)?;
                 (tracked, start) = (next, tx);

@@ -61,7 +61,7 @@ impl<'a> Follower<'a> {
 
     /// How the answer differs, worked out from the change if that can be done and costs less.
     fn seeded(&mut self, [old, new]: [&Tracked; 2], transition: &mut Transition) -> Result<Option<Difference>> {
-        if !(std::ptr::eq(old, new) || (new.has_rules_of(old) && new.covers(old)))
+        if !(std::ptr::eq(old, new) || (new.is_like(old) && new.covers(old)))
             || (transition.is_large(new)? && new.is_bound())
         {
             return Ok(None);

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use whilom_core::{Error, ErrorCode, Name, Result, Warning};
 use whilom_lang::checked::Rule;
-use whilom_lang::{Dependency, Goal, RuleSet, Script, parse_query};
+use whilom_lang::{Dependency, Goal, Parsed, RuleSet, Script, parse_query, split_as_of};
 use whilom_plan::{Rulebook, Sought};
 use whilom_store::{Relation, Tx, View};
 
+use crate::call::cache::Version;
 use crate::call::catalog::Catalog;
 use crate::call::reading::Reading;
-use crate::call::shapes;
+use crate::call::{past, shapes};
 use crate::change::Tracked;
 use crate::options::QUERY;
 use crate::read::query::no_goal;
@@ -28,6 +29,8 @@ pub(super) struct Text {
     fixed: Option<(RuleSet, Tx)>,
     /// How many columns the text gives each relation that it names.
     arities: HashMap<Name, usize>,
+    /// If it names columns: the text, which each state reads by its own, and the state whose columns `script` has.
+    named: Option<(Parsed, Tx)>,
 }
 
 impl Text {
@@ -45,7 +48,11 @@ impl Text {
         let latest = reading.latest();
         let fixed = options.rules_as_of.map(|_| database.rules(reading.rules_view())).transpose()?;
         let parsed = parse_query(options.source(text, QUERY));
-        let check = |rules: &RuleSet| Catalog::new(latest, rules, None).check(parsed.clone());
+        let check_in = |view: &View, rules: &RuleSet| {
+            let script = Catalog::new(view, rules, None).reading(reading.past(options)).check(parsed.clone())?;
+            Ok::<_, Error>((script, view.tx()))
+        };
+        let check = |rules: &RuleSet| check_in(latest, rules);
         let mut checked = check(&fixed.clone().map_or_else(|| database.rules(latest), Ok)?);
         for tx in earlier.into_iter().filter(|_| fixed.is_none()) {
             if !checked.as_ref().is_err_and(|error| matches!(error.code, ErrorCode::UnknownRelation | ErrorCode::Arity))
@@ -61,15 +68,19 @@ impl Text {
             {
                 let view = latest.as_of(shape.transactions.end - 1)?;
                 let rules = fixed.clone().map_or_else(|| database.rules(&view), Ok)?;
-                checked =
-                    checked.or_else(|error| Catalog::new(&view, &rules, None).check(parsed.clone()).or(Err(error)));
+                checked = checked.or_else(|error| check_in(&view, &rules).or(Err(error)));
             }
         }
         let fixed = fixed.map(|rules| (rules, reading.rules_view().tx()));
-        let mut script = checked?;
+        let (mut script, tx) = checked?;
         script.warnings.extend(reading.warning.clone());
+        Ok(Self { named: parsed.names_columns().then_some((parsed, tx)), ..Self::of(database, script, fixed)? })
+    }
+
+    fn of(database: &Database, mut script: Script, fixed: Option<(RuleSet, Tx)>) -> Result<Self> {
         let goal = script.goals.pop().ok_or_else(no_goal)?;
-        let mut text = Self { database: database.clone(), script, goal, fixed, arities: HashMap::default() };
+        let mut text =
+            Self { database: database.clone(), script, goal, fixed, arities: HashMap::default(), named: None };
         let local =
             Vec::from_iter(text.script.rules.relations().iter().flat_map(|name| text.local_rules(name)).cloned());
         let heads = local.iter().flat_map(|rule| &rule.heads).map(|head| (head.relation.clone(), head.arguments.len()));
@@ -78,20 +89,62 @@ impl Text {
         Ok(text)
     }
 
+    /// The text with the columns that it names where `view` has them, if it names any and `view` has them all.
+    fn with_columns_of(&self, view: &View) -> Result<Option<Self>> {
+        let Some((parsed, _)) = &self.named else { return Ok(None) };
+        let (latest, rules) = (view.as_of(view.latest())?, &self.script.stored);
+        match Catalog::new(view, rules, Some(&latest))
+            .reading_as(&self.script, self.fixed.is_some())
+            .check(parsed.clone())
+        {
+            Ok(script) => Self::of(&self.database, script, self.fixed.clone()).map(Some),
+            Err(error) if matches!(error.code, ErrorCode::Corrupt | ErrorCode::Io) => Err(error),
+            Err(_) => Ok(None),
+        }
+    }
+
+    /// The transactions up to `last` at which the text or the rules may come to read otherwise, ascending. `programs`
+    /// are those that changed a program. Where columns are named, a change to a relation counts too.
+    pub fn turning_points(&self, last: &View, programs: &[Tx]) -> Result<Vec<Tx>> {
+        let (mut points, mut tx) = (Vec::new(), last.tx());
+        for &start in programs.iter().rev().chain([&0]) {
+            let rules = self.database.rules(&last.as_of(start)?)?;
+            if self.named.is_some() || rules.programs().values().any(|program| program.names_columns()) {
+                while let Some(version) = Some(Version::of(&last.as_of(tx)?)?).filter(|version| *version > start) {
+                    points.push(version);
+                    tx = version - 1;
+                }
+            }
+            points.extend((start > 0).then_some(start));
+            tx = start.saturating_sub(1);
+        }
+        points.reverse();
+        Ok(points)
+    }
+
     fn local_rules<'a>(&'a self, relation: &str) -> impl Iterator<Item = &'a Arc<Rule>> + use<'a> {
         self.script.rules.rules(relation).skip(self.script.stored.rules(relation).count())
     }
 
     /// The goal under the rules of `view`, for states up to `last`.
     pub fn under(&self, view: &View, last: &View) -> Result<Tracked> {
+        if let Some(text) = self.with_columns_of(view)? {
+            return text.under(view, last);
+        }
         self.check_fixed_rules(view, view.tx())?;
         let stored = self.fixed.as_ref().map_or_else(|| self.database.rules(view), |(rules, _)| Ok(rules.clone()))?;
         let mut rulebook = Under { text: self, stored, view, last, absent: Vec::new() };
+        // It lacks a column that the text names, and must not give another's values in its place.
+        if let Some((_, tx)) = self.named {
+            let named = last.as_of(tx)?;
+            let misfits = |name: &&Name| shapes::check_fit([*name], &named, view).is_err();
+            rulebook.absent.extend(self.arities.keys().filter(misfits).cloned());
+        }
         let track = |rulebook: &Under| Tracked::new(rulebook.own(&self.goal.rule), rulebook, &|_| false, Sought::Both);
         let mut tracked = track(&rulebook);
         for read in tracked.all_rules().flat_map(Rule::reads) {
             let (name, arity) = (&read.atom.relation, read.atom.arguments.len());
-            if self.arities.get(name).is_some_and(|own| *own != arity)
+            if self.arities.get(name).is_some_and(|own| *own != arity && !rulebook.absent.contains(name))
                 && view.relation(name)?.is_some_and(|stored| stored.arity() == arity)
             {
                 rulebook.absent.push(name.clone());
@@ -112,7 +165,7 @@ impl Text {
     pub fn check_fixed_rules(&self, last: &View, since: Tx) -> Result<()> {
         let Some((_, tx)) = &self.fixed else { return Ok(()) };
         let (Script { rules, stored, .. }, ruled) = (&self.script, last.as_of(*tx)?);
-        for name in &shapes::named_by_stored(rules, stored, [&self.goal.rule].into_iter()) {
+        for name in &shapes::named_by_stored(rules, stored, [&self.goal.rule].into_iter(), None) {
             let ends = last
                 .shapes(name, since)?
                 .into_iter()
@@ -139,6 +192,17 @@ impl Text {
                 let (Range { start, end }, own) = (shape.transactions.clone(), shape.relation.arity());
                 let next = all[..position].last().filter(|next| next.transactions.start == end);
                 match next.map(|next| next.relation.arity()) {
+                    Some(_) if self.named.is_some() => {
+                        let fits = |tx| Ok::<_, Error>(self.with_columns_of(&last.as_of(tx)?)?.is_some());
+                        if fits(end - 1)? != fits(end)? {
+                            found.insert((
+                                end,
+                                format!(
+                                    "alters `{name}`, and this reads it only where it has the columns that this needs"
+                                ),
+                            ));
+                        }
+                    }
                     Some(new) if (new == arity) != (own == arity) => {
                         found.insert((end, format!("takes `{name}` from {own} columns to {new}, and this reads it only where it has {arity}")));
                     }
@@ -220,7 +284,8 @@ impl Under<'_> {
 
     /// What the catalog has said of a relation in these states. One that cannot be read fails the evaluation.
     fn shapes(&self, relation: &str) -> impl Iterator<Item = Arc<Relation>> {
-        self.last.shapes(relation, self.view.tx()).into_iter().flatten().map(|shape| shape.relation)
+        let then = split_as_of(relation).and_then(|_| past::relation(self.last, relation).ok()?);
+        self.last.shapes(relation, self.view.tx()).into_iter().flatten().map(|shape| shape.relation).chain(then)
     }
 
     /// Whether the text means another relation by this name than the store ever did: its own, or one of another arity.
@@ -253,6 +318,6 @@ impl Rulebook for Under<'_> {
     fn is_stored(&self, relation: &str) -> bool {
         // The text's own rules may have taken the name of a relation that is gone.
         let was_stored = || !self.text.script.rules.defines_locally(relation) && self.shapes(relation).next().is_some();
-        !matches!(self.last.relation(relation), Ok(None)) || was_stored()
+        !matches!(past::relation(self.last, relation), Ok(None)) || was_stored()
     }
 }

@@ -6,6 +6,7 @@ use whilom_core::{Error, ErrorCode, Guard, Result, Value, Warning};
 use whilom_lang::checked::Expr;
 use whilom_lang::{Goal, Parameters, RuleSet, parse_query};
 use whilom_plan::Plan;
+use whilom_store::Tx;
 
 use crate::call::cache::{Cache, Version};
 use crate::call::reading::Reading;
@@ -35,11 +36,13 @@ pub(crate) struct Query {
     plan: Arc<Plan>,
     /// What gives each of the plan's parameters its value.
     arguments: Vec<Expr>,
+    /// The transaction that each `as of` came to, and whether the caller had named the rules for them.
+    moments: (Vec<(Expr, Tx)>, bool),
 }
 
 impl Query {
     fn new(text: &str, reading: &Reading, version: Version, plans: &Plans, options: &Options) -> Result<Self> {
-        let mut script = reading.catalog(&plans.rules).check(parse_query(options.source(text, QUERY)))?;
+        let mut script = reading.catalog(&plans.rules, options).check(parse_query(options.source(text, QUERY)))?;
         let goal = script.goals.pop().ok_or_else(no_goal)?;
         let state = State { view: reading.view(), rules: &script.rules, tables: &NO_TABLES, guard: &Guard::default() };
         // A shared plan knows no local rules, and would be explained in another goal's words.
@@ -59,12 +62,20 @@ impl Query {
             (Arc::new(plan), arguments)
         };
         let (rules, parameters, warnings) = (script.rules, script.parameters, script.warnings);
-        Ok(Self { version, goal, rules, parameters, warnings, plan, arguments })
+        let moments = (script.moments, options.rules_as_of.is_some());
+        Ok(Self { version, goal, rules, parameters, warnings, plan, arguments, moments })
     }
 
     /// Whether it was made as a call with these options would make it.
-    fn serves(&self, options: &Options) -> bool {
-        !options.explain && self.goal.rule.place.source.name == options.script_name.as_deref().unwrap_or(QUERY)
+    fn serves(&self, reading: &Reading, options: &Options) -> bool {
+        let (moments, had_fixed_rules) = &self.moments;
+        let is_same = |(moment, tx): &(Expr, Tx)| {
+            *had_fixed_rules == options.rules_as_of.is_some()
+                && reading.past(options).transaction(moment).is_ok_and(|found| found == *tx)
+        };
+        !options.explain
+            && self.goal.rule.place.source.name == options.script_name.as_deref().unwrap_or(QUERY)
+            && moments.iter().all(is_same)
     }
 
     pub fn answer(&self, reading: &Reading, options: &Options, guard: &Guard) -> Result<Answer> {
@@ -89,7 +100,7 @@ impl Database {
             let (by_text, by_shape) = (Cache::new(MOST_GOALS), Cache::new(MOST_GOALS));
             Ok(Arc::new(Plans { rules: self.rules(reading.rules_view())?, by_text, by_shape }))
         })?;
-        if let Some(query) = plans.by_text.get(text).filter(|query| query.serves(options)) {
+        if let Some(query) = plans.by_text.get(text).filter(|query| query.serves(reading, options)) {
             return Ok(query);
         }
         let query = Arc::new(Query::new(text, reading, version, &plans, options)?);
@@ -133,7 +144,7 @@ impl Prepared {
     pub fn query_with(&self, options: &Options) -> Result<Answer> {
         let (guard, reading) = (options.guard()?, self.database.reading(options)?);
         let mut query = self.query.read().unwrap_or_else(PoisonError::into_inner).clone();
-        if query.version != reading.version(options)? || !query.serves(options) {
+        if query.version != reading.version(options)? || !query.serves(&reading, options) {
             query = self.database.find_query(&reading, &self.text, options)?;
             *self.query.write().unwrap_or_else(PoisonError::into_inner) = query.clone();
         }

@@ -59,6 +59,11 @@ fn run_over(script: &str, mut facts: Vec<DataFile>, import: &ImportOptions, opti
     crate::write::reload::refuse_reloads(import)?;
     let guard = options.guard()?;
     let mut parsed = parse_script_within(options.source(script, SCRIPT), &guard)?;
+    if let Some(place) = parsed.first_as_of() {
+        let message = "a script that runs in memory has no earlier transaction: use `as of` against a store, or for a \
+                       valid time write `at`";
+        return Err(Error::new(ErrorCode::Input, message).at(place));
+    }
     keep_wanted(&mut facts, &parsed);
     for (name, _) in files::by_relation(facts.iter().copied(), None)? {
         parsed = parsed.beside_relation(&name);

@@ -62,7 +62,7 @@ impl Writing<'_> {
         self.check_constants(&view, &derivation.rules, derivation.heads.iter().map(|head| &head.goal))?;
         let state = State { view: &view, rules: &derivation.rules, tables: &self.tables, guard: self.call.guard };
         let written = view.changed_relations(self.writer.before().tx(), self.call.guard)?;
-        let may_believe = !self.call.options.from_scratch && self.report.programs.is_empty();
+        let may_believe = !self.call.options.from_scratch && !self.may_change_rules();
         let is_altered = |name: &Name| Relation::system(name).is_some() || written.contains(name);
         let is_believed = |name: &str| {
             may_believe

@@ -28,7 +28,7 @@ impl Database {
         let reading = self.reading(options)?;
         let view = reading.view();
         check_if_tx(view.latest(), options)?;
-        let script = reading.check(parsed, &self.rules(reading.rules_view())?)?;
+        let script = reading.check(parsed, &self.rules(reading.rules_view())?, options)?;
         let mut call = Call::new(options, guard, reading.now);
         call.check_parameters(&script.parameters)?;
         let state = State { view, rules: &script.rules, tables: &NO_TABLES, guard };
@@ -48,7 +48,7 @@ impl Database {
         if parsed.errors().is_err() {
             // It cannot commit, so it waits for no writer; the check finds the rest of its errors.
             let reading = self.reading(&Options::new())?;
-            reading.check(parsed.clone(), &self.rules(reading.view())?)?;
+            reading.check(parsed.clone(), &self.rules(reading.view())?, options)?;
         }
         let mut writing = match self.take_turn(fingerprint, options, guard)? {
             Turn::Open(writing) => writing,
@@ -133,8 +133,8 @@ impl Database {
             return Ok(Vec::new());
         }
         let before = after.as_of(after.tx() - 1)?;
-        let script = Catalog::new(&before, &self.rules(&before)?, None).check(parsed)?;
         let mut call = Call::new(options, guard, after.clock()?);
+        let script = Catalog::new(&before, &self.rules(&before)?, None).reading(call.past(&before)).check(parsed)?;
         call.bound
             .extend(report.statements.iter().map(|(name, id)| (format!("#{name}").into(), Value::Statement(*id))));
         call.check_parameters(&script.parameters)?;

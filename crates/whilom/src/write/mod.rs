@@ -97,7 +97,15 @@ impl<'a> Writing<'a> {
 
     /// Checks a text against the store with the writes so far.
     pub fn check(&mut self, parsed: Parsed) -> Result<Script> {
-        Catalog::new(&self.writer.view()?, &self.rules, None).check(parsed)
+        let view = self.writer.view()?;
+        let past = self.call.past(self.writer.before());
+        Catalog::new(&view, &self.rules, None).reading(past).check_within(parsed, self.call.guard)
+    }
+
+    /// Whether the stored rules may differ from those before it. A program that names columns follows its relations'.
+    fn may_change_rules(&self) -> bool {
+        let names_columns = || self.rules_before.programs().values().any(|program| program.names_columns());
+        !self.report.programs.is_empty() || (!self.rules.has_programs_of(&self.rules_before) && names_columns())
     }
 
     /// Checks a write that has no text, so that every way of writing meets the same checks.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use whilom_core::{Error, ErrorCode, Name, Result};
 use whilom_lang::Program;
 
@@ -55,7 +55,9 @@ fn rules_only_in(program: Option<&Program>, other: Option<&Program>) -> Vec<Stri
 }
 
 fn constraints_only_in(program: Option<&Program>, other: Option<&Program>) -> Vec<Name> {
-    let others: HashSet<_> = other.iter().flat_map(|other| &other.constraints).collect();
+    let others: HashMap<_, _> = other.iter().flat_map(|other| &other.constraints).map(|it| (&it.name, it)).collect();
     let own = program.iter().flat_map(|program| &program.constraints);
-    own.filter(|constraint| !others.contains(constraint)).map(|constraint| constraint.name.clone()).collect()
+    own.filter(|own| !others.get(&own.name).is_some_and(|other| other.is_like(own)))
+        .map(|own| own.name.clone())
+        .collect()
 }

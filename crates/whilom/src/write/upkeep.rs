@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use whilom_core::{Interval, Name, Result};
 use whilom_engine::Table;
 use whilom_lang::checked::Rule;
@@ -124,7 +124,7 @@ impl<'w, 'a> Upkeep<'w, 'a> {
 
     /// Drops the beliefs and the summaries that new programs do not ask for. Returns the others, if any may list groups.
     fn drop_what_is_not_kept(writing: &mut Writing, duties: &Duties) -> Result<Vec<Beliefs>> {
-        if writing.report.programs.is_empty() {
+        if !writing.may_change_rules() {
             return if duties.aggregates.all.is_empty() {
                 Ok(Vec::new())
             } else {
@@ -172,7 +172,7 @@ impl<'w, 'a> Upkeep<'w, 'a> {
         let before = State { view: &self.transition.before, rules, tables: &NO_TABLES, guard };
         // The plan for a change is made for the later tables, and an alteration rewrites every row in any case.
         let is_reshaped = self.writing.reshaped.iter().any(|name| tracked.reaches(name));
-        if is_reshaped || (!self.writing.report.programs.is_empty() && !tracked.has_rules_of(&before)) {
+        if is_reshaped || (self.writing.may_change_rules() && !tracked.has_rules_of(&before)) {
             return Ok(Found::Unknown);
         } else if self.transition.size(&tracked.inputs)? > 0 {
             self.catch_up()?;
@@ -270,37 +270,39 @@ impl<'w, 'a> Upkeep<'w, 'a> {
     /// Refuses the transaction if it brings an `error` violation, and reports any other that it brings.
     fn enforce(&mut self) -> Result<()> {
         let (rules, before) = (self.writing.rules.clone(), self.writing.rules_before.clone());
-        let old: HashSet<_> = before.constraints().map(|old| &**old).collect();
+        let old: HashMap<_, _> = before.constraints().map(|old| (&old.name, &**old)).collect();
         let mut verdict = Verdict::default();
         for constraint in rules.constraints() {
-            let offence = self.offence(constraint, old.contains(&**constraint));
+            let offence =
+                self.offence(constraint, old.get(&constraint.name).copied().filter(|old| old.is_like(constraint)));
             verdict.add(constraint, offence, &self.writing.call, &mut self.writing.report)?;
         }
         let call = &self.writing.call;
         verdict.conclude(call.now, self.transition.before.tx() > 0 && !call.options.keep_constraints)
     }
 
-    fn offence<'c>(&mut self, constraint: &'c Constraint, is_old: bool) -> Result<Offence<'c>> {
+    /// `earlier` is the constraint as it read before the transaction, unless it is new.
+    fn offence<'c>(&mut self, constraint: &'c Constraint, earlier: Option<&Constraint>) -> Result<Offence<'c>> {
         let (Constraint { name, rule, .. }, guard) = (constraint, self.writing.call.guard);
         let mut found = Found::Unknown;
-        if is_old {
+        if earlier == Some(constraint) {
             let tracked = self.tracker().track(Subject::Constraint(name.clone()), |state, is_believed| {
                 let own = state.rules.constraints().find(|own| own.name == *name).map_or(rule, |own| &own.rule);
                 Tracked::new(own.clone(), state, is_believed, Sought::Gained)
             });
             found = self.follow(std::slice::from_ref(name), &tracked)?;
         }
-        let (outcome, has_old_rows) = match found {
+        let (outcome, with_old_rows) = match found {
             Found::Nothing => return Ok(Offence::none(constraint)),
-            Found::Rows(outcome) => (outcome, false),
-            Found::Unknown => (self.in_full(name, rule)?, is_old),
+            Found::Rows(outcome) => (outcome, None),
+            Found::Unknown => (self.in_full(name, rule)?, earlier),
         };
         if outcome.count().0 == 0 {
             return Ok(Offence::none(constraint));
         }
         let Writing { call, rules_before, .. } = &mut *self.writing;
         let (table, mut old) = (outcome.sorted(&call.dictionary, guard)?, Table::default());
-        if has_old_rows {
+        if let Some(Constraint { rule, .. }) = with_old_rows {
             let before = State { view: &self.transition.before, rules: rules_before, tables: &NO_TABLES, guard };
             let plan = before.plan_with_beliefs(rule, !call.options.from_scratch);
             match call.run_plan(before, &plan, Interval::ALWAYS) {
@@ -308,7 +310,7 @@ impl<'w, 'a> Upkeep<'w, 'a> {
                 found => old = found?,
             }
         }
-        Ok(Offence::between(constraint, !is_old, &old, &table))
+        Ok(Offence::between(constraint, earlier.is_none(), &old, &table))
     }
 }
 

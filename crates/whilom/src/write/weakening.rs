@@ -22,7 +22,11 @@ impl Writing<'_> {
         let mut changes_programs = false;
         for write in &script.writes {
             match write {
-                Write::Declare(relation, place) => self.keep_columns(relation).map_err(|error| error.at(place))?,
+                Write::Declare(relation, place) => {
+                    self.keep_columns(relation).map_err(|error| error.at(place))?;
+                    // New names for the columns may point a rule that names one at another.
+                    changes_programs |= !script.stored.has_programs_of(&self.rules_before);
+                }
                 Write::Alter(name, change, place) => {
                     self.keep_relation(name, change).map_err(|error| error.at(place))?
                 }

@@ -3,6 +3,7 @@
 use whilom_core::{Comparison, ErrorCode, Predicate};
 
 use super::RuleBuilder;
+use super::scopes::Scope;
 use super::variables::{bound_and_needed, grow, has, minus, set, variables_in, ways_to_match};
 use crate::checked::{Aggregation, Atom, AtomTime, Body, Direction, Expr, Formula, Literal, Var, Window};
 use crate::constants;
@@ -22,6 +23,18 @@ pub(super) enum Blank {
 /// The variables that a body's literals share with what is around it.
 pub(super) fn shared_by(body: &[Literal]) -> Vec<Var> {
     set(body.iter().flat_map(|literal| &literal.shares).copied())
+}
+
+/// The variables that are local to a side of some `;` in a body.
+pub(super) fn locals_of_sides(body: &[Literal]) -> Vec<Var> {
+    let (mut locals, mut pending) = (Vec::new(), Vec::from_iter(body));
+    while let Some(literal) = pending.pop() {
+        if let Formula::Any(sides) = &literal.formula {
+            sides.iter().for_each(|side| locals.extend(minus(&shared_by(side), &literal.shares)));
+        }
+        pending.extend(literal.formula.bodies().flatten().filter(|inner| !inner.is_implied));
+    }
+    set(locals)
 }
 
 impl RuleBuilder<'_> {
@@ -57,7 +70,7 @@ impl RuleBuilder<'_> {
     }
 
     fn literal(&self, formula: Formula, needs: Vec<Var>, shares: Vec<Var>, span: Span) -> Literal {
-        Literal { formula, needs, shares, place: self.place(span) }
+        Literal { formula, needs, shares, place: self.place(span), is_implied: false }
     }
 
     fn atom(&mut self, atom: &syntax::Atom<'_>, blank: Blank, span: Span, body: &mut Body) {
@@ -79,8 +92,8 @@ impl RuleBuilder<'_> {
         };
         let is_during = matches!(time, AtomTime::Within(_));
         self.note_words(&atom.arguments);
-        let atom =
-            Atom { relation: (*atom.relation).into(), arguments, statement, time, joined: Vec::new(), copy: None };
+        let as_of = atom.as_of.as_ref().map(|term| self.moment(term));
+        let atom = Atom { statement, time, as_of, ..Atom::new((*atom.relation).into(), arguments) };
         let (needs, shares) = atom_variables(&atom);
         let mut literal = self.literal(Formula::Atom(atom), needs, shares, span);
         if is_during {
@@ -144,14 +157,23 @@ impl RuleBuilder<'_> {
     }
 
     fn any(&mut self, branches: &[syntax::Formula<'_>], span: Span, body: &mut Body) {
-        let mut bodies = Vec::new();
+        let (mut bodies, mut each) = (Vec::new(), Vec::new());
         for branch in branches {
-            bodies.push(self.body(branch, Blank::OneSided));
+            let (outer, start) = self.open_scope();
+            let mut shares = shared_by(bodies.push_mut(self.body(branch, Blank::OneSided)));
+            self.scope = outer;
+            shares.retain(|var| branches.len() == 1 || !self.variables.all[*var].occurs_only_since(start));
+            each.push(shares);
         }
-        let each: Vec<_> = bodies.iter().map(|branch| shared_by(branch)).collect();
         let shares = set(each.iter().flatten().copied());
         let needs = shares.iter().copied().filter(|var| !each.iter().all(|branch| has(branch, *var))).collect();
         body.push(self.literal(Formula::Any(bodies), needs, shares, span));
+    }
+
+    /// Returns the scope around the new one, and how many mentions were met before it.
+    fn open_scope(&mut self) -> (Scope, usize) {
+        self.scopes += 1;
+        (self.scope.replace(self.scopes - 1), self.variables.met)
     }
 
     fn prefix(&mut self, operator: Operator, inner: Body, is_group: bool, start: usize, span: Span, body: &mut Body) {
@@ -193,8 +215,7 @@ impl RuleBuilder<'_> {
         body: &mut Body,
     ) {
         let result = self.variable(result);
-        let (outer, start) = (self.scope.replace(self.scopes), self.variables.met);
-        self.scopes += 1;
+        let (outer, start) = self.open_scope();
         let (value, inner) = (value.map(|term| self.expr(term)), self.body(inner, Blank::Counted));
         self.scope = outer;
         let mut keys = shared_by(&inner);
@@ -209,6 +230,15 @@ impl RuleBuilder<'_> {
         let keys = set(keys.into_iter().filter(|var| !self.variables.all[*var].occurs_only_since(start)));
         if !matches!(function, Aggregation::Min | Aggregation::Max) {
             self.warn_of_merged_repeats(&inner);
+            let has_only_sides = inner.iter().all(|literal| matches!(literal.formula, Formula::Any(_)));
+            if has_only_sides
+                && minus(&shared_by(&inner), &keys).next().is_none()
+                && !locals_of_sides(&inner).is_empty()
+            {
+                let message = "a variable on only some sides of `;` is not counted, so this takes one row at most: give \
+                               what is to be counted the same name on each side";
+                self.diagnostics.warn(&self.place(span), message);
+            }
         }
         let shares = set(keys.iter().copied().chain([result]));
         body.push(self.literal(Formula::Aggregate { function, result, value, body: inner }, keys, shares, span));

@@ -16,7 +16,7 @@ pub fn mark_joins(body: &mut Body) {
 /// `outside` has the variables of the atoms around `body`.
 fn mark(body: &mut Body, outside: &[Var]) {
     let each = Vec::from_iter(body.iter().map(read_by));
-    for (at, literal) in body.iter_mut().enumerate() {
+    for (at, literal) in body.iter_mut().enumerate().filter(|(_, literal)| !literal.is_implied) {
         let is_elsewhere = |var: &Var| {
             has(outside, *var) || each.iter().enumerate().any(|(other, vars)| other != at && has(vars, *var))
         };
@@ -38,6 +38,7 @@ fn mark(body: &mut Body, outside: &[Var]) {
 fn read_by(literal: &Literal) -> Vec<Var> {
     let of_body = |body: &Body| set(body.iter().flat_map(read_by));
     match &literal.formula {
+        _ if literal.is_implied => Vec::new(),
         Formula::Atom(atom) => {
             let ends = if let AtomTime::Episode(from, to) = atom.time { [from, to] } else { [None; 2] };
             let mut vars = Vec::from_iter(ends.into_iter().flatten());

@@ -6,6 +6,7 @@ mod candidates;
 mod joins;
 mod order;
 mod plain;
+mod scopes;
 mod sort_keys;
 mod variables;
 
@@ -14,10 +15,11 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use whilom_core::{ErrorCode, Function, Name, Place, SourceText};
 
-use self::body::{Blank, shared_by};
+use self::body::{Blank, locals_of_sides, shared_by};
 pub use self::joins::mark_joins;
 use self::order::{Need, Unbound, order};
-use self::variables::{Scope, Variables, has, minus, variables_in};
+use self::scopes::Scope;
+use self::variables::{Variables, has, minus, variables_in};
 use crate::checked::{Body, Expr, Head, HeadTime, Rule, Var};
 use crate::diagnostics::{Diagnostics, excerpt};
 use crate::program::{Constraint, Goal};
@@ -38,7 +40,7 @@ pub(super) struct RuleBuilder<'a> {
     source: &'a Arc<SourceText>,
     setting: Setting<'a>,
     variables: Variables<'a>,
-    /// The aggregate that is being lowered, and how many have been begun.
+    /// The scope that is being lowered, and how many have been begun.
     scope: Scope,
     scopes: usize,
     has_variables: bool,
@@ -48,6 +50,8 @@ pub(super) struct RuleBuilder<'a> {
     is_unsafe: bool,
     /// The argument of a head that is being lowered, unless that is inside an aggregate.
     head_argument: Option<Span>,
+    /// Whether it is a constraint or part of a program, which must mean the same in every later state.
+    is_lasting: bool,
 }
 
 impl<'a> RuleBuilder<'a> {
@@ -59,8 +63,21 @@ impl<'a> RuleBuilder<'a> {
     ) -> Self {
         let variables = Variables::resolve(statement);
         let (has_variables, words) = (!variables.all.is_empty(), HashSet::default());
+        let is_lasting = matches!(setting, Setting::Program) || matches!(statement, Statement::Constraint(_));
         let (scope, scopes, is_unsafe, head_argument) = Default::default();
-        Self { source, setting, variables, scope, scopes, has_variables, diagnostics, words, is_unsafe, head_argument }
+        Self {
+            source,
+            setting,
+            variables,
+            scope,
+            scopes,
+            has_variables,
+            diagnostics,
+            words,
+            is_unsafe,
+            head_argument,
+            is_lasting,
+        }
     }
 
     pub fn place(&self, span: Span) -> Place {
@@ -131,6 +148,24 @@ impl<'a> RuleBuilder<'a> {
         expr
     }
 
+    /// What follows `as of`, or [`Expr::Any`] if that is refused.
+    fn moment(&mut self, term: &Term<'_>) -> Expr {
+        let message = match term.ground() {
+            _ if self.is_lasting => {
+                "a stored program or a constraint may not use `as of`, since it is about whichever state is read: use \
+                 it in a goal or a local rule, or keep the old rows with `assert old(X) :- p(X) as of 12.`"
+            }
+            Some(moment) => return moment,
+            None => {
+                "`as of` takes one transaction or time, and no variable: write a value or a parameter, or ask for the \
+                 goal's history to see every transaction"
+            }
+        };
+        self.is_unsafe = true;
+        self.error(ErrorCode::Unsafe, term.span, message);
+        Expr::Any
+    }
+
     /// A term in a place that only a variable or `_` can take.
     pub fn variable(&mut self, term: &Term<'_>) -> Var {
         let TermKind::Variable(name) = &term.kind else { return self.variables.fresh(term.span) };
@@ -177,6 +212,8 @@ impl<'a> RuleBuilder<'a> {
         let mut body = self.body(body, Blank::Projected);
         self.order(&mut body);
         let columns = self.columns(&body);
+        let own = locals_of_sides(&body);
+        self.warn_of_single_mentions(&Vec::from_iter((0..self.variables.all.len()).filter(|var| !has(&own, *var))));
         let (order, keys) = self.sort_keys(order, &columns, &shared_by(&body));
         let (columns, mut rule) = self.listing(&columns, "?-", body, span);
         rule.heads[0].arguments.extend(keys);
@@ -286,8 +323,8 @@ impl<'a> RuleBuilder<'a> {
                  atom there that lists the groups, as in `dept(D), N = count : {{ works(_, D) }}`"
             ),
             Need::Branch => format!(
-                "only some sides of this `;` bind `{name}`: bind it on every side or outside, write `_`, or give each \
-                 side a rule of its own"
+                "only some sides of this `;` bind `{name}`, which also occurs outside it: bind it on every side or \
+                 outside, or give it a name of its own here"
             ),
             Need::Held => format!(
                 "`since` and `until` bind only what their right side does, and `{name}` is only on the left: bind it \

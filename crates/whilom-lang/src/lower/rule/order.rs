@@ -49,14 +49,16 @@ pub(super) fn order(body: &mut Body, variables: &mut Variables<'_>) -> Vec<Unbou
     }
     split_waiting_atoms(body, progress.done, variables);
     while !progress.run(body) {
-        let causes = progress.causes(body);
-        if !causes.iter().any(|cause| matches!(cause.need, Need::Circular | Need::CircularKey))
-            || !progress.add_candidates(body)
-        {
-            return causes;
+        if !progress.add_candidates(body) {
+            return progress.causes(body);
         }
     }
     Vec::new()
+}
+
+/// Orders a nested body if that takes no more than the variables `outside`, and says whether it did.
+pub(super) fn has_order(body: &mut Body, outside: &[Var]) -> bool {
+    Progress::default().advance(body, outside)
 }
 
 /// How far the ordering of one body has come.
@@ -137,17 +139,19 @@ impl Progress {
     /// Adds one literal that binds variables for which literals wait on each other, here or in a nested body, if there is one.
     fn add_candidates(&mut self, body: &mut Body) -> bool {
         let binds_more = |implied: &Literal| minus(&implied.shares, &self.bound).next().is_some();
-        if let Some(implied) = body[self.done..].iter().filter_map(|literal| implied_by(literal, &[])).find(binds_more)
-        {
+        let mut waiting = body[self.done..].iter();
+        if let Some(implied) = waiting.find_map(|literal| implied_by(literal, &self.bound).filter(binds_more)) {
             body.push(implied);
             let done = self.done;
             self.run(body);
             return self.done > done;
         }
-        body.iter_mut().zip(&mut self.inner).skip(self.done).any(|(literal, inner)| {
+        let is_added = body.iter_mut().zip(&mut self.inner).skip(self.done).any(|(literal, inner)| {
             let mut nested = literal.formula.bodies_mut().zip(inner);
             nested.any(|(body, progress)| progress.is_started && progress.add_candidates(body))
-        })
+        });
+        self.run(body);
+        is_added
     }
 
     /// Of the variables that literals wait for, those that no waiting literal would bind.
@@ -232,7 +236,7 @@ fn split_waiting_atoms(body: &mut Body, done: usize, variables: &mut Variables<'
             let computed = std::mem::replace(argument, Expr::Var(column));
             let (needs, shares) = comparison_variables(Comparison::Equal, &Expr::Var(column), &computed);
             let formula = Formula::Compare(Comparison::Equal, Expr::Var(column), computed);
-            equalities.push(Literal { formula, needs, shares, place: literal.place.clone() });
+            equalities.push(Literal { formula, needs, shares, place: literal.place.clone(), is_implied: false });
         }
         (literal.needs, literal.shares) = atom_variables(atom);
     }

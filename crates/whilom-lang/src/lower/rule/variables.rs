@@ -1,14 +1,12 @@
 //! Which mentions are one variable, and sets of variables.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use whilom_core::{Function, Name};
 
+use super::scopes::{self, Mention, Scope};
 use crate::checked::{Expr, Var};
 use crate::span::Span;
-use crate::syntax::{FormulaKind, Node, Statement, Term, TermKind};
-
-/// The braces of an aggregate, numbered in the order in which they open; `None` is the statement outside them all.
-pub(super) type Scope = Option<usize>;
+use crate::syntax::Statement;
 
 /// The variables of one statement, the named ones in order of first appearance.
 ///
@@ -51,36 +49,15 @@ impl Variable {
 }
 
 impl<'t> Variables<'t> {
-    /// A mention belongs to the outermost scope in which its name stands outside any inner braces.
     pub fn resolve(statement: &'t Statement<'t>) -> Self {
-        let (mut mentions, mut parents, mut is_result) = (Vec::new(), Vec::<Scope>::new(), false);
-        Node::Statement(statement).visit(None, |node, scope: Scope| {
-            match node {
-                Node::Formula(formula) if matches!(*formula.kind, FormulaKind::Aggregate { .. }) => {
-                    parents.push(scope);
-                    is_result = true;
-                    return Some(parents.len() - 1);
-                }
-                // An aggregate's first part is its result, which stands outside the braces.
-                Node::Term(Term { kind: TermKind::Variable(name), span }) => {
-                    let scope = if std::mem::take(&mut is_result) { parents[parents.len() - 1] } else { scope };
-                    mentions.push((scope, &**name, *span));
-                }
-                _ => {}
-            }
-            scope
-        });
-        let direct: HashSet<_> =
-            mentions.iter().filter(|_| !parents.is_empty()).map(|&(scope, name, _)| (scope, name)).collect();
+        let mentions = scopes::mentions(statement);
         let mut variables = Self {
             all: Vec::new(),
             mentions: Vec::with_capacity(mentions.len()),
             meanings: HashMap::default(),
             met: 0,
         };
-        for (scope, name, span) in mentions {
-            let outward = std::iter::successors(Some(scope), |scope| scope.map(|inner| parents[inner]));
-            let owner = outward.filter(|scope| direct.contains(&(*scope, name))).last().flatten();
+        for Mention { name, span, scope, owner, .. } in mentions {
             let var = *variables.meanings.entry((owner, name)).or_insert_with(|| {
                 variables.all.push(Variable {
                     name: name.into(),

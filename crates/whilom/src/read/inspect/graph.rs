@@ -69,7 +69,8 @@ impl Database {
         let reading = self.reading(options)?;
         let stored = self.rules(reading.rules_view())?;
         let query = Some(text).filter(|text| !text.trim().is_empty());
-        let script = query.map(|text| reading.check(parse_query(options.source(text, QUERY)), &stored)).transpose()?;
+        let script =
+            query.map(|text| reading.check(parse_query(options.source(text, QUERY)), &stored, options)).transpose()?;
         let (rules, goals) = script.as_ref().map_or((&stored, &[][..]), |script| (&script.rules, &script.goals));
 
         let mut graph = Builder::default();

@@ -28,7 +28,7 @@ impl Database {
         let source = options.source(text, if is_script { SCRIPT } else { QUERY });
         let parsed = if is_script { parse_script_within(source.clone(), &guard)? } else { parse_query(source.clone()) };
         let writes = parsed.has_writes();
-        let (error, mut warnings) = match reading.catalog(&self.rules(reading.rules_view())?).check(parsed) {
+        let (error, mut warnings) = match reading.catalog(&self.rules(reading.rules_view())?, options).check(parsed) {
             Ok(script) => {
                 (Call::new(options, &guard, reading.now).check_parameters(&script.parameters).err(), script.warnings)
             }

@@ -29,7 +29,7 @@ impl Database {
         let rules = self.rules(reading.rules_view())?;
         let state = State { view: reading.view(), rules: &rules, tables: &NO_TABLES, guard: &guard };
         let goals = || rules.constraints().map(|constraint| &constraint.rule);
-        let mut names = shapes::named_by_stored(&rules, &rules, goals());
+        let mut names = shapes::named_by_stored(&rules, &rules, goals(), None);
         names.extend(goals().flat_map(|goal| goal.reads()).map(|read| read.atom.relation.clone()));
         shapes::check_fit(&names, reading.rules_view(), reading.view())?;
         let believes = reading.version(options)?.believes;
@@ -87,7 +87,7 @@ impl Database {
         if text.trim().is_empty() {
             return Ok(rules.dot(&[]));
         }
-        let script = reading.check(parse_query(options.source(text, QUERY)), &rules)?;
+        let script = reading.check(parse_query(options.source(text, QUERY)), &rules, options)?;
         Ok(script.rules.dot(&script.goals))
     }
 }

@@ -167,7 +167,7 @@ impl Scratchpad {
 
     fn read(&mut self, parsed: Parsed, options: &Options, guard: &Guard) -> Result<Outcome> {
         let reading = self.database.reading(options)?;
-        let script = reading.check(parsed, &self.database.rules(reading.rules_view())?)?;
+        let script = reading.check(parsed, &self.database.rules(reading.rules_view())?, options)?;
         let answers = self.kept.answer(&reading, &script, options, guard)?;
         Ok(Outcome { answers, warnings: script.warnings, ..Outcome::default() })
     }
