@@ -24,6 +24,18 @@ pub struct Definition {
     pub statement: Range<usize>,
 }
 
+impl Definition {
+    /// The lines of comment right above it in its text, without their marks. It has none unless it starts its line.
+    pub fn comment(&self, text: &str) -> Option<String> {
+        let above = text.get(..self.statement.start)?.trim_end_matches([' ', '\t']).strip_suffix('\n')?;
+        let lines =
+            above.rsplit('\n').map(str::trim).take_while(|line| line.starts_with('%') || line.starts_with("//"));
+        let mut lines = Vec::from_iter(lines.map(|line| line.trim_start_matches(['%', '/']).trim_start()));
+        lines.reverse();
+        (!lines.is_empty()).then(|| lines.join("\n"))
+    }
+}
+
 /// The kinds of statement that define a relation, from the one that says most about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]

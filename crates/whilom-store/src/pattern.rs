@@ -1,6 +1,8 @@
 //! The statements that match a pattern.
 
-use whilom_core::{Guard, Interval, Result};
+use std::collections::BTreeSet;
+
+use whilom_core::{Error, ErrorCode, Guard, Interval, Result};
 use whilom_tree::bytes::Bytes;
 
 use crate::codes::check_guard;
@@ -71,6 +73,20 @@ pub fn matching(
     let pattern = Pattern::new(terms);
     let (ids, _) = pattern.ids(&mut Finder::new(lookup, schema.table(), &pattern.columns, tx), window, guard)?;
     versions(lookup, &ids, tx, guard)
+}
+
+/// The ids of the first `most` statements live in `tx` that the index comes to, ascending.
+pub fn first_ids(lookup: Lookup, schema: &TableSchema, most: usize, tx: Tx) -> Result<Vec<u64>> {
+    let mut ids = BTreeSet::new();
+    // Only an error stops a finder.
+    let found = Finder::new(lookup, schema.table(), &[], tx).find(&[], Interval::ALWAYS, |hit| {
+        ids.insert(hit.id);
+        if ids.len() < most { Ok(()) } else { Err(Error::new(ErrorCode::Cancelled, "there are enough")) }
+    });
+    if ids.len() < most {
+        found?;
+    }
+    Ok(ids.into_iter().take(most).collect())
 }
 
 /// The versions of statements that were live in `tx`.

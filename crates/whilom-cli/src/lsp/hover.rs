@@ -35,7 +35,7 @@ fn relation(document: &Document, name: &str, known: &Known) -> (String, String) 
     };
     let count = |kind| known.definitions.iter().filter(|own| own.kind == kind).count() as u64;
     let paragraphs = [
-        first.and_then(|own| comment_above(&document.text()[..own.statement.start])),
+        first.and_then(|own| own.comment(document.text())),
         tally("In this script", [(count(Rule), "rule"), (count(Fact), "fact")]),
         known
             .stored
@@ -48,13 +48,4 @@ fn relation(document: &Document, name: &str, known: &Known) -> (String, String) 
 fn tally(place: &str, counts: [(u64, &str); 2]) -> Option<String> {
     let parts = Vec::from_iter(counts.into_iter().filter(|own| own.0 > 0).map(|(count, noun)| counted(count, noun)));
     (!parts.is_empty()).then(|| format!("{place}: {}.", parts.join(" and ")))
-}
-
-/// The lines of comment that end a text, without their marks. A statement that does not start its line has none.
-fn comment_above(before: &str) -> Option<String> {
-    let above = before.trim_end_matches([' ', '\t']).strip_suffix('\n')?;
-    let lines = above.rsplit('\n').map(str::trim).take_while(|line| line.starts_with('%') || line.starts_with("//"));
-    let mut lines = Vec::from_iter(lines.map(|line| line.trim_start_matches(['%', '/']).trim_start()));
-    lines.reverse();
-    (!lines.is_empty()).then(|| lines.join("\n"))
 }

@@ -1,8 +1,12 @@
 //! The Model Context Protocol server: the store's verbs as tools, over standard input and output.
 
+mod arguments;
+mod definitions;
+mod guide;
 mod numbers;
 mod paging;
 mod rows;
+mod schema;
 mod tools;
 mod transport;
 
@@ -19,7 +23,7 @@ use whilom_protocol::Service;
 
 use crate::failure::Done;
 use crate::server::{self, CancelOnDrop, Turns};
-use tools::Tool;
+use definitions::Tool;
 use transport::{Stdio, Verbatim};
 
 struct Server {
@@ -44,7 +48,7 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("whilom", env!("CARGO_PKG_VERSION")))
-            .with_instructions(include_str!("guide/server.md"))
+            .with_instructions(include_str!("descriptions/server.md"))
     }
 
     async fn list_tools(
@@ -52,7 +56,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = Tool::offered(self.service.access).map(|(tool, verb)| tool.describe(verb, self.service.access));
+        let tools = Tool::offered(self.service.access).map(|tool| tool.describe(self.service.access));
         Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 
@@ -70,7 +74,7 @@ impl ServerHandler for Server {
         let (written, cancel) = (context.extensions.remove::<Verbatim>().unwrap_or_default(), running.0.clone());
         let mut call = tokio::task::spawn_blocking(move || {
             let _until_return = turn;
-            tools::call(&service, &request.name, written.arguments.as_ref().map_or("", |text| text.get()), cancel)
+            tools::call(&service, &request.name, written.arguments.as_deref(), cancel)
         });
         let result = match context.ct.run_until_cancelled(&mut call).await {
             Some(result) => result,

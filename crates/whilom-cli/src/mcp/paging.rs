@@ -13,7 +13,7 @@ const LISTS: [&str; 5] = ["rows", "added", "removed", "violations", "steps"];
 
 #[derive(Clone, Copy, Default)]
 pub struct Page {
-    offset: usize,
+    pub offset: usize,
     /// What the call asked for.
     pub limit: Option<usize>,
     rules_as_of: Option<AsOf>,
@@ -45,21 +45,26 @@ impl Page {
             }
         }
         if is_cut {
-            let end = self.offset.saturating_add(kept);
-            let of = total.map(|total| format!(" of {total}")).unwrap_or_default();
-            let same_state = if self.is_dry_run { String::new() } else { self.same_answer(&document) };
-            document["truncated"] = true.into();
-            document["note"] = format!(
-                "Cut after row {end}{of}. For the next rows, {again} with \"offset\": {end}{same_state}; or raise \
-                 `limit`, or ask for less."
-            )
-            .into();
+            self.mark_cut(&mut document, kept, total, again);
         } else if let Some(tuples) = document["other_times"].as_u64() {
             let rows = crate::print::counted(tuples, "row");
             let note = format!("No row holds then, but the goal has {rows} at other times: ask with \"ever\": true.");
             document["note"] = note.into();
         }
         document
+    }
+
+    /// Says that more follows the `kept` rows of this page, and that `again` gets it.
+    pub fn mark_cut(self, document: &mut Json, kept: usize, total: Option<u64>, again: &str) {
+        let end = self.offset.saturating_add(kept);
+        let of = total.map(|total| format!(" of {total}")).unwrap_or_default();
+        let same_state = if self.is_dry_run { String::new() } else { self.same_answer(document) };
+        document["truncated"] = true.into();
+        document["note"] = format!(
+            "Cut after row {end}{of}. For the next rows, {again} with \"offset\": {end}{same_state}; or raise \
+             `limit`, or ask for less."
+        )
+        .into();
     }
 
     /// The arguments under which another call sees the same rows, however late it comes and whatever is committed.
@@ -69,17 +74,23 @@ impl Page {
         let echoed = ["since", "until", "at", "from", "to", "now"].map(|name| (name, &document[name]));
         let others = [("from", from), ("to", to), ("rules_as_of", &rules)];
         let pinned = [("as_of", &document["tx"])].into_iter().chain(echoed).chain(others);
-        pinned.filter(|(_, value)| !value.is_null()).map(|(name, value)| format!(", \"{name}\": {value}")).collect()
+        // The tools list each of these as a string, and some clients send nothing else.
+        let written = |(name, value): (&str, &Json)| match value {
+            Json::Null => String::new(),
+            Json::Number(tx) => format!(", \"{name}\": \"{tx}\""),
+            _ => format!(", \"{name}\": {value}"),
+        };
+        pinned.map(written).collect()
     }
 
     /// How many of these rows the page has room for.
-    fn fitting(self, rows: &[Json]) -> usize {
+    pub fn fitting<'a>(self, rows: impl IntoIterator<Item = &'a Json>) -> usize {
         let mut bytes = 0;
         let is_over = |row: &Json| {
             bytes += row.to_string().len();
             bytes > DEFAULT_BYTES
         };
-        let over = if self.limit.is_none() { rows.iter().position(is_over) } else { None };
+        let over = if self.limit.is_none() { rows.into_iter().position(is_over) } else { None };
         over.map_or(self.rows(), |fitting| fitting.clamp(1, self.rows()))
     }
 }

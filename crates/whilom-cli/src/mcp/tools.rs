@@ -1,91 +1,32 @@
-//! The tools: some of the request layer's verbs, described and cut to size for a model.
+//! Runs a tool: one of the request layer's verbs with its reply cut to size for a model, or the guide.
 
-use rmcp::model::{CallToolResult, ContentBlock, ToolAnnotations};
+use rmcp::model::{CallToolResult, ContentBlock};
+use serde_json::value::RawValue;
 use whilom::output::{Json, to_line};
 use whilom::{AsOf, Cancel, Error, ErrorCode, Options, Result};
 use whilom_core::Term;
-use whilom_protocol::{Access, Service, Verb};
+use whilom_protocol::{Access, Arguments as _, Service, Settings, options};
 
+use super::arguments::Arguments;
+use super::definitions::Tool;
 use super::paging::{Page, shorten_programs};
-use super::{numbers, rows};
+use super::{guide, numbers, rows, schema};
 use crate::server::DEADLINE;
-
-/// Only an administrator is told of these. Anyone else who passes them learns from the store why they do not help.
-const WAIVERS: &[&str] = &["allow_existing", "allow_drop", "tx_time"];
 
 /// About what a byte of a reply takes once it is parsed into a tree, which is the form in which it is cut.
 const TREE_BYTES: usize = 30;
 
-pub struct Tool {
-    /// That of its verb.
-    name: &'static str,
-    description: &'static str,
-}
-
-const TOOLS: &[Tool] = &[
-    Tool { name: "query", description: include_str!("guide/query.md") },
-    Tool { name: "execute", description: include_str!("guide/execute.md") },
-    Tool {
-        name: "schema",
-        description: "List the store's relations (columns, types, key, number of statements), the text of its \
-                      programs, and its constraints. Call it first, and reuse the names that exist. The `query` tool \
-                      describes the language.",
-    },
-    Tool {
-        name: "why",
-        description: "Explain one fact, with no variables, such as `colleague(alice, bob)`: now, or `at` an instant, \
-                      or `ever`. If it `holds`, `steps` prove it from `roots` down through `premises` (numbers of \
-                      steps) to stored statements, whose ids `query` can look up, as in `source(#42, Where)`. If not, \
-                      `failures` names the literal at which each rule fails, and `other_times` when it was stated to \
-                      hold. With `as_of` it explains an earlier belief.",
-    },
-    Tool {
-        name: "diff",
-        description: "Show how a goal's answer changed between two transactions: the validity that its rows gained \
-                      (`added`) and lost (`removed`), over the whole timeline unless narrowed. `text` is as for \
-                      `query`. Example: text `job(P, C)`, since 3.",
-    },
-    Tool {
-        name: "history",
-        description: "Show every row that a goal has ever had, stored or derived, on both clocks: `valid` is when it \
-                      held in the world, and `tx` is [first, end), the transactions during which the store believed \
-                      that; a null end means that it still does. `text` is as for `query`. Example: `job(alice, C)`.",
-    },
-    Tool {
-        name: "check",
-        description: "List the violations of the stored constraints, `warn` ones too, over the whole timeline unless \
-                      narrowed. An empty list means that all hold.",
-    },
-    Tool {
-        name: "erase",
-        description: "Remove statements from all of history, for good: those that match the pattern in `text`, such as \
-                      `salary(alice, _)`, or those that have `value` in any column, and those that cite their ids. \
-                      A value also goes from metadata and request ids. Give many at once in `patterns` and `values`. \
-                      Without `yes` it only shows what would go, and where the values would remain: look first. To \
-                      say that a fact ended or was wrong, use `retract` in `execute`, which keeps the history.",
-    },
-];
-
-impl Tool {
-    pub fn offered(access: Access) -> impl Iterator<Item = (&'static Self, &'static Verb)> {
-        let with_verbs = TOOLS.iter().filter_map(|tool| Some((tool, Verb::named(tool.name).ok()?)));
-        with_verbs.filter(move |(_, verb)| verb.needs <= access)
-    }
-
-    pub fn describe(&self, verb: &Verb, access: Access) -> rmcp::model::Tool {
-        let mut schema = verb.request_schema();
-        if let Some(properties) = schema["properties"].as_object_mut() {
-            properties.retain(|name, _| access == Access::Admin || !WAIVERS.contains(&&**name));
-        }
-        let writes = verb.needs != Access::Read;
-        let marks = ToolAnnotations::new().read_only(!writes).destructive(writes).open_world(false);
-        rmcp::model::Tool::new(self.name, self.description, schema).annotate(marks.idempotent(!writes))
-    }
-}
-
 /// Runs a tool to its end. Every failure is a tool error, which a model gets to read.
-pub fn call(service: &Service, name: &str, arguments: &str, cancel: Cancel) -> CallToolResult {
-    try_call(service, name, arguments, cancel).map_or_else(failure, |document| result(document, false))
+pub fn call(service: &Service, name: &str, arguments: Option<&RawValue>, cancel: Cancel) -> CallToolResult {
+    if !Tool::offered(service.access).any(|tool| tool.name == name) {
+        return failure(no_such_tool(service.access, name));
+    }
+    let called = Arguments::read(arguments).and_then(|arguments| match name {
+        "guide" => Ok(CallToolResult::success(vec![ContentBlock::text(guide::page(arguments)?)])),
+        "schema" => Ok(result(call_schema(service, arguments, cancel)?, false)),
+        _ => Ok(result(call_verb(service, name, arguments, cancel)?, false)),
+    });
+    called.unwrap_or_else(failure)
 }
 
 pub fn failure(error: Error) -> CallToolResult {
@@ -112,24 +53,42 @@ pub fn for_models(service: Service) -> Service {
     Service { reply_weight: TREE_BYTES, spelling, ..service }
 }
 
-fn try_call(service: &Service, name: &str, arguments: &str, cancel: Cancel) -> Result<String> {
-    if !Tool::offered(service.access).any(|(tool, _)| tool.name == name) {
-        return Err(no_such_tool(service.access, name));
+/// Lets the client stop a call, gives it a deadline, and fixes its rules so that a later page can have the same.
+fn settle(service: &Service, options: &mut Options, cancel: &Cancel) -> Result<()> {
+    if options.rules_as_of == Some(AsOf::Latest) {
+        options.rules_as_of = Some(AsOf::Tx(service.db.status(&Options::new())?.tx));
     }
+    options.timeout.get_or_insert(DEADLINE);
+    options.cancel = Some(cancel.clone());
+    Ok(())
+}
+
+/// The verb has no pages, so the tool reads `offset` and `limit` itself.
+fn call_schema(service: &Service, mut arguments: Arguments, cancel: Cancel) -> Result<String> {
+    let mut paging = Settings::default();
+    options::Page::read(&arguments.take(&options::Page::names())?)?.apply(&mut paging)?;
+    let (mut granted, Options { offset, limit, .. }) = (Options::new(), paging.options);
+    // The verb checks the other arguments, and puts the call under the server's limits.
+    service.call_with("schema", &arguments.into_json()?, None, &mut |options| {
+        settle(service, options, &cancel)?;
+        granted = options.clone();
+        Ok(())
+    })?;
+    let page = Page::of(&Options { offset, limit, ..granted.clone() });
+    Ok(text_of(&schema::page(&service.db, &granted, page)?))
+}
+
+fn call_verb(service: &Service, name: &str, arguments: Arguments, cancel: Cancel) -> Result<String> {
     let mut page = Page::default();
     let mut adjust = |options: &mut Options| {
-        if options.rules_as_of == Some(AsOf::Latest) {
-            options.rules_as_of = Some(AsOf::Tx(service.db.status(&Options::new())?.tx));
-        }
+        settle(service, options, &cancel)?;
         page = Page::of(options);
         // The page of a proof is one of steps. An aggregate shows as many of its bindings as the call's own limit says.
         options.limit = if name == "why" { options.limit } else { Some(page.rows()) };
         options.other_times = matches!(name, "query" | "execute");
-        options.timeout.get_or_insert(DEADLINE);
-        options.cancel = Some(cancel.clone());
         Ok(())
     };
-    let mut reply = service.call_with(name, arguments.as_bytes(), None, &mut adjust)?;
+    let mut reply = service.call_with(name, &arguments.into_json()?, None, &mut adjust)?;
     // The verb has kept to a limit of the call's own, so none of its rows is left to cut.
     let rows = if page.limit.is_some() { rows::take(&mut reply) } else { None };
     let document = numbers::tree(&reply)?;
@@ -145,7 +104,7 @@ fn try_call(service: &Service, name: &str, arguments: &str, cancel: Cancel) -> R
 }
 
 fn no_such_tool(access: Access, name: &str) -> Error {
-    let names: Vec<_> = Tool::offered(access).map(|(tool, _)| tool.name).collect();
+    let names: Vec<_> = Tool::offered(access).map(|tool| tool.name).collect();
     let server = if access == Access::Read { "this read-only server" } else { "this server" };
     Error::new(ErrorCode::Input, format!("{server} has no tool `{name}`: it has {}", names.join(", ")))
 }

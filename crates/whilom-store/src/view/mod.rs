@@ -225,6 +225,14 @@ impl View {
         self.matching(relation, pattern, guard)?.into_iter().map(|version| self.decode(&name, version)).collect()
     }
 
+    /// Up to `most` live statements of a relation, found without reading the others.
+    pub fn some_statements(&self, relation: &str, most: usize, guard: &Guard) -> Result<Vec<Statement>> {
+        let Some(schema) = self.layout(relation)? else { return Ok(Vec::new()) };
+        let (name, ids) = (relation.into(), pattern::first_ids(self.lookup(), &schema, most, self.tx)?);
+        let versions = pattern::versions(self.lookup(), &ids, self.tx, guard)?;
+        versions.into_iter().map(|version| self.decode(&name, version)).collect()
+    }
+
     fn matching(&self, relation: &str, pattern: &[Term], guard: &Guard) -> Result<Vec<Version>> {
         let matching = |schema| pattern::matching(self.lookup(), &schema, pattern, Interval::ALWAYS, self.tx, guard);
         self.layout(relation)?.map_or(Ok(Vec::new()), matching)

@@ -235,13 +235,8 @@ impl<'a> Call<'a> {
         let guard = Guard { memory, timeout, elapsed, cancel: Some(stop.clone()), ..Guard::default() };
         let mut aside = Call { bound: self.bound.clone(), ..Call::new(self.options, &guard, self.now) };
         let mut state = State { guard: &guard, ..state };
-        let stop_if_costly = move || {
-            if stop.rows_handled() > ASIDE_ROWS {
-                stop.cancel();
-            }
-        };
         let evaluate = || aside.evaluate_goal(&mut state, question, Interval::ALWAYS, true);
-        let (outcome, ordered) = whilom_core::with_heartbeat(stop_if_costly, evaluate).ok()?;
+        let (outcome, ordered) = unless_costly(stop, ASIDE_ROWS, evaluate).ok()?;
         Some(ordered.map_or(outcome.count().0, |table| table.len())).filter(|&tuples| tuples > 0)
     }
 
@@ -258,6 +253,16 @@ impl<'a> Call<'a> {
             (None, _) => Ok((Interval::ALWAYS, None)),
         }
     }
+}
+
+/// Does `work`, and cancels the calls in it that hold `stop` once they have handled more than `rows` rows.
+pub(crate) fn unless_costly<T>(stop: Cancel, rows: u64, work: impl FnOnce() -> T) -> T {
+    let stop_if_costly = move || {
+        if stop.rows_handled() > rows {
+            stop.cancel();
+        }
+    };
+    whilom_core::with_heartbeat(stop_if_costly, work)
 }
 
 /// A goal with a plan that answers it.

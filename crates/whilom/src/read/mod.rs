@@ -7,7 +7,7 @@ mod scratchpad;
 mod shape;
 mod snapshot;
 
-pub use self::inspect::{Changes, Graph, Lint};
+pub use self::inspect::{Changes, Graph, Lint, SampleRow};
 pub(crate) use self::query::Plans;
 pub use self::query::Prepared;
 pub use self::run::{format, graph, run, run_on, run_with};

@@ -3,6 +3,7 @@
 mod changes;
 mod graph;
 mod lint;
+mod samples;
 
 use std::collections::BTreeMap;
 
@@ -13,6 +14,7 @@ use whilom_store::{Relation, Transaction};
 pub use self::changes::Changes;
 pub use self::graph::Graph;
 pub use self::lint::Lint;
+pub use self::samples::SampleRow;
 use crate::call::Call;
 use crate::call::schema::{Column, ConstraintSchema, LogEntry, ProgramSchema, RelationSchema, Schema, Status};
 use crate::call::shapes;
