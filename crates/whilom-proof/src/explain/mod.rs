@@ -82,12 +82,11 @@ struct Explainer<'c, 'a, 'd> {
 impl<'c> Explainer<'c, '_, '_> {
     fn settle(&mut self, relation: usize, Claim { node, values, during }: Claim) -> Result<()> {
         let instances = &mut self.instances[relation];
+        let fact = Fact::new(plain_name(&instances.relation.name), values);
         if instances.relation.aggregating_head().is_some_and(|head| head.extreme().is_none()) {
-            let fact = Fact { relation: instances.relation.name.clone(), values };
             return self.add_group(node, fact, relation, during);
         }
-        let pieces = instances.rows.earliest(&values, during, Rank::MAX);
-        let fact = Fact::new(plain_name(&instances.relation.name), values);
+        let pieces = instances.rows.earliest(&fact.values, during, Rank::MAX);
         if during.gaps(pieces.iter().map(|piece| piece.0)).next().is_some() {
             return Err(unproved(fact));
         }
