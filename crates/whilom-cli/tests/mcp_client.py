@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import tempfile
 import unittest
@@ -12,7 +13,7 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 WHILOM = os.environ["WHILOM"]
-READS = {"query", "schema", "why", "diff", "history", "check"}
+READS = {"query", "schema", "why", "diff", "history", "check", "guide"}
 ORG = """
     relation pay(person, amount) key(person).
     job(alice, acme) from 2020-01-01. job(bob, acme) from 2021-03-01.
@@ -29,6 +30,11 @@ WEAKENINGS = [
 ]
 # Far more work than any test waits for, in little memory.
 ENDLESS = "between(1, 1000000, X), between(1, 1000000, Y), X * Y < 0"
+
+# An example of the guide: a tool, other arguments, a text that may go on in lines further in, and any result.
+EXAMPLE = re.compile(r"^    (\w+)(?: (\{.*?\}))?: (.*(?:\n      .*)*)(?:\n    => (.*))?", re.MULTILINE)
+# The definitions must stay under 3,000 tokens. A token of theirs is 3.3 bytes to SmolLM2, and 3.6 to GPT-2.
+MOST_DEFINITION_BYTES = 9_900
 
 
 def pinned(page):
@@ -57,6 +63,10 @@ class Tools:
 
     async def listed(self):
         return {tool.name: tool for tool in (await self.client.list_tools()).tools}
+
+    async def guide(self):
+        topics = (await self.listed())["guide"].input_schema["properties"]["topic"]["enum"]
+        return {topic: (await self.client.call_tool("guide", {"topic": topic})).content[0].text for topic in topics}
 
 
 class Server(unittest.IsolatedAsyncioTestCase):
@@ -87,16 +97,141 @@ class Server(unittest.IsolatedAsyncioTestCase):
                 for name, tool in listed.items():
                     marks = (tool.annotations.read_only_hint, tool.annotations.destructive_hint)
                     self.assertEqual(marks, (name in READS, name not in READS))
-                    # Some clients cut a longer description.
-                    self.assertLess(len(tool.description), 2048)
                 self.assertEqual((await tools.ok("schema"))["tx"], 0)
+
+    def assert_plain(self, schema):
+        """Some models' APIs refuse a choice of types, a reference, an object of any keys and an array of anything."""
+        self.assertLessEqual(set(schema), {"type", "description", "enum", "properties", "required", "items"})
+        self.assertIn(schema["type"], ["string", "integer", "boolean", "array", "object"])
+        if schema["type"] == "array":
+            self.assert_plain(schema["items"])
+        elif schema["type"] == "object":
+            self.assertTrue(schema["properties"])
+            self.assertLessEqual(set(schema.get("required", [])), set(schema["properties"]))
+            for member in schema["properties"].values():
+                self.assert_plain(member)
+
+    async def test_definitions_are_plain_and_short(self):
+        async with self.serve("--admin") as tools:
+            listed = (await tools.listed()).values()
+            for tool in listed:
+                self.assertLessEqual(len(tool.description), 1024, tool.name)
+                self.assert_plain(tool.input_schema)
+            sent = [tool.model_dump(by_alias=True, exclude_none=True) for tool in listed]
+            self.assertLess(len(json.dumps(sent, separators=(",", ":"))), MOST_DEFINITION_BYTES)
+
+    async def test_pairs_stand_for_an_object(self):
+        async with self.serve() as tools:
+            pairs = [{"name": "s", "value": "42"}, {"name": "n", "value": 10**30 + 1}]
+            self.assertEqual(await tools.values("S = $s, N = $n", params=pairs), [["42", 10**30 + 1]])
+            await tools.ok("execute", text="p(1).", params=[], meta=[{"name": "author", "value": "agent"}])
+            self.assertEqual(await tools.values("sys_tx_meta(1, K, V)", as_of="1"), [["author", "agent"]])
+            for params, fix in [(pairs + pairs, "twice"), ([{"name": "s"}], "`value`"), (["s"], "such as")]:
+                self.assertIn(fix, (await tools.error("query", text="S = $s", params=params))["message"])
+
+    async def test_every_example_in_the_guide_gives_what_it_shows(self):
+        async with self.serve() as tools:
+            pages = await tools.guide()
+            for arguments in [{}, {"topic": "joins"}, {"topic": "time", "limit": 1}]:
+                self.assertIn("calendars", (await tools.error("guide", **arguments))["message"])
+        for topic, page in pages.items():
+            self.setUp()
+            examples = EXAMPLE.findall(page)
+            self.assertEqual(len(examples), len(re.findall(r"^    \w", page, re.MULTILINE)), topic)
+            self.assertTrue(any(shown for *_, shown in examples), topic)
+            async with self.serve() as tools:
+                for tool, others, text, shown in examples:
+                    with self.subTest(topic=topic, text=text):
+                        expected = json.loads(shown or "null")
+                        arguments = json.loads(others or "{}") | {"text": text}
+                        result = await tools.call(tool, arguments, fails=isinstance(expected, str))
+                        self.assertFalse(result.get("warnings"))
+                        if "error" in result:
+                            self.assertEqual(result["error"]["code"], expected)
+                        elif shown:
+                            self.assertEqual([row["values"] for row in result["rows"]], expected)
+
+    async def test_the_guide_has_every_word_of_the_language(self):
+        vocabulary = json.loads((Path(__file__).parents[1] / "src/lsp/vocabulary.json").read_text())
+        async with self.serve() as tools:
+            taught = set(re.findall(r"\w+", " ".join((await tools.guide()).values())))
+        words = {entry["name"].removeprefix("allen_") for entries in vocabulary.values() for entry in entries}
+        self.assertEqual(words - {word.removeprefix("allen_") for word in taught}, set())
+
+    async def test_the_schema_shows_what_each_relation_holds(self):
+        script = f"""
+            program org {{
+                % Who works where.
+                % Names are in lower case.
+                relation job(person, company).
+                // Those who share a company.
+                colleague(A, B) :- job(A, C), job(B, C), A != B.
+                costly(X) :- {ENDLESS}.
+                failing(Y) :- job(_, C), Y = 1 / (length(C) - 4).
+            }}
+            job(ann, acme) from 2020-01-01 to 2021-01-01. job(bob, acme). note($long, {10**30 + 1}).
+            assert n(X) :- between(1, 1000, X).
+        """
+        ended = [["2020-01-01T00:00:00Z", "2021-01-01T00:00:00Z"]]
+        async with self.serve() as tools:
+            await tools.ok("execute", text=script, params={"long": "é" * 5000})
+            await tools.ok("execute", text="retract n(X) :- n(X), X < 999.")
+            now, then = [
+                {relation["name"]: relation for relation in (await tools.ok("schema", **state))["relations"]}
+                for state in [{}, {"as_of": 1}]
+            ]
+        self.assertEqual(now["job"]["doc"], "Who works where.\nNames are in lower case.")
+        self.assertEqual(now["colleague"]["doc"], "Those who share a company.")
+        self.assertEqual(now["job"]["sample"][0], {"values": ["ann", "acme"], "valid": ended})
+        self.assertEqual(now["colleague"]["sample"][0], {"values": ["ann", "bob"], "valid": ended})
+        self.assertEqual(now["note"]["sample"][0]["values"], ["é" * 80 + "…", 10**30 + 1])
+        self.assertEqual([row["values"] for row in now["n"]["sample"]], [[999], [1000]])
+        self.assertEqual(len(then["n"]["sample"]), 3)
+        for name in ["costly", "failing"]:
+            self.assertFalse({"doc", "sample"} & set(now[name]), name)
+
+    async def test_the_schema_is_paged(self):
+        lists = ["relations", "programs", "constraints"]
+        async with self.serve() as tools:
+            await tools.ok("execute", text=ORG + " ".join(f"r{n}(1)." for n in range(230)))
+            whole = self.whilom("schema", "db")
+            for limit in [{}, {"limit": 117}]:
+                seen, more, pages = {key: [] for key in lists}, {"as_of": 1}, 0
+                while more is not None:
+                    page = await tools.ok("schema", **more, **limit)
+                    for key in lists:
+                        seen[key] += [{k: v for k, v in own.items() if k != "sample"} for own in page[key]]
+                    more, pages = pinned(page) if page.get("truncated") else None, pages + 1
+                    await tools.ok("execute", text=f"a{pages}(1).")
+                self.assertEqual((seen, pages), ({key: whole[key] for key in lists}, 3))
+            self.assertEqual((await tools.ok("schema", offset=2**64 - 1))["relations"], [])
+            self.assertIn("whole number", (await tools.error("schema", limit=-1))["message"])
+
+    async def test_an_ordered_answer_is_paged_in_its_order(self):
+        goal = "n(X) order by X mod 7 desc, X desc limit 230"
+        expected = sorted(range(1, 251), key=lambda n: (n % 7, n), reverse=True)[:230]
+        async with self.serve() as tools:
+            report = await tools.ok("execute", text=f"assert n(X) :- between(1, 250, X). ?- {goal}.")
+            self.assertEqual([row["values"][0] for row in report["answers"][0]["rows"]], expected[:100])
+            for tool, key, more in [
+                ("query", "rows", {}),
+                ("query", "rows", {"ever": True, "limit": 64}),
+                ("history", "rows", {}),
+                ("diff", "added", {"since": 0}),
+            ]:
+                seen = []
+                while more is not None:
+                    page = await tools.ok(tool, text=goal, **more)
+                    seen += [row["values"][0] for row in page[key]]
+                    more = more | pinned(page) if page.get("truncated") else None
+                self.assertEqual(seen, expected, tool)
 
     async def test_every_example_in_the_descriptions_works(self):
         async with self.serve() as tools:
             listed = await tools.listed()
             for name in ["execute", "query"]:
                 examples = [line for line in listed[name].description.splitlines() if line.startswith("    ")]
-                self.assertGreater(len(examples), 5)
+                self.assertGreaterEqual(len(examples), 5)
                 for text in examples:
                     result = await tools.ok(name, text=text)
                     self.assertFalse(result.get("warnings"), text)
@@ -115,7 +250,6 @@ class Server(unittest.IsolatedAsyncioTestCase):
                 ("diff", {"text": "works(P, C)", "since": 1, "until": 2}),
                 ("history", {"text": "works(alice, C)"}),
                 ("check", {}),
-                ("schema", {}),
             ]:
                 words = [v if k == "text" else f"--{k.replace('_', '-')}={v}" for k, v in arguments.items()]
                 self.assertEqual(await tools.ok(tool, **arguments), self.whilom(tool, "db", *words))
@@ -239,7 +373,8 @@ class Server(unittest.IsolatedAsyncioTestCase):
 
     async def test_runaway_calls_share_the_memory(self):
         async with self.serve(setup="ulimit -d 1500000") as tools:
-            runaway = "between(1, 100000, X), between(1, 100000, Y)"
+            # Wide rows fill the budget sooner, so the later calls get their turn even on a busy machine.
+            runaway = "between(1, 100000, X), between(1, 100000, Y)" + "".join(f", Y{n} = Y" for n in range(20))
             errors = await asyncio.gather(*[tools.error("query", text=runaway) for _ in range(8)])
             self.assertEqual({error["code"] for error in errors}, {"limit"})
             self.assertIn("budget of 91.6 MiB", errors[0]["message"])

@@ -4,12 +4,15 @@ use whilom::{Error, ErrorCode, Result};
 
 use super::arguments::Arguments;
 
+/// Each topic with its page, which ends by saying how to read the examples.
 macro_rules! pages {
-    ($($topic:literal)*) => { &[$(($topic, include_str!(concat!("guide/", $topic, ".md")))),*] };
+    ($($topic:literal)*) => {
+        &[$(($topic, concat!(include_str!(concat!("guide/", $topic, ".md")), "\n", include_str!("guide/notation.md")))),*]
+    };
 }
 
 const PAGES: &[(&str, &str)] = pages! {
-    "values" "rules" "time" "calendars" "aggregates" "ranking" "writing" "columns" "constraints" "history"
+    "values" "rules" "time" "calendars" "aggregates" "ranking" "writing" "columns" "constraints" "history" "recipes"
 };
 
 pub fn topics() -> Vec<&'static str> {
