@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use pyo3::intern;
 use pyo3::prelude::*;
 use whilom::{Cancel, Error, ErrorCode, Options, Warning};
-use whilom_core::Term;
 pub use whilom_core::json::to_line as json;
+use whilom_core::{Guard, Term};
 
 /// How long a call runs between two looks at Python's signals, each of which takes the GIL.
 const POLL: Duration = Duration::from_millis(50);
@@ -99,6 +99,13 @@ pub struct Call {
 }
 
 impl Call {
+    /// Fails if a signal or the event stops the call, for work that holds the GIL before it runs.
+    pub fn check(&self, py: Python<'_>) -> Result<()> {
+        let cancel = Cancel::default();
+        poll(py, self.event.as_ref(), &cancel)?;
+        Ok(Guard { cancel: Some(cancel), ..Guard::default() }.check(0)?)
+    }
+
     /// Does `work` while other Python threads run.
     pub fn run<T: Send>(self, py: Python<'_>, work: impl FnOnce(&Options) -> whilom::Result<T> + Send) -> Result<T> {
         let Self { mut options, event } = self;

@@ -60,6 +60,10 @@ impl Changes {
         self.tx.load(Relaxed)
     }
 
+    fn is_closed(&self) -> bool {
+        self.cancel.is_cancelled()
+    }
+
     fn close(&self, py: Python<'_>) {
         self.cancel.cancel();
         // A thread that is waiting in it drops it instead.

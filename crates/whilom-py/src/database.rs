@@ -140,8 +140,8 @@ impl Store {
     ) -> Result<String> {
         let (call, import) = parse::<LoadOptions>(None, keywords)?;
         let records = match data.getattr_opt("__arrow_c_stream__")? {
-            Some(export) => from_arrow::records(&export.call0()?, columns)?,
-            None => from_rows::records(data, columns)?,
+            Some(export) => from_arrow::records(&export.call0()?, columns, &call)?,
+            None => from_rows::records(data, columns, &call)?,
         };
         call.run(data.py(), |options| self.0.load_with(relation, records, &import, options)).map(reported)
     }

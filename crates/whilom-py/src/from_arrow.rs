@@ -6,21 +6,21 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use whilom::{ArrowReader, Records};
 
-use crate::calling::{Failure, Result, input};
+use crate::calling::{Call, Failure, Result, input};
 use crate::to_arrow::CAPSULE;
 
 /// How many rows are read between two looks at Python's signals.
 const SLICE: usize = 1 << 18;
 
 /// Reads a whole stream. `names` replace those of its columns.
-pub fn records(capsule: &Bound<'_, PyAny>, names: Option<Vec<String>>) -> Result<Records> {
+pub fn records(capsule: &Bound<'_, PyAny>, names: Option<Vec<String>>, call: &Call) -> Result<Records> {
     let (py, mut stream) = (capsule.py(), take_stream(capsule)?);
     let mut reader = ArrowReader::new(&stream.schema(), names)?;
     while let Some(batch) = py.detach(|| stream.next()).transpose().map_err(unreadable)? {
         for start in (0..batch.num_rows()).step_by(SLICE) {
             let slice = batch.slice(start, SLICE.min(batch.num_rows() - start));
             py.detach(|| reader.push(&slice))?;
-            py.check_signals()?;
+            call.check(py)?;
         }
     }
     Ok(reader.finish())

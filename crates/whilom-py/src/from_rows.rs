@@ -4,11 +4,11 @@ use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyFrozenSet, PyMapping, PySet, PyString, PyTuple};
 use whilom::Records;
 
-use crate::calling::{Result, input};
+use crate::calling::{Call, Result, input};
 use crate::values::{optional_value, unicode};
 
 /// Reads every row. Without `columns`, the first row's keys or fields name the columns, if it has any.
-pub fn records(rows: &Bound<'_, PyAny>, mut columns: Option<Vec<String>>) -> Result<Records> {
+pub fn records(rows: &Bound<'_, PyAny>, mut columns: Option<Vec<String>>, call: &Call) -> Result<Records> {
     let mut reader = None;
     for (index, row) in rows.try_iter()?.enumerate() {
         let (row, locate) = (row?, |failure: crate::calling::Failure| failure.about(row_at(index)));
@@ -18,7 +18,7 @@ pub fn records(rows: &Bound<'_, PyAny>, mut columns: Option<Vec<String>>) -> Res
         };
         reader.push(&row).map_err(locate)?;
         if index % 4096 == 0 {
-            rows.py().check_signals()?;
+            call.check(rows.py())?;
         }
     }
     Ok(reader.map_or_else(|| Records::named(columns.unwrap_or_default()), |reader| reader.records))

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 import pytest
 import whilom
 
+ENDLESS = "between(1, 100000, A), between(1, 100000, B), between(1, 100000, C), A + B + C < 0"
+
 
 def utc(year: int, month: int = 1, day: int = 1) -> datetime:
     return datetime(year, month, day, tzinfo=UTC)

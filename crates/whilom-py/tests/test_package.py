@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import whilom
+from whilom import aio
 
 ROOT = Path(__file__).parents[3]
 
@@ -51,7 +52,8 @@ def test_everything_public_has_a_docstring() -> None:
 
 def test_the_manual(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(tmp_path)
-    for result in (doctest.testfile(str(ROOT / "docs/python.md"), False, encoding="utf-8"), doctest.testmod(whilom)):
+    manual = doctest.testfile(str(ROOT / "docs/python.md"), False, encoding="utf-8")
+    for result in (manual, doctest.testmod(whilom), doctest.testmod(aio)):
         assert result.attempted and not result.failed
 
 

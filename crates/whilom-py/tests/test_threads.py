@@ -8,9 +8,7 @@ from pathlib import Path
 
 import pytest
 import whilom
-from support import refused, rows
-
-ENDLESS = "between(1, 100000, A), between(1, 100000, B), between(1, 100000, C), A + B + C < 0"
+from support import ENDLESS, refused, rows
 
 
 def interrupted(call: Callable[[], object]) -> None:

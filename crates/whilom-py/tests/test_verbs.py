@@ -198,3 +198,23 @@ def test_tables_keep_text_as_text_and_say_when_they_cut() -> None:
     assert "\x1b" not in repr(answer) and '"12"' in repr(answer) and "40 of 102 rows" in repr(answer)
     assert "0 rows" in db.query("note(none)")._repr_html_()
     assert repr(answer[0]) == "Row(Text='12', valid=[(None, None)])"
+
+
+def test_an_ordered_answer_keeps_its_order_in_every_form(db: whilom.Database) -> None:
+    goal, params = "n(X) order by X mod 7 desc, X desc limit $most", {"most": 23}
+    expected = sorted(range(1, 41), key=lambda n: (n % 7, n), reverse=True)[:23]
+    script = f"assert n(X) from 2020-01-01 :- between(1, 40, X). ?- {goal}."
+    for answer in [
+        db.execute(script, params).answers[0],
+        whilom.run(script, params).answers[0],
+        db.query(goal, params, ever=True),
+        db.prepare(goal).query(params),
+        db.snapshot().query(goal, params),
+        db.history(goal, params),
+        db.diff(goal, params, since=0).added,
+    ]:
+        assert [row["X"] for row in answer] == [answer[at][0] for at in range(-23, 0)] == expected
+        assert answer.to_arrow()["X"].to_pylist() == expected
+    pages = [db.query(goal, params, offset=offset, limit=10) for offset in (0, 10, 20)]
+    assert [row["X"] for page in pages for row in page] == expected
+    assert [page.truncated for page in pages] == [True, True, False]

@@ -46,6 +46,11 @@ class Watch:
         """The last transaction that it has looked at. A watch with this as `since` goes on from here."""
         return self._changes.tx()
 
+    @property
+    def closed(self) -> bool:
+        """Whether it has been closed or cancelled, after which `poll` finds nothing."""
+        return self._changes.is_closed()
+
     def poll(self) -> Diff | None:
         """The next change, if one has been committed. It does not wait."""
         changed = self._changes.next(False)
