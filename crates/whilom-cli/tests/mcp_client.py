@@ -13,7 +13,7 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 WHILOM = os.environ["WHILOM"]
-READS = {"query", "schema", "why", "diff", "history", "check", "guide"}
+READS = {"query", "schema", "about", "why", "diff", "history", "check", "guide"}
 ORG = """
     relation pay(person, amount) key(person).
     job(alice, acme) from 2020-01-01. job(bob, acme) from 2021-03-01.

@@ -281,6 +281,17 @@ impl Rule {
         Self::join(&columns, &[(relation, &columns, false)])
     }
 
+    /// The goal whose rows are those of a relation that have `value` in one column.
+    pub fn all_with(relation: &Name, arity: usize, column: usize, value: &Value) -> Self {
+        let others = Vec::from_iter(0..arity - 1);
+        let mut rule = Self::join(&others, &[(relation, &others, false)]);
+        rule.heads[0].arguments.insert(column, Expr::Const(value.clone()));
+        if let Formula::Atom(atom) = &mut rule.body[0].formula {
+            atom.arguments.insert(column, Some(Expr::Const(value.clone())));
+        }
+        rule
+    }
+
     /// The rule with only its heads on `relation`, which conclude `name` instead.
     pub fn concluding(&self, relation: &str, name: &Name) -> Self {
         let heads = self.heads.iter().filter(|head| *head.relation == *relation);

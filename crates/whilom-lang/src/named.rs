@@ -11,6 +11,7 @@ use whilom_core::{Error, ErrorCode, Name, Result, SourceText, Value};
 
 use crate::as_of::{name_as_of, split_as_of};
 use crate::diagnostics::excerpt;
+use crate::schema::VALUES;
 use crate::span::Span;
 use crate::syntax::{Atom, Constraint, FormulaKind, Statement, Term, TermKind, Verb};
 use crate::{Alteration, LocalRule, Relation, RuleSet, Schema, Write, limits, names};
@@ -49,7 +50,8 @@ impl<'a> Headings<'a> {
             return known.clone();
         }
         let plain = split_as_of(relation).map_or(relation, |(plain, _)| plain);
-        let found = Relation::system(plain).map(Cow::Borrowed).or_else(|| self.schema.relation(relation));
+        let found = self.schema.relation(relation).filter(|_| plain == VALUES);
+        let found = found.or(Relation::system(plain).map(Cow::Borrowed)).or_else(|| self.schema.relation(relation));
         // A relation that the script itself declares was empty before.
         let found = found.as_deref().map(heading).or_else(|| (plain != relation).then(|| self.of(plain)).flatten());
         self.known.insert(relation.into(), found.clone());

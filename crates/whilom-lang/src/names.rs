@@ -96,7 +96,7 @@ pub(crate) fn check_unreserved(name: &str) -> Result<()> {
 }
 
 pub(crate) fn check_writable(name: &str) -> Result<()> {
-    if Relation::system(name).is_some() {
+    if Relation::system(name).is_some() && name != crate::schema::VALUES {
         let message = format!("`{name}` is read-only, as the store keeps it: give your relation another name");
         return Err(Error::new(ErrorCode::Input, message));
     }

@@ -10,6 +10,7 @@ use crate::checked::Rule;
 use crate::diagnostics::Diagnostics;
 use crate::lower::{Lowering, Text};
 use crate::named::{Headings, NamedAtom, Naming};
+use crate::schema::VALUES;
 use crate::yielding::YieldingSet;
 use crate::{Alteration, Column, Constraint, Derivation, Goal, Relation, RuleSet, Schema, Write};
 
@@ -161,7 +162,8 @@ impl Parsed {
         let bodies = rules.into_iter().chain(listings).chain(self.goals.iter().map(|goal| &goal.rule));
         uses.extend(bodies.flat_map(Rule::reads).map(|read| (&read.atom.relation, read.atom.arguments.len())));
         for (position, (name, arity)) in uses.into_iter().enumerate() {
-            if Relation::system(name).is_none() && altered.get(name).is_none_or(|earlier| position < *earlier) {
+            let is_own = Relation::system(name).is_none_or(|own| **name == *VALUES && own.columns.len() != arity);
+            if is_own && altered.get(name).is_none_or(|earlier| position < *earlier) {
                 relations.entry(name).or_insert_with(|| Relation::undeclared(name.clone(), vec![None; arity]));
             }
         }

@@ -166,7 +166,10 @@ impl Relation {
     }
 }
 
-pub(crate) static SYSTEM: LazyLock<[Relation; 4]> = LazyLock::new(|| {
+/// The one `sys_` relation that gives its name up, since stores may have had a relation of that name before it.
+pub(crate) const VALUES: &str = "sys_value";
+
+pub(crate) static SYSTEM: LazyLock<[Relation; 5]> = LazyLock::new(|| {
     let relation = |name: &str, columns: &[(&str, Option<Type>)]| Relation {
         name: name.into(),
         columns: columns
@@ -181,6 +184,7 @@ pub(crate) static SYSTEM: LazyLock<[Relation; 4]> = LazyLock::new(|| {
         relation("sys_tx", &[("tx", number), ("time", Some(Type::Time))]),
         relation("sys_tx_meta", &[("tx", number), ("key", string), ("value", None)]),
         relation("sys_statement", &[("id", Some(Type::Statement)), ("relation", string), ("added_tx", number)]),
+        relation(VALUES, &[("id", Some(Type::Statement)), ("relation", string), ("column", number), ("value", None)]),
         relation("sys_program", &[("name", string), ("text", string)]),
     ]
 });

@@ -118,6 +118,14 @@ arguments! { flags
         ..page: Page,
     }
 
+    /// Which state to look a value up in, and which of its facts to show. By default, those of all time.
+    AboutOptions {
+        ..valid: ValidTime,
+        ..state: State,
+        ..now: Now,
+        ..page: Page,
+    }
+
     /// Which transactions to list. `limit` keeps the newest, and `offset` counts back from the last.
     LogOptions {
         ..state: State,

@@ -4,8 +4,8 @@ use whilom::{Result, Value};
 use whilom_core::Message;
 
 use crate::arguments::{arguments, refuse};
+use crate::options::{AboutOptions, ReadOptions, RunOptions, State, WhyOptions, WriteOptions};
 use crate::options::{CheckOptions, EraseOptions, ExecuteOptions, ImportOptions, Limits, LogOptions, Page, Params};
-use crate::options::{ReadOptions, RunOptions, State, WhyOptions, WriteOptions};
 use crate::words::{self, AsOf, Count, Tx};
 use crate::{Object, Settings};
 
@@ -46,6 +46,16 @@ arguments! {
         until: Option<AsOf>,
         ..goal: Goal,
     } => end;
+
+    /// For `about`.
+    About {
+        /// The value to look up, such as a name
+        value: Option<Value>,
+        /// If no fact has the string, look up the value that it spells, such as 42, 2024-01-31 or #7
+        loose: bool,
+        ..about: AboutOptions,
+        ..limits: Limits,
+    }
 
     /// For `check`.
     Check {

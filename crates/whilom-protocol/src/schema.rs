@@ -78,6 +78,7 @@ pub fn schema() -> Json {
         group::<options::State>,
         group::<options::ReadOptions>,
         group::<options::WhyOptions>,
+        group::<options::AboutOptions>,
         group::<options::CheckOptions>,
         group::<options::LogOptions>,
         group::<options::WriteOptions>,

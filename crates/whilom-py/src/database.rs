@@ -6,8 +6,8 @@ use pyo3::prelude::*;
 use whilom::output::write_json;
 use whilom::{Backend, Database, Erase, Outcome, Report};
 use whilom_protocol::options::{
-    CallOptions, CheckOptions, CopyOptions, DumpOptions, EraseOptions, ExecuteOptions, ImportOptions, LoadOptions,
-    LogOptions, ReadOptions, State as StateOptions, WhyOptions, WriteOptions,
+    AboutOptions, CallOptions, CheckOptions, CopyOptions, DumpOptions, EraseOptions, ExecuteOptions, ImportOptions,
+    LoadOptions, LogOptions, ReadOptions, State as StateOptions, WhyOptions, WriteOptions,
 };
 
 use crate::answer::Answer;
@@ -184,6 +184,14 @@ impl Store {
     fn snapshot(&self, as_of: &Bound<'_, PyAny>) -> Result<State> {
         let state = options::state("as_of", as_of)?;
         Call::default().run(as_of.py(), |_| self.0.snapshot(state)).map(State)
+    }
+
+    fn about(&self, value: &Bound<'_, PyAny>, keywords: Keywords) -> Result<String> {
+        let value = values::value(value).map_err(|failure| failure.about("value"))?;
+        let call = call::<AboutOptions>(None, keywords)?;
+        let mut about = call.run(keywords.py(), |options| self.0.about_with(value, options))?;
+        about.warnings = worded(about.warnings);
+        Ok(json(&about))
     }
 
     fn check(&self, keywords: Keywords) -> Result<(String, bool)> {

@@ -218,3 +218,16 @@ def test_an_ordered_answer_keeps_its_order_in_every_form(db: whilom.Database) ->
     pages = [db.query(goal, params, offset=offset, limit=10) for offset in (0, 10, 20)]
     assert [row["X"] for page in pages for row in page] == expected
     assert [page.truncated for page in pages] == [True, True, False]
+
+
+def test_about(org: whilom.Database) -> None:
+    org.execute("zip(alice, 94110) as S. source(S, form).")
+    job, code = org.about("alice").facts
+    assert job == whilom.Known(1, "job", ("alice", "acme"), [(utc(2020), utc(2022))], holds_now=False)
+    assert org.about("alice", at=date(2024, 1, 1)).facts == org.about(94110).facts == [code]
+    assert org.about("alice", as_of=1).facts[0].valid == [(utc(2020), None)]
+    assert code.statement and org.about(whilom.Statement(code.statement)).facts[0].relation == "source"
+    assert (org.about("Ali").facts, org.about("Ali").nearest) == ([], ["alice"])
+    assert 'did you mean "alice"?' in org.query("zip($p, Z)", {"p": "Ali"}).warnings[0].message
+    with refused("input", "null"):
+        org.about(None)

@@ -8,7 +8,7 @@ use crate::{Column, Relation, Tx};
 pub const PROGRAMS: &str = "sys_program";
 
 /// The relations that the store keeps itself.
-pub const SYSTEM_NAMES: [&str; 4] = ["sys_tx", "sys_tx_meta", "sys_statement", PROGRAMS];
+pub const SYSTEM_NAMES: [&str; 5] = ["sys_tx", "sys_tx_meta", "sys_statement", "sys_value", PROGRAMS];
 
 impl Relation {
     /// One of which only the arity is known.

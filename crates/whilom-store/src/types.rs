@@ -130,7 +130,7 @@ pub enum Part {
 /// What to read. An unknown relation, or one with another arity, is empty.
 #[derive(Clone, Copy, Debug)]
 pub struct Selection<'a> {
-    /// The relation, which may be one of the four `sys_` relations.
+    /// The relation, which may be one of the `sys_` relations.
     pub relation: &'a str,
     /// How many columns the rows have, counting the id or the copy number.
     pub arity: usize,

@@ -62,6 +62,11 @@ export class Database {
     return decode(this.#ask("why", { ...options, text: fact }, params));
   }
 
+  /** Every statement and belief that has a value, over all time unless narrowed, or else the nearest strings. */
+  about(value: Value, options?: Options<"about">): Decoded<json.About> {
+    return decode(this.#ask("about", { ...options, value: valueToJson(value) }));
+  }
+
   /** What a goal's rows gained and lost since a transaction. */
   diff(text: string, params: Params | undefined, options: Omit<Options<"diff">, "count">): Diff {
     return diffFromJson(this.#ask("diff", { ...options, text }, params));

@@ -173,6 +173,23 @@ export interface Requests {
     memory?: Size;
     max_growth?: Rounds;
   };
+  about: {
+    value: Value;
+    loose?: boolean;
+    at?: Instant;
+    from?: Instant;
+    to?: Instant;
+    ever?: boolean;
+    as_of?: AsOf;
+    rules_as_of?: AsOf;
+    now?: Timestamp;
+    offset?: Count;
+    limit?: Count;
+    timeout?: Duration;
+    threads?: Threads;
+    memory?: Size;
+    max_growth?: Rounds;
+  };
   check: {
     at?: Instant;
     from?: Instant;
@@ -398,6 +415,7 @@ export interface Replies {
   why: Proof;
   diff: Diff;
   history: History;
+  about: About;
   check: Check;
   schema: Schema;
   graph: Graph;
@@ -566,6 +584,21 @@ export interface HistoryRow {
   values: Value[];
   valid?: Interval[];
   tx: [first: number, end: number | null];
+}
+export interface About {
+  tx: number;
+  facts: Known[];
+  total: number;
+  truncated?: boolean;
+  nearest?: string[];
+  warnings?: Warning[];
+}
+export interface Known {
+  statement: number | null;
+  relation: string;
+  values: Value[];
+  valid: Valid;
+  holds_now: boolean;
 }
 export interface Check {
   tx: number;

@@ -53,6 +53,18 @@ test("a report has the statements, beliefs and answers of its script", async () 
   assert.deepEqual([db.execute("?- job(P, C).").tx, db.log().length], [null, 4]);
 });
 
+test("facts are found by a value", async () => {
+  const db = await company();
+  const valid = [[day("2020-01-01"), day("2022-06-01")]];
+  const { facts } = db.about("alice");
+  assert.deepEqual(facts.at(-1), { statement: 1, relation: "job", values: ["alice", "acme"], valid, holds_now: false });
+  assert.deepEqual(
+    [facts.length, facts[0]?.statement, db.about("alice", { at: day("2024-01-01") }).total],
+    [3, null, 0],
+  );
+  assert.deepEqual(db.about("Ali").nearest, ["alice"]);
+});
+
 test("an option in the place of the parameters is refused", async () => {
   const db = await company();
   assert.throws(() => db.execute("job(dan, acme).", { dry_run: true }), /options come after the parameters/);

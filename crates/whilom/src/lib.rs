@@ -83,7 +83,8 @@ pub use self::keep::shell_history_path;
 pub use self::keep::{Backend, Carried, Erase, Erased, Erasure, Occurrence, Site, Verified};
 pub use self::options::{AsOf, Options, When};
 pub use self::read::{
-    Changes, Graph, Lint, Prepared, SampleRow, Scratchpad, Snapshot, UnstoredRule, format, graph, run, run_on, run_with,
+    About, Changes, Graph, Known, Lint, Prepared, SampleRow, Scratchpad, Snapshot, UnstoredRule, format, graph, run,
+    run_on, run_with,
 };
 pub use self::write::report::{
     Amended, BeliefChange, Check, Ended, NewRelation, Outcome, ProgramChange, Replaced, Report, Rewrite, United,
@@ -107,6 +108,7 @@ struct Caches {
     rules: Cache<Tx, RuleSet>,
     plans: Cache<Version, Arc<read::Plans>>,
     duties: Cache<Tx, Arc<write::Duties>>,
+    offers: call::offers::Ration,
 }
 
 impl Database {

@@ -155,7 +155,11 @@ impl Walk<'_> {
         }
         let latest = arities(&self.states[self.states.len() - 1]);
         let joined = latest.first().map(|(name, arity)| format!("{}, first(C0)", with_id(name, *arity)));
-        for goal in DERIVED.map(String::from).into_iter().chain(joined).chain(["sys_statement(S, R, _)".into()]) {
+        for goal in DERIVED.map(String::from).into_iter().chain(joined).chain([
+            "sys_statement(S, R, _)".into(),
+            "sys_value(S, R, C, V)".into(),
+            "sys_value(S, R, C, a)".into(),
+        ]) {
             self.db.history(&goal).map_err(failed)?;
             changes::follow(&self.db, &goal, &Options::new().ever(), self.tally)
                 .map_err(|(kind, how)| format!("{goal}: {kind}: {how}"))?;

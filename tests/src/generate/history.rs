@@ -219,6 +219,8 @@ impl History {
         generator.add_goals(&mut self.case, 3, &mut world_with(&self.state, &rules));
         self.case.ask(generator.goal_over_copies(), crate::View::Ever);
         self.case.ask("ever e0(A, B) as S, sys_statement(S, Relation, Added)", crate::View::Default);
+        self.case.ask("sys_value(S, Relation, Column, Value)", crate::View::Ever);
+        self.case.ask("e0(A, _) as S, sys_value(S, _, 2, B), sys_value(_, Relation, Column, A)", crate::View::Default);
         self.case
     }
 }

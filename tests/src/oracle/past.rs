@@ -22,7 +22,7 @@ pub fn lend(
         let Some(tx) = atom.as_of.filter(|_| lent.insert(atom.source().into_owned())) else { continue };
         let state = states.get(tx as usize)?;
         state.lend_statements(world, |relation| (*relation == atom.relation).then(|| atom.source().into_owned()));
-        if stored.contains(&atom.relation) || atom.relation == "sys_statement" {
+        if stored.contains(&atom.relation) || matches!(&*atom.relation, "sys_statement" | "sys_value") {
             world.know(&atom.source());
         }
         for (at, mut rule) in fixed.unwrap_or(state).rules(local).into_iter().enumerate() {

@@ -117,7 +117,7 @@ impl State {
     /// Its statements under the programs of `rules` and the `local` rules, where `stored` are known too.
     pub fn world(&self, rules: &Self, local: &[Item], stored: &BTreeSet<String>, bounds: Bounds) -> World {
         let mut known = stored | &rules.defined_relations(local);
-        known.insert("sys_statement".into());
+        known.extend(["sys_statement".into(), "sys_value".into()]);
         let mut world = World::new(rules.rules(local), known, bounds);
         self.lend_statements(&mut world, |relation| Some(relation.into()));
         world
@@ -134,6 +134,10 @@ impl State {
             name(relation).inspect(|name| world.add_statement(name, tuple, *id, valid, *copy));
             let record = [Value::Statement(*id), Value::text(relation), Value::whole(*added as i64)];
             name("sys_statement").inspect(|name| world.add_statement(name, &record, 0, &Instants::ALWAYS, 0));
+            for (column, value) in (1..).zip(tuple).filter(|(_, value)| **value != Value::Null) {
+                let record = [Value::Statement(*id), Value::text(relation), Value::whole(column), value.clone()];
+                name("sys_value").inspect(|name| world.add_statement(name, &record, 0, valid, 0));
+            }
         }
     }
 

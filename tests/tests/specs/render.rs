@@ -1,8 +1,8 @@
 //! Results as the short lines that transcripts expect.
 
 use whilom::{
-    Answer, Check, Diff, Erasure, Error, History, Interval, LogEntry, Outcome, Report, Rewrite, Schema, Seed, Seeding,
-    Value, Violation, Warning,
+    About, Answer, Check, Diff, Erasure, Error, History, Interval, Known, LogEntry, Outcome, Report, Rewrite, Schema,
+    Seed, Seeding, Value, Violation, Warning,
 };
 
 pub fn outcome(outcome: &Outcome, header: bool) -> Vec<String> {
@@ -28,6 +28,19 @@ pub fn error(error: &Error) -> Vec<String> {
 pub fn check(check: &Check) -> Vec<String> {
     let verdict = if check.failed { "failed" } else { "passed" };
     [warnings(&check.warnings), vec![verdict.to_owned()], check.violations.iter().map(violation).collect()].concat()
+}
+
+pub fn about(about: &About) -> Vec<String> {
+    let nearest = about.nearest.iter().map(|text| format!("nearest {text}"));
+    about.facts.iter().map(known).chain(nearest).chain(about.truncated.then(|| format!("of {}", about.total))).collect()
+}
+
+fn known(fact: &Known) -> String {
+    let source = fact.statement.map_or("belief".into(), |id| format!("#{id}"));
+    let values = Vec::from_iter(fact.values.iter().map(Value::to_string)).join(", ").replace('"', "");
+    let spans = fact.valid.intervals().iter().filter(|span| **span != Interval::ALWAYS);
+    let valid = String::from_iter(spans.map(|span| format!(" {}..{}", span.from.short(), span.to.short())));
+    format!("{source} {}({values}){valid}{}", fact.relation, if fact.holds_now { "" } else { " not now" })
 }
 
 pub fn diff(diff: &Diff) -> Vec<String> {

@@ -21,6 +21,7 @@ pub const SCENARIOS: &[(&str, &str, Test)] = &[
     ("requests", "A commit's changes are listed", changes),
     ("requests", "A large commit is listed by pages", large_commit),
     ("requests", "A text is checked without being run", lint),
+    ("lookup", "A string may stand for the value that it spells", loose_values),
     ("requests", "The rule graph is data", graph),
     ("requests", "A file comes as text", files),
     ("requests", "Any writer may reload and only an administrator backdate", reloads),
@@ -258,5 +259,21 @@ fn reloads(db: &Database, _: &Path) -> Result<()> {
     assert_eq!(rows[0]["valid"], json!([[report["time"], null]]));
     assert_eq!(writer.ask("import", json!({"name": "p.csv", "text": "k,x\n2,5", "merge": true}))["retracted"], 0);
     assert_eq!(writer.ask("import", json!({"name": "p.csv", "text": "k,x\n2,5", "replace": true}))["retracted"], 2);
+    Ok(())
+}
+
+fn loose_values(db: &Database, _: &Path) -> Result<()> {
+    db.execute(r#"age(ann, 42) as S. source(S, form). zip(ann, "94110"). size(94110)."#)?;
+    let client = Client::new(db, Access::Read);
+    let relations = |value: Json, loose: bool| {
+        each(&client.ask("about", json!({"value": value, "loose": loose}))["facts"], "relation")
+    };
+    assert_eq!(relations(json!("42"), false), json!([]));
+    assert_eq!(relations(json!("42"), true), json!(["age"]));
+    assert_eq!(relations(json!("#1"), true), json!(["source"]));
+    assert_eq!(relations(json!("94110"), true), json!(["zip"]));
+    assert_eq!(relations(json!(94110), true), json!(["size"]));
+    assert_eq!(relations(json!("null"), true), json!([]));
+    client.refuses("about", json!({}), "input", "`value` is missing");
     Ok(())
 }

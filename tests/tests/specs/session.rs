@@ -68,6 +68,7 @@ impl Session {
             ["import", ref files @ ..] => {
                 render::lone_report(&self.folder.import(&db(), files, command.relation, &command.import, options)?)
             }
+            ["about"] => render::about(&db().about_with(value_from_text(text.trim())?, options)?),
             ["check"] => render::check(&db().check(options)?),
             ["why"] => super::proof::lines(&db().why_with(text, options)?),
             ["diff", since] => render::diff(&db().diff_with(text, as_of(since), options)?),

@@ -1,5 +1,6 @@
 //! The commands, one in each file.
 
+mod about;
 mod backup;
 mod check;
 mod completions;
@@ -45,6 +46,7 @@ pub enum Command {
     Define(define::Define),
     Import(import::Import),
     Query(query::Query),
+    About(about::About),
     Check(check::Check),
     Why(why::Why),
     Diff(diff::Diff),
@@ -79,6 +81,7 @@ impl Command {
             Self::Define(command) => command.run(session),
             Self::Import(command) => command.run(session),
             Self::Query(command) => command.run(session),
+            Self::About(command) => command.run(session),
             Self::Check(command) => command.run(session),
             Self::Why(command) => command.run(session),
             Self::Diff(command) => command.run(session),

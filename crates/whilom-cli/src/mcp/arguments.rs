@@ -38,6 +38,12 @@ impl Arguments {
         given.map(|(name, own)| Ok((name, serde_json::from_str(own.get()).map_err(refuse)?))).collect()
     }
 
+    /// Makes a switch true, unless the call has set it.
+    pub fn switch_on(&mut self, name: &str) -> Result<()> {
+        self.0.entry(name.into()).or_insert(to_raw_value(&true).map_err(refuse)?);
+        Ok(())
+    }
+
     /// The name of one that is left.
     pub fn any_name(&self) -> Option<&str> {
         self.0.keys().next().map(String::as_str)

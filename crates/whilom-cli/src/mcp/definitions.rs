@@ -63,6 +63,13 @@ const TOOLS: &[Tool] = &[
         others: "as_of offset limit",
     },
     Tool {
+        name: "about",
+        description: "List every fact that has a value, such as a name, in any relation and at any time. For a string \
+                      that is not stored, `nearest` has those that are.",
+        explained: &[],
+        others: "value at as_of offset limit",
+    },
+    Tool {
         name: "guide",
         description: "Learn one topic of the language, with examples. Read it before you use a form that `query` and \
                       `execute` do not show.",

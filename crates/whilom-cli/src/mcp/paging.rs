@@ -9,7 +9,7 @@ const DEFAULT_ROWS: usize = 100;
 const DEFAULT_BYTES: usize = 32 << 10;
 
 /// The lists in a document that a limit cuts.
-const LISTS: [&str; 5] = ["rows", "added", "removed", "violations", "steps"];
+const LISTS: [&str; 6] = ["rows", "facts", "added", "removed", "violations", "steps"];
 
 #[derive(Clone, Copy, Default)]
 pub struct Page {
@@ -38,7 +38,10 @@ impl Page {
         let kept = lists().map(|rows| self.fitting(rows)).min().unwrap_or(self.rows());
         let is_cut = document["truncated"] == true || lists().any(|rows| rows.len() > kept);
         let longest = lists().map(|rows| self.offset.saturating_add(rows.len()) as u64).max();
-        let total = document["tuples"].as_u64().or(longest.filter(|_| document["truncated"] != true));
+        let total = document["tuples"]
+            .as_u64()
+            .or(document["total"].as_u64())
+            .or(longest.filter(|_| document["truncated"] != true));
         for key in LISTS {
             if let Some(Json::Array(rows)) = document.get_mut(key) {
                 rows.truncate(kept);

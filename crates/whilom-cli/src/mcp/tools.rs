@@ -78,7 +78,11 @@ fn call_schema(service: &Service, mut arguments: Arguments, cancel: Cancel) -> R
     Ok(text_of(&schema::page(&service.db, &granted, page)?))
 }
 
-fn call_verb(service: &Service, name: &str, arguments: Arguments, cancel: Cancel) -> Result<String> {
+fn call_verb(service: &Service, name: &str, mut arguments: Arguments, cancel: Cancel) -> Result<String> {
+    // The tools list a value as a string, whatever its type.
+    if name == "about" {
+        arguments.switch_on("loose")?;
+    }
     let mut page = Page::default();
     let mut adjust = |options: &mut Options| {
         settle(service, options, &cancel)?;

@@ -40,6 +40,7 @@ commands! {
     "ever" "[on|off]" "Show the whole timeline" ever;
     "timeline" "[on|off|GOAL]" "Draw validity as bars, for every goal or for one" timeline;
     "limit" "N|off" "Show at most N rows" limit;
+    "about" "VALUE" "List the statements and beliefs that have a value" about;
     "why" "FACT" "Prove a fact down to statements, or show where each rule fails" why;
     "explain" "GOAL" "Show the rows and time of each step of a goal" explain;
     "time" "[on|off]" "Say how long each entry takes" time;
@@ -249,6 +250,13 @@ fn limit(shell: &mut Shell, argument: &str) -> Done {
     let rows = Some(argument).filter(|rows| *rows != "off").map(str::parse).transpose();
     shell.limit = rows.map_err(|_| mistake("write a number of rows, or off"))?;
     Ok(())
+}
+
+fn about(shell: &mut Shell, value: &str) -> Done {
+    let (Ok(value), options) = (words::loose_value(value), shell.options());
+    let (about, time) = shell.work(|pad| pad.database().about_with(value, &options))?;
+    print::about(&mut shell.session, about)?;
+    shell.say_time(time)
 }
 
 fn why(shell: &mut Shell, fact: &str) -> Done {

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use whilom_core::{Message, Name, Predicate, hinted};
 
 use super::Context;
-use crate::schema::SYSTEM;
+use crate::schema::{SYSTEM, VALUES};
 use crate::yielding::Yielding;
 use crate::{Relation, RuleSet, names, split_as_of};
 
@@ -94,12 +94,24 @@ impl<'a> Catalog<'a> {
         } else if self.vacated.contains_key(name) {
             return None;
         } else if let Some((plain, _)) = split_as_of(name) {
-            let then = Relation::system(plain).map(Cow::Borrowed).or_else(|| self.context.schema.relation(name));
+            let then = self.system(plain).map(Cow::Borrowed).or_else(|| self.context.schema.relation(name));
             // What only the script or its files bring was empty then.
             let is_new = || (self.has_written(plain) || !self.context.against_store) && !self.rules.defines(name);
             return then.map(KnownRelation::Old).or_else(|| self.relation(plain).filter(|_| is_new()));
         }
-        Relation::system(name).map(Cow::Borrowed).or_else(|| self.context.schema.relation(name)).map(KnownRelation::Old)
+        self.system(name).map(Cow::Borrowed).or_else(|| self.context.schema.relation(name)).map(KnownRelation::Old)
+    }
+
+    /// The same, for a write that may create it.
+    pub fn writable(&self, name: &str) -> Option<KnownRelation<'a>> {
+        self.relation(name).filter(|_| self.system(name).is_none())
+    }
+
+    /// The `sys_` relation that a name means here.
+    pub fn system(&self, name: &str) -> Option<&'static Relation> {
+        let is_taken =
+            || self.has_written(name) || self.rules.defines(name) || self.context.schema.relation(name).is_some();
+        Relation::system(name).filter(|_| name != VALUES || !is_taken())
     }
 
     /// Whether the script declares or creates the relation.

@@ -13,10 +13,12 @@ use whilom_core::{ErrorCode, Guard, Message, Name, Place, Result, hinted};
 
 use self::catalog::Catalog;
 use self::states::States;
+use crate::checked::Rule;
 use crate::diagnostics::Diagnostics;
 use crate::parsed::{LocalRule, Parsed};
+use crate::schema::VALUES;
 use crate::yielding::Yielding;
-use crate::{Parameters, RuleSet, Schema, Script, Write, split_as_of};
+use crate::{Parameters, Program, RuleSet, Schema, Script, Write, split_as_of};
 
 /// Everything that a text is checked against.
 #[derive(Clone, Copy)]
@@ -89,6 +91,7 @@ fn check(parsed: Parsed, context: Context<'_>) -> Result<Script> {
     checker.catalog.finish_writes();
     checker.programs(&writes, &stored);
     Yielding::all().iter().for_each(|built_in| checker.keep_name(built_in, &stored));
+    checker.keep_values(&stored);
     checker.local_rules(&local, keeps_rules || !goals.is_empty());
     for constraint in &constraints {
         checker.refuse_unstored("constraint", &constraint.rule.place);
@@ -160,14 +163,30 @@ impl Checker<'_> {
             return;
         }
         for (name, program) in stored.programs() {
-            let mut rules =
-                program.rules.iter().map(|rule| &**rule).chain(program.constraints.iter().map(|own| &own.rule));
-            if let Some(rule) = rules.find(|rule| built_in.is_used_by(rule)) {
-                let message = format!(
-                    "the program `{name}` uses the built-in `{word}`, so no relation can have that name: choose another"
-                );
-                self.diagnostics.error(ErrorCode::Ambiguous, &rule.place, message);
-            }
+            self.refuse_taking(word, (name, program), |rule| built_in.is_used_by(rule));
+        }
+    }
+
+    /// The same for `sys_value`, whose readers can be told from those of a relation only by when they were stored.
+    fn keep_values(&mut self, stored: &RuleSet) {
+        let Context { schema, rules: before, .. } = self.catalog.context;
+        let is_taken = self.catalog.has_written(VALUES) || self.catalog.rules.defines(VALUES);
+        if !is_taken || before.defines(VALUES) || schema.relation(VALUES).is_some() {
+            return;
+        }
+        for (name, program) in before.programs().iter().filter(|(name, _)| stored.programs().contains_key(*name)) {
+            let reads_it = |rule: &Rule| rule.reads().iter().any(|read| *read.atom.relation == *VALUES);
+            self.refuse_taking(VALUES, (name, program), reads_it);
+        }
+    }
+
+    fn refuse_taking(&mut self, word: &str, (name, program): (&str, &Program), uses_it: impl Fn(&Rule) -> bool) {
+        let mut rules = program.rules.iter().map(|rule| &**rule).chain(program.constraints.iter().map(|own| &own.rule));
+        if let Some(rule) = rules.find(|rule| uses_it(rule)) {
+            let message = format!(
+                "the program `{name}` uses the built-in `{word}`, so no relation can have that name: choose another"
+            );
+            self.diagnostics.error(ErrorCode::Ambiguous, &rule.place, message);
         }
     }
 

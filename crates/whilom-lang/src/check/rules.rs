@@ -86,7 +86,7 @@ impl<'a> Checker<'a> {
         }
         let Some(id) = &atom.statement else { return };
         id.iter().for_each(|id| self.expect(id, Type::Statement, place));
-        if Relation::system(name).is_some() || (relation.is_none() && visible.defines(name)) {
+        if self.catalog.system(name).is_some() || (relation.is_none() && visible.defines(name)) {
             let message = format!(
                 "`as` matches only stored statements, and `{name}` has none: remove it, or read what `{name}` comes from"
             );

@@ -89,8 +89,25 @@ fn follow_columns(
     all_fit
 }
 
+/// The relation that a write needs to be there already.
+fn changed_in_place(write: &Write) -> Option<(&Name, &Place)> {
+    match write {
+        Write::Retract(Pattern { relation, place, .. })
+        | Write::Replace { relation, place, .. }
+        | Write::Alter(relation, _, place) => Some((relation, place)),
+        Write::Derive(Derivation { retracts: true, heads, .. }) => {
+            heads.first().map(|head| (&head.goal.heads[0].relation, &head.goal.place))
+        }
+        _ => None,
+    }
+}
+
 impl<'a> Checker<'a> {
     pub(super) fn write(&mut self, write: &Write) {
+        if let Some((name, place)) = changed_in_place(write).filter(|(name, _)| self.catalog.system(name).is_some()) {
+            let fix = "change the statements that it lists, by their relation or their id";
+            return self.diagnostics.error(ErrorCode::Input, place, format!("`{name}` is read-only: {fix}"));
+        }
         match write {
             Write::Declare(relation, place) => self.declaration(relation, place),
             Write::Facts(facts) => self.facts(facts),
@@ -115,7 +132,7 @@ impl<'a> Checker<'a> {
 
     fn declaration(&mut self, relation: &Relation, place: &Place) {
         let (name, arity) = (&relation.name, relation.columns.len());
-        let agrees = match self.catalog.relation(name) {
+        let agrees = match self.catalog.writable(name) {
             Some(old) => self.arity(name, old.columns.len(), arity, place),
             None => self.agrees_with_earlier_rules(name, arity, place),
         };
@@ -143,7 +160,7 @@ impl<'a> Checker<'a> {
         if let Some(rule) = self.catalog.rules.aggregating_rule(name) {
             self.diagnostics.push(crate::aggregates::stated(rule).at(place));
         }
-        if let Some(relation) = self.catalog.relation(name) {
+        if let Some(relation) = self.catalog.writable(name) {
             return self.arity(name, relation.columns.len(), kinds.len(), place).then_some(relation);
         }
         if !self.agrees_with_earlier_rules(name, kinds.len(), place) {

@@ -2,13 +2,14 @@
 
 use std::mem::take;
 
-use whilom::{Answer, Changes, Check, Diff, Erase, Erasure, Graph, History, Report, Result, Schema, Time, Warning};
+use whilom::{Answer, Changes, Check, Diff, Erase, Erasure, Graph, History, Report, Result, Schema};
+use whilom::{Time, Value, Warning};
 
 use super::{Call, Service, Unread, missing_argument};
 use crate::arguments::refuse;
 use crate::replies::{Answered, Diagnostic, Diagnostics, Explained, Formatted, FromStep, Outcome, Proved};
 use crate::replies::{Status, Written};
-use crate::{Access, Log, requests};
+use crate::{Access, Log, requests, words};
 
 /// One thing that a client can ask for.
 pub struct Verb {
@@ -44,6 +45,7 @@ verbs! {
     Read why(Why, text) -> Proved;
     Read diff(Diff, text, since) -> Answered<Diff>;
     Read history(Goal, text) -> Answered<History>;
+    Read about(About, value) -> whilom::About;
     Read check(Check) -> Check;
     Read schema(Schema) -> Schema;
     Read graph(Graph) -> Graph;
@@ -107,6 +109,22 @@ fn why(Call { service, settings, .. }: &Call, requests::Why { text, .. }: reques
     options.now = if_mentioned(service.db.status(&options)?.now, &text.text).or(options.now);
     let first = take(&mut options.offset);
     Ok(Proved { proof: FromStep { proof: service.db.why_with(&text.text, &options)?, first }, now: options.now })
+}
+
+fn about(call: &Call, request: requests::About) -> Result<whilom::About> {
+    let value = request.value.ok_or_else(|| missing_argument("about", "value"))?;
+    let about = |value: &Value| call.service.db.about_with(value.clone(), &call.settings.options);
+    let found = about(&value)?;
+    match spelled(&value, request.loose).filter(|_| found.total == 0) {
+        Some(other) => about(&other).map(|other| if other.total > 0 { other } else { found }),
+        None => Ok(found),
+    }
+}
+
+/// What else a string may stand for, to a client that can send nothing but strings.
+fn spelled(value: &Value, is_loose: bool) -> Option<Value> {
+    let Ok(other) = words::loose_value(value.as_str().filter(|_| is_loose)?);
+    Some(other).filter(|other| other != value && !other.is_null())
 }
 
 fn check(call: &Call, _: requests::Check) -> Result<Check> {

@@ -27,6 +27,7 @@ from ._options import (
     WriteOptions,
 )
 from ._proofs import Failure, Proof, Step
+from ._recall import About, Known
 from ._results import (
     Carried,
     Check,
@@ -46,11 +47,12 @@ from ._results import (
 from ._values import INF, NEG_INF, Duration, Node, Params, Statement, Time, Validity, Value
 
 __all__ = [
-    "INF", "NEG_INF", "Answer", "Backend", "Carried", "Check", "ConstraintViolation", "CopyOptions", "Database", "Diff",
-    "DumpOptions", "Duration", "EraseOptions", "Erased", "Erasure", "Error", "ExecuteOptions", "Explanation", "Failure",
-    "ImportOptions", "LoadOptions", "LogEntry", "Node", "Occurrence", "Prepared", "Proof", "ReadOptions", "Relation",
-    "Report", "Row", "RunOptions", "Schema", "Snapshot", "Statement", "Step", "Time", "Validity", "Value", "Verified",
-    "Violation", "Warning", "Watch", "WriteOptions", "create", "fmt", "graph", "memory", "open", "restore", "run",
+    "INF", "NEG_INF", "About", "Answer", "Backend", "Carried", "Check", "ConstraintViolation", "CopyOptions",
+    "Database", "Diff", "DumpOptions", "Duration", "EraseOptions", "Erased", "Erasure", "Error", "ExecuteOptions",
+    "Explanation", "Failure", "ImportOptions", "Known", "LoadOptions", "LogEntry", "Node", "Occurrence", "Prepared",
+    "Proof", "ReadOptions", "Relation", "Report", "Row", "RunOptions", "Schema", "Snapshot", "Statement", "Step",
+    "Time", "Validity", "Value", "Verified", "Violation", "Warning", "Watch", "WriteOptions", "create", "fmt", "graph",
+    "memory", "open", "restore", "run",
 ]  # fmt: skip
 __version__ = _native.VERSION
 

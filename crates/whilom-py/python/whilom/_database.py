@@ -11,6 +11,7 @@ from ._changes import Diff, Watch, read_diff
 from ._errors import input_error
 from ._native import Answer
 from ._options import (
+    AboutOptions,
     CallOptions,
     CheckOptions,
     CopyOptions,
@@ -26,6 +27,7 @@ from ._options import (
     WriteOptions,
 )
 from ._proofs import Proof, read_proof
+from ._recall import About
 from ._results import Carried, Check, Erasure, LogEntry, Report, Schema, Verified, read, read_outcome
 from ._values import AsOf, Params
 
@@ -138,6 +140,13 @@ class Database:
     ) -> Watch:
         """Follow a goal's answer from `since`, or from this call on. `timeout` is that of the whole watch."""
         return Watch(self._store.watch(text, params, "latest" if since is None else since, options))
+
+    def about(self, value: object, **options: Unpack[AboutOptions]) -> About:
+        """Every statement and belief that has `value`, by relation, over all time unless narrowed.
+
+        For a string that is not stored, `nearest` has those that are.
+        """
+        return read(About, json.loads(self._store.about(value, options)))
 
     def check(self, **options: Unpack[CheckOptions]) -> Check:
         """Every violation of the stored constraints, `warn` ones too, over the whole timeline unless narrowed."""

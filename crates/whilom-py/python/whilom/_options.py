@@ -67,6 +67,22 @@ class WhyOptions(CallOptions):
     limit: NotRequired[int | None]
 
 
+class AboutOptions(CallOptions):
+    """
+    Which state to look a value up in, and which of its facts to show. By default, those of all time.
+    """
+
+    at: NotRequired[When | None]
+    from_: NotRequired[When | None]
+    to: NotRequired[When | None]
+    ever: NotRequired[bool | None]
+    as_of: NotRequired[AsOf | None]
+    rules_as_of: NotRequired[AsOf | None]
+    now: NotRequired[When | None]
+    offset: NotRequired[int | None]
+    limit: NotRequired[int | None]
+
+
 class CheckOptions(CallOptions):
     """
     Which state to check, and which violations to show.

@@ -3,7 +3,7 @@
 mod cells;
 
 use smallvec::{SmallVec, smallvec};
-use whilom_core::{Charge, ColumnUse, Dictionary, Guard, Interval, Result, Rows, Value};
+use whilom_core::{Charge, ColumnUse, Dictionary, Guard, Interval, Result, Rows, Validity, Value};
 
 use self::cells::{Cells, Last};
 use crate::codes::{ROWS_PER_CHECK, is_due};
@@ -57,6 +57,13 @@ impl<'a> RowCollector<'a> {
         let first = self.rows.len;
         version.valid.intervals().iter().for_each(|span| self.add_span(*span));
         self.fill(first, version.id, version.copy, [&version.tuple, &[]])
+    }
+
+    /// The same for a row that is no statement.
+    pub fn cells(&mut self, row: &[u8], valid: &Validity) -> Result<()> {
+        let first = self.rows.len;
+        valid.intervals().iter().for_each(|span| self.add_span(*span));
+        self.fill(first, 0, 0, [row, &[]])
     }
 
     /// Adds a row that holds always.

@@ -281,12 +281,13 @@ impl<'a> Finder<'a> {
 /// Reads the first field of an index entry, and tells from it whether the version was live in `tx`.
 #[inline]
 fn is_live(kind: Kind, entry: &mut IntervalEntry, tx: Tx) -> Result<bool> {
-    let field = entry.value.varint()?;
-    Ok(if kind == Kind::Past {
-        tx.checked_sub(entry.start.0 as Tx).is_some_and(|age| age < field)
-    } else {
-        field <= tx
-    })
+    Ok(was_live(kind, entry.start.0 as Tx, entry.value.varint()?, tx))
+}
+
+/// The same from that field and, for an entry of the past, the first transaction of its key.
+#[inline]
+pub fn was_live(kind: Kind, first: Tx, field: u64, tx: Tx) -> bool {
+    if kind == Kind::Past { tx.checked_sub(first).is_some_and(|age| age < field) } else { field <= tx }
 }
 
 /// The row in an entry of an index that holds rows, whose first field has been read.

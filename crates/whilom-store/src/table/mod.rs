@@ -6,7 +6,7 @@ use whilom_core::{Interval, Result, Time};
 use whilom_tree::bytes::Put;
 use whilom_tree::{Op, Pending};
 
-pub use self::find::{Finder, Held, Hit};
+pub use self::find::{Finder, Held, Hit, was_live};
 use crate::Tx;
 use crate::layout::{
     BeliefSchema, HotColumns, KeySpace, Kind, Lookup, TableSchema, Version, cell, intervals, newest_first,

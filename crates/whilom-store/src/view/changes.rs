@@ -29,7 +29,7 @@ impl View {
 
     /// The transactions after `since` that wrote statements of a relation, ascending.
     pub fn changing_transactions(&self, relation: &str, since: Tx, guard: &Guard) -> Result<Vec<Tx>> {
-        if System::computed(relation).is_some() {
+        if self.computed(relation)?.is_some() {
             return Ok((since..self.tx).map(|tx| tx + 1).collect());
         }
         let mut all = Vec::new();
@@ -72,7 +72,7 @@ impl View {
 
     /// About how many statements of a relation were written after `since`, without reading them; 0 only if none was.
     pub fn written(&self, relation: &str, since: Tx, guard: &Guard) -> Result<u64> {
-        if System::computed(relation).is_some() {
+        if self.computed(relation)?.is_some() {
             return Ok(self.tx.saturating_sub(since));
         }
         let (tables, mut count) = (self.tables_since(relation, since)?, 0);
@@ -124,10 +124,10 @@ impl View {
         dictionary: &mut Dictionary,
         guard: &Guard,
     ) -> Result<ChangedRows> {
-        let system = System::computed(selection.relation);
+        let system = self.computed(selection.relation)?;
         let tables = self.tables_since(selection.relation, since)?;
         let ids = match system {
-            Some(System::Statement) => self.all_written_ids(since, guard)?,
+            Some(System::Statement | System::Value) => self.all_written_ids(since, guard)?,
             None if selection.part != Part::Beliefs => self.written_ids(tables.iter().copied(), since, guard)?,
             _ => Vec::new(),
         };
@@ -164,7 +164,12 @@ impl View {
         out: &mut RowCollector,
         guard: &Guard,
     ) -> Result<()> {
-        if system != System::Statement {
+        if system == System::Value {
+            return self.each_change(ids, None, since, guard, |before, after| {
+                let version = if side == Side::Came { after } else { before };
+                version.map_or(Ok(()), |version| self.values_of(&version, &mut |row, valid| out.cells(row, valid)))
+            });
+        } else if system != System::Statement {
             let first = if side == Side::Came { since.saturating_add(1) } else { Tx::MAX };
             return self.log_rows(system, first..=Tx::MAX, guard, &mut |row| out.values(row));
         }

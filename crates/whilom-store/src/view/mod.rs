@@ -5,7 +5,9 @@ mod log;
 mod ranges;
 mod rows;
 mod shapes;
+mod strings;
 mod system;
+mod values;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -158,11 +160,13 @@ impl View {
         Ok(self.schema(name)?.map(|schema| TableSchema { replaced_tx: Tx::MAX, ..schema }))
     }
 
-    /// What the catalog says of one relation. It knows the four `sys_` relations too; of those but `sys_program`, the
+    /// What the catalog says of one relation. It knows the `sys_` relations too; of those but `sys_program`, the
     /// number of statements is an upper bound or a guess.
     pub fn relation(&self, name: &str) -> Result<Option<Arc<Relation>>> {
-        let system = || System::named(name).map(|system| Arc::new(system.relation(&self.latest.head)));
-        Ok(self.schema(name)?.map(|schema| schema.relation).or_else(system))
+        match self.schema(name)? {
+            Some(schema) => Ok(Some(schema.relation)),
+            None => Ok(self.system(name)?.map(|system| Arc::new(system.relation(&self.latest.head)))),
+        }
     }
 
     /// Every relation but the `sys_` ones, in order of name.

@@ -4,7 +4,7 @@ use whilom_core::{Bound, Dictionary, Guard, Result, Rows, Value, parallel};
 use whilom_tree::Entries;
 use whilom_tree::bytes::Bytes;
 
-use super::{System, View};
+use super::View;
 use crate::codes::Tuples;
 use crate::collect::RowCollector;
 use crate::layout::cell::CellRanges;
@@ -63,7 +63,7 @@ impl View {
             return self.seek(selection, bounds, (own, &keys), dictionary, guard);
         }
         let keys = Tuples::new(&[keys], dictionary, guard)?.cells;
-        if let Some(system) = System::computed(selection.relation) {
+        if let Some(system) = self.computed(selection.relation)? {
             let mut out = RowCollector::new(Selection { uses: &[], ..selection }, guard);
             self.probe_system(system, selection, columns, &keys, &mut out, guard)?;
             return out.finish(self.lookup(), dictionary);

@@ -21,21 +21,25 @@ pub enum System {
     Tx,
     TxMeta,
     Statement,
+    Value,
     Program,
 }
+
+/// A guess at how many values a statement has.
+const USUAL_ARITY: u64 = 3;
 
 /// Takes a row of a `sys_` relation.
 type Visit<'a> = &'a mut dyn FnMut(&[Value]) -> Result<()>;
 
 impl System {
-    pub fn named(name: &str) -> Option<Self> {
+    fn named(name: &str) -> Option<Self> {
         let at = SYSTEM_NAMES.iter().position(|known| *known == name)?;
-        Some([Self::Tx, Self::TxMeta, Self::Statement, Self::Program][at])
+        Some([Self::Tx, Self::TxMeta, Self::Statement, Self::Value, Self::Program][at])
     }
 
-    /// The relation with this name, if it has no statements of its own.
-    pub(super) fn computed(name: &str) -> Option<Self> {
-        Self::named(name).filter(|system| *system != Self::Program)
+    /// The one that alone may have this name. `sys_value` gives its name up to a stored relation.
+    pub fn reserved(name: &str) -> Option<Self> {
+        Self::named(name).filter(|system| *system != Self::Value)
     }
 
     fn columns(self) -> &'static [(&'static str, Option<Type>)] {
@@ -45,6 +49,7 @@ impl System {
             Self::Tx => &[("tx", NUMBER), ("time", Some(Type::Time))],
             Self::TxMeta => &[("tx", NUMBER), ("key", STRING), ("value", None)],
             Self::Statement => &[("statement", Some(Type::Statement)), ("relation", STRING), ("added_tx", NUMBER)],
+            Self::Value => &[("id", Some(Type::Statement)), ("relation", STRING), ("column", NUMBER), ("value", None)],
             Self::Program => &[("name", STRING), ("text", STRING)],
         }
     }
@@ -56,7 +61,8 @@ impl System {
             .iter()
             .map(|&(name, kind)| Column { name: Some(name.into()), kind, nullable: false })
             .collect();
-        let statements = [head.tx, head.tx, head.last_statement, 0][self as usize];
+        let statements =
+            [head.tx, head.tx, head.last_statement, head.last_statement.saturating_mul(USUAL_ARITY), 0][self as usize];
         let name = SYSTEM_NAMES[self as usize].into();
         Relation {
             name,
@@ -67,7 +73,7 @@ impl System {
             null_columns: Vec::new(),
             has_copies: false,
             statements,
-            timed: 0,
+            timed: if self == Self::Value { statements } else { 0 },
         }
     }
 
@@ -78,6 +84,23 @@ impl System {
 }
 
 impl View {
+    /// The `sys_` relation that a name means in this store.
+    pub(super) fn system(&self, name: &str) -> Result<Option<System>> {
+        let system = System::named(name);
+        let is_taken = system == Some(System::Value) && self.latest_schema(name)?.or(self.schema(name)?).is_some();
+        Ok(system.filter(|_| !is_taken))
+    }
+
+    /// The same, if it has no statements of its own.
+    pub(super) fn computed(&self, name: &str) -> Result<Option<System>> {
+        Ok(self.system(name)?.filter(|system| *system != System::Program))
+    }
+
+    /// Whether a name means the built-in `sys_value`.
+    pub fn lists_values(&self, name: &str) -> Result<bool> {
+        Ok(self.system(name)? == Some(System::Value))
+    }
+
     pub(super) fn probe_system(
         &self,
         system: System,
@@ -91,6 +114,9 @@ impl View {
             return Ok(());
         }
         let keys: HashSet<_> = keys.iter().map(|entry| entry.key()).collect();
+        if system == System::Value {
+            return self.probe_values((columns, &keys), selection.window, out, guard);
+        }
         let visit = &mut |row: &[Value]| {
             let is_wanted = keys.contains(&cell::of_values(columns.iter().filter_map(|&at| row.get(at)))[..]);
             if is_wanted { out.values(row) } else { out.tick() }

@@ -23,7 +23,7 @@ pub(super) fn check_width(name: &str, arity: usize) -> Result<()> {
 
 /// Fails if `name` is one of the `sys_` relations.
 pub(super) fn check_writable(name: &str) -> Result<()> {
-    let fix = match System::named(name) {
+    let fix = match System::reserved(name) {
         None => return Ok(()),
         Some(System::Program) => "write `program NAME { … }` or `drop program NAME.`",
         Some(_) => "use another name",
@@ -35,7 +35,7 @@ impl Writer<'_> {
     /// What the catalog says of one relation, with the writes so far.
     pub fn relation(&mut self, name: &str) -> Result<Option<Relation>> {
         let own = self.place(name)?.map(|place| Relation::clone(&self.relations[place].schema.relation));
-        Ok(own.or_else(|| System::named(name).map(|system| system.relation(&self.head))))
+        Ok(own.or_else(|| System::reserved(name).map(|system| system.relation(&self.head))))
     }
 
     /// Declares a relation, unless live statements contradict that. Returns whether anything changed.

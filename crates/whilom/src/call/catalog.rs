@@ -101,6 +101,10 @@ impl<'a> Catalog<'a> {
     fn find(&self, name: &str) -> Result<Option<Relation>> {
         let as_of = split_as_of(name).map(|(_, tx)| tx);
         let (view, name) = past::locate(self.view, name)?;
+        // The checker knows that one itself, and when a text takes its name.
+        if view.lists_values(name)? {
+            return Ok(None);
+        }
         let later = self.later.or(as_of.map(|_| self.view));
         let found = match (view.relation(name)?, later) {
             (Some(found), _) => found,

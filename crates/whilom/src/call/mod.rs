@@ -7,6 +7,8 @@ pub(crate) mod catalog;
 pub(crate) mod clock;
 pub(crate) mod column_types;
 pub(crate) mod explanation;
+mod likeness;
+pub(crate) mod offers;
 pub(crate) mod past;
 pub(crate) mod reading;
 pub(crate) mod schema;
@@ -159,9 +161,16 @@ impl<'a> Call<'a> {
         let answer = |goal: &Goal| {
             let plan = state.plan_with_beliefs(&goal.rule, has_own_rules && !self.options.from_scratch);
             let question = Question { goal, plan: &plan, arguments: &own_arguments(&plan) };
-            self.answer(state, question, tx, default)
+            self.answer_or_offer(state, question, tx, default)
         };
         goals.iter().map(answer).collect()
+    }
+
+    /// Answers a goal of a script. An empty answer has [offers](Call::offers) as its warnings.
+    pub fn answer_or_offer(&mut self, state: State, question: Question, tx: u64, default: When) -> Result<Answer> {
+        let answer = self.answer(state, question, tx, default)?;
+        let warnings = if answer.tuples == 0 { self.offers(state, &question.goal.rule) } else { Vec::new() };
+        Ok(Answer { warnings, ..answer })
     }
 
     /// Evaluates a goal. One that has an order also gets its table, since that decides how many rows there are.

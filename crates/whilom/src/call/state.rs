@@ -56,8 +56,7 @@ impl Rulebook for State<'_> {
     }
 
     fn is_stored(&self, relation: &str) -> bool {
-        // A catalog that cannot be read fails the evaluation, which reads it again.
-        self.tables.contains_key(relation) || !matches!(past::relation(self.view, relation), Ok(None))
+        self.tables.contains_key(relation) || is_stored(self.view, self.rules, relation)
     }
 
     fn has_copies(&self, relation: &str) -> bool {
@@ -71,6 +70,14 @@ impl Rulebook for State<'_> {
             None => null_columns(self.view, relation),
         }
     }
+}
+
+/// Whether the store has rows for a relation, beside any that `rules` give it. Rules can take the name of `sys_value`.
+pub(crate) fn is_stored(view: &View, rules: &RuleSet, relation: &str) -> bool {
+    let lists_values = || past::locate(view, relation).and_then(|(view, name)| view.lists_values(name));
+    let is_taken = rules.defines(relation) && lists_values().unwrap_or(false);
+    // A catalog that cannot be read fails the evaluation, which reads it again.
+    !is_taken && !matches!(past::relation(view, relation), Ok(None))
 }
 
 /// The columns in which a relation's statements have had `null`.

@@ -318,6 +318,6 @@ impl Rulebook for Under<'_> {
     fn is_stored(&self, relation: &str) -> bool {
         // The text's own rules may have taken the name of a relation that is gone.
         let was_stored = || !self.text.script.rules.defines_locally(relation) && self.shapes(relation).next().is_some();
-        !matches!(past::relation(self.last, relation), Ok(None)) || was_stored()
+        crate::call::state::is_stored(self.last, &self.text.script.rules, relation) || was_stored()
     }
 }

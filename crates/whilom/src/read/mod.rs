@@ -1,5 +1,6 @@
 //! Asking: goals, proofs, and what a store says of itself. Nothing here commits.
 
+mod about;
 mod inspect;
 pub(crate) mod query;
 mod run;
@@ -7,6 +8,7 @@ mod scratchpad;
 mod shape;
 mod snapshot;
 
+pub use self::about::{About, Known};
 pub use self::inspect::{Changes, Graph, Lint, SampleRow};
 pub(crate) use self::query::Plans;
 pub use self::query::Prepared;
@@ -24,7 +26,7 @@ impl Database {
     /// [`Database::query`], with options.
     pub fn query_with(&self, text: &str, options: &Options) -> Result<Answer> {
         let (guard, reading) = (options.guard()?, self.reading(options)?);
-        self.find_query(&reading, text, options)?.answer(&reading, options, &guard)
+        self.find_query(&reading, text, options)?.answer(self, &reading, options, &guard)
     }
 
     /// Answers a query with its counts and its [`Explanation`](crate::Explanation), in place of its rows.

@@ -78,13 +78,18 @@ impl Query {
             && moments.iter().all(is_same)
     }
 
-    pub fn answer(&self, reading: &Reading, options: &Options, guard: &Guard) -> Result<Answer> {
+    pub fn answer(&self, database: &Database, reading: &Reading, options: &Options, guard: &Guard) -> Result<Answer> {
         let mut call = Call::new(options, guard, reading.now);
         call.check_parameters(&self.parameters)?;
         let state = State { view: reading.view(), rules: &self.rules, tables: &NO_TABLES, guard };
         let question = Question { goal: &self.goal, plan: &self.plan, arguments: &self.arguments };
         let answer = call.answer(state, question, reading.view().tx(), When::Now)?;
-        Ok(Answer { warnings: self.warnings.iter().chain(&reading.warning).cloned().collect(), ..answer })
+        let mut warnings = Vec::from_iter(self.warnings.iter().chain(&reading.warning).cloned());
+        if answer.tuples == 0 {
+            let offers = || call.offers(state, &self.goal.rule);
+            warnings.extend(if options.other_times { offers() } else { database.0.caches.offers.spend(offers) });
+        }
+        Ok(Answer { warnings, ..answer })
     }
 }
 
@@ -148,6 +153,6 @@ impl Prepared {
             query = self.database.find_query(&reading, &self.text, options)?;
             *self.query.write().unwrap_or_else(PoisonError::into_inner) = query.clone();
         }
-        query.answer(&reading, options, &guard)
+        query.answer(&self.database, &reading, options, &guard)
     }
 }

@@ -87,7 +87,7 @@ fn run_over(script: &str, mut facts: Vec<DataFile>, import: &ImportOptions, opti
     let answers = writing.answer(&script, writing.tx(), When::Ever)?;
     let state = State { view: &writing.writer.view()?, rules: &script.rules, tables: &writing.tables, guard: &guard };
     let constraints = if options.explain { seeding::explain(state)? } else { Vec::new() };
-    Ok(Outcome { report: None, answers, warnings: writing.report.warnings, constraints })
+    Ok(Outcome { constraints, ..Outcome::new(None, answers, writing.report.warnings) })
 }
 
 /// A workbook or an archive in a folder is often the source of a plain file there, or no facts at all. So it is read only
@@ -247,7 +247,7 @@ impl<'a> Needs<'a> {
             if atom.statement.is_some() {
                 self.statements.insert(&atom.relation);
             }
-            self.everything |= &*atom.relation == "sys_statement";
+            self.everything |= matches!(&*atom.relation, "sys_statement" | "sys_value");
             self.ids |= self.everything || atom.statement.is_some();
         }
     }

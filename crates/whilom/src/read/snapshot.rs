@@ -42,6 +42,6 @@ impl Snapshot {
         }
         let guard = options.guard()?;
         let reading = self.reading.clone().under(options)?;
-        self.database.find_query(&reading, text, options)?.answer(&reading, options, &guard)
+        self.database.find_query(&reading, text, options)?.answer(&self.database, &reading, options, &guard)
     }
 }

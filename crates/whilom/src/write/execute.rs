@@ -34,7 +34,7 @@ impl Database {
         let state = State { view, rules: &script.rules, tables: &NO_TABLES, guard };
         let answers =
             call.answer_all(state, reading.version(options)?.believes, &script.goals, view.tx(), When::Now)?;
-        Ok(Outcome { report: None, answers, warnings: script.warnings, ..Outcome::default() })
+        Ok(Outcome::new(None, answers, script.warnings))
     }
 
     /// Commits a script's writes. Its goals are answered first, so that an error in one keeps nothing.

@@ -48,7 +48,8 @@ pub(crate) struct Written {
 
 impl From<Written> for Outcome {
     fn from(Written { report, answers }: Written) -> Self {
-        Self { warnings: report.warnings.clone(), report: Some(report), answers, ..Self::default() }
+        let warnings = report.warnings.clone();
+        Self::new(Some(report), answers, warnings)
     }
 }
 

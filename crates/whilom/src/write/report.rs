@@ -21,6 +21,15 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// The answers' own warnings join the call's, and the report's.
+    pub(crate) fn new(mut report: Option<Report>, mut answers: Vec<Answer>, mut warnings: Vec<Warning>) -> Self {
+        for warning in answers.iter_mut().flat_map(|answer| answer.warnings.drain(..)) {
+            report.iter_mut().for_each(|report| report.warnings.push(warning.clone()));
+            warnings.push(warning);
+        }
+        Self { report, answers, warnings, constraints: Vec::new() }
+    }
+
     /// The transaction that was committed, if one was.
     pub fn tx(&self) -> Option<u64> {
         self.report.as_ref()?.tx

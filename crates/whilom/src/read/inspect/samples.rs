@@ -45,7 +45,7 @@ impl Database {
             let variables = Vec::from_iter((0..relation.columns.len()).map(|at| format!("X{at}")));
             let (goal, stop) = (format!("{}({})", relation.name, variables.join(", ")), Cancel::default());
             let aside = Options { timeout: Some(left), ..options.clone().ever().limit(most).threads(1).cancel(&stop) };
-            let derive = || self.find_query(&reading, &goal, &aside)?.answer(&reading, &aside, &aside.guard()?);
+            let derive = || self.find_query(&reading, &goal, &aside)?.answer(self, &reading, &aside, &aside.guard()?);
             let Ok(answer) = unless_costly(stop, MOST_WORK, derive) else { return Ok(Vec::new()) };
             Ok(answer.rows().map(|row| SampleRow { values: row.values(), valid: row.valid() }).collect())
         };

@@ -97,7 +97,12 @@ impl Kept {
         let state = State { view, rules, tables: &tables, guard };
         let answer = |goal: &whilom_lang::Goal| {
             let plan = plan(state, &goal.rule, believes);
-            call.answer(state, Question { goal, plan: &plan, arguments: &own_arguments(&plan) }, view.tx(), When::Now)
+            call.answer_or_offer(
+                state,
+                Question { goal, plan: &plan, arguments: &own_arguments(&plan) },
+                view.tx(),
+                When::Now,
+            )
         };
         script.goals.iter().map(answer).collect()
     }

@@ -169,7 +169,7 @@ impl Scratchpad {
         let reading = self.database.reading(options)?;
         let script = reading.check(parsed, &self.database.rules(reading.rules_view())?, options)?;
         let answers = self.kept.answer(&reading, &script, options, guard)?;
-        Ok(Outcome { answers, warnings: script.warnings, ..Outcome::default() })
+        Ok(Outcome::new(None, answers, script.warnings))
     }
 
     fn parse_query(&self, text: &str, options: &Options) -> Result<Parsed> {

@@ -1,0 +1,29 @@
+"""Facts that are found without naming their relation."""
+
+from dataclasses import dataclass, field
+
+from ._results import Warning
+from ._values import Validity, Value
+
+
+@dataclass(frozen=True)
+class Known:
+    """A statement or, where `statement` is `None`, a belief, with all the instants at which it holds."""
+
+    statement: int | None
+    relation: str
+    values: tuple[Value, ...]
+    valid: Validity
+    holds_now: bool
+
+
+@dataclass(frozen=True)
+class About:
+    """The facts that have a value, by relation. If there are none, `nearest` has the stored strings most like it."""
+
+    tx: int
+    facts: list[Known]
+    total: int
+    truncated: bool = False
+    nearest: list[str] = field(default_factory=list)
+    warnings: list[Warning] = field(default_factory=list)

@@ -1,0 +1,210 @@
+//! Offering stored strings in the place of one that nothing has, at a cost that does not grow with the statements.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use whilom_core::{Comparison, Name, Place, Result, Type, Value, Warning, wording};
+use whilom_lang::checked::{Expr, Formula, Rule};
+use whilom_lang::{Dependency, split_as_of};
+use whilom_store::View;
+
+use super::likeness::Nearest;
+use super::state::State;
+use super::{Call, past};
+use crate::host;
+
+/// How many strings are compared with a constant of an empty goal, which nobody asked for.
+const STRINGS_FOR_A_GOAL: usize = 2048;
+/// How many of one goal's constants are looked for.
+const MOST_CONSTANTS: usize = 8;
+/// The fewest strings that a column gets, however many columns share them.
+const FEWEST_A_COLUMN: usize = 24;
+/// A longer string is no name, and the store's indexes do not hold it whole.
+const LONGEST_SOUGHT: usize = 127;
+
+/// The relation through which a goal reads all others, and its column of values.
+const VALUES: &str = "sys_value";
+const VALUE_COLUMN: usize = 3;
+
+/// A stored column: the state in which it is read, its relation and its position.
+type Column<'a> = (Cow<'a, View>, &'a str, usize);
+
+impl Call<'_> {
+    /// A warning for each string of a goal that nothing it reads has, and that is near some that are there.
+    ///
+    /// Nobody asked for this, so its failure is not the call's.
+    pub fn offers(&self, state: State, goal: &Rule) -> Vec<Warning> {
+        let sought = self.strings_of(goal);
+        if sought.is_empty() {
+            return Vec::new();
+        }
+        let mut relations = state.rules.reach([], [goal], |_, _| true);
+        if let Some(at) = relations.iter().position(|name| state.view.lists_values(name).unwrap_or(false)) {
+            relations.swap_remove(at);
+            relations.extend(state.view.relations().into_iter().flatten().map(|relation| relation.name.clone()));
+        }
+        let offer = |(text, place): (Name, &Place)| {
+            let nearest = self.nearest(state, &relations, &text, STRINGS_FOR_A_GOAL).ok()?;
+            let nearest = Vec::from_iter(nearest.iter().map(|near| wording::value(&near.as_str().into())));
+            let (sought, offered) = (wording::value(&Value::String(text)), nearest.join(" or "));
+            let message = format!("nothing that this goal reads has {sought}: did you mean {offered}?");
+            (!nearest.is_empty()).then(|| Warning::new(message, Some(place.clone())))
+        };
+        sought.into_iter().filter_map(offer).collect()
+    }
+
+    /// The strings that a goal needs to find: those that its atoms match, or that it compares with `=`.
+    fn strings_of<'g>(&self, goal: &'g Rule) -> Vec<(Name, &'g Place)> {
+        let mut written = Vec::new();
+        for read in goal.reads().into_iter().filter(|read| read.dependency != Dependency::Negated) {
+            let skipped = match split_as_of(&read.atom.relation).map_or(&*read.atom.relation, |(plain, _)| plain) {
+                VALUES => VALUE_COLUMN,
+                name if whilom_lang::Relation::system(name).is_some() => continue,
+                _ => 0,
+            };
+            written.extend(read.atom.arguments.iter().skip(skipped).flatten().map(|it| (it, read.place)));
+        }
+        for literal in &goal.body {
+            if let Formula::Compare(Comparison::Equal, left, right) = &literal.formula {
+                let has_variable = left.as_var().or(right.as_var()).is_some();
+                written.extend([left, right].map(|side| (side, &literal.place)).into_iter().filter(|_| has_variable));
+            }
+        }
+        let string = |(expression, place): (&Expr, &'g Place)| match expression {
+            Expr::Const(Value::String(text)) => Some((text.clone(), place)),
+            Expr::Param(name) if let Some(Value::String(text)) = self.parameter(name) => Some((text, place)),
+            _ => None,
+        };
+        let mut seen = BTreeSet::new();
+        let strings = written.into_iter().filter_map(string).filter(|(text, _)| seen.insert(text.clone()));
+        strings.take(MOST_CONSTANTS).collect()
+    }
+
+    /// The strings of some relations that are nearest to `text`, unless they have that one. It compares about `most`.
+    pub fn nearest(&self, state: State, relations: &[Name], text: &str, most: usize) -> Result<Vec<String>> {
+        let (mut nearest, mut columns) = (Nearest::new(text), Vec::new());
+        for name in relations.iter().filter(|name| !state.tables.contains_key(*name)) {
+            let (view, name) = past::locate(state.view, name)?;
+            let Some(relation) = view.relation(name)? else { continue };
+            let takes_strings = |at: &usize| relation.columns[*at].kind.is_none_or(|kind| kind == Type::String);
+            columns.extend((0..relation.arity()).filter(takes_strings).map(|column| (view.clone(), name, column)));
+        }
+        if text.len() > LONGEST_SOUGHT || self.has(state, relations, &columns, text)? {
+            return Ok(Vec::new());
+        }
+        let unstored = self.unstored_strings(state, relations, most);
+        unstored.iter().filter_map(Value::as_str).for_each(|stored| nearest.consider(stored));
+        let share = (most / 2 / columns.len().max(1)).max(FEWEST_A_COLUMN);
+        let starts = starts_of(text);
+        for (view, name, column) in columns {
+            let column = (name, column);
+            self.guard.check(0)?;
+            let consider = &mut |stored: &str| nearest.consider(stored);
+            // A column with too many strings is read only around those that start as the text does.
+            if !view.each_string(column, "", share, consider)? {
+                for start in &starts {
+                    view.each_string(column, start, share.div_ceil(starts.len()), consider)?;
+                }
+            }
+        }
+        Ok(nearest.finish())
+    }
+
+    /// Whether a string is in one of some stored columns, or in the rules or the attached tables of some relations.
+    fn has(&self, state: State, relations: &[Name], columns: &[Column], text: &str) -> Result<bool> {
+        for (view, relation, column) in columns {
+            if view.has_string(relation, *column, text)? {
+                return Ok(true);
+            }
+        }
+        let is_text = |leaf: &Expr| matches!(leaf, Expr::Const(value) if value.as_str() == Some(text));
+        let mut codes = relations.iter().filter_map(|name| state.tables.get(name)).flat_map(|rows| &rows.columns);
+        Ok(relations.iter().flat_map(|name| state.rules.rules(name)).any(|rule| rule.has_leaf(is_text))
+            || codes.any(|column| column.iter().any(|&code| self.dictionary.text(code) == Some(text.as_bytes()))))
+    }
+
+    /// The first constants of some relations' rules, which a program's facts are among, and of their attached tables.
+    fn unstored_strings(&self, state: State, relations: &[Name], most: usize) -> Vec<Value> {
+        let heads = relations.iter().flat_map(|name| state.rules.rules(name)).flat_map(|rule| &rule.heads);
+        let constants = heads.flat_map(|head| &head.arguments).filter_map(|argument| match argument {
+            Expr::Const(value) => Some(value.clone()),
+            _ => None,
+        });
+        let columns = Vec::from_iter(relations.iter().filter_map(|it| state.tables.get(it)).flat_map(|it| &it.columns));
+        let share = most.div_ceil(columns.len().max(1));
+        let codes = columns.into_iter().flat_map(|column| column.iter().take(share));
+        constants.take(most).chain(codes.map(|&code| self.dictionary.value(code))).collect()
+    }
+}
+
+/// Some starts of a text, in the cases that names usually have.
+fn starts_of(text: &str) -> BTreeSet<String> {
+    let (lower, length) = (text.to_lowercase(), text.chars().count());
+    let capitalized =
+        String::from_iter(lower.chars().take(1).flat_map(char::to_uppercase).chain(lower.chars().skip(1)));
+    let lengths = [length, length.saturating_sub(1), length * 2 / 3, length.min(3)];
+    let starts = |cased: String| lengths.map(|length| cased.chars().take(length.max(1)).collect());
+    [text.to_owned(), text.to_uppercase(), capitalized, lower].into_iter().flat_map(starts).collect()
+}
+
+/// The share of a handle's time that offers may take. A person or a model that misses now and then always gets one,
+/// and a loop of point goals that miss is not held up.
+pub(crate) struct Ration {
+    elapsed: Box<dyn Fn() -> Duration + Send + Sync>,
+    /// The reading of `elapsed`, in microseconds, at which the offers so far are paid for.
+    paid_at: AtomicU64,
+}
+
+impl Ration {
+    /// Offers take one part in this many of the time.
+    const PARTS: u32 = 100;
+    /// How much of it they may take in advance.
+    const ADVANCE: Duration = Duration::from_millis(5);
+    /// No offer counts as more, so that twenty in a row are made however slow or busy the machine is.
+    const DEAREST: Duration = Duration::from_micros(250);
+
+    /// Does some work, unless it has had its share.
+    pub fn spend<T: Default>(&self, work: impl FnOnce() -> T) -> T {
+        let (start, micros) = ((self.elapsed)(), |time: Duration| time.as_micros() as u64);
+        if self.paid_at.load(Relaxed) > micros(start + Self::ADVANCE * Self::PARTS) {
+            return T::default();
+        }
+        let done = work();
+        let price = micros((self.elapsed)().saturating_sub(start).min(Self::DEAREST) * Self::PARTS);
+        self.paid_at.fetch_max(micros(start), Relaxed);
+        self.paid_at.fetch_add(price, Relaxed);
+        done
+    }
+}
+
+impl Default for Ration {
+    fn default() -> Self {
+        Self { elapsed: Box::new(host::stopwatch()), paid_at: AtomicU64::new(0) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+
+    #[test]
+    fn offers_take_a_hundredth_of_a_loop_and_come_back_after_a_pause() {
+        let micros = Arc::new(AtomicU64::new(0));
+        let read = micros.clone();
+        let ration = Ration { elapsed: Box::new(move || Duration::from_micros(read.load(Relaxed))), paid_at: 0.into() };
+        // A goal takes 5 µs, and an offer 200 µs.
+        let miss = || {
+            micros.fetch_add(5, Relaxed);
+            ration.spend(|| micros.fetch_add(200, Relaxed) > 0)
+        };
+        assert!((0..20).all(|_| miss()));
+        let offers = (0..1_000_000).filter(|_| miss()).count();
+        assert!((240..=270).contains(&offers), "{offers}");
+        micros.fetch_add(200_000, Relaxed);
+        assert!(miss());
+    }
+}

@@ -1,0 +1,195 @@
+//! What a store knows of one value, whichever relations have it.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use whilom_core::json::is_default;
+use whilom_core::{Error, ErrorCode, Interval, Name, Result, Time, Validity, Value, Warning};
+use whilom_lang::checked::Rule;
+use whilom_store::{Statement, Term};
+
+use crate::call::beliefs::is_kept;
+use crate::call::state::{NO_TABLES, State};
+use crate::call::{Call, shapes};
+use crate::options::limits::checked_value;
+use crate::{Database, Options, When};
+
+/// How many stored strings are compared with one that is not.
+const STRINGS_COMPARED: usize = 100_000;
+
+/// The facts that have a value.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct About {
+    /// The transaction that was read.
+    pub tx: u64,
+    /// By relation. Each has its statements in order of id, and then its beliefs in order of value.
+    pub facts: Vec<Known>,
+    /// How many facts there are on all pages.
+    pub total: usize,
+    /// Whether `limit` left out facts after these.
+    #[serde(skip_serializing_if = "is_default")]
+    pub truncated: bool,
+    /// If nothing has the value at any time, the stored strings that are most like it, the nearest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub nearest: Vec<String>,
+    /// What is amiss, such as the store's clock.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
+}
+
+/// A statement or a belief.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Known {
+    /// The statement's id. A belief has none.
+    pub statement: Option<u64>,
+    /// Its relation.
+    pub relation: Name,
+    /// Its values.
+    pub values: Vec<Value>,
+    /// All the instants at which it holds, whatever time was asked for.
+    pub valid: Validity,
+    /// Whether `now` is one of them.
+    pub holds_now: bool,
+}
+
+impl Known {
+    fn stated(Statement { id, relation, values, valid, .. }: Statement, now: Time) -> Self {
+        Self { statement: Some(id), relation, values, holds_now: valid.contains(now), valid }
+    }
+
+    fn bytes(&self) -> usize {
+        let values = self.values.iter().map(|value| size_of::<Value>() + value.heap_bytes());
+        size_of::<Self>() + size_of_val(self.valid.intervals()) + values.sum::<usize>()
+    }
+}
+
+/// A fact to list. A statement is read only if it is on the page.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Entry {
+    Statement(u64),
+    Belief(Vec<Value>, Validity),
+}
+
+impl Database {
+    /// Every statement and belief that has a value in one of its columns, over all time.
+    ///
+    /// ```
+    /// let db = whilom::Database::memory();
+    /// db.execute("likes(melanie, pottery). friend(caroline, melanie).")?;
+    /// assert_eq!(db.about("melanie")?.facts.len(), 2);
+    /// assert_eq!(db.about("mel")?.nearest, ["melanie"]);
+    /// # Ok::<(), whilom::Error>(())
+    /// ```
+    pub fn about(&self, value: impl Into<Value>) -> Result<About> {
+        self.about_with(value, &Options::new())
+    }
+
+    /// [`Database::about`], with options. A valid time keeps the facts that hold at some instant of it.
+    pub fn about_with(&self, value: impl Into<Value>, options: &Options) -> Result<About> {
+        let (value, guard, reading) = (sought(&value.into())?, options.guard()?, self.reading(options)?);
+        let rules = self.rules(reading.rules_view())?;
+        let state = State { view: reading.view(), rules: &rules, tables: &NO_TABLES, guard: &guard };
+        let mut call = Call::new(options, &guard, reading.now);
+        let (window, _) = call.window(When::Ever)?;
+        let believed = Vec::from_iter(rules.materialized().iter().filter(|name| is_kept(&rules, name)).cloned());
+        let mut relations = rules.reach(&believed, [], |_, _| true);
+        shapes::check_fit(&relations, reading.rules_view(), state.view)?;
+
+        let stated = state.view.statements_with(&value, window, &guard)?;
+        let mut entries = Vec::from_iter(stated.into_iter().map(|(relation, id)| (relation, Entry::Statement(id))));
+        for relation in &believed {
+            let beliefs = call.beliefs_with(state, relation, &value, reading.version(options)?.believes)?;
+            let within = beliefs.into_iter().filter(|(_, valid)| !valid.overlapping(window).is_empty());
+            entries.extend(within.map(|(values, valid)| (relation.clone(), Entry::Belief(values, valid))));
+        }
+        entries.sort_unstable();
+        let (total, shown) = (entries.len(), options.page(entries.len()));
+        let truncated = shown.end < total;
+        let facts = call.list(state, entries.drain(shown))?;
+
+        let mut nearest = Vec::new();
+        if total == 0 {
+            relations.retain(|name| rules.defines(name));
+            relations.extend(state.view.relations()?.iter().map(|relation| relation.name.clone()));
+            nearest = call.nearest_to(state, &relations, &value)?;
+        }
+        Ok(About {
+            tx: state.view.tx(),
+            facts,
+            total,
+            truncated,
+            nearest,
+            warnings: Vec::from_iter(reading.warning.clone()),
+        })
+    }
+}
+
+/// A value that can be looked up.
+fn sought(value: &Value) -> Result<Value> {
+    if value.is_null() {
+        let message = "`null` is the lack of a value, so no fact is about it: ask a goal such as `job(P, null)`";
+        return Err(Error::new(ErrorCode::Input, message));
+    }
+    checked_value(value)
+}
+
+impl Call<'_> {
+    /// The tuples of a materialized relation that have a value, but for those that its statements account for.
+    fn beliefs_with(
+        &mut self,
+        state: State,
+        relation: &Name,
+        value: &Value,
+        are_current: bool,
+    ) -> Result<BTreeMap<Vec<Value>, Validity>> {
+        let (arity, mut beliefs) = (state.rules.arity(relation).unwrap_or(0), BTreeMap::new());
+        let mut charge = self.guard.no_charge();
+        for column in 0..arity {
+            let plan = state.plan_with_beliefs(&Rule::all_with(relation, arity, column, value), are_current);
+            let rows = self.run_plan(state, &plan, Interval::ALWAYS)?;
+            charge.set((beliefs.len() + rows.len()) * (size_of::<Known>() + arity * size_of::<Value>()))?;
+            for row in 0..rows.len() {
+                self.guard.check(1)?;
+                let values = Vec::from_iter((0..arity).map(|at| rows.value(row, at).into_owned()));
+                let pattern = Vec::from_iter(values.iter().cloned().map(Term::Value));
+                let stated = state.view.statements(relation, &pattern, self.guard)?;
+                let valid = rows.validity(row);
+                if !stated.iter().fold(valid.clone(), |rest, own| rest.subtract(&own.valid)).is_empty() {
+                    beliefs.insert(values, valid);
+                }
+            }
+        }
+        Ok(beliefs)
+    }
+
+    fn list(&self, state: State, entries: impl Iterator<Item = (Name, Entry)>) -> Result<Vec<Known>> {
+        let (mut facts, mut bytes, mut charge) = (Vec::new(), 0, self.guard.no_charge());
+        for (relation, entry) in entries {
+            let fact = match entry {
+                Entry::Statement(id) => state.view.statement(id)?.map(|found| Known::stated(found, self.now)),
+                Entry::Belief(values, valid) => {
+                    Some(Known { statement: None, relation, values, holds_now: valid.contains(self.now), valid })
+                }
+            };
+            bytes += fact.as_ref().map_or(0, Known::bytes);
+            charge.set(bytes)?;
+            self.guard.check(1)?;
+            facts.extend(fact);
+        }
+        Ok(facts)
+    }
+
+    /// A command line cannot tell `94110` from `"94110"`, so a value of another type is offered its own text.
+    fn nearest_to(&self, state: State, relations: &[Name], value: &Value) -> Result<Vec<String>> {
+        if let Some(text) = value.as_str() {
+            return self.nearest(state, relations, text, STRINGS_COMPARED);
+        }
+        let text = if let Value::Time(time) = value { time.short() } else { value.to_string() };
+        let is_stored = !state.view.statements_with(&text.as_str().into(), Interval::ALWAYS, self.guard)?.is_empty();
+        Ok(Vec::from_iter(is_stored.then_some(text)))
+    }
+}
