@@ -80,7 +80,7 @@ pub(crate) fn named_by_stored<'r>(
 pub(crate) fn refuse_stated_aggregates(rules: &RuleSet, view: &View, tables: &Tables) -> Result<()> {
     for rule in rules.aggregating() {
         let name = &rule.heads[0].relation;
-        if tables.contains_key(name) || view.relation(name)?.is_some_and(|stored| stored.statements > 0) {
+        if tables.contains_key(name) || past::relation(view, name)?.is_some_and(|stored| stored.statements > 0) {
             return Err(whilom_lang::aggregates::stated(rule).at(&rule.place));
         }
     }
