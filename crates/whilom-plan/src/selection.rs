@@ -23,6 +23,8 @@ pub struct Selection {
     pub function: Aggregation,
     /// How many columns are keys.
     pub keys: usize,
+    /// Whether its recursion [appends](whilom_lang::aggregates::Recursion::appends) to values.
+    pub appends: bool,
     /// The aggregate's text.
     pub place: Place,
 }

@@ -48,7 +48,7 @@ const AGGREGATES: [&str; 11] = [
 
 /// Each concludes `t(Key, Value)`. The links `e` have cycles. The links `d` have none at any one instant, though they do
 /// over all time. Both end in a weight, which is never negative. `w` gives nodes a value, which may be `null`.
-pub const GROUPINGS: [&str; 30] = [
+pub const GROUPINGS: [&str; 33] = [
     "t(0, min(0)). t(Y, min(D + W)) :- t(X, D), e(X, Y, W).",
     "t(X, min(X)) :- m(X). t(Y, min(C)) :- t(X, C), (e(X, Y, _) ; e(Y, X, _)).",
     "t(X, sum(N)) :- w(X, N). t(Y, sum(N * W)) :- t(X, N), d(X, Y, W).",
@@ -79,6 +79,9 @@ pub const GROUPINGS: [&str; 30] = [
     "s(X, sum(W)) :- e(X, _, W). t(S, count()) :- s(_, S).",
     "t(X, max(V)) :- w(X, V). t(X, max(V)) :- ever t(Y, V), d(X, Y, _).",
     "t(X mod 2, sum(V) / count()) :- w(X, V), past[0, 2ms] e(X, _, _).",
+    "t(X, min([0, []])) :- m(X). t(Y, min([D + W + 1, concat(P, [W mod 2])])) :- t(X, [D, P]), e(X, Y, W).",
+    "t(X, 2 * X - sum(W)) :- e(X, _, W). t(K, 2 * K - sum(V)) :- w(K, V).",
+    "t(X, min(0)) :- m(X). u(Y, min(D + W)) :- t(X, D), e(X, Y, W). t(Y, min(D)) :- u(Y, D).",
 ];
 
 const GOALS: &str = "t(X, V) | t(X, V) | t(1, V) | t(3, V) | t(X, 2) | t(2, 1) | m(X), t(X, V) | m(X), not t(X, _) \

@@ -111,10 +111,16 @@ fn row(solver: &Solver, head: &Head, keys: &Tuple, members: &[&Tuple]) -> Comput
     } else if results == [None] {
         return Ok(None);
     }
+    let columns = head.atom.arguments.iter().filter(|own| own.aggregates().is_empty());
+    let bound = |(column, key): (&Expr, &Value)| match column {
+        Expr::Var(var) => Some((*var, key.clone())),
+        _ => None,
+    };
+    let binding = Binding(columns.zip(keys).filter_map(bound).collect());
     let (mut keys, mut results) = (keys.iter().cloned(), results.into_iter().map(|own| own.unwrap_or(Value::Null)));
     let argument = |own: &Expr| match own.aggregates().is_empty() {
         true => Expr::Const(keys.next().expect("a value for each key")),
         false => own.with_results(&mut results),
     };
-    solver.values(&Vec::from_iter(head.atom.arguments.iter().map(argument)), &Binding::default()).map(Some)
+    solver.values(&Vec::from_iter(head.atom.arguments.iter().map(argument)), &binding).map(Some)
 }

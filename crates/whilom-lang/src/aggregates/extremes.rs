@@ -14,6 +14,11 @@ use crate::checked::{Aggregation, Atom, AtomTime, Body, Expr, Formula, Head, Hea
 /// The most rules that the `;`s of one are multiplied out to.
 const MOST_BRANCHES: usize = 64;
 
+const MAY_WORSEN: &str = "this may get worse when a value that it is computed from improves";
+const LIST_MAY_WORSEN: &str = "this list may get worse when the one that it is computed from improves, as where its \
+                               first item stays the same and the rest change (a route can instead keep just the step \
+                               before, as in `[Arrival, From]`)";
+
 /// An atom that reads the value of a group.
 struct Read<'b> {
     literal: &'b Literal,
@@ -27,6 +32,13 @@ struct Read<'b> {
     split_by: Option<&'b Literal>,
 }
 
+/// A rule that offers values to groups, and what it does that the whole [`Recursion`] must know of.
+pub(super) struct Offer {
+    rule: Rule,
+    pub appends: bool,
+    pub computes: bool,
+}
+
 /// A literal or a rule that is not monotone, and why.
 type Fault<'b> = (&'b Place, &'static str);
 
@@ -37,10 +49,12 @@ impl Recursion<'_> {
     /// and the cause is the number of one that this value was computed from, or 0. The atom that reads that value has
     /// the number as one more argument. A chain of causes that returns to a group shows a negative cycle.
     pub fn offers(&self, rule: &Rule, head: &Head) -> Vec<Rule> {
-        self.checked_offers(rule, head).unwrap_or_else(|_| unreachable!("a recursion is checked as it is made"))
+        let offers = self.checked_offers(rule, head);
+        let offers = offers.unwrap_or_else(|_| unreachable!("a recursion is checked as it is made"));
+        offers.into_iter().map(|offer| offer.rule).collect()
     }
 
-    pub(super) fn checked_offers(&self, rule: &Rule, head: &Head) -> Result<Vec<Rule>> {
+    pub(super) fn checked_offers(&self, rule: &Rule, head: &Head) -> Result<Vec<Offer>> {
         let is_recursive = rule.body.iter().any(|literal| self.is_read_by(literal));
         let bodies = if is_recursive { self.branches(&rule.body) } else { vec![rule.body.clone()] };
         let offer = |body: Body| {
@@ -74,17 +88,19 @@ impl Recursion<'_> {
         done
     }
 
-    fn offer<'b>(&self, rule: &'b Rule, head: &'b Head) -> Result<Rule, Fault<'b>> {
+    fn offer<'b>(&self, rule: &'b Rule, head: &'b Head) -> Result<Offer, Fault<'b>> {
         let (mut literals, mut offer) = (Vec::new(), rule.clone());
         self.flatten(&rule.body, &mut literals)?;
-        let (mut factors, mut causes) = (Vec::new(), Vec::new());
+        let (mut factors, mut causes, mut appends) = (Vec::new(), Vec::new(), false);
         for read in literals.iter().filter_map(|literal| self.read(literal, &literals).transpose()) {
             let read = read?;
             for part in 0..read.parts.len() {
                 let suppose = |positive| self.suppose((rule, head), &literals, &read, part, positive);
-                factors.extend(suppose(false).or_else(|_| suppose(true))?.0.factors);
+                let (change, _) = suppose(false).or_else(|_| suppose(true))?;
+                factors.extend(change.factors);
+                appends |= change.appends;
             }
-            // A value that is only handed on cannot improve itself, and nor need one do so for ever if it is capped.
+            // Values that are only handed on cannot improve themselves, and nor need one do so for ever if it is capped.
             let value = head.extreme().and_then(|(_, own)| own.value.as_ref());
             let is_handed_on = read.whole.is_some() && value.and_then(Expr::as_var) == read.whole;
             let is_strict = self
@@ -94,7 +110,7 @@ impl Recursion<'_> {
                 && let Literal { formula: Formula::Atom(atom @ Atom { time: AtomTime::Same, .. }), shares, .. } =
                     &mut offer.body[at]
                 && is_strict
-                && !is_handed_on
+                && (self.computes || !is_handed_on)
                 && !matches!(head.time, HeadTime::Throughout(..))
             {
                 shares.push(offer.variables.len());
@@ -112,11 +128,15 @@ impl Recursion<'_> {
                 offer.body.push(Literal::new(test, &rule.place));
             }
         }
-        let Some((_, aggregate)) = head.extreme() else { return Ok(offer.with_head(head)) };
+        let computes = !causes.is_empty();
+        let Some((_, aggregate)) = head.extreme() else {
+            return Ok(Offer { rule: offer.with_head(head), appends, computes });
+        };
         // Of several causes, the latest is the one that has just improved.
         let cause = causes.into_iter().reduce(|a, b| Expr::Apply(Function::Max, vec![a, b])).unwrap_or(whole(0));
         let keys = head.keys().into_iter().map(|column| head.arguments[column].clone());
-        Ok(offer.offering(head, keys.chain([cause]).chain(aggregate.value.clone()).collect()))
+        let rule = offer.offering(head, keys.chain([cause]).chain(aggregate.value.clone()).collect());
+        Ok(Offer { rule, appends, computes })
     }
 
     /// Lists the literals of a body, with those inside each `past`, `future`, `ever` or `;` that reads the recursion.
@@ -174,7 +194,7 @@ impl Recursion<'_> {
         are_factors_positive: bool,
     ) -> Result<(Change<'b>, Trend), Fault<'b>> {
         let trends = vec![Trend::Same; rule.variables.len()];
-        let mut change = Change { trends, factors: Vec::new(), are_factors_positive };
+        let mut change = Change { trends, factors: Vec::new(), are_factors_positive, appends: false };
         read.parts[part + 1..].iter().flatten().for_each(|&var| change.trends[var] = Trend::Unknown);
         for var in read.parts[part].into_iter().chain(read.whole) {
             change.trends[var] = Trend::Moves { up: read.is_greatest, strictly: true };
@@ -212,7 +232,11 @@ impl Recursion<'_> {
         let Some((_, aggregate)) = head.extreme() else { return Ok((change, Trend::Same)) };
         let trend = aggregate.value.as_ref().map_or(Trend::Same, |value| change.of(value));
         if !trend.keeps_to(aggregate.function == Aggregation::Max) {
-            return Err((&aggregate.place, "this may get worse when a value that it is computed from improves"));
+            let is_list = matches!(aggregate.value, Some(Expr::Apply(Function::List, _)));
+            return Err((
+                &aggregate.place,
+                if is_list && part == 0 && read.parts.len() > 1 { LIST_MAY_WORSEN } else { MAY_WORSEN },
+            ));
         }
         Ok((change, trend))
     }

@@ -9,6 +9,7 @@ mod totals;
 mod trend;
 
 use std::hash::{Hash, Hasher};
+use std::ops::RangeFrom;
 
 use whilom_core::{Comparison, Error, ErrorCode, Name, Place, Result, Value};
 
@@ -71,22 +72,20 @@ impl Expr {
         }
     }
 
-    /// The same with what `result` gives in the place of each aggregate.
-    pub fn with_results(&self, result: &mut impl FnMut() -> Self) -> Self {
-        match self {
-            Self::Aggregate(_) => result(),
+    /// The same in terms of a group's row, in which the `keys` come first, and `results` numbers what follows them.
+    fn of_row(&self, keys: &[&Self], results: &mut RangeFrom<Var>) -> Result<Self, Var> {
+        // A constant stays one, though a key of this head may be the same constant.
+        let key = keys.iter().position(|&key| key == self).filter(|_| !variables_of(self).is_empty());
+        Ok(match self {
+            _ if let Some(key) = key => Self::Var(key),
+            Self::Var(var) => return Err(*var),
+            Self::Aggregate(_) => Self::Var(results.next().unwrap_or_default()),
             Self::Apply(function, arguments) => {
-                Self::Apply(*function, arguments.iter().map(|argument| argument.with_results(result)).collect())
+                let arguments = arguments.iter().map(|argument| argument.of_row(keys, results));
+                Self::Apply(*function, arguments.collect::<Result<_, _>>()?)
             }
             other => other.clone(),
-        }
-    }
-
-    /// Whether two arguments of heads are both keys, or compute the same from the same aggregates.
-    fn agrees_with(&self, other: &Self) -> bool {
-        let kinds = |own: &Self| Vec::from_iter(own.aggregates().iter().map(|a| (a.function, a.value.is_some())));
-        let outline = |own: &Self| own.with_results(&mut || Self::Any);
-        kinds(self) == kinds(other) && (kinds(self).is_empty() || outline(self) == outline(other))
+        })
     }
 }
 
@@ -99,6 +98,25 @@ impl Head {
     /// The columns that have no aggregate.
     pub fn keys(&self) -> Vec<usize> {
         (0..self.arguments.len()).filter(|&column| self.arguments[column].aggregates().is_empty()).collect()
+    }
+
+    /// Its arguments in terms of a group's row, whose variables are the keys and then the results of the aggregates.
+    ///
+    /// Fails with a variable that stands beside an aggregate, and is no key. A checked head has none.
+    pub fn of_row(&self) -> Result<Vec<Expr>, Var> {
+        let columns = self.keys();
+        let (keys, mut results) = (Vec::from_iter(columns.iter().map(|&at| &self.arguments[at])), columns.len()..);
+        let argument = |(column, own): (usize, &Expr)| match columns.binary_search(&column) {
+            Ok(key) => Ok(Expr::Var(key)),
+            Err(_) => own.of_row(&keys, &mut results),
+        };
+        self.arguments.iter().enumerate().map(argument).collect()
+    }
+
+    /// Whether two heads have the same keys, and compute the same from the same aggregates.
+    fn agrees_with(&self, other: &Self) -> bool {
+        let kinds = |own: &Self| Vec::from_iter(own.aggregates().iter().map(|a| (a.function, a.value.is_some())));
+        kinds(self) == kinds(other) && (self.keys(), self.of_row()) == (other.keys(), other.of_row())
     }
 
     /// If its only aggregate is a `min` or a `max` that fills a column, that column and the aggregate.
@@ -213,7 +231,9 @@ fn clauses<'r>(relation: &'r Name, rules: &[&'r Rule]) -> Vec<(&'r Rule, &'r Hea
 /// Fails unless all heads on a relation have the same aggregates in the same columns.
 fn check_agreement(relation: &Name, rules: &[&Rule]) -> Result<()> {
     let Some(model) = rules.iter().find_map(|rule| rule.aggregating_head()) else { return Ok(()) };
-    let agrees = |head: &Head| head.arguments.iter().zip(&model.arguments).all(|(own, other)| own.agrees_with(other));
+    // A head of another arity, or with a variable that is no key, has been refused for that.
+    let is_sound = |head: &Head| head.arguments.len() == model.arguments.len() && head.of_row().is_ok();
+    let agrees = |head: &Head| head.agrees_with(model) || !is_sound(head) || !is_sound(model);
     let Some((rule, _)) = clauses(relation, rules).into_iter().find(|(_, head)| !agrees(head)) else { return Ok(()) };
     let message = format!(
         "another rule gives `{relation}` the {}, and all its rules and facts must agree on that: write the same here, \

@@ -20,6 +20,13 @@ use crate::checked::{Aggregation, Atom, Formula, Head, Literal, Rule};
 pub struct Recursion<'r> {
     /// Whether it is of the second kind.
     pub has_totals: bool,
+    /// Whether a rule adds to the end of a list or a string that may improve, as one that records a route does.
+    ///
+    /// That keeps the order of two values unless one starts the other: `[a]` is less than `[a, b]`, but `[a, z]` is
+    /// greater than `[a, b, z]`. So the engine must not let a value replace one that starts it, or that it starts.
+    pub appends: bool,
+    /// Whether a rule computes a value from another, which a cycle might then improve for ever.
+    pub(super) computes: bool,
     pub(super) relations: BTreeMap<&'r str, Relation<'r>>,
 }
 
@@ -37,7 +44,8 @@ impl<'r> Recursion<'r> {
         let adds = |own: &&HeadAggregate| matches!(own.function, Aggregation::Sum | Aggregation::Count);
         let has_totals = all.iter().any(|(_, head)| head.aggregates().iter().any(adds));
         let relation = |&(_, head): &(&Rule, &'r Head)| (&*head.relation, Relation { head, keys: head.keys() });
-        let mut recursion = Self { has_totals, relations: all.iter().map(relation).collect() };
+        let mut recursion =
+            Self { has_totals, appends: false, computes: false, relations: all.iter().map(relation).collect() };
         for &(rule, head) in &all {
             let (name, aggregates) = (&head.relation, head.aggregates());
             let may_recurse =
@@ -61,7 +69,12 @@ impl<'r> Recursion<'r> {
         if has_totals {
             recursion.find_keys(&all)?;
         } else {
-            all.iter().try_for_each(|(rule, head)| recursion.checked_offers(rule, head).map(drop))?;
+            for (rule, head) in &all {
+                for offer in recursion.checked_offers(rule, head)? {
+                    recursion.appends |= offer.appends;
+                    recursion.computes |= offer.computes;
+                }
+            }
         }
         Ok(recursion)
     }

@@ -55,6 +55,8 @@ pub(super) struct Change<'e> {
     pub factors: Vec<(&'e Expr, bool)>,
     /// Whether to take every factor to be positive, so that a product moves strictly.
     pub are_factors_positive: bool,
+    /// Whether a list or a string that changes gets more after it. See [`super::Recursion::appends`].
+    pub appends: bool,
 }
 
 impl<'e> Change<'e> {
@@ -78,11 +80,15 @@ impl<'e> Change<'e> {
             Function::Divide if only_first_moves => self.scaled(sum, &arguments[1], true),
             Function::FloorDivide if only_first_moves => self.scaled(sum, &arguments[1], true).weakened(),
             Function::Min | Function::Max => sum.weakened(),
-            Function::Floor | Function::Ceil | Function::Round | Function::Sqrt if only_first_moves => sum.weakened(),
+            Function::Floor | Function::Ceil | Function::Round | Function::StartOf if only_first_moves => {
+                sum.weakened()
+            }
+            Function::Sqrt | Function::Ln | Function::Exp => sum.weakened(),
             Function::Coalesce | Function::EpochMs if only_first_moves => sum,
-            // Of two sequences of which one starts the other, more items may reverse the order. Two paths to one node
-            // are not such a pair, since the best path passes through no node twice.
-            Function::List | Function::Concat => trends.into_iter().rfold(Trend::Same, |later, own| own.then(later)),
+            Function::List | Function::Concat => {
+                self.appends |= function == Function::Concat && trends.iter().rev().skip(1).any(|&t| t != Trend::Same);
+                trends.into_iter().rfold(Trend::Same, |later, own| own.then(later))
+            }
             _ => Trend::Unknown,
         }
     }

@@ -183,7 +183,11 @@ impl<'a> Lowering<'a> {
     fn name_columns(&mut self, statement: &mut Statement<'_>, naming: Option<&mut Naming<'_, '_>>) -> Result<usize> {
         let stage = match statement {
             _ if self.program.is_some() => Some(Stage::Program),
-            Statement::Clause(Verb::None, _, None) if self.text_kind == TextKind::Script => Some(Stage::Write),
+            Statement::Clause(Verb::None, heads, None)
+                if self.text_kind == TextKind::Script && !heads.iter().any(Head::aggregates) =>
+            {
+                Some(Stage::Write)
+            }
             // A local rule may be read in several states, each with its own columns.
             Statement::Clause(Verb::None | Verb::Extend, ..) => None,
             Statement::Clause(..) | Statement::Replace(..) => Some(Stage::Write),
@@ -347,7 +351,7 @@ impl<'a> Lowering<'a> {
     ) -> Result<()> {
         let is_script = self.program.is_none() && self.text_kind == TextKind::Script;
         // A fact with an aggregate is one of its relation's rules, and no statement.
-        let aggregates = heads.iter().flat_map(|head| &head.atom.arguments).any(|term| term.has_aggregate(|_, _| true));
+        let aggregates = heads.iter().any(Head::aggregates);
         let is_assertion = body.is_none() && (verb == Verb::Assert || (verb == Verb::None && is_script && !aggregates));
         for head in heads {
             names::check_writable(&head.atom.relation)?;

@@ -109,6 +109,12 @@ pub struct Head<'a> {
     pub span: Span,
 }
 
+impl Head<'_> {
+    pub(crate) fn aggregates(&self) -> bool {
+        self.atom.arguments.iter().any(|term| term.has_aggregate(|_, _| true))
+    }
+}
+
 /// `relation(arguments) as statement suffix`.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]

@@ -69,13 +69,8 @@ impl Lowering {
 
     /// Gives a rule the head of a relation that aggregates. Its first variables are the keys, and the next the results.
     pub(super) fn conclude_results(&mut self, head: &checked::Head, rule: &mut Rule) {
-        let (keys, place) = (head.keys(), rule.place.clone());
-        let mut results = keys.len()..;
-        for (column, argument) in head.arguments.iter().enumerate() {
-            let value = match keys.binary_search(&column) {
-                Ok(key) => checked::Expr::Var(key),
-                Err(_) => argument.with_results(&mut || checked::Expr::Var(results.next().unwrap_or_default())),
-            };
+        let place = rule.place.clone();
+        for value in head.of_row().unwrap_or_else(|_| unreachable!("only checked rules are planned")) {
             let term = self.term(&value, rule, &place);
             rule.head.push(term);
         }

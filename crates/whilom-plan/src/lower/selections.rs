@@ -43,7 +43,8 @@ impl Lowering {
             };
             let arity = self.relations[id].arity;
             let definition = self.all_of(name, arity + 1, &Vec::from_iter(&offers), None);
-            let (selection, name) = (selection(name, aggregate, arity - 1), Some(crate::offers_of(name)));
+            let (selection, name) =
+                (selection(name, aggregate, arity - 1, recursion.appends), Some(crate::offers_of(name)));
             let own = add(&mut self.relations, Relation { name, selection, ..Relation::new(arity + 1, definition) });
             self.relations[id].definition = Definition::Rules(vec![Rule::copy(id, arity, &sources[0].place)]);
             inner.insert(id, (own, column, arity));
@@ -127,7 +128,7 @@ impl Lowering {
             offers = self.members(sources, Some(at), |member| member.heads[0].arguments.extend(lacking_value.clone()));
             let relation = &mut self.relations[offers];
             (relation.selection, relation.node) =
-                (selection(&head.relation, aggregate, keys), Some(node.clone().into()));
+                (selection(&head.relation, aggregate, keys, false), Some(node.clone().into()));
             let mut terms = first_vars(keys);
             terms.resize(relation.arity - 1, Term::Any);
             terms.push(Term::Var(keys + at));
@@ -143,8 +144,9 @@ fn heads<'r>(name: &'r Name, rule: &'r checked::Rule) -> impl Iterator<Item = &'
     rule.heads.iter().filter(move |head| head.relation == *name)
 }
 
-fn selection(name: &Name, aggregate: &HeadAggregate, keys: usize) -> Option<Box<Selection>> {
-    Some(Selection { name: name.clone(), function: aggregate.function, keys, place: aggregate.place.clone() }.into())
+fn selection(name: &Name, aggregate: &HeadAggregate, keys: usize, appends: bool) -> Option<Box<Selection>> {
+    let (name, place) = (name.clone(), aggregate.place.clone());
+    Some(Selection { name, function: aggregate.function, keys, appends, place }.into())
 }
 
 /// Points each atom of a relation that has a node at the relation of groups, and returns those groups.

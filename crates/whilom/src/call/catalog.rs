@@ -91,6 +91,9 @@ impl<'a> Catalog<'a> {
         if script.writes.is_empty() {
             shapes::refuse_stated_aggregates(&script.rules, self.view, &super::state::NO_TABLES)?;
         }
+        if let Moments::Asked(past) = self.moments {
+            script.warnings.extend(past.warn_of_moving_pages(&script.moments, self.view));
+        }
         if self.later.is_some() || !script.moments.is_empty() {
             let warnings = shapes::warn_of_later_names(goals(), self.view, self.later.unwrap_or(self.view))?;
             script.warnings.extend(warnings);

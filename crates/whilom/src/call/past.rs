@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use whilom_core::{Error, ErrorCode, Result, Time, Value};
+use whilom_core::{Error, ErrorCode, Result, Time, Value, Warning};
 use whilom_lang::checked::Expr;
 use whilom_lang::{Environment, split_as_of};
 use whilom_store::{Relation, Tx, View};
@@ -43,6 +43,19 @@ impl Past<'_> {
                 Err(Error::new(ErrorCode::Type, message))
             }
         }
+    }
+
+    /// Pages are of one answer if each is asked as of one transaction, but an `as of latest` is not bound by that.
+    pub fn warn_of_moving_pages(&self, moments: &[(Expr, Tx)], view: &View) -> Option<Warning> {
+        let (own, latest) = (view.tx(), self.latest.tx());
+        let moves = |(moment, tx): &(Expr, Tx)| *tx == latest && !matches!(moment, Expr::Const(Value::Int(_)));
+        (self.options.offset > 0 && own < latest && moments.iter().any(moves)).then(|| {
+            let message = format!(
+                "an `as of` in this goal now reads transaction {latest}, so this page may not follow on from those \
+                 before it: write a transaction's number there, as in `as of {own}`"
+            );
+            Warning::new(message, None)
+        })
     }
 }
 

@@ -3,6 +3,7 @@
 //! Where going on never improves a value, as with distances, releasing only the best offer is Dijkstra's algorithm: no
 //! value is ever replaced. Releasing all is Bellman and Ford's, which takes the fewest rounds and copes with anything.
 //! So a release grows while few values get replaced and shrinks when many do. If that does not help, all go at once.
+//! Where rules append to values, a release stays at its smallest until then, as not every value may be replaced.
 
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
@@ -11,6 +12,7 @@ use whilom_core::{Charge, Code, Dictionary, Error, ErrorCode, Interval, Result, 
 use whilom_plan::{Aggregation, Member, Selection};
 
 use super::causes::{Causes, Group};
+use super::prefixes::refuse_prefix;
 use super::spell_cycle;
 use super::steps::{Improvement, Preference, STEP_BYTES, Steps};
 use crate::context::Context;
@@ -55,8 +57,8 @@ struct Groups<'a> {
     selection: &'a Selection,
     numbers: KeyTable,
     keys: Vec<Vec<Code>>,
-    /// Without time, the best value that each has been offered, and whether one has been released.
-    best: Vec<(Code, bool)>,
+    /// Without time, the best value that each has been offered, and the last that has been released.
+    best: Vec<(Code, Code)>,
     /// With time, what has been released.
     steps: Vec<Steps>,
 }
@@ -107,7 +109,7 @@ impl<'a> Groups<'a> {
     }
 
     fn bytes(&self) -> usize {
-        let each = self.keys.len() * size_of::<Code>() + size_of::<(Code, bool)>();
+        let each = self.keys.len() * size_of::<Code>() + size_of::<(Code, Code)>();
         self.numbers.bytes() + self.numbers.len() * each + self.steps.capacity() * size_of::<Steps>()
     }
 }
@@ -146,7 +148,7 @@ impl<'a> Best<'a> {
         let numbers = groups.numbers.insert_copying(&borrowed(&rows.columns[..keys]), rows.len, &mut groups.keys);
         match self.timed {
             true => groups.steps.resize_with(groups.numbers.len(), Steps::new),
-            false => groups.best.resize(groups.numbers.len(), (NONE, false)),
+            false => groups.best.resize(groups.numbers.len(), (NONE, NONE)),
         }
         let (preference, place) = (groups.preference(&values), &groups.selection.place);
         for (row, (number, &code)) in numbers.into_iter().zip(&rows.columns[keys + 1]).enumerate() {
@@ -190,7 +192,7 @@ impl<'a> Best<'a> {
             }
         }
         if let Some((groups, span)) = self.causes.as_mut().and_then(Causes::cycle) {
-            return Err(self.endless(&groups, span, &values));
+            return Err(self.endless(&groups, span, last, &values));
         }
         drop(values);
         context.spend(count)?;
@@ -216,9 +218,13 @@ impl<'a> Best<'a> {
         let &Offer { code, group: group @ (member, number), cause, span, .. } = offer;
         let Some(groups) = &mut self.members[member as usize] else { return Ok(0) };
         let (preference, place) = (groups.preference(values), &groups.selection.place);
+        let last;
         let (spans, replaced) = match groups.best.get_mut(number as usize) {
             Some((best, _)) if *best != code => return Ok(0),
-            Some((_, was_released)) => (&[Interval::ALWAYS][..], std::mem::replace(was_released, true)),
+            Some((_, released)) => {
+                last = Some(std::mem::replace(released, code)).filter(|&old| old != NONE);
+                (&[Interval::ALWAYS][..], last.as_slice())
+            }
             None => {
                 let steps = &mut groups.steps[number as usize];
                 steps.improve((code, span), preference, context.env.tuning, improvement).map_err(|e| e.at(place))?;
@@ -226,10 +232,13 @@ impl<'a> Best<'a> {
                     return Err(unbounded("one group keeps getting new values").at(place));
                 }
                 self.comparisons += improvement.compared;
-                (&improvement.spans[..], improvement.replaced > 0)
+                (&improvement.spans[..], &improvement.replaced[..])
             }
         };
-        *if replaced { &mut self.replacements } else { &mut self.firsts } += spans.len();
+        if groups.selection.appends {
+            replaced.iter().try_for_each(|&old| refuse_prefix(groups.selection, &values.value(old), &offer.value))?;
+        }
+        *if replaced.is_empty() { &mut self.firsts } else { &mut self.replacements } += spans.len();
         for &span in spans {
             let own = self.causes.as_mut().map_or(0, |causes| causes.accept(group, cause, span));
             rows.push(groups.key(number).chain([own, code]), span);
@@ -245,6 +254,7 @@ impl<'a> Best<'a> {
                 context.env.tuning.note("best first given up");
                 usize::MAX
             }
+            _ if self.members.iter().flatten().any(|groups| groups.selection.appends) => 1,
             size if 2 * waste <= self.firsts => (2 * size).min(self.held.len() / SHARE).max(1),
             size => size.div_ceil(2),
         };
@@ -254,7 +264,7 @@ impl<'a> Best<'a> {
     pub fn finish(&mut self, member: usize) -> Rows {
         let Some(mut groups) = self.members[member].take() else { return Rows::default() };
         let mut rows = Rows::new(groups.selection.keys + 2, self.timed);
-        for (&(code, _), number) in groups.best.iter().zip(0..).filter(|(best, _)| best.1) {
+        for (&(code, _), number) in groups.best.iter().zip(0..).filter(|(best, _)| best.1 != NONE) {
             rows.push(groups.key(number).chain([0, code]), Interval::ALWAYS);
         }
         for (steps, number) in std::mem::take(&mut groups.steps).into_iter().zip(0..) {
@@ -271,16 +281,18 @@ impl<'a> Best<'a> {
     }
 
     #[cold]
-    fn endless(&self, cycle: &[Group], span: Interval, values: &Dictionary) -> Error {
+    fn endless(&self, cycle: &[Group], span: Interval, last: Code, values: &Dictionary) -> Error {
         let of = |&(member, number): &Group| Some((self.members[member as usize].as_ref()?, number));
         let cycle = Vec::from_iter(cycle.iter().filter_map(of));
         let Selection { name, function, place, .. } = cycle[0].0.selection;
         let (extreme, sign) =
             if *function == Aggregation::Max { ("greatest", "positive") } else { ("least", "negative") };
         let groups = Vec::from_iter(cycle.iter().map(|(groups, number)| groups.key(*number).collect()));
+        let is_list = matches!(values.value(last), Value::List(_));
+        let ties = if is_list { ", or of one that costs nothing and wins the tie," } else { "" };
         let message = format!(
-            "`{name}` has no {extreme} value, since each turn of a {sign} cycle improves it: {}; correct the data, or \
-             leave out one of these steps",
+            "`{name}` has no {extreme} value, since each turn of a {sign} cycle{ties} improves it: {}; correct the data, \
+             or leave out one of these steps",
             spell_cycle(&groups, span, values)
         );
         Error::new(ErrorCode::Unbounded, message).at(place)

@@ -3,6 +3,7 @@
 mod best;
 mod causes;
 mod levels;
+mod prefixes;
 mod steps;
 mod totals;
 

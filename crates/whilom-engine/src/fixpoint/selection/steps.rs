@@ -53,8 +53,9 @@ pub(super) struct Steps {
 pub(super) struct Improvement {
     /// The instants at which it is now the best.
     pub spans: Vec<Interval>,
-    /// How many steps it cut or replaced, and how many more it was compared with.
-    pub replaced: usize,
+    /// The values of the steps that it cut or replaced.
+    pub replaced: Vec<Code>,
+    /// How many more steps it was compared with.
     pub compared: usize,
 }
 
@@ -83,7 +84,8 @@ impl Steps {
         done: &mut Improvement,
     ) -> Result<()> {
         done.spans.clear();
-        (done.replaced, done.compared) = (0, 0);
+        done.replaced.clear();
+        done.compared = 0;
         if self.may_replace(value, preference) {
             let first = self.steps.range(..=span.from).next_back().map_or(span.from, |(&from, _)| from);
             let mut beaten = Vec::new();
@@ -96,7 +98,7 @@ impl Steps {
                 self.steps.extend((from < span.from).then_some((from, (span.from, old))));
                 self.steps.extend((span.to < to).then_some((span.to, (to, old))));
                 done.spans.push(Interval::new(from, to).intersect(span));
-                done.replaced += 1;
+                done.replaced.push(old);
             }
         }
         self.covered.insert(span, &mut done.spans, tuning);

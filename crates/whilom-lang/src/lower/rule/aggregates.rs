@@ -4,9 +4,8 @@ use whilom_core::ErrorCode;
 
 use super::RuleBuilder;
 use super::body::Blank;
-use super::variables::variables_in;
 use crate::aggregates::{HeadAggregate, takes_each_binding};
-use crate::checked::{Aggregation, Expr};
+use crate::checked::{self, Aggregation, Expr};
 use crate::names;
 use crate::span::Span;
 use crate::syntax::{Head, Term};
@@ -26,17 +25,20 @@ impl RuleBuilder<'_> {
         self.head_argument = Some(term.span);
         let argument = self.expr(term);
         self.head_argument = None;
-        if !argument.aggregates().is_empty()
-            && let Some(&var) = variables_in([&argument.with_results(&mut || Expr::Now)]).first()
+        argument
+    }
+
+    pub(super) fn require_keys_beside_aggregates(&mut self, head: &checked::Head, span: Span) {
+        if !head.aggregates().is_empty()
+            && let Err(var) = head.of_row()
         {
             let name = &self.variables.all[var].name;
             let message = format!(
-                "`{name}` may have many values in one group, and stands beside an aggregate: move it inside, or \
-                 compute this in a rule that reads the result"
+                "`{name}` may have many values in one group, and stands beside an aggregate: move it inside, give it \
+                 a column of its own, or compute this in a rule that reads the result"
             );
-            self.error(ErrorCode::Unsafe, term.span, message);
+            self.error(ErrorCode::Unsafe, span, message);
         }
-        argument
     }
 
     pub(super) fn head_aggregate(&mut self, function: Aggregation, value: Option<&Term<'_>>, span: Span) -> Expr {

@@ -277,7 +277,9 @@ impl<'a> RuleBuilder<'a> {
             }
         };
         self.require(arguments.iter().chain(time.expressions()), bound, head.span, is_fact);
-        Head { relation: (*head.atom.relation).into(), arguments, time }
+        let lowered = Head { relation: (*head.atom.relation).into(), arguments, time };
+        self.require_keys_beside_aggregates(&lowered, head.span);
+        lowered
     }
 
     /// Reports each variable of `exprs` that is not among `bound`.
