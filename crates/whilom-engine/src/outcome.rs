@@ -6,7 +6,7 @@ use std::sync::Arc;
 use whilom_core::{Code, Dictionary, Guard, Interval, Result, Rows, Validity, Value};
 
 use crate::context::Settings;
-use crate::data::sort::{compare, normalize, normalize_all, sorted};
+use crate::data::sort::{compare, is_normal, normalize, normalize_all, sort_by, sorted};
 use crate::data::tuples::{Chunk, Tuples};
 use crate::data::{Env, borrowed, map_spans, positions};
 use crate::order::Order;
@@ -46,6 +46,11 @@ impl Outcome {
         let count = match tuples.distinct {
             _ if !tuples.is_timed() || tuples.len() <= 1 => tuples.len(),
             Some(count) => count,
+            None if let [Chunk::Flat(rows)] = &tuples.chunks[..]
+                && is_normal(rows, &Vec::from_iter(0..arity)) =>
+            {
+                tuple_starts(rows).len()
+            }
             None => normalize(&tuples.unpacked(), &Vec::from_iter(0..arity), false, Env { guard, tuning })?.len,
         };
         Ok(Self { profile, arity, tuples, count, window, tuning })
@@ -89,14 +94,15 @@ impl Outcome {
     pub fn sorted(&self, dictionary: &Dictionary, guard: &Guard) -> Result<Table> {
         let _unpacked = guard.charge(self.tuples.bytes_to_unpack())?;
         let mut chunks = self.tuples.unpacked();
-        let (ranking, columns) = (Ranking::new(&chunks, dictionary), Vec::from_iter(0..self.arity));
+        let env = Env { guard, tuning: self.tuning };
+        let (ranking, columns) = (Ranking::new(&chunks, dictionary, env)?, Vec::from_iter(0..self.arity));
         let shared = self.tuples.chunks.iter().filter(|chunk| ranking.is_some() && matches!(chunk, Chunk::Flat(_)));
         let _copy = guard.charge(shared.map(Chunk::bytes).sum())?;
         if let Some(ranking) = &ranking {
             let columns = chunks.iter_mut().flat_map(|chunk| &mut Arc::make_mut(chunk).columns);
             columns.flatten().for_each(|code| *code = ranking.rank(*code));
         }
-        let rows = sorted(&chunks, &columns, true, Env { guard, tuning: self.tuning })?;
+        let rows = sorted(&chunks, &columns, true, env)?;
         let starts = rows.spans.is_some().then(|| tuple_starts(&rows));
         Ok(Table { rows, starts, values: ranking.map(|ranking| ranking.values), window: Some(self.window) })
     }
@@ -118,23 +124,28 @@ struct Ranking {
 
 impl Ranking {
     /// `None` if all values are small integers, whose codes are in order already.
-    fn new(chunks: &[Arc<Rows>], dictionary: &Dictionary) -> Option<Self> {
+    fn new(chunks: &[Arc<Rows>], dictionary: &Dictionary, env: Env) -> Result<Option<Self>> {
         let codes = || chunks.iter().flat_map(|chunk| &chunk.columns).flatten().copied();
-        let last_entry = codes().max()?.checked_sub(Dictionary::FIRST_ENTRY)?;
+        let Some(last_entry) = codes().max().and_then(|last| last.checked_sub(Dictionary::FIRST_ENTRY)) else {
+            return Ok(None);
+        };
         let mut ranking =
             Self { values: Vec::new(), entry_ranks: vec![0; last_entry as usize + 1], small_ranks: Default::default() };
         let mut distinct: Vec<(Value, Code)> = Vec::new();
         for code in codes() {
             if std::mem::replace(ranking.slot(code), 1) == 0 {
                 distinct.push((dictionary.value(code), code));
+                if distinct.len().is_multiple_of(env.tuning.check_every) {
+                    env.guard.check(0)?;
+                }
             }
         }
-        distinct.sort_unstable();
+        sort_by(&mut distinct, &Ord::cmp, env)?;
         for (rank, (value, code)) in (0..).zip(distinct) {
             *ranking.slot(code) = rank;
             ranking.values.push(value);
         }
-        Some(ranking)
+        Ok(Some(ranking))
     }
 
     #[inline]

@@ -33,7 +33,7 @@ pub(crate) struct Stage {
     pub timed: bool,
     /// Whether it may yield a tuple twice, or intervals that touch.
     pub repeats: bool,
-    /// The output column that the last step can supply as whole sets.
+    /// The output column that the last join can supply as whole sets. At most one `!=` of that column follows it.
     pub set_column: Option<usize>,
     /// About how many rows pass through it for each that enters, not counting a probe that is requested.
     pub fan_out: f64,

@@ -67,6 +67,9 @@ tuning! {
     /// The most bits in a bucket's number. With more, the ends of the buckets no longer stay in cache.
     bucket_bits: 10, 1;
 
+    /// A comparison sort looks at the deadline after about this many items.
+    sort_piece: 1 << 17, 2;
+
     // Indexes on finished relations.
 
     /// An index finds a key by its position in an array if that takes fewer than this many slots a row.
@@ -75,6 +78,8 @@ tuning! {
     searched_groups: 16, 1;
     /// It is also searched if there are more groups than this, since a hash table would be far larger than the cache.
     hashed_groups: 1 << 19, 4;
+    /// From this many sparse keys, an index finds one by its leading bits, if they spread evenly enough.
+    spread_from: 1024, 2;
     /// Sparse groups get bitmaps too, until those have this many words more than codes.
     sparse_bitmap_words: 1 << 17, 0;
     /// From this size, a dense group also gets a bitmap. A shorter one is as quick to search.

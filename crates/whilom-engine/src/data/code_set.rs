@@ -46,6 +46,16 @@ impl Bitmap {
         (self.first_word * 64, (self.first_word + (self.words.len() as u32 - 1)) * 64 + 63)
     }
 
+    #[inline]
+    fn has_room(&self, (low, high): (Code, Code)) -> bool {
+        self.range().0 <= low && high <= self.range().1
+    }
+
+    /// Flips the bit of a code for which there is room, and leaves the count as it is.
+    fn toggle(&mut self, code: Code) {
+        self.words[(code / 64 - self.first_word) as usize] ^= 1 << (code % 64);
+    }
+
     /// Adds codes for which there is room, and lists those that were new.
     #[inline]
     fn union_codes(&mut self, codes: &[Code], new: &mut Vec<Code>) {
@@ -183,9 +193,8 @@ impl CodeSet {
         let is_dense = |more: &&Bitmap| matches!(other, Set::Dense(_)) || more.words.len() <= other.len();
         if let Some(more) = other.bitmap().filter(is_dense) {
             let (low, high) = more.range();
-            let has_room = |own: &Bitmap| own.range().0 <= low && high <= own.range().1;
             let lacks_room = match self {
-                Self::Dense(own) => !has_room(own),
+                Self::Dense(own) => !own.has_room((low, high)),
                 // A large hashed set is sparse, and rebuilding it for each small bitmap would be quadratic.
                 _ => self.view().len() <= other.len(),
             };
@@ -197,9 +206,7 @@ impl CodeSet {
             }
         }
         match (&mut *self, other) {
-            (Self::Dense(own), Set::Sorted(codes @ &[low, .., high], _))
-                if own.range().0 <= low && high <= own.range().1 =>
-            {
+            (Self::Dense(own), Set::Sorted(codes @ &[low, .., high], _)) if own.has_room((low, high)) => {
                 own.union_codes(codes, new);
             }
             _ => {
@@ -208,6 +215,25 @@ impl CodeSet {
                 retain_from(new, start, |code| self.insert(code, memory));
             }
         }
+    }
+
+    /// The same for all of `other` but the code `left_out`.
+    pub fn union_without(&mut self, other: Set, left_out: Code, new: &mut Vec<Code>, memory: &mut SetMemory) {
+        if !other.contains(left_out) || self.view().contains(left_out) {
+            return self.union(other, new, memory);
+        }
+        if let (Self::Dense(own), Some(more)) = (&mut *self, other.bitmap())
+            && more.words.len() <= other.len()
+            && own.has_room(more.range())
+        {
+            // A code that the set seems to have is not listed as new.
+            own.toggle(left_out);
+            own.union(more, new);
+            return own.toggle(left_out);
+        }
+        let start = new.len();
+        other.list(new);
+        retain_from(new, start, |code| code != left_out && self.insert(code, memory));
     }
 
     /// Whether the code is new, or `None` if there is no room for it.
@@ -328,6 +354,16 @@ impl<'a> Set<'a> {
             Self::Dense(bitmap) => {
                 bitmap.words.iter().zip(bitmap.first_word..).for_each(|(&bits, at)| push_bits(bits, at, out))
             }
+        }
+    }
+
+    #[inline]
+    pub fn contains(self, code: Code) -> bool {
+        match self {
+            Self::Sorted(_, Some(bitmap)) | Self::Dense(bitmap) => bitmap.contains(code),
+            Self::Sorted(codes, None) => codes.binary_search(&code).is_ok(),
+            Self::Few(codes) => codes.contains(&code),
+            Self::Hashed(slots, _) => slots[slot_of(slots, code)] == code,
         }
     }
 

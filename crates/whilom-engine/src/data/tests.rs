@@ -9,7 +9,7 @@ use super::code_set::{CodeSet, Set, SetMemory};
 use super::index::Index;
 use super::key_table::{KeyTable, mix};
 use super::packed::Packed;
-use super::sort::{is_normal, normalize};
+use super::sort::{is_normal, normalize, sort_by};
 use super::timeline::Timeline;
 use super::tuple_set::{SetOptions, TupleSet};
 use super::{Env, NONE};
@@ -81,6 +81,30 @@ fn normalizing_sorts_dedupes_and_coalesces_at_every_size_and_width() {
             assert_eq!(is_normal(&rows, &columns), len == 0);
         }
     }
+}
+
+#[test]
+fn a_sort_in_pieces_sorts_and_can_be_stopped() {
+    const SMALL: &Tuning = &Tuning { sort_piece: 50, check_every: 100, ..Tuning::USUAL };
+    let (mut random, cancel) = (Random(9), whilom_core::Cancel::default());
+    let guard = Guard { cancel: Some(cancel.clone()), ..Guard::default() };
+    let env = Env { guard: &guard, tuning: SMALL };
+    for domain in [1, 3, 200, 1 << 30] {
+        let mut items = Vec::from_iter((0..5000).map(|_| random.below(domain)));
+        let mut expected = items.clone();
+        expected.sort_unstable();
+        sort_by(&mut items, &u32::cmp, env).unwrap();
+        assert_eq!(items, expected);
+    }
+    let (mut items, compared) = (Vec::from_iter((0..5000).map(|_| random.below(1 << 30))), std::cell::Cell::new(0));
+    let compare = |a: &u32, b: &u32| {
+        if compared.replace(compared.get() + 1) == 2000 {
+            cancel.cancel();
+        }
+        a.cmp(b)
+    };
+    assert!(sort_by(&mut items, &compare, env).is_err());
+    assert!(compared.get() < 2200, "it went on for {} comparisons", compared.get());
 }
 
 #[test]

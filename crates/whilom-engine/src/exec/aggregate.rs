@@ -56,8 +56,17 @@ pub(super) fn sweep_keys(
         let mut sweep = Sweep { skips_empty: *is_grouping, ranked, ..Sweep::new(*function, &values) };
         let (mut results, mut refused, guard) = (Vec::new(), Vec::new(), context.env.guard);
         let (mut charge, mut lists) = (guard.no_charge(), guard.no_charge());
+        // The counts are shared by all threads, so they hear of a batch of keys at a time.
+        let mut told = 0;
+        let mut tell = |work: usize, results: usize| {
+            charge.set(results * size_of::<(u32, Value, Interval)>())?;
+            let new = work - std::mem::replace(&mut told, work);
+            // Members that a rule has listed were counted as work then.
+            if searches { context.spend(new) } else { context.env.guard.check(new) }
+        };
+        let mut due = 0;
         for key in range {
-            let (mut failed, before) = (Vec::new(), sweep.work);
+            let mut failed = Vec::new();
             sweep.start(keys.span(key).intersect(window));
             if sweep.window.is_empty() {
                 continue;
@@ -88,10 +97,12 @@ pub(super) fn sweep_keys(
                 }
             }
             context.failures.note(*site, [place, rule], failed, context.env.guard)?;
-            charge.set(results.len() * size_of::<(u32, Value, Interval)>())?;
-            // Members that a rule has listed were counted as work then.
-            if searches { context.spend(sweep.work - before)? } else { context.env.guard.check(sweep.work - before)? }
+            if key + sweep.work >= due {
+                tell(sweep.work, results.len())?;
+                due = key + sweep.work + context.env.tuning.batch_rows;
+            }
         }
+        tell(sweep.work, results.len())?;
         Ok((results, refused, sweep.work, [charge, lists]))
     };
     let ranges = Vec::from_iter(batches(0..keys.len, size));

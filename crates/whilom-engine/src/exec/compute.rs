@@ -202,10 +202,31 @@ pub(super) fn calculate<'v>(
     let code = match calculation {
         Calculation::Operand(operand) => operand.code(columns, row),
         Calculation::Apply(function, inner) => {
+            if let Some(int) = small_result(*function, inner, columns, row) {
+                return Ok(Cow::Owned(Value::Int(int)));
+            }
             return function.apply(&arguments(inner, columns, row, values)?).map(Cow::Owned);
         }
     };
     Ok(values.entry(code).map_or(Cow::Owned(code.into()), Cow::Borrowed))
+}
+
+/// The sum, difference or product of two integers that are their own codes, which needs no list of values.
+#[inline]
+fn small_result(function: Function, operands: &[Calculation], columns: &[Vec<Code>], row: usize) -> Option<i64> {
+    let small = |operand: &Calculation| match operand {
+        Calculation::Operand(own) => {
+            Some(own.code(columns, row)).filter(|&code| code < Dictionary::FIRST_ENTRY).map(i64::from)
+        }
+        Calculation::Apply(function, inner) => small_result(*function, inner, columns, row),
+    };
+    let [left, right] = operands else { return None };
+    match function {
+        Function::Add => small(left)?.checked_add(small(right)?),
+        Function::Subtract => small(left)?.checked_sub(small(right)?),
+        Function::Multiply => small(left)?.checked_mul(small(right)?),
+        _ => None,
+    }
 }
 
 fn arguments(

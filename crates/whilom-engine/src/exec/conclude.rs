@@ -2,13 +2,13 @@
 
 use whilom_core::{Result, Rows};
 
-use super::{Pipeline, with_columns};
+use super::{Pipeline, column, with_columns};
 use crate::data::code_set::Set;
 use crate::data::lookup::Lookup;
 use crate::data::map_spans;
 use crate::data::timed_set::CandidateSink;
 use crate::data::tuple_set::Writer;
-use crate::stage::{Operand, Operands};
+use crate::stage::{Action, Operand, Operands};
 
 impl Pipeline<'_, '_> {
     pub(super) fn conclude(&mut self, batch: &Rows) -> Result<()> {
@@ -38,26 +38,34 @@ impl Pipeline<'_, '_> {
         self.job.order.map_or(Ok(()), |order| self.out.cut(order, self.job.context))
     }
 
-    /// Whether step `at` is the last, and only supplies the column that the writer keeps in sets.
+    /// Whether step `at` is the last join, and only supplies the column that the writer keeps in sets.
     pub(super) fn takes_sets(&self, at: usize) -> bool {
         let stage = self.job.stage;
         let fits = |writer @ Writer { options, .. }: &Writer| {
             (options.timed, options.set_column) == (stage.timed, stage.set_column)
                 && (writer.is_unsharded() || options.shard_column() != options.set_column)
         };
-        at + 1 == stage.steps.len() && stage.set_column.is_some() && self.writer.as_ref().is_some_and(fits)
+        let is_last = stage.steps[at + 1..].iter().all(|step| matches!(step.action, Action::Match(..)));
+        is_last && stage.set_column.is_some() && self.writer.as_ref().is_some_and(fits)
     }
 
-    /// Does the last step and the end at once: for each row, one union of sets.
+    /// Does the last join, any `!=` after it and the end at once: for each row, one union of sets.
     pub(super) fn conclude_sets(&mut self, at: usize, batch: &Rows, sets: &[Set]) -> Result<()> {
         let (operands, context) = (self.output_before(at), self.job.context);
         context.env.tuning.note("union of sets");
+        let left_out = self.left_out(at).map(|operand| column(batch, operand)).unwrap_or_default();
+        if !left_out.is_empty() {
+            context.env.tuning.note("union less one code");
+        }
         let Self { writer: Some(writer), rows, out, .. } = self else { return Ok(()) };
-        if let Some((entered, _)) = out.tally.last_mut() {
-            *entered += sets.iter().map(|set| set.len() as u64).sum::<u64>();
+        if let Some([joined, tested @ ..]) = out.tally.get_mut(at + 1..) {
+            let all: usize = sets.iter().map(|set| set.len()).sum();
+            let dropped = sets.iter().zip(left_out.iter()).filter(|&(set, &code)| set.contains(code)).count();
+            joined.0 += all as u64;
+            tested.iter_mut().for_each(|(entered, _)| *entered += (all - dropped) as u64);
         }
         let mut report = |work, rows: &mut Rows| out.take_if_full(rows).and_then(|()| context.spend(work));
-        with_columns(batch, &operands, |tuple| writer.insert_sets(tuple, sets, rows, &mut report))?;
+        with_columns(batch, &operands, |tuple| writer.insert_sets(tuple, (sets, &left_out), rows, &mut report))?;
         self.cut()
     }
 
@@ -84,15 +92,23 @@ impl Pipeline<'_, '_> {
         self.spend(unchecked)
     }
 
-    /// Where the input of the last step has each column of the output, but for the one that the step adds.
+    /// Where the input of the last join has what a `!=` after it compares the added column with, if there is one.
+    fn left_out(&self, at: usize) -> Option<Operand> {
+        let Action::Match(left, right, _) = self.job.stage.steps.get(at + 1)?.action else { return None };
+        self.before(at..at + 1, left).or(self.before(at..at + 1, right))
+    }
+
+    /// Where the input of some steps has an operand of their result, unless one of them adds it.
+    fn before(&self, steps: std::ops::Range<usize>, operand: Operand) -> Option<Operand> {
+        let Operand::Column(column) = operand else { return Some(operand) };
+        let mut steps = self.job.stage.steps[steps].iter().rev();
+        steps.try_fold(column, |column, step| step.keep.get(column).copied()).map(Operand::Column)
+    }
+
+    /// Where the input of the last join has each column of the output, but for the one that the join adds.
     fn output_before(&self, at: usize) -> Operands {
         let stage = self.job.stage;
-        let before_step = |operand: &Operand| match *operand {
-            Operand::Column(column) => {
-                stage.steps[at].keep.get(column).map_or(Operand::Code(0), |&c| Operand::Column(c))
-            }
-            code @ Operand::Code(_) => code,
-        };
+        let before_step = |&operand: &Operand| self.before(at..stage.steps.len(), operand).unwrap_or(Operand::Code(0));
         stage.output.iter().map(before_step).collect()
     }
 }

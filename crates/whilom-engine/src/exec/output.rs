@@ -21,6 +21,8 @@ pub(super) struct Output<'a> {
     compact_at: usize,
     /// How many rows the last cut left.
     kept: usize,
+    /// Whether each full chunk so far has had many repeats within itself.
+    repeats_nearby: bool,
     env: Env<'a>,
     charge: Charge<'a>,
 }
@@ -38,8 +40,8 @@ pub(super) enum Storage {
 impl<'a> Output<'a> {
     pub fn new(storage: Storage, tallied: usize, env: Env<'a>) -> Self {
         let (tally, charge) = (vec![Default::default(); tallied], env.guard.no_charge());
-        let compact_at = env.tuning.compact_from;
-        Self { chunks: Vec::new(), tally, storage, len: 0, bytes: 0, compact_at, kept: 0, env, charge }
+        let (compact_at, repeats_nearby) = (env.tuning.compact_from, storage == Storage::Compacted);
+        Self { chunks: Vec::new(), tally, storage, len: 0, bytes: 0, compact_at, kept: 0, repeats_nearby, env, charge }
     }
 
     /// Drops the rows that a goal's limit cannot keep, whenever the rows have doubled.
@@ -67,7 +69,14 @@ impl<'a> Output<'a> {
             return self.charge.set(self.bytes + rows.bytes());
         }
         let columns = rows.columns.iter().map(|_| Vec::with_capacity(full + full / 8)).collect();
-        self.add(std::mem::replace(rows, Rows { len: 0, columns, spans: None }))
+        let mut full = std::mem::replace(rows, Rows { len: 0, columns, spans: None });
+        if self.repeats_nearby {
+            // Repeats that are dropped now, in cache, take no memory and no part in the sort of all the rows.
+            let len = full.len;
+            full = normalize_all(&[full], self.env)?;
+            self.repeats_nearby = 4 * full.len <= 3 * len;
+        }
+        self.add(full)
     }
 
     pub fn add(&mut self, rows: Rows) -> Result<()> {

@@ -7,7 +7,7 @@ use super::sorted::SortedGroup;
 use super::{Matches, Pipeline};
 use crate::data::NONE;
 use crate::data::index::Index;
-use crate::data::kd_tree::{Found, Region};
+use crate::data::kd_tree::{Found, Region, Split};
 use crate::search::{Order, Search, Wanted};
 
 impl Pipeline<'_, '_> {
@@ -72,6 +72,17 @@ impl SortedGroup {
         found.clear();
         let mut add = |point: usize| found.push((points.rows[point] as usize, points.span(point)));
         match order.wanted {
+            // With one axis and no time, the points are in order, and the witness is at an end of the region.
+            Wanted::Witness(extreme)
+                if matches!(&order.axes[..], [only] if only.split != Split::Never)
+                    && points.spans.is_none()
+                    && region.holes.is_empty() =>
+            {
+                let mut all = self.points_in(region, 0);
+                let is_greatest = extreme.is_some_and(|extreme| extreme.is_greatest);
+                (if is_greatest { all.next_back() } else { all.next() }).into_iter().for_each(add);
+                (1, true)
+            }
             Wanted::Witness(extreme) => {
                 let budget = 64 + 4 * self.together(span);
                 let work = self.tree.witnesses(region, span, extreme, budget, &mut add);

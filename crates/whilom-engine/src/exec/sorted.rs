@@ -15,6 +15,7 @@ use crate::context::Context;
 use crate::data::NONE;
 use crate::data::index::Index;
 use crate::data::kd_tree::{KdTree, Points, Region};
+use crate::data::sort::sort_by;
 use crate::search::{Axis, Domain, Order, Wanted};
 use crate::tuning::Tuning;
 
@@ -112,6 +113,8 @@ pub(super) struct SortedGroup {
 struct Ranks {
     /// Those of an ordered axis, ascending.
     sorted: Vec<Value>,
+    /// The same as [`ordinal`]s, if each has one. They compare far more quickly.
+    ordinals: Vec<i64>,
     /// Those of an axis that is only tested for equality.
     hashed: HashMap<Value, u32>,
     /// For each rank and one more, how many rows have a lower one.
@@ -163,6 +166,7 @@ impl SortedGroup {
     fn bytes(&self) -> usize {
         let ranks = |own: &Ranks| {
             own.sorted.capacity() * size_of::<Value>()
+                + size_of_val(&own.ordinals[..])
                 + own.hashed.capacity() * 48
                 + own.below.len() * 4
                 + own.text_bytes
@@ -236,7 +240,7 @@ impl Ranks {
         ordered.iter().for_each(|(value, _)| counts[value.kind() as usize] += 1);
         let most = Type::ALL.into_iter().max_by_key(|&kind| counts[kind as usize]);
         ordered.retain(|(value, _)| Some(value.kind()) == most);
-        ordered.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        sort_by(&mut ordered, &|a: &(Value, u32), b| a.0.cmp(&b.0), context.env)?;
         let mut sorted = Vec::new();
         for (value, at) in ordered {
             if sorted.last() != Some(&value) {
@@ -248,13 +252,22 @@ impl Ranks {
         let mut below = vec![0; sorted.len() + hashed.len() + 1];
         ranks.iter().filter(|&&rank| rank < ODD).for_each(|&rank| below[rank as usize + 1] += 1);
         (1..below.len()).for_each(|rank| below[rank] += below[rank - 1]);
-        Ok((Self { sorted, hashed, below, text_bytes }, ranks))
+        let ordinals = sorted.iter().map(ordinal).collect::<Option<_>>().unwrap_or_default();
+        Ok((Self { sorted, ordinals, hashed, below, text_bytes }, ranks))
     }
 
     /// The ranks that pass a test or, for `!=`, those that do not. `None` if it may fail on some.
     fn passing(&self, limit: &Limit) -> Option<Range<u32>> {
         if !self.hashed.is_empty() {
             return Some(self.hashed.get(&limit.bound).map_or(0..0, |&rank| rank..rank + 1));
+        }
+        if let (Some(bound), None) = (ordinal(&limit.bound), &limit.test.offset)
+            && !self.ordinals.is_empty()
+            && self.sorted[0].kind() == limit.bound.kind()
+        {
+            let before = self.ordinals.partition_point(|&own| own < bound);
+            let through = before + usize::from(self.ordinals.get(before) == Some(&bound));
+            return Some(self.between(limit.test.how, || before as u32, || through as u32));
         }
         if !limit.can_pass(&self.sorted)? {
             return Some(0..0);
@@ -263,12 +276,27 @@ impl Ranks {
         let order = |own: &Value| limit.order(own).map(|order| if is_reversed { order.reverse() } else { order });
         let before = || self.sorted.partition_point(|own| order(own) == Some(Ordering::Less)) as u32;
         let through = || self.sorted.partition_point(|own| order(own) != Some(Ordering::Greater)) as u32;
-        Some(match if is_reversed { limit.test.how.mirrored() } else { limit.test.how } {
+        Some(self.between(if is_reversed { limit.test.how.mirrored() } else { limit.test.how }, before, through))
+    }
+
+    /// The ranks for a comparison with a value that has so many `before` it, and so many `through` it.
+    fn between(&self, how: Comparison, before: impl Fn() -> u32, through: impl Fn() -> u32) -> Range<u32> {
+        match how {
             Comparison::Less => 0..before(),
             Comparison::LessOrEqual => 0..through(),
             Comparison::Greater => through()..self.sorted.len() as u32,
             Comparison::GreaterOrEqual => before()..self.sorted.len() as u32,
             Comparison::Equal | Comparison::NotEqual => before()..through(),
-        })
+        }
+    }
+}
+
+/// An integer that orders a value among those of its type, if it has one.
+fn ordinal(value: &Value) -> Option<i64> {
+    match value {
+        Value::Int(int) => Some(*int),
+        Value::Time(time) => Some(time.0),
+        Value::Duration(duration) => Some(duration.0),
+        _ => None,
     }
 }

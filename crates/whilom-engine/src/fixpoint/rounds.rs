@@ -39,6 +39,8 @@ pub(super) struct Rounds<'a> {
     bytes: usize,
     charge: Charge<'a>,
     round: usize,
+    /// How many rounds have begun, counting those before it last came to rest.
+    begun: usize,
     ranks: Option<Ranks<'a>>,
     watch: Option<Watch<'a>>,
     forests: Vec<Spanning<'a>>,
@@ -61,9 +63,9 @@ impl<'a> Rounds<'a> {
         let selector = Selector::new(recursion, scope)?;
         let may_hold = ranks.is_none() && selector.is_none() && sets.iter().all(is_pointwise);
         let order = OutsideIn::new(base, scope.tuning()).filter(|_| may_hold);
-        let (delta, next, bytes, round) = Default::default();
+        let (delta, next, bytes, round, begun) = Default::default();
         let mut rounds =
-            Self { sets, readers, delta, next, bytes, charge, round, ranks, watch, forests, order, selector };
+            Self { sets, readers, delta, next, bytes, charge, round, begun, ranks, watch, forests, order, selector };
         for (at, chunks) in base.iter().enumerate() {
             match rounds.selector.as_mut().filter(|_| recursion.members[at].selection.is_some()) {
                 Some(selector) => chunks.iter().try_for_each(|rows| selector.offer(scope.context, at, rows))?,
@@ -102,6 +104,9 @@ impl<'a> Rounds<'a> {
             let (member, slice) = self.take_slice(slice_rows);
             let rows: SmallVec<[&Rows; 4]> = slice.iter().map(|rows| &**rows).collect();
             for (head, variant) in &mut self.readers[member] {
+                if self.begun == 1 && variant.is_redundant_at_first(recursion.group) {
+                    continue;
+                }
                 if let Some(selector) = self.selector.as_mut().filter(|_| recursion.members[*head].selection.is_some())
                 {
                     let offers = variant.round(scope, &rows, None)?;
@@ -184,7 +189,7 @@ impl<'a> Rounds<'a> {
             });
             GrowingRelation::catch_up_together(growing, scope.context.env)?;
         }
-        self.round += 1;
+        (self.round, self.begun) = (self.round + 1, self.begun + 1);
         recursion.check_invention(scope, self.round)?;
         self.watch.iter_mut().try_for_each(|watch| watch.round(scope)).map(|()| true)
     }

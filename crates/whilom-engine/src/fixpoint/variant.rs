@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 use whilom_core::{Charge, Interval, Result, Rows, Shift};
-use whilom_plan::{Atom, Condition, RelationId, RelationRef, Role, Rule, Timing};
+use whilom_plan::{Atom, Condition, Group, RelationId, RelationRef, Role, Rule, Term, Timing};
 
+use super::recursion::recursive_joins;
 use super::repeats::Repeats;
 use super::scope::{Access, Scope};
 use crate::data::Env;
@@ -159,6 +160,19 @@ impl<'t, 'a> Variant<'t, 'a> {
             progress
         };
         self.run(scope, delta, &start, head).map(|(delta, _)| delta)
+    }
+
+    /// In the first round each delta is all of its relation, so all variants of a rule are the same join. Only the one
+    /// whose atom has the fewest constants need run, which spares an index on the atom that is likely to be largest.
+    pub fn is_redundant_at_first(&self, group: &Group) -> bool {
+        let constants = |&(literal, ..): &(usize, usize, Timing)| {
+            let terms = self.rule.body[literal].condition.atom().into_iter().flat_map(|atom| &atom.terms);
+            terms.filter(|term| matches!(term, Term::Constant(_))).count()
+        };
+        let chosen = recursive_joins(self.rule, group).min_by_key(constants);
+        self.rule.shift.is_none()
+            && recursive_joins(self.rule, group).all(|(.., timing)| timing == Timing::Same)
+            && chosen.is_some_and(|(literal, ..)| !matches!(self.origin, Origin::Delta(own) if own == literal))
     }
 
     /// Whether the delta's rows only add bindings to the earlier ones. That is not so for an atom with `at` or an

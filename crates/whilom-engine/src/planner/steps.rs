@@ -76,7 +76,7 @@ struct Planner<'p> {
     /// About how many rows enter, times the guessed fan-out of a probe that is requested.
     rows: f64,
     fan_out: f64,
-    /// The variable that the last step binds, if it can supply it as whole sets.
+    /// The variable that the last join binds, if it can supply it as whole sets.
     set_var: Option<Var>,
 }
 
@@ -128,7 +128,15 @@ impl<'p> Planner<'p> {
             }
             Condition::Compare(how, Expr::Term(left), Expr::Term(right)) if !condition.can_fail() => {
                 let action = Action::Match(self.operand(*left), self.operand(*right), *how == Comparison::Equal);
+                // A set can be added without one of its codes.
+                let is_on_side = |var| [left, right].map(|&side| self.progress.resolve(side) == Term::Var(var));
+                let is_guard = *how == Comparison::NotEqual
+                    && !self.progress.timed
+                    && matches!(self.steps.last(), Some(Step { action: Action::Join(..), .. }));
+                let set_var =
+                    self.set_var.filter(|&var| is_guard && matches!(is_on_side(var), [true, false] | [false, true]));
                 self.push(action, literal, &[]);
+                self.set_var = set_var;
             }
             Condition::Compare(how, left, right) => match condition.assignment(&self.progress.bound) {
                 Some((var, value)) => self.compute(Purpose::Assign, &[value], literal, &[var]),

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use whilom_core::{Code, Dictionary};
 
+use super::spread::Spread;
 use crate::data::key_table::KeyTable;
 use crate::data::{NONE, borrowed, gather, gather_all, positions};
 use crate::tuning::Tuning;
@@ -14,6 +15,7 @@ pub(super) enum Directory {
     Direct(Slots),
     /// The key is two codes. The first one's slot gives a range of groups, and these are their second codes.
     Nested(Slots, Vec<u32>, Vec<Code>),
+    Spread(Spread),
     Hashed(KeyTable),
 }
 
@@ -35,7 +37,8 @@ impl Directory {
             _ => positions(len, |row| row == 0 || keys.iter().any(|key| key[row - 1] != key[row])),
         };
         let (count, nested) = (starts.len(), slots.and_then(|slots| Self::nested(slots, keys, &starts, tuning)));
-        let directory = nested.unwrap_or_else(|| Self::hashed(keys, &starts, tuning));
+        let spread = || Spread::new(keys, &starts, tuning).inspect(|_| tuning.note("index spread")).map(Self::Spread);
+        let directory = nested.or_else(spread).unwrap_or_else(|| Self::hashed(keys, &starts, tuning));
         starts.push(len as u32);
         starts.shrink_to_fit();
         (directory, starts, count)
@@ -62,6 +65,7 @@ impl Directory {
     pub fn groups(&self, keys: &[&[Code]], len: usize) -> Vec<u32> {
         match self {
             Self::Hashed(table) => table.find_all(keys, len),
+            Self::Spread(spread) => spread.groups(keys, len),
             Self::Direct(slots) => keys[0].iter().map(|&code| slots.of_code(code)).collect(),
             Self::Nested(slots, firsts, seconds) => {
                 // The ranges are read in a loop of their own, so that their cache misses overlap.
@@ -84,6 +88,7 @@ impl Directory {
         match self {
             Self::Direct(_) => 0,
             Self::Nested(_, firsts, seconds) => 4 * (firsts.len() + seconds.len()),
+            Self::Spread(spread) => spread.bytes(),
             Self::Hashed(table) => table.bytes(),
         }
     }

@@ -2,6 +2,7 @@
 
 mod directory;
 mod overlap;
+mod spread;
 
 use std::hint::black_box;
 use std::ops::Range;

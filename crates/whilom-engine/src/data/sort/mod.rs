@@ -1,6 +1,7 @@
 //! Puts rows in their normal form: sorted, distinct, and with each tuple's intervals coalesced.
 
 mod partition;
+mod pieces;
 
 use std::borrow::{Borrow, Cow};
 use std::cmp::Ordering;
@@ -12,6 +13,7 @@ use whilom_core::{Code, Interval, Result, Rows, parallel};
 use super::{Env, borrowed, bounds, select};
 use crate::tuning::Tuning;
 use partition::{Bucket, buckets, close_up, partition};
+pub(crate) use pieces::sort_by;
 
 /// [`normalize`], without a copy where the rows are in that form already.
 pub(crate) fn sorted(chunks: &[Arc<Rows>], columns: &[usize], keep_time: bool, env: Env) -> Result<Arc<Rows>> {
@@ -39,7 +41,7 @@ pub(crate) fn normalize<R: Borrow<Rows>>(chunks: &[R], columns: &[usize], keep_t
     let packing = Packing::new(columns.iter().map(|&c| bounds(chunks.iter().map(|chunk| &chunk.columns[c][..]))));
     if len < tuning.buckets_from || packing.bits == 0 {
         let _scratch = guard.charge(len * (2 * row_bytes + 32))?;
-        return Ok(sort_at_once(&chunks, columns, timed, &packing, tuning));
+        return sort_at_once(&chunks, columns, timed, &packing, env);
     }
     tuning.note("sort in buckets");
     let _result = guard.charge(len * row_bytes)?;
@@ -64,18 +66,18 @@ fn sort_bucket(Bucket { len, mut columns, spans }: Bucket, env: Env) -> Result<u
     Ok(sorted.len)
 }
 
-fn sort_at_once(chunks: &[&Rows], columns: &[usize], timed: bool, packing: &Packing, tuning: &Tuning) -> Rows {
+fn sort_at_once(chunks: &[&Rows], columns: &[usize], timed: bool, packing: &Packing, env: Env) -> Result<Rows> {
     if !timed && packing.fields.len() == columns.len() {
         let mut keys = Vec::with_capacity(chunks.iter().map(|chunk| chunk.len).sum());
         chunks.iter().for_each(|chunk| packing.pack(&select(chunk, columns), chunk.len, &mut keys));
-        sort_by_key(&mut keys, |&key| key, tuning);
+        sort_by_key(&mut keys, |&key| key, env.tuning);
         keys.dedup();
-        return Rows { len: keys.len(), columns: packing.unpack(&keys, |&key| key), spans: None };
+        return Ok(Rows { len: keys.len(), columns: packing.unpack(&keys, |&key| key), spans: None });
     }
     let mut all = chunks.iter().copied();
     let mut rows = all.next().map_or_else(Cow::default, Cow::Borrowed);
     all.for_each(|chunk| rows.to_mut().append(chunk));
-    sort_by_position(&rows, &select(&rows, columns), timed, packing, tuning)
+    sort_by_position(&rows, &select(&rows, columns), timed, packing, env)
 }
 
 /// Whether `rows` are what [`normalize`] would make of them with their columns taken in this order.
@@ -99,22 +101,26 @@ pub(crate) fn compare(columns: &[&[Code]], a: usize, b: usize) -> Ordering {
 }
 
 /// For rows that one word cannot hold: sorts by the columns that fit, then each tie by the rest and by time.
-fn sort_by_position(rows: &Rows, columns: &[&[Code]], timed: bool, packing: &Packing, tuning: &Tuning) -> Rows {
+fn sort_by_position(rows: &Rows, columns: &[&[Code]], timed: bool, packing: &Packing, env: Env) -> Result<Rows> {
     let mut keys = Vec::with_capacity(rows.len);
     packing.pack(columns, rows.len, &mut keys);
     let mut order: Vec<(u64, u32)> = keys.into_iter().zip(0..).collect();
-    sort_by_key(&mut order, |&(key, _)| key, tuning);
+    sort_by_key(&mut order, |&(key, _)| key, env.tuning);
     let rest = &columns[packing.fields.len()..];
     let by_rest = |a: &(u64, u32), b: &(u64, u32)| compare(rest, a.1 as usize, b.1 as usize);
     if !rest.is_empty() {
-        order.chunk_by_mut(|a, b| a.0 == b.0).for_each(|tie| tie.sort_unstable_by(by_rest));
+        order.chunk_by_mut(|a, b| a.0 == b.0).try_for_each(|tie| sort_by(tie, &by_rest, env))?;
     }
     let mut spans = timed.then(|| Vec::from_iter(order.iter().map(|entry| rows.span(entry.1 as usize))));
     let (mut kept, mut start) = (0, 0);
     while let Some(&entry) = order.get(start) {
         let len =
             order[start..].iter().take_while(|other| other.0 == entry.0 && by_rest(other, &entry).is_eq()).count();
-        let end = spans.as_mut().map_or(kept + 1, |spans| coalesce(spans, start..start + len, kept));
+        let mut end = kept + 1;
+        if let Some(spans) = &mut spans {
+            sort_by(&mut spans[start..start + len], &|a: &Interval, b| a.from.cmp(&b.from), env)?;
+            end = coalesce(spans, start..start + len, kept);
+        }
         order[kept..end].fill(entry);
         (kept, start) = (end, start + len);
     }
@@ -122,14 +128,13 @@ fn sort_by_position(rows: &Rows, columns: &[&[Code]], timed: bool, packing: &Pac
     spans.iter_mut().for_each(|spans| spans.truncate(kept));
     let mut columns = packing.unpack(&order, |entry| entry.0);
     columns.extend(rest.iter().map(|column| order.iter().map(|entry| column[entry.1 as usize]).collect()));
-    Rows { len: kept, columns, spans }
+    Ok(Rows { len: kept, columns, spans })
 }
 
-/// Merges the intervals of `run`, writes the result from position `to` on, and returns where it ends. `to` must not lie
-/// after the start of `run`.
+/// Merges the intervals of `run`, which are in order of start, writes the result from position `to` on, and returns
+/// where it ends. `to` must not lie after the start of `run`.
 #[inline]
 fn coalesce(spans: &mut [Interval], run: std::ops::Range<usize>, mut to: usize) -> usize {
-    spans[run.clone()].sort_unstable_by_key(|span| span.from);
     spans[to] = spans[run.start];
     for at in run.skip(1) {
         if spans[at].from <= spans[to].to {

@@ -230,19 +230,20 @@ impl Writer<'_, '_> {
         shard.update_charge()
     }
 
-    /// As [`Writer::insert`], for timeless rows that each bring a whole set for the set column. Now and then it calls
-    /// `report` with the work done and the delta so far.
+    /// As [`Writer::insert`], for timeless rows that each bring a whole set for the set column, less the row's code
+    /// in `left_out` if that has any. Now and then it calls `report` with the work done and the delta so far.
     pub fn insert_sets(
         &mut self,
         tuple: &[&[Code]],
-        sets: &[Set],
+        (sets, left_out): (&[Set], &[Code]),
         delta: &mut Rows,
         report: &mut dyn FnMut(usize, &mut Rows) -> Result<()>,
     ) -> Result<()> {
         let Tuning { union_codes, batch_rows, .. } = *self.tuning;
         let ([shard], Some(set_column)) = (&mut *self.shards, self.options.set_column) else {
             return self.partition(tuple, |writer, tuple, rows| {
-                writer.insert_sets(tuple, &Vec::from_iter(gather(sets, rows)), delta, report)
+                let left_out = Vec::from_iter(rows.iter().map_while(|&row| left_out.get(row as usize).copied()));
+                writer.insert_sets(tuple, (&Vec::from_iter(gather(sets, rows)), &left_out), delta, report)
             });
         };
         let groups = shard.timeless.set_groups(&self.options.keys(tuple), sets.len());
@@ -250,7 +251,11 @@ impl Writer<'_, '_> {
         let (mut parents, mut work) = (Vec::new(), 0);
         for (row, (group, &set)) in groups.into_iter().zip(sets).enumerate() {
             let codes = &mut delta.columns[set_column];
-            shard.timeless.sets[group as usize].union(set, codes, &mut shard.timeless.memory);
+            let (own, memory) = (&mut shard.timeless.sets[group as usize], &mut shard.timeless.memory);
+            match left_out.get(row) {
+                Some(&left_out) => own.union_without(set, left_out, codes, memory),
+                None => own.union(set, codes, memory),
+            }
             parents.resize(codes.len() - delta.len, row as u32);
             work += set.union_cost();
             shard.offered += set.len();
