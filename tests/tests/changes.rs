@@ -168,7 +168,20 @@ fn recursions_followed_backward_and_forward() {
     let case = |seed| graph_history(seed, &programs, CHECKS).tuned(EAGER);
     verify(seeds(cases), |seed| (case(seed), Place::Memory, &Mode::ALL[..1]));
     if seeds(cases).count() as u64 >= cases {
-        assert_observed(&["followed backward/forward"]);
+        assert_observed(&["followed backward/forward", "proofs searched"]);
+    }
+}
+
+#[test]
+fn beliefs_that_are_too_costly_to_follow_are_compared_afresh() {
+    let programs = [BRANCHING, &PROGRAMS[..8]].concat();
+    let cases = programs.len() as u64;
+    let tuning = Tuning { rows_per_followed_row: usize::MAX, afresh_from: 1, ..EAGER };
+    verify(seeds(cases), |seed| {
+        (graph_history(!seed % 999, &programs, CHECKS).tuned(tuning), Place::Memory, &Mode::ALL[..1])
+    });
+    if seeds(cases).count() as u64 >= cases {
+        assert_observed(&["compared afresh"]);
     }
 }
 
@@ -287,6 +300,28 @@ fn beliefs_cost_what_changes() -> Result<()> {
     assert_eq!(counts("job(50000, 9).")?, Some((0, 0)));
     assert_eq!(counts("assert job(P, 1) :- reports(P, 13000).")?, Some((0, 0)));
     Ok(())
+}
+
+#[test]
+fn a_retraction_stops_at_tuples_that_have_another_proof() -> Result<()> {
+    let db = Database::memory();
+    db.execute(
+        "assert told(C, C div 2) :- between(2, 3000, C). assert named(C) :- between(1, 3000, C), C mod 5 > 0.
+         assert has(C, C * 35 mod 3000) :- between(1, 3000, C), C mod 3 = 1.",
+    )?;
+    // Each class has a link to 35, and every class follows from that one's being live.
+    let rules = "live(C) :- named(C). live(D) :- link(_, D). isa(C, C) :- live(C). isa(C, E) :- isa(C, D), told(D, E).
+                 link(C, D) :- isa(C, H), has(H, D). isa(C, 0) :- link(C, D), isa(D, 17).
+                 materialize live. materialize isa. materialize link.";
+    let (defined, whole) = counting(|options| db.define_with("kept", rules, options));
+    defined?;
+    db.execute("retract told(2999, _).")?;
+    for class in [2998, 2001, 1777] {
+        let (outcome, rows) = counting(|options| db.execute_with(&format!("retract told({class}, _)."), options));
+        assert!(outcome?.report.unwrap().beliefs.unwrap().lost > 9);
+        assert!(10 * rows < whole, "{rows} rows for {class}, and {whole} for all");
+    }
+    db.verify(&Options::new()).map(drop)
 }
 
 #[test]

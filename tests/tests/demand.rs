@@ -71,7 +71,7 @@ fn work(db: &Database, rules: &str, goal: &str, options: Options) -> Result<(usi
 #[test]
 fn a_goal_costs_little_more_than_its_cheapest_form() -> Result<()> {
     let (mut narrowed, mut failures) = (0, Vec::new());
-    for seed in seeds(24) {
+    for seed in seeds(26) {
         let (mut random, db) = (Rng::with_seed(seed), Database::memory());
         let facts = [graph(&mut random, "e"), graph(&mut random, "f")].concat();
         db.execute(&facts)?;

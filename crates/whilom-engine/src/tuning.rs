@@ -224,6 +224,12 @@ tuning! {
     request_start_cost: 64, 0;
     /// From this many rows, a few of them are looked at first, to see whether their keys call for the whole relation.
     sample_keys_from: 1 << 16, 16;
+    /// The answer to a first request of this many keys is indexed as a finished relation is, until another follows.
+    sorted_answers_from: 1024, 1;
+    /// From this many groups, an aggregate over a join derives its input a slice at a time.
+    sliced_groups_from: 1 << 14, 1;
+    /// About how many rows such a slice should have.
+    sliced_rows: 1 << 19, 2;
     /// Up to this many keys, the first task for them is simply run to its end, as no other could save much.
     few_keys: 8, 0;
     /// The first work budget of alternatives that take turns, in rows for each key.
@@ -250,6 +256,12 @@ tuning! {
     most_forward_budget: 1 << 17, 1;
     /// Backward/forward then gets this many times that budget, since little of its work reads stored beliefs.
     backward_budget_ratio: 16, 1 << 24;
+    /// A search for proofs first follows this many steps of each tuple. With fewer it takes more rounds.
+    proof_breadth: 4, 1;
+    /// A row of work in following a change reads the store, and costs about as much as deriving this many beliefs afresh.
+    rows_per_followed_row: 4, 1;
+    /// Beliefs are derived afresh only once following the change has had a budget of at least this.
+    afresh_from: 1 << 18, 1;
 }
 
 impl Tuning {

@@ -24,7 +24,7 @@ mod task;
 mod trace;
 mod uses;
 
-pub use change::{Change, Lookups, Method, Sought};
+pub use change::{Change, Lookups, Method, Sought, Steps};
 pub use classes::Closure;
 pub use closure::{Link, links_of};
 pub use lower::{Rulebook, null_columns};

@@ -144,7 +144,7 @@ pub struct Relation {
     /// Whether it copies a recursion that is asked about many whole tuples, which tend to share a column's value.
     pub(crate) is_check: bool,
     /// If it derives anew what was believed before a change, how to look for a proof of one of its tuples.
-    pub(crate) guide: Option<Guide>,
+    pub(crate) guide: Option<Box<Guide>>,
     /// How far beyond the instants asked for it must be right.
     pub reach: Reach,
     /// Its position in [`Plan::strata`](crate::Plan::strata).

@@ -1,24 +1,27 @@
 //! Meets demand: reads a relation from the source or derives it, whole or for some keys.
 
+mod answers;
 mod correlated;
 mod groups;
+mod proofs;
 mod race;
 mod seek;
+mod slices;
 
 use std::sync::Arc;
 
-use whilom_core::{Charge, Interval, Result, Rows};
+use whilom_core::{Interval, Result, Rows};
 use whilom_plan::{Definition, RelationId, Trace};
 
 use crate::context::Context;
 use crate::data::index::{Index, IndexSpec};
+use crate::data::positions;
 use crate::data::relation::Relation;
-use crate::data::sort::sorted;
-use crate::data::{NONE, borrowed, positions};
 use crate::demand::{Demand, Request};
 use crate::source::Source;
 use crate::stage::Probe;
 use crate::{exec, stack, summaries};
+use answers::Answers;
 use race::Race;
 
 /// Answers requests by key while the keys are few, and loads the whole relation once that is cheaper.
@@ -31,25 +34,18 @@ pub(crate) struct Loader<'l, 'a> {
     answers: foldhash::HashMap<RelationId, Vec<Answers<'a>>>,
     /// For each stratum of rules that was asked for keys, the ways in which it is being derived.
     races: foldhash::HashMap<usize, Race<'a>>,
+    /// For each stratum whose tuples are checked by looking for their proofs, what is known so far.
+    proofs: foldhash::HashMap<usize, Box<proofs::Proofs<'a>>>,
     /// The work that went into the strata that are now loaded.
     work_in_loads: usize,
     /// The budget that [`Demand::cheapest`] had reached for a relation when an outer attempt ran out of its own. It
     /// resumes from there, since starting afresh would double the work with every layer of rules.
     interrupted: foldhash::HashMap<RelationId, usize>,
     compared: correlated::Compared<'a>,
+    /// The aggregates that have had their one chance to go by slices.
+    sliced: foldhash::HashSet<RelationId>,
     /// How many requests are under way, each inside the last.
     depth: usize,
-}
-
-/// The answers to all requests for one index of a relation.
-struct Answers<'a> {
-    spec: IndexSpec,
-    /// Has a group for each key that was asked, even an empty one.
-    index: Arc<Index>,
-    requests: usize,
-    keys: usize,
-    rows: usize,
-    charge: Charge<'a>,
 }
 
 /// What a request brought.
@@ -136,8 +132,11 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
         if let Some(index) = self.fetch_correlated(&mut request)? {
             return Ok(index);
         }
-        if let Some(known) = self.drop_answered(&mut request).filter(|_| request.keys.len == 0) {
-            return Ok(known.index.clone());
+        if let Some(known) = self.drop_answered(&mut request)?.filter(|_| request.keys.len == 0) {
+            return Ok(known);
+        }
+        if let Some(found) = self.subsumed(&request)? {
+            return self.remember(request, found);
         }
         if self.prefers_load(id, request.keys.len) || self.covers_domain(&request) {
             return self.load(id)?.index(spec);
@@ -175,8 +174,8 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
 
 impl<'l, 'a> Loader<'l, 'a> {
     pub fn new(context: &'l Context<'a>, source: &'l mut dyn Source) -> Self {
-        let (answers, races, interrupted, compared) = Default::default();
-        Self { context, source, answers, races, work_in_loads: 0, interrupted, compared, depth: 0 }
+        let (answers, races, proofs, interrupted, compared, sliced) = Default::default();
+        Self { context, source, answers, races, proofs, work_in_loads: 0, interrupted, compared, sliced, depth: 0 }
     }
 
     /// Whether the keys are most of the values that a derived relation's column can have, and so narrow little. That
@@ -188,38 +187,6 @@ impl<'l, 'a> Loader<'l, 'a> {
         let covers = |column| context.domain(*id, column, &mut Vec::new()) < 2.0 * keys.len as f64;
         let has_many = can_load && keys.len >= context.env.tuning.load_from_keys && !context.is_recursive(*id);
         has_many && matches!(index.keys[..], [only] if covers(only))
-    }
-
-    /// Takes from the request the keys that were answered before, and returns those answers.
-    fn drop_answered(&self, Request { id, index, keys }: &mut Request) -> Option<&Answers<'a>> {
-        let known = self.answers.get(id)?.iter().find(|answers| answers.spec == **index)?;
-        let groups = known.index.groups(&borrowed(&keys.columns), keys.len);
-        *keys = keys.select(&positions(keys.len, |row| groups[row] == NONE));
-        Some(known)
-    }
-
-    /// Adds the rows found for a request to the earlier answers, and returns the index of them all.
-    fn remember(&mut self, mut request: Request, found: Found) -> Result<Arc<Index>> {
-        if let Some(keys) = found.keys {
-            request.keys = keys;
-            self.drop_answered(&mut request);
-        }
-        let Request { id, index: spec, ref keys } = request;
-        let (env, window) = (self.context.env, self.context.window(self.context.plan.relations[id].reach));
-        let found: Vec<_> = found.rows.into_iter().map(|rows| within(rows, window)).collect();
-        let found = sorted(&found, &spec.columns(), spec.timed, env)?;
-        let all = self.answers.entry(id).or_default();
-        let at = all.iter().position(|answers| answers.spec == *spec).unwrap_or_else(|| {
-            let (index, charge) = (Arc::new(Index::empty(spec.values.len(), env.tuning)), env.guard.no_charge());
-            all.push(Answers { spec: spec.clone(), index, requests: 0, keys: 0, rows: 0, charge });
-            all.len() - 1
-        });
-        let answers = &mut all[at];
-        Arc::make_mut(&mut answers.index).extend(keys, &found);
-        (answers.keys, answers.rows) = (answers.keys + keys.len, answers.rows + found.len);
-        answers.requests += 1;
-        answers.charge.set(answers.index.bytes())?;
-        Ok(answers.index.clone())
     }
 
     /// At least the rows that have the request's keys; or `None` if finding them would cost as much as all rows.
@@ -237,6 +204,11 @@ impl<'l, 'a> Loader<'l, 'a> {
                 Some(rows) => rows,
                 None => return Ok(None),
             },
+            Definition::Rules(_)
+                if let Some(proved) = context.plan.proved_for(id).filter(|_| index.keys.len() == relation.arity) =>
+            {
+                return self.prove(request, proved).map(Some);
+            }
             Definition::Rules(_) => return self.derive_for(request),
             Definition::Facts(_) | Definition::Reduction(..) => return Ok(None),
         };
@@ -245,9 +217,12 @@ impl<'l, 'a> Loader<'l, 'a> {
 
     #[inline(never)]
     fn aggregate(&mut self, id: RelationId, input: RelationId, mut keys: Rows) -> Result<Rows> {
-        let known = summaries::take_known(self.context, self.source, id, &mut keys)?;
-        if let Some(known) = known.as_ref().filter(|_| keys.len == 0) {
-            return Ok(known.clone());
+        let mut known = match summaries::take_known(self.context, self.source, id, &mut keys)? {
+            None => self.aggregate_slices(id, input, &mut keys)?,
+            known => known,
+        };
+        if let Some(known) = known.take_if(|_| keys.len == 0) {
+            return Ok(known);
         }
         let (width, before) = (keys.columns.len(), self.context.work.done());
         let spec = IndexSpec::new(0..width, width..self.context.plan.relations[input].arity);

@@ -3,7 +3,7 @@
 //! Without that check, a delta holds all that follows from a changed row. On a graph with cycles that is nearly the
 //! whole closure, even where the row was redundant.
 
-use super::{Guide, Rewrite, Sign, proofs};
+use super::{Guide, Rewrite, Sign};
 use crate::demand::factor;
 use crate::plan::Plan;
 use crate::relation::{Definition, Relation, add};
@@ -61,17 +61,19 @@ impl Rewrite<'_> {
             let is_plain = |own: &Condition| !own.atom().is_some_and(is_recursive) || own.plain_join().is_some();
             rule.shift.is_none() && rule.body.iter().all(|literal| is_plain(&literal.condition))
         };
+        // A recursion that can be factored is walked in memory, which costs less than reading its beliefs.
+        let can_walk = |&id: &RelationId| {
+            single_columns(self.relations[id].arity)
+                .any(|column| factor::rewrite(&self.relations, id, &[column]).is_some())
+        };
         if !self.can_rederive(stratum)
+            || stratum.iter().any(can_walk)
             || !self.relations[first_copy..].iter().flat_map(Relation::rules).all(is_pointwise)
         {
             return false;
         }
         for (&id, copy) in stratum.iter().zip(copies.clone()) {
-            let own = &self.relations[copy];
-            let base = own.rules().iter().filter(|rule| !rule.atoms().any(is_recursive)).cloned().collect();
-            let base = Relation::of_rules(own.arity, base);
-            self.relations[copy].guide =
-                Some(Guide { believed: self.before[id], base: add(&mut self.relations, base) });
+            self.relations[copy].guide = Some(Box::new(Guide::new(self.before[id])));
         }
         true
     }
@@ -94,16 +96,14 @@ impl Plan {
         usual: impl Fn() -> Vec<Task>,
     ) -> Option<Vec<Task>> {
         let check = Some(&self.relations[id]).filter(|own| own.is_check && own.arity == columns.len())?;
-        let (copy, derived) = (check.rules().first()?, check.inputs().next()?);
-        let columns = (0..check.arity).rev().filter(|_| check.arity > 1);
-        // A recursion that can be factored is walked in memory, which costs less than reading its beliefs.
-        if !columns.clone().any(|column| factor::rewrite(&self.relations, derived, &[column]).is_some())
-            && let Some(task) = proofs::task(&self.relations, &self.strata[self.relations[derived].stratum], derived)
-        {
-            return Some(vec![task]);
-        }
-        Some(columns.map(|column| by_one_column(copy, column)).chain(usual()).collect())
+        let copy = check.rules().first()?;
+        Some(single_columns(check.arity).map(|column| by_one_column(copy, column)).chain(usual()).collect())
     }
+}
+
+/// The columns by which to ask for less than a whole tuple, the likeliest first.
+fn single_columns(arity: usize) -> impl Iterator<Item = usize> {
+    (0..arity).rev().filter(move |_| arity > 1)
 }
 
 /// Checks whole tuples by asking for one of their columns, and getting all the tuples that have it.

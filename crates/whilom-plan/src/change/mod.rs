@@ -22,6 +22,7 @@ use crate::rule::{Atom, Condition, RelationId, RelationRef, Rule, Site, Term, fi
 use delta::Delta;
 pub use lookups::Lookups;
 pub(crate) use proofs::Guide;
+pub use proofs::Steps;
 
 /// What the planner asks about a change.
 pub trait Change {
@@ -42,6 +43,8 @@ pub enum Method {
     Forward,
     /// Looks for other support of each tuple first, and follows only those that have none.
     BackwardForward,
+    /// Does not follow it, but compares the whole answers. Where the earlier one was believed, that is one derivation.
+    Afresh,
 }
 
 /// What to find.
@@ -87,6 +90,10 @@ impl Plan {
             Rewrite { before, deltas, relations, constants, checks, method_matters: false, change, sought, place };
         strata.iter().for_each(|stratum| rewrite.stratum(stratum));
         let columns = first_vars(rewrite.relations[goal_id].arity);
+        if change.method() == Method::Afresh {
+            let whole = |sign| vec![Delta::of_relation(rewrite.in_state(goal_id, sign), columns.len(), place)];
+            rewrite.deltas[goal_id] = Sign::BOTH.map(whole);
+        }
         let mut rules = Vec::new();
         for sign in Sign::BOTH.into_iter().filter(|&sign| sign == Sign::Gained || sought == Sought::Both) {
             let label = (sought == Sought::Both).then_some(Term::Constant(label_at + sign as usize));
@@ -164,6 +171,9 @@ impl Rewrite<'_> {
             return;
         }
         self.add_old_versions(stratum);
+        if self.change.method() == Method::Afresh {
+            return;
+        }
         if self.follows_selection(stratum) {
             return stratum.iter().for_each(|&id| self.compare_states(id));
         }

@@ -45,12 +45,7 @@ impl Difference {
 
     /// The part of a component's difference that belongs to the relation at `position`, which has `arity` columns.
     pub fn of_member(&self, position: usize, arity: usize) -> Self {
-        let [gained, lost] = [&self.gained, &self.lost].map(|rows| {
-            let own = (0..rows.len as u32).filter(|&row| rows.columns[0][row as usize] as usize == position);
-            let mut own = rows.select(&Vec::from_iter(own));
-            own.columns = own.columns.drain(1..).take(arity).collect();
-            Arc::new(own)
-        });
+        let [gained, lost] = [&self.gained, &self.lost].map(|rows| Arc::new(member_rows(rows, position, arity)));
         Self { gained, lost }
     }
 
@@ -71,6 +66,14 @@ impl Difference {
     pub fn each_tuple(&self, guard: &Guard, visit: impl FnMut(&[Code], [Validity; 2]) -> Result<()>) -> Result<()> {
         each_tuple([&self.gained, &self.lost], guard, visit)
     }
+}
+
+/// The rows of a component that belong to the relation at `position`, which has `arity` columns.
+pub(crate) fn member_rows(rows: &Rows, position: usize, arity: usize) -> Rows {
+    let own = (0..rows.len as u32).filter(|&row| rows.columns[0][row as usize] as usize == position);
+    let mut own = rows.select(&Vec::from_iter(own));
+    own.columns = own.columns.drain(1..).take(arity).collect();
+    own
 }
 
 /// Visits each tuple of either side once, with its validity in each.

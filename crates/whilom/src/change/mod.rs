@@ -11,7 +11,7 @@ mod tracked;
 mod transition;
 
 pub(crate) use aids::Aids;
-pub(crate) use difference::{Difference, Tuples};
+pub(crate) use difference::{Difference, Tuples, member_rows};
 pub(crate) use footprint::{Asked, Footprint};
 pub(crate) use summaries::{Aggregates, Summaries, check_summaries, lists_groups};
 pub(crate) use tracked::{Input, Tracked};

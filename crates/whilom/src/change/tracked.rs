@@ -107,6 +107,11 @@ impl Tracked {
         tracked
     }
 
+    /// The relations whose beliefs it is for, if any.
+    pub fn revised(&self) -> &[Name] {
+        &self.revised
+    }
+
     /// How many relations it reaches, beside those that are read as beliefs.
     pub fn relations_reached(&self) -> usize {
         self.rules.len()

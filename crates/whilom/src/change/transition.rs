@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashMap;
 use whilom_core::{Charge, Dictionary, Guard, Interval, Name, Result, Rows};
-use whilom_engine::{Description, Outcome, Source};
+use whilom_engine::{Description, Outcome, Source, Tuning};
 use whilom_lang::split_as_of;
 use whilom_plan::{Method, Plan, Stored, Version};
 use whilom_store::{Part, Selection, View};
@@ -156,11 +156,8 @@ impl<'a> Transition<'a> {
             tracked.backward_first.store(left - 1, Relaxed);
             (Method::BackwardForward, budget)
         });
-        let budgets = std::iter::successors(Some(budget), |budget| Some(budget.saturating_mul(BUDGET_GROWTH)));
-        let turns = budgets.flat_map(|own| {
-            [(Method::Forward, own), (Method::BackwardForward, own.saturating_mul(tuning.backward_budget_ratio))]
-        });
-        for (turn, (method, budget)) in first.into_iter().chain(turns).enumerate() {
+        let most = if forward.method_matters { self.most_budget(tracked, tuning)? } else { usize::MAX };
+        for (turn, (method, budget)) in first.into_iter().chain(turns(budget, most, tuning)).enumerate() {
             let plan = if method == Method::Forward { None } else { plan_for(method) };
             match aids.attempt(
                 call,
@@ -170,9 +167,14 @@ impl<'a> Transition<'a> {
             ) {
                 Ok(Some(outcome)) => {
                     if turn > 0 {
-                        tracked.backward_first.store(if plan.is_some() { BACKWARD_FIRST } else { 0 }, Relaxed);
+                        let next = if method == Method::BackwardForward { BACKWARD_FIRST } else { 0 };
+                        tracked.backward_first.store(next, Relaxed);
                     }
-                    plan.inspect(|_| tuning.note("followed backward/forward"));
+                    match method {
+                        Method::Forward => {}
+                        Method::BackwardForward => tuning.note("followed backward/forward"),
+                        Method::Afresh => tuning.note("compared afresh"),
+                    }
                     return Ok(Found::Rows(outcome));
                 }
                 Ok(None) => {}
@@ -183,11 +185,34 @@ impl<'a> Transition<'a> {
         Ok(Found::Unknown)
     }
 
+    /// The work beyond which deriving a goal's beliefs afresh is the better risk, as that costs at least their number.
+    fn most_budget(&self, tracked: &Tracked, tuning: &Tuning) -> Result<usize> {
+        if tracked.revised().is_empty() {
+            return Ok(usize::MAX);
+        }
+        let believed = tracked.revised().iter().map(|name| Ok(describe(&self.before, name, Part::Beliefs)?.rows));
+        let rows = believed.sum::<Result<usize>>()?.saturating_add(self.rows_held(tracked)?);
+        Ok((rows / tuning.rows_per_followed_row).max(tuning.afresh_from))
+    }
+
     /// All of a goal's answer in the later state.
     pub fn in_full(&self, call: &mut Call, tracked: &Tracked, aids: &mut Aids) -> Result<Outcome> {
         let mut source = Between { transition: self, tracked, differences: &[] };
         aids.evaluate(call, (&mut source, [&self.after; 2]), &Plan::new(&tracked.goal, tracked), Interval::ALWAYS)
     }
+}
+
+/// Each method to try, with its budget. Forward starts with `first`, and neither way of following gets more than `most`.
+fn turns(first: usize, most: usize, tuning: &Tuning) -> impl Iterator<Item = (Method, usize)> {
+    let ratio = tuning.backward_budget_ratio;
+    let pairs = std::iter::successors(Some([first, first.saturating_mul(ratio)]), move |pair| {
+        // A method that has had all that it may is not tried again.
+        let next = pair.map(|own| if own < most { own.saturating_mul(BUDGET_GROWTH) } else { 0 });
+        (next != [0; 2]).then_some(next)
+    });
+    let all = pairs.flat_map(|pair| [Method::Forward, Method::BackwardForward].into_iter().zip(pair));
+    let within = all.filter(|&(_, budget)| budget > 0).map(move |(method, budget)| (method, budget.min(most)));
+    within.chain([(Method::Afresh, usize::MAX)])
 }
 
 struct Between<'a> {

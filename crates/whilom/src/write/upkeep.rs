@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use whilom_core::{Interval, Name, Result};
+use whilom_core::{Interval, Name, Result, Rows};
 use whilom_engine::Table;
 use whilom_lang::checked::Rule;
 use whilom_lang::{Constraint, RuleSet};
@@ -15,7 +15,7 @@ use crate::call::beliefs::{self, is_kept};
 use crate::call::cache::Cache;
 use crate::call::is_evaluation_error;
 use crate::call::state::{NO_TABLES, State};
-use crate::change::{Aggregates, Aids, Difference, Found, Summaries, Tracked, Transition, lists_groups};
+use crate::change::{Aggregates, Aids, Difference, Found, Summaries, Tracked, Transition, lists_groups, member_rows};
 use crate::write::constraints::{Offence, Verdict};
 use crate::{BeliefChange, Report};
 
@@ -88,6 +88,11 @@ impl Tracker<'_> {
             self.duties.tracked.insert(subject, tracked.clone(), 0);
         }
         tracked
+    }
+
+    fn component(&self, members: &[(Name, usize)]) -> Arc<Tracked> {
+        let subject = Subject::Beliefs(members[0].0.clone());
+        self.track(subject, |state, is_believed| Tracked::of_beliefs(members, state, is_believed))
     }
 
     fn input(&self, at: usize) -> Arc<Tracked> {
@@ -228,8 +233,13 @@ impl<'w, 'a> Upkeep<'w, 'a> {
                 self.transition.revise(name, difference)?;
             }
         } else {
-            for (name, arity) in &members {
-                let rows = self.in_full(name, &Rule::all_of(name, *arity))?.rows();
+            let together = self.derive_together(component, &members)?;
+            let _together = self.writing.call.guard.charge(together.as_ref().map_or(0, Rows::bytes))?;
+            for (position, (name, arity)) in members.iter().enumerate() {
+                let rows = match &together {
+                    Some(all) => member_rows(all, position, *arity),
+                    None => self.in_full(name, &Rule::all_of(name, *arity))?.rows(),
+                };
                 let _charge = self.writing.call.guard.charge(rows.bytes())?;
                 let revised = self.writing.writer.replace_beliefs(name, &rows, &self.writing.call.dictionary)?;
                 self.count(revised);
@@ -240,6 +250,21 @@ impl<'w, 'a> Upkeep<'w, 'a> {
         Ok(())
     }
 
+    /// All the rows of a component of several relations, so that their recursion runs once and not once for each.
+    fn derive_together(&mut self, component: &[Name], members: &[(Name, usize)]) -> Result<Option<Rows>> {
+        if members.len() == 1 || self.writing.call.options.from_scratch {
+            return Ok(None);
+        }
+        self.catch_up()?;
+        let tracked = self.tracker().component(members);
+        let Writing { call, writer, report, .. } = &mut *self.writing;
+        if call.options.explain {
+            report.in_full.extend_from_slice(component);
+        }
+        let mut aids = Aids { footprint: None, summaries: Some((&mut self.summaries, &*writer)) };
+        Ok(Some(self.transition.in_full(call, &tracked, &mut aids)?.rows()))
+    }
+
     /// How each relation of a component differs from its beliefs, unless they must be derived afresh. `members` has
     /// each with its arity.
     fn differences(&mut self, component: &[Name], members: &[(Name, usize)]) -> Result<Option<Vec<Difference>>> {
@@ -248,9 +273,7 @@ impl<'w, 'a> Upkeep<'w, 'a> {
                 return Ok(None);
             }
         }
-        let subject = Subject::Beliefs(component[0].clone());
-        let tracked =
-            self.tracker().track(subject, |state, is_believed| Tracked::of_beliefs(members, state, is_believed));
+        let tracked = self.tracker().component(members);
         let all = match self.follow(component, &tracked)? {
             Found::Nothing => return Ok(Some(Vec::new())),
             Found::Rows(outcome) => Difference::from_labelled(outcome.rows(), &mut self.writing.call.dictionary),
