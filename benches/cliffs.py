@@ -65,6 +65,12 @@ def hot_key(bench: Bench, size: int) -> Iterator[Case]:
         yield Case(f"writes to one key, {label}", ["exec", filled(bench, size, first), script])
 
 
+def long_validity(bench: Bench, size: int) -> Iterator[Case]:
+    gaps = "retract st(a, up) from time(10 * I) to time(10 * I + 5) :- between(1, $n, I)."
+    store = filled(bench, size, f"relation st(k, v) key(k). st(a, up) from time(0). {gaps}")
+    yield Case("one more gap in a statement with many", ["exec", store, "-e", "retract st(a, _) from time(2) to time(4)."])
+
+
 def write_documents(size: int, folder: Path) -> None:
     draw, words = random.Random(1), [f"w{at}x" for at in range(5000)]
     lines = (f"{at},{at % 10},{' '.join(draw.choices(words, k=1500))}\n" for at in range(size))
@@ -113,6 +119,14 @@ KINDS: dict[str, tuple[int, Callable[[Bench, int], Iterator[Case]]]] = {
             "r(_, T, _), band(I, A, B), A <= T, T < B",
         ),
     ),
+    "built-in tests": (
+        4000,
+        goals(
+            "assert span(I, I + 3) :- between(1, $n, I). assert code(string(I)) :- between(1, $n, I).",
+            "span(A, B), span(C, D), allen_overlaps(A, B, C, D)",
+            "code(S), code(P), str_starts(S, P)",
+        ),
+    ),
     "rows that never meet": (
         4000,
         goals(
@@ -134,6 +148,7 @@ KINDS: dict[str, tuple[int, Callable[[Bench, int], Iterator[Case]]]] = {
     "closure upkeep": (150, redundant_edge),
     "history": (2000, history),
     "hot keys": (1000, hot_key),
+    "long validity": (20_000, long_validity),
     "long texts": (2000, long_texts),
 }
 

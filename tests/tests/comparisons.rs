@@ -10,6 +10,7 @@ const FACTS: &str = "assert a(X) :- between(1, #, X). assert b(X) :- between(1, 
     assert r(T mod 2, T, T mod 97) :- between(1, #, T). assert ok(V) :- between(1, 90, V).
     assert u(X, concat(\"U\", string(X * 7 mod #))) :- between(1, #, X).
     assert seen(T mod 2, time(T * 1000), T / 4) :- between(1, #, T).
+    assert tie(T mod 2, T, T mod 3) :- between(1, #, T).
     assert alarm(X * 10) :- between(1, # div 10, X).
     assert open(T, T mod 97) from time(T) :- between(1, #, T).
     assert ev(I * 7 mod #) from time(I * 10) to time(I * 10 + 15) :- between(1, #, I).";
@@ -87,6 +88,20 @@ fn ranges_and_bands() {
 }
 
 #[test]
+fn allens_relations_and_prefixes() {
+    assert_near_linear(&[
+        "band(_, A, B), band(_, C, D), allen_overlaps(A, B, C, D)",
+        "c(A, B), band(_, C, D), allen_during(A, B, C, D)",
+        "c(A, B), band(_, C, D), allen_meets(A, B, C, D)",
+        "a(T), band(_, C, D), allen_finishes(T, T + 1, C, D)",
+        "c(A, B), not (band(_, C, D), allen_started_by(C, D, A, B + 5))",
+        "u(_, S), u(_, P), str_starts(S, P)",
+        "u(_, S), N = count : { u(_, P), str_starts(S, P) }",
+        "u(_, P), not (u(_, S), str_starts(S, P), S != P)",
+    ]);
+}
+
+#[test]
 fn the_previous_and_the_next_row() {
     assert_near_linear(&[
         "r(K, T, _), P = max U : { r(K, U, _), U < T }",
@@ -102,7 +117,7 @@ fn the_previous_and_the_next_row() {
 fn the_latest_by_negation() {
     assert_near_linear(&[
         "r(K, T, V), not (r(K, U, _), U > T)",
-        "r(K, T, V), not (r(K, U, W), (W > V ; W = V, U > T))",
+        "tie(K, T, V), not (tie(K, U, W), (W > V ; W = V, U > T))",
         "r(K, T, V), not (r(K, U, W), W >= V + 90, U != T)",
         "r(K, T, V), not (r(K, U, W), ok(W), U > T)",
         "old(K, T) :- r(K, U, _), r(K, T, _), U > T. ?- r(K, T, V), not old(K, T).",

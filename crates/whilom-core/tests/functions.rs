@@ -281,6 +281,19 @@ fn string_tests() {
 }
 
 #[test]
+fn the_strings_with_a_prefix_are_a_range() {
+    let letters = ["", "a", "b", "\u{D7FF}", "\u{E000}", "\u{10FFFF}"];
+    let texts = Vec::from_iter(letters.iter().flat_map(|a| letters.map(|b| format!("{a}{b}"))));
+    for prefix in &texts {
+        let past = PastPrefix.apply(&[prefix.as_str().into()]).ok();
+        assert_eq!(past.is_none(), prefix.chars().all(|own| own == char::MAX), "{prefix:?}");
+        for (text, past) in texts.iter().filter_map(|text| Some((text, past.as_ref()?))) {
+            assert_eq!(text >= prefix && Value::from(text.as_str()) < *past, text.starts_with(prefix));
+        }
+    }
+}
+
+#[test]
 fn allens_relations_agree_with_their_definitions() {
     for ends in 0..625 {
         let [a, b, c, d] = [1, 5, 25, 125].map(|weight| Time(ends / weight % 5));
@@ -302,6 +315,7 @@ fn allens_relations_agree_with_their_definitions() {
     for predicate in Predicate::all() {
         if let Predicate::Allen(relation) = predicate {
             assert_eq!(predicate.name().replace('_', ""), format!("allen{relation:?}").to_lowercase());
+            assert_eq!(predicate.holds(&relation.example().map(|end| Value::Int(end.into()))), Ok(true));
         }
     }
 }

@@ -39,6 +39,8 @@ pub(crate) enum Domain {
     Any,
     /// An order takes values of one type.
     OneType,
+    /// Allen's relations take times, numbers or durations.
+    Ends,
     /// `between` takes integers.
     Integers,
 }

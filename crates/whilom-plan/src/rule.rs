@@ -254,6 +254,11 @@ impl Condition {
         matches!(self, Self::Between(..) | Self::Compare(Comparison::Equal, ..)) && self.can_fail()
     }
 
+    /// Whether it says how some values are ordered or whether they are equal, so that an atom can be searched by it.
+    pub fn is_searchable(&self) -> bool {
+        matches!(self, Self::Compare(..) | Self::Between(..) | Self::Test(Predicate::Starts | Predicate::Allen(_), _))
+    }
+
     /// Whether some values make it an error.
     pub fn can_fail(&self) -> bool {
         match self {

@@ -24,6 +24,17 @@ const TESTS: &str = "U < T | U <= T | U > T | T <= U | U < T | U > T | U != T | 
 const DISTANCES: &str = "U > T - @, U <= T | U + @ >= T | T - U < @ | U - T <= @, U > T | U - T = @ | T = U + @ \
     | L = T - @, U >= L";
 
+/// `?` is the name of one of Allen's relations. Unless `T` and `U` are numbers, most of these fail.
+const INTERVALS: &str =
+    "?(V, V + 2, W, W + 1) | ?(W, 4, V, 5) | ?(K, W, 1, V) | ?(T, W, U, V) | ?(U, V, T, W) | ?(U, T, V, W)";
+
+const ALLEN: &str = "before | after | meets | met_by | overlaps | overlapped_by | starts | started_by | during | contains \
+    | finishes | finished_by | equals";
+
+/// For strings.
+const PREFIXES: &str = r#"str_starts(U, replace(T, "3", "")) | str_starts(T, replace(U, "4", "")) | str_starts(U, T)
+    | str_starts(concat(T, "1"), U) | P = replace(U, "a3", ""), str_starts(T, P) | str_starts(U, replace(T, "a5", ""))"#;
+
 /// Each binds `N`. `%` is an inner body with its tests.
 const FORMS: &str = "%, N = V | %, N = [U, V] | %, N = 0 | not (%), N = 0 | not (%), N = 0 | N = count : { % } \
     | N = count : { % } | N = sum V : { % } | N = sum V * 2 : { % } | N = mean V : { % } | N = max U : { % } \
@@ -129,7 +140,9 @@ impl Writer {
     }
 
     fn test(&mut self) -> String {
-        match (self.random.u8(..4), self.kind) {
+        match (self.random.u8(..5), self.kind) {
+            (1, 3) => self.pick(PREFIXES).into(),
+            (1, _) => self.pick(INTERVALS).replace('?', &format!("allen_{}", self.pick(ALLEN))),
             (0, 3) => self.pick("lower(U) = lower(T) | lower(U) < lower(T)").into(),
             (0, kind) => self.pick(DISTANCES).replace('@', if kind == 2 { "2ms" } else { "2" }),
             _ => self.pick(TESTS).into(),

@@ -187,15 +187,19 @@ pub fn test(name: &str, arguments: &[Value]) -> Computed<bool> {
         ("str_contains" | "str_matches", [Text(a), Text(b)]) => Ok(a.contains(&**b)),
         ("str_starts", [Text(a), Text(b)]) => Ok(a.starts_with(&**b)),
         ("str_ends", [Text(a), Text(b)]) => Ok(a.ends_with(&**b)),
-        (_, [Time(a), Time(b), Time(c), Time(d)]) => Ok(a < b && c < d && allen([*a, *b, *c, *d]) == &name[6..]),
+        (_, [a @ (Time(_) | Num(_) | Duration(_)), b, c, d])
+            if arguments.iter().all(|end| discriminant(end) == discriminant(a)) =>
+        {
+            Ok(a < b && c < d && allen([a, b, c, d]) == &name[6..])
+        }
         _ => Err(Faults::TYPE),
     }
 }
 
 /// The one relation in which two non-empty intervals stand.
-fn allen([from, to, other_from, other_to]: [i64; 4]) -> &'static str {
+fn allen([from, to, other_from, other_to]: [&Value; 4]) -> &'static str {
     use std::cmp::Ordering::{Equal, Greater, Less};
-    match (from.cmp(&other_from), to.cmp(&other_to)) {
+    match (from.cmp(other_from), to.cmp(other_to)) {
         _ if to < other_from => "before",
         _ if to == other_from => "meets",
         _ if other_to < from => "after",

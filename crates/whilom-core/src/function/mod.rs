@@ -40,6 +40,8 @@ pub enum Function {
     PeriodStart,
     /// Of a unit, any value and any zone, the number of the period that starts then, or `null`.
     PeriodStarting,
+    /// The least string after all that start with a given one, by which `str_starts` is searched. No text can call it.
+    PastPrefix,
     /// For `member`: the last index of a list or, given an index, the item there. No text can call it.
     Member,
     Abs,
@@ -89,7 +91,7 @@ const EVERY: &str = "a unit, two times, and optionally a zone";
 const A_TIME: &str = "a time, and optionally a zone";
 
 /// Each function, in the order of the enum, with its name, its numbers of arguments and what they must be.
-const TABLE: [(Function, &str, RangeInclusive<usize>, &str); 52] = [
+const TABLE: [(Function, &str, RangeInclusive<usize>, &str); 53] = [
     (Function::Add, "+", 2..=2, "two numbers, two durations, or a time and a duration (`concat` joins strings)"),
     (Function::Subtract, "-", 2..=2, "two numbers, two times, two durations, or a time and a duration"),
     (Function::Multiply, "*", 2..=2, "two numbers, or a duration and a number"),
@@ -103,6 +105,7 @@ const TABLE: [(Function, &str, RangeInclusive<usize>, &str); 52] = [
     (Function::LastPeriod, "last_period", 3..=4, EVERY),
     (Function::PeriodStart, "period_start", 2..=3, EVERY),
     (Function::PeriodStarting, "period_starting", 2..=3, EVERY),
+    (Function::PastPrefix, "past_prefix", 1..=1, "a string"),
     (Function::Member, "member", 1..=2, "a list"),
     (Function::Abs, "abs", 1..=1, "a number or a duration"),
     (Function::Round, "round", 1..=2, "a number, and a whole number of digits"),
@@ -186,7 +189,7 @@ impl Function {
 
     /// Whether only a plan can call it.
     pub fn is_internal(self) -> bool {
-        matches!(self, Self::Item | Self::Member) || self.serves_every()
+        matches!(self, Self::Item | Self::Member | Self::PastPrefix) || self.serves_every()
     }
 
     /// How many arguments it takes.
@@ -204,7 +207,7 @@ impl Function {
             FloorDivide | Round | Floor | Ceil | Sqrt | Pow | Length | Number => Some(Type::Number),
             EpochMs | Year | Month | Day | Hour | Weekday => Some(Type::Number),
             Minute | Ln | Exp | Sin | Cos | Atan2 | FirstPeriod | LastPeriod | PeriodStarting => Some(Type::Number),
-            Lower | Upper | Trim | Substr | String | Replace | StrExtract => Some(Type::String),
+            Lower | Upper | Trim | Substr | String | Replace | StrExtract | PastPrefix => Some(Type::String),
             Time | Date | AddMonths | StartOf | PeriodStart => Some(Type::Time),
             Duration => Some(Type::Duration),
             Node => Some(Type::Node),
@@ -276,6 +279,7 @@ impl Function {
             (Length, [Value::String(a)]) => Ok(Value::Int(a.chars().count() as i64)),
             (Lower, [Value::String(a)]) => text::string(&a.to_lowercase()),
             (Upper, [Value::String(a)]) => text::string(&a.to_uppercase()),
+            (PastPrefix, [Value::String(a)]) => text::past_prefix(a),
             (Trim, [Value::String(a)]) => text::string(a.trim()),
             (Substr, [Value::String(a), start]) => text::substr(a, start, &Value::Int(i64::MAX)),
             (Substr, [Value::String(a), start, length]) => text::substr(a, start, length),

@@ -104,6 +104,32 @@ impl Predicate {
     }
 }
 
+impl Allen {
+    /// Two intervals that lie in this way, as their four ends. Those of any other two are in the same order.
+    pub fn example(self) -> [u8; 4] {
+        match self {
+            Self::Before => [0, 1, 2, 3],
+            Self::After => [2, 3, 0, 1],
+            Self::Meets => [0, 1, 1, 2],
+            Self::MetBy => [1, 2, 0, 1],
+            Self::Overlaps => [0, 2, 1, 3],
+            Self::OverlappedBy => [1, 3, 0, 2],
+            Self::Starts => [0, 1, 0, 2],
+            Self::StartedBy => [0, 2, 0, 1],
+            Self::During => [1, 2, 0, 3],
+            Self::Contains => [0, 3, 1, 2],
+            Self::Finishes => [1, 2, 0, 2],
+            Self::FinishedBy => [0, 2, 1, 2],
+            Self::Equals => [0, 1, 0, 1],
+        }
+    }
+
+    /// Whether the ends of intervals may have this type.
+    pub fn takes(kind: Type) -> bool {
+        matches!(kind, Type::Time | Type::Number | Type::Duration)
+    }
+}
+
 fn keeps_order(factor: &Value, strictly: bool) -> Result<()> {
     let zero = if factor.kind() == Type::Duration { Value::Duration(Duration::ZERO) } else { Value::Int(0) };
     if factor.kind() != zero.kind() || *factor > zero || (*factor == zero && !strictly) {
@@ -118,7 +144,7 @@ fn keeps_order(factor: &Value, strictly: bool) -> Result<()> {
 }
 
 fn are_ends(ends: &[Value]) -> bool {
-    [Type::Time, Type::Number, Type::Duration].iter().any(|&kind| ends.iter().all(|end| end.kind() == kind))
+    ends.iter().all(|end| end.kind() == ends[0].kind() && Allen::takes(end.kind()))
 }
 
 fn allen(from1: &Value, to1: &Value, from2: &Value, to2: &Value) -> Option<Allen> {

@@ -55,3 +55,9 @@ pub(super) fn substr(text: &str, start: &Value, length: &Value) -> Outcome {
     let rest = &text[offset(text, start)?..];
     string(&rest[..offset(rest, length)?])
 }
+
+/// The least string after all that start with `prefix`. There is none if no character of it has a successor.
+pub(super) fn past_prefix(prefix: &str) -> Outcome {
+    let raised = |(at, own): (usize, char)| Some(format!("{}{}", &prefix[..at], (own..=char::MAX).nth(1)?));
+    string(&prefix.char_indices().rev().find_map(raised).ok_or(Fault::NotFinite)?)
+}

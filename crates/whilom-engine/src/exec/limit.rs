@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use smallvec::SmallVec;
-use whilom_core::{Code, Comparison, Dictionary, Value};
+use whilom_core::{Allen, Code, Comparison, Dictionary, Value};
 
 use super::compute::calculate;
 use crate::search::{Domain, Search, Test};
@@ -53,7 +53,11 @@ pub(crate) fn passes(
 }
 
 fn is_within(domain: Domain, value: &Value) -> bool {
-    domain != Domain::Integers || matches!(value, Value::Int(_) | Value::Null)
+    match domain {
+        Domain::Any | Domain::OneType => true,
+        Domain::Ends => value.is_null() || Allen::takes(value.kind()),
+        Domain::Integers => matches!(value, Value::Int(_) | Value::Null),
+    }
 }
 
 impl Limit<'_> {

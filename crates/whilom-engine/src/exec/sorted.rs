@@ -232,7 +232,9 @@ impl Ranks {
                     ranks[at] = *hashed.entry(value).or_insert(next);
                 }
                 (_, Value::Null) => ranks[at] = NONE,
-                (Domain::OneType, value) | (_, value @ Value::Int(_)) => ordered.push((value, at as u32)),
+                (Domain::OneType | Domain::Ends, value) | (_, value @ Value::Int(_)) => {
+                    ordered.push((value, at as u32))
+                }
                 _ => {}
             }
         }

@@ -143,9 +143,11 @@ impl Seek<'_> {
     /// A bound that leaves all the rows that pass any of these limits, which are of one test.
     fn loosest<'l>(&self, limits: impl Iterator<Item = &'l Limit<'l>> + Clone) -> Option<(usize, Bound)> {
         let (first, values) = (limits.clone().next()?, limits.map(|limit| &limit.bound));
-        // An end of `between` that is no integer is an error even outside the range.
+        // An end of `between` that is no integer is an error even outside the range, and so is one of Allen's relations
+        // whose ends differ in type.
         let is_plain = first.test.offset.is_none()
             && !matches!(first.test.how, Comparison::Equal | Comparison::NotEqual)
+            && first.test.domain != Domain::Ends
             && (first.test.domain != Domain::Integers || self.search.order.axes.len() == 1)
             && values.clone().all(|value| !value.is_null() && value.kind() == first.bound.kind());
         let value = if is_upper(first.test.how) { values.max() } else { values.min() };

@@ -1,8 +1,10 @@
 //! Finds the comparisons by which an atom can be searched: those with its variables on one side, and bound ones on the
 //! other.
 
+use std::cmp::Ordering;
+
 use smallvec::SmallVec;
-use whilom_core::{Code, Comparison, Function};
+use whilom_core::{Allen, Code, Comparison, Function, Predicate};
 use whilom_plan::{Aggregation, Atom, Condition, Expr, Rule, Term, Var};
 
 use super::Progress;
@@ -17,7 +19,7 @@ const MOST_ASSIGNMENTS: usize = 8;
 
 /// How to search the atom of a plain join, whose index has the [`wanted`] columns as its values.
 pub(super) fn search(rule: &Rule, atom: &Atom, progress: &Progress, constants: &[Code]) -> Option<Search> {
-    let compares = |&at: &usize| matches!(rule.body[at].condition, Condition::Compare(..) | Condition::Between(..));
+    let compares = |&at: &usize| rule.body[at].condition.is_searchable();
     // With no columns there is just one row, which could not repay a sort.
     if progress.layout.is_empty() || !atom.needs.is_empty() || !progress.pending.iter().any(compares) {
         return None;
@@ -115,7 +117,9 @@ impl<'p> Comparisons<'p> {
         let mut found = Self { rule, progress, constants, values, tests: Vec::new(), used: SmallVec::new() };
         for &literal in &progress.pending {
             let mut used = smallvec::smallvec![literal];
-            if !found.used.contains(&literal)
+            if let Condition::Test(Predicate::Allen(relation), ends) = &rule.body[literal].condition {
+                found.tests.extend(found.implied_by(*relation, ends, &mut used).into_iter().flatten());
+            } else if !found.used.contains(&literal)
                 && let Some(tests) = found.tests_in(&rule.body[literal].condition, &mut used)
             {
                 found.tests.extend(tests);
@@ -154,8 +158,39 @@ impl<'p> Comparisons<'p> {
                     .for_each(|own| (own.test.domain, own.is_correlated) = (Domain::Integers, is_correlated));
                 Some(tests)
             }
+            Condition::Test(Predicate::Starts, both) => {
+                let (text, prefix) = (self.expanded(both.first()?, used)?, self.expanded(both.get(1)?, used)?);
+                let past = Expr::Apply(Function::PastPrefix, vec![prefix.clone()]);
+                let test = |(how, end): (Comparison, Expr)| {
+                    let (how, own, other) = self.oriented(how, text.clone(), end)?;
+                    self.test(how, &own, &other).filter(|own| own.test.offset.is_none())
+                };
+                [(Comparison::GreaterOrEqual, prefix), (Comparison::Less, past)].into_iter().map(test).collect()
+            }
             _ => None,
         }
+    }
+
+    /// How each of the atom's ends lies against each other end, if one of Allen's relations holds. That says less than
+    /// the relation does, but fails wherever it does, since an order between every two requires one type of all four.
+    fn implied_by(&self, relation: Allen, ends: &[Expr], used: &mut Literals) -> Option<Vec<Candidate>> {
+        let ends = ends.iter().map(|end| self.expanded(end, used)).zip(relation.example());
+        let ends = ends.map(|(end, place)| Some((end?, place))).collect::<Option<Vec<_>>>()?;
+        let (own, others): (Vec<_>, Vec<_>) = ends.iter().partition(|(end, _)| self.is_own(end));
+        let mut tests = Vec::new();
+        for ((own, own_place), (other, place)) in own.iter().flat_map(|own| others.iter().map(move |end| (own, end))) {
+            let comparisons: &[_] = match own_place.cmp(place) {
+                Ordering::Less => &[Comparison::Less],
+                Ordering::Equal => &[Comparison::LessOrEqual, Comparison::GreaterOrEqual],
+                Ordering::Greater => &[Comparison::Greater],
+            };
+            for &how in comparisons {
+                tests.push(self.test(how, own, other).filter(|own| own.test.offset.is_none())?);
+            }
+        }
+        let is_correlated = tests.iter().any(|own| own.is_correlated);
+        tests.iter_mut().for_each(|own| (own.test.domain, own.is_correlated) = (Domain::Ends, is_correlated));
+        Some(tests)
     }
 
     /// The comparison with the atom's variables on the left, if they are on just one side.

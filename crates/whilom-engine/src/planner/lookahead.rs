@@ -72,8 +72,7 @@ fn may_mislead(rule: &Rule, progress: &Progress, chosen: usize) -> bool {
         && progress.pending.iter().any(|&literal| match &rule.body[literal].condition {
             Condition::Join(atom, _) => is_detached && !atom.needs.is_empty(),
             Condition::Compare(Comparison::Equal, ..) => is_detached || has_local,
-            Condition::Compare(..) | Condition::Between(..) => is_scan || has_local,
-            _ => false,
+            other => other.is_searchable() && (is_scan || has_local),
         })
 }
 

@@ -102,7 +102,7 @@ fn connects(condition: &Condition) -> bool {
 
 /// Whether it compares one variable with another.
 fn is_link(condition: &Condition) -> bool {
-    matches!(condition, Condition::Compare(..) | Condition::Between(..)) && connects(condition)
+    condition.is_searchable() && connects(condition)
 }
 
 fn is_comparison(condition: &Condition, wanted: Comparison) -> bool {
