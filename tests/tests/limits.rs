@@ -177,5 +177,10 @@ fn long_texts_that_no_rule_looks_at_take_no_memory() -> Result<()> {
         assert_eq!(db.query_with(goal, &tight)?.len(), rows, "{goal}");
     }
     assert_limit(db.query_with("doc(_, _, B)", &tight), "the texts themselves");
+    db.execute("relation wanted(tag). program kept { hit(I) :- doc(I, T, _), wanted(T). materialize hit. }")?;
+    for write in ["wanted(1).", "retract wanted(1)."] {
+        let beliefs = db.execute_with(write, &tight)?.report.unwrap().beliefs.unwrap();
+        assert_eq!(beliefs.gained + beliefs.lost, 50, "{write}");
+    }
     Ok(())
 }

@@ -58,7 +58,7 @@ impl Plan {
         Self::rewritten(goal, rulebook, narrow).with_joins_rewritten().with_closures()
     }
 
-    /// The same with every row and value of each stored relation, as the plans for a change and a trace need.
+    /// The same with every row and value of each stored relation, from which the plans for a change and a trace start.
     pub(crate) fn without_ranges(goal: &checked::Rule, rulebook: &dyn Rulebook) -> Self {
         Self::rewritten(goal, rulebook, |_, _| {})
     }

@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use whilom_core::{ColumnUse, Shift};
 use whilom_lang::checked::Aggregation;
 
-use crate::relation::{Definition, Relation};
+use crate::relation::{Definition, Relation, Version};
 use crate::rule::{Condition, RelationId, Rule, Term, Timing};
 
 type Uses = SmallVec<[ColumnUse; 16]>;
@@ -34,7 +34,9 @@ pub(crate) fn find_uses(relations: &mut [Relation], goal: RelationId) {
         search.visit(relations, id);
     }
     for (relation, uses) in relations.iter_mut().zip(search.uses) {
+        // A search for proofs reads whole beliefs, by rules that are made later.
         if let Definition::Stored(stored) = &mut relation.definition
+            && stored.version != Version::Believed
             && uses.iter().any(|&own| own != ColumnUse::Value)
         {
             stored.uses = uses.into_vec();

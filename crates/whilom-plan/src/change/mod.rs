@@ -19,6 +19,7 @@ use crate::plan::Plan;
 use crate::reach::Reach;
 use crate::relation::{Constant, Definition, Relation, Stored, Version, add};
 use crate::rule::{Atom, Condition, RelationId, RelationRef, Rule, Site, Term, first_vars};
+use crate::uses::find_uses;
 use delta::Delta;
 pub use lookups::Lookups;
 pub(crate) use proofs::Guide;
@@ -110,6 +111,7 @@ impl Plan {
         }
         let arity = rules.first()?.head.len();
         let difference = add(&mut rewrite.relations, Relation::of_rules(arity, rules));
+        find_uses(&mut rewrite.relations, difference);
         let mut plan = Self::assemble(rewrite.relations, difference, rewrite.constants, parameters);
         (plan.plain, plan.method_matters) = (plain, rewrite.method_matters);
         Some(plan.with_joins_rewritten())
