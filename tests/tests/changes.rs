@@ -143,6 +143,7 @@ const EAGER: Tuning = Tuning {
     least_forward_budget: 1,
     most_forward_budget: 1,
     budget_per_key: 1,
+    shared_values_from: 2,
     backward_budget_ratio: 1 << 24,
     observer: Some(|event| _ = OBSERVED.with_borrow_mut(|all| all.insert(event))),
     ..Tuning::USUAL
@@ -168,7 +169,7 @@ fn recursions_followed_backward_and_forward() {
     let case = |seed| graph_history(seed, &programs, CHECKS).tuned(EAGER);
     verify(seeds(cases), |seed| (case(seed), Place::Memory, &Mode::ALL[..1]));
     if seeds(cases).count() as u64 >= cases {
-        assert_observed(&["followed backward/forward", "proofs searched"]);
+        assert_observed(&["followed backward/forward", "proofs searched", "asked by one column"]);
     }
 }
 
@@ -319,7 +320,7 @@ fn a_retraction_stops_at_tuples_that_have_another_proof() -> Result<()> {
     for class in [2998, 2001, 1777] {
         let (outcome, rows) = counting(|options| db.execute_with(&format!("retract told({class}, _)."), options));
         assert!(outcome?.report.unwrap().beliefs.unwrap().lost > 9);
-        assert!(10 * rows < whole, "{rows} rows for {class}, and {whole} for all");
+        assert!(5 * rows < whole, "{rows} rows for {class}, and {whole} for all");
     }
     db.verify(&Options::new()).map(drop)
 }

@@ -97,7 +97,8 @@ const STRUCTURES: &str = "aggregate on threads | alternative paused | magic sets
     | whole relation won \
     | comparison sought | extreme searched | fold refused | group sorted | group sorted by several axes \
     | join order looked ahead | keys asked in time | nearest row sought | range searched | rules for many keys \
-    | total searched | witness searched";
+    | total searched | witness searched | aggregate in slices | index spread | request subsumed \
+    | sole answer indexed again | union less one code";
 
 static OBSERVED: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
 
@@ -167,8 +168,9 @@ fn tiny_thresholds_reach_every_structure() {
     if seeds(PROGRAMS).count() as u64 >= PROGRAMS {
         let (expected, mut observed) =
             (BTreeSet::from_iter(STRUCTURES.split('|').map(str::trim)), OBSERVED.lock().unwrap());
-        // These need programs of their own, and `classes.rs` asserts that each occurs.
-        observed.retain(|event| !generate::CLASS_STRUCTURES.contains(event));
+        // These need programs of their own, and `classes.rs` or `changes.rs` asserts that each occurs.
+        let of_changes = ["asked by one column", "compared afresh", "proofs searched"];
+        observed.retain(|event| !generate::CLASS_STRUCTURES.contains(event) && !of_changes.contains(event));
         assert_eq!(Vec::from_iter(expected.symmetric_difference(&observed)), [] as [&&str; 0], "missed, or not listed");
     }
 }

@@ -44,6 +44,22 @@ pub trait Source {
         self.probe(relation, columns, keys, window, dictionary)
     }
 
+    /// Whether [`Source::has_few_rows`] can ever be true.
+    fn counts_rows(&self) -> bool {
+        false
+    }
+
+    /// Whether a probe for some values of one column is known to read at most `most` rows.
+    fn has_few_rows(
+        &mut self,
+        _relation: &Stored,
+        _values: (usize, &Rows),
+        _most: usize,
+        _: &Dictionary,
+    ) -> Result<bool> {
+        Ok(false)
+    }
+
     /// What it keeps of the groups of an aggregate, if it can keep any.
     fn summaries(&mut self, _plan: &Plan, _aggregate: RelationId) -> Option<&mut dyn Summaries> {
         None

@@ -226,6 +226,8 @@ tuning! {
     sample_keys_from: 1 << 16, 16;
     /// The answer to a first request of this many keys is indexed as a finished relation is, until another follows.
     sorted_answers_from: 1024, 1;
+    /// From this many keys, a stored relation may be read by just one of their columns.
+    shared_values_from: 16, 2;
     /// From this many groups, an aggregate over a join derives its input a slice at a time.
     sliced_groups_from: 1 << 14, 1;
     /// About how many rows such a slice should have.

@@ -361,18 +361,18 @@ fn backward_forward_checks_each_lost_tuple_by_the_rules() {
         change(&format!("{LEFT} ?- p(X, Y)."), "-e =p ?", Sought::Both).unwrap(),
         "r7(A, B) :- e(A, B).
          r7(A, B) :- r7(A, C), e(C, B).
-         r9(A, B) :- r7(A, B).
-         r6(A, B) :- r10(A, B), not r9(A, B).
-         r10(A, B) :- e[lost](C, D), A = C, B = D.
-         r10(A, B) :- e[before](C, B), r6(D, E), A = D, C = E.
-         r10(A, B) :- p[believed](A, C), e[lost](D, E), C = D, B = E.
-         r15(A, B) :- r6(C, D), A = C, B = D.
-         r12(A, B) :- p[believed](A, B), not r6(A, B).
-         r11(A, B) :- r13(A, B), not r12(A, B).
-         r13(A, B) :- e(C, B), r11(D, E), A = D, C = E.
-         r16(A, B) :- r11(C, D), A = C, B = D.
-         goal(A, B, true) :- r16(C, D), A = C, B = D.
-         goal(A, B, false) :- r15(C, D), A = C, B = D.",
+         r8(A, B) :- r7(A, B).
+         r6(A, B) :- r9(A, B), not r8(A, B).
+         r9(A, B) :- e[lost](C, D), A = C, B = D.
+         r9(A, B) :- e[before](C, B), r6(D, E), A = D, C = E.
+         r9(A, B) :- p[believed](A, C), e[lost](D, E), C = D, B = E.
+         r14(A, B) :- r6(C, D), A = C, B = D.
+         r11(A, B) :- p[believed](A, B), not r6(A, B).
+         r10(A, B) :- r12(A, B), not r11(A, B).
+         r12(A, B) :- e(C, B), r10(D, E), A = D, C = E.
+         r15(A, B) :- r10(C, D), A = C, B = D.
+         goal(A, B, true) :- r15(C, D), A = C, B = D.
+         goal(A, B, false) :- r14(C, D), A = C, B = D.",
     );
 }
 

@@ -97,13 +97,20 @@ impl<'a> Loader<'_, 'a> {
         let keys = normalize(&[keys], &Vec::from_iter(positions), false, context.env)?;
         let mut rest = Request { id: *id, index: &spec, keys: keys.clone() };
         let Some(index) = self.drop_answered(&mut rest)?.filter(|_| rest.keys.len == 0) else { return Ok(None) };
+        let most = request.keys.len.saturating_mul(context.env.tuning.budget_per_key);
+        let rows = self.copy_groups(&Request { keys, ..rest }, &index, most)?;
+        Ok(rows.inspect(|_| context.env.tuning.note("request subsumed")).map(|rows| Found { keys: None, rows }))
+    }
+
+    /// The rows that the `index` of earlier answers has for a request, unless they are more than `most`. Copying a few
+    /// long groups for each small request could cost more than finding its tuples.
+    pub(super) fn copy_groups(&self, request: &Request, index: &Index, most: usize) -> Result<Option<Vec<Arc<Rows>>>> {
+        let Request { id, index: spec, keys } = request;
         let groups = index.groups(&borrowed(&keys.columns), keys.len);
         let len: usize = groups.iter().map(|&group| index.run(group).len()).sum();
-        // Copying a few long groups for each small request could cost more than deriving its tuples.
-        if len > request.keys.len.saturating_mul(context.env.tuning.budget_per_key) {
+        if len > most {
             return Ok(None);
         }
-        context.env.tuning.note("request subsumed");
         let (mut owners, mut members, mut spans) = (Vec::new(), Vec::new(), Vec::new());
         for (key, &group) in (0..).zip(&groups) {
             index.overlapping(index.run(group), Interval::ALWAYS, |row, span| {
@@ -117,8 +124,8 @@ impl<'a> Loader<'_, 'a> {
             Some(at) => gather(&index.values()[at - spec.keys.len()], &members).collect(),
             None => vec![0; len],
         };
-        let columns = (0..context.plan.relations[*id].arity).map(column).collect();
+        let columns = (0..self.context.plan.relations[*id].arity).map(column).collect();
         let rows = Rows { len, columns, spans: index.is_timed().then_some(spans) };
-        context.spend(len).map(|()| Some(Found { keys: None, rows: vec![Arc::new(rows)] }))
+        self.context.spend(len).map(|()| Some(vec![Arc::new(rows)]))
     }
 }

@@ -6,6 +6,7 @@ mod groups;
 mod proofs;
 mod race;
 mod seek;
+mod shared_values;
 mod slices;
 
 use std::sync::Arc;
@@ -130,6 +131,9 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
             return self.in_cheaper_form(id, request.keys.len, |loader| loader.fetch(request.clone()));
         }
         if let Some(index) = self.fetch_correlated(&mut request)? {
+            return Ok(index);
+        }
+        if let Some(index) = self.fetch_by_one_column(&request)? {
             return Ok(index);
         }
         if let Some(known) = self.drop_answered(&mut request)?.filter(|_| request.keys.len == 0) {

@@ -201,15 +201,20 @@ impl IntervalScan<'_> {
 
     /// Whether it has fewer than `limit` entries, whatever their intervals.
     pub fn is_shorter(&self, cursor: &mut Cursor, limit: u64) -> Result<bool> {
+        Ok(self.len_below(cursor, limit)?.is_some())
+    }
+
+    /// How many entries it has, if that is less than `limit`.
+    pub fn len_below(&self, cursor: &mut Cursor, limit: u64) -> Result<Option<u64>> {
         cursor.seek(self.prefix)?;
-        for _ in 0..limit {
+        for len in 0..limit {
             match cursor.next(self.prefix)?.map_or(Placed::After, |(key, _)| self.place(key)) {
                 Placed::Inside => {}
                 Placed::Before(next) => cursor.seek(&[self.prefix, next].concat())?,
-                Placed::After => return Ok(true),
+                Placed::After => return Ok(Some(len)),
             }
         }
-        Ok(false)
+        Ok(None)
     }
 
     /// Visits at least the entries whose interval meets `window`, and few others. Returns how many it read.

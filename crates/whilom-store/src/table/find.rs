@@ -129,6 +129,19 @@ impl<'a> Finder<'a> {
         Ok(())
     }
 
+    /// How many entries [`Finder::find`] reads at most for a key, if that is less than `limit`.
+    pub fn entries_below(&mut self, key: &[u8], limit: u64) -> Result<Option<u64>> {
+        let (key, mut entries) = (SmallVec::<[_; 4]>::from_iter(cell::each(key)), 0);
+        for kind in [Kind::Live].into_iter().chain((self.tx < self.table.replaced_tx).then_some(Kind::Past)) {
+            let path = self.best_path(kind, &key)?;
+            match self.scan(&path).len_below(self.cursors.get(self.lookup, path.space), limit - entries)? {
+                Some(len) => entries += len,
+                None => return Ok(None),
+            }
+        }
+        Ok(Some(entries))
+    }
+
     /// Whether [`Finder::find`] would find the live versions in a timeline.
     pub fn has_timeline(&mut self, key: &[u8], window: Interval) -> Result<bool> {
         Ok(self.timeline(&SmallVec::<[_; 4]>::from_iter(cell::each(key)), window)?.is_some())

@@ -98,6 +98,31 @@ impl View {
         Ok(rows.unwrap_or_else(|| Rows::new(selection.arity, false)))
     }
 
+    /// Whether a probe for some values of one column would pass at most `most` entries. Finding out passes no more.
+    pub fn has_few_rows(
+        &self,
+        selection: Selection,
+        (column, values): (usize, &Rows),
+        most: usize,
+        dictionary: &Dictionary,
+        guard: &Guard,
+    ) -> Result<bool> {
+        if column >= selection.own_arity() || self.computed(selection.relation)?.is_some() {
+            return Ok(false);
+        }
+        let (keys, columns) = (Tuples::new(&[values], dictionary, guard)?.cells, [column]);
+        let has_few = self.with_table(selection, |table| {
+            let (mut finder, mut limit) = (Finder::new(self.lookup(), table, &columns, self.tx), most as u64 + 1);
+            for (key, _) in keys.groups(&keys.order()) {
+                let Some(entries) = finder.entries_below(key, limit)? else { return Ok(false) };
+                limit -= entries;
+                guard.check(0)?;
+            }
+            Ok(true)
+        })?;
+        Ok(has_few.unwrap_or(true))
+    }
+
     /// Reads the table that has a selection's rows, if there is one.
     #[inline]
     pub(super) fn with_table<T>(

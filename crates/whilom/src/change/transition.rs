@@ -152,12 +152,11 @@ impl<'a> Transition<'a> {
         }
         let mut source = Between { transition: self, tracked, differences: &differences };
         let left = if forward.method_matters { tracked.backward_first.load(Relaxed) } else { 0 };
-        let first = (left > 0).then(|| {
+        if left > 0 {
             tracked.backward_first.store(left - 1, Relaxed);
-            (Method::BackwardForward, budget)
-        });
+        }
         let most = if forward.method_matters { self.most_budget(tracked, tuning)? } else { usize::MAX };
-        for (turn, (method, budget)) in first.into_iter().chain(turns(budget, most, tuning)).enumerate() {
+        for (turn, (method, budget)) in turns(budget, most, left > 0, tuning).enumerate() {
             let plan = if method == Method::Forward { None } else { plan_for(method) };
             match aids.attempt(
                 call,
@@ -203,14 +202,18 @@ impl<'a> Transition<'a> {
 }
 
 /// Each method to try, with its budget. Forward starts with `first`, and neither way of following gets more than `most`.
-fn turns(first: usize, most: usize, tuning: &Tuning) -> impl Iterator<Item = (Method, usize)> {
+fn turns(first: usize, most: usize, backward_first: bool, tuning: &Tuning) -> impl Iterator<Item = (Method, usize)> {
     let ratio = tuning.backward_budget_ratio;
     let pairs = std::iter::successors(Some([first, first.saturating_mul(ratio)]), move |pair| {
         // A method that has had all that it may is not tried again.
         let next = pair.map(|own| if own < most { own.saturating_mul(BUDGET_GROWTH) } else { 0 });
         (next != [0; 2]).then_some(next)
     });
-    let all = pairs.flat_map(|pair| [Method::Forward, Method::BackwardForward].into_iter().zip(pair));
+    let all = pairs.flat_map(move |[forward, backward]| {
+        let mut both = [(Method::Forward, forward), (Method::BackwardForward, backward)];
+        both.rotate_left(usize::from(backward_first));
+        both
+    });
     let within = all.filter(|&(_, budget)| budget > 0).map(move |(method, budget)| (method, budget.min(most)));
     within.chain([(Method::Afresh, usize::MAX)])
 }
@@ -262,6 +265,21 @@ impl Source for Between<'_> {
         }
         let (view, read) = self.locate(relation, window)?;
         view.scan(read, dictionary, self.transition.guard).map(Arc::new)
+    }
+
+    fn counts_rows(&self) -> bool {
+        true
+    }
+
+    fn has_few_rows(
+        &mut self,
+        relation: &Stored,
+        values: (usize, &Rows),
+        most: usize,
+        dictionary: &Dictionary,
+    ) -> Result<bool> {
+        let (view, read) = self.locate(relation, Interval::ALWAYS)?;
+        view.has_few_rows(read, values, most, dictionary, self.transition.guard)
     }
 
     fn probe(

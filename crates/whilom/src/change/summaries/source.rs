@@ -85,6 +85,20 @@ impl Source for Summarizing<'_> {
         }
     }
 
+    fn counts_rows(&self) -> bool {
+        self.source.counts_rows()
+    }
+
+    fn has_few_rows(
+        &mut self,
+        relation: &Stored,
+        values: (usize, &Rows),
+        most: usize,
+        dictionary: &Dictionary,
+    ) -> Result<bool> {
+        Ok(!lists_groups(&relation.name) && self.source.has_few_rows(relation, values, most, dictionary)?)
+    }
+
     fn summaries(&mut self, plan: &Plan, id: RelationId) -> Option<&mut dyn whilom_engine::Summaries> {
         let (relation, aggregates) = (&plan.relations[id], &self.summaries.aggregates);
         let Definition::Aggregate { function, place, site: Some(site), is_grouping, .. } = &relation.definition else {
