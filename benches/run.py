@@ -17,6 +17,7 @@ import imports
 import interfaces
 import python
 import questions
+import search
 import store
 import temporal
 import upkeep
@@ -53,6 +54,7 @@ def sections(args: argparse.Namespace) -> dict[str, Callable[[Bench], None]]:
         "cliffs": cliffs.at_two_sizes,
         "upkeep": lambda bench: upkeep.beside_differential(bench, args.updates),
         "store": the_store,
+        "search": search.beside_peers,
         "imports": imports.beside_duckdb,
         "fresh-commits": store.fresh_commits,
         "churn": store.churn,

@@ -29,14 +29,14 @@ impl RuleSet {
 
         let mut lines = vec!["digraph whilom {".to_string(), "  rankdir=LR;".into(), "  node [shape=box];".into()];
         let inputs: BTreeSet<_> = edges.iter().map(|edge| edge.1).filter(|name| !self.defines(name)).collect();
-        lines.extend(inputs.iter().map(|name| format!("  {} [shape=cylinder];", quoted(name))));
+        lines.extend(inputs.iter().map(|name| format!("  {} [shape=cylinder];", quoted(crate::as_written(name)))));
         lines.extend(self.components(&edges));
         for (name, _) in &readers[relations.len()..] {
             let shape = if name.starts_with("goal") { "ellipse" } else { "octagon" };
             lines.push(format!("  {} [shape={shape}];", quoted(name)));
         }
         let edge = |&(reader, read, how): &(&str, &Name, _)| {
-            format!("  {} -> {}{};", quoted(read), quoted(reader), style(how))
+            format!("  {} -> {}{};", quoted(crate::as_written(read)), quoted(reader), style(how))
         };
         lines.extend(edges.iter().map(edge));
         lines.join("\n") + "\n}\n"

@@ -8,7 +8,7 @@ use crate::lexer::{Kind, Lexer};
 use crate::schema::Relation;
 
 pub(crate) const PREFIX_OPERATORS: [&str; 6] = ["not", "ever", "past", "future", "always_past", "always_future"];
-pub(crate) const STATEMENT_KEYWORDS: [&str; 11] = [
+pub(crate) const STATEMENT_KEYWORDS: [&str; 13] = [
     "relation",
     "assert",
     "retract",
@@ -17,6 +17,8 @@ pub(crate) const STATEMENT_KEYWORDS: [&str; 11] = [
     "drop",
     "constraint",
     "materialize",
+    "searchable",
+    "language",
     "alter",
     "replace",
     "merge",

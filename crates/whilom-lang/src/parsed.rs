@@ -24,6 +24,7 @@ pub struct Parsed {
     pub(crate) rules: Vec<LocalRule>,
     pub(crate) constraints: Vec<Arc<Constraint>>,
     pub(crate) materialized: Vec<(Name, Place)>,
+    pub(crate) search: crate::SearchSettings,
     /// The names in statements that could not be read. One may have been defined there, so none is called unknown.
     pub(crate) doubtful: HashSet<Name>,
     /// Whether the caller keeps the local rules for later goals, so that they need none here.

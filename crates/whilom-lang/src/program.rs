@@ -33,6 +33,8 @@ pub struct Program {
     pub constraints: Vec<Arc<Constraint>>,
     /// The relations that it materializes.
     pub materialized: Vec<(Name, Place)>,
+    /// What it says about searching.
+    pub search: crate::SearchSettings,
     /// The relations that it declares, each with its number of columns.
     pub declared: Vec<(Name, usize, Place)>,
     pub(crate) columns: ColumnUses,

@@ -87,7 +87,8 @@ impl Relation {
 
     /// The read-only relation of this name, such as `sys_tx`.
     pub fn system(name: &str) -> Option<&'static Self> {
-        name.starts_with("sys_").then(|| SYSTEM.iter().find(|relation| *relation.name == *name))?
+        (name.starts_with("sys_") || name == crate::SEARCH)
+            .then(|| SYSTEM.iter().find(|relation| *relation.name == *name))?
     }
 
     /// A `type` error, with the fix, unless the column at `position` can be compared with values of type `found`.
@@ -129,8 +130,8 @@ impl Relation {
     }
 
     fn wrong_type(&self, position: usize, expected: Type, found: Type) -> Error {
-        let (name, column) = (&self.name, self.column_name(position));
-        let message = if matches!((&**name, found), ("member", Type::List) | ("every", Type::Time)) {
+        let (name, column) = (crate::as_written(&self.name), self.column_name(position));
+        let message = if matches!((name, found), ("member", Type::List) | ("every", Type::Time)) {
             format!(
                 "the relation `{name}` hides the built-in of that name: `alter relation {name} rename to NAME.` brings it back"
             )
@@ -169,7 +170,7 @@ impl Relation {
 /// The one `sys_` relation that gives its name up, since stores may have had a relation of that name before it.
 pub(crate) const VALUES: &str = "sys_value";
 
-pub(crate) static SYSTEM: LazyLock<[Relation; 5]> = LazyLock::new(|| {
+pub(crate) static SYSTEM: LazyLock<[Relation; 6]> = LazyLock::new(|| {
     let relation = |name: &str, columns: &[(&str, Option<Type>)]| Relation {
         name: name.into(),
         columns: columns
@@ -186,5 +187,6 @@ pub(crate) static SYSTEM: LazyLock<[Relation; 5]> = LazyLock::new(|| {
         relation("sys_statement", &[("id", Some(Type::Statement)), ("relation", string), ("added_tx", number)]),
         relation(VALUES, &[("id", Some(Type::Statement)), ("relation", string), ("column", number), ("value", None)]),
         relation("sys_program", &[("name", string), ("text", string)]),
+        relation(crate::SEARCH, &[("query", string), ("statement", Some(Type::Statement)), ("score", number)]),
     ]
 });

@@ -18,6 +18,8 @@ pub struct Script {
     pub stored: RuleSet,
     /// What the goals see: `stored` with the text's local rules, and in `run` its local constraints.
     pub rules: RuleSet,
+    /// In `run`, the language that it names outside any program.
+    pub language: Option<whilom_text::Language>,
     /// What the caller must bind.
     pub parameters: Parameters,
     /// The transaction that each `as of` came to.

@@ -1,6 +1,6 @@
 //! The built-in literals that give their name up to a relation.
 //!
-//! Stores had relations named `member` and `every` before the language had those words. So a text is first read with
+//! Stores had relations named `member`, `every` and `search` before the language had those words. So a text is first read with
 //! the built-ins, and read again without any that it used and that turns out to name a relation.
 
 use std::ops::RangeInclusive;
@@ -10,29 +10,37 @@ use crate::syntax::{FormulaKind, Term};
 
 pub(crate) struct Yielding {
     pub name: &'static str,
-    /// With any other number of arguments, or with a suffix, the name is a relation's.
+    /// With any other number of arguments, or with a suffix that it does not take, the name is a relation's.
     pub arity: RangeInclusive<usize>,
     /// How it is written.
     pub form: &'static str,
-    pub make: for<'a> fn(Vec<Term<'a>>) -> FormulaKind<'a>,
+    /// `None` for `search`, which stays an atom, and so may have a time and `as of`.
+    pub make: Option<for<'a> fn(Vec<Term<'a>>) -> FormulaKind<'a>>,
     /// Whether a checked formula came from it.
     is: fn(&Formula) -> bool,
 }
 
-static ALL: [Yielding; 2] = [
+static ALL: [Yielding; 3] = [
     Yielding {
         name: "member",
         arity: 2..=3,
         form: "member(X, List)",
-        make: |terms| FormulaKind::Member(terms),
+        make: Some(|terms| FormulaKind::Member(terms)),
         is: |formula| matches!(formula, Formula::Member { .. }),
     },
     Yielding {
         name: "every",
         arity: 4..=5,
         form: "every(Unit, From, To, T)",
-        make: |terms| FormulaKind::Every(terms),
+        make: Some(|terms| FormulaKind::Every(terms)),
         is: |formula| matches!(formula, Formula::Every { .. }),
+    },
+    Yielding {
+        name: "search",
+        arity: 3..=3,
+        form: "search(Query, S, Score)",
+        make: None,
+        is: |formula| matches!(formula, Formula::Atom(atom) if crate::is_search(&atom.relation)),
     },
 ];
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 use whilom_core::{Interval, Name, Place, Time, Validity, Value, Warning, wording};
-use whilom_lang::split_as_of;
+use whilom_lang::{as_written, is_search, split_as_of};
 
 /// How many of an aggregate's bindings a proof shows, unless the caller sets a limit.
 pub const MOST_MEMBERS: usize = 20;
@@ -51,6 +51,9 @@ impl Proof {
         for fact in facts.chain([&mut self.fact]) {
             if let Some((plain, tx)) = split_as_of(&fact.relation) {
                 (fact.relation, fact.as_of) = (plain.into(), Some(tx).filter(|tx| *tx != self.tx));
+            }
+            if is_search(&fact.relation) {
+                fact.relation = as_written(&fact.relation).into();
             }
         }
         self

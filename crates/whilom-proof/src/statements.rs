@@ -23,7 +23,7 @@ pub(crate) fn settle(store: &dyn Store, draft: &mut Draft) -> Result<()> {
         let (mut pieces, mut steps) = (Pieces::default(), HashMap::default());
         spans.into_iter().for_each(|(span, at)| pieces.fill(span, at));
         for (claim, during, evidence) in claims {
-            if statements.is_empty() && fact.relation.starts_with("sys_") {
+            if statements.is_empty() && (fact.relation.starts_with("sys_") || whilom_lang::is_search(&fact.relation)) {
                 draft.add_step(claim, during, Reason::System { fact: fact.clone() })?;
                 continue;
             }

@@ -28,6 +28,9 @@ impl Store {
         let write_lock = self.wait_for_readers(wait, guard)?;
         let view = self.snapshot()?;
         let mut replay = Replay::new(None, view.last_statement(), guard)?;
+        if view.indexes_everything()? {
+            replay.index_everything()?;
+        }
         let filled = fill(&view, &mut replay)?;
         let (head, batch) = replay.into_blocks()?;
         drop(view);

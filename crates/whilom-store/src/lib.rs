@@ -41,6 +41,7 @@ mod lasting;
 mod layout;
 mod pattern;
 mod relation;
+mod search;
 mod store;
 mod summary;
 mod table;
@@ -55,12 +56,15 @@ mod write;
 #[cfg(feature = "fuzzing")]
 pub use fuzzing::decode_any;
 pub use history::Record;
+pub use search::Match;
+pub use search::index::Searchable;
 pub use store::Store;
 pub use summary::{Fold, Piece};
 pub use types::*;
 #[cfg(feature = "files")]
 pub use upgrade::Upgrade;
 pub use view::{Origin, Shape, View};
+pub use whilom_text::Language;
 #[cfg(feature = "files")]
 pub use whilom_tree::file::{Draft, is_catching_panics};
 pub use whilom_tree::kv::Backend;

@@ -8,7 +8,7 @@ use crate::{Column, Relation, Tx};
 pub const PROGRAMS: &str = "sys_program";
 
 /// The relations that the store keeps itself.
-pub const SYSTEM_NAMES: [&str; 5] = ["sys_tx", "sys_tx_meta", "sys_statement", "sys_value", PROGRAMS];
+pub const SYSTEM_NAMES: [&str; 6] = ["sys_tx", "sys_tx_meta", "sys_statement", "sys_value", PROGRAMS, "#search"];
 
 impl Relation {
     /// One of which only the arity is known.

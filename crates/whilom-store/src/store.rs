@@ -102,6 +102,13 @@ impl Store {
         Ok(Writer::new(write_lock, self.snapshot()?, clock(), guard))
     }
 
+    /// Has every relation indexed for searching from now on. It takes the write lock, and no transaction.
+    pub fn index_everything(&self, wait: Duration, guard: &Guard) -> Result<()> {
+        let mut writer = self.writer(&|| Time::NEG_INF, wait, guard)?;
+        writer.index_everything()?;
+        writer.commit_outside_history()
+    }
+
     /// Starts to fill a new store that nothing else uses, with a history whose ids go up to `last_statement`.
     pub fn replay<'g>(&self, last_statement: u64, guard: &'g Guard) -> Result<Replay<'g>> {
         if self.snapshot()?.tx() > 0 {

@@ -12,7 +12,7 @@ use crate::oracle::store::{FIRST_PROVISIONAL_ID, Permits, State, Statement, Verd
 use crate::oracle::syntax::{Formula, Item};
 use crate::oracle::value::{INF, NEG_INF, Value};
 use crate::oracle::world::{Expected, Rows, Undecided};
-use crate::oracle::{parse, past};
+use crate::oracle::{parse, past, search};
 
 /// A difference between whilom and the oracle.
 pub struct Mismatch {
@@ -286,7 +286,13 @@ impl Walk<'_> {
         let known = &stored | &rules.defined_relations(&[]);
         let local: Option<Vec<_>> = self.case.local.iter().map(|item| self.marked(item, &known)).collect();
         let Some(local) = local.filter(|local| state.tx > 0 || local.is_empty()) else { return Ok(()) };
-        let mut world = state.world(rules, &local, &stored, self.case.bounds);
+        let searches = lines(&local).contains("search(");
+        let new_world = || {
+            let mut world = state.world(rules, &local, &stored, self.case.bounds);
+            searches.then(|| search::lend(&mut world, state, "search"));
+            world
+        };
+        let mut world = new_world();
         let has_statements: BTreeSet<_> = self.state().statements.iter().map(|each| each.relation.clone()).collect();
         let is_empty_store = state.tx == 0;
         // A history asks each goal many times, so its modes take turns.
@@ -297,7 +303,7 @@ impl Walk<'_> {
                 continue;
             }
             let reads_the_past = format!("{}{goal}", lines(&local)).contains(" as of ");
-            let mut own = reads_the_past.then(|| state.world(rules, &local, &stored, self.case.bounds));
+            let mut own = reads_the_past.then(new_world);
             let fixed = rules_as_of.map(|_| rules);
             if own.as_mut().is_some_and(|own| past::lend(own, (goal, &local), &self.states, fixed, &stored).is_none()) {
                 continue;
@@ -366,6 +372,7 @@ impl Walk<'_> {
         if event == "goal with rows" {
             let view = format!("{:?}", read.view);
             self.tally.note(format!("view {}", view.split('(').next().unwrap_or_default()));
+            self.tally.add("search found", usize::from(goal.atoms().any(|atom| atom.relation == "search")));
             self.tally.add("as_of", usize::from(read.as_of.is_some()));
             self.tally.add("rules_as_of", usize::from(read.rules_as_of.is_some()));
             self.tally.add("extend", local.iter().filter(|item| matches!(item, Item::Extend(_))).count());

@@ -56,6 +56,10 @@ fn each_atom(item: &mut Item, visit: &mut dyn FnMut(&mut Atom, bool)) {
             }
         }
         Item::Program(_, items) => items.iter_mut().for_each(|item| each_atom(item, visit)),
-        Item::Declare(_) | Item::RetractStatement(..) | Item::DropProgram(_) | Item::Materialize(_) => {}
+        Item::Declare(_)
+        | Item::RetractStatement(..)
+        | Item::DropProgram(_)
+        | Item::Materialize(_)
+        | Item::Searchable(_) => {}
     }
 }

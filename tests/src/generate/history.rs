@@ -28,6 +28,28 @@ pub fn history_with_forms(seed: u64) -> Case {
     case
 }
 
+/// Writes of texts among others, with indexes that come and go, and goals that search.
+pub fn history_with_search(seed: u64) -> Case {
+    let mut generator = Generator { gaps: seed.is_multiple_of(3), ..Generator::new(seed) };
+    let (facts, notes) =
+        (generator.first_script().join("\n"), String::from_iter((0..4).map(|_| generator.note() + " ")));
+    let (state, case, levels, constraints) = Default::default();
+    let mut history = History { generator, state, case, levels, constraints };
+    history.commit(&format!("relation note(c0, c1). {facts}"));
+    history.commit(&notes);
+    for line in 0..TRANSACTIONS {
+        let writes = if line % 3 == 1 { history.write(0) } else { history.generator.writes_to_search() };
+        history.commit(&writes);
+    }
+    let (rules, goals) = history.generator.searches(5 * seed as usize);
+    for goal in goals {
+        let view = history.generator.pick(&[crate::View::Ever, crate::View::Ever, crate::View::At(4)]);
+        history.case.ask(&goal, view);
+    }
+    history.case.suppose(&rules);
+    history.case
+}
+
 /// Loads and later news, one after another, under a stored count of the copies.
 pub fn history_of_news(seed: u64) -> Case {
     let mut generator = Generator { gaps: seed.is_multiple_of(3), ..Generator::new(seed) };

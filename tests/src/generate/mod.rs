@@ -16,12 +16,13 @@ mod program;
 mod ranking;
 pub(crate) mod rewrites;
 mod schema;
+mod search;
 
 pub use calendars::{dated, program_with_calendars};
 pub use closures::{CLASS_STRUCTURES, CLOSURES, closure};
 pub use comparisons::comparisons;
 pub use groups::{GROUPINGS, accepted_recursion, grouped, grouping};
-pub use history::{history, history_of_news, history_with_forms, history_with_gaps};
+pub use history::{history, history_of_news, history_with_forms, history_with_gaps, history_with_search};
 pub use program::{program, program_with_forms, program_with_gaps};
 pub(crate) use ranking::order;
 

@@ -15,6 +15,7 @@ mod print;
 pub mod ranking;
 pub mod reload;
 pub mod rewrite;
+pub mod search;
 mod solve;
 pub mod store;
 mod strings;

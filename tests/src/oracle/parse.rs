@@ -157,9 +157,10 @@ impl<'a> Parser<'a> {
 
     fn atom(&mut self) -> Option<Atom> {
         let (relation, arguments) = (self.next().into(), self.arguments(Self::expression)?);
+        let as_of = self.attempt(|parser| parser.expect("as").and(parser.expect("of")).and(parser.next().parse().ok()));
         let (statement, suffix) = (self.after("as"), self.suffix());
         let statement = statement.or_else(|| self.after("as"));
-        Some(Atom { relation, arguments, suffix, statement, as_of: None, named: Vec::new() })
+        Some(Atom { relation, arguments, suffix, statement, as_of, named: Vec::new() })
     }
 
     fn window(&mut self, operator: &str) -> Option<Window> {
@@ -269,19 +270,31 @@ impl<'a> Parser<'a> {
             Formula::And(parts) if parts.is_empty() && !in_program => without(rule.heads.remove(0).atom),
             _ => with(rule),
         };
-        Some(match self.one_of(&["relation", "assert", "retract", "drop", "extend", "constraint", "materialize"]) {
-            Some("relation") => Item::Declare(self.declaration()?),
-            Some("assert") => by_body(self.rule()?, Item::Assert, Item::AssertWhere),
-            Some("retract") if self.peek().starts_with('#') => {
-                Item::RetractStatement(self.next()[1..].parse().ok()?, self.suffix())
-            }
-            Some("retract") => by_body(self.rule()?, Item::Retract, Item::RetractWhere),
-            Some("drop") => Item::DropProgram(self.expect("program").map(|()| self.next().into())?),
-            Some("extend") => Item::Extend(self.rule()?),
-            Some("constraint") => Item::Constraint(self.constraint()?),
-            Some(_) => Item::Materialize(self.next().into()),
-            None => by_body(self.rule()?, Item::Assert, Item::Rule),
-        })
+        Some(
+            match self.one_of(&[
+                "relation",
+                "assert",
+                "retract",
+                "drop",
+                "extend",
+                "constraint",
+                "searchable",
+                "materialize",
+            ]) {
+                Some("relation") => Item::Declare(self.declaration()?),
+                Some("assert") => by_body(self.rule()?, Item::Assert, Item::AssertWhere),
+                Some("retract") if self.peek().starts_with('#') => {
+                    Item::RetractStatement(self.next()[1..].parse().ok()?, self.suffix())
+                }
+                Some("retract") => by_body(self.rule()?, Item::Retract, Item::RetractWhere),
+                Some("drop") => Item::DropProgram(self.expect("program").map(|()| self.next().into())?),
+                Some("extend") => Item::Extend(self.rule()?),
+                Some("constraint") => Item::Constraint(self.constraint()?),
+                Some("searchable") => Item::Searchable(self.next().into()),
+                Some(_) => Item::Materialize(self.next().into()),
+                None => by_body(self.rule()?, Item::Assert, Item::Rule),
+            },
+        )
     }
 }
 

@@ -22,6 +22,9 @@ pub fn lend(
         let Some(tx) = atom.as_of.filter(|_| lent.insert(atom.source().into_owned())) else { continue };
         let state = states.get(tx as usize)?;
         state.lend_statements(world, |relation| (*relation == atom.relation).then(|| atom.source().into_owned()));
+        if atom.relation == "search" {
+            super::search::lend(world, state, &atom.source());
+        }
         if stored.contains(&atom.relation) || matches!(&*atom.relation, "sys_statement" | "sys_value") {
             world.know(&atom.source());
         }

@@ -191,6 +191,7 @@ impl Display for Item {
             Self::Extend(rule) => write!(f, "extend {rule}"),
             Self::Constraint(constraint) => constraint.fmt(f),
             Self::Materialize(relation) => write!(f, "materialize {relation}."),
+            Self::Searchable(relation) => write!(f, "searchable {relation}."),
         }
     }
 }

@@ -419,6 +419,9 @@ impl Writer {
         }
         let (mut world, mut world_before) = (state.own_world(self.bounds), before.own_world(self.bounds));
         for item in state.programs.values().flatten() {
+            if let Item::Searchable(_) = item {
+                self.note("searchable");
+            }
             if let Item::Materialize(relation) = item {
                 state.defined_relations(&[]).contains(relation).then_some(()).ok_or(Undecided::Invalid)?;
                 let faults = world.faults_of(relation)?;

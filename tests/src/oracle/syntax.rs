@@ -128,6 +128,7 @@ pub enum Item {
     Extend(Rule),
     Constraint(Constraint),
     Materialize(String),
+    Searchable(String),
 }
 
 impl Expr {

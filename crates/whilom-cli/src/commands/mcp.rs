@@ -1,5 +1,7 @@
 use std::path::PathBuf;
 
+use whilom::{Backend, Database};
+
 use crate::failure::Done;
 use crate::session::Session;
 use crate::{mcp, server};
@@ -26,6 +28,9 @@ pub struct Mcp {
 
 impl Mcp {
     pub fn run(self, session: &mut Session) -> Done {
+        if !self.read_only && !self.db.exists() {
+            Database::open_or_create(&self.db, Backend::Redb)?.index_everything(&session.options())?;
+        }
         mcp::serve(server::open(&self.db, !self.read_only, self.admin, session)?)
     }
 }

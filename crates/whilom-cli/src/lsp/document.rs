@@ -99,7 +99,8 @@ impl Document {
         let has_arguments = after.first().is_some_and(|(_, text)| *text == "(");
         let after = if has_arguments { after_arguments(after) } else { after };
         let is_term = is_in_arguments(before) || before.last().into_iter().chain(after.first()).any(is_sign);
-        let is_listed = matches!(before.last(), Some((_, "relation"))) || before.contains(&(Keyword, "materialize"));
+        let is_listed = matches!(before.last(), Some((_, "relation")))
+            || ["materialize", "searchable"].iter().any(|word| before.contains(&(Keyword, word)));
         Some(Mention { text: words[index].1, range: statement[index].1.clone(), has_arguments, is_term, is_listed })
     }
 }

@@ -168,8 +168,9 @@ impl<'a> Catalog<'a> {
         let defined = visible.relations();
         self.suggestion_comparisons.update(|count| count + self.names().count() + defined.len());
         let known = self.names().chain(&defined).chain(SYSTEM.iter().map(|relation| &relation.name));
+        let known = known.map(|name| crate::as_written(name));
         let built_in = Predicate::all().map(Predicate::name).chain(["between"]).filter(|_| name.len() > 5);
-        let near = names::nearest(name, known.map(|name| &**name).chain(built_in.map(|name| name as &str)))?;
+        let near = names::nearest(name, known.chain(built_in.map(|name| name as &str)))?;
         Some(format!("did you mean `{near}`?"))
     }
 
@@ -218,8 +219,13 @@ impl<'a> Catalog<'a> {
         if let Some(fate) = self.context.schema.fate(name) {
             return fate;
         }
-        let built_in =
-            Yielding::named(name).map(|own| format!("the built-in is written `{}`, with no suffix", own.form));
+        let built_in = Yielding::named(name).map(|own| {
+            format!(
+                "the built-in is written `{}`{}",
+                own.form,
+                if own.make.is_some() { ", with no suffix" } else { "" }
+            )
+        });
         let fix = built_in.or_else(|| self.suggestion(name, visible)).unwrap_or_else(|| match name {
             "true" | "false" => "a fact needs no body, and `1 = 2` never holds".into(),
             _ if Predicate::from_name(&format!("str_{name}")).is_some() => format!("did you mean `str_{name}`?"),

@@ -3,6 +3,7 @@
 mod alter;
 mod catalog;
 mod rules;
+mod search;
 mod states;
 mod writes;
 
@@ -63,6 +64,7 @@ fn check(parsed: Parsed, context: Context<'_>) -> Result<Script> {
         rules: mut local,
         constraints,
         materialized,
+        search,
         mut doubtful,
         keeps_rules,
         mut diagnostics,
@@ -101,13 +103,15 @@ fn check(parsed: Parsed, context: Context<'_>) -> Result<Script> {
         checker.refuse_unstored("`materialize`", place);
         checker.materialized(name, place, &rules);
     }
+    checker.search_settings(&search, &rules);
     if !constraints.is_empty() {
         checker.constraint_names(&rules);
     }
     goals.iter().for_each(|goal| checker.goal(goal, &rules));
 
     let Checker { diagnostics, parameters, .. } = checker;
-    Ok(Script { warnings: diagnostics.finish()?, writes, goals, stored, rules, parameters, moments })
+    let language = search.languages.first().map(|(language, _)| *language);
+    Ok(Script { warnings: diagnostics.finish()?, writes, goals, stored, rules, language, parameters, moments })
 }
 
 /// Why a local rule with no `extend` may not conclude `name`.
@@ -142,6 +146,8 @@ impl Checker<'_> {
             }
             program.constraints.iter().for_each(|constraint| self.body(&constraint.rule, visible));
             program.materialized.iter().for_each(|(name, place)| self.materialized(name, place, visible));
+            self.refuse_search(program);
+            self.searchable(&program.search, visible);
             // Or else the program could not be stored again as it is, or would bring the old relation back.
             for (name, arity, place) in &program.declared {
                 if self.catalog.altered.contains(name) {

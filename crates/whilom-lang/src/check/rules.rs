@@ -7,7 +7,7 @@ use super::catalog::KnownRelation;
 use crate::checked::{Atom, AtomTime, Expr, Formula, Head, Literal, Rule, Var};
 use crate::parameters::Expectation;
 use crate::yielding::Yielding;
-use crate::{Relation, RuleSet};
+use crate::{Relation, RuleSet, as_written};
 
 /// The type of an expression, where that is plain without its variables' values.
 pub(super) fn type_of(expr: &Expr) -> Option<Type> {
@@ -178,7 +178,10 @@ impl<'a> Checker<'a> {
             if let Some(Typed { var, kind, relation, .. }) = source
                 && let Err(mut error) = head.check_type(position, *kind)
             {
-                error.message.insert_str(0, &format!("`{}` comes from `{}`: ", rule.variables[*var], relation.name));
+                error.message.insert_str(
+                    0,
+                    &format!("`{}` comes from `{}`: ", rule.variables[*var], as_written(&relation.name)),
+                );
                 self.diagnostics.push(error.at(&rule.place));
             }
         }
@@ -192,7 +195,11 @@ impl<'a> Checker<'a> {
             let message = format!(
                 "`{}` is a {} in `{}` and a {} in `{}`, so the two never match: convert one with `number`, `string` or \
                  `time`, or check the order of the columns",
-                rule.variables[a.var], a.kind, a.relation.name, b.kind, b.relation.name
+                rule.variables[a.var],
+                a.kind,
+                as_written(&a.relation.name),
+                b.kind,
+                as_written(&b.relation.name)
             );
             if a.relation.declared && b.relation.declared {
                 self.diagnostics.error(ErrorCode::Type, &b.place, message);

@@ -317,6 +317,10 @@ impl<'a> Lowering<'a> {
                 let list = self.program.as_mut().map_or(&mut self.parsed.materialized, |open| &mut open.materialized);
                 list.extend(relations.iter().map(|&(name, span)| (name.into(), span.place(source))));
             }
+            Statement::Searchable(relations) => {
+                self.search().searchable.extend(relations.iter().map(|&(name, span)| (name.into(), span.place(source))))
+            }
+            Statement::Language(language) => self.search().languages.push((*language, span.place(source))),
             Statement::Goal(body, order) => {
                 let goal = self.builder(statement, false).goal(body, order, span);
                 self.parsed.goals.push(goal);
@@ -327,6 +331,10 @@ impl<'a> Lowering<'a> {
             Statement::DropProgram(name) => self.parsed.writes.push(Write::Drop((*name).into(), span.place(source))),
         }
         Ok(())
+    }
+
+    fn search(&mut self) -> &mut crate::SearchSettings {
+        self.program.as_mut().map_or(&mut self.parsed.search, |open| &mut open.search)
     }
 
     fn close_program(&mut self, end: usize) {
@@ -399,6 +407,6 @@ impl<'a> Lowering<'a> {
 /// An empty program whose body starts where `opening` ends.
 fn new_program(name: Name, opening: Place) -> Program {
     let body = Place { range: opening.range.end..opening.range.end, ..opening };
-    let (rules, constraints, materialized, declared, columns) = Default::default();
-    Program { name, body, rules, constraints, materialized, declared, columns }
+    let (rules, constraints, materialized, search, declared, columns) = Default::default();
+    Program { name, body, rules, constraints, materialized, search, declared, columns }
 }

@@ -217,13 +217,15 @@ impl<'a> Parser<'a> {
         }
         if let Some(built_in) = Yielding::named(&atom.relation).filter(|own| own.arity.contains(&atom.arguments.len()))
             && atom.statement.is_none()
-            && atom.suffix.is_absent()
-            && atom.as_of.is_none()
+            && (built_in.make.is_none() || (atom.suffix.is_absent() && atom.as_of.is_none()))
             && atom.labels.is_empty()
             && !self.relations.contains(built_in.name)
         {
             self.built_ins.insert(built_in.name);
-            return Ok(self.formula((built_in.make)(atom.arguments), start));
+            match built_in.make {
+                Some(make) => return Ok(self.formula(make(atom.arguments), start)),
+                None => atom.relation = crate::SEARCH.into(),
+            }
         }
         Ok(self.formula(FormulaKind::Atom(atom), start))
     }

@@ -1,11 +1,12 @@
 //! Parses one statement.
 
 use whilom_core::{Result, Severity, Type};
+use whilom_text::Language;
 
 use super::{Parser, TextKind, literal};
 use crate::lexer::{Kind, Token};
-use crate::syntax::{Constraint, Head, Operator, Statement, Verb, add_to_key, check_column_names};
-use crate::{Alteration, Column, Relation, limits, names};
+use crate::syntax::{Constraint, Head, Operator, Span, Statement, Verb, add_to_key, check_column_names};
+use crate::{Alteration, Column, EVERY_RELATION, Relation, limits, names};
 
 impl<'a> Parser<'a> {
     pub(super) fn statement(&mut self) -> Result<Statement<'a>> {
@@ -34,7 +35,9 @@ impl<'a> Parser<'a> {
             Some("replace") => self.replacement()?,
             Some("merge") => self.merger()?,
             Some("constraint") => self.constraint()?,
-            Some("materialize") => self.materialize()?,
+            Some(word @ "materialize") => Statement::Materialize(self.bare_names(word)?),
+            Some(word @ "searchable") => Statement::Searchable(self.bare_names(word)?),
+            Some("language") => self.language()?,
             Some("retract") => self.retraction()?,
             Some("assert") => self.clause(Verb::Assert)?,
             Some(_) => self.clause(Verb::Extend)?,
@@ -152,15 +155,26 @@ impl<'a> Parser<'a> {
         Ok(key)
     }
 
-    fn materialize(&mut self) -> Result<Statement<'a>> {
+    /// The relations after `materialize` or `searchable`.
+    fn bare_names(&mut self, keyword: &str) -> Result<Vec<(&'a str, Span)>> {
         let mut relations = Vec::new();
         while relations.is_empty() || self.eat(Kind::Comma) {
-            relations.push(self.identifier("a relation's name")?);
+            let is_every = keyword == "searchable" && self.text(self.token().span) == EVERY_RELATION;
+            let every = is_every.then(|| Ok((EVERY_RELATION, self.advance().span)));
+            relations.push(every.unwrap_or_else(|| self.identifier("a relation's name"))?);
         }
         if matches!(self.kind(), Kind::OpenParen | Kind::Slash) {
-            return Err(self.unexpected("`.`, since `materialize` takes only the name"));
+            return Err(self.unexpected(&format!("`.`, since `{keyword}` takes only the name")));
         }
-        Ok(Statement::Materialize(relations))
+        Ok(relations)
+    }
+
+    fn language(&mut self) -> Result<Statement<'a>> {
+        let (name, span) = self.identifier("a language's name, as in `language french.`")?;
+        Language::named(name).map(Statement::Language).ok_or_else(|| {
+            let known = Vec::from_iter(Language::all().map(Language::name)).join(", ");
+            self.refuse(span, format!("`search` has no stems for this language: choose one of {known}"))
+        })
     }
 
     fn constraint(&mut self) -> Result<Statement<'a>> {

@@ -50,6 +50,10 @@ pub enum Statement<'a> {
     Constraint(Constraint<'a>),
     /// `materialize a, b`.
     Materialize(Vec<(&'a str, Span)>),
+    /// `searchable a, b`, where `_` is every relation.
+    Searchable(Vec<(&'a str, Span)>),
+    /// `language french`.
+    Language(whilom_text::Language),
     /// `?- Body`, and what follows the body.
     Goal(Formula<'a>, Order<'a>),
     /// `program NAME {`. A program is stored as its text, so a built tree cannot have one.

@@ -15,7 +15,7 @@ impl Statement<'_> {
         let is_in_text = |span: &Span| text.get(span.range()).is_some();
         Node::Statement(self).visit(0, |node, depth| {
             let has_place = match node {
-                Node::Statement(Statement::Materialize(names)) => {
+                Node::Statement(Statement::Materialize(names) | Statement::Searchable(names)) => {
                     is_in_text(&span) && names.iter().all(|it| is_in_text(&it.1))
                 }
                 Node::Statement(_) => is_in_text(&span),

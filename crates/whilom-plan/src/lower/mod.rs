@@ -13,7 +13,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use whilom_core::{Comparison, Duration, Interval, Name, Place, Shift, Time, Value};
 use whilom_lang::checked::{self, AtomTime, Direction, Formula, HeadTime, Window};
-use whilom_lang::{BodyAtom, reach};
+use whilom_lang::{BodyAtom, is_search, reach};
 
 use self::copies::Copies;
 use self::nulls::NullColumns;
@@ -65,6 +65,7 @@ pub(crate) fn lower(goal: &checked::Rule, rulebook: &dyn Rulebook) -> (Vec<Relat
     for id in 0..names.len() {
         let (component, (name, rules)) = (lowering.components[id], of(id));
         lowering.component = Some(component);
+        lowering.relations[id].needs.extend(is_search(name).then_some(0));
         if !selects[component] {
             lowering.relations[id].definition = lowering.define(name, &rules, rulebook);
         } else if components[component][0] == id {
@@ -257,12 +258,16 @@ impl Lowering {
 
     /// An atom's relation and terms, with no regard to its time.
     fn read(&mut self, atom: &checked::Atom, rule: &mut Rule, place: &Place) -> Atom {
+        // Whatever a relation needs comes in a variable, even a constant.
+        let query = atom.arguments.first().and_then(Option::as_ref).filter(|_| is_search(&atom.relation));
+        let needs = Vec::from_iter(query.map(|query| rule.alias(self.expr(query), place)));
         let term = |argument: &Option<checked::Expr>| match argument {
             None => Term::Any,
             Some(pattern) if pattern.is_pattern() => Term::Var(self.matched(pattern, rule, place)),
             Some(value) => self.term(value, rule, place),
         };
-        let terms: Vec<Term> = atom.arguments.iter().chain(&atom.statement).map(term).collect();
+        let matched = atom.arguments[needs.len()..].iter().chain(&atom.statement).map(term);
+        let terms = Vec::from_iter(needs.iter().copied().map(Term::Var).chain(matched));
         let id = match atom.statement {
             None => self.ids[&atom.relation],
             Some(_) => *self.statements.entry(atom.relation.clone()).or_insert_with(|| {
@@ -270,7 +275,7 @@ impl Lowering {
                 add(&mut self.relations, Relation::new(terms.len(), Definition::Stored(stored)))
             }),
         };
-        Atom::new(RelationRef::Plan(id), terms)
+        Atom { relation: RelationRef::Plan(id), terms, needs }
     }
 
     /// A term for `expr`, with an equality added to `rule` if it takes one.

@@ -164,7 +164,10 @@ impl Checker<'_> {
         let mut cursor = Cursor::new(self.lookup.tree, None);
         cursor.seek(&Kind::Version.of(1, 0).key(&[]))?;
         while let Some((key, value)) = cursor.next(&[])? {
-            if ![Kind::Changed, Kind::Summary].iter().any(|&kind| key.first() == Some(&(kind as u8))) {
+            if ![Kind::Changed, Kind::Summary, Kind::Search, Kind::Postings]
+                .iter()
+                .any(|&kind| key.first() == Some(&(kind as u8)))
+            {
                 self.balance.add(-1, key, value);
             }
             self.step()?;

@@ -3,6 +3,7 @@
 mod catalog;
 mod indexes;
 mod log;
+mod search;
 #[cfg(test)]
 mod tests;
 
@@ -32,6 +33,7 @@ impl Store {
         let catalog = Catalog::read(lookup, &head, guard)?;
         let (checked, written) = indexes::check(lookup, &head, &catalog, guard)?;
         log::check(&view, &written, guard)?;
+        search::check(&view, guard)?;
         check_keys(&view, guard).map_err(|error| match error.code {
             ErrorCode::Conflict => damaged(&error.message),
             _ => error,

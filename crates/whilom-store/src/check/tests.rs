@@ -7,6 +7,7 @@ use whilom_core::{Dictionary, ErrorCode, Guard, Interval, Rows, Time, Value};
 use whilom_tree::{Cursor, Op, Pending};
 
 use crate::layout::{Head, Kind};
+use crate::search::index::SETTINGS;
 use crate::{Column, Store, Term, When};
 
 /// A store with entries of every kind, each of which matters.
@@ -16,6 +17,7 @@ fn sample() -> Store {
     for tx in 1..=3 {
         let mut writer = store.writer(&|| Time(tx), Duration::ZERO, &guard).unwrap();
         writer.describe(vec![("by".into(), "ann".into())], Some(format!("request {tx}")));
+        writer.index_everything().unwrap();
         writer.declare("pay", &vec![Column::default(); 2], Some(&[0])).unwrap();
         writer.assert("pay", &["ann".into(), tx.into()], from(tx)).unwrap();
         writer.assert("wide", &[tx.into(), 2.into(), 3.into(), 4.into(), "long ".repeat(400).into()], from(0)).unwrap();
@@ -65,7 +67,8 @@ fn any_entry_that_is_missing_altered_or_stray_is_found() {
     while let Some((key, value)) = cursor.next(&[]).unwrap() {
         kinds.insert(key[0]);
         assert_refused(&tamper_with_entry(key, Op::Delete, &[]), &format!("without {key:?}"));
-        if let Some((last, start)) = value.split_last() {
+        // Only the programs can say which relations should be searchable, and the store cannot read those.
+        if let Some((last, start)) = value.split_last().filter(|_| !key.starts_with(&SETTINGS.key(&[]))) {
             assert_refused(
                 &tamper_with_entry(key, Op::Put, &[start, &[last ^ 1]].concat()),
                 &format!("altered {key:?}"),
@@ -78,7 +81,7 @@ fn any_entry_that_is_missing_altered_or_stray_is_found() {
             assert_refused(&tamper_with_entry(&stray, Op::Put, value), &format!("with {stray:?}"));
         }
     }
-    assert_eq!(kinds.len(), 11, "every kind but reports, which the store cannot read");
+    assert_eq!(kinds.len(), 13, "every kind but reports, which the store cannot read");
 }
 
 #[test]

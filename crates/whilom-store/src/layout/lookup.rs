@@ -167,6 +167,15 @@ impl Versions<'_> {
         Ok(first(&mut self.cursor, self.space, &number_field(id), newest_first(tx), read)?.flatten())
     }
 
+    /// Whether the first statement whose id is at least `id` had been added by a transaction.
+    pub fn was_next_added_by(&mut self, id: u64, tx: Tx) -> Result<bool> {
+        let prefix = self.space.key(&[]);
+        self.cursor.seek(&self.space.key(&number_field(id)))?;
+        let Some((key, _)) = self.cursor.next(&prefix)? else { return Ok(false) };
+        let id = number_field(Reader(&key[prefix.len()..]).counted()?);
+        Ok(first(&mut self.cursor, self.space, &id, newest_first(tx), |_, _| Ok(()))?.is_some())
+    }
+
     /// The statement that another became one with, if `tx` ended it so.
     pub fn heir(&mut self, id: u64, tx: Tx) -> Result<Option<u64>> {
         let read = |_, bytes: Reader| Version::read_heir(bytes);

@@ -50,6 +50,10 @@ pub enum Kind {
     Timeline = 12,
     /// The summaries of the groups that a table of beliefs lists, by group, node and time.
     Summary = 13,
+    /// The language of each transaction, which relations are searchable, and what their index is of.
+    Search = 14,
+    /// That index: the statements that have each term.
+    Postings = 15,
 }
 
 /// A range of keys that share a prefix.
@@ -66,7 +70,7 @@ const CHUNK_BYTES: usize = 960;
 
 impl Kind {
     /// The range of this kind that belongs to a table.
-    pub fn of(self, table: u64, column: usize) -> KeySpace {
+    pub const fn of(self, table: u64, column: usize) -> KeySpace {
         KeySpace { kind: self, table, column: column as u8 }
     }
 

@@ -230,8 +230,31 @@ impl View {
     }
 
     /// The statements of any relation that were written after `since`, ascending.
-    pub(super) fn all_written_ids(&self, since: Tx, guard: &Guard) -> Result<Vec<u64>> {
+    pub(crate) fn all_written_ids(&self, since: Tx, guard: &Guard) -> Result<Vec<u64>> {
         self.written_ids(self.written_tables(since, guard)?, since, guard)
+    }
+
+    /// At least those of its live statements that a transaction up to that of `later` has replaced or ended, ascending.
+    /// `last_id` is [`View::last_id`].
+    pub(crate) fn ids_replaced_by(&self, later: &Self, last_id: u64, guard: &Guard) -> Result<Vec<u64>> {
+        let mut ids = Vec::new();
+        for schema in self.layouts(|_| true)?.iter().filter(|schema| schema.replaced_tx > self.tx) {
+            let visit = |_, run: Range<u64>| ids.extend(run.take_while(|id| *id <= last_id));
+            later.each_written_run(schema.table, self.tx, guard, visit)?;
+        }
+        ids.sort_unstable();
+        ids.dedup();
+        Ok(ids)
+    }
+
+    /// An id that parts the statements which were added up to its transaction from those which were added later.
+    pub(crate) fn last_id(&self) -> Result<u64> {
+        let (mut versions, mut low, mut high) = (self.lookup().versions(0), 0, self.latest.head.last_statement);
+        while low < high {
+            let middle = low + (high - low).div_ceil(2);
+            if versions.was_next_added_by(middle, self.tx)? { low = middle } else { high = middle - 1 }
+        }
+        Ok(low)
     }
 
     fn written_ids(&self, tables: impl IntoIterator<Item = u64>, since: Tx, guard: &Guard) -> Result<Vec<u64>> {

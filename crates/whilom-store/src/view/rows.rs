@@ -4,7 +4,7 @@ use whilom_core::{Bound, Dictionary, Guard, Result, Rows, Value, parallel};
 use whilom_tree::Entries;
 use whilom_tree::bytes::Bytes;
 
-use super::View;
+use super::{System, View};
 use crate::codes::Tuples;
 use crate::collect::RowCollector;
 use crate::layout::cell::CellRanges;
@@ -62,8 +62,12 @@ impl View {
             let keys = Rows { len: keys.len, columns: keys.columns[..own.len()].to_vec(), spans: None };
             return self.seek(selection, bounds, (own, &keys), dictionary, guard);
         }
+        let system = self.computed(selection.relation)?;
+        if system == Some(System::Search) {
+            return Ok(self.search_rows((columns, keys), selection.window, None, dictionary, guard)?.0);
+        }
         let keys = Tuples::new(&[keys], dictionary, guard)?.cells;
-        if let Some(system) = self.computed(selection.relation)? {
+        if let Some(system) = system {
             let mut out = RowCollector::new(Selection { uses: &[], ..selection }, guard);
             self.probe_system(system, selection, columns, &keys, &mut out, guard)?;
             return out.finish(self.lookup(), dictionary);

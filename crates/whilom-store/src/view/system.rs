@@ -23,10 +23,15 @@ pub enum System {
     Statement,
     Value,
     Program,
+    /// The literal `search`.
+    Search,
 }
 
 /// A guess at how many values a statement has.
 const USUAL_ARITY: u64 = 3;
+
+/// What a search is said to find. It costs about the same whatever else is bound, so it should be joined early.
+const MATCHES: u64 = 16;
 
 /// Takes a row of a `sys_` relation.
 type Visit<'a> = &'a mut dyn FnMut(&[Value]) -> Result<()>;
@@ -34,7 +39,7 @@ type Visit<'a> = &'a mut dyn FnMut(&[Value]) -> Result<()>;
 impl System {
     fn named(name: &str) -> Option<Self> {
         let at = SYSTEM_NAMES.iter().position(|known| *known == name)?;
-        Some([Self::Tx, Self::TxMeta, Self::Statement, Self::Value, Self::Program][at])
+        Some([Self::Tx, Self::TxMeta, Self::Statement, Self::Value, Self::Program, Self::Search][at])
     }
 
     /// The one that alone may have this name. `sys_value` gives its name up to a stored relation.
@@ -51,6 +56,7 @@ impl System {
             Self::Statement => &[("statement", Some(Type::Statement)), ("relation", STRING), ("added_tx", NUMBER)],
             Self::Value => &[("id", Some(Type::Statement)), ("relation", STRING), ("column", NUMBER), ("value", None)],
             Self::Program => &[("name", STRING), ("text", STRING)],
+            Self::Search => &[("query", STRING), ("statement", Some(Type::Statement)), ("score", NUMBER)],
         }
     }
 
@@ -61,8 +67,8 @@ impl System {
             .iter()
             .map(|&(name, kind)| Column { name: Some(name.into()), kind, nullable: false })
             .collect();
-        let statements =
-            [head.tx, head.tx, head.last_statement, head.last_statement.saturating_mul(USUAL_ARITY), 0][self as usize];
+        let values = head.last_statement.saturating_mul(USUAL_ARITY);
+        let statements = [head.tx, head.tx, head.last_statement, values, 0, MATCHES][self as usize];
         let name = SYSTEM_NAMES[self as usize].into();
         Relation {
             name,
@@ -73,7 +79,7 @@ impl System {
             null_columns: Vec::new(),
             has_copies: false,
             statements,
-            timed: if self == Self::Value { statements } else { 0 },
+            timed: if matches!(self, Self::Value | Self::Search) { statements } else { 0 },
         }
     }
 

@@ -26,7 +26,7 @@ impl View {
     /// The relation and the id of each statement that has a value and holds within a window, in that order.
     pub fn statements_with(&self, value: &Value, window: Interval, guard: &Guard) -> Result<Vec<(Name, u64)>> {
         let (value, mut found, mut charge) = (cell::of_values([value]), Vec::new(), guard.no_charge());
-        for schema in self.layouts(None)? {
+        for schema in self.layouts(|_| true)? {
             for column in 0..schema.table().arity {
                 Finder::new(self.lookup(), schema.table(), &[column], self.tx).find(&value, window, |hit| {
                     found.push((schema.relation.name.clone(), hit.id));
@@ -71,8 +71,8 @@ impl View {
             }
             return Ok(());
         }
-        let (positions, values) = (bound(COLUMN), bound(VALUE));
-        for schema in self.layouts(bound(RELATION))? {
+        let (names, positions, values) = (bound(RELATION), bound(COLUMN), bound(VALUE));
+        for schema in self.layouts(|name| names.as_ref().is_none_or(|all| all.contains(&cell::of_text(name)[..])))? {
             let (name, table) = (cell::of_text(&schema.relation.name), schema.table());
             let mut found = |hit: &Hit, only: Option<usize>| {
                 let cells = hit.cells().enumerate().filter(|(column, _)| only.is_none_or(|only| only == *column));
@@ -95,9 +95,8 @@ impl View {
         Ok(())
     }
 
-    /// The schemas of the relations that these cells name, or of all. Programs are not among them.
-    fn layouts(&self, named: Option<BTreeSet<&[u8]>>) -> Result<Vec<TableSchema>> {
-        let is_named = |name: &Name| named.as_ref().is_none_or(|all| all.contains(&cell::of_text(name)[..]));
+    /// The schemas of the relations that `is_named` accepts. Programs are not among them.
+    pub(crate) fn layouts(&self, is_named: impl Fn(&str) -> bool) -> Result<Vec<TableSchema>> {
         let mut names = self.names(Kind::Catalog)?;
         names.retain(|name| **name != *PROGRAMS && is_named(name));
         names.iter().filter_map(|name| self.layout(name).transpose()).collect()

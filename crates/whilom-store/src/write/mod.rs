@@ -9,6 +9,7 @@ mod keyed;
 mod merge;
 mod reload;
 mod replay;
+mod search;
 mod statements;
 mod summaries;
 mod survey;
@@ -180,16 +181,30 @@ impl<'g> Writer<'g> {
     pub fn view(&mut self) -> Result<View> {
         self.attempt(|writer| {
             writer.write_records()?;
-            writer.flush()?;
-            Ok(View::new(writer.tree.clone(), Arc::new(Latest::new(writer.head, true))))
+            writer.flush().map(|()| writer.flushed_view())
         })
+    }
+
+    fn flushed_view(&self) -> View {
+        View::new(self.tree.clone(), Arc::new(Latest::new(self.head, true)))
     }
 
     /// Makes the transaction durable, with `report` in its entry of the log.
     pub fn commit(mut self, report: &[u8]) -> Result<Tx> {
+        self.attempt(|writer| writer.write_last_entries(report))?;
+        self.commit_entries()
+    }
+
+    /// Makes durable what it has written, as no transaction. That must be no part of the history.
+    pub(crate) fn commit_outside_history(mut self) -> Result<()> {
+        self.head = self.before.latest.head;
+        self.commit_entries().map(drop)
+    }
+
+    fn commit_entries(mut self) -> Result<Tx> {
         self.attempt(|writer| {
-            writer.write_last_entries(report)?;
             writer.flush()?;
+            writer.update_index()?;
             writer.guard.check(0)
         })?;
         let (head, batch, write_lock) = self.save();

@@ -75,6 +75,11 @@ impl<'g> Replay<'g> {
         (self.writer.tx() > 0).then_some(&mut self.writer)
     }
 
+    /// See [`Writer::index_everything`].
+    pub fn index_everything(&mut self) -> Result<()> {
+        self.writer.index_everything()
+    }
+
     /// Fails as `conflict` if the live statements break a key, which no single record shows.
     pub fn check_keys(&mut self) -> Result<()> {
         self.check_catalog()?;
@@ -301,6 +306,7 @@ impl<'g> Replay<'g> {
         self.write_last_entries()?;
         self.writer.flush()?;
         self.writer.head.last_statement = self.last_statement;
+        self.writer.update_index()?;
         let (head, batch, _) = self.writer.save();
         Ok((head, batch))
     }

@@ -53,9 +53,11 @@ pub(crate) fn components(rules: &RuleSet) -> Vec<Vec<Name>> {
     strata
 }
 
-/// Gives a history that was replayed its beliefs. A relation whose rules fail on these statements gets none, and so
+/// Gives a history that was replayed what follows from its programs: the settings for search, and the beliefs.
+/// A relation whose rules fail on these statements gets none, and so
 /// fails the goals that need it, as it would were it not materialized.
 pub(crate) fn derive_afresh(writer: &mut Writer, options: &Options, guard: &Guard) -> Result<()> {
+    crate::write::search::set_afresh(writer, guard)?;
     let rules = load_rules(&writer.view()?)?;
     for name in components(&rules).into_iter().flatten() {
         let (view, mut call) = (writer.view()?, Call::new(options, guard, writer.time()));

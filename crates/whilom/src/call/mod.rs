@@ -2,6 +2,7 @@
 
 pub(crate) mod answer;
 pub(crate) mod beliefs;
+mod best;
 pub(crate) mod cache;
 pub(crate) mod catalog;
 pub(crate) mod clock;
@@ -24,6 +25,7 @@ use whilom_lang::{Ends, Environment, Goal, Parameters, Timing};
 use whilom_plan::Plan;
 use whilom_store::View;
 
+use crate::call::best::Best;
 use crate::call::past::Past;
 use crate::call::state::State;
 use crate::options::limits::{MAX_GROWTH, checked_time, checked_value};
@@ -185,11 +187,17 @@ impl<'a> Call<'a> {
         let Some(order) = self.order(goal)? else {
             return Ok((self.evaluate(state, plan, arguments, window, counts_only)?, None));
         };
-        let outcome = self.with_settings(arguments, window, |dictionary, settings| {
-            whilom_engine::evaluate_first(plan, state, dictionary, settings, order)
-        })?;
-        let table = outcome.ordered(&order, &self.dictionary, self.guard)?;
-        Ok((outcome, Some(table)))
+        let mut best = Best::new(*state, goal, plan, &order);
+        loop {
+            let source: &mut dyn Source = if let Some(best) = &mut best { best } else { state };
+            let outcome = self.with_settings(arguments, window, |dictionary, settings| {
+                whilom_engine::evaluate_first(plan, source, dictionary, settings, order)
+            })?;
+            let table = outcome.ordered(&order, &self.dictionary, self.guard)?;
+            if best.as_mut().is_none_or(|best| best.confirms(&table)) {
+                return Ok((outcome, Some(table)));
+            }
+        }
     }
 
     /// Answers a goal as the options ask, about the time `default` if they name none.

@@ -123,6 +123,11 @@ impl Tracked {
         plan.is_some_and(|plan| plan.reaches_recursion(plan.goal))
     }
 
+    /// Whether it reads scores, every one of which may change with any commit.
+    pub fn searches(&self) -> bool {
+        self.position(whilom_lang::SEARCH, None).is_some()
+    }
+
     /// How many columns its answer has.
     pub fn arity(&self) -> usize {
         self.goal.heads.first().map_or(0, |head| head.arguments.len())

@@ -131,7 +131,7 @@ impl<'a> Transition<'a> {
     pub fn follow(&mut self, call: &mut Call, tracked: &Tracked, window: Interval, aids: &mut Aids) -> Result<Found> {
         if self.size(&tracked.inputs)? == 0 {
             return Ok(Found::Nothing);
-        } else if call.options.from_scratch || self.touches_most(tracked, &mut call.dictionary)? {
+        } else if call.options.from_scratch || tracked.searches() || self.touches_most(tracked, &mut call.dictionary)? {
             return Ok(Found::Unknown);
         }
         let differences = self.differences(tracked, &mut call.dictionary)?;

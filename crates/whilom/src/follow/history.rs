@@ -144,7 +144,7 @@ impl Replay<'_> {
         written: impl Iterator<Item = &'i Input> + Clone,
     ) -> Result<bool> {
         let Follower { call, footprint: Some(footprint), .. } = &mut self.follower else { return Ok(true) };
-        if transition.size(written.clone())? >= Transition::LARGE && tracked.is_bound() {
+        if tracked.searches() || (transition.size(written.clone())? >= Transition::LARGE && tracked.is_bound()) {
             return Ok(true);
         }
         for input in written {

@@ -10,7 +10,7 @@ use crate::call::beliefs;
 use crate::call::catalog::load_rules;
 use crate::call::state::{NO_TABLES, State};
 use crate::change::{check_summaries, lists_groups};
-use crate::write::receipt;
+use crate::write::{receipt, search};
 use crate::{Database, Options};
 
 /// What a store holds, all of which was found sound.
@@ -51,6 +51,9 @@ impl Database {
             ErrorCode::Io | ErrorCode::Corrupt => error,
             _ => damaged(format!("a stored program cannot be read: {}", error.message)),
         })?;
+        if !search::has_settings_of_programs(&view, &guard)? {
+            return Err(damaged("its language or its searchable relations are not those of its programs".into()));
+        }
         let (listings, kept): (Vec<_>, Vec<_>) =
             view.all_beliefs()?.into_iter().partition(|own| lists_groups(&own.name));
         if let Some(stray) = kept.iter().find(|kept| !beliefs::is_kept(&rules, &kept.name)) {

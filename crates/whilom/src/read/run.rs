@@ -247,7 +247,7 @@ impl<'a> Needs<'a> {
             if atom.statement.is_some() {
                 self.statements.insert(&atom.relation);
             }
-            self.everything |= matches!(&*atom.relation, "sys_statement" | "sys_value");
+            self.everything |= matches!(&*atom.relation, "sys_statement" | "sys_value" | whilom_lang::SEARCH);
             self.ids |= self.everything || atom.statement.is_some();
         }
     }

@@ -13,6 +13,7 @@ pub(crate) mod report;
 pub(crate) mod retry;
 mod rewrite;
 mod script;
+pub(crate) mod search;
 pub(crate) mod seeding;
 mod steps;
 pub(crate) mod transaction;

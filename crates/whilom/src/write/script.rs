@@ -21,6 +21,7 @@ impl Writing<'_> {
         self.refuse_weakening(script)?;
         self.rules = script.stored.clone();
         self.report.warnings.extend_from_slice(&script.warnings);
+        super::search::follow(&mut self.writer, script)?;
         for write in &script.writes {
             self.call.guard.check(1)?;
             match write {

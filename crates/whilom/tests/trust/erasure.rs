@@ -34,15 +34,23 @@ fn fill(db: &Database) {
     }
 }
 
-/// The secrets in a store's files, as they are or in anything there that decodes as a block.
 fn secrets_in(path: &Path) -> Vec<&'static str> {
+    found_in(path, &SECRETS)
+}
+
+/// Those of some words that are in a store's files, as they are or in anything there that decodes as a block.
+fn found_in<W: AsRef<str> + Clone>(path: &Path, words: &[W]) -> Vec<W> {
     // Another process reads them, as closing a file here would cancel SQLite's locks on it.
     let files = names_beside(path).into_iter().map(|name| path.with_file_name(name));
     let mut bytes = Command::new("cat").args(files).output().unwrap().stdout;
     let blocks = memchr::memchr_iter(1, &bytes).filter_map(|at| inflate(&bytes[at + 1..]));
     bytes.extend(blocks.flatten().collect::<Vec<_>>());
     // A key keeps only what it does not share with the one before.
-    SECRETS.into_iter().filter(|secret| memchr::memmem::find(&bytes, &secret.as_bytes()[4..]).is_some()).collect()
+    words
+        .iter()
+        .filter(|word| memchr::memmem::find(&bytes, &word.as_ref().as_bytes()[4..]).is_some())
+        .cloned()
+        .collect()
 }
 
 /// Reads a length and then LZ4, whose own end nothing marks, for as far as it makes sense.
@@ -108,6 +116,23 @@ fn values_inside_lists_and_long_strings_are_gone_from_the_bytes() {
         assert_eq!(secrets_in(path), SECRETS);
         assert_eq!(erase_name(&db, &Options::new()).unwrap(), 4);
         assert_eq!((secrets_in(path), db.verify(&Options::new()).unwrap().statements), (vec![], 1));
+    });
+}
+
+#[test]
+fn no_word_of_an_erased_text_stays_in_the_index() {
+    on_files(|db, path| {
+        let [name, settled, recent, ..] = SECRETS;
+        // Only the index has them in lower case.
+        let words = || found_in(path, &[settled, recent].map(str::to_lowercase)).len();
+        db.index_everything(&Options::new()).unwrap();
+        db.execute(&format!("note('{name}', 'she met {settled}'). assert other(I) :- between(1, 4100, I).")).unwrap();
+        db.execute(&format!("note('{name}', 'and {recent} too'). note(bo, 'she stays').")).unwrap();
+        assert_eq!(words(), 2);
+        assert_eq!(erase_name(&db, &Options::new()).unwrap(), 2);
+        assert_eq!((words(), secrets_in(path)), (0, vec![]));
+        assert_eq!(db.query(&format!("search('stay {settled}', S, _)")).unwrap().len(), 1);
+        assert!(db.verify(&Options::new()).is_ok() && dump_of(&db).contains(r#""indexed": true"#));
     });
 }
 

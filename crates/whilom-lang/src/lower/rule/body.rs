@@ -6,9 +6,9 @@ use super::RuleBuilder;
 use super::scopes::Scope;
 use super::variables::{bound_and_needed, grow, has, minus, set, variables_in, ways_to_match};
 use crate::checked::{Aggregation, Atom, AtomTime, Body, Direction, Expr, Formula, Literal, Var, Window};
-use crate::constants;
 use crate::span::Span;
 use crate::syntax::{self, FormulaKind, Operator, Suffix, Term, TermKind};
+use crate::{constants, is_search};
 
 /// What becomes of a `_`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,11 +74,16 @@ impl RuleBuilder<'_> {
     }
 
     fn atom(&mut self, atom: &syntax::Atom<'_>, blank: Blank, span: Span, body: &mut Body) {
+        let (query, matched) =
+            atom.arguments.split_at(usize::from(is_search(&atom.relation)).min(atom.arguments.len()));
+        // A `_` there is refused, and what stands in for it must not lead to a second error.
+        let mut value = |term: &Term<'_>| Some(self.expr(term)).filter(|_| !matches!(term.kind, TermKind::Anonymous));
+        let mut arguments = Vec::from_iter(query.iter().map(&mut value));
         let mut argument = |term: &Term<'_>| match term.kind {
             TermKind::Anonymous => (blank == Blank::Counted).then(|| Expr::Var(self.variables.fresh(term.span))),
             _ => Some(self.pattern(term, blank)),
         };
-        let arguments = atom.arguments.iter().map(&mut argument).collect();
+        arguments.extend(matched.iter().map(&mut argument));
         let statement = atom.statement.as_ref().map(argument);
         let mut end = |term: &Option<Term<'_>>| {
             let binds = |term: &&Term<'_>| blank == Blank::Counted || !matches!(term.kind, TermKind::Anonymous);
@@ -283,7 +288,8 @@ pub(super) fn atom_variables(atom: &Atom) -> (Vec<Var>, Vec<Var>) {
     };
     let (mut bound, computed) = bound_and_needed(matched());
     grow(&mut bound, ends.into_iter().flatten());
-    let needs = set(minus(&computed, &bound).chain(variables_in(instant)));
+    let query = atom.arguments.first().and_then(Option::as_ref).filter(|_| is_search(&atom.relation));
+    let needs = set(minus(&computed, &bound).chain(variables_in(instant.into_iter().chain(query))));
     let shares = if needs.is_empty() { bound } else { set(needs.iter().copied().chain(bound)) };
     (needs, shares)
 }

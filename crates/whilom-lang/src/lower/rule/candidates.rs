@@ -20,7 +20,8 @@ pub(super) fn implied_by(literal: &Literal, bound: &[Var]) -> Option<Literal> {
         made(operator(body), Vec::new(), shares)
     };
     let implied = match &literal.formula {
-        Formula::Atom(atom) => {
+        // A search lists nothing without its query.
+        Formula::Atom(atom) if !crate::is_search(&atom.relation) => {
             let loose = loosened(atom);
             let shares = atom_variables(&loose).1;
             let loose = made(Formula::Atom(loose), Vec::new(), shares);

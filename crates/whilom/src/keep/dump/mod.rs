@@ -51,8 +51,11 @@ impl Database {
         let (guard, reading) = (options.guard()?, self.lasting_reading(options)?);
         let view = reading.view();
         let mut lines = Lines { out: &mut out, block: Vec::new(), checksum: Xxh3::new(), bytes: 0 };
-        let header =
+        let mut header =
             json!({"whilom": "dump", "format": FORMAT, "tx": view.tx(), "last_statement": view.last_statement()});
+        if view.indexes_everything()? {
+            header["indexed"] = true.into();
+        }
         lines.add_document(&header)?;
         let mut tx = 0;
         view.history(&guard, &mut |record| {

@@ -55,8 +55,11 @@ fn restore(store: &Store, dump: &mut dyn BufRead, options: &Options) -> Result<C
 
 /// Reads every line, and returns the history with its last transaction.
 fn replay<'g>(store: &Store, lines: &mut Lines<'_, 'g>, options: &Options) -> Result<(Replay<'g>, Tx)> {
-    let (format, last_tx, last_statement) = lines.header()?;
+    let (format, last_tx, last_statement, is_indexed) = lines.header()?;
     let mut replay = store.replay(last_statement, lines.guard)?;
+    if is_indexed {
+        replay.index_everything()?;
+    }
     let (mut tx, mut has_new_programs) = (0, false);
     loop {
         let checksum = lines.checksum.clone();
@@ -153,7 +156,7 @@ impl Lines<'_, '_> {
     }
 
     /// The format, the last transaction and the last statement, as the first line gives them.
-    fn header(&mut self) -> Result<(u64, Tx, u64)> {
+    fn header(&mut self) -> Result<(u64, Tx, u64, bool)> {
         let mut fields = match self.next() {
             Ok(Some(fields)) if fields.has("whilom") => fields,
             Err(error) if error.code != ErrorCode::Input => return Err(error),
@@ -172,8 +175,9 @@ impl Lines<'_, '_> {
                 "the dump has format {format}, and this whilom reads up to {FORMAT}; upgrade whilom"
             )));
         }
-        let numbers = (format, fields.number("tx")?, fields.number("last_statement")?);
-        fields.finish().map(|()| numbers)
+        let is_indexed = fields.take("indexed", |json| optional(&json, Json::as_bool))?.unwrap_or(false);
+        let header = (format, fields.number("tx")?, fields.number("last_statement")?, is_indexed);
+        fields.finish().map(|()| header)
     }
 
     fn end(&mut self, mut fields: Fields, checksum: &Xxh3) -> Result<()> {
