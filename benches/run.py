@@ -15,6 +15,7 @@ import commands
 import evaluation
 import imports
 import interfaces
+import langgraph_stores
 import python
 import questions
 import search
@@ -62,6 +63,7 @@ def sections(args: argparse.Namespace) -> dict[str, Callable[[Bench], None]]:
         "commands": lambda bench: commands.time_cases("Commands", commands.each, sides(bench)),
         "interfaces": interfaces.each,
         "python": python.beside_peers,
+        "langgraph": langgraph_stores.beside_peers,
         "wasm": wasm.beside_native,
         "timeless-growth": evaluation.growth,
         "temporal-growth": temporal.growth,
