@@ -12,7 +12,7 @@ macro_rules! pages {
 }
 
 const PAGES: &[(&str, &str)] = pages! {
-    "values" "rules" "time" "calendars" "aggregates" "ranking" "writing" "columns" "constraints" "history" "recipes"
+    "values" "rules" "time" "calendars" "aggregates" "ranking" "search" "writing" "columns" "constraints" "history" "recipes"
 };
 
 pub fn topics() -> Vec<&'static str> {
