@@ -36,7 +36,7 @@ def questions(sample: dict[str, Any]) -> Iterator[tuple[str, set[str]]]:
             yield own["question"], evidence
 
 
-def recalls(whilom: Path, sample: dict[str, Any], folder: Path) -> dict[str, list[float]]:
+def recalls(whilom: Path, sample: dict[str, Any], folder: Path, model: list[str]) -> dict[str, list[float]]:
     """For each goal, the share of each question's evidence that it finds."""
     store, file, said = folder / "talk.whilom", folder / "turn.jsonl", turns(sample)
     rows = (
@@ -44,14 +44,15 @@ def recalls(whilom: Path, sample: dict[str, Any], folder: Path) -> dict[str, lis
         for n, t in enumerate(said)
     )
     file.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    once([whilom, "import", store, file])
+    once([whilom, "import", store, file, *model])
     once([whilom, "define", store, "main", "-e", "searchable turn."])
     asked, script, found = list(questions(sample)), folder / "goals.dl", {}
     for name, goal in GOALS.items():
         texts = (json.dumps(question, ensure_ascii=False) for question, _ in asked)
         goals = [goal.format(number=number, question=text) for number, text in enumerate(texts)]
         script.write_text("\n".join([f"program near {{ {NEAR} }}", *goals]))
-        _, *answers = map(json.loads, once([whilom, "exec", store, script, "--format", "json"]).output.splitlines())
+        output = once([whilom, "exec", store, script, *model, "--format", "json"]).output
+        _, *answers = map(json.loads, output.splitlines())
         best = [{said[row["values"][own["columns"].index("N")]]["dia_id"] for row in own["rows"]} for own in answers]
         found[name] = [len(own & evidence) / len(evidence) for own, (_, evidence) in zip(best, asked, strict=True)]
     return found
@@ -61,12 +62,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path, help="data/locomo10.json, from github.com/snap-research/LoCoMo")
     parser.add_argument("--whilom", type=Path, help="a built command, in place of the checkout's")
+    parser.add_argument("--model", help="search by meaning too, such as with Xenova/all-MiniLM-L6-v2")
     args = parser.parse_args()
     whilom = args.whilom.absolute() if args.whilom else built("release", "bin", "whilom", "--package=whilom-cli")
     found = []
     for sample in json.loads(args.file.read_text()):
         with tempfile.TemporaryDirectory() as folder:
-            found.append(recalls(whilom, sample, Path(folder)))
+            found.append(recalls(whilom, sample, Path(folder), ["--model", args.model] if args.model else []))
     parts = [found, found[:TUNED_ON], found[TUNED_ON:]]
     rows = [
         [name, *(f"{statistics.mean(x for own in part for x in own[name]):.3f}" for part in parts)] for name in GOALS

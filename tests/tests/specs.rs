@@ -5,6 +5,7 @@
 mod specs {
     pub mod coded;
     pub mod host;
+    pub mod meaning;
     pub mod proof;
     pub mod ranges;
     pub mod render;
@@ -16,7 +17,7 @@ mod specs {
 use std::path::Path;
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use specs::{coded, ranges, requests, transcript};
+use specs::{coded, meaning, ranges, requests, transcript};
 use whilom::Backend;
 
 /// Each file backend, and memory with demand off.
@@ -30,7 +31,9 @@ fn main() {
             trials.push(Trial::test(test_name(&capability, &name), move || Ok(transcript::check(&steps, &MODES)?)));
         }
     }
-    for &(capability, name, test) in coded::SCENARIOS.iter().chain(ranges::SCENARIOS).chain(requests::SCENARIOS) {
+    for (capability, name, test) in
+        [coded::SCENARIOS, meaning::SCENARIOS, ranges::SCENARIOS, requests::SCENARIOS].concat()
+    {
         trials.push(Trial::test(test_name(capability, name), move || coded::on_each_backend(test)));
     }
     let (specs, tests) =

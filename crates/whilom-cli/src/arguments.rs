@@ -47,6 +47,21 @@ pub struct Global {
 }
 
 #[derive(Args)]
+pub struct ModelOption {
+    /// Search by meaning too, with the embeddings of this model: a folder, or a name on Hugging Face such as Xenova/all-MiniLM-L6-v2
+    #[arg(long, value_name = "DIR|NAME")]
+    model: Option<PathBuf>,
+}
+
+impl ModelOption {
+    /// Loads the model, if there is one, for the stores that the session opens.
+    pub fn load(self, session: &mut Session) -> Done {
+        session.model = self.model.map(whilom::Model::load).transpose()?;
+        Ok(())
+    }
+}
+
+#[derive(Args)]
 pub struct Script {
     /// The script's path, or - for standard input
     #[arg(required_unless_present = "inline", conflicts_with = "inline")]
@@ -77,13 +92,16 @@ pub struct Question<O: Args> {
     #[command(flatten)]
     params: Params,
     #[command(flatten)]
+    model: ModelOption,
+    #[command(flatten)]
     options: O,
 }
 
 impl<O: Args + Arguments> Question<O> {
     /// The store's path, the text, and the options.
-    pub fn read(self, session: &Session) -> Done<(PathBuf, String, Options)> {
+    pub fn read(self, session: &mut Session) -> Done<(PathBuf, String, Options)> {
         let Settings { mut options, .. } = session.settings((self.params, self.options))?;
+        self.model.load(session)?;
         Ok((self.db, read_goal(self.text.or(self.inline).unwrap_or_default(), &mut options)?, options))
     }
 }

@@ -28,7 +28,7 @@ pub fn open(path: &Path, may_write: bool, is_admin: bool, session: &Session) -> 
         (_, true) => (Database::open_or_create(path, Backend::Redb)?, Access::Admin),
     };
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let mut service = Service { name, limits: session.options(), ..Service::new(db, access) };
+    let mut service = Service { name, limits: session.options(), ..Service::new(session.with_model(db), access) };
     service.share_machine(RUNNING)?;
     Ok(service)
 }

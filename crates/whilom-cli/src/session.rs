@@ -2,12 +2,13 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, ProgressBar};
-use whilom::{Cancel, Error, ErrorCode, Options, Warning};
+use whilom::{Cancel, Database, Error, ErrorCode, Model, Options, Warning};
 use whilom_core::{Spelling, Term};
 use whilom_protocol::{Arguments, Settings};
 
@@ -28,6 +29,8 @@ pub struct Session {
     pub has_color: bool,
     /// What messages call the options that they name.
     pub spelling: Spelling,
+    /// What `--model` named.
+    pub model: Option<Model>,
     /// Whether a second Ctrl-C ends the process.
     may_quit: bool,
     /// The limits that every command takes.
@@ -40,7 +43,7 @@ impl Session {
         let cancel = Cancel::default();
         let out = BufWriter::new(Stdout { cancel: cancel.clone(), is_mid_line: false });
         let has_color = io::stderr().is_terminal() && wants_color();
-        Self { format, out, has_color, spelling, may_quit: true, limits, cancel }
+        Self { format, out, has_color, spelling, model: None, may_quit: true, limits, cancel }
     }
 
     /// One for an entry of the shell, which no Ctrl-C has cancelled yet and none will end.
@@ -58,6 +61,16 @@ impl Session {
         let mut settings = Settings { options: self.options(), ..Settings::default() };
         given.apply(&mut settings).map_err(Failure::Misused)?;
         Ok(settings)
+    }
+
+    /// Opens a store, with the model.
+    pub fn open(&self, path: &Path) -> whilom::Result<Database> {
+        Database::open(path).map(|db| self.with_model(db))
+    }
+
+    /// A handle that has the model, if there is one.
+    pub fn with_model(&self, db: Database) -> Database {
+        self.model.iter().fold(db, Database::with_model)
     }
 
     /// From here on Ctrl-C cancels, and a second one ends the process.

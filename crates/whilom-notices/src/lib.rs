@@ -22,8 +22,12 @@ pub fn notices(package: &str, target: &str) -> Result<String> {
         if linked.contains(&vec![field("name"), &format!("v{}", field("version"))]) {
             list +=
                 format!("{} {}: {} {}", field("name"), field("version"), field("license"), field("repository")).trim();
+            let files = notice_files(Path::new(field("manifest_path")).with_file_name(""))?;
+            if files.is_empty() {
+                list += &credit(library);
+            }
             list.push('\n');
-            for file in notice_files(Path::new(field("manifest_path")).with_file_name(""))? {
+            for file in files {
                 let text = String::from_utf8_lossy(&std::fs::read(file)?).trim().replace("\r\n", "\n");
                 holders.entry(text).or_default().insert(field("name"));
             }
@@ -32,6 +36,13 @@ pub fn notices(package: &str, target: &str) -> Result<String> {
     let texts =
         holders.into_iter().map(|(text, names)| format!("\n## {}\n\n{text}\n", Vec::from_iter(names).join(", ")));
     Ok(list + &texts.collect::<String>())
+}
+
+/// What stands in for the notice of a library that comes with none.
+fn credit(library: &serde_json::Value) -> String {
+    let authors = library["authors"].as_array().into_iter().flatten().filter_map(|author| author.as_str());
+    let names = Vec::from_iter(authors.map(|author| author.split(" <").next().unwrap_or(author))).join(", ");
+    format!(" (by {}, under the licence's standard text)", if names.is_empty() { "its authors" } else { &names })
 }
 
 fn cargo(arguments: &[&str]) -> Result<String> {

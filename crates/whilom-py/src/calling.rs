@@ -13,6 +13,16 @@ use whilom_core::{Guard, Term};
 /// How long a call runs between two looks at Python's signals, each of which takes the GIL.
 const POLL: Duration = Duration::from_millis(50);
 
+thread_local! {
+    /// The exception with which a function of the user's has failed the call that runs on this thread.
+    static RAISED: Cell<Option<PyErr>> = const { Cell::new(None) };
+}
+
+/// Has the call that is about to fail raise this exception, in the place of its error.
+pub fn raise_instead(exception: PyErr) {
+    RAISED.set(Some(exception));
+}
+
 /// Why a call failed: whilom's own error, or an exception that Python raised meanwhile.
 pub enum Failure {
     Whilom(Error),
@@ -122,7 +132,7 @@ impl Call {
                 }
             };
             let result = whilom_core::with_heartbeat(beat, || work(&options));
-            raised.take().map_or_else(|| Ok(result?), |exception| Err(Failure::Python(exception)))
+            raised.take().or(RAISED.take()).map_or_else(|| Ok(result?), |exception| Err(Failure::Python(exception)))
         })
     }
 }

@@ -13,6 +13,7 @@ use whilom_protocol::options::{
 use crate::answer::Answer;
 use crate::calling::{Call, Result, input, json, worded, written};
 use crate::changes::{Changed, Changes, changed};
+use crate::model::Model;
 use crate::options::{self, Keywords, Params, call, parse};
 use crate::stream::Stream;
 use crate::{from_arrow, from_rows, values};
@@ -76,6 +77,14 @@ impl Store {
             None => Database::restore_in_memory(dump, options),
         });
         stream.raised().and(restored).map(Self)
+    }
+
+    fn with_model(&self, model: &Model) -> Self {
+        Self(self.0.clone().with_model(&model.0))
+    }
+
+    fn index(&self, keywords: Keywords) -> Result<String> {
+        Ok(json(&call::<CallOptions>(None, keywords)?.run(keywords.py(), |options| self.0.index(options))?))
     }
 
     fn dump(&self, file: &Bound<'_, PyAny>, keywords: Keywords) -> Result<String> {

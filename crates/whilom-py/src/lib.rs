@@ -9,6 +9,7 @@ mod changes;
 mod database;
 mod from_arrow;
 mod from_rows;
+mod model;
 mod options;
 mod scripts;
 mod stream;
@@ -26,6 +27,8 @@ mod _native {
     use crate::changes::Changes;
     #[pymodule_export]
     use crate::database::{Goal, Proved, State, Store};
+    #[pymodule_export]
+    use crate::model::Model;
     #[pymodule_export]
     use crate::scripts::{command, format, graph, run};
     #[pymodule_export]

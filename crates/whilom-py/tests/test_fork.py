@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Callable
@@ -41,6 +42,17 @@ def test_a_child_cannot_use_its_parents_handle_but_may_open_its_own(tmp_path: Pa
     in_child(work)
     assert db.execute("p(2).").tx == 3
     assert rows(db.query("p(X)")) == [(0,), (1,), (2,)]
+
+
+def test_a_child_may_load_a_model_after_its_parent(tmp_path: Path, backend: whilom.Backend) -> None:
+    model = Path(__file__).parents[2] / "whilom-embed/tests/tiny"
+    whilom.open(tmp_path / "db", backend, model=model).execute("note(beagle).")
+
+    def work() -> None:
+        signal.alarm(30)
+        assert len(whilom.open(tmp_path / "db", model=model).query("search(dog, S, _)")) == 1
+
+    in_child(work)
 
 
 def test_closing_in_a_child_leaves_the_parent_its_locks(tmp_path: Path, backend: whilom.Backend) -> None:

@@ -52,8 +52,8 @@ def test_everything_public_has_a_docstring() -> None:
 
 def test_the_manual(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(tmp_path)
-    manual = doctest.testfile(str(ROOT / "docs/python.md"), False, encoding="utf-8")
-    for result in (manual, doctest.testmod(whilom), doctest.testmod(aio)):
+    pages = [doctest.testfile(str(ROOT / f"docs/{page}.md"), False, encoding="utf-8") for page in ("python", "meaning")]
+    for result in (*pages, doctest.testmod(whilom), doctest.testmod(aio)):
         assert result.attempted and not result.failed
 
 

@@ -32,6 +32,7 @@ impl Store {
             replay.index_everything()?;
         }
         let filled = fill(&view, &mut replay)?;
+        replay.writer().map_or(Ok(()), |writer| writer.keep_embeddings(&view))?;
         let (head, batch) = replay.into_blocks()?;
         drop(view);
         guard.check(0)?;

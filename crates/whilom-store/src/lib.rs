@@ -39,6 +39,7 @@ mod keys;
 #[cfg(feature = "files")]
 mod lasting;
 mod layout;
+mod meaning;
 mod pattern;
 mod relation;
 mod search;
@@ -56,6 +57,7 @@ mod write;
 #[cfg(feature = "fuzzing")]
 pub use fuzzing::decode_any;
 pub use history::Record;
+pub use meaning::{Embed, Filled};
 pub use search::Match;
 pub use search::index::Searchable;
 pub use store::Store;

@@ -8,6 +8,7 @@ use whilom_tree::kv::{Kv, KvRead, KvWrite, Memory, lock};
 use whilom_tree::{Cache, Tree};
 
 use crate::layout::Head;
+use crate::meaning::{Embed, Meaning};
 use crate::view::Latest;
 use crate::{Backend, Replay, View, Writer};
 
@@ -16,7 +17,7 @@ use crate::{Backend, Replay, View, Writer};
 /// [`Store::snapshot`] gives a [`View`] to read, and [`Store::writer`] the one open transaction. The crate's first page
 /// has an example of both.
 #[derive(Clone)]
-pub struct Store(Arc<Shared>);
+pub struct Store(Arc<Shared>, Option<Arc<Meaning>>);
 
 struct Shared {
     backend: Backend,
@@ -33,7 +34,7 @@ struct Shared {
 
 impl Store {
     pub(crate) fn new(backend: Backend, kv: Box<dyn Kv>) -> Self {
-        Self(Arc::new(Shared {
+        let shared = Shared {
             backend,
             kv: kv.into(),
             cache: Arc::default(),
@@ -42,7 +43,17 @@ impl Store {
             deferred: Default::default(),
             #[cfg(feature = "files")]
             followers: Default::default(),
-        }))
+        };
+        Self(Arc::new(shared), None)
+    }
+
+    /// A handle on the same store whose searches also use a model. With a `name`, its commits store the embeddings.
+    pub fn with_model(&self, name: Option<&str>, embed: Arc<Embed>) -> Self {
+        Self(self.0.clone(), Some(Arc::new(Meaning::new(name, embed))))
+    }
+
+    pub(crate) fn meaning(&self) -> Option<&Meaning> {
+        self.1.as_deref()
     }
 
     /// An empty store in memory.
@@ -67,7 +78,7 @@ impl Store {
         if self.backend() == Backend::Redb && self.deferred().get().is_none() {
             let (blocks, View { latest, .. }) = self.snapshot_and_blocks()?;
             let blocks = self.followers().follow(self.0.kv.clone(), blocks, latest.head);
-            return Ok(View::new(Tree::new(blocks, self.0.cache.clone(), latest.head.root), latest));
+            return Ok(self.view(blocks, latest));
         }
         self.snapshot()
     }
@@ -92,7 +103,12 @@ impl Store {
             }
         };
         drop(known);
-        Ok((blocks.clone(), View::new(Tree::new(blocks, self.0.cache.clone(), latest.head.root), latest)))
+        Ok((blocks.clone(), self.view(blocks, latest)))
+    }
+
+    #[inline]
+    fn view(&self, blocks: Arc<dyn KvRead>, latest: Arc<Latest>) -> View {
+        View::new(Tree::new(blocks, self.0.cache.clone(), latest.head.root), latest).with_meaning(&self.1)
     }
 
     /// Opens the next transaction, waiting up to `wait` for another writer (then `busy`). `clock` is read once the

@@ -328,4 +328,6 @@ pub struct Checked {
     pub versions: u64,
     /// How many rows of beliefs it has.
     pub beliefs: u64,
+    /// How many embeddings it has, of any model.
+    pub embeddings: u64,
 }

@@ -35,6 +35,7 @@ mod follow;
 #[cfg_attr(target_family = "wasm", path = "host/wasm.rs")]
 mod host;
 mod keep;
+mod meaning;
 mod options;
 pub mod output;
 mod read;
@@ -81,6 +82,7 @@ pub use self::host::{Clocks, set_clocks};
 #[cfg(not(target_family = "wasm"))]
 pub use self::keep::shell_history_path;
 pub use self::keep::{Backend, Carried, Erase, Erased, Erasure, Occurrence, Site, Verified};
+pub use self::meaning::{Indexed, Model};
 pub use self::options::{AsOf, Options, When};
 pub use self::read::{
     About, Changes, Graph, Known, Lint, Prepared, SampleRow, Scratchpad, Snapshot, UnstoredRule, format, graph, run,
@@ -99,7 +101,7 @@ pub struct Database(Arc<Shared>);
 struct Shared {
     store: Store,
     caches: Arc<Caches>,
-    clock: Box<dyn Fn() -> Time + Send + Sync>,
+    clock: Arc<dyn Fn() -> Time + Send + Sync>,
 }
 
 /// What the handles on one store work out only once. Only committed states are ever given to it.
@@ -118,7 +120,7 @@ impl Database {
     }
 
     fn new(store: Store) -> Self {
-        Self(Arc::new(Shared { store, caches: Arc::default(), clock: Box::new(host::now) }))
+        Self(Arc::new(Shared { store, caches: Arc::default(), clock: Arc::new(host::now) }))
     }
 
     /// A handle on the same store that takes the time from `clock`.
@@ -131,18 +133,18 @@ impl Database {
     /// ```
     #[must_use]
     pub fn with_clock(self, clock: impl Fn() -> Time + Send + Sync + 'static) -> Self {
-        let clock = Box::new(move || clock().clamp(Time::FIRST, Time::LAST));
+        let clock = Arc::new(move || clock().clamp(Time::FIRST, Time::LAST));
         Self(Arc::new(Shared { store: self.0.store.clone(), caches: self.0.caches.clone(), clock }))
     }
 
     /// The states that the options ask to read.
     fn reading(&self, options: &Options) -> Result<Reading> {
-        Reading::new(self.0.store.snapshot()?, options.as_of, &self.0.clock)?.under(options)
+        Reading::new(self.0.store.snapshot()?, options.as_of, &*self.0.clock)?.under(options)
     }
 
     /// The same for a call that may take long, or whose caller decides how long.
     fn lasting_reading(&self, options: &Options) -> Result<Reading> {
-        Reading::new(self.0.store.lasting_snapshot()?, options.as_of, &self.0.clock)?.under(options)
+        Reading::new(self.0.store.lasting_snapshot()?, options.as_of, &*self.0.clock)?.under(options)
     }
 
     fn store(&self) -> &Store {
@@ -155,7 +157,7 @@ impl Database {
     }
 
     fn clock(&self) -> &dyn Fn() -> Time {
-        &self.0.clock
+        &*self.0.clock
     }
 }
 

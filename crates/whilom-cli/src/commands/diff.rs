@@ -1,4 +1,3 @@
-use whilom::Database;
 use whilom_protocol::options::ReadOptions;
 use whilom_protocol::words::AsOf;
 
@@ -29,7 +28,7 @@ impl Diff {
     pub fn run(self, session: &mut Session) -> Done {
         let (path, text, mut options) = self.question.read(session)?;
         options.as_of = self.until.map_or(options.as_of, |until| until.0);
-        let mut diff = session.work(|| Database::open(path)?.diff_with(&text, self.since.0, &options))?;
+        let mut diff = session.work(|| session.open(&path)?.diff_with(&text, self.since.0, &options))?;
         session.warn(&mut diff.warnings);
         print::diff(session, &diff)
     }

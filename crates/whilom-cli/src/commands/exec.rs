@@ -1,9 +1,10 @@
 use std::io::Write;
 use std::path::PathBuf;
+use whilom::Database;
 use whilom_core::SourceText;
 use whilom_protocol::options::{ExecuteOptions, Params};
 
-use crate::arguments::{Format, Script, write};
+use crate::arguments::{Format, ModelOption, Script, write};
 use crate::failure::Done;
 use crate::print::{self, Origin};
 use crate::session::Session;
@@ -24,10 +25,13 @@ pub struct Exec {
     params: Params,
     #[command(flatten)]
     options: ExecuteOptions,
+    #[command(flatten)]
+    model: ModelOption,
 }
 
 impl Exec {
     pub fn run(self, session: &mut Session) -> Done {
+        self.model.load(session)?;
         let mut options = session.settings((self.params, self.options))?.options;
         let script = self.script.read(&mut options)?;
         if session.format == Format::Parquet {
@@ -35,7 +39,8 @@ impl Exec {
             let source = SourceText { name: String::new(), text: script.clone() };
             session.format.check_tables(whilom_lang::parse_script(source.into()).goal_count())?;
         }
-        let mut outcome = session.work(|| write(&self.db, &options, |db| db.execute_with(&script, &options)))?;
+        let execute = |db: &Database| session.with_model(db.clone()).execute_with(&script, &options);
+        let mut outcome = session.work(|| write(&self.db, &options, execute))?;
         session.warn_of(&mut outcome);
         match &outcome.report {
             // The answer is the one table.

@@ -5,8 +5,8 @@ use whilom_protocol::Settings;
 use whilom_protocol::options::{Files, Params, ReadOptions};
 
 use super::subject::{self, Subject};
-use crate::arguments::Format;
-use crate::failure::Done;
+use crate::arguments::{Format, ModelOption};
+use crate::failure::{Done, Failure};
 use crate::print::{self, Records, counted, one_line};
 use crate::session::Session;
 
@@ -27,14 +27,18 @@ pub struct Explain {
     options: ReadOptions,
     #[command(flatten)]
     files: Files,
+    #[command(flatten)]
+    model: ModelOption,
 }
 
 impl Explain {
     pub fn run(self, session: &mut Session) -> Done {
+        self.model.load(session)?;
         let Settings { options, import } = session.settings((self.params, (self.options, self.files)))?;
         let mut options = options.explain().count();
         let (answers, mut warnings, constraints) = match self.subject.open(&mut options)? {
             Subject::Store { db, text } => {
+                let db = session.with_model(db);
                 let mut constraints = db.explain_constraints(&options)?;
                 constraints.retain(|seeding| text.is_empty() || *seeding.constraint == *text.trim());
                 if text.is_empty() && constraints.is_empty() {
@@ -46,6 +50,9 @@ impl Explain {
                 let answer = session.work(|| db.query_with(&text, &options))?;
                 let warnings = answer.warnings.clone();
                 (vec![answer], warnings, Vec::new())
+            }
+            Subject::Script { .. } if session.model.is_some() => {
+                return Err(Failure::usage("--model goes with a store, not with a script alone"));
             }
             Subject::Script { text, facts } => {
                 let ran = session.work(|| whilom::run_with(&text, facts.as_deref(), &import, &options))?;

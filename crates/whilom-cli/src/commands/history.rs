@@ -1,4 +1,3 @@
-use whilom::Database;
 use whilom_protocol::options::ReadOptions;
 
 use crate::arguments::Question;
@@ -20,7 +19,7 @@ pub struct History {
 impl History {
     pub fn run(self, session: &mut Session) -> Done {
         let (path, text, options) = self.question.read(session)?;
-        let mut history = session.work(|| Database::open(path)?.history_with(&text, &options))?;
+        let mut history = session.work(|| session.open(&path)?.history_with(&text, &options))?;
         session.warn(&mut history.answer.warnings);
         print::history(session, &history)
     }

@@ -4,7 +4,7 @@ use whilom::{Backend, Database};
 use whilom_protocol::Settings;
 use whilom_protocol::options::ImportOptions;
 
-use crate::arguments::write;
+use crate::arguments::{ModelOption, write};
 use crate::failure::Done;
 use crate::print;
 use crate::session::Session;
@@ -28,17 +28,22 @@ pub struct Import {
     relation: Option<String>,
     #[command(flatten)]
     options: ImportOptions,
+    #[command(flatten)]
+    model: ModelOption,
 }
 
 impl Import {
     pub fn run(self, session: &mut Session) -> Done {
+        self.model.load(session)?;
         let Settings { options, import } = session.settings(self.options)?;
         // A first write is repeated if another process creates the store meanwhile, and a pipe can be read only once.
         let is_pipe = |path: &PathBuf| path == "-" || (path.exists() && !path.is_file() && !path.is_dir());
         if self.paths.iter().any(is_pipe) && !options.dry_run {
             Database::open_or_create(&self.db, Backend::Redb)?;
         }
-        let import = |db: &Database| db.import_with(&self.paths, self.relation.as_deref(), &import, &options);
+        let import = |db: &Database| {
+            session.with_model(db.clone()).import_with(&self.paths, self.relation.as_deref(), &import, &options)
+        };
         let mut report = session.work(|| write(&self.db, &options, import))?;
         session.warn(&mut report.warnings);
         print::report(session, &report)

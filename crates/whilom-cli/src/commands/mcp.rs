@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use whilom::{Backend, Database};
 
+use crate::arguments::ModelOption;
 use crate::failure::Done;
 use crate::session::Session;
 use crate::{mcp, server};
@@ -24,10 +25,13 @@ pub struct Mcp {
     /// Offer no tool that writes
     #[arg(long, conflicts_with = "admin")]
     read_only: bool,
+    #[command(flatten)]
+    model: ModelOption,
 }
 
 impl Mcp {
     pub fn run(self, session: &mut Session) -> Done {
+        self.model.load(session)?;
         if !self.read_only && !self.db.exists() {
             Database::open_or_create(&self.db, Backend::Redb)?.index_everything(&session.options())?;
         }

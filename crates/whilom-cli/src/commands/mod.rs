@@ -14,6 +14,7 @@ mod fmt;
 mod graph;
 mod history;
 mod import;
+mod index;
 mod init;
 mod log;
 mod lsp;
@@ -60,6 +61,7 @@ pub enum Command {
     Dump(dump::Dump),
     Restore(restore::Restore),
     Backup(backup::Backup),
+    Index(index::Index),
     Verify(verify::Verify),
     Erase(erase::Erase),
     Shell(shell::Shell),
@@ -95,6 +97,7 @@ impl Command {
             Self::Dump(command) => command.run(session),
             Self::Restore(command) => command.run(session),
             Self::Backup(command) => command.run(session),
+            Self::Index(command) => command.run(session),
             Self::Verify(command) => command.run(session),
             Self::Erase(command) => command.run(session),
             Self::Shell(command) => command.run(session),

@@ -1,4 +1,3 @@
-use whilom::Database;
 use whilom_protocol::options::ReadOptions;
 
 use crate::arguments::Question;
@@ -22,7 +21,7 @@ pub struct Query {
 impl Query {
     pub fn run(self, session: &mut Session) -> Done {
         let (path, text, options) = self.question.read(session)?;
-        let db = Database::open(path)?;
+        let db = session.open(&path)?;
         let mut answers = std::mem::ManuallyDrop::new([session.work(|| db.query_with(&text, &options))?]);
         // A slow reader of the output does not keep the store open.
         drop(db);

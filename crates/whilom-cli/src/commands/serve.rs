@@ -5,7 +5,7 @@ use serde_json::json;
 use whilom::output::to_line;
 use whilom_protocol::Access;
 
-use crate::arguments::Format;
+use crate::arguments::{Format, ModelOption};
 use crate::failure::Done;
 use crate::serve::{self, Listener};
 use crate::server;
@@ -33,10 +33,13 @@ pub struct Serve {
     /// Let requests write, weaken constraints and erase
     #[arg(long)]
     admin: bool,
+    #[command(flatten)]
+    model: ModelOption,
 }
 
 impl Serve {
     pub fn run(self, session: &mut Session) -> Done {
+        self.model.load(session)?;
         let listener = Listener::bind(self.port.unwrap_or(0))?;
         let service = server::open(&self.db, self.write, self.admin, session)?;
         session.cancel_on_interrupt();

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use whilom::{Backend, Database};
 
+use crate::arguments::ModelOption;
 use crate::failure::Done;
 use crate::print::printable;
 use crate::session::Session;
@@ -17,10 +18,13 @@ Type .help there for its commands. Its history is kept in $WHILOM_HISTORY, or el
 pub struct Shell {
     /// The store, which is created if there is none [default: one in memory]
     db: Option<PathBuf>,
+    #[command(flatten)]
+    model: ModelOption,
 }
 
 impl Shell {
     pub fn run(self, session: &mut Session) -> Done {
+        self.model.load(session)?;
         let (db, place) = match &self.db {
             None => (Database::memory(), "a store in memory, which is gone when you leave".into()),
             Some(path) => {
@@ -29,6 +33,6 @@ impl Shell {
                 (Database::open_or_create(path, Backend::Redb)?, place)
             }
         };
-        crate::shell::run(session, db, &place)
+        crate::shell::run(session, session.with_model(db), &place)
     }
 }

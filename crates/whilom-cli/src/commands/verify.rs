@@ -22,9 +22,10 @@ impl Verify {
     pub fn run(self, session: &mut Session) -> Done {
         let (db, options) = (Database::open(&self.db)?, session.options());
         let verified = session.work(|| db.verify(&options))?;
-        let Verified { tx, blocks, statements, versions, beliefs, .. } = verified;
+        let Verified { tx, blocks, statements, versions, beliefs, embeddings, .. } = verified;
         let counts = [(tx, "transaction"), (statements, "live statement"), (versions, "version"), (beliefs, "belief")];
-        let sentence = format!("ok: {}", counts.map(|(count, noun)| counted(count, noun)).join(", "));
+        let counts = counts.into_iter().chain((embeddings > 0).then_some((embeddings, "embedding")));
+        let sentence = format!("ok: {}", Vec::from_iter(counts.map(|(count, noun)| counted(count, noun))).join(", "));
         let rows = vec![[tx, blocks, statements, versions, beliefs].map(print::count).into()];
         let record = Records { headings: &["tx", "blocks", "statements", "versions", "beliefs"], rows };
         let mut document = to_json(&verified);

@@ -1,6 +1,5 @@
 use std::io::Write;
 
-use whilom::Database;
 use whilom_protocol::options::ShowOptions;
 use whilom_protocol::words::AsOf;
 
@@ -40,7 +39,7 @@ impl Watch {
         }
         session.cancel_on_interrupt();
         let watch =
-            Database::open(path)?.watch_with(&text, self.since.map(|since| since.0).unwrap_or_default(), &options)?;
+            session.open(&path)?.watch_with(&text, self.since.map(|since| since.0).unwrap_or_default(), &options)?;
         session.warn(&mut watch.warnings().to_vec());
         if session.format == Format::Table && self.until.is_none() {
             session.note(format_args!("watching from transaction {}; Ctrl-C ends it", watch.tx()));

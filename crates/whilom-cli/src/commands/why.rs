@@ -1,6 +1,5 @@
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgMatches, ValueEnum};
-use whilom::Database;
 use whilom::output::write_json;
 use whilom_protocol::options::WhyOptions;
 
@@ -33,7 +32,7 @@ pub struct Why {
 impl Why {
     pub fn run(self, session: &mut Session) -> Done {
         let (db, text, options) = self.question.read(session)?;
-        let mut proof = session.work(|| Database::open(&db)?.why_with(&text, &options))?;
+        let mut proof = session.work(|| session.open(&db)?.why_with(&text, &options))?;
         session.warn(&mut proof.warnings);
         if self.is_dot.0 { Ok(proof::write_dot(&mut session.out, &proof)?) } else { write_proof_in(session, &proof) }
     }

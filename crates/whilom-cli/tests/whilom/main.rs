@@ -12,6 +12,8 @@ mod docs;
 mod examples;
 mod keeping;
 mod lsp;
+#[cfg(feature = "model")]
+mod meaning;
 mod parquet;
 mod serve;
 #[cfg(unix)]

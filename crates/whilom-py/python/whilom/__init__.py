@@ -10,10 +10,11 @@
 
 from typing import Unpack
 
-from . import _native
+from . import _model, _native
 from ._changes import Diff, Watch
 from ._database import Backend, Database, Path, Prepared, Snapshot, Source
 from ._errors import ConstraintViolation, Error
+from ._model import Embed, Model
 from ._native import Answer, Row
 from ._options import (
     CopyOptions,
@@ -34,6 +35,7 @@ from ._results import (
     Erased,
     Erasure,
     Explanation,
+    Indexed,
     LogEntry,
     Occurrence,
     Relation,
@@ -49,22 +51,37 @@ from ._values import INF, NEG_INF, Duration, Node, Params, Statement, Time, Vali
 __all__ = [
     "INF", "NEG_INF", "About", "Answer", "Backend", "Carried", "Check", "ConstraintViolation", "CopyOptions",
     "Database", "Diff", "DumpOptions", "Duration", "EraseOptions", "Erased", "Erasure", "Error", "ExecuteOptions",
-    "Explanation", "Failure", "ImportOptions", "Known", "LoadOptions", "LogEntry", "Node", "Occurrence", "Prepared",
-    "Proof", "ReadOptions", "Relation", "Report", "Row", "RunOptions", "Schema", "Snapshot", "Statement", "Step",
-    "Time", "Validity", "Value", "Verified", "Violation", "Warning", "Watch", "WriteOptions", "create", "fmt", "graph",
-    "memory", "open", "restore", "run",
+    "Explanation", "Failure", "ImportOptions", "Indexed", "Known", "LoadOptions", "LogEntry", "Node", "Occurrence",
+    "Prepared", "Proof", "ReadOptions", "Relation", "Report", "Row", "RunOptions", "Schema", "Snapshot", "Statement",
+    "Step", "Time", "Validity", "Value", "Verified", "Violation", "Warning", "Watch", "WriteOptions", "create", "fmt",
+    "graph", "memory", "open", "restore", "run",
 ]  # fmt: skip
 __version__ = _native.VERSION
 
 
-def open(path: Path, backend: Backend = "redb", *, create: bool = True) -> Database:
-    """Open a store of either backend. Where there is none, create one of `backend`, unless `create` is false."""
-    return Database(_native.Store.open_or_create(path, backend) if create else _native.Store.open(path))
+def open(
+    path: Path,
+    backend: Backend = "redb",
+    *,
+    create: bool = True,
+    model: Model | None = None,
+    embed: Embed | None = None,
+) -> Database:
+    """Open a store of either backend. Where there is none, create one of `backend`, unless `create` is false.
+
+    With `model`, a folder or a name on Hugging Face, searches go by meaning too. Or give `embed`, a function from a
+    list of texts to a vector for each; `model` is then the name that its vectors are stored under, if they are to be.
+    """
+    loaded = _model.load(model, embed)
+    return Database(_native.Store.open_or_create(path, backend) if create else _native.Store.open(path), loaded)
 
 
-def create(path: Path, backend: Backend = "redb") -> Database:
-    """Create a store, and fail if the file exists."""
-    return Database(_native.Store.create(path, backend))
+def create(
+    path: Path, backend: Backend = "redb", *, model: Model | None = None, embed: Embed | None = None
+) -> Database:
+    """Create a store, and fail if the file exists. `model` and `embed` are as for `open`."""
+    loaded = _model.load(model, embed)
+    return Database(_native.Store.create(path, backend), loaded)
 
 
 def restore(
@@ -74,9 +91,9 @@ def restore(
     return Database(_native.Store.restore(path, dump, backend, options))
 
 
-def memory() -> Database:
-    """Make an empty store that has no file."""
-    return Database(_native.Store.memory())
+def memory(*, model: Model | None = None, embed: Embed | None = None) -> Database:
+    """Make an empty store that has no file. `model` and `embed` are as for `open`."""
+    return Database(_native.Store.memory(), _model.load(model, embed))
 
 
 def run(script: str, params: Params = None, *, facts: Path | None = None, **options: Unpack[RunOptions]) -> Report:

@@ -28,7 +28,7 @@ from ._options import (
 )
 from ._proofs import Proof, read_proof
 from ._recall import About
-from ._results import Carried, Check, Erasure, LogEntry, Report, Schema, Verified, read, read_outcome
+from ._results import Carried, Check, Erasure, Indexed, LogEntry, Report, Schema, Verified, read, read_outcome
 from ._values import AsOf, Params
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -55,8 +55,8 @@ class Database:
     cancels it.
     """
 
-    def __init__(self, store: _native.Store) -> None:
-        self._handle: _native.Store | None = store
+    def __init__(self, store: _native.Store, model: _native.Model | None = None) -> None:
+        self._handle: _native.Store | None = store if model is None else store.with_model(model)
 
     @property
     def _store(self) -> _native.Store:
@@ -184,6 +184,10 @@ class Database:
     def backup(self, path: Path, backend: Backend | None = None, **options: Unpack[CopyOptions]) -> Carried:
         """Copy the store to a new file while others read and write. The copy has `backend`, or the store's own."""
         return read(Carried, json.loads(self._store.backup(path, backend, options)))
+
+    def index(self, **options: Unpack[CallOptions]) -> Indexed:
+        """Store the model's embedding of each text that has none yet, so that no search need compute it."""
+        return read(Indexed, json.loads(self._store.index(options)))
 
     def verify(self, **options: Unpack[CallOptions]) -> Verified:
         """Check every checksum, the indexes and the beliefs. Raises a `corrupt` error at the first fault."""

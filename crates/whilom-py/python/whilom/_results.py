@@ -199,6 +199,15 @@ class Verified:
     statements: int
     versions: int
     beliefs: int
+    embeddings: int = 0
+
+
+@dataclass(frozen=True)
+class Indexed:
+    """How many different texts the statements of all transactions have, and how many of them got an embedding."""
+
+    texts: int
+    added: int
 
 
 @dataclass(frozen=True)

@@ -200,6 +200,7 @@ class AsyncDatabase(_Form[Database]):
     graph = _method(Database.graph)
     dump = _method(Database.dump)
     backup = _method(Database.backup)
+    index = _method(Database.index)
     verify = _method(Database.verify)
 
     watch = _giving(AsyncWatch, _method(Database.watch))

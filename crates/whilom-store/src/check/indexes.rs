@@ -164,7 +164,7 @@ impl Checker<'_> {
         let mut cursor = Cursor::new(self.lookup.tree, None);
         cursor.seek(&Kind::Version.of(1, 0).key(&[]))?;
         while let Some((key, value)) = cursor.next(&[])? {
-            if ![Kind::Changed, Kind::Summary, Kind::Search, Kind::Postings]
+            if ![Kind::Changed, Kind::Summary, Kind::Search, Kind::Postings, Kind::Embedding]
                 .iter()
                 .any(|&kind| key.first() == Some(&(kind as u8)))
             {

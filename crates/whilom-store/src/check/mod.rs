@@ -34,11 +34,12 @@ impl Store {
         let (checked, written) = indexes::check(lookup, &head, &catalog, guard)?;
         log::check(&view, &written, guard)?;
         search::check(&view, guard)?;
+        let embeddings = crate::meaning::check(&view, guard)?;
         check_keys(&view, guard).map_err(|error| match error.code {
             ErrorCode::Conflict => damaged(&error.message),
             _ => error,
         })?;
-        Ok((view, Checked { blocks: 1 + links.len() as u64, ..checked }))
+        Ok((view, Checked { blocks: 1 + links.len() as u64, embeddings, ..checked }))
     }
 }
 

@@ -1,12 +1,13 @@
 //! Faults that no checksum shows, as a mistake in a writer would leave them.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use whilom_core::{Dictionary, ErrorCode, Guard, Interval, Rows, Time, Value};
 use whilom_tree::{Cursor, Op, Pending};
 
-use crate::layout::{Head, Kind};
+use crate::layout::{Head, Kind, cell};
 use crate::search::index::SETTINGS;
 use crate::{Column, Store, Term, When};
 
@@ -107,4 +108,23 @@ fn a_head_that_disagrees_and_a_stray_block_are_found() {
         .commit(vec![(Head::BLOCK, Some(head.encode())), (head.root.last_id, Some(vec![1]))], &Guard::default())
         .unwrap();
     assert_refused(&store, "a stray block");
+}
+
+#[test]
+fn an_embedding_that_no_commit_could_have_made_is_found() {
+    let with_embedding = |text: &str, chunk: u64, width: usize| {
+        let store = Store::memory().with_model(Some("model"), Arc::new(|texts, _| Ok(vec![vec![1.0; 4]; texts.len()])));
+        let guard = Guard::default();
+        let mut writer = store.writer(&|| Time(1), Duration::ZERO, &guard).unwrap();
+        ["a", "b"].into_iter().for_each(|name| drop(writer.assert(name, &[1.into()], When::UNNAMED).unwrap()));
+        writer.commit(b"").unwrap();
+        let digests = ["model", text].map(|text| cell::digest(text.as_bytes())).concat();
+        let (fields, value) = (|out: &mut Vec<u8>| out.extend(digests), |out: &mut Vec<u8>| out.extend(vec![1; width]));
+        tamper(&store, |pending, _| Kind::Embedding.space().write(pending, Op::Put, fields, chunk, value));
+        store
+    };
+    assert_eq!(with_embedding("a", 0, 4).check(&Guard::default()).unwrap().1.embeddings, 2);
+    for (text, chunk, width) in [("c", 0, 4), ("c", 1, 4), ("a", 0, 3), ("a", 1, 4)] {
+        assert_refused(&with_embedding(text, chunk, width), &format!("{width} numbers in chunk {chunk} of {text}"));
+    }
 }

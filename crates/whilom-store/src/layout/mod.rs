@@ -54,6 +54,8 @@ pub enum Kind {
     Search = 14,
     /// That index: the statements that have each term.
     Postings = 15,
+    /// Embeddings, by model and text, in chunks.
+    Embedding = 16,
 }
 
 /// A range of keys that share a prefix.

@@ -20,7 +20,8 @@ use whilom_core::{Charge, Guard, Result};
 use whilom_text::{Language, query_terms};
 
 use self::batch::{Batch, EVERY};
-use self::bm25::{UNITS, Weight};
+pub use self::bm25::UNITS;
+use self::bm25::Weight;
 use self::index::{Index, Searchable, Settings};
 use self::postings::{List, Posting, Totals};
 use self::text::{Texts, Visit};
@@ -83,7 +84,7 @@ struct Indexed {
 impl View {
     /// The live statements that share a term with a query, scored by BM25 over all the live ones, whatever their
     /// validity. The best come first, and then the least ids. With `most`, only so many are found.
-    pub fn search(&self, query: &str, most: Option<usize>, guard: &Guard) -> Result<Vec<Match>> {
+    pub(crate) fn search_words(&self, query: &str, most: Option<usize>, guard: &Guard) -> Result<Vec<Match>> {
         let (language, most) = (self.language()?, most.unwrap_or(usize::MAX));
         let terms = query_terms(query, language);
         if terms.is_empty() {

@@ -20,6 +20,7 @@ use whilom_tree::kv::lock;
 pub use self::shapes::{Origin, Shape};
 pub(crate) use self::system::System;
 use crate::layout::{BeliefSchema, Head, Kind, Lookup, TableSchema, Version, cell};
+use crate::meaning::Meaning;
 use crate::relation::PROGRAMS;
 use crate::{Beliefs, Program, Relation, Statement, Term, Tx, pattern};
 
@@ -74,11 +75,23 @@ pub struct View {
     pub(crate) tree: Tree,
     pub(crate) latest: Arc<Latest>,
     tx: Tx,
+    /// The model of the handle that it came from.
+    pub(crate) meaning: Option<Arc<Meaning>>,
 }
 
 impl View {
     pub(crate) fn new(tree: Tree, latest: Arc<Latest>) -> Self {
-        Self { tree, tx: latest.head.tx, latest }
+        Self { tree, tx: latest.head.tx, latest, meaning: None }
+    }
+
+    pub(crate) fn with_meaning(mut self, meaning: &Option<Arc<Meaning>>) -> Self {
+        self.meaning.clone_from(meaning);
+        self
+    }
+
+    /// The last transaction of its snapshot that has committed.
+    pub(crate) fn last_committed(&self) -> Tx {
+        self.latest() - Tx::from(self.latest.is_open)
     }
 
     pub(crate) fn lookup(&self) -> Lookup<'_> {

@@ -31,6 +31,7 @@ pub use self::replay::Replay;
 use self::thinning::Thinned;
 use crate::codes::ROWS_PER_CHECK;
 use crate::layout::{Head, Kind, LogRecord, Lookup, TableSchema, cell, newest_first, number_field};
+use crate::meaning::Meaning;
 use crate::view::Latest;
 use crate::{Fingerprint, Relation, Tx, View};
 
@@ -56,6 +57,8 @@ const STEPS_PER_LOOK: usize = 32;
 /// makes every later call fail in the same way. So does a refused [`Writer::merge`] or [`Writer::replace`].
 pub struct Writer<'g> {
     before: View,
+    /// The model of the handle that it came from.
+    pub(crate) meaning: Option<Arc<Meaning>>,
     /// The head as it will be, but for its root.
     head: Head,
     tree: Tree,
@@ -77,7 +80,7 @@ pub struct Writer<'g> {
     infers_types: bool,
     steps: usize,
     stopped: Option<Error>,
-    guard: &'g Guard,
+    pub(crate) guard: &'g Guard,
     charge: Charge<'g>,
     write_lock: Box<dyn KvWrite>,
 }
@@ -106,6 +109,7 @@ impl<'g> Writer<'g> {
             fingerprint: None,
             head: Head { tx: last.tx + 1, time: clock.max(last.time), ..last },
             tree: before.tree.clone(),
+            meaning: before.meaning.clone(),
             before,
             pending: Pending::default(),
             thinned: Thinned::default(),
@@ -186,11 +190,12 @@ impl<'g> Writer<'g> {
     }
 
     fn flushed_view(&self) -> View {
-        View::new(self.tree.clone(), Arc::new(Latest::new(self.head, true)))
+        View::new(self.tree.clone(), Arc::new(Latest::new(self.head, true))).with_meaning(&self.meaning)
     }
 
     /// Makes the transaction durable, with `report` in its entry of the log.
     pub fn commit(mut self, report: &[u8]) -> Result<Tx> {
+        self.add_embeddings()?;
         self.attempt(|writer| writer.write_last_entries(report))?;
         self.commit_entries()
     }
@@ -214,6 +219,7 @@ impl<'g> Writer<'g> {
     /// Ends the transaction, with `report` in its entry of the log, and opens the next with the same instant and
     /// metadata. Nothing is durable until [`Writer::commit`], and the request id goes to the last of them.
     pub fn begin_next(&mut self, report: &[u8]) -> Result<()> {
+        self.add_embeddings()?;
         self.attempt(|writer| {
             let request = (writer.request_id.take(), writer.fingerprint.take());
             writer.write_last_entries(report)?;
@@ -265,7 +271,13 @@ impl<'g> Writer<'g> {
         self.attempt(write).inspect_err(|error| self.stopped = Some(error.clone()))
     }
 
-    fn lookup(&self) -> Lookup<'_> {
+    /// Makes one step's changes to entries that are no part of the history.
+    pub(crate) fn write_entries(&mut self, write: impl FnOnce(&mut Pending)) -> Result<()> {
+        write(&mut self.pending);
+        self.step()
+    }
+
+    pub(crate) fn lookup(&self) -> Lookup<'_> {
         Lookup { tree: &self.tree, pending: Some(&self.pending) }
     }
 

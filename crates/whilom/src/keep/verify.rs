@@ -27,6 +27,9 @@ pub struct Verified {
     pub versions: u64,
     /// How many beliefs it keeps, one for each maximal interval of each tuple.
     pub beliefs: u64,
+    /// How many embeddings it keeps, of any model.
+    #[serde(skip_serializing_if = "whilom_core::json::is_default")]
+    pub embeddings: u64,
 }
 
 impl Database {
@@ -66,9 +69,9 @@ impl Database {
         if !check_summaries(state, &listings, &mut Call::new(options, &guard, view.time()?))? {
             return Err(damaged("what it keeps of an aggregate is not what the aggregate's rows make".into()));
         }
-        let whilom_store::Checked { blocks, statements, versions, beliefs } = checked;
+        let whilom_store::Checked { blocks, statements, versions, beliefs, embeddings } = checked;
         let beliefs = beliefs - listings.iter().map(|own| own.rows).sum::<u64>();
-        Ok(Verified { tx: view.tx(), blocks, statements, versions, beliefs })
+        Ok(Verified { tx: view.tx(), blocks, statements, versions, beliefs, embeddings })
     }
 
     /// Copies the store to a new file that only its owner can read, while others read and write. The copy has

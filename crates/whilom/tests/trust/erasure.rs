@@ -314,3 +314,19 @@ fn no_earlier_shape_of_a_statement_leaves_bytes() {
         assert_eq!(db.verify(&Options::new()).unwrap().statements, 1);
     });
 }
+
+#[test]
+fn no_embedding_of_an_erased_text_stays_in_the_file() {
+    // With 127 as the greatest number, each number is stored as that byte. So an embedding spells its word backwards.
+    let backwards = |word: &str| String::from_iter(word.chars().rev().take(NAME.len()));
+    let spell = move |text: &&str| backwards(text).bytes().chain([127]).map(f32::from).collect();
+    let model = whilom::Model::from_fn(Some("spelling"), move |texts| Ok(texts.iter().map(spell).collect()));
+    on_files(|db, path| {
+        let words = [NAME, SECRETS[1]];
+        db.clone().with_model(&model).execute(&format!("note('{NAME}'). note('{}').", words[1])).unwrap();
+        let embeddings = words.map(backwards);
+        assert_eq!(found_in(path, &embeddings), embeddings);
+        erase_name(&db, &Options::new()).unwrap();
+        assert_eq!(found_in(path, &embeddings), embeddings[1..]);
+    });
+}

@@ -49,7 +49,7 @@ const SPILLED: u8 = 1;
 
 /// The most bytes of a string or a list that a cell holds.
 pub const MAX_INLINE: usize = 127;
-const DIGEST_BYTES: usize = 24;
+pub const DIGEST_BYTES: usize = 24;
 
 /// Appends a value's cell.
 #[inline]
