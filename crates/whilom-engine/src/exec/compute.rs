@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use smallvec::SmallVec;
-use whilom_core::{Code, Dictionary, Error, ErrorCode, Function, Interval, Result, Rows, Time, Value};
+use whilom_core::{Code, Comparison, Dictionary, Error, ErrorCode, Function, Interval, Result, Rows, Time, Value};
 
 use super::{Matches, Pipeline, column, positions};
 use crate::failure::Failure;
@@ -175,6 +175,16 @@ fn judge(
         ref other => Err(wrong_type("`at`, `from` and `to` take a time", other)),
     };
     Ok(match purpose {
+        // This is how a pattern tests a value, so it should not have to make a list.
+        Purpose::Compare(Comparison::Equal) if let Calculation::Apply(Function::List, items) = &calculations[1] => {
+            let whole = value(0)?;
+            let found = if let Value::List(list) = &*whole { Some(&list[..]) } else { None };
+            let mut is_equal = found.is_some_and(|found| found.len() == items.len());
+            for (at, item) in items.iter().enumerate() {
+                is_equal &= Some(&*calculate(item, &rows.columns, row, values)?) == found.and_then(|own| own.get(at));
+            }
+            Verdict::Keep(is_equal)
+        }
         Purpose::Compare(how) => Verdict::Keep(how.holds(&*value(0)?, &*value(1)?)?),
         Purpose::Test(test) => Verdict::Keep(test.holds(&arguments(calculations, &rows.columns, row, values)?)?),
         Purpose::Assign => Verdict::Add(value(0)?.into_owned()),
@@ -201,6 +211,16 @@ pub(super) fn calculate<'v>(
 ) -> Result<Cow<'v, Value>> {
     let code = match calculation {
         Calculation::Operand(operand) => operand.code(columns, row),
+        // An item is borrowed from its list, since each copy of a list or a string costs a locked instruction.
+        Calculation::Apply(function @ (Function::Item | Function::Member), inner) if let [list, index] = &inner[..] => {
+            let [list, index] = [calculate(list, columns, row, values)?, calculate(index, columns, row, values)?];
+            if let (Cow::Borrowed(Value::List(items)), &Value::Int(index)) = (&list, &*index)
+                && let Some(item) = usize::try_from(index).ok().and_then(|index| items.get(index))
+            {
+                return Ok(Cow::Borrowed(item));
+            }
+            return function.apply(&[list.into_owned(), index.into_owned()]).map(Cow::Owned);
+        }
         Calculation::Apply(function, inner) => {
             if let Some(int) = small_result(*function, inner, columns, row) {
                 return Ok(Cow::Owned(Value::Int(int)));

@@ -14,19 +14,22 @@ impl Lowering {
     pub(super) fn matches(&mut self, value: Var, pattern: &checked::Expr, rule: &mut Rule, place: &Place) {
         let whole = match pattern {
             checked::Expr::Any => return,
-            checked::Expr::Apply(Function::List, items) => {
-                let item = |(index, item): (usize, &checked::Expr)| {
-                    if !item.is_pattern() {
-                        return self.expr(item);
-                    }
-                    let arguments = vec![variable(value), self.constant(Value::Int(index as i64))];
-                    variable(self.take(Expr::Apply(Function::Item, arguments), item, rule, place))
-                };
-                Expr::Apply(Function::List, items.iter().enumerate().map(item).collect())
-            }
+            checked::Expr::Apply(Function::List, items) => self.take_items(&variable(value), items, rule, place),
             other => self.expr(other),
         };
         rule.require(Condition::Compare(Comparison::Equal, variable(value), whole), place);
+    }
+
+    /// Makes the items of `list` match some patterns, and returns the list of those.
+    fn take_items(&mut self, list: &Expr, items: &[checked::Expr], rule: &mut Rule, place: &Place) -> Expr {
+        let item = |(index, item): (usize, &checked::Expr)| {
+            if !item.is_pattern() {
+                return self.expr(item);
+            }
+            let arguments = vec![list.clone(), self.constant(Value::Int(index as i64))];
+            variable(self.take(Expr::Apply(Function::Item, arguments), item, rule, place))
+        };
+        Expr::Apply(Function::List, items.iter().enumerate().map(item).collect())
     }
 
     /// The variable that stands for a pattern: its own if it is one, or else a new one that matches it.
@@ -60,6 +63,13 @@ impl Lowering {
         let index = self.matched(index, rule, place);
         rule.require(Condition::Between(self.constant(Value::Int(0)), last, index), place);
         let item = Expr::Apply(Function::Member, vec![self.expr(list), variable(index)]);
+        // A variable for an item that is only taken apart would put each such item into the dictionary.
+        if let checked::Expr::Apply(Function::List, items) = each
+            && items.iter().all(checked::Expr::is_pattern)
+        {
+            let whole = self.take_items(&item, items, rule, place);
+            return Condition::Compare(Comparison::Equal, item, whole);
+        }
         let each = self.take(item, each, rule, place);
         self.is_not_null(each)
     }
