@@ -137,6 +137,17 @@ def test_a_query_ranks_an_item_by_its_best_field() -> None:
     assert [item.key for item in store.search(("d",), query="agency", limit=1, offset=1)] == ["two"]
 
 
+def test_a_query_goes_by_meaning_if_the_database_has_a_model() -> None:
+    def embed(texts: list[str]) -> list[list[bool]]:
+        return [["hungry" in text or "pizza" in text, "car" in text] for text in texts]
+
+    store = WhilomStore(whilom.memory(model="two topics", embed=embed))
+    for key, text, index in [("food", "I love pizza", None), ("car", "Sold the car", None), ("hidden", "pizza", False)]:
+        store.put(("n",), key, {"text": text}, index)
+    for found in (store.search((), query="So hungry"), asyncio.run(store.asearch(("n",), query="So hungry"))):
+        assert [item.key for item in found if item.score] == [found[0].key] == ["food"]
+
+
 def test_a_range_skips_what_it_cannot_compare() -> None:
     store = WhilomStore(whilom.memory())
     values = {"late": "2024-06-01", "early": "2023-01-01", "number": 2**60 + 1, "list": [1], "null": None}
