@@ -12,15 +12,16 @@ from typing import Any
 
 from harness import built, once, table
 
-NEAR = "near(0, 1). near(-1, 0.25). near(1, 0.25). near(-2, 0.25). near(2, 0.25)."
 GOALS = {
     "Each turn alone": "?- search({question}, _S, Score), turn(N, _, _, _) as _S order by Score desc limit 10.",
     "With its neighbours": """
-        in_context{number}(N, sum(Weight * Score)) :-
-          search({question}, S, Score), turn(M, _, _, _) as S, near(Offset, Weight), N = M + Offset.
+        matched{number}(N, Score) :- search({question}, S, Score), turn(N, _, _, _) as S.
+        nearby{number}(M + Offset, max(Score)) :- matched{number}(M, Score), member(Offset, [-2, -1, 1, 2]).
+        in_context{number}(N, sum(Score)) :- matched{number}(N, Score).
+        in_context{number}(N, sum(0.75 * Score)) :- nearby{number}(N, Score).
         ?- in_context{number}(N, Score), turn(N, _, _, _) order by Score desc limit 10.""",
 }
-# The score's constants, the stop words and the neighbours' weights were chosen on this many conversations.
+# The score's constants, the stop words and the rule for neighbours were chosen on this many conversations.
 TUNED_ON = 3
 
 
@@ -50,9 +51,9 @@ def recalls(whilom: Path, sample: dict[str, Any], folder: Path, model: list[str]
     for name, goal in GOALS.items():
         texts = (json.dumps(question, ensure_ascii=False) for question, _ in asked)
         goals = [goal.format(number=number, question=text) for number, text in enumerate(texts)]
-        script.write_text("\n".join([f"program near {{ {NEAR} }}", *goals]))
+        script.write_text("\n".join(goals))
         output = once([whilom, "exec", store, script, *model, "--format", "json"]).output
-        _, *answers = map(json.loads, output.splitlines())
+        answers = map(json.loads, output.splitlines())
         best = [{said[row["values"][own["columns"].index("N")]]["dia_id"] for row in own["rows"]} for own in answers]
         found[name] = [len(own & evidence) / len(evidence) for own, (_, evidence) in zip(best, asked, strict=True)]
     return found
