@@ -5,6 +5,7 @@
 mod specs {
     pub mod coded;
     pub mod host;
+    pub mod lookup;
     pub mod meaning;
     pub mod proof;
     pub mod ranges;
@@ -17,7 +18,7 @@ mod specs {
 use std::path::Path;
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use specs::{coded, meaning, ranges, requests, transcript};
+use specs::{coded, lookup, meaning, ranges, requests, transcript};
 use whilom::Backend;
 
 /// Each file backend, and memory with demand off.
@@ -32,7 +33,7 @@ fn main() {
         }
     }
     for (capability, name, test) in
-        [coded::SCENARIOS, meaning::SCENARIOS, ranges::SCENARIOS, requests::SCENARIOS].concat()
+        [coded::SCENARIOS, lookup::SCENARIOS, meaning::SCENARIOS, ranges::SCENARIOS, requests::SCENARIOS].concat()
     {
         trials.push(Trial::test(test_name(capability, name), move || coded::on_each_backend(test)));
     }

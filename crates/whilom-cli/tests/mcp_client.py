@@ -13,7 +13,7 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 WHILOM = os.environ["WHILOM"]
-READS = {"query", "schema", "about", "why", "diff", "history", "check", "guide"}
+READS = {"query", "schema", "recall", "about", "why", "diff", "history", "check", "guide"}
 ORG = """
     relation pay(person, amount) key(person).
     job(alice, acme) from 2020-01-01. job(bob, acme) from 2021-03-01.
@@ -35,6 +35,29 @@ ENDLESS = "between(1, 1000000, X), between(1, 1000000, Y), X * Y < 0"
 EXAMPLE = re.compile(r"^    (\w+)(?: (\{.*?\}))?: (.*(?:\n      .*)*)(?:\n    => (.*))?", re.MULTILINE)
 # The definitions must stay under 3,000 tokens. A token of theirs is 3.3 bytes to SmolLM2, and 3.6 to GPT-2.
 MOST_DEFINITION_BYTES = 9_900
+# Each chat's day and turns, and what a model makes of them.
+CONVERSATION = [
+    (
+        "2024-03-02",
+        [
+            ("rosalind", "I finally sent my application to that bakery by the canal here in Ghent."),
+            ("tobias", "Good luck! Won't the four o'clock starts wear you out?"),
+            ("rosalind", "Keep this quiet, but Dr Vandersloot has me on zolmitriptan for a migraine."),
+            ("tobias", "Of course. I spent the weekend teaching my puppy to sit."),
+        ],
+        """relation lives_in(person, city) key(person). lives_in(rosalind, ghent) from 2024-03-02.
+           applied_to(rosalind, "Quillon Bakery") from 2024-03-02 as S. source(S, "first chat").""",
+    ),
+    (
+        "2024-09-14",
+        [
+            ("rosalind", "Big news: I moved to Porto last week. Hazelnuts give me a rash, so no more pralines."),
+            ("tobias", "What a change! I have taken up the cello, and the neighbours are suffering."),
+        ],
+        """lives_in(rosalind, porto) from 2024-09-07. allergic_to(rosalind, hazelnuts).
+           plays(tobias, cello) from 2024-09-14.""",
+    ),
+]
 
 
 def pinned(page):
@@ -471,6 +494,67 @@ class Server(unittest.IsolatedAsyncioTestCase):
             error = await tools.error("execute", text=f"p(1). ?- {ENDLESS}.", timeout="1h")
             self.assertIn("deadline of 1s", error["message"])
             self.assertEqual((await tools.ok("schema"))["tx"], 0)
+
+    async def test_a_conversation_is_found_again_and_erased(self):
+        async with self.serve() as tools:
+            for day, turns, facts in CONVERSATION:
+                for speaker, words in turns:
+                    params = [{"name": "who", "value": speaker}, {"name": "words", "value": words}]
+                    await tools.ok("execute", text=f"said($who, $words) from {day}.", params=params)
+                await tools.ok("execute", text=facts)
+
+        def facts(found):
+            return [(fact["relation"], *fact["values"]) for fact in found.get("hits", found.get("facts"))]
+
+        # Another process knows neither the relations nor how a name was spelled.
+        async with self.serve("--admin") as tools:
+            found = await tools.ok("recall", text="Which bakeries did she apply to?", limit=2)
+            self.assertIn(("applied_to", "rosalind", "Quillon Bakery"), facts(found))
+            (hit,) = [hit for hit in found["hits"] if hit["relation"] == "applied_to"]
+            self.assertEqual((hit["holds_now"], hit["cited_by"][0]["values"][1]), (True, "first chat"))
+            self.assertEqual((await tools.ok("about", value="Ros"))["nearest"], ["rosalind"])
+            missed = await tools.ok("query", text="lives_in(ros, City)")
+            self.assertIn('did you mean "rosalind"?', missed["warnings"][0]["message"])
+            known = await tools.ok("about", value="rosalind", at="now")
+            self.assertEqual({fact[0] for fact in facts(known)}, {"allergic_to", "applied_to", "lives_in", "said"})
+
+            where = {"text": "Where does she live?", "about": "rosalind", "relation": "lives_in"}
+            first_day = str(len(CONVERSATION[0][1]) + 1)
+            for clocks, cities in [
+                ({}, ["ghent", "porto"]),
+                ({"at": "now"}, ["porto"]),
+                ({"at": "2024-04-01"}, ["ghent"]),
+                ({"at": "now", "as_of": first_day}, ["ghent"]),
+            ]:
+                self.assertEqual([fact[2] for fact in facts(await tools.ok("recall", **where, **clocks))], cities)
+            self.assertEqual(facts(await tools.ok("about", value="porto", as_of=first_day)), [])
+
+            secret = ["zolmitriptan", "migraine", "Vandersloot"]
+            stored = b"".join(path.read_bytes() for path in self.folder.iterdir())
+            self.assertEqual([word for word in secret if word.encode() in stored], secret)
+            (hit,) = (await tools.ok("recall", text="migraines"))["hits"]
+            await tools.ok("erase", values=[hit["values"][1]], yes=True)
+            for as_of in ["latest", first_day]:
+                self.assertEqual(facts(await tools.ok("recall", text=" ".join(secret), as_of=as_of)), [])
+            self.assertEqual(len(facts(await tools.ok("recall", **where))), 2)
+        # The index has stems in lower case, so a word's start is looked for.
+        stored = b"".join(path.read_bytes() for path in self.folder.iterdir()).lower()
+        self.assertEqual([word for word in secret if word[:6].lower().encode() in stored], [])
+        self.whilom("verify", "db")
+
+    async def test_found_facts_come_a_page_at_a_time(self):
+        async with self.serve() as tools:
+            await tools.ok("execute", text="assert tag(N, tea) :- between(1, 125, N).")
+            for tool, key, asked, size in [
+                ("recall", "hits", {"text": "tea"}, 10),
+                ("about", "facts", {"value": "tea"}, 100),
+            ]:
+                first = await tools.ok(tool, **asked)
+                second = await tools.ok(tool, **asked, **pinned(first))
+                numbers = [fact["values"][0] for fact in first[key] + second[key]]
+                self.assertEqual((len(first[key]), numbers), (size, list(range(1, min(2 * size, 125) + 1))))
+            for found in [await tools.ok("about", value="7"), await tools.ok("recall", text="tea", about="7")]:
+                self.assertEqual([fact["values"] for fact in found.get("hits", found.get("facts"))], [[7, "tea"]])
 
 
 if __name__ == "__main__":

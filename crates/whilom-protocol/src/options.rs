@@ -118,10 +118,31 @@ arguments! { flags
         ..page: Page,
     }
 
+    /// Which relations to look in.
+    Among {
+        /// Look only in this relation, or in these
+        #[arg(value_name = "NAME")]
+        #[serde(deserialize_with = "words::texts")]
+        #[schemars(with = "words::Texts")]
+        relation: Vec<String> => options.relations,
+    }
+
     /// Which state to look a value up in, and which of its facts to show. By default, those of all time.
     AboutOptions {
+        ..among: Among,
         ..valid: ValidTime,
         ..state: State,
+        ..now: Now,
+        ..page: Page,
+    }
+
+    /// Which state to search, and among which of its statements. By default, the ten best of all time.
+    RecallOptions {
+        /// Read what the store believed after this transaction number, or at this time
+        #[arg(value_name = "TX|TIME", allow_hyphen_values = true)]
+        as_of: Option<AsOf> => options.as_of,
+        ..among: Among,
+        ..valid: ValidTime,
         ..now: Now,
         ..page: Page,
     }

@@ -33,7 +33,7 @@ impl Reply for Diagnostics {
 }
 
 replies!(Status, Log, Formatted, whilom::Schema, whilom::Graph, whilom::Changes);
-replies!(whilom::About: warnings);
+replies!(whilom::About: warnings, whilom::Recall: warnings);
 replies!(Report: warnings, whilom::Check: warnings, whilom::Erasure: warnings, Proved: proof.proof.warnings);
 
 /// What a client may do to the store. Each allows all that the one before it does.

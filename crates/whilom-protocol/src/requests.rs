@@ -4,7 +4,7 @@ use whilom::{Result, Value};
 use whilom_core::Message;
 
 use crate::arguments::{arguments, refuse};
-use crate::options::{AboutOptions, ReadOptions, RunOptions, State, WhyOptions, WriteOptions};
+use crate::options::{AboutOptions, ReadOptions, RecallOptions, RunOptions, State, WhyOptions, WriteOptions};
 use crate::options::{CheckOptions, EraseOptions, ExecuteOptions, ImportOptions, Limits, LogOptions, Page, Params};
 use crate::words::{self, AsOf, Count, Tx};
 use crate::{Object, Settings};
@@ -54,6 +54,18 @@ arguments! {
         /// If no fact has the string, look up the value that it spells, such as 42, 2024-01-31 or #7
         loose: bool,
         ..about: AboutOptions,
+        ..limits: Limits,
+    }
+
+    /// For `recall`.
+    Recall {
+        /// Some words, or a question
+        text: String,
+        /// Keep only the statements that have this value, such as a name
+        about: Option<Value>,
+        /// If none of them matches, try the value that the string `about` spells, such as 42, 2024-01-31 or #7
+        loose: bool,
+        ..recall: RecallOptions,
         ..limits: Limits,
     }
 

@@ -79,6 +79,7 @@ pub fn schema() -> Json {
         group::<options::ReadOptions>,
         group::<options::WhyOptions>,
         group::<options::AboutOptions>,
+        group::<options::RecallOptions>,
         group::<options::CheckOptions>,
         group::<options::LogOptions>,
         group::<options::WriteOptions>,

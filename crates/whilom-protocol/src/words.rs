@@ -177,6 +177,21 @@ pub(crate) fn texts<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<String>, D
     })
 }
 
+/// What [`texts`] reads, for a schema.
+#[cfg(feature = "schema")]
+pub(crate) struct Texts;
+
+#[cfg(feature = "schema")]
+impl schemars::JsonSchema for Texts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Texts".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]})
+    }
+}
+
 /// Reads an object of texts.
 pub(crate) fn pairs<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<(String, String)>, D::Error> {
     Ok(Object::deserialize(json)?.into_iter().map(|(key, json)| (key, text_of(json))).collect())

@@ -7,7 +7,7 @@ use whilom::output::write_json;
 use whilom::{Backend, Database, Erase, Outcome, Report};
 use whilom_protocol::options::{
     AboutOptions, CallOptions, CheckOptions, CopyOptions, DumpOptions, EraseOptions, ExecuteOptions, ImportOptions,
-    LoadOptions, LogOptions, ReadOptions, State as StateOptions, WhyOptions, WriteOptions,
+    LoadOptions, LogOptions, ReadOptions, RecallOptions, State as StateOptions, WhyOptions, WriteOptions,
 };
 
 use crate::answer::Answer;
@@ -193,6 +193,14 @@ impl Store {
     fn snapshot(&self, as_of: &Bound<'_, PyAny>) -> Result<State> {
         let state = options::state("as_of", as_of)?;
         Call::default().run(as_of.py(), |_| self.0.snapshot(state)).map(State)
+    }
+
+    fn recall(&self, text: &str, about: Option<&Bound<'_, PyAny>>, keywords: Keywords) -> Result<String> {
+        let mut call = call::<RecallOptions>(None, keywords)?;
+        call.options.about = about.map(values::value).transpose().map_err(|failure| failure.about("about"))?;
+        let mut recall = call.run(keywords.py(), |options| self.0.recall_with(text, options))?;
+        recall.warnings = worded(recall.warnings);
+        Ok(json(&recall))
     }
 
     fn about(&self, value: &Bound<'_, PyAny>, keywords: Keywords) -> Result<String> {

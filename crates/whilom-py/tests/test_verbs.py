@@ -231,3 +231,17 @@ def test_about(org: whilom.Database) -> None:
     assert 'did you mean "alice"?' in org.query("zip($p, Z)", {"p": "Ali"}).warnings[0].message
     with refused("input", "null"):
         org.about(None)
+
+
+def test_recall(org: whilom.Database) -> None:
+    org.execute('said(bob, 2024-05-01, "Acme moved offices") as S. source(S, chat).')
+    (hit,) = org.recall("Did the office move?").hits
+    assert (hit.values, hit.holds_now) == (("bob", utc(2024, 5), "Acme moved offices"), True)
+    assert [fact.values for fact in hit.cited_by] == [(whilom.Statement(hit.statement), "chat")] and hit.score > 0
+    assert [hit.values[0] for hit in org.recall("acme", relation="job").hits] == ["alice", "bob"]
+    assert [hit.relation for hit in org.recall("acme", about=date(2024, 5, 1)).hits] == ["said"]
+    assert len(org.recall("acme", relation=["job", "said"], at="now").hits) == 2
+    assert org.recall("acme", limit=1).truncated and not org.recall("office", as_of=3).hits
+    assert '"alice"' in org.recall("acme", about="Ali").warnings[0].message
+    with refused("unknown_relation", "`job`"):
+        org.recall("acme", relation="jobs")

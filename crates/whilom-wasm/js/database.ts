@@ -21,7 +21,9 @@ export type Options<V extends json.Verb> = {
     ? json.Request<V>[K] | Date
     : K extends "values"
       ? Value[]
-      : json.Request<V>[K];
+      : K extends "about"
+        ? Value
+        : json.Request<V>[K];
 };
 
 /** Calls are synchronous, and each throws a `WhilomError` if it fails. `memory` and `restore` make one. */
@@ -60,6 +62,11 @@ export class Database {
   /** Proves a fact down to statements, or shows where each rule fails. */
   why(fact: string, params?: Params, options?: Options<"why">): Decoded<json.Proof> {
     return decode(this.#ask("why", { ...options, text: fact }, params));
+  }
+
+  /** The statements of any relation that match a text best: ten, over all time, unless it is asked otherwise. */
+  recall(text: string, { about, ...options }: Options<"recall"> = {}): Decoded<json.Recall> {
+    return decode(this.#ask("recall", { ...options, text, about: valueToJson(about ?? null) }));
   }
 
   /** Every statement and belief that has a value, over all time unless narrowed, or else the nearest strings. */

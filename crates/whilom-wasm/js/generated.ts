@@ -20,6 +20,7 @@ export type Instant = string;
 export type Count = number;
 export type AsOf = number | string;
 export type Timestamp = string;
+export type Texts = string | string[];
 export type Tx = number;
 export type Character = string;
 export type FileKind = string;
@@ -176,12 +177,31 @@ export interface Requests {
   about: {
     value: Value;
     loose?: boolean;
+    relation?: Texts;
     at?: Instant;
     from?: Instant;
     to?: Instant;
     ever?: boolean;
     as_of?: AsOf;
     rules_as_of?: AsOf;
+    now?: Timestamp;
+    offset?: Count;
+    limit?: Count;
+    timeout?: Duration;
+    threads?: Threads;
+    memory?: Size;
+    max_growth?: Rounds;
+  };
+  recall: {
+    text: string;
+    about?: Value;
+    loose?: boolean;
+    as_of?: AsOf;
+    relation?: Texts;
+    at?: Instant;
+    from?: Instant;
+    to?: Instant;
+    ever?: boolean;
     now?: Timestamp;
     offset?: Count;
     limit?: Count;
@@ -416,6 +436,7 @@ export interface Replies {
   diff: Diff;
   history: History;
   about: About;
+  recall: Recall;
   check: Check;
   schema: Schema;
   graph: Graph;
@@ -502,6 +523,7 @@ export interface Proof {
   valid?: Valid;
   relation: string;
   values: Value[];
+  as_of?: number;
   holds: boolean;
   rules: {
     text: string;
@@ -536,6 +558,7 @@ export interface Step {
   kind: string;
   relation?: string;
   values?: Value[];
+  as_of?: number;
   statement?: number;
   tx?: number;
   changed_tx?: number;
@@ -590,6 +613,7 @@ export interface About {
   facts: Known[];
   total: number;
   truncated?: boolean;
+  more_in?: string[];
   nearest?: string[];
   warnings?: Warning[];
 }
@@ -599,6 +623,22 @@ export interface Known {
   values: Value[];
   valid: Valid;
   holds_now: boolean;
+}
+export interface Recall {
+  tx: number;
+  hits: Hit[];
+  truncated?: boolean;
+  warnings?: Warning[];
+}
+export interface Hit {
+  statement: number;
+  relation: string;
+  values: Value[];
+  valid: Valid;
+  score: number;
+  holds_now: boolean;
+  cited_by: Known[];
+  more_citing?: number;
 }
 export interface Check {
   tx: number;

@@ -65,6 +65,15 @@ test("facts are found by a value", async () => {
   assert.deepEqual(db.about("Ali").nearest, ["alice"]);
 });
 
+test("statements are found by their words", async () => {
+  const db = await company();
+  db.execute('said(bob, 2024-05-01, "Acme moved offices") as S. source(S, chat).');
+  const [hit] = db.recall("Did the office move?").hits;
+  assert.deepEqual([hit?.values[1], hit?.cited_by[0]?.values[1]], [day("2024-05-01"), "chat"]);
+  assert.equal(db.recall("acme", { about: day("2024-05-01") }).hits.length, 1);
+  assert.equal(db.recall("acme", { relation: "job", at: day("2020-06-01") }).hits[0]?.values[0], "alice");
+});
+
 test("an option in the place of the parameters is refused", async () => {
   const db = await company();
   assert.throws(() => db.execute("job(dan, acme).", { dry_run: true }), /options come after the parameters/);

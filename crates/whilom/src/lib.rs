@@ -85,8 +85,8 @@ pub use self::keep::{Backend, Carried, Erase, Erased, Erasure, Occurrence, Site,
 pub use self::meaning::{Indexed, Model};
 pub use self::options::{AsOf, Options, When};
 pub use self::read::{
-    About, Changes, Graph, Known, Lint, Prepared, SampleRow, Scratchpad, Snapshot, UnstoredRule, format, graph, run,
-    run_on, run_with,
+    About, Changes, Graph, Hit, Known, Lint, Prepared, Recall, SampleRow, Scratchpad, Snapshot, UnstoredRule, format,
+    graph, run, run_on, run_with,
 };
 pub use self::write::report::{
     Amended, BeliefChange, Check, Ended, NewRelation, Outcome, ProgramChange, Replaced, Report, Rewrite, United,

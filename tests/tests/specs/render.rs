@@ -1,8 +1,8 @@
 //! Results as the short lines that transcripts expect.
 
 use whilom::{
-    About, Answer, Check, Diff, Erasure, Error, History, Interval, Known, LogEntry, Outcome, Report, Rewrite, Schema,
-    Seed, Seeding, Value, Violation, Warning,
+    About, Answer, Check, Diff, Erasure, Error, History, Interval, Known, LogEntry, Outcome, Recall, Report, Rewrite,
+    Schema, Seed, Seeding, Value, Violation, Warning,
 };
 
 pub fn outcome(outcome: &Outcome, header: bool) -> Vec<String> {
@@ -32,15 +32,31 @@ pub fn check(check: &Check) -> Vec<String> {
 
 pub fn about(about: &About) -> Vec<String> {
     let nearest = about.nearest.iter().map(|text| format!("nearest {text}"));
-    about.facts.iter().map(known).chain(nearest).chain(about.truncated.then(|| format!("of {}", about.total))).collect()
+    let more = about.truncated.then(|| format!("of {}, with more in {}", about.total, about.more_in.join(", ")));
+    about.facts.iter().map(known).chain(nearest).chain(more).collect()
+}
+
+pub fn recall(recall: &Recall) -> Vec<String> {
+    let mut lines = warnings(&recall.warnings);
+    for hit in &recall.hits {
+        lines.push(found(Some(hit.statement), (&hit.relation, &hit.values), hit.valid.intervals(), hit.holds_now));
+        lines.extend(hit.cited_by.iter().map(|fact| format!("cited by {}", known(fact))));
+        lines.extend((hit.more_citing > 0).then(|| format!("and {} more", hit.more_citing)));
+    }
+    lines.extend(recall.truncated.then(|| "of more".into()));
+    lines
 }
 
 fn known(fact: &Known) -> String {
-    let source = fact.statement.map_or("belief".into(), |id| format!("#{id}"));
-    let values = Vec::from_iter(fact.values.iter().map(Value::to_string)).join(", ").replace('"', "");
-    let spans = fact.valid.intervals().iter().filter(|span| **span != Interval::ALWAYS);
+    found(fact.statement, (&fact.relation, &fact.values), fact.valid.intervals(), fact.holds_now)
+}
+
+fn found(id: Option<u64>, (relation, values): (&str, &[Value]), valid: &[Interval], holds_now: bool) -> String {
+    let source = id.map_or("belief".into(), |id| format!("#{id}"));
+    let values = Vec::from_iter(values.iter().map(Value::to_string)).join(", ").replace('"', "");
+    let spans = valid.iter().filter(|span| **span != Interval::ALWAYS);
     let valid = String::from_iter(spans.map(|span| format!(" {}..{}", span.from.short(), span.to.short())));
-    format!("{source} {}({values}){valid}{}", fact.relation, if fact.holds_now { "" } else { " not now" })
+    format!("{source} {relation}({values}){valid}{}", if holds_now { "" } else { " not now" })
 }
 
 pub fn diff(diff: &Diff) -> Vec<String> {

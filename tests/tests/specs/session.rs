@@ -68,6 +68,10 @@ impl Session {
             ["import", ref files @ ..] => {
                 render::lone_report(&self.folder.import(&db(), files, command.relation, &command.import, options)?)
             }
+            ["recall", ref about @ ..] => {
+                let about = about.first().map(|json| value_from_text(json)).transpose()?;
+                render::recall(&db().recall_with(text, &Options { about, ..options.clone() })?)
+            }
             ["about"] => render::about(&db().about_with(value_from_text(text.trim())?, options)?),
             ["check"] => render::check(&db().check(options)?),
             ["why"] => super::proof::lines(&db().why_with(text, options)?),
@@ -130,7 +134,10 @@ impl<'a> Command<'a> {
                 "--facts" => command.facts = true,
                 "--header" => command.header = true,
                 "--quiet" => command.quiet = true,
-                "--relation" => command.relation = Some(value()),
+                "--relation" => {
+                    let names = *command.relation.insert(value());
+                    command.options.relations = names.split(',').map(Into::into).collect();
+                }
                 "--distinct" => command.import.distinct = true,
                 "--snapshot-at" => command.import.snapshot_at = Some(time(value()).into()),
                 "--replace" => command.import.replace = true,

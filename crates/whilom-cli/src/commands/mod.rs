@@ -20,6 +20,7 @@ mod log;
 mod lsp;
 mod mcp;
 mod query;
+mod recall;
 mod restore;
 mod run;
 mod schema;
@@ -47,6 +48,7 @@ pub enum Command {
     Define(define::Define),
     Import(import::Import),
     Query(query::Query),
+    Recall(recall::Recall),
     About(about::About),
     Check(check::Check),
     Why(why::Why),
@@ -83,6 +85,7 @@ impl Command {
             Self::Define(command) => command.run(session),
             Self::Import(command) => command.run(session),
             Self::Query(command) => command.run(session),
+            Self::Recall(command) => command.run(session),
             Self::About(command) => command.run(session),
             Self::Check(command) => command.run(session),
             Self::Why(command) => command.run(session),

@@ -63,11 +63,18 @@ const TOOLS: &[Tool] = &[
         others: "as_of offset limit",
     },
     Tool {
+        name: "recall",
+        description: "Find the stored facts that best match some words or a question, in any relation and at any \
+                      time. Start here to remember something. A hit has `valid`, `holds_now` and the facts that cite it.",
+        explained: &[("about", "Keep only facts with this value, such as a name"), ("limit", "By default 10")],
+        others: "text relation at from to as_of offset",
+    },
+    Tool {
         name: "about",
         description: "List every fact that has a value, such as a name, in any relation and at any time. For a string \
                       that is not stored, `nearest` has those that are.",
         explained: &[],
-        others: "value at as_of offset limit",
+        others: "value relation at as_of offset limit",
     },
     Tool {
         name: "guide",

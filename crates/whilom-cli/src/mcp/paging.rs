@@ -9,7 +9,7 @@ const DEFAULT_ROWS: usize = 100;
 const DEFAULT_BYTES: usize = 32 << 10;
 
 /// The lists in a document that a limit cuts.
-const LISTS: [&str; 6] = ["rows", "facts", "added", "removed", "violations", "steps"];
+const LISTS: [&str; 7] = ["rows", "hits", "facts", "added", "removed", "violations", "steps"];
 
 #[derive(Clone, Copy, Default)]
 pub struct Page {
@@ -37,6 +37,8 @@ impl Page {
         let lists = || LISTS.iter().filter_map(|key| document.get(key)?.as_array());
         let kept = lists().map(|rows| self.fitting(rows)).min().unwrap_or(self.rows());
         let is_cut = document["truncated"] == true || lists().any(|rows| rows.len() > kept);
+        // A verb may keep to a smaller default than the page's.
+        let given = lists().map(Vec::len).max().filter(|&rows| rows > 0).unwrap_or(kept);
         let longest = lists().map(|rows| self.offset.saturating_add(rows.len()) as u64).max();
         let total = document["tuples"]
             .as_u64()
@@ -48,7 +50,7 @@ impl Page {
             }
         }
         if is_cut {
-            self.mark_cut(&mut document, kept, total, again);
+            self.mark_cut(&mut document, kept.min(given), total, again);
         } else if let Some(tuples) = document["other_times"].as_u64() {
             let rows = crate::print::counted(tuples, "row");
             let note = format!("No row holds then, but the goal has {rows} at other times: ask with \"ever\": true.");

@@ -80,7 +80,7 @@ fn call_schema(service: &Service, mut arguments: Arguments, cancel: Cancel) -> R
 
 fn call_verb(service: &Service, name: &str, mut arguments: Arguments, cancel: Cancel) -> Result<String> {
     // The tools list a value as a string, whatever its type.
-    if name == "about" {
+    if matches!(name, "about" | "recall") {
         arguments.switch_on("loose")?;
     }
     let mut page = Page::default();
@@ -88,7 +88,8 @@ fn call_verb(service: &Service, name: &str, mut arguments: Arguments, cancel: Ca
         settle(service, options, &cancel)?;
         page = Page::of(options);
         // The page of a proof is one of steps. An aggregate shows as many of its bindings as the call's own limit says.
-        options.limit = if name == "why" { options.limit } else { Some(page.rows()) };
+        // `recall` has a smaller default of its own.
+        options.limit = if matches!(name, "why" | "recall") { options.limit } else { Some(page.rows()) };
         options.other_times = matches!(name, "query" | "execute");
         Ok(())
     };
@@ -99,12 +100,20 @@ fn call_verb(service: &Service, name: &str, mut arguments: Arguments, cancel: Ca
     let mut text = text_of(&match name {
         "execute" => annotate_report(document, page),
         "erase" => document,
+        "about" if document["total"] == 0 => {
+            with_note(document, "A value matches whole. `recall` finds words in texts.")
+        }
         _ => page.cut(document, "call again"),
     });
     if let Some(rows) = rows {
         rows::put_back(&mut text, &rows);
     }
     Ok(text)
+}
+
+fn with_note(mut document: Json, note: &str) -> Json {
+    document["note"] = note.into();
+    document
 }
 
 fn no_such_tool(access: Access, name: &str) -> Error {

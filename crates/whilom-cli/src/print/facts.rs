@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde::Serialize;
 use whilom::output::write_json;
-use whilom::{About, Known, Value};
+use whilom::{About, Hit, Known, Recall, Validity, Value};
 use whilom_core::Term;
 
 use super::words::validity;
@@ -16,7 +16,10 @@ use crate::session::Session;
 pub fn about(session: &mut Session, mut about: About) -> Done {
     session.warn(&mut about.warnings);
     let is_table = session.format == Format::Table;
-    let rows = about.facts.iter().map(|fact| record(fact, is_table)).collect();
+    let record = |Known { statement, relation, values, valid, holds_now, .. }: &Known| {
+        record(*statement, spelled(relation, values), (valid, *holds_now), is_table)
+    };
+    let rows = about.facts.iter().map(record).collect();
     let (facts, shown) = (counted(about.total as u64, "fact"), about.facts.len());
     let size = match about.truncated {
         true => format!("{} cut it to {shown} of {facts}", (session.spelling)(&Term::Option("limit".into()))),
@@ -41,6 +44,31 @@ pub fn about(session: &mut Session, mut about: About) -> Done {
     Ok(())
 }
 
+pub fn recall(session: &mut Session, mut recall: Recall) -> Done {
+    session.warn(&mut recall.warnings);
+    let is_table = session.format == Format::Table;
+    let record = |hit: &Hit| {
+        let fact = spelled(&hit.relation, &hit.values);
+        let mut cells = record(Some(hit.statement), fact, (&hit.valid, hit.holds_now), is_table);
+        cells.insert(1, whilom::output::value_from_text(&hit.score.to_string()).unwrap_or(Value::Null));
+        let citing = hit.cited_by.iter().map(|fact| spelled(&fact.relation, &fact.values));
+        let more = (hit.more_citing > 0).then(|| format!("and {} more", hit.more_citing));
+        cells.push(Vec::from_iter(citing.chain(more)).join(", ").into());
+        cells
+    };
+    let mut records = Records {
+        headings: &["statement", "score", "fact", "valid", "now", "cited_by"],
+        rows: recall.hits.iter().map(record).collect(),
+    };
+    if is_table && recall.hits.iter().all(|hit| hit.cited_by.is_empty()) {
+        records.headings = &records.headings[..records.headings.len() - 1];
+        records.rows.iter_mut().for_each(|cells| drop(cells.pop()));
+    }
+    let more = if recall.truncated { " of more" } else { "" };
+    let footer = format!("{}{more}, as of transaction {}", counted(recall.hits.len() as u64, "hit"), recall.tx);
+    write(session, (&recall, &recall.hits), &records, &footer)
+}
+
 /// Prints a document, its items or its records, as the format asks.
 fn write(
     session: &mut Session,
@@ -62,19 +90,14 @@ fn write(
 }
 
 /// A table has words where a file has `null` and booleans.
-fn record(fact: &Known, is_table: bool) -> Vec<Value> {
+fn record(statement: Option<u64>, fact: String, (valid, holds_now): (&Validity, bool), is_table: bool) -> Vec<Value> {
     let (no_id, holds) = match is_table {
-        true => ("belief".into(), if fact.holds_now { "yes" } else { "no" }.into()),
-        false => (Value::Null, fact.holds_now.into()),
+        true => ("belief".into(), if holds_now { "yes" } else { "no" }.into()),
+        false => (Value::Null, holds_now.into()),
     };
-    vec![
-        fact.statement.map_or(no_id, Value::Statement),
-        spelled(fact).into(),
-        validity(fact.valid.intervals()).into(),
-        holds,
-    ]
+    vec![statement.map_or(no_id, Value::Statement), fact.into(), validity(valid.intervals()).into(), holds]
 }
 
-fn spelled(fact: &Known) -> String {
-    format!("{}({})", fact.relation, Vec::from_iter(fact.values.iter().map(Value::to_string)).join(", "))
+fn spelled(relation: &str, values: &[Value]) -> String {
+    format!("{relation}({})", Vec::from_iter(values.iter().map(Value::to_string)).join(", "))
 }

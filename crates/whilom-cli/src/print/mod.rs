@@ -20,7 +20,7 @@ use crate::failure::Done;
 use crate::session::Session;
 pub use answer::{Origin, answers, answers_with, note_if_no_goal, write_table};
 pub use changes::{diff, history, next_diff};
-pub use facts::about;
+pub use facts::{about, recall};
 pub use report::{report, report_text, violation_records, violations_aside};
 pub use seeding::seedings;
 pub use whilom_core::printable;

@@ -40,6 +40,7 @@ commands! {
     "ever" "[on|off]" "Show the whole timeline" ever;
     "timeline" "[on|off|GOAL]" "Draw validity as bars, for every goal or for one" timeline;
     "limit" "N|off" "Show at most N rows" limit;
+    "recall" "TEXT" "List the statements that match a text best" recall;
     "about" "VALUE" "List the statements and beliefs that have a value" about;
     "why" "FACT" "Prove a fact down to statements, or show where each rule fails" why;
     "explain" "GOAL" "Show the rows and time of each step of a goal" explain;
@@ -250,6 +251,15 @@ fn limit(shell: &mut Shell, argument: &str) -> Done {
     let rows = Some(argument).filter(|rows| *rows != "off").map(str::parse).transpose();
     shell.limit = rows.map_err(|_| mistake("write a number of rows, or off"))?;
     Ok(())
+}
+
+fn recall(shell: &mut Shell, text: &str) -> Done {
+    // The shell's limit guards the screen. It asks for no more hits than are usual.
+    let limit = shell.limit.filter(|&limit| limit < whilom::Recall::USUAL_HITS);
+    let options = whilom::Options { limit, ..shell.options() };
+    let (recall, time) = shell.work(|pad| pad.database().recall_with(text, &options))?;
+    print::recall(&mut shell.session, recall)?;
+    shell.say_time(time)
 }
 
 fn about(shell: &mut Shell, value: &str) -> Done {

@@ -10,6 +10,7 @@ mod completions;
 #[cfg(unix)]
 mod docs;
 mod examples;
+mod finding;
 mod keeping;
 mod lsp;
 #[cfg(feature = "model")]

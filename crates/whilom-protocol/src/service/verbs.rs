@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use whilom::{Answer, Changes, Check, Diff, Erase, Erasure, Graph, History, Report, Result, Schema};
-use whilom::{Time, Value, Warning};
+use whilom::{Options, Time, Value, Warning};
 
 use super::{Call, Service, Unread, missing_argument};
 use crate::arguments::refuse;
@@ -46,6 +46,7 @@ verbs! {
     Read diff(Diff, text, since) -> Answered<Diff>;
     Read history(Goal, text) -> Answered<History>;
     Read about(About, value) -> whilom::About;
+    Read recall(Recall, text) -> whilom::Recall;
     Read check(Check) -> Check;
     Read schema(Schema) -> Schema;
     Read graph(Graph) -> Graph;
@@ -114,17 +115,29 @@ fn why(Call { service, settings, .. }: &Call, requests::Why { text, .. }: reques
 fn about(call: &Call, request: requests::About) -> Result<whilom::About> {
     let value = request.value.ok_or_else(|| missing_argument("about", "value"))?;
     let about = |value: &Value| call.service.db.about_with(value.clone(), &call.settings.options);
-    let found = about(&value)?;
-    match spelled(&value, request.loose).filter(|_| found.total == 0) {
-        Some(other) => about(&other).map(|other| if other.total > 0 { other } else { found }),
-        None => Ok(found),
-    }
+    or_as_spelled(&value, request.loose, about, |found| found.total == 0)
 }
 
-/// What else a string may stand for, to a client that can send nothing but strings.
-fn spelled(value: &Value, is_loose: bool) -> Option<Value> {
-    let Ok(other) = words::loose_value(value.as_str().filter(|_| is_loose)?);
-    Some(other).filter(|other| other != value && !other.is_null())
+fn recall(call: &Call, request: requests::Recall) -> Result<whilom::Recall> {
+    let recall = |options: &Options| call.service.db.recall_with(&request.text, options);
+    let Some(value) = request.about else { return recall(&call.settings.options) };
+    let about = |value: &Value| recall(&call.settings.options.clone().about(value.clone()));
+    or_as_spelled(&value, request.loose, about, |found| found.hits.is_empty())
+}
+
+/// Looks a value up. For a client that can send nothing but strings, it then tries what the string spells.
+fn or_as_spelled<T>(
+    value: &Value,
+    is_loose: bool,
+    find: impl Fn(&Value) -> Result<T>,
+    is_empty: fn(&T) -> bool,
+) -> Result<T> {
+    let found = find(value)?;
+    let Some(Ok(spelled)) = value.as_str().filter(|_| is_loose && is_empty(&found)).map(words::loose_value) else {
+        return Ok(found);
+    };
+    let other = (spelled != *value && !spelled.is_null()).then(|| find(&spelled)).transpose()?;
+    Ok(other.filter(|other| !is_empty(other)).unwrap_or(found))
 }
 
 fn check(call: &Call, _: requests::Check) -> Result<Check> {

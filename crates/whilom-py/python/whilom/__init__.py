@@ -28,7 +28,7 @@ from ._options import (
     WriteOptions,
 )
 from ._proofs import Failure, Proof, Step
-from ._recall import About, Known
+from ._recall import About, Hit, Known, Recall
 from ._results import (
     Carried,
     Check,
@@ -51,10 +51,10 @@ from ._values import INF, NEG_INF, Duration, Node, Params, Statement, Time, Vali
 __all__ = [
     "INF", "NEG_INF", "About", "Answer", "Backend", "Carried", "Check", "ConstraintViolation", "CopyOptions",
     "Database", "Diff", "DumpOptions", "Duration", "EraseOptions", "Erased", "Erasure", "Error", "ExecuteOptions",
-    "Explanation", "Failure", "ImportOptions", "Indexed", "Known", "LoadOptions", "LogEntry", "Node", "Occurrence",
-    "Prepared", "Proof", "ReadOptions", "Relation", "Report", "Row", "RunOptions", "Schema", "Snapshot", "Statement",
-    "Step", "Time", "Validity", "Value", "Verified", "Violation", "Warning", "Watch", "WriteOptions", "create", "fmt",
-    "graph", "memory", "open", "restore", "run",
+    "Explanation", "Failure", "Hit", "ImportOptions", "Indexed", "Known", "LoadOptions", "LogEntry", "Node",
+    "Occurrence", "Prepared", "Proof", "ReadOptions", "Recall", "Relation", "Report", "Row", "RunOptions", "Schema",
+    "Snapshot", "Statement", "Step", "Time", "Validity", "Value", "Verified", "Violation", "Warning", "Watch",
+    "WriteOptions", "create", "fmt", "graph", "memory", "open", "restore", "run",
 ]  # fmt: skip
 __version__ = _native.VERSION
 

@@ -22,12 +22,13 @@ from ._options import (
     LoadOptions,
     LogOptions,
     ReadOptions,
+    RecallOptions,
     State,
     WhyOptions,
     WriteOptions,
 )
 from ._proofs import Proof, read_proof
-from ._recall import About
+from ._recall import About, Recall
 from ._results import Carried, Check, Erasure, Indexed, LogEntry, Report, Schema, Verified, read, read_outcome
 from ._values import AsOf, Params
 
@@ -140,6 +141,13 @@ class Database:
     ) -> Watch:
         """Follow a goal's answer from `since`, or from this call on. `timeout` is that of the whole watch."""
         return Watch(self._store.watch(text, params, "latest" if since is None else since, options))
+
+    def recall(self, text: str, *, about: object = None, **options: Unpack[RecallOptions]) -> Recall:
+        """The statements of any relation that match `text` best: ten, over all time, unless asked otherwise.
+
+        With `about`, only those that have that value.
+        """
+        return read(Recall, json.loads(self._store.recall(text, about, options)))
 
     def about(self, value: object, **options: Unpack[AboutOptions]) -> About:
         """Every statement and belief that has `value`, by relation, over all time unless narrowed.

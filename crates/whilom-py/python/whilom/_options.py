@@ -72,12 +72,29 @@ class AboutOptions(CallOptions):
     Which state to look a value up in, and which of its facts to show. By default, those of all time.
     """
 
+    relation: NotRequired[str | list[str] | None]
     at: NotRequired[When | None]
     from_: NotRequired[When | None]
     to: NotRequired[When | None]
     ever: NotRequired[bool | None]
     as_of: NotRequired[AsOf | None]
     rules_as_of: NotRequired[AsOf | None]
+    now: NotRequired[When | None]
+    offset: NotRequired[int | None]
+    limit: NotRequired[int | None]
+
+
+class RecallOptions(CallOptions):
+    """
+    Which state to search, and among which of its statements. By default, the ten best of all time.
+    """
+
+    as_of: NotRequired[AsOf | None]
+    relation: NotRequired[str | list[str] | None]
+    at: NotRequired[When | None]
+    from_: NotRequired[When | None]
+    to: NotRequired[When | None]
+    ever: NotRequired[bool | None]
     now: NotRequired[When | None]
     offset: NotRequired[int | None]
     limit: NotRequired[int | None]

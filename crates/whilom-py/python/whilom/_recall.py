@@ -25,5 +25,30 @@ class About:
     facts: list[Known]
     total: int
     truncated: bool = False
+    more_in: list[str] = field(default_factory=list)
     nearest: list[str] = field(default_factory=list)
+    warnings: list[Warning] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A statement that matches a text, with the first ten statements that cite it and the number of the others."""
+
+    statement: int
+    relation: str
+    values: tuple[Value, ...]
+    valid: Validity
+    score: float
+    holds_now: bool
+    cited_by: list[Known]
+    more_citing: int = 0
+
+
+@dataclass(frozen=True)
+class Recall:
+    """The statements that match a text, the best first. It is `truncated` if more match."""
+
+    tx: int
+    hits: list[Hit]
+    truncated: bool = False
     warnings: list[Warning] = field(default_factory=list)

@@ -189,6 +189,7 @@ class AsyncDatabase(_Form[Database]):
     erase = _write(Database.erase)
 
     query = _method(Database.query)
+    recall = _method(Database.recall)
     about = _method(Database.about)
     why = _method(Database.why)
     diff = _method(Database.diff)

@@ -8,14 +8,18 @@ const MOST_OFFERED: usize = 3;
 const SHORTEST_START: usize = 3;
 /// One edit is allowed for each so many characters, so `bob` is not near `rob`.
 const CHARACTERS_AN_EDIT: usize = 4;
+/// A string with more extra words than this is no longer another name for the same thing.
+const MOST_EXTRA_WORDS: usize = 3;
 
 /// How a string is like another, the closest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Likeness {
     /// Word for word, or with a few edits.
     Whole,
-    /// One has all the words of the other, and more.
+    /// One has all the words of the other, and a few more.
     Part,
+    /// The same with many more, as a sentence has.
+    Mention,
 }
 
 /// The strings nearest to one, among those that it has been shown.
@@ -56,14 +60,23 @@ impl Nearest {
         } else if is_slip(own, other) {
             return Some(Likeness::Whole);
         }
-        let has_words_of =
-            |all: &str, some: &str| some.split(' ').all(|word| all.split(' ').any(|own| are_alike(word, own)));
-        match (has_words_of(other, own), has_words_of(own, other)) {
-            (true, true) => Some(Likeness::Whole),
-            (false, false) => None,
-            _ => Some(Likeness::Part),
+        let has_words_of = |all: &str, some: &str, matches: fn(&str, &str) -> bool| {
+            some.split(' ').all(|word| all.split(' ').any(|own| matches(word, own)))
+        };
+        let words = [own, other].map(|text| text.split(' ').count());
+        if has_words_of(other, own, are_alike) && has_words_of(own, other, are_alike) {
+            Some(Likeness::Whole)
+        } else if has_words_of(other, own, stands_for) || has_words_of(own, other, stands_for) {
+            Some(if words[0].abs_diff(words[1]) > MOST_EXTRA_WORDS { Likeness::Mention } else { Likeness::Part })
+        } else {
+            None
         }
     }
+}
+
+/// Whether a word may stand for one among many. Most texts have a short word that starts it, as `can` does `canyon`.
+fn stands_for(word: &str, among_many: &str) -> bool {
+    3 * among_many.len() >= 2 * word.len() && are_alike(word, among_many)
 }
 
 /// The words of a text in lower case, with one space between them.
@@ -107,7 +120,10 @@ mod tests {
     #[test]
     fn slips_are_near_and_other_names_are_not() {
         let stored = ["melanie", "agencies", "rob", "user18", "New York", "zoë b", "Melanie paints", "café", "", "?"];
-        let cases: [(&str, &[&str]); 12] = [
+        let sentences = ["Yes we can", "She paints the sky when it is dark"];
+        let cases: [(&str, &[&str]); 14] = [
+            ("canyon", &[]),
+            ("sky", &["She paints the sky when it is dark"]),
             ("mel", &["melanie"]),
             ("MELANIE", &["melanie"]),
             ("melnaie", &["melanie"]),
@@ -123,7 +139,7 @@ mod tests {
         ];
         for (sought, expected) in cases {
             let mut nearest = Nearest::new(sought);
-            stored.iter().for_each(|text| nearest.consider(text));
+            stored.iter().chain(&sentences).for_each(|text| nearest.consider(text));
             assert_eq!(nearest.finish(), expected, "{sought}");
         }
     }

@@ -8,7 +8,7 @@ pub(crate) mod catalog;
 pub(crate) mod clock;
 pub(crate) mod column_types;
 pub(crate) mod explanation;
-mod likeness;
+pub(crate) mod likeness;
 pub(crate) mod offers;
 pub(crate) mod past;
 pub(crate) mod reading;

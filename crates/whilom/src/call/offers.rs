@@ -36,36 +36,26 @@ impl Call<'_> {
     ///
     /// Nobody asked for this, so its failure is not the call's.
     pub fn offers(&self, state: State, goal: &Rule) -> Vec<Warning> {
-        let sought = self.strings_of(goal);
+        let mut relations = state.rules.reach([], [goal], |_, _| true);
+        let helpers = relations.iter().filter(|name| state.rules.defines_locally(name));
+        let sought = self.strings_of(goal, helpers.flat_map(|name| state.rules.rules(name)).map(|rule| &**rule));
         if sought.is_empty() {
             return Vec::new();
         }
-        let mut relations = state.rules.reach([], [goal], |_, _| true);
         if let Some(at) = relations.iter().position(|name| state.view.lists_values(name).unwrap_or(false)) {
             relations.swap_remove(at);
             relations.extend(state.view.relations().into_iter().flatten().map(|relation| relation.name.clone()));
         }
         let offer = |(text, place): (Name, &Place)| {
             let nearest = self.nearest(state, &relations, &text, STRINGS_FOR_A_GOAL).ok()?;
-            let nearest = Vec::from_iter(nearest.iter().map(|near| wording::value(&near.as_str().into())));
-            let (sought, offered) = (wording::value(&Value::String(text)), nearest.join(" or "));
-            let message = format!("nothing that this goal reads has {sought}: did you mean {offered}?");
-            (!nearest.is_empty()).then(|| Warning::new(message, Some(place.clone())))
+            warning("nothing that this goal reads", &Value::String(text), &nearest, Some(place.clone()))
         };
         sought.into_iter().filter_map(offer).collect()
     }
 
-    /// The strings that a goal needs to find: those that its atoms match, or that it compares with `=`.
-    fn strings_of<'g>(&self, goal: &'g Rule) -> Vec<(Name, &'g Place)> {
-        let mut written = Vec::new();
-        for read in goal.reads().into_iter().filter(|read| read.dependency != Dependency::Negated) {
-            let skipped = match split_as_of(&read.atom.relation).map_or(&*read.atom.relation, |(plain, _)| plain) {
-                VALUES => VALUE_COLUMN,
-                name if whilom_lang::Relation::system(name).is_some() => continue,
-                _ => 0,
-            };
-            written.extend(read.atom.arguments.iter().skip(skipped).flatten().map(|it| (it, read.place)));
-        }
+    /// The strings that a goal needs to find: those that it or its own rules match, or that it compares with `=`.
+    fn strings_of<'g>(&self, goal: &'g Rule, helpers: impl Iterator<Item = &'g Rule>) -> Vec<(Name, &'g Place)> {
+        let mut written = Vec::from_iter([goal].into_iter().chain(helpers).flat_map(matched));
         for literal in &goal.body {
             if let Formula::Compare(Comparison::Equal, left, right) = &literal.formula {
                 let has_variable = left.as_var().or(right.as_var()).is_some();
@@ -120,8 +110,13 @@ impl Call<'_> {
             }
         }
         let is_text = |leaf: &Expr| matches!(leaf, Expr::Const(value) if value.as_str() == Some(text));
+        // A rule that only looks for the string does not have it.
+        let gives_it = |rule: &Rule| {
+            rule.heads.iter().flat_map(|head| &head.arguments).any(is_text)
+                || (rule.has_leaf(is_text) && !matched(rule).into_iter().any(|(argument, _)| is_text(argument)))
+        };
         let mut codes = relations.iter().filter_map(|name| state.tables.get(name)).flat_map(|rows| &rows.columns);
-        Ok(relations.iter().flat_map(|name| state.rules.rules(name)).any(|rule| rule.has_leaf(is_text))
+        Ok(relations.iter().flat_map(|name| state.rules.rules(name)).any(|rule| gives_it(rule))
             || codes.any(|column| column.iter().any(|&code| self.dictionary.text(code) == Some(text.as_bytes()))))
     }
 
@@ -137,6 +132,27 @@ impl Call<'_> {
         let codes = columns.into_iter().flat_map(|column| column.iter().take(share));
         constants.take(most).chain(codes.map(|&code| self.dictionary.value(code))).collect()
     }
+}
+
+/// The arguments of a rule's atoms that must be found among the user's values.
+fn matched(rule: &Rule) -> Vec<(&Expr, &Place)> {
+    let mut all = Vec::new();
+    for read in rule.reads().into_iter().filter(|read| read.dependency != Dependency::Negated) {
+        let skipped = match split_as_of(&read.atom.relation).map_or(&*read.atom.relation, |(plain, _)| plain) {
+            VALUES => VALUE_COLUMN,
+            name if whilom_lang::Relation::system(name).is_some() => continue,
+            _ => 0,
+        };
+        all.extend(read.atom.arguments.iter().skip(skipped).flatten().map(|argument| (argument, read.place)));
+    }
+    all
+}
+
+/// Says that `nothing` has a value, if some strings can be offered in its place.
+pub(crate) fn warning(nothing: &str, sought: &Value, nearest: &[String], place: Option<Place>) -> Option<Warning> {
+    let offered = Vec::from_iter(nearest.iter().map(|near| wording::value(&near.as_str().into()))).join(" or ");
+    let message = format!("{nothing} has {}: did you mean {offered}?", wording::value(sought));
+    (!nearest.is_empty()).then(|| Warning::new(message, place))
 }
 
 /// Some starts of a text, in the cases that names usually have.

@@ -80,6 +80,10 @@ pub struct Options {
     pub limit: Option<usize>,
     /// How many rows or violations to leave out before those.
     pub offset: usize,
+    /// The relations among which `recall` and `about` look. By default, all.
+    pub relations: Vec<String>,
+    /// A value that each statement which `recall` finds must have.
+    pub about: Option<Value>,
     /// Whether answers hold only their counts, and no rows.
     pub count: bool,
     /// Whether answers carry an [`Explanation`](crate::Explanation).
@@ -162,6 +166,11 @@ impl Options {
         }
     }
 
+    /// Whether a relation is among those that they name, if they name any.
+    pub(crate) fn looks_in(&self, relation: &str) -> bool {
+        self.relations.is_empty() || self.relations.iter().any(|name| name == relation)
+    }
+
     /// The positions, among `count` rows, of those that `offset` and `limit` leave.
     pub(crate) fn page(&self, count: usize) -> std::ops::Range<usize> {
         self.offset.min(count)..self.offset.saturating_add(self.limit.unwrap_or(usize::MAX)).min(count)
@@ -171,6 +180,13 @@ impl Options {
     #[must_use]
     pub fn param(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.params.insert(name.into(), value.into());
+        self
+    }
+
+    /// Adds a relation to those among which `recall` and `about` look.
+    #[must_use]
+    pub fn relation(mut self, name: impl Into<String>) -> Self {
+        self.relations.push(name.into());
         self
     }
 
@@ -196,6 +212,8 @@ impl Options {
         ever() => when = Some(When::Ever);
         /// Reads with this instant as `now`.
         now(time: Time) => now = Some(time);
+        /// Lets `recall` find only the statements that have `value`.
+        about(value: impl Into<Value>) => about = Some(value.into());
         /// Keeps the first `rows` rows of each answer.
         limit(rows: usize) => limit = Some(rows);
         /// Leaves out the first `rows` rows of each answer.

@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use whilom_core::json::is_default;
-use whilom_core::{Error, ErrorCode, Interval, Name, Result, Time, Validity, Value, Warning};
+use whilom_core::{Error, ErrorCode, Interval, Name, Result, Time, Validity, Value, Warning, hinted, wording};
+use whilom_lang::RuleSet;
 use whilom_lang::checked::Rule;
 use whilom_store::{Statement, Term};
 
 use crate::call::beliefs::is_kept;
+use crate::call::likeness::Nearest;
+use crate::call::reading::Reading;
 use crate::call::state::{NO_TABLES, State};
 use crate::call::{Call, shapes};
 use crate::options::limits::checked_value;
@@ -31,6 +34,9 @@ pub struct About {
     /// Whether `limit` left out facts after these.
     #[serde(skip_serializing_if = "is_default")]
     pub truncated: bool,
+    /// The relations of those that it left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub more_in: Vec<Name>,
     /// If nothing has the value at any time, the stored strings that are most like it, the nearest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub nearest: Vec<String>,
@@ -57,11 +63,11 @@ pub struct Known {
 }
 
 impl Known {
-    fn stated(Statement { id, relation, values, valid, .. }: Statement, now: Time) -> Self {
+    pub(super) fn stated(Statement { id, relation, values, valid, .. }: Statement, now: Time) -> Self {
         Self { statement: Some(id), relation, values, holds_now: valid.contains(now), valid }
     }
 
-    fn bytes(&self) -> usize {
+    pub(super) fn bytes(&self) -> usize {
         let values = self.values.iter().map(|value| size_of::<Value>() + value.heap_bytes());
         size_of::<Self>() + size_of_val(self.valid.intervals()) + values.sum::<usize>()
     }
@@ -69,7 +75,7 @@ impl Known {
 
 /// A fact to list. A statement is read only if it is on the page.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Entry {
+pub(super) enum Entry {
     Statement(u64),
     Belief(Vec<Value>, Validity),
 }
@@ -88,7 +94,7 @@ impl Database {
         self.about_with(value, &Options::new())
     }
 
-    /// [`Database::about`], with options. A valid time keeps the facts that hold at some instant of it.
+    /// [`Database::about`], with options. A valid time or `relations` narrow it.
     pub fn about_with(&self, value: impl Into<Value>, options: &Options) -> Result<About> {
         let (value, guard, reading) = (sought(&value.into())?, options.guard()?, self.reading(options)?);
         let rules = self.rules(reading.rules_view())?;
@@ -96,7 +102,10 @@ impl Database {
         let mut call = Call::new(options, &guard, reading.now);
         let (window, _) = call.window(When::Ever)?;
         let believed = Vec::from_iter(rules.materialized().iter().filter(|name| is_kept(&rules, name)).cloned());
-        let mut relations = rules.reach(&believed, [], |_, _| true);
+        for name in options.relations.iter().filter(|name| !believed.iter().any(|own| **own == ***name)) {
+            check_stated(name, &reading, &rules)?;
+        }
+        let relations = rules.reach(&believed, [], |_, _| true);
         shapes::check_fit(&relations, reading.rules_view(), state.view)?;
 
         let stated = state.view.statements_with(&value, window, &guard)?;
@@ -106,22 +115,20 @@ impl Database {
             let within = beliefs.into_iter().filter(|(_, valid)| !valid.overlapping(window).is_empty());
             entries.extend(within.map(|(values, valid)| (relation.clone(), Entry::Belief(values, valid))));
         }
+        entries.retain(|(relation, _)| options.looks_in(relation));
         entries.sort_unstable();
         let (total, shown) = (entries.len(), options.page(entries.len()));
         let truncated = shown.end < total;
+        let more_in = Vec::from_iter(entries[shown.end..].chunk_by(|a, b| a.0 == b.0).map(|same| same[0].0.clone()));
         let facts = call.list(state, entries.drain(shown))?;
 
-        let mut nearest = Vec::new();
-        if total == 0 {
-            relations.retain(|name| rules.defines(name));
-            relations.extend(state.view.relations()?.iter().map(|relation| relation.name.clone()));
-            nearest = call.nearest_to(state, &relations, &value)?;
-        }
+        let nearest = if total == 0 { call.nearest_in_store(state, relations, &value)? } else { Vec::new() };
         Ok(About {
             tx: state.view.tx(),
             facts,
             total,
             truncated,
+            more_in,
             nearest,
             warnings: Vec::from_iter(reading.warning.clone()),
         })
@@ -129,12 +136,29 @@ impl Database {
 }
 
 /// A value that can be looked up.
-fn sought(value: &Value) -> Result<Value> {
+pub(super) fn sought(value: &Value) -> Result<Value> {
     if value.is_null() {
         let message = "`null` is the lack of a value, so no fact is about it: ask a goal such as `job(P, null)`";
         return Err(Error::new(ErrorCode::Input, message));
     }
     checked_value(value)
+}
+
+/// Fails unless statements can be found under a name. A relation that only a later state has is empty.
+pub(super) fn check_stated(name: &str, reading: &Reading, rules: &RuleSet) -> Result<()> {
+    let stored = [reading.view().relations()?, reading.latest().relations()?].concat();
+    if stored.iter().any(|relation| *relation.name == *name) {
+        return Ok(());
+    }
+    let mut nearest = Nearest::new(name);
+    stored.iter().for_each(|relation| nearest.consider(&relation.name));
+    let cause = format!("no statements are stored under {}: ", wording::value(&name.into()));
+    let message = match nearest.finish().first() {
+        _ if rules.defines(name) => hinted(cause, "rules derive it, so name a relation that they read"),
+        Some(near) => format!("{cause}did you mean `{near}`?").into(),
+        None => hinted(cause, "leave out <relation> to look in them all"),
+    };
+    Err(Error::new(ErrorCode::UnknownRelation, message))
 }
 
 impl Call<'_> {
@@ -166,7 +190,7 @@ impl Call<'_> {
         Ok(beliefs)
     }
 
-    fn list(&self, state: State, entries: impl Iterator<Item = (Name, Entry)>) -> Result<Vec<Known>> {
+    pub(super) fn list(&self, state: State, entries: impl Iterator<Item = (Name, Entry)>) -> Result<Vec<Known>> {
         let (mut facts, mut bytes, mut charge) = (Vec::new(), 0, self.guard.no_charge());
         for (relation, entry) in entries {
             let fact = match entry {
@@ -183,11 +207,19 @@ impl Call<'_> {
         Ok(facts)
     }
 
-    /// A command line cannot tell `94110` from `"94110"`, so a value of another type is offered its own text.
-    fn nearest_to(&self, state: State, relations: &[Name], value: &Value) -> Result<Vec<String>> {
+    /// The strings nearest to a value, among the statements and the rules of some relations.
+    pub(super) fn nearest_in_store(
+        &self,
+        state: State,
+        mut relations: Vec<Name>,
+        value: &Value,
+    ) -> Result<Vec<String>> {
         if let Some(text) = value.as_str() {
-            return self.nearest(state, relations, text, STRINGS_COMPARED);
+            relations.retain(|name| state.rules.defines(name));
+            relations.extend(state.view.relations()?.iter().map(|relation| relation.name.clone()));
+            return self.nearest(state, &relations, text, STRINGS_COMPARED);
         }
+        // A command line cannot tell `94110` from `"94110"`, so a value of another type is offered its own text.
         let text = if let Value::Time(time) = value { time.short() } else { value.to_string() };
         let is_stored = !state.view.statements_with(&text.as_str().into(), Interval::ALWAYS, self.guard)?.is_empty();
         Ok(Vec::from_iter(is_stored.then_some(text)))

@@ -3,6 +3,7 @@
 mod about;
 mod inspect;
 pub(crate) mod query;
+mod recall;
 mod run;
 mod scratchpad;
 mod shape;
@@ -12,6 +13,7 @@ pub use self::about::{About, Known};
 pub use self::inspect::{Changes, Graph, Lint, SampleRow};
 pub(crate) use self::query::Plans;
 pub use self::query::Prepared;
+pub use self::recall::{Hit, Recall};
 pub use self::run::{format, graph, run, run_on, run_with};
 pub use self::scratchpad::{Scratchpad, UnstoredRule};
 pub use self::snapshot::Snapshot;

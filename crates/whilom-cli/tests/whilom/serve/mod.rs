@@ -30,6 +30,8 @@ fn replies_have_the_command_lines_json() {
         ("history", "'job(P, C)'", json!({"text": "job(P, C)"})),
         ("diff", "'job(P, C)' --since 0", json!({"text": "job(P, C)", "since": 0})),
         ("query", "'job(P, C)' --ever --count", json!({"text": "job(P, C)", "ever": true, "count": true})),
+        ("recall", "jobs --about acme --relation job", json!({"text": "jobs", "about": "acme", "relation": "job"})),
+        ("about", "acme --as-of 1", json!({"value": "acme", "as_of": 1})),
         ("check", "", json!({})),
         ("schema", "", json!({})),
         ("log", "", json!({})),

@@ -1,0 +1,40 @@
+use std::path::PathBuf;
+
+use whilom::{Database, Options, Value};
+use whilom_protocol::options::RecallOptions;
+use whilom_protocol::words;
+
+use crate::failure::Done;
+use crate::print;
+use crate::session::Session;
+
+/// List the statements of any relation that match a text best, over all time unless narrowed
+#[derive(clap::Args)]
+#[command(mut_arg("from", |arg| arg.help("Show only what holds at some time from this instant on")))]
+#[command(mut_arg("to", |arg| arg.help("Show only what holds at some time before this instant")))]
+#[command(mut_arg("limit", |arg| arg.help("The most statements to show. By default, 10")))]
+#[command(after_help = "\
+Examples:
+  whilom recall notes.whilom 'adoption agency'
+  whilom recall notes.whilom 'Where does she live?' --about melanie --at now
+  whilom recall notes.whilom pottery --relation said --as-of 3")]
+pub struct Recall {
+    /// The store
+    db: PathBuf,
+    /// Some words, or a question
+    #[arg(allow_negative_numbers = true)]
+    text: String,
+    /// Keep only the statements that have this value, written as for `whilom about`
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true, value_parser = words::loose_value)]
+    about: Option<Value>,
+    #[command(flatten)]
+    options: RecallOptions,
+}
+
+impl Recall {
+    pub fn run(self, session: &mut Session) -> Done {
+        let options = Options { about: self.about, ..session.settings(self.options)?.options };
+        let recall = session.work(|| Database::open(&self.db)?.recall_with(&self.text, &options))?;
+        print::recall(session, recall)
+    }
+}
