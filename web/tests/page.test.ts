@@ -194,6 +194,29 @@ async function showsTheStore(it: Explorer): Promise<void> {
   await it.hasRows(ALICE, BOB, CAROL);
 }
 
+async function findsFacts(it: Explorer): Promise<void> {
+  const facts = async (): Promise<string[]> => (await it.rows()).map((row) => row.replace(/ \| \d+\.\d\d /, " "));
+  await it.ask("job(alcie, C)");
+  await it.sees('did you mean "alice"?');
+
+  await it.goTo("Find");
+  await it.enter("What to find", "agency");
+  await eventually(facts, ['#5 | note(alice, "<b>agencies</b>") | source(#5, chat) | from 2023-01-01']);
+  await it.enter("Instant, in UTC", "2021");
+  await it.sees("Nothing found at this instant");
+  await it.button("Show all time").click();
+
+  await it.field("What to find").fill("Caro");
+  await it.button("By value").click();
+  await it.button("carol").click();
+  await it.hasRows("#4 | job(carol, globex) | from 2023-01-01 to 2024-01-01");
+  assert.deepEqual([it.state("find"), it.state("by")], ["carol", "value"]);
+  await it.enter("What to find", "#5");
+  await it.hasRows("#6 | source(#5, chat) | always");
+  await it.enter("Transaction number", "4");
+  await it.sees("Nothing found");
+}
+
 async function listsManyRows(it: Explorer): Promise<void> {
   const many = (count: number): string => `n(X) from time(X * 1000) :- between(1, ${count}, X). ?- n(X).`;
   await it.ask(many(100_000));
@@ -233,6 +256,10 @@ everywhere((open) => {
   test("the URL has the state, and never writes", async (t) => keepsItsStateInTheUrl(await open(t, HISTORY)));
   test("it works from the keyboard", async (t) => worksFromTheKeyboard(await open(t, HISTORY)));
   test("it shows relations, violations, commits and rules", async (t) => showsTheStore(await open(t, HISTORY)));
+  test("it finds facts by words and by value", async (t) => {
+    const note = 'note(alice, "<b>agencies</b>") from 2023-01-01 as S. source(S, chat).';
+    await findsFacts(await open(t, [...HISTORY, note]));
+  });
   test("it lists 100,000 rows, and says when there are more", async (t) => listsManyRows(await open(t, [])));
   test("it fits a narrow, dark window", async (t) => {
     await fitsANarrowDarkWindow(await open(t, HISTORY, { viewport: { width: 360, height: 780 }, colorScheme: "dark" }));

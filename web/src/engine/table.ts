@@ -4,7 +4,7 @@ import { parse, stringify } from "#api/json.ts";
 
 import { type Span, readInstant, readSpan } from "../time/instants.ts";
 import { type Validity, extentOf, holdsAt } from "../time/validity.ts";
-import type { Reply, Value } from "./calls.ts";
+import type { Reply, Value, Warning } from "./calls.ts";
 
 export interface Table {
   tx: number;
@@ -21,9 +21,10 @@ export interface Table {
   ends: Float64Array;
   endStarts: Uint32Array;
   extent: Span | undefined;
+  warnings: Warning[];
 }
 
-export function pack({ tx, now, columns, rows, tuples }: Reply<"query">): Table {
+export function pack({ tx, now, columns, rows, tuples, warnings = [] }: Reply<"query">): Table {
   const [keys, ends]: [string[], number[]] = [[], []];
   const [keyStarts, endStarts] = [new Uint32Array(rows.length + 1), new Uint32Array(rows.length + 1)];
   let written = 0;
@@ -36,7 +37,8 @@ export function pack({ tx, now, columns, rows, tuples }: Reply<"query">): Table 
   }
   const packed = { keys: keys.join(""), keyStarts, ends: Float64Array.from(ends), endStarts };
   const counts = { length: rows.length, total: tuples ?? rows.length };
-  return { tx, now: now ? readInstant(now) : undefined, columns, ...counts, ...packed, extent: extentOf(ends) };
+  const extent = extentOf(ends);
+  return { tx, now: now ? readInstant(now) : undefined, columns, ...counts, ...packed, extent, warnings };
 }
 
 export function isComplete(table: Table): boolean {

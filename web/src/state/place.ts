@@ -7,7 +7,7 @@ import { showLiteral } from "../language/values.ts";
 import { type Span, TIMELINE, parseInstant, showInstant } from "../time/instants.ts";
 import { bounded } from "../time/view.ts";
 
-export const VIEWS = ["answer", "relations", "rules", "log", "violations", "write"] as const;
+export const VIEWS = ["answer", "find", "relations", "rules", "log", "violations", "write"] as const;
 export type View = (typeof VIEWS)[number];
 
 export interface Place {
@@ -15,6 +15,9 @@ export interface Place {
   store: string;
   view: View;
   goal: string;
+  /** What the Find view looks for, and whether that is one value and not some words. */
+  sought: string;
+  byValue: boolean;
   at: "ever" | "now" | number;
   /** Whether rows that do not hold at that instant stay in the list. */
   keepsOthers: boolean;
@@ -50,6 +53,8 @@ function read(fragment: string): Place {
     store: get("store"),
     view: VIEWS.find((view) => view === get("view")) ?? "answer",
     goal: get("goal"),
+    sought: get("find"),
+    byValue: get("by") === "value",
     at: get("at") === "now" ? "now" : (parseInstant(get("at")) ?? "ever"),
     keepsOthers: get("others") === "kept",
     tx: /^\d{1,15}$/.test(get("tx")) ? Number(get("tx")) : undefined,
@@ -60,13 +65,16 @@ function read(fragment: string): Place {
   };
 }
 
-function fragmentOf({ store, view, goal, at, keepsOthers, tx, hasLatestRules, row, rowNow, zoom }: Place): string {
+function fragmentOf(place: Place): string {
+  const { store, view, goal, sought, byValue, at, keepsOthers, tx, hasLatestRules, row, rowNow, zoom } = place;
   const time = (instant: number): string => showInstant(instant).replace(" ", "T");
   const hasRow = row !== "" && row.length <= LONGEST_ROW;
   const fields = {
     store,
     view: view === "answer" ? "" : view,
     goal,
+    find: sought,
+    by: byValue ? "value" : "",
     at: typeof at === "number" ? time(at) : at === "now" ? at : "",
     others: keepsOthers ? "kept" : "",
     tx: String(tx ?? ""),

@@ -8,6 +8,7 @@ import { roundInstants } from "../time/ticks.ts";
 import { extentOf, readValidity } from "../time/validity.ts";
 import { fitted, fraction, hull, instantAt, scaled, shifted } from "../time/view.ts";
 import { answerExtent } from "./answer.ts";
+import { factsOf, found } from "./found.ts";
 import { changes } from "./log.ts";
 import { drift, go, hasDrifted, here } from "./place.ts";
 import { instant, now } from "./store.ts";
@@ -20,7 +21,8 @@ function extentOfAll(all: (Valid | null)[]): Span | undefined {
 const listed = computed(() => {
   const offending = violations.result.value?.violations.map(({ valid }) => valid);
   const changed = changes.result.value?.statements.flatMap(({ before, after }) => [before, after]);
-  return extentOfAll(offending ?? changed ?? []);
+  const facts = found.result.value && factsOf(found.result.value).map(({ valid }) => valid);
+  return extentOfAll(offending ?? changed ?? facts ?? []);
 });
 const extent = computed(() => listed.value ?? answerExtent.value);
 

@@ -4,6 +4,7 @@ import { useMemo } from "preact/hooks";
 
 import { Draft } from "../editor/draft.ts";
 import { Diagnostics, Editor } from "../editor/Editor.tsx";
+import type { Warning } from "../engine/calls.ts";
 import { type Table, keyOf, validityOf, valuesOf } from "../engine/table.ts";
 import { counted, showCell, showCount } from "../language/values.ts";
 import { Grid, Summary } from "../rows/Grid.tsx";
@@ -14,7 +15,7 @@ import { go, goToGoal, here } from "../state/place.ts";
 import { instant, refresh } from "../state/store.ts";
 import { showInstant } from "../time/instants.ts";
 import { holdsAt } from "../time/validity.ts";
-import { Notice, Pending } from "./Notice.tsx";
+import { Notice, Pending, Warnings } from "./Notice.tsx";
 import { Welcome } from "./Welcome.tsx";
 
 const draft = new Draft(false);
@@ -71,9 +72,12 @@ function Tally({ goal, table, narrowedTo }: Answer): JSX.Element {
 
 function NoRows({ table, narrowedTo }: Answer): JSX.Element {
   if (table.total === 0 && narrowedTo === undefined) {
+    // The editor shows those that a check of the text alone gives.
+    const isNew = ({ message }: Warning): boolean => !draft.diagnostics?.some((known) => known.message === message);
     return (
       <Notice title="No rows">
         <p>As of transaction {table.tx}, this goal holds at no time.</p>
+        <Warnings list={table.warnings.filter(isNew)} />
       </Notice>
     );
   }

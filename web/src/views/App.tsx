@@ -4,6 +4,7 @@ import { TransactionClock } from "../clocks/TransactionClock.tsx";
 import { ValidClock } from "../clocks/ValidClock.tsx";
 import { Inspector } from "../inspector/Inspector.tsx";
 import { answer } from "../state/answer.ts";
+import { found, foundAtInstant } from "../state/found.ts";
 import { changes } from "../state/log.ts";
 import { VIEWS, type View, go, here } from "../state/place.ts";
 import { recall, remember } from "../state/remembered.ts";
@@ -11,6 +12,7 @@ import { isWritable, status } from "../state/store.ts";
 import { violations, violationsAtInstant } from "../state/violations.ts";
 import { isWriting } from "../state/writing.ts";
 import { AnswerView } from "./AnswerView.tsx";
+import { FindView } from "./FindView.tsx";
 import { IconButton } from "./Icon.tsx";
 import { LogView } from "./LogView.tsx";
 import { Relations } from "./Relations.tsx";
@@ -29,6 +31,7 @@ interface Props {
 
 const CONTENT: Record<View, () => JSX.Element> = {
   answer: AnswerView,
+  find: FindView,
   relations: Relations,
   rules: RulesView,
   log: LogView,
@@ -63,8 +66,8 @@ function Views(): JSX.Element {
 }
 
 function Progress(): JSX.Element {
-  const isBusy =
-    [answer, changes, violations, violationsAtInstant].some((each) => each.isBusy.value) || isWriting.value;
+  const loads = [answer, found, foundAtInstant, changes, violations, violationsAtInstant];
+  const isBusy = loads.some((each) => each.isBusy.value) || isWriting.value;
   return <div class={isBusy ? "progress busy" : "progress"} />;
 }
 
