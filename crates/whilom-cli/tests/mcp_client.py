@@ -13,6 +13,9 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 WHILOM = os.environ["WHILOM"]
+# A build that can load a model, and one that knows a few words, such as `dog` and `puppy`.
+WHILOM_WITH_MODELS = os.environ.get("WHILOM_WITH_MODELS")
+TINY_MODEL = str(Path(__file__).resolve().parents[2] / "whilom-embed/tests/tiny")
 READS = {"query", "schema", "recall", "about", "why", "diff", "history", "check", "guide"}
 ORG = """
     relation pay(person, amount) key(person).
@@ -97,8 +100,8 @@ class Server(unittest.IsolatedAsyncioTestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
     @asynccontextmanager
-    async def serve(self, *flags, mode="auto", setup=":"):
-        words = ["-c", f'{setup}; exec "$@"', "sh", WHILOM, "mcp", "db", *flags]
+    async def serve(self, *flags, mode="auto", setup=":", command=WHILOM):
+        words = ["-c", f'{setup}; exec "$@"', "sh", command, "mcp", "db", *flags]
         server = StdioServerParameters(command="sh", args=words, cwd=self.folder, env={"WHILOM_HISTORY": ""})
         async with Client(server, mode=mode, read_timeout_seconds=60) as client:
             yield Tools(client)
@@ -495,13 +498,16 @@ class Server(unittest.IsolatedAsyncioTestCase):
             self.assertIn("deadline of 1s", error["message"])
             self.assertEqual((await tools.ok("schema"))["tx"], 0)
 
-    async def test_a_conversation_is_found_again_and_erased(self):
-        async with self.serve() as tools:
+    async def store_conversation(self, *flags, command=WHILOM):
+        async with self.serve(*flags, command=command) as tools:
             for day, turns, facts in CONVERSATION:
                 for speaker, words in turns:
                     params = [{"name": "who", "value": speaker}, {"name": "words", "value": words}]
                     await tools.ok("execute", text=f"said($who, $words) from {day}.", params=params)
                 await tools.ok("execute", text=facts)
+
+    async def test_a_conversation_is_found_again_and_erased(self):
+        await self.store_conversation()
 
         def facts(found):
             return [(fact["relation"], *fact["values"]) for fact in found.get("hits", found.get("facts"))]
@@ -541,6 +547,20 @@ class Server(unittest.IsolatedAsyncioTestCase):
         stored = b"".join(path.read_bytes() for path in self.folder.iterdir()).lower()
         self.assertEqual([word for word in secret if word[:6].lower().encode() in stored], [])
         self.whilom("verify", "db")
+
+    @unittest.skipUnless(WHILOM_WITH_MODELS, "needs the command that .ci/python installs")
+    async def test_a_conversation_is_found_by_meaning(self):
+        await self.store_conversation("--model", TINY_MODEL, command=WHILOM_WITH_MODELS)
+        goal = "search(dog, _S, _Score), said(_, Words) as _S order by _Score desc limit 1"
+        puppy = CONVERSATION[0][1][3][1]
+        async with self.serve() as tools:
+            self.assertEqual(await tools.values(goal), [])
+        async with self.serve("--admin", "--model", TINY_MODEL, command=WHILOM_WITH_MODELS) as tools:
+            self.assertEqual([await tools.values(goal, as_of=tx) for tx in ["latest", "4"]], [[[puppy]]] * 2)
+            self.assertNotIn([puppy], await tools.values(goal, as_of="3"))
+            await tools.ok("erase", values=[puppy], yes=True)
+            self.assertNotIn([puppy], await tools.values(goal, as_of="4"))
+        self.assertNotIn(b"pupp", b"".join(path.read_bytes() for path in self.folder.iterdir()))
 
     async def test_found_facts_come_a_page_at_a_time(self):
         async with self.serve() as tools:

@@ -80,6 +80,8 @@ fn no_shared_word(plain: &Database, _: &Path) -> Result<()> {
     let scores = [(2, 1.0), (1, 0.6), (4, 0.424264)].map(|(id, score)| (Value::Statement(id), score));
     assert_eq!(found(&db, "dog", "", Options::new().ever())?, scores);
     assert_eq!(found(&db, "dog", "", Options::new())?, scores[..2]);
+    let recalled = db.recall("dog")?.hits.into_iter().map(|hit| (Value::Statement(hit.statement), hit.score));
+    assert_eq!(Vec::from_iter(recalled), scores);
     assert_eq!(found(&db, " ", "", Options::new())?, []);
     assert_eq!(found(plain, "dog", "", Options::new())?.len(), 1);
     assert_eq!(db.snapshot(1)?.query("search(dog, S, _)")?.len(), 1);

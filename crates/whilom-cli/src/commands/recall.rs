@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
-use whilom::{Database, Options, Value};
+use whilom::{Options, Value};
 use whilom_protocol::options::RecallOptions;
 use whilom_protocol::words;
 
+use crate::arguments::ModelOption;
 use crate::failure::Done;
 use crate::print;
 use crate::session::Session;
@@ -29,12 +30,16 @@ pub struct Recall {
     about: Option<Value>,
     #[command(flatten)]
     options: RecallOptions,
+    #[command(flatten)]
+    model: ModelOption,
 }
 
 impl Recall {
     pub fn run(self, session: &mut Session) -> Done {
         let options = Options { about: self.about, ..session.settings(self.options)?.options };
-        let recall = session.work(|| Database::open(&self.db)?.recall_with(&self.text, &options))?;
+        self.model.load(session)?;
+        let db = session.open(&self.db)?;
+        let recall = session.work(|| db.recall_with(&self.text, &options))?;
         print::recall(session, recall)
     }
 }

@@ -33,6 +33,7 @@ fn the_commands_that_search_or_write_take_a_model() {
             "{with}"
         );
     }
+    assert!(folder.run(0, "recall db dog --limit 1 --model tiny").out.contains("beagle"));
     let said = folder.pipe("?- search(coffee, _S, _), note(Text) as _S.\n", 0, "shell db --model tiny").out;
     assert!(said.contains("espresso") && !said.contains("beagle"), "{said}");
 }
