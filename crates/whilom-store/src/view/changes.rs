@@ -125,6 +125,8 @@ impl View {
         guard: &Guard,
     ) -> Result<ChangedRows> {
         let system = self.computed(selection.relation)?;
+        // A scan of a `sys_` relation has every value, and the rows that come and go must equal those of a scan.
+        let selection = if system.is_some() { Selection { uses: &[], ..selection } } else { selection };
         let tables = self.tables_since(selection.relation, since)?;
         let ids = match system {
             Some(System::Statement | System::Value) => self.all_written_ids(since, guard)?,
