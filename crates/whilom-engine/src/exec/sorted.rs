@@ -116,10 +116,39 @@ struct Ranks {
     /// The same as [`ordinal`]s, if each has one. They compare far more quickly.
     ordinals: Vec<i64>,
     /// Those of an axis that is only tested for equality.
-    hashed: HashMap<Value, u32>,
+    hashed: Numbered,
     /// For each rank and one more, how many rows have a lower one.
     below: Vec<u32>,
     text_bytes: usize,
+}
+
+/// Gives each distinct value a number. Integers have a table of their own, whose slots are a third of the size.
+#[derive(Default)]
+struct Numbered {
+    integers: HashMap<i64, u32>,
+    others: HashMap<Value, u32>,
+}
+
+impl Numbered {
+    fn len(&self) -> usize {
+        self.integers.len() + self.others.len()
+    }
+
+    fn add(&mut self, value: Value) -> u32 {
+        let next = self.len() as u32;
+        *match value {
+            Value::Int(int) => self.integers.entry(int).or_insert(next),
+            other => self.others.entry(other).or_insert(next),
+        }
+    }
+
+    fn get(&self, value: &Value) -> Option<u32> {
+        if let Value::Int(int) = value { self.integers.get(int) } else { self.others.get(value) }.copied()
+    }
+
+    fn bytes(&self) -> usize {
+        self.integers.capacity() * size_of::<(i64, u32)>() + self.others.capacity() * size_of::<(Value, u32)>()
+    }
 }
 
 /// The rank of a row on which a test may fail. One with `null` has [`NONE`].
@@ -167,7 +196,7 @@ impl SortedGroup {
         let ranks = |own: &Ranks| {
             own.sorted.capacity() * size_of::<Value>()
                 + size_of_val(&own.ordinals[..])
-                + own.hashed.capacity() * 48
+                + own.hashed.bytes()
                 + own.below.len() * 4
                 + own.text_bytes
         };
@@ -218,7 +247,7 @@ impl Ranks {
         axis: &Axis,
     ) -> Result<(Self, Vec<u32>)> {
         let (mut ranks, mut ordered) = (vec![ODD; run.len()], Vec::new());
-        let (mut hashed, mut text_bytes, mut text) = (HashMap::default(), 0, context.env.guard.no_charge());
+        let (mut hashed, mut text_bytes, mut text) = (Numbered::default(), 0, context.env.guard.no_charge());
         for (at, row) in run.enumerate() {
             if at % 64 == 63 {
                 text.set(text_bytes).and_then(|()| context.env.guard.check(0))?;
@@ -227,10 +256,7 @@ impl Ranks {
             // The text of a value in the dictionary is shared, and has been charged for.
             text_bytes += if let std::borrow::Cow::Owned(own) = &value { own.heap_bytes() } else { 0 };
             match (axis.domain, value.into_owned()) {
-                (Domain::Any, value) => {
-                    let next = hashed.len() as u32;
-                    ranks[at] = *hashed.entry(value).or_insert(next);
-                }
+                (Domain::Any, value) => ranks[at] = hashed.add(value),
                 (_, Value::Null) => ranks[at] = NONE,
                 (Domain::OneType | Domain::Ends, value) | (_, value @ Value::Int(_)) => {
                     ordered.push((value, at as u32))
@@ -260,8 +286,8 @@ impl Ranks {
 
     /// The ranks that pass a test or, for `!=`, those that do not. `None` if it may fail on some.
     fn passing(&self, limit: &Limit) -> Option<Range<u32>> {
-        if !self.hashed.is_empty() {
-            return Some(self.hashed.get(&limit.bound).map_or(0..0, |&rank| rank..rank + 1));
+        if self.hashed.len() > 0 {
+            return Some(self.hashed.get(&limit.bound).map_or(0..0, |rank| rank..rank + 1));
         }
         if let (Some(bound), None) = (ordinal(&limit.bound), &limit.test.offset)
             && !self.ordinals.is_empty()
