@@ -326,6 +326,19 @@ fn a_retraction_stops_at_tuples_that_have_another_proof() -> Result<()> {
 }
 
 #[test]
+fn keys_that_share_a_value_do_not_read_a_long_group() -> Result<()> {
+    let db = Database::memory();
+    db.execute(
+        "assert pair(0, B) :- between(1, 20000, B). relation ask(a, b).
+         program kept { hit(A, B) :- ask(A, B), pair(A, B). materialize hit. }",
+    )?;
+    let (outcome, rows) = counting(|options| db.execute_with("assert ask(0, B) :- between(1, 40, B).", options));
+    assert_eq!(outcome?.report.unwrap().beliefs.unwrap().gained, 40);
+    assert!(rows < 2000, "{rows} rows");
+    Ok(())
+}
+
+#[test]
 fn diffs_and_histories_cost_what_can_affect_them() -> Result<()> {
     let db = organisation(REPORTS)?;
     for person in 50_000..50_300 {
