@@ -177,7 +177,7 @@ fn recursions_followed_backward_and_forward() {
 fn beliefs_that_are_too_costly_to_follow_are_compared_afresh() {
     let programs = [BRANCHING, &PROGRAMS[..8]].concat();
     let cases = programs.len() as u64;
-    let tuning = Tuning { rows_per_followed_row: usize::MAX, afresh_from: 1, ..EAGER };
+    let tuning = Tuning { rows_per_followed_row: usize::MAX, afresh_from: 1, backward_budget_ratio: 1, ..EAGER };
     verify(seeds(cases), |seed| {
         (graph_history(!seed % 999, &programs, CHECKS).tuned(tuning), Place::Memory, &Mode::ALL[..1])
     });

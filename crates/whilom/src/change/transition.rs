@@ -201,21 +201,16 @@ impl<'a> Transition<'a> {
     }
 }
 
-/// Each method to try, with its budget. Forward starts with `first`, and neither way of following gets more than `most`.
+/// Each method to try, with its budget. That of forward grows from `first` to `most`.
 fn turns(first: usize, most: usize, backward_first: bool, tuning: &Tuning) -> impl Iterator<Item = (Method, usize)> {
-    let ratio = tuning.backward_budget_ratio;
-    let pairs = std::iter::successors(Some([first, first.saturating_mul(ratio)]), move |pair| {
-        // A method that has had all that it may is not tried again.
-        let next = pair.map(|own| if own < most { own.saturating_mul(BUDGET_GROWTH) } else { 0 });
-        (next != [0; 2]).then_some(next)
-    });
-    let all = pairs.flat_map(move |[forward, backward]| {
-        let mut both = [(Method::Forward, forward), (Method::BackwardForward, backward)];
+    let (ratio, grown) = (tuning.backward_budget_ratio, |own: &usize| own.saturating_mul(BUDGET_GROWTH));
+    let budgets = std::iter::successors(Some(first.min(most)), move |own| (*own < most).then(|| grown(own).min(most)));
+    let pairs = budgets.flat_map(move |budget| {
+        let mut both = [(Method::Forward, budget), (Method::BackwardForward, budget.saturating_mul(ratio))];
         both.rotate_left(usize::from(backward_first));
         both
     });
-    let within = all.filter(|&(_, budget)| budget > 0).map(move |(method, budget)| (method, budget.min(most)));
-    within.chain([(Method::Afresh, usize::MAX)])
+    pairs.chain([(Method::Afresh, usize::MAX)])
 }
 
 struct Between<'a> {
