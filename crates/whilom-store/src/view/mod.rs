@@ -30,6 +30,7 @@ pub(crate) struct Latest {
     /// Whether it is an open writer's.
     is_open: bool,
     schemas: Mutex<HashMap<Name, TableSchema>>,
+    beliefs: Mutex<HashMap<Name, BeliefSchema>>,
     earlier: Mutex<Earlier>,
 }
 
@@ -53,7 +54,7 @@ struct Earlier {
 
 impl Latest {
     pub fn new(head: Head, is_open: bool) -> Self {
-        Self { head, is_open, schemas: Mutex::default(), earlier: Mutex::default() }
+        Self { head, is_open, schemas: Mutex::default(), beliefs: Mutex::default(), earlier: Mutex::default() }
     }
 
     fn earlier(&self, tx: Tx) -> MutexGuard<'_, Earlier> {
@@ -217,7 +218,14 @@ impl View {
     }
 
     fn belief_schema(&self, name: &str) -> Result<Option<BeliefSchema>> {
-        if self.tx == self.latest() { self.lookup().belief_schema(name) } else { Ok(None) }
+        if self.tx != self.latest() {
+            return Ok(None);
+        } else if let Some(schema) = lock(&self.latest.beliefs).get(name) {
+            return Ok(Some(schema.clone()));
+        }
+        let schema = self.lookup().belief_schema(name)?;
+        Ok(schema
+            .inspect(|schema| drop(lock(&self.latest.beliefs).insert(schema.beliefs.name.clone(), schema.clone()))))
     }
 
     /// The beliefs kept for one relation. A view of an earlier transaction than the latest has none.
