@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::hint::select_unpredictable;
 
 use whilom_core::{Guard, Result};
 
@@ -48,13 +49,14 @@ impl Meaning {
         let per_bm25 = words.first().map_or(0.0, |best| WORDS_SHARE / best.score);
         words.sort_unstable_by_key(|own| own.id);
         let mut words = words.into_iter().peekable();
-        let scores = live.iter().filter_map(|&(id, row)| {
+        let scores = live.iter().map(|&(id, row)| {
             let (bm25, cosine) = (words.next_if(|own| own.id == id).map(|own| own.score), cosines[row]);
             let score = bm25.unwrap_or(0.0) * per_bm25 + f64::from(cosine - least) * per_cosine;
-            (bm25.is_some() || cosine > 0.0).then_some((Reverse((score * UNITS + 0.5) as u32), id))
+            // Whether a cosine is above 0 may be a toss-up, so a statement that does not match is ranked last, not skipped.
+            (Reverse(select_unpredictable(bm25.is_some() | (cosine > 0.0), (score * UNITS + 0.5) as i32, -1)), id)
         });
-        let best = least_of(scores, most.unwrap_or(usize::MAX));
-        Ok(best.into_iter().map(|(Reverse(units), id)| Match { id, score: f64::from(units) / UNITS }).collect())
+        let best = least_of(scores, most.unwrap_or(usize::MAX)).into_iter().filter(|(Reverse(units), _)| *units >= 0);
+        Ok(best.map(|(Reverse(units), id)| Match { id, score: f64::from(units) / UNITS }).collect())
     }
 }
 
