@@ -13,8 +13,7 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 WHILOM = os.environ["WHILOM"]
-# A build that can load a model, and one that knows a few words, such as `dog` and `puppy`.
-WHILOM_WITH_MODELS = os.environ.get("WHILOM_WITH_MODELS")
+# A model that knows a few words, such as `dog` and `puppy`.
 TINY_MODEL = str(Path(__file__).resolve().parents[2] / "whilom-embed/tests/tiny")
 READS = {"query", "schema", "recall", "about", "why", "diff", "history", "check", "guide"}
 ORG = """
@@ -100,9 +99,10 @@ class Server(unittest.IsolatedAsyncioTestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
     @asynccontextmanager
-    async def serve(self, *flags, mode="auto", setup=":", command=WHILOM):
-        words = ["-c", f'{setup}; exec "$@"', "sh", command, "mcp", "db", *flags]
-        server = StdioServerParameters(command="sh", args=words, cwd=self.folder, env={"WHILOM_HISTORY": ""})
+    async def serve(self, *flags, mode="auto", setup=":", env=()):
+        words = ["-c", f'{setup}; exec "$@"', "sh", WHILOM, "mcp", "db", *flags]
+        env = {**dict(env), "WHILOM_HISTORY": ""}
+        server = StdioServerParameters(command="sh", args=words, cwd=self.folder, env=env)
         async with Client(server, mode=mode, read_timeout_seconds=60) as client:
             yield Tools(client)
 
@@ -498,8 +498,8 @@ class Server(unittest.IsolatedAsyncioTestCase):
             self.assertIn("deadline of 1s", error["message"])
             self.assertEqual((await tools.ok("schema"))["tx"], 0)
 
-    async def store_conversation(self, *flags, command=WHILOM):
-        async with self.serve(*flags, command=command) as tools:
+    async def store_conversation(self, *flags):
+        async with self.serve(*flags) as tools:
             for day, turns, facts in CONVERSATION:
                 for speaker, words in turns:
                     params = [{"name": "who", "value": speaker}, {"name": "words", "value": words}]
@@ -548,19 +548,41 @@ class Server(unittest.IsolatedAsyncioTestCase):
         self.assertEqual([word for word in secret if word[:6].lower().encode() in stored], [])
         self.whilom("verify", "db")
 
-    @unittest.skipUnless(WHILOM_WITH_MODELS, "needs the command that .ci/python installs")
     async def test_a_conversation_is_found_by_meaning(self):
-        await self.store_conversation("--model", TINY_MODEL, command=WHILOM_WITH_MODELS)
+        await self.store_conversation("--model", TINY_MODEL)
         goal = "search(dog, _S, _Score), said(_, Words) as _S order by _Score desc limit 1"
         puppy = CONVERSATION[0][1][3][1]
         async with self.serve() as tools:
             self.assertEqual(await tools.values(goal), [])
-        async with self.serve("--admin", "--model", TINY_MODEL, command=WHILOM_WITH_MODELS) as tools:
+        async with self.serve("--admin", "--model", TINY_MODEL) as tools:
             self.assertEqual([await tools.values(goal, as_of=tx) for tx in ["latest", "4"]], [[[puppy]]] * 2)
             self.assertNotIn([puppy], await tools.values(goal, as_of="3"))
             await tools.ok("erase", values=[puppy], yes=True)
             self.assertNotIn([puppy], await tools.values(goal, as_of="4"))
         self.assertNotIn(b"pupp", b"".join(path.read_bytes() for path in self.folder.iterdir()))
+
+    async def test_a_real_model_finds_a_conversation_by_meaning(self):
+        # The variables say where models are kept, and how to reach the hub.
+        model, env = ["--model", "Xenova/all-MiniLM-L6-v2"], os.environ
+        async with self.serve(*model, env=env) as tools:
+            for day, turns, _ in CONVERSATION:
+                said = (f"said({speaker}, {json.dumps(words)}) from {day}." for speaker, words in turns)
+                await tools.ok("execute", text=" ".join(said))
+
+        async def best(tools, text, **clocks):
+            return "".join(hit["values"][1] for hit in (await tools.ok("recall", text=text, limit=1, **clocks))["hits"])
+
+        async with self.serve() as tools:
+            self.assertEqual(await best(tools, "musical instrument"), "")
+        async with self.serve("--admin", *model, env=env) as tools:
+            for text, word in [("musical instrument", "cello"), ("dog training", "puppy"), ("food allergy", "rash")]:
+                self.assertIn(word, await best(tools, text))
+            self.assertNotIn("cello", await best(tools, "musical instrument", as_of="1"))
+            secret = await best(tools, "headache medication", as_of="1")
+            self.assertIn("migraine", secret)
+            await tools.ok("erase", values=[secret], yes=True)
+            self.assertNotIn("migraine", await best(tools, "headache medication", as_of="1"))
+        self.assertEqual(self.whilom("verify", "db")["embeddings"], 5)
 
     async def test_found_facts_come_a_page_at_a_time(self):
         async with self.serve() as tools:
