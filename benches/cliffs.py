@@ -68,7 +68,9 @@ def hot_key(bench: Bench, size: int) -> Iterator[Case]:
 def long_validity(bench: Bench, size: int) -> Iterator[Case]:
     gaps = "retract st(a, up) from time(10 * I) to time(10 * I + 5) :- between(1, $n, I)."
     store = filled(bench, size, f"relation st(k, v) key(k). st(a, up) from time(0). {gaps}")
-    yield Case("one more gap in a statement with many", ["exec", store, "-e", "retract st(a, _) from time(2) to time(4)."])
+    yield Case(
+        "one more gap in a statement with many", ["exec", store, "-e", "retract st(a, _) from time(2) to time(4)."]
+    )
 
 
 def write_documents(size: int, folder: Path) -> None:

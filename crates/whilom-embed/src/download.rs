@@ -1,39 +1,106 @@
 //! Bringing a model from the Hugging Face hub into the cache.
+//!
+//! Hugging Face's own client has some two hundred libraries, which is too much for fetching four files.
 
 use std::io::{IsTerminal, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use hf_hub::{HFClient, HFError};
+use ureq::config::RedirectAuthHeaders;
+use ureq::http::{Request, Response};
+use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Agent, Body};
 use whilom_core::{Error, ErrorCode, Result};
 
 use crate::files::{LENGTH, POOLING, TOKENIZER, WEIGHTS, no_weights};
-use crate::hub::Name;
+use crate::hub::{Name, home, is_set, variable};
 use crate::unusable;
 
+/// Fills `own`, the model's folder in the cache.
+///
 /// The network comes last, so a model whose network is in the cache has all of its settings there too.
-pub fn download(name: &Name, cache: &Path) -> Result<()> {
-    let repository = HFClient::builder().cache_dir(cache).build_sync().map_err(failure)?.model(name.owner, name.model);
-    let fetch = |file: &str| match repository.download_file().filename(file).revision(name.revision).send() {
-        Err(HFError::EntryNotFound { .. }) => Ok(false),
-        fetched => fetched.map(|_| true).map_err(failure),
-    };
-    if !fetch(TOKENIZER)? {
-        return Err(unusable(format!("there is no such folder, and the hub has no such model with a {TOKENIZER}")));
-    }
+pub fn download(name: &Name, own: &Path) -> Result<()> {
+    let hub = Hub::new(name);
+    // A file may be a redirect to a server that does not know its commit.
+    let first = hub.ask("HEAD", TOKENIZER, 0)?;
+    let first = first.ok_or_else(|| {
+        unusable(format!("there is no such folder, and the hub has no such model with a {TOKENIZER}"))
+    })?;
+    let commit = first.headers().get("x-repo-commit").and_then(|commit| commit.to_str().ok());
+    let is_hash = |commit: &&str| commit.len() == 40 && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let commit = commit.filter(is_hash).unwrap_or(name.revision);
     if std::io::stderr().is_terminal() {
-        writeln!(std::io::stderr(), "downloading {}/{} into {}", name.owner, name.model, cache.display()).ok();
+        writeln!(std::io::stderr(), "downloading {}/{} into {}", name.owner, name.model, own.display()).ok();
     }
-    fetch(POOLING)?;
-    fetch(LENGTH)?;
-    if fetch(WEIGHTS[0])? || fetch(WEIGHTS[1])? { Ok(()) } else { Err(no_weights()) }
+    let fetch = |file: &str| {
+        let Some(response) = hub.ask("GET", file, 10)? else { return Ok(false) };
+        save(response.into_body().into_reader(), &own.join("snapshots").join(commit).join(file)).map(|()| true)
+    };
+    [TOKENIZER, POOLING, LENGTH].into_iter().try_for_each(|file| fetch(file).map(drop))?;
+    if !fetch(WEIGHTS[0])? && !fetch(WEIGHTS[1])? {
+        return Err(no_weights());
+    }
+    if commit == name.revision { Ok(()) } else { save(commit.as_bytes(), &own.join("refs").join(name.revision)) }
 }
 
-fn failure(error: HFError) -> Error {
-    match error {
-        // The hub does not tell a missing model from a private one.
-        HFError::AuthRequired { .. } | HFError::Forbidden { .. } | HFError::RepoNotFound { .. } => {
-            unusable("there is no such folder, and the hub refuses it; check the name, or set HF_TOKEN")
+struct Hub {
+    agent: Agent,
+    /// What comes before a file's name in its address.
+    base: String,
+    token: Option<String>,
+}
+
+impl Hub {
+    fn new(Name { owner, model, revision }: &Name) -> Self {
+        #[allow(deprecated, reason = "it lacks post-quantum key exchange, and the other provider is a large C library")]
+        let provider = rustls::crypto::ring::default_provider();
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(provider.into());
+        let config = Agent::config_builder()
+            .tls_config(tls.build())
+            .timeout_connect(Some(Duration::from_secs(30)))
+            .redirect_auth_headers(RedirectAuthHeaders::SameHost);
+        let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
+        let saved = || {
+            let file = variable("HF_TOKEN_PATH").map(PathBuf::from).or_else(|| Some(home()?.join("token")));
+            std::fs::read_to_string(file?).ok()
+        };
+        Self {
+            agent: config.build().into(),
+            base: format!("{}/{owner}/{model}/resolve/{revision}", endpoint.trim_end_matches('/')),
+            token: variable("HF_TOKEN").or_else(saved).filter(|_| !is_set("HF_HUB_DISABLE_IMPLICIT_TOKEN")),
         }
-        _ => Error::new(ErrorCode::Io, format!("there is no such folder, and its download failed: {error}")),
     }
+
+    /// `None` if the model has no such file.
+    fn ask(&self, method: &str, file: &str, redirects: u32) -> Result<Option<Response<Body>>> {
+        let mut request = Request::builder().method(method).uri(format!("{}/{file}", self.base));
+        if let Some(token) = &self.token {
+            request = request.header("authorization", format!("Bearer {}", token.trim()));
+        }
+        let request = self.agent.configure_request(request.body(()).map_err(failure)?).max_redirects(redirects);
+        match self.agent.run(request.build()) {
+            Ok(response) => Ok(Some(response)),
+            Err(ureq::Error::StatusCode(404)) => Ok(None),
+            // The hub does not tell a missing model from a private one.
+            Err(ureq::Error::StatusCode(401 | 403)) => {
+                Err(unusable("there is no such folder, and the hub refuses it; check the name, or set HF_TOKEN"))
+            }
+            Err(error) => Err(failure(error)),
+        }
+    }
+}
+
+/// The file appears whole or not at all, since another process may be looking for it.
+fn save(mut bytes: impl std::io::Read, path: &Path) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder).map_err(failure)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder).map_err(failure)?;
+    std::io::copy(&mut bytes, &mut file).and_then(|_| file.as_file().sync_all()).map_err(failure)?;
+    file.persist(path).map(drop).map_err(failure)
+}
+
+fn failure(error: impl std::fmt::Display) -> Error {
+    Error::new(ErrorCode::Io, format!("there is no such folder, and its download failed: {error}"))
 }

@@ -32,18 +32,17 @@ impl<'a> Name<'a> {
     /// The folder of the cache that has the model's files. The hub is asked only if they are not there yet.
     pub fn folder(&self) -> Result<PathBuf> {
         let cache = cache().ok_or_else(|| unusable("there is no home folder to keep it in; set HF_HOME"))?;
-        if let Some(folder) = self.cached(&cache) {
+        let own = cache.join(format!("models--{}--{}", self.owner, self.model));
+        if let Some(folder) = self.cached(&own) {
             return Ok(folder);
-        } else if variable("HF_HUB_OFFLINE").is_some_and(|it| ["1", "on", "true", "yes"].contains(&&*it.to_lowercase()))
-        {
+        } else if is_set("HF_HUB_OFFLINE") {
             return Err(unusable(format!("it is not in {}, and HF_HUB_OFFLINE is set", cache.display())));
         }
-        download(self, &cache)?;
-        self.cached(&cache).ok_or_else(|| Error::new(ErrorCode::Io, "it changed during the download; try again"))
+        download(self, &own)?;
+        self.cached(&own).ok_or_else(|| Error::new(ErrorCode::Io, "it changed during the download; try again"))
     }
 
-    fn cached(&self, cache: &Path) -> Option<PathBuf> {
-        let own = cache.join(format!("models--{}--{}", self.owner, self.model));
+    fn cached(&self, own: &Path) -> Option<PathBuf> {
         let commit = std::fs::read_to_string(own.join("refs").join(self.revision)).ok();
         let folder = own.join("snapshots").join(commit.as_deref().map_or(self.revision, str::trim));
         let has = |name: &str| folder.join(name).is_file();
@@ -52,17 +51,25 @@ impl<'a> Name<'a> {
 }
 
 #[cfg(not(feature = "hub"))]
-fn download(_: &Name, cache: &Path) -> Result<()> {
-    Err(unusable(format!("it is not in {}, and this build lacks the feature `hub` to download it", cache.display())))
+fn download(_: &Name, own: &Path) -> Result<()> {
+    Err(unusable(format!("it is not in {}, and this build lacks the feature `hub` to download it", own.display())))
 }
 
 fn cache() -> Option<PathBuf> {
-    let path = |name| variable(name).map(PathBuf::from);
-    let caches = || path("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
-    let home = || path("HF_HOME").or_else(|| Some(caches()?.join("huggingface")));
-    path("HF_HUB_CACHE").or_else(|| path("HUGGINGFACE_HUB_CACHE")).or_else(|| Some(home()?.join("hub")))
+    let own = variable("HF_HUB_CACHE").or_else(|| variable("HUGGINGFACE_HUB_CACHE"));
+    own.map(PathBuf::from).or_else(|| Some(home()?.join("hub")))
 }
 
-fn variable(name: &str) -> Option<String> {
+pub fn home() -> Option<PathBuf> {
+    let path = |name| variable(name).map(PathBuf::from);
+    let caches = || path("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    path("HF_HOME").or_else(|| Some(caches()?.join("huggingface")))
+}
+
+pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+pub fn is_set(flag: &str) -> bool {
+    variable(flag).is_some_and(|value| ["1", "on", "true", "yes"].contains(&&*value.to_lowercase()))
 }
