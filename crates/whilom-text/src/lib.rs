@@ -16,6 +16,7 @@ mod fold;
 mod language;
 mod split;
 
+pub use fold::fold;
 pub use language::Language;
 pub use split::Splitter;
 

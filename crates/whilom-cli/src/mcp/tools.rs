@@ -99,6 +99,9 @@ fn call_verb(service: &Service, name: &str, mut arguments: Arguments, cancel: Ca
     let document = numbers::tree(&reply)?;
     let mut text = text_of(&match name {
         "execute" => annotate_report(document, page),
+        "erase" if document["erased"] == 0 && document["repeated"] != true => {
+            with_note(document, "No statement matches. A string matches no number or time: write a pattern for those.")
+        }
         "erase" => document,
         "about" if document["total"] == 0 => {
             with_note(document, "A value matches whole. `recall` finds words in texts.")

@@ -81,12 +81,9 @@ fn stands_for(word: &str, among_many: &str) -> bool {
 
 /// The words of a text in lower case, with one space between them.
 fn folded(text: &str) -> String {
-    let mut folded = String::with_capacity(text.len());
-    for word in text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
-        folded.extend((!folded.is_empty()).then_some(' '));
-        folded.extend(word.chars().flat_map(char::to_lowercase));
-    }
-    folded
+    let mut plain = String::new();
+    whilom_text::fold(text, &mut plain);
+    Vec::from_iter(plain.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())).join(" ")
 }
 
 fn digits(text: &str) -> impl Iterator<Item = char> {
@@ -121,7 +118,7 @@ mod tests {
     fn slips_are_near_and_other_names_are_not() {
         let stored = ["melanie", "agencies", "rob", "user18", "New York", "zoë b", "Melanie paints", "café", "", "?"];
         let sentences = ["Yes we can", "She paints the sky when it is dark"];
-        let cases: [(&str, &[&str]); 14] = [
+        let cases: [(&str, &[&str]); 15] = [
             ("canyon", &[]),
             ("sky", &["She paints the sky when it is dark"]),
             ("mel", &["melanie"]),
@@ -132,6 +129,7 @@ mod tests {
             ("new_york", &["New York"]),
             ("painting", &["Melanie paints"]),
             ("cafe", &["café"]),
+            ("Zoe", &["zoë b"]),
             ("bob", &[]),
             ("user17", &[]),
             ("me", &[]),

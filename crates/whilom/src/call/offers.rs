@@ -36,6 +36,11 @@ impl Call<'_> {
     ///
     /// Nobody asked for this, so its failure is not the call's.
     pub fn offers(&self, state: State, goal: &Rule) -> Vec<Warning> {
+        // An offer quotes rows that the goal may be there to hide. Whoever wrote the goal could read them anyway, but
+        // whoever gave it parameters may be someone else.
+        if !self.options.params.is_empty() && !self.options.other_times {
+            return Vec::new();
+        }
         let mut relations = state.rules.reach([], [goal], |_, _| true);
         let helpers = relations.iter().filter(|name| state.rules.defines_locally(name));
         let sought = self.strings_of(goal, helpers.flat_map(|name| state.rules.rules(name)).map(|rule| &**rule));
