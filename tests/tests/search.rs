@@ -2,6 +2,22 @@
 
 use fastrand::Rng;
 use whilom::{Answer, Database, Options, Time, Validity, Value};
+use whilom_tests::{Mode, Place, generate, seeds, verify};
+
+const HISTORIES: u64 = 12;
+
+#[test]
+fn searches_as_of_every_transaction() {
+    let case = |seed| (generate::history_with_search(seed).ordered(seed), Place::store(seed), &Mode::ALL[..2]);
+    let tally = verify(seeds(HISTORIES), case);
+    tally.assert_seen("case finished | goal with rows | as_of | searchable | search found | partial retraction");
+}
+
+#[test]
+fn diffs_and_histories_of_searches() {
+    let case = |seed| (generate::history_with_search(seed).following_changes(), Place::Memory, &Mode::ALL[..1]);
+    verify(seeds(4), case).assert_seen("case finished | searchable | row added | row removed | run that ended");
+}
 
 fn rows(answer: &Answer) -> Vec<(Vec<Value>, Validity)> {
     answer.rows().map(|row| (row.values(), row.valid())).collect()

@@ -14,6 +14,23 @@ fn filled() -> Folder {
 }
 
 #[test]
+fn a_store_that_mcp_creates_is_indexed_with_no_transaction_and_so_is_its_dump() {
+    let folder = filled();
+    let header = |store: &str| folder.run(0, &format!("dump {store} -")).out.lines().next().unwrap().to_owned();
+    // With no client, the server has nothing more to do.
+    for store in ["db", "new"] {
+        Command::new(WHILOM).arg("mcp").arg(folder.path(store)).stdin(Stdio::null()).output().unwrap();
+    }
+    assert!(header("new").ends_with(r#""tx": 0, "last_statement": 0, "indexed": true}"#), "{}", header("new"));
+    assert!(!header("db").contains("indexed"));
+    folder.run(0, "exec new -e 'note(foxes).'");
+    folder.pipe(&folder.run(0, "dump new -").out, 0, "restore again -");
+    folder.run(0, "verify again");
+    assert_eq!(header("again"), header("new"));
+    assert_eq!(folder.run(0, "query again 'search(fox, _S, _), note(N) as _S' --format csv").out, "N\nfoxes\n");
+}
+
+#[test]
 fn a_dump_goes_through_pipes_and_files_and_replaces_nothing_unasked() {
     let folder = filled();
     let dump = folder.run(0, "dump db -").out;
