@@ -228,9 +228,19 @@ def test_about(org: whilom.Database) -> None:
     assert org.about("alice", as_of=1).facts[0].valid == [(utc(2020), None)]
     assert code.statement and org.about(whilom.Statement(code.statement)).facts[0].relation == "source"
     assert (org.about("Ali").facts, org.about("Ali").nearest) == ([], ["alice"])
-    assert 'did you mean "alice"?' in org.query("zip($p, Z)", {"p": "Ali"}).warnings[0].message
+    assert 'did you mean "alice"?' in org.query('zip("Ali", Z)').warnings[0].message
+    assert not org.query("zip($p, Z)", {"p": "Ali"}).warnings
     with refused("input", "null"):
         org.about(None)
+
+
+def test_results_have_the_values_that_answers_have(db: whilom.Database) -> None:
+    fact = "p(a, 2024-01-01, 1.5, 1.23456789012345678901, [5min, [2024-01-01, 0.1234567890123456789012]])"
+    db.execute(f"{fact}.")
+    expected = repr(db.query("p(A, B, C, D, E)")[0].values)
+    assert "Decimal" in expected and "timedelta" in expected
+    for found in (db.why(fact).steps[0], db.about("a").facts[0], db.recall("p").hits[0]):
+        assert repr(found.values) == expected
 
 
 def test_recall(org: whilom.Database) -> None:

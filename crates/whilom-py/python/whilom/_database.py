@@ -1,6 +1,5 @@
 """The handle on a store, and its verbs."""
 
-import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, Protocol, Self, TypeAlias, Unpack
@@ -29,7 +28,7 @@ from ._options import (
 )
 from ._proofs import Proof, read_proof
 from ._recall import About, Recall
-from ._results import Carried, Check, Erasure, Indexed, LogEntry, Report, Schema, Verified, read, read_outcome
+from ._results import Carried, Check, Erasure, Indexed, LogEntry, Report, Schema, Verified, parse, read, read_outcome
 from ._values import AsOf, Params
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -79,7 +78,7 @@ class Database:
 
     def define(self, name: str, text: str, **options: Unpack[WriteOptions]) -> Report:
         """Store `text` as `program name { … }`."""
-        return read(Report, json.loads(self._store.define(name, text, options)))
+        return read(Report, parse(self._store.define(name, text, options)))
 
     def load(
         self, relation: str, data: Data, columns: Sequence[str] | None = None, **options: Unpack[LoadOptions]
@@ -93,7 +92,7 @@ class Database:
         if isinstance(data, Mapping):
             columns = list(data) if columns is None else columns
             data = _transpose(data, columns)
-        return read(Report, json.loads(self._store.load(relation, whole(data), columns, options)))
+        return read(Report, parse(self._store.load(relation, whole(data), columns, options)))
 
     def import_files(
         self, paths: Path | Iterable[Path], relation: str | None = None, **options: Unpack[ImportOptions]
@@ -102,7 +101,7 @@ class Database:
         files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         if not files:
             raise input_error("there is no file to import; give at least one path")
-        return read(Report, json.loads(self._store.import_files(files, relation, options)))
+        return read(Report, parse(self._store.import_files(files, relation, options)))
 
     def query(self, text: str, params: Params = None, **options: Unpack[ReadOptions]) -> Answer:
         """Answer one goal, with any local rules before it. Never writes.
@@ -147,27 +146,27 @@ class Database:
 
         With `about`, only those that have that value.
         """
-        return read(Recall, json.loads(self._store.recall(text, about, options)))
+        return read(Recall, parse(self._store.recall(text, about, options)))
 
     def about(self, value: object, **options: Unpack[AboutOptions]) -> About:
         """Every statement and belief that has `value`, by relation, over all time unless narrowed.
 
         For a string that is not stored, `nearest` has those that are.
         """
-        return read(About, json.loads(self._store.about(value, options)))
+        return read(About, parse(self._store.about(value, options)))
 
     def check(self, **options: Unpack[CheckOptions]) -> Check:
         """Every violation of the stored constraints, `warn` ones too, over the whole timeline unless narrowed."""
         document, failed = self._store.check(options)
-        return read(Check, json.loads(document), failed=failed)
+        return read(Check, parse(document), failed=failed)
 
     def log(self, **options: Unpack[LogOptions]) -> list[LogEntry]:
         """The transactions, oldest first; with `limit`, only the newest ones."""
-        return [read(LogEntry, entry) for entry in json.loads(self._store.log(options))]
+        return [read(LogEntry, entry) for entry in parse(self._store.log(options))]
 
     def schema(self, **options: Unpack[State]) -> Schema:
         """The relations with their counts, the programs and the constraints."""
-        return read(Schema, json.loads(self._store.schema(options)))
+        return read(Schema, parse(self._store.schema(options)))
 
     def explain(self, text: str, params: Params = None, **options: Unpack[ReadOptions]) -> Answer:
         """Answer a goal with its counts and its `explanation`, in place of its rows."""
@@ -187,19 +186,19 @@ class Database:
 
     def dump(self, file: Path | Sink, **options: Unpack[DumpOptions]) -> Carried:
         """Write the whole history as JSON Lines, to a new file at a path or to a file that is open in binary mode."""
-        return read(Carried, json.loads(self._store.dump(file, options)))
+        return read(Carried, parse(self._store.dump(file, options)))
 
     def backup(self, path: Path, backend: Backend | None = None, **options: Unpack[CopyOptions]) -> Carried:
         """Copy the store to a new file while others read and write. The copy has `backend`, or the store's own."""
-        return read(Carried, json.loads(self._store.backup(path, backend, options)))
+        return read(Carried, parse(self._store.backup(path, backend, options)))
 
     def index(self, **options: Unpack[CallOptions]) -> Indexed:
         """Store the model's embedding of each text that has none yet, so that no search need compute it."""
-        return read(Indexed, json.loads(self._store.index(options)))
+        return read(Indexed, parse(self._store.index(options)))
 
     def verify(self, **options: Unpack[CallOptions]) -> Verified:
         """Check every checksum, the indexes and the beliefs. Raises a `corrupt` error at the first fault."""
-        return read(Verified, json.loads(self._store.verify(options)))
+        return read(Verified, parse(self._store.verify(options)))
 
     def erase(
         self,
@@ -220,7 +219,7 @@ class Database:
             raise TypeError("`patterns` and `values` take a list: for one, use `pattern` or `value`")
         all_patterns = [*([] if pattern is None else [pattern]), *patterns]
         all_values = [*([] if value is None else [value]), *values]
-        return read(Erasure, json.loads(self._store.erase(all_patterns, params, all_values, options)))
+        return read(Erasure, parse(self._store.erase(all_patterns, params, all_values, options)))
 
     def close(self) -> None:
         """Let go of the store. Running calls, watches, snapshots and prepared goals keep it until they end."""

@@ -6,8 +6,8 @@ from ._results import Explanation, Warning
 from ._values import AsOf, Instant, Params, Span, Validity, Value
 
 __all__ = [
-    "VERSION", "Answer", "Changes", "Goal", "Proved", "Row", "State", "Store", "command", "format", "from_json", "graph",
-    "run", "spell",
+    "VERSION", "Answer", "Changes", "Goal", "Model", "Proved", "Row", "State", "Store", "command", "format",
+    "from_json", "graph", "run", "spell",
 ]  # fmt: skip
 
 _Keywords: TypeAlias = Mapping[str, object]

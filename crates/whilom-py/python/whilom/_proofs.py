@@ -1,10 +1,9 @@
 """Why a fact holds, or does not."""
 
-import json
 from dataclasses import dataclass, field
 
 from . import _native
-from ._results import Warning, read
+from ._results import Warning, parse, read
 from ._values import Instant, Span, Validity, Value
 
 
@@ -102,4 +101,4 @@ class Proof:
 
 def read_proof(proved: _native.Proved) -> Proof:
     """The proof that the native half holds."""
-    return read(Proof, json.loads(proved.json()), _proved=proved)
+    return read(Proof, parse(proved.json()), _proved=proved)

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from . import _native
 from ._native import Answer
-from ._values import Instant, Span, Statement, Validity, Value
+from ._values import Instant, Node, Span, Statement, Validity, Value
 
 T = TypeVar("T")
 
@@ -316,6 +316,11 @@ class Explanation:
     rules: list[RuleProfile]
 
 
+def parse(text: str) -> Any:
+    """A JSON text, in which a number that no float spells is a `Decimal`."""
+    return json.loads(text, parse_float=_native.from_json)
+
+
 def read(kind: type[T], document: Any, **others: object) -> T:
     """The result that a JSON object describes, with `others` for the fields that JSON does not carry."""
     readers = _readers(kind)  # type: ignore[arg-type]  # Classes are hashable.
@@ -330,6 +335,9 @@ def _readers(kind: type) -> dict[str, Callable[[Any], object]]:
 
 def _reader(hint: Any) -> Callable[[Any], object]:
     origin, arguments = get_origin(hint), get_args(hint)
+    # `Value` names itself, so the hint of a field is a longer union that is not equal to it.
+    if Node in arguments:
+        return _value
     if hint in _LEAVES:
         return _LEAVES[hint]
     if origin in (list, tuple):
@@ -347,6 +355,8 @@ def _reader(hint: Any) -> Callable[[Any], object]:
 
 
 def _value(document: object) -> object:
+    if isinstance(document, list):
+        return list(map(_value, document))
     return _native.from_json(json.dumps(document)) if isinstance(document, dict) else document
 
 
@@ -355,8 +365,6 @@ def _instant(text: str | None) -> object:
 
 
 _LEAVES: dict[object, Callable[[Any], object]] = {
-    Value: _value,
-    Value | None: _value,
     Statement: _value,
     Instant: _instant,
     Instant | None: _instant,
@@ -366,14 +374,14 @@ _LEAVES: dict[object, Callable[[Any], object]] = {
 
 def read_warnings(text: str) -> list[Warning]:
     """The warnings in a JSON text."""
-    return [read(Warning, warning) for warning in json.loads(text)]
+    return [read(Warning, warning) for warning in parse(text)]
 
 
 def read_explanation(text: str) -> Explanation:
     """The explanation in a JSON text."""
-    return read(Explanation, json.loads(text))
+    return read(Explanation, parse(text))
 
 
 def read_outcome(report: str | None, warnings: str, answers: list[Answer]) -> Report:
     """The report of a script."""
-    return read(Report, json.loads(report or "{}"), warnings=read_warnings(warnings), answers=answers)
+    return read(Report, parse(report or "{}"), warnings=read_warnings(warnings), answers=answers)
