@@ -29,7 +29,7 @@ impl View {
         for schema in self.layouts(|_| true)? {
             for column in 0..schema.table().arity {
                 Finder::new(self.lookup(), schema.table(), &[column], self.tx).find(&value, window, |hit| {
-                    found.push((schema.relation.name.clone(), hit.id));
+                    found.extend(hit.meets(window)?.then(|| (schema.relation.name.clone(), hit.id)));
                     charge.set(found.capacity() * size_of::<(Name, u64)>())?;
                     check_guard(guard, found.len())
                 })?;
