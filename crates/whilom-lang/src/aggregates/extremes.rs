@@ -100,7 +100,8 @@ impl Recursion<'_> {
                 factors.extend(change.factors);
                 appends |= change.appends;
             }
-            // Values that are only handed on cannot improve themselves, and nor need one do so for ever if it is capped.
+            // Causes serve to find a cycle that improves a value for ever. A recursion that only copies values has no
+            // such cycle, and one through a cap may settle, so neither records them.
             let value = head.extreme().and_then(|(_, own)| own.value.as_ref());
             let is_handed_on = read.whole.is_some() && value.and_then(Expr::as_var) == read.whole;
             let is_strict = self

@@ -72,7 +72,7 @@ impl Expr {
         }
     }
 
-    /// The same in terms of a group's row, in which the `keys` come first, and `results` numbers what follows them.
+    /// Replaces each of the `keys` by the variable of its position, and each aggregate by the next of `results`.
     fn of_row(&self, keys: &[&Self], results: &mut RangeFrom<Var>) -> Result<Self, Var> {
         // A constant stays one, though a key of this head may be the same constant.
         let key = keys.iter().position(|&key| key == self).filter(|_| !variables_of(self).is_empty());

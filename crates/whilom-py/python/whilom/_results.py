@@ -317,7 +317,7 @@ class Explanation:
 
 
 def parse(text: str) -> Any:
-    """A JSON text, in which a number that no float spells is a `Decimal`."""
+    """Parses JSON. A number that a float would round becomes a `Decimal`."""
     return json.loads(text, parse_float=_native.from_json)
 
 
@@ -335,7 +335,7 @@ def _readers(kind: type) -> dict[str, Callable[[Any], object]]:
 
 def _reader(hint: Any) -> Callable[[Any], object]:
     origin, arguments = get_origin(hint), get_args(hint)
-    # `Value` names itself, so the hint of a field is a longer union that is not equal to it.
+    # `Value` is recursive, so a resolved hint never equals it. No other union has `Node`.
     if Node in arguments:
         return _value
     if hint in _LEAVES:

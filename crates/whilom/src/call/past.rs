@@ -45,7 +45,7 @@ impl Past<'_> {
         }
     }
 
-    /// Pages are of one answer if each is asked as of one transaction, but an `as of latest` is not bound by that.
+    /// The option `as_of` keeps pages consistent, but an `as of latest` in the goal still moves with each commit.
     pub fn warn_of_moving_pages(&self, moments: &[(Expr, Tx)], view: &View) -> Option<Warning> {
         let (own, latest) = (view.tx(), self.latest.tx());
         let moves = |(moment, tx): &(Expr, Tx)| *tx == latest && !matches!(moment, Expr::Const(Value::Int(_)));

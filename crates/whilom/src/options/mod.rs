@@ -73,8 +73,10 @@ pub struct Options {
     pub when: Option<When>,
     /// What `now` stands for in a read. With `as_of`, it makes every page of a goal that mentions `now` agree.
     pub now: Option<Time>,
-    /// Whether an empty answer says how many rows the goal has at other times, where that takes little work. It
-    /// then also gets its offer of near strings, however many empty answers came just before it.
+    /// Whether an empty answer says how many rows the goal has at other times, where that takes little work.
+    ///
+    /// Every empty answer then also offers near strings, even if the goal has parameters. An offer may quote a row that
+    /// the goal hides, so set this only for a caller who may read the whole store.
     pub other_times: bool,
     /// The most rows in an answer, violations in a check, or transactions in a log.
     pub limit: Option<usize>,

@@ -3,7 +3,7 @@
 //! Where going on never improves a value, as with distances, releasing only the best offer is Dijkstra's algorithm: no
 //! value is ever replaced. Releasing all is Bellman and Ford's, which takes the fewest rounds and copes with anything.
 //! So a release grows while few values get replaced and shrinks when many do. If that does not help, all go at once.
-//! Where rules append to values, a release stays at its smallest until then, as not every value may be replaced.
+//! If a rule appends to a list or a string, a release does not grow, since replacing such a value can be an error.
 
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
