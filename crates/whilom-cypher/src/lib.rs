@@ -1,0 +1,1 @@
+//! Cypher queries over a whilom store.

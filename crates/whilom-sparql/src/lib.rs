@@ -1,0 +1,1 @@
+//! SPARQL queries over a whilom store.
