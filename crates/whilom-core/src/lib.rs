@@ -32,7 +32,7 @@ pub use checked::{checked_time, checked_value};
 pub use decimal::{Decimal, ExactSum, ParseDecimalError};
 pub use dictionary::{Code, Dictionary, Incoming};
 pub use error::{Error, ErrorCode, ErrorDetails, Place, Result, Severity, SourceText, Violation, Warning};
-pub use function::{Allen, Comparison, Function, Predicate};
+pub use function::{Allen, Comparison, Foreign, Function, Predicate};
 pub use guard::{Cancel, Charge, Guard, Quota};
 pub use heartbeat::with_heartbeat;
 pub use interval::{Interval, Shift};

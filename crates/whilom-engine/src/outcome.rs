@@ -176,6 +176,25 @@ pub struct Table {
 }
 
 impl Table {
+    /// These tuples in this order, repeats and all. Each has `width` values, and holds throughout `window`.
+    pub fn listing(width: usize, tuples: Vec<Vec<Value>>, window: Interval) -> Self {
+        let len = tuples.len();
+        let columns = (0..width).map(|column| (0..len).map(|tuple| (tuple * width + column) as Code).collect());
+        let rows = Arc::new(Rows { len, columns: columns.collect(), spans: None });
+        Self { rows, starts: None, values: Some(tuples.into_iter().flatten().collect()), window: Some(window) }
+    }
+
+    /// The same without its first `tuples` tuples.
+    #[must_use]
+    pub fn without_first(self, tuples: usize) -> Self {
+        if tuples >= self.len() {
+            return Self::default();
+        }
+        let first = self.starts.as_ref().map_or(tuples as u32, |starts| starts[tuples]);
+        let starts = self.starts.map(|starts| starts[tuples..].iter().map(|start| start - first).collect());
+        Self { rows: Arc::new(self.rows.slice(first as usize..self.rows.len)), starts, ..self }
+    }
+
     /// The same tuples in another order, less the columns that are only keys. Codes are ranks here, so it sorts those.
     fn by_keys(self, order: &Order, env: Env) -> Result<Self> {
         let (all, _charge) = (&self.rows, env.guard.charge(2 * self.rows.bytes() + 8 * self.rows.len)?);

@@ -67,6 +67,11 @@ impl Parsed {
         self.goals.len()
     }
 
+    /// Its goals, in order.
+    pub fn goals(&self) -> &[Goal] {
+        &self.goals
+    }
+
     /// The rules outside any program.
     pub fn local_rules(&self) -> &[LocalRule] {
         &self.rules

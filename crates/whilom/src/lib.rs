@@ -31,6 +31,7 @@
 mod call;
 mod change;
 mod follow;
+pub mod front_end;
 #[cfg_attr(not(target_family = "wasm"), path = "host/native.rs")]
 #[cfg_attr(target_family = "wasm", path = "host/wasm.rs")]
 mod host;

@@ -4,6 +4,7 @@ mod arithmetic;
 mod calendar;
 mod comparison;
 mod convert;
+mod foreign;
 mod lists;
 mod pattern;
 mod predicate;
@@ -12,6 +13,7 @@ mod text;
 use std::ops::RangeInclusive;
 
 pub use comparison::Comparison;
+pub use foreign::Foreign;
 pub use predicate::{Allen, Predicate};
 
 use crate::decimal::Rounding;
@@ -82,6 +84,8 @@ pub enum Function {
     Sin,
     Cos,
     Atan2,
+    /// One that a front end brings. No text can call it.
+    Foreign(&'static Foreign),
 }
 
 /// The most arguments of a function that takes any number.
@@ -90,7 +94,10 @@ const MANY: usize = 255;
 const EVERY: &str = "a unit, two times, and optionally a zone";
 const A_TIME: &str = "a time, and optionally a zone";
 
-/// Each function, in the order of the enum, with its name, its numbers of arguments and what they must be.
+/// How many of the first rows of [`TABLE`] are not called by name.
+const OPERATORS: usize = 15;
+
+/// Each function of our own, with its name, its numbers of arguments and what they must be.
 const TABLE: [(Function, &str, RangeInclusive<usize>, &str); 53] = [
     (Function::Add, "+", 2..=2, "two numbers, two durations, or a time and a duration (`concat` joins strings)"),
     (Function::Subtract, "-", 2..=2, "two numbers, two times, two durations, or a time and a duration"),
@@ -169,22 +176,27 @@ type Outcome<T = Value> = Result<T, Fault>;
 impl Function {
     /// Every function that is called by name, which leaves out the operators.
     pub fn named() -> impl Iterator<Item = Self> {
-        TABLE.iter().map(|entry| entry.0).filter(|function| !function.is_operator())
+        TABLE[OPERATORS..].iter().map(|entry| entry.0)
     }
 
     /// The function that is called by this name.
     pub fn from_name(name: &str) -> Option<Self> {
-        Self::named().find(|function| function.name() == name)
+        TABLE[OPERATORS..].iter().find(|entry| entry.1 == name).map(|entry| entry.0)
     }
 
     /// Its name or symbol.
     pub fn name(self) -> &'static str {
-        TABLE[self as usize].1
+        self.entry().1
+    }
+
+    fn entry(self) -> (Self, &'static str, RangeInclusive<usize>, &'static str) {
+        let name = if let Self::Foreign(foreign) = self { foreign.name } else { "" };
+        TABLE.iter().find(|entry| entry.0 == self).cloned().unwrap_or((self, name, 0..=MANY, "any values"))
     }
 
     /// Whether it is written with symbols around its operands, and not called by name.
     pub fn is_operator(self) -> bool {
-        self as usize <= Self::Member as usize
+        TABLE[..OPERATORS].iter().any(|entry| entry.0 == self)
     }
 
     /// Whether only a plan can call it.
@@ -194,7 +206,7 @@ impl Function {
 
     /// How many arguments it takes.
     pub fn arity(self) -> RangeInclusive<usize> {
-        TABLE[self as usize].2.clone()
+        self.entry().2
     }
 
     /// The type of its result, where that does not depend on the arguments. Any result may also be `null`.
@@ -202,7 +214,7 @@ impl Function {
         use Function::*;
         match self {
             Add | Subtract | Multiply | Divide | Modulo | Negate | Abs | Min | Max => None,
-            Item | Member | Concat | Coalesce => None,
+            Item | Member | Concat | Coalesce | Foreign(_) => None,
             List | Split => Some(Type::List),
             FloorDivide | Round | Floor | Ceil | Sqrt | Pow | Length | Number => Some(Type::Number),
             EpochMs | Year | Month | Day | Hour | Weekday => Some(Type::Number),
@@ -221,6 +233,9 @@ impl Function {
             && let Some(result) = self.on_integers(*a, *b)
         {
             return Ok(Value::Int(result));
+        }
+        if let Self::Foreign(foreign) = self {
+            return (foreign.apply)(arguments);
         }
         if let (Self::StrExtract, [Value::String(text), Value::String(regex), group @ ..]) = (self, arguments)
             && !group.iter().any(Value::is_null)
@@ -322,7 +337,7 @@ impl Function {
             _ => call_text(name, arguments),
         };
         let (code, problem) = match fault {
-            Fault::WrongType => return wrong_types(&call, name, TABLE[self as usize].3, arguments),
+            Fault::WrongType => return wrong_types(&call, name, self.entry().3, arguments),
             Fault::Overflow => {
                 (ErrorCode::Arithmetic, "overflows the 64 bits of a duration: guard it with a comparison")
             }

@@ -122,7 +122,7 @@ fn is_present(expr: &Expr, present: &[bool]) -> bool {
         Expr::Var(var) => present[*var],
         Expr::Const(value) => !value.is_null(),
         Expr::Now | Expr::Apply(Function::List, _) => true,
-        Expr::Param(_) | Expr::Any | Expr::Apply(Function::StrExtract, _) => false,
+        Expr::Param(_) | Expr::Any | Expr::Apply(Function::StrExtract | Function::Foreign(_), _) => false,
         Expr::Aggregate(own) if matches!(own.function, Aggregation::Count | Aggregation::Sum) => true,
         Expr::Aggregate(own) => own.value.iter().all(|value| is_present(value, present)),
         Expr::Apply(Function::Coalesce, arguments) => arguments.iter().any(|argument| is_present(argument, present)),

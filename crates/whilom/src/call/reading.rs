@@ -52,6 +52,11 @@ impl Reading {
         Ok(Self { facts: Some(view.into()), ..reading })
     }
 
+    /// Another state of the same snapshot, as a call that named it would have read it.
+    pub fn moved_to(&self, as_of: AsOf) -> Result<Self> {
+        Self::new(self.latest.clone(), as_of, &|| self.clock)
+    }
+
     /// The same statements, with the rules and the `now` that the options name.
     pub fn under(self, options: &Options) -> Result<Self> {
         let rules = options.rules_as_of.map(|as_of| self.state(as_of).map(Box::new)).transpose()?;

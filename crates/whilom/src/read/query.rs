@@ -4,7 +4,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use whilom_core::{Error, ErrorCode, Guard, Result, Value, Warning};
 use whilom_lang::checked::Expr;
-use whilom_lang::{Goal, Parameters, RuleSet, parse_query};
+use whilom_lang::{Goal, Parameters, Parsed, RuleSet, parse_query};
 use whilom_plan::Plan;
 use whilom_store::Tx;
 
@@ -12,6 +12,7 @@ use crate::call::cache::{Cache, Version};
 use crate::call::reading::Reading;
 use crate::call::state::{NO_TABLES, State};
 use crate::call::{Call, Question, own_arguments};
+use crate::front_end::Translated;
 use crate::options::QUERY;
 use crate::read::shape::{self, Shape};
 use crate::{Answer, Database, Options, When};
@@ -21,9 +22,12 @@ const MOST_GOALS: u64 = 1024;
 
 /// The goals that were planned under one [`Version`].
 pub(crate) struct Plans {
+    version: Version,
     rules: RuleSet,
     by_text: Cache<Box<str>, Arc<Query>>,
     by_shape: Cache<Shape, Arc<Plan>>,
+    /// The queries of other languages.
+    pub translated: Cache<Box<str>, Arc<Translated>>,
 }
 
 /// A goal that is checked and planned for one version of the store's relations and programs.
@@ -41,9 +45,9 @@ pub(crate) struct Query {
 }
 
 impl Query {
-    fn new(text: &str, reading: &Reading, version: Version, plans: &Plans, options: &Options) -> Result<Self> {
-        let mut script = reading.catalog(&plans.rules, options).check(parse_query(options.source(text, QUERY)))?;
-        let goal = script.goals.pop().ok_or_else(no_goal)?;
+    pub fn new(parsed: Parsed, reading: &Reading, plans: &Plans, options: &Options) -> Result<Self> {
+        let mut script = reading.catalog(&plans.rules, options).check(parsed)?;
+        let (goal, version) = (script.goals.pop().ok_or_else(no_goal)?, plans.version);
         let state = State { view: reading.view(), rules: &script.rules, tables: &NO_TABLES, guard: &Guard::default() };
         // A shared plan knows no local rules, and would be explained in another goal's words.
         let is_shared = !options.explain && !script.rules.has_local();
@@ -51,7 +55,7 @@ impl Query {
             let plan = plans.by_shape.get(&shape).unwrap_or_else(|| {
                 let plan =
                     Arc::new(state.plan_with_beliefs(&goal.rule.with_parameters_for_constants(), version.believes));
-                plans.by_shape.insert(shape, plan.clone(), text.len());
+                plans.by_shape.insert(shape, plan.clone(), goal.rule.place.source.text.len());
                 plan
             });
             let arguments = shape::arguments(plan.parameters(), &constants);
@@ -66,8 +70,13 @@ impl Query {
         Ok(Self { version, goal, rules, parameters, warnings, plan, arguments, moments })
     }
 
+    /// The same with other warnings than its own.
+    pub fn with_warnings(self, warnings: Vec<Warning>) -> Self {
+        Self { warnings, ..self }
+    }
+
     /// Whether it was made as a call with these options would make it.
-    fn serves(&self, reading: &Reading, options: &Options) -> bool {
+    pub fn serves(&self, reading: &Reading, options: &Options) -> bool {
         let (moments, had_fixed_rules) = &self.moments;
         let is_same = |(moment, tx): &(Expr, Tx)| {
             *had_fixed_rules == options.rules_as_of.is_some()
@@ -78,18 +87,27 @@ impl Query {
             && moments.iter().all(is_same)
     }
 
+    /// Its answer, which offers near strings if it is empty.
     pub fn answer(&self, database: &Database, reading: &Reading, options: &Options, guard: &Guard) -> Result<Answer> {
+        let mut answer = self.rows(reading, options, guard)?;
+        if answer.tuples == 0 {
+            let offers = || Call::new(options, guard, reading.now).offers(self.state(reading, guard), &self.goal.rule);
+            answer.warnings.extend(if options.other_times { offers() } else { database.0.caches.offers.spend(offers) });
+        }
+        Ok(answer)
+    }
+
+    /// Its answer, with no offers.
+    pub fn rows(&self, reading: &Reading, options: &Options, guard: &Guard) -> Result<Answer> {
         let mut call = Call::new(options, guard, reading.now);
         call.check_parameters(&self.parameters)?;
-        let state = State { view: reading.view(), rules: &self.rules, tables: &NO_TABLES, guard };
         let question = Question { goal: &self.goal, plan: &self.plan, arguments: &self.arguments };
-        let answer = call.answer(state, question, reading.view().tx(), When::Now)?;
-        let mut warnings = Vec::from_iter(self.warnings.iter().chain(&reading.warning).cloned());
-        if answer.tuples == 0 {
-            let offers = || call.offers(state, &self.goal.rule);
-            warnings.extend(if options.other_times { offers() } else { database.0.caches.offers.spend(offers) });
-        }
-        Ok(Answer { warnings, ..answer })
+        let answer = call.answer(self.state(reading, guard), question, reading.view().tx(), When::Now)?;
+        Ok(Answer { warnings: self.warnings.iter().chain(&reading.warning).cloned().collect(), ..answer })
+    }
+
+    fn state<'a>(&'a self, reading: &'a Reading, guard: &'a Guard) -> State<'a> {
+        State { view: reading.view(), rules: &self.rules, tables: &NO_TABLES, guard }
     }
 }
 
@@ -98,17 +116,23 @@ pub(crate) fn no_goal() -> Error {
 }
 
 impl Database {
+    /// The plans that are kept for the states that a call reads.
+    pub(crate) fn plans(&self, reading: &Reading, options: &Options) -> Result<Arc<Plans>> {
+        let version = reading.version(options)?;
+        self.0.caches.plans.get_or_make(version, || {
+            let (by_text, by_shape) = (Cache::new(MOST_GOALS), Cache::new(MOST_GOALS));
+            let (rules, translated) = (self.rules(reading.rules_view())?, Cache::new(MOST_GOALS));
+            Ok(Arc::new(Plans { version, rules, by_text, by_shape, translated }))
+        })
+    }
+
     /// The planned form of a text, which is made only if none is kept.
     pub(crate) fn find_query(&self, reading: &Reading, text: &str, options: &Options) -> Result<Arc<Query>> {
-        let version = reading.version(options)?;
-        let plans = self.0.caches.plans.get_or_make(version, || {
-            let (by_text, by_shape) = (Cache::new(MOST_GOALS), Cache::new(MOST_GOALS));
-            Ok(Arc::new(Plans { rules: self.rules(reading.rules_view())?, by_text, by_shape }))
-        })?;
+        let plans = self.plans(reading, options)?;
         if let Some(query) = plans.by_text.get(text).filter(|query| query.serves(reading, options)) {
             return Ok(query);
         }
-        let query = Arc::new(Query::new(text, reading, version, &plans, options)?);
+        let query = Arc::new(Query::new(parse_query(options.source(text, QUERY)), reading, &plans, options)?);
         plans.by_text.insert(text.into(), query.clone(), text.len());
         Ok(query)
     }
