@@ -43,6 +43,11 @@ impl List {
         Ok(Self(Arc::new(Items { values, bytes: bytes as u32, depth })))
     }
 
+    /// The list of one string, which must leave it within the limit.
+    pub(crate) fn wrapping(text: &str) -> Self {
+        Self(Arc::new(Items { values: Box::new([text.into()]), bytes: (text.len() + ITEM_BYTES) as u32, depth: 1 }))
+    }
+
     /// Its size, as the limit counts it.
     pub(crate) fn bytes(&self) -> usize {
         self.0.bytes as usize

@@ -173,6 +173,17 @@ impl Value {
     pub fn as_str(&self) -> Option<&str> {
         if let Self::String(text) = self { Some(text) } else { None }
     }
+
+    /// The text, if this is a list of one string and nothing else. That is how an IRI is held.
+    #[inline]
+    pub fn as_wrapped(&self) -> Option<&str> {
+        if let Self::List(list) = self
+            && let [Self::String(text)] = &list[..]
+        {
+            return Some(text);
+        }
+        None
+    }
 }
 
 /// Exact, where converting either side would round. A large float lies beyond every `i64`, or it would be one.

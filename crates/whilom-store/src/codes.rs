@@ -76,6 +76,9 @@ fn put_code(
     let start = out.len();
     match dictionary.text(code) {
         Some(text) if text.len() <= cell::MAX_INLINE => cell::put_text(out, text),
+        None if let Some(text) = dictionary.wrapped(code).filter(|text| text.len() <= cell::LONGEST_WRAPPED) => {
+            cell::put_wrapped(out, text)
+        }
         _ if let Some((cell, value)) = spilled.get(&code) => {
             out.bytes(cell);
             return value.kind();

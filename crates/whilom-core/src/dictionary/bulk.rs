@@ -29,6 +29,7 @@ enum Kind<'a> {
     Code(u64),
     Word(Word),
     Text(&'a str),
+    Wrapped(&'a str),
     Value(Box<Value>),
 }
 
@@ -37,6 +38,12 @@ impl<'a> Incoming<'a> {
     #[inline(always)]
     pub fn text(text: &'a str) -> Self {
         Self(if let Form::Word(word) = Form::of_text(text) { Kind::Word(word) } else { Kind::Text(text) })
+    }
+
+    /// The list of one string, which must leave it within the limit on lists.
+    #[inline(always)]
+    pub fn wrapped(text: &'a str) -> Self {
+        Self(Kind::Wrapped(text))
     }
 
     /// An integer.
@@ -75,6 +82,7 @@ struct Missing<'a> {
 enum Held<'a> {
     Word(Word),
     Text(&'a str),
+    Wrapped(&'a str),
     /// A position in [`Missing::values`].
     Value(usize),
 }
@@ -85,6 +93,7 @@ impl Held<'_> {
         match *self {
             Self::Word(word) => Form::Word(word),
             Self::Text(text) => Form::Text(text),
+            Self::Wrapped(text) => Form::Wrapped(text),
             Self::Value(at) => Form::of(&values[at]),
         }
     }
@@ -175,6 +184,7 @@ impl Dictionary {
                 Kind::Code(code) => codes[at] = code as Code,
                 Kind::Word(word) => want(Held::Word(word), self.hash(Form::Word(word))),
                 Kind::Text(text) => want(Held::Text(text), self.hash(Form::Text(text))),
+                Kind::Wrapped(text) => want(Held::Wrapped(text), self.hash(Form::Wrapped(text))),
                 Kind::Value(value) => want(Held::Value(owned.len()), self.hash(Form::of(owned.push_mut(*value)))),
             }
             if looks_up && (wanted.len() == settled + BATCH || at + 1 == codes.len()) {

@@ -56,6 +56,10 @@ impl Entries {
                 self.texts.push_str(text);
                 Word::in_texts(self.texts.len() - text.len(), text.len())
             }
+            Form::Wrapped(text) if text.len() <= LONGEST_JOINED => {
+                self.texts.push_str(text);
+                Word::wrapped_in_texts(self.texts.len() - text.len(), text.len())
+            }
             _ => {
                 *self.heap_bytes.get_mut() += owned_bytes(self.others.push_mut(make()));
                 Word::in_others(self.others.len() - 1)
@@ -84,6 +88,7 @@ impl Entries {
         match word.place() {
             Place::Inline => Form::Word(word),
             Place::Texts(range) => Form::Text(&self.texts[range]),
+            Place::Wrapped(range) => Form::Wrapped(&self.texts[range]),
             Place::Others(at) => Form::of(&self.others[at]),
         }
     }
@@ -115,6 +120,7 @@ impl Entries {
         match word.place() {
             Place::Inline => Word::text(&self.words[number - PLAIN]),
             Place::Texts(range) => Some(&self.texts.as_bytes()[range]),
+            Place::Wrapped(_) => None,
             Place::Others(at) => self.others[at].as_str().map(str::as_bytes),
         }
     }
@@ -124,6 +130,7 @@ impl Entries {
         match self.form(number) {
             Form::Word(word) => word.kind(),
             Form::Text(_) => Type::String,
+            Form::Wrapped(_) => Type::List,
             Form::Other(value) => value.kind(),
         }
     }
@@ -145,6 +152,7 @@ impl Entries {
         match word.place() {
             Place::Inline => word.value(),
             Place::Texts(range) => self.texts[range].into(),
+            Place::Wrapped(range) => Form::Wrapped(&self.texts[range]).value(),
             Place::Others(at) => self.others[at].clone(),
         }
     }

@@ -74,6 +74,19 @@ impl Dictionary {
         self.find_or_add(self.hash(form), form, || text.into())
     }
 
+    /// The code of the list of one string, which must leave it within the limit on lists.
+    #[inline]
+    pub fn intern_wrapped(&mut self, text: &str) -> Code {
+        let form = Form::Wrapped(text);
+        self.find_or_add(self.hash(form), form, || form.value())
+    }
+
+    /// The string in a list of one, if the code is that of such a list.
+    #[inline]
+    pub fn wrapped(&self, code: Code) -> Option<&str> {
+        if let Form::Wrapped(text) = self.entries.form(number(code)?) { Some(text) } else { None }
+    }
+
     /// The value of a code that this dictionary gave. A string may be copied for it.
     #[inline]
     pub fn value(&self, code: Code) -> Value {
@@ -117,6 +130,7 @@ impl Dictionary {
         match form {
             Form::Word(word) => self.hasher.hash_one(word.bits()),
             Form::Text(text) => self.hasher.hash_one(text),
+            Form::Wrapped(text) => !self.hasher.hash_one(text),
             Form::Other(value) => self.hasher.hash_one(value),
         }
     }

@@ -20,7 +20,7 @@ fn value() -> impl Strategy<Value = Value> {
         7 => Value::list([Value::Int(n)]).unwrap(),
         _ => [Value::Null, true.into(), false.into()][n.rem_euclid(3) as usize].clone(),
     });
-    prop_oneof![text, other]
+    prop_oneof![text.clone(), text.prop_map(|text| Value::list([text]).unwrap()), other]
 }
 
 proptest! {
@@ -36,7 +36,8 @@ proptest! {
             } else {
                 fn incoming(value: &Value) -> Incoming<'_> {
                     let text = value.as_str().filter(|text| text.len() % 2 == 0);
-                    text.map_or_else(|| Incoming::value(value.clone()), Incoming::text)
+                    let wrapped = value.as_wrapped().filter(|text| text.len() % 2 == 0).map(Incoming::wrapped);
+                    text.map(Incoming::text).or(wrapped).unwrap_or_else(|| Incoming::value(value.clone()))
                 }
                 let runs = codes.chunks_mut(run).zip(values.chunks(run).map(|run| run.iter().map(incoming)));
                 let guard = Guard { threads: Quota::Given(threads), ..Guard::default() };
@@ -49,6 +50,7 @@ proptest! {
                 prop_assert_eq!(&dictionary.value(code), value);
                 prop_assert_eq!(dictionary.entry(code), small.is_none().then_some(value));
                 prop_assert_eq!(dictionary.text(code), value.as_str().map(str::as_bytes));
+                prop_assert_eq!(dictionary.wrapped(code), value.as_wrapped());
                 prop_assert_eq!(dictionary.kind(code), value.kind());
             }
         }

@@ -1,6 +1,6 @@
 //! A value in sixteen bytes, and the form in which the dictionary hashes and compares one.
 
-use crate::{Duration, Time, Type, Value};
+use crate::{Duration, List, Time, Type, Value};
 
 /// A short string or a value of up to 64 bits; or else where a larger one is kept. Its last byte says which.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,12 +21,15 @@ const DURATION: u8 = 19;
 const STATEMENT: u8 = 20;
 const IN_TEXTS: u8 = 21;
 const IN_OTHERS: u8 = 22;
+const WRAPPED_IN_TEXTS: u8 = 23;
 
 /// Where the value of a word is.
 pub(super) enum Place {
     Inline,
     /// In these bytes of the dictionary's texts.
     Texts(std::ops::Range<usize>),
+    /// It is the list of the string in these bytes of them.
+    Wrapped(std::ops::Range<usize>),
     /// At this position among its other values.
     Others(usize),
 }
@@ -58,6 +61,10 @@ impl Word {
         Self::new(IN_TEXTS, start as u64, len as u64)
     }
 
+    pub fn wrapped_in_texts(start: usize, len: usize) -> Self {
+        Self::new(WRAPPED_IN_TEXTS, start as u64, len as u64)
+    }
+
     pub fn in_others(position: usize) -> Self {
         Self::new(IN_OTHERS, position as u64, 0)
     }
@@ -72,6 +79,7 @@ impl Word {
         let (low, high) = (self.low as usize, self.high as u32 as usize);
         match self.tag() {
             IN_TEXTS => Place::Texts(low..low + high),
+            WRAPPED_IN_TEXTS => Place::Wrapped(low..low + high),
             IN_OTHERS => Place::Others(low),
             _ => Place::Inline,
         }
@@ -119,6 +127,8 @@ pub(super) enum Form<'a> {
     Word(Word),
     /// A string that is too long for a word.
     Text(&'a str),
+    /// A list of one string. Most cells of RDF are such, so they cost no more than strings do.
+    Wrapped(&'a str),
     Other(&'a Value),
 }
 
@@ -132,7 +142,7 @@ impl<'a> Form<'a> {
             Value::Time(time) => (TIME, time.0 as u64),
             Value::Duration(duration) => (DURATION, duration.0 as u64),
             Value::Statement(id) => (STATEMENT, id),
-            _ => return Self::Other(value),
+            _ => return value.as_wrapped().map_or(Self::Other(value), Self::Wrapped),
         };
         Self::Word(Word::new(tag, bits, 0))
     }
@@ -158,6 +168,7 @@ impl<'a> Form<'a> {
         match self {
             Self::Word(word) => word.value(),
             Self::Text(text) => text.into(),
+            Self::Wrapped(text) => List::wrapping(text).into(),
             Self::Other(value) => value.clone(),
         }
     }

@@ -110,6 +110,10 @@ impl Cells {
         let (mut long_codes, mut charge, mut long_bytes) = (HashMap::<_, Code>::default(), guard.no_charge(), 0);
         for (code, &start) in codes.iter_mut().zip(&self.starts).filter(|(code, _)| **code == LEFT_OVER) {
             let cell = cell::split(&self.joined[start..], 1)?.0;
+            if let Some(text) = cell::wrapped(cell) {
+                *code = dictionary.intern_wrapped(text);
+                continue;
+            }
             *code = match cell::read(cell)? {
                 Decoded::Text(text) => dictionary.intern_str(text),
                 Decoded::Value(value) => dictionary.intern(&value),
@@ -129,6 +133,9 @@ impl Cells {
 /// A cell that is spilled or damaged is left over, since this can neither read the store nor fail.
 #[inline]
 fn incoming(cell: &[u8]) -> Incoming<'_> {
+    if let Some(text) = cell::wrapped(cell) {
+        return Incoming::wrapped(text);
+    }
     match cell::read(cell) {
         Ok(Decoded::Text(text)) => Incoming::text(text),
         Ok(Decoded::Value(value)) => Incoming::value(value),

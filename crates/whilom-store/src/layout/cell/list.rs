@@ -3,7 +3,24 @@
 use whilom_core::{List, Result, Value};
 use whilom_tree::bytes::{Put, Reader, damaged, utf8};
 
-use super::{Decoded, LIST, STRING};
+use super::{Decoded, LIST, MAX_INLINE, STRING};
+
+/// The longest string whose list of one is all in its cell. The string's tag and its length take a byte each.
+pub const LONGEST_WRAPPED: usize = MAX_INLINE - 2;
+
+/// Appends the cell of the list of one string, which has at most [`LONGEST_WRAPPED`] bytes.
+#[inline]
+pub fn put_wrapped(out: &mut impl Put, text: &str) {
+    out.bytes(&[LIST, text.len() as u8 + 2, STRING, text.len() as u8]);
+    out.bytes(text.as_bytes());
+}
+
+/// The string in a cell that [`put_wrapped`] writes, without making its list.
+#[inline]
+pub fn wrapped(cell: &[u8]) -> Option<&str> {
+    let [LIST, _, STRING, length, text @ ..] = cell else { return None };
+    std::str::from_utf8(text).ok().filter(|_| usize::from(*length) == text.len())
+}
 
 pub fn body(items: &[Value]) -> Vec<u8> {
     let mut out = Vec::new();

@@ -15,6 +15,7 @@ use sha2::{Digest, Sha256};
 use whilom_core::{Duration, Result, Time, Type, Value};
 use whilom_tree::bytes::{Bytes, Put, big_endian, cut_short, damaged, utf8};
 
+pub use self::list::{LONGEST_WRAPPED, put_wrapped, wrapped};
 pub use self::number::small_integer;
 pub use self::range::{CellRanges, Placed};
 

@@ -86,3 +86,18 @@ fn the_deepest_list_is_read_back_and_a_deeper_one_is_damage() {
     assert_eq!(read_back(&of_values([&deepest]), &deepest), deepest);
     assert!(list::read(&list::body(&[deepest])).is_err());
 }
+
+#[test]
+fn a_list_of_one_string_has_the_same_cell_by_the_short_way() {
+    for length in 0..=MAX_INLINE {
+        let text = "a".repeat(length);
+        let (usual, fits) = (of_values([&Value::list([text.as_str().into()]).unwrap()]), length <= LONGEST_WRAPPED);
+        assert_eq!(wrapped(&usual), fits.then_some(&*text));
+        if fits {
+            let mut short = Bytes::new();
+            put_wrapped(&mut short, &text);
+            assert_eq!(short, usual);
+        }
+    }
+    assert_eq!(wrapped(&of_values([&Value::list(["a".into(), "b".into()]).unwrap()])), None);
+}
