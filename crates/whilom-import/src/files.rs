@@ -12,13 +12,23 @@ use crate::scan::chunks::name_of;
 
 use crate::{DataFile, Expected, ExpectedColumn, FileFormat, ImportOptions, ImportedTable, is_usual_null, read_file};
 
-/// The files of each relation, which is `relation` or else named after a file.
+/// The relation that RDF is imported into, unless the caller names another.
+pub const RDF: &str = "rdf";
+
+/// Whether a file is RDF, by the format that the caller gave or else by its name.
+pub fn is_rdf(path: &Path, format: Option<FileFormat>) -> bool {
+    format.or(FileFormat::of_path(path)).is_some_and(FileFormat::is_rdf)
+}
+
+/// The files of each relation, which is `relation`, or else [`RDF`] or named after a file.
 pub fn by_relation<'a>(
     data: impl Iterator<Item = DataFile<'a>>,
     relation: Option<&str>,
+    format: Option<FileFormat>,
 ) -> Result<BTreeMap<Name, Vec<DataFile<'a>>>> {
     let mut files = BTreeMap::<_, Vec<_>>::new();
     for file in data {
+        let relation = relation.or(is_rdf(file.path, format).then_some(RDF));
         let name = relation.map_or_else(|| relation_of(file.path), |name| check_name(name).map(|()| name.into()))?;
         files.entry(name).or_default().push(file);
     }
@@ -48,7 +58,7 @@ pub fn holds_facts(path: &Path) -> bool {
         path.file_name().is_some_and(|name| matches!(name.as_encoded_bytes(), [b'.', ..] | [b'~', b'$', ..]));
     // A `.json` file beside the facts is more often settings or an expected answer than a relation.
     let is_json = unzipped(path).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-    FileFormat::of_path(path).is_some() && !is_json && !is_hidden
+    FileFormat::of_path(path).is_some_and(|format| !format.is_rdf()) && !is_json && !is_hidden
 }
 
 /// Whether a file's name says that it is a workbook, Parquet or compressed.

@@ -14,6 +14,8 @@ mod finish;
 mod lines;
 mod options;
 mod packed;
+#[cfg(feature = "rdf")]
+pub mod rdf;
 mod records;
 mod resolve;
 mod scan;

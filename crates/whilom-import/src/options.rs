@@ -104,6 +104,16 @@ pub enum FileFormat {
     Parquet,
     /// An Excel workbook, with the feature `xlsx`.
     Xlsx,
+    /// Turtle. It and the other syntaxes of RDF need the feature `rdf`.
+    Turtle,
+    /// N-Triples.
+    NTriples,
+    /// N-Quads.
+    NQuads,
+    /// TriG.
+    TriG,
+    /// RDF/XML.
+    RdfXml,
 }
 
 impl FileFormat {
@@ -115,8 +125,18 @@ impl FileFormat {
             "jsonl" | "ndjson" | "json" => Some(Self::Json),
             "parquet" => Some(Self::Parquet),
             "xlsx" => Some(Self::Xlsx),
+            "ttl" => Some(Self::Turtle),
+            "nt" => Some(Self::NTriples),
+            "nq" => Some(Self::NQuads),
+            "trig" => Some(Self::TriG),
+            "rdf" | "owl" => Some(Self::RdfXml),
             _ => None,
         }
+    }
+
+    /// Whether it is a syntax of RDF.
+    pub fn is_rdf(self) -> bool {
+        matches!(self, Self::Turtle | Self::NTriples | Self::NQuads | Self::TriG | Self::RdfXml)
     }
 }
 

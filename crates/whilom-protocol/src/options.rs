@@ -243,7 +243,7 @@ arguments! { flags
         /// The encoding, such as windows-1252. By default UTF-8, or as a byte-order mark says
         #[arg(value_name = "NAME")]
         encoding: Option<String> => import.encoding,
-        /// The kind of file: csv, tsv, json, parquet or xlsx. By default, its extension says
+        /// The kind of file: csv, tsv, json, parquet, xlsx, ttl, nt, nq, trig or rdf. By default, its extension says
         #[arg(value_name = "KIND")]
         file_format: Option<FileKind> => import.file_format,
         /// The sheet of a workbook. By default, the first that has cells

@@ -116,7 +116,7 @@ words! {
         |text| if matches!(text, "tab" | "\\t") { Some('\t') } else { text.parse().ok() }, "write one character, or tab";
     /// A kind of data file.
     FileKind(FileFormat): string =
-        |text| FileFormat::of_path(format!("file.{text}").as_ref()), "write csv, tsv, json, parquet or xlsx";
+        |text| FileFormat::of_path(format!("file.{text}").as_ref()), "write csv, tsv, json, parquet, xlsx, ttl, nt, nq, trig or rdf";
 }
 
 /// A JSON value as the command line would have it.

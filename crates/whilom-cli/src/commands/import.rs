@@ -9,7 +9,7 @@ use crate::failure::Done;
 use crate::print;
 use crate::session::Session;
 
-/// Import CSV, TSV, JSON, Parquet or .xlsx files as one transaction
+/// Import CSV, TSV, JSON, Parquet, .xlsx or RDF files as one transaction
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -23,7 +23,7 @@ pub struct Import {
     /// The files, or - for standard input
     #[arg(required = true, value_name = "FILE")]
     paths: Vec<PathBuf>,
-    /// The relation to import into [default: each file's name without its extension]
+    /// The relation to import into [default: each file's name without its extension, or rdf for RDF]
     #[arg(long, value_name = "NAME")]
     relation: Option<String>,
     #[command(flatten)]

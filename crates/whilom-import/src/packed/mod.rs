@@ -31,12 +31,11 @@ pub(crate) fn read_any(
     guard: &Guard,
 ) -> Result<ImportedTable> {
     options.check()?;
-    let (packing, (file, size)) = match sniff(file)? {
-        #[cfg(feature = "gzip")]
-        (Packing::Gzip, (file, _)) => sniff((Box::new(flate2::read::MultiGzDecoder::new(file)), 0))?,
-        other => other,
-    };
+    let (packing, (file, size)) = unzip(file)?;
     match (packing, options.file_format) {
+        (_, Some(format)) if format.is_rdf() => {
+            Err(input_error("RDF is read only into a store, by a build that has the feature `rdf`; import it there"))
+        }
         (Packing::Plain, Some(FileFormat::Parquet)) => Err(is_not("in Parquet")),
         (Packing::Plain, Some(FileFormat::Xlsx)) => Err(is_not("an .xlsx workbook, or has a password")),
         (Packing::Plain, _) => read(file, size, options, expected, dictionary, guard),
@@ -51,6 +50,24 @@ pub(crate) fn read_any(
             xlsx::read(&bytes, options, expected, dictionary, guard)
         }
         _ => Err(input_error("this is a compressed file, a workbook or Parquet; unpack it, or save it as CSV")),
+    }
+}
+
+/// What a file is once any gzip is undone, and that file with nothing read.
+fn unzip(file: Stream) -> Result<(Packing, Stream)> {
+    match sniff(file)? {
+        #[cfg(feature = "gzip")]
+        (Packing::Gzip, (file, _)) => sniff((Box::new(flate2::read::MultiGzDecoder::new(file)), 0)),
+        other => Ok(other),
+    }
+}
+
+/// The text of a file, which may be compressed with gzip.
+#[cfg(feature = "rdf")]
+pub(crate) fn plain_text<'a>(file: Stream<'a>) -> Result<Box<dyn Read + Send + 'a>> {
+    match unzip(file)? {
+        (Packing::Plain, (file, _)) => Ok(file),
+        _ => Err(input_error("this is a compressed file, a workbook or Parquet, where text is expected; unpack it")),
     }
 }
 

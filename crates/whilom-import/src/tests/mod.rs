@@ -159,8 +159,9 @@ fn a_known_column_warns_of_a_number_that_it_rounds() {
 
 #[test]
 fn a_file_s_name_becomes_a_relation_s() {
-    let name =
-        |path: &str| files::by_relation([DataFile::at(&path)].into_iter(), None).map(|all| all.into_keys().collect());
+    let name = |path: &str| {
+        files::by_relation([DataFile::at(&path)].into_iter(), None, None).map(|all| all.into_keys().collect())
+    };
     let cases = [("a/Edge.csv", "Edge"), ("Pay-2024 (1).csv", "pay_2024_1"), ("2024.tsv.gz", "relation_2024")];
     for (path, relation) in cases {
         assert_eq!(name(path).ok(), Some(vec![Name::from(relation)]));

@@ -65,7 +65,7 @@ fn run_over(script: &str, mut facts: Vec<DataFile>, import: &ImportOptions, opti
         return Err(Error::new(ErrorCode::Input, message).at(place));
     }
     keep_wanted(&mut facts, &parsed);
-    for (name, _) in files::by_relation(facts.iter().copied(), None)? {
+    for (name, _) in files::by_relation(facts.iter().copied(), None, None)? {
         parsed = parsed.beside_relation(&name);
     }
     let database = Database::memory();
@@ -134,7 +134,7 @@ fn read_folder(
     parsed.errors()?;
     let mentioned: BTreeMap<_, _> = parsed.relations().into_iter().map(|shape| (shape.name.clone(), shape)).collect();
     let (mut files, mut schema) = (Files::new(), Vec::new());
-    for (name, mut paths) in files::by_relation(facts.into_iter(), None)? {
+    for (name, mut paths) in files::by_relation(facts.into_iter(), None, None)? {
         // An empty file has no header to say how many columns there are, so the script does.
         paths.retain(|file| !file.is_empty());
         if paths.is_empty() {

@@ -11,6 +11,10 @@ use crate::{Column, ImportOptions, NewRelation, Records};
 impl Writing<'_> {
     /// Reads files against what the store knows of their relation, and asserts their rows.
     pub fn import(&mut self, relation: &Name, files: &[DataFile], options: &ImportOptions) -> Result<()> {
+        #[cfg(feature = "rdf")]
+        if files.iter().any(|file| whilom_import::files::is_rdf(file.path, options.file_format)) {
+            return self.import_rdf(relation, files, options);
+        }
         let expected = self.expected(relation)?;
         let has_names = expected.names_columns();
         let mut gathered = Gathered::read(files, options, expected, true, &mut self.call.dictionary, self.call.guard)?;
@@ -45,7 +49,7 @@ impl Writing<'_> {
         if expected.names_columns() { Ok(()) } else { self.report_columns(relation) }
     }
 
-    fn report_columns(&mut self, name: &Name) -> Result<()> {
+    pub(super) fn report_columns(&mut self, name: &Name) -> Result<()> {
         let stored = self.writer.relation(name)?.into_iter().flat_map(|relation| relation.columns);
         let columns = stored.map(|column| Column::from(&column)).collect();
         self.report.relations.push(NewRelation { name: name.clone(), columns });
@@ -72,7 +76,7 @@ impl Writing<'_> {
     }
 
     /// In a replay the rows have `periods` of system time. `locate` tells an error where the rows that it is about came from.
-    fn assert_rows(
+    pub(super) fn assert_rows(
         &mut self,
         relation: &str,
         names: &[Name],

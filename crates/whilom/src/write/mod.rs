@@ -6,6 +6,8 @@ mod empty_cells;
 pub(crate) mod execute;
 mod load;
 mod programs;
+#[cfg(feature = "rdf")]
+mod rdf;
 pub(crate) mod receipt;
 pub(crate) mod reload;
 mod repeats;

@@ -101,7 +101,8 @@ impl Database {
         options: &Options,
     ) -> Result<Report> {
         reload::check_options(import, options)?;
-        let (guard, files) = (options.guard()?, whilom_import::files::by_relation(files, relation)?);
+        let (guard, files) =
+            (options.guard()?, whilom_import::files::by_relation(files, relation, import.file_format)?);
         let apply = |writing: &mut Writing, files: &BTreeMap<Name, Vec<DataFile>>| {
             files.iter().try_for_each(|(name, files)| writing.import(name, files, import))
         };
