@@ -19,6 +19,7 @@ import langgraph_stores
 import python
 import questions
 import search
+import sparql
 import store
 import temporal
 import upkeep
@@ -56,6 +57,7 @@ def sections(args: argparse.Namespace) -> dict[str, Callable[[Bench], None]]:
         "upkeep": lambda bench: upkeep.beside_differential(bench, args.updates),
         "store": the_store,
         "search": search.beside_peers,
+        "sparql": sparql.beside_oxigraph,
         "imports": imports.beside_duckdb,
         "fresh-commits": store.fresh_commits,
         "churn": store.churn,
@@ -88,6 +90,7 @@ def arguments() -> argparse.Namespace:
     add("--profile", default="release", help="the Cargo profile in which the checkout is built")
     add("--whilom", type=path, help="a built command, in place of the checkout's")
     add("--store", type=path, help="likewise, a build of benches/store.rs")
+    add("--sparql", type=path, help="likewise, a build of benches/sparql.rs")
     add("--upkeep", type=path, help="likewise, a build of benches/upkeep.rs")
     add(
         "--beside", type=path, metavar="WHILOM", help="another command, to take turns with in `programs` and `commands`"
@@ -106,7 +109,7 @@ def arguments() -> argparse.Namespace:
 def main() -> None:
     args = arguments()
     args.cache.mkdir(parents=True, exist_ok=True)
-    programs = {name: program for name in ("whilom", "store", "upkeep") if (program := getattr(args, name))}
+    programs = {name: program for name in ("whilom", "store", "sparql", "upkeep") if (program := getattr(args, name))}
     shared = ("profile", "cache", "seed", "runs", "limit", "real", "peers", "match")
     failed = []
     for name in args.only:

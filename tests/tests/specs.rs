@@ -12,13 +12,14 @@ mod specs {
     pub mod render;
     pub mod requests;
     pub mod session;
+    pub mod sparql;
     pub mod transcript;
 }
 
 use std::path::Path;
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use specs::{coded, lookup, meaning, ranges, requests, transcript};
+use specs::{coded, lookup, meaning, ranges, requests, sparql, transcript};
 use whilom::Backend;
 
 /// Each file backend, and memory with demand off.
@@ -32,8 +33,15 @@ fn main() {
             trials.push(Trial::test(test_name(&capability, &name), move || Ok(transcript::check(&steps, &MODES)?)));
         }
     }
-    for (capability, name, test) in
-        [coded::SCENARIOS, lookup::SCENARIOS, meaning::SCENARIOS, ranges::SCENARIOS, requests::SCENARIOS].concat()
+    for (capability, name, test) in [
+        coded::SCENARIOS,
+        lookup::SCENARIOS,
+        meaning::SCENARIOS,
+        ranges::SCENARIOS,
+        requests::SCENARIOS,
+        sparql::SCENARIOS,
+    ]
+    .concat()
     {
         trials.push(Trial::test(test_name(capability, name), move || coded::on_each_backend(test)));
     }

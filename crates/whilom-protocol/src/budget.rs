@@ -16,9 +16,18 @@ const LARGEST: usize = 500 << 20;
 
 /// A reply as one line of JSON, each byte of which is charged as `weight` bytes.
 pub(crate) fn write(reply: &impl Serialize, guard: &Guard, weight: usize) -> Result<Vec<u8>> {
+    collect(guard, weight, |out| json::write_line(out, reply))
+}
+
+/// The same for a reply in any format.
+pub(crate) fn collect(
+    guard: &Guard,
+    weight: usize,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<Vec<u8>> {
     let mut out = Charged { bytes: Vec::new(), charge: guard.no_charge(), guard, weight };
     let failure = |error: io::Error| Error::new(ErrorCode::Io, error.to_string());
-    json::write_line(&mut out, reply).map_err(|error| error.downcast().unwrap_or_else(failure))?;
+    write(&mut out).map_err(|error| error.downcast().unwrap_or_else(failure))?;
     Ok(out.bytes)
 }
 

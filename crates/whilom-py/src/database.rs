@@ -161,6 +161,35 @@ impl Store {
             .map(Answer::from)
     }
 
+    #[cfg(feature = "sparql")]
+    fn sparql(&self, text: &str, params: Params, keywords: Keywords) -> Result<Answer> {
+        call::<ReadOptions>(params, keywords)?
+            .run(keywords.py(), |options| whilom_sparql::query(&self.0, text, options))
+            .map(Answer::from)
+    }
+
+    /// The results in a standard format, and the messages of their warnings.
+    #[cfg(feature = "sparql")]
+    fn sparql_results(
+        &self,
+        text: &str,
+        format: &str,
+        params: Params,
+        keywords: Keywords,
+    ) -> Result<(String, Vec<String>)> {
+        let format = whilom_sparql::Format::named(format)?;
+        call::<ReadOptions>(params, keywords)?.run(keywords.py(), |options| {
+            let (mut results, mut out) =
+                (whilom_sparql::results(&self.0, text, &Default::default(), options)?, Vec::new());
+            let failure = |error: std::io::Error| whilom::Error::new(whilom::ErrorCode::Input, error.to_string());
+            results.write(format, &mut out).map_err(|error| error.downcast().unwrap_or_else(failure))?;
+            Ok((
+                String::from_utf8_lossy(&out).into_owned(),
+                worded(results.answer.warnings).into_iter().map(|warning| warning.message).collect(),
+            ))
+        })
+    }
+
     fn explain(&self, text: &str, params: Params, keywords: Keywords) -> Result<Answer> {
         call::<ReadOptions>(params, keywords)?
             .run(keywords.py(), |options| self.0.explain(text, options))

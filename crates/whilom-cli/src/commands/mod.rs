@@ -26,6 +26,8 @@ mod run;
 mod schema;
 mod serve;
 mod shell;
+#[cfg(feature = "sparql")]
+mod sparql;
 mod subject;
 mod verify;
 mod watch;
@@ -48,6 +50,8 @@ pub enum Command {
     Define(define::Define),
     Import(import::Import),
     Query(query::Query),
+    #[cfg(feature = "sparql")]
+    Sparql(sparql::Sparql),
     Recall(recall::Recall),
     About(about::About),
     Check(check::Check),
@@ -85,6 +89,8 @@ impl Command {
             Self::Define(command) => command.run(session),
             Self::Import(command) => command.run(session),
             Self::Query(command) => command.run(session),
+            #[cfg(feature = "sparql")]
+            Self::Sparql(command) => command.run(session),
             Self::Recall(command) => command.run(session),
             Self::About(command) => command.run(session),
             Self::Check(command) => command.run(session),

@@ -10,7 +10,8 @@ use axum::response::Response;
 use futures_util::StreamExt;
 use futures_util::future::{Either, select};
 use tokio::time::timeout;
-use whilom_protocol::{Access, Verb};
+use whilom::Cancel;
+use whilom_protocol::{Access, Service, Verb};
 
 use super::{Refusal, Server, json, stopped};
 use crate::server::{CancelOnDrop, DEADLINE, busy};
@@ -30,9 +31,21 @@ pub async fn call(
     let verb = Verb::named(&name).map_err(|error| Refusal(StatusCode::NOT_FOUND, error))?;
     server.service.permit(verb).map_err(|error| Refusal(StatusCode::FORBIDDEN, error))?;
 
+    let call =
+        move |service: &Service, arguments: Vec<u8>, cancel| service.call(verb.name, &arguments, None, Some(cancel));
+    Ok(json(run(server, body, verb.needs, call).await?))
+}
+
+/// Reads a request's body, waits for a turn, and does its work.
+pub(super) async fn run<T: Send + 'static>(
+    server: Arc<Server>,
+    body: Body,
+    access: Access,
+    work: impl FnOnce(&Service, Vec<u8>, Cancel) -> whilom::Result<T> + Send + 'static,
+) -> Result<T, Refusal> {
     let place = server.places.clone().try_acquire_owned().map_err(|_| busy())?;
     let too_slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the request's body did not arrive: send it again");
-    let arguments = timeout(DEADLINE, read(body, verb.needs)).await.map_err(too_slow)??;
+    let arguments = timeout(DEADLINE, read(body, access)).await.map_err(too_slow)??;
     let turn = Some(server.turns.take().await?).filter(|_| !server.stop.is_cancelled()).ok_or_else(busy)?;
 
     // This future is dropped when the connection closes. The call keeps its turn until it has really ended.
@@ -40,7 +53,7 @@ pub async fn call(
     let cancel = running.0.clone();
     let work = tokio::task::spawn_blocking(move || {
         let _until_return = (place, turn);
-        server.service.call(verb.name, &arguments, None, Some(cancel))
+        work(&server.service, arguments, cancel)
     });
     let result = match select(work, pin!(stopped(stop))).await {
         Either::Left((result, _)) => result,
@@ -51,7 +64,7 @@ pub async fn call(
         }
     };
     let reply = result.map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
-    Ok(json(reply?))
+    Ok(reply?)
 }
 
 async fn read(body: Body, access: Access) -> Result<Vec<u8>, Refusal> {

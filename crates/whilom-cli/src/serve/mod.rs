@@ -4,6 +4,8 @@ mod api;
 mod events;
 mod gate;
 mod page;
+#[cfg(feature = "sparql")]
+mod sparql;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
@@ -90,7 +92,10 @@ pub fn serve(Listener { socket, gate }: Listener, mut service: Service) -> Done 
 fn routes(server: Arc<Server>) -> Router {
     let not_found = async || Refusal::new(StatusCode::NOT_FOUND, "there is no such path: the API is POST /api/VERB");
     let wrong_method = async || Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "verbs take POST, and the rest GET");
-    Router::new()
+    let router = Router::new();
+    #[cfg(feature = "sparql")]
+    let router = router.route("/sparql", get(sparql::query).post(sparql::query));
+    router
         .route("/", get(page::index))
         .route("/api/events", get(events::follow))
         .route("/api/{verb}", post(api::call))

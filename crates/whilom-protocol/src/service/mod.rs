@@ -3,6 +3,8 @@
 mod exact;
 mod verbs;
 
+use std::io;
+
 use serde::de::DeserializeOwned;
 use whilom::{Cancel, Database, Options, Result};
 use whilom_core::{Spelling, Term};
@@ -83,6 +85,25 @@ impl Service {
             let verb = Verb::named(verb)?;
             self.permit(verb)?;
             (verb.answer)(self, Unread { verb, arguments: exact::arguments(arguments)?, data, adjust })
+        };
+        answer().map_err(|mut error| {
+            error.word(self.spelling);
+            error
+        })
+    }
+
+    /// Answers a read that is no verb, within this service's limits. `write` gets the options, and writes the reply.
+    pub fn read_with(
+        &self,
+        mut given: impl Arguments,
+        cancel: Cancel,
+        write: impl FnOnce(&Options, &mut dyn io::Write) -> io::Result<()>,
+    ) -> Result<Vec<u8>> {
+        let answer = || {
+            let mut settings = Settings { options: Options::new().cancel(&cancel), ..Settings::default() };
+            given.apply(&mut settings)?;
+            self.restrict(&mut settings.options);
+            budget::collect(&settings.options.guard()?, self.reply_weight, |out| write(&settings.options, out))
         };
         answer().map_err(|mut error| {
             error.word(self.spelling);

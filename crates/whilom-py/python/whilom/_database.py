@@ -1,6 +1,7 @@
 """The handle on a store, and its verbs."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, Protocol, Self, TypeAlias, Unpack
 
@@ -33,6 +34,7 @@ from ._values import AsOf, Params
 
 Path: TypeAlias = str | os.PathLike[str]
 Backend: TypeAlias = Literal["redb", "sqlite"]
+ResultFormat: TypeAlias = Literal["json", "xml", "csv", "tsv", "ttl", "nt", "rdf"]
 Data: TypeAlias = ArrowTable | Iterable[Iterable[object]] | Mapping[str, Iterable[object]]
 
 
@@ -97,7 +99,7 @@ class Database:
     def import_files(
         self, paths: Path | Iterable[Path], relation: str | None = None, **options: Unpack[ImportOptions]
     ) -> Report:
-        """Import CSV, TSV, JSON, Parquet or .xlsx files as one transaction, into `relation` or as each is named."""
+        """Import CSV, TSV, JSON, Parquet, .xlsx or RDF files as one transaction, into `relation` or as named."""
         files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         if not files:
             raise input_error("there is no file to import; give at least one path")
@@ -110,6 +112,22 @@ class Database:
         store believed after an earlier transaction.
         """
         return self._store.query(text, params, options)
+
+    def sparql(self, text: str, params: Params = None, **options: Unpack[ReadOptions]) -> Answer:
+        """Answer a SPARQL 1.1 query, about now unless `at` says otherwise. Each of `params` fixes a variable.
+
+        An unbound variable is `None`, and an IRI is a list of one string. `ASK` gives one empty row or none.
+        """
+        return self._store.sparql(text, params, options)
+
+    def sparql_results(
+        self, text: str, format: ResultFormat, params: Params = None, **options: Unpack[ReadOptions]
+    ) -> str:
+        """The same in a standard format, which has each term exactly. The last three formats are for triples."""
+        results, messages = self._store.sparql_results(text, format, params, options)
+        for message in messages:
+            warnings.warn(message, stacklevel=2)
+        return results
 
     def why(self, fact: str, params: Params = None, **options: Unpack[WhyOptions]) -> Proof:
         """Prove a fact down to statements, or find the literal at which each of its rules fails."""

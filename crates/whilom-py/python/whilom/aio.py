@@ -189,6 +189,8 @@ class AsyncDatabase(_Form[Database]):
     erase = _write(Database.erase)
 
     query = _method(Database.query)
+    sparql = _method(Database.sparql)
+    sparql_results = _method(Database.sparql_results)
     recall = _method(Database.recall)
     about = _method(Database.about)
     why = _method(Database.why)

@@ -19,10 +19,11 @@
 
 mod mapping;
 
+use std::any::Any;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use whilom_core::{Guard, Name, Result, SourceText, Value, Warning};
+use whilom_core::{Guard, Name, Result, SourceText, Time, Value, Warning};
 use whilom_engine::Table;
 use whilom_lang::{Parsed, RuleSet};
 
@@ -87,6 +88,11 @@ impl Reader {
         &self.options
     }
 
+    /// What `now` is in the call.
+    pub fn now(&self) -> Time {
+        self.reading.now
+    }
+
     /// The call's limits, for any long work of the front end's own.
     pub fn guard(&self) -> &Guard {
         &self.guard
@@ -120,6 +126,18 @@ impl Reader {
         let mut options = self.unpaged();
         options.params.extend(params);
         self.database.find_query(&self.reading, text, &options)?.rows(&self.reading, &options, &self.guard)
+    }
+
+    /// What [`Reader::keep`] was given for a query's text, while the relations and rules were as they are in this call.
+    pub fn kept<T: Any + Send + Sync>(&self, text: &str) -> Option<Arc<T>> {
+        self.database.plans(&self.reading, &self.options).ok()?.made.get(text)?.downcast().ok()
+    }
+
+    /// Keeps what the front end has made of a query's text, if there is room.
+    pub fn keep(&self, text: &str, made: impl Any + Send + Sync) {
+        if let Ok(plans) = self.database.plans(&self.reading, &self.options) {
+            plans.made.insert(text.into(), Arc::new(made), text.len());
+        }
     }
 
     /// The call's answer to a query that is one goal.
@@ -174,6 +192,12 @@ impl Reader {
             known_types: Vec::new(),
             shown: 0..0,
         }))
+    }
+
+    /// The call's answer to the query `text`, of all the rows that a goal gave. It shows as many of the goal's first
+    /// columns as there are names.
+    pub fn renamed(&self, text: &str, columns: Vec<Name>, rows: Answer) -> Answer {
+        self.page(Answer { goal: text.to_owned(), columns, ..rows })
     }
 
     /// Shows as much of an answer's table as the options ask for.

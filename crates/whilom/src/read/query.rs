@@ -1,5 +1,6 @@
 //! Goals against a store: from text to plan, and from plan to answer.
 
+use std::any::Any;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use whilom_core::{Error, ErrorCode, Guard, Result, Value, Warning};
@@ -28,6 +29,8 @@ pub(crate) struct Plans {
     by_shape: Cache<Shape, Arc<Plan>>,
     /// The queries of other languages.
     pub translated: Cache<Box<str>, Arc<Translated>>,
+    /// What else their front ends keep.
+    pub made: Cache<Box<str>, Arc<dyn Any + Send + Sync>>,
 }
 
 /// A goal that is checked and planned for one version of the store's relations and programs.
@@ -122,7 +125,7 @@ impl Database {
         self.0.caches.plans.get_or_make(version, || {
             let (by_text, by_shape) = (Cache::new(MOST_GOALS), Cache::new(MOST_GOALS));
             let (rules, translated) = (self.rules(reading.rules_view())?, Cache::new(MOST_GOALS));
-            Ok(Arc::new(Plans { version, rules, by_text, by_shape, translated }))
+            Ok(Arc::new(Plans { version, rules, by_text, by_shape, translated, made: Cache::new(MOST_GOALS) }))
         })
     }
 

@@ -1,6 +1,8 @@
 //! `serve` and each of its guards.
 
 mod client;
+#[cfg(feature = "sparql")]
+mod sparql;
 
 use std::io::{BufRead, BufReader};
 use std::net::TcpStream;
