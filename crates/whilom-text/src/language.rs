@@ -1,6 +1,7 @@
 //! What differs from one language to another: stems and stop words.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use frostem::{Algorithm, Stemmer};
 
@@ -51,6 +52,7 @@ impl Language {
     }
 
     pub(crate) fn is_stop_word(self, word: &str) -> bool {
-        self == Self::default() && ENGLISH_STOP_WORDS.split(' ').any(|own| own == word)
+        static ENGLISH: LazyLock<Vec<&str>> = LazyLock::new(|| ENGLISH_STOP_WORDS.split(' ').collect());
+        self == Self::default() && ENGLISH.contains(&word)
     }
 }

@@ -33,14 +33,18 @@ pub const VERSION: [u64; 4] = [
     unicode_segmentation::UNICODE_VERSION.0,
 ];
 
-/// The distinct terms of a query, sorted. Its stop words are left out, unless it has no other words.
-pub fn query_terms(query: &str, language: Language) -> Vec<String> {
-    let (mut terms, mut stopped) = (Vec::new(), Vec::new());
+/// The words of a query. Its stop words are left out, unless it has no others.
+pub fn query_words(query: &str, language: Language) -> Vec<String> {
+    let (mut words, mut stopped) = (Vec::new(), Vec::new());
     Splitter::default().split(query, Use::Query, &mut |word| {
-        let list = if language.is_stop_word(word) { &mut stopped } else { &mut terms };
-        list.push(language.stem(word).into_owned());
+        if language.is_stop_word(word) { &mut stopped } else { &mut words }.push(word.to_owned());
     });
-    let mut terms = if terms.is_empty() { stopped } else { terms };
+    if words.is_empty() { stopped } else { words }
+}
+
+/// The distinct terms of those words, sorted.
+pub fn query_terms(query: &str, language: Language) -> Vec<String> {
+    let mut terms = Vec::from_iter(query_words(query, language).iter().map(|word| language.stem(word).into_owned()));
     terms.sort_unstable();
     terms.dedup();
     terms

@@ -8,6 +8,9 @@ use crate::fold::fold;
 /// A longer word counts by its start. That has room for a SHA-256 in hexadecimal.
 const MOST_WORD_BYTES: usize = 64;
 
+/// The syllables of Hangul.
+const KOREAN: std::ops::RangeInclusive<char> = '\u{AC00}'..='\u{D7A3}';
+
 /// What a text is split for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Use {
@@ -36,7 +39,7 @@ impl Splitter {
             spaced_words(spaced, visit);
             let run;
             (run, rest) = after.split_at(after.find(|own| !is_unspaced(own)).unwrap_or(after.len()));
-            bigrams(run, purpose, visit);
+            bigrams(run, purpose == Use::Statement || !is_one_word(run, &self.folded), visit);
         }
     }
 }
@@ -52,12 +55,19 @@ fn spaced_words(text: &str, visit: &mut dyn FnMut(&str)) {
     }
 }
 
-/// Visits each two characters in a row. One ideograph or syllable may be a whole word, so a statement has each of those
-/// too, for a query of just that one to find.
-fn bigrams(run: &str, purpose: Use, visit: &mut dyn FnMut(&str)) {
+/// Whether a run of a query is taken for one word of two characters, so that neither is sought alone. Two Korean
+/// syllables among other words are as likely to be a noun and its particle.
+fn is_one_word(run: &str, query: &str) -> bool {
+    let is_korean = run.contains(|own| KOREAN.contains(&own));
+    run.chars().count() == 2 && run.chars().all(may_be_a_word) && (!is_korean || run == query.trim())
+}
+
+/// Visits each two characters in a row. One ideograph or syllable may be a whole word, so `with_singles` it visits each
+/// of those too.
+fn bigrams(run: &str, with_singles: bool, visit: &mut dyn FnMut(&str)) {
     for (start, first) in run.char_indices() {
         let end = start + first.len_utf8();
-        if first.len_utf8() == run.len() || (purpose == Use::Statement && may_be_a_word(first)) {
+        if first.len_utf8() == run.len() || (with_singles && may_be_a_word(first)) {
             visit(&run[start..end]);
         }
         if let Some(second) = run[end..].chars().next() {
@@ -68,7 +78,8 @@ fn bigrams(run: &str, purpose: Use, visit: &mut dyn FnMut(&str)) {
 
 /// Whether it is a Chinese ideograph or a Korean syllable.
 fn may_be_a_word(own: char) -> bool {
-    matches!(own, '\u{3400}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7A3}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{3FFFF}')
+    KOREAN.contains(&own)
+        || matches!(own, '\u{3400}'..='\u{9FFF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{3FFFF}')
 }
 
 /// Whether it is a letter of a script that puts no space after each word.

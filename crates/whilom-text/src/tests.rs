@@ -38,7 +38,19 @@ fn scripts_without_spaces_give_bigrams() {
     assert_eq!(words("東京都はUSB、猫"), "東 東京 京 京都 都 都は usb 猫");
     assert_eq!(words("ภาษา"), "ภา าษ ษา");
     assert_eq!(words("학교에"), "학 학교 교 교에 에");
-    assert_eq!(terms("東京都 猫", "english"), "京都 東京 猫");
+}
+
+#[test]
+fn a_query_has_single_characters_unless_two_are_one_word() {
+    for (query, expected) in [
+        ("我的猫", "我 我的 猫 的 的猫"),
+        ("猫が", "猫 猫が"),
+        ("京都 猫", "京都 猫"),
+        ("서울", "서울"),
+        ("내 개가", "가 개 개가 내"),
+    ] {
+        assert_eq!(terms(query, "english"), expected);
+    }
 }
 
 #[test]
