@@ -2,6 +2,7 @@
 //!
 //! Hugging Face's own client has some two hundred libraries, which is too much for fetching four files.
 
+use std::fs::File;
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -15,6 +16,11 @@ use whilom_core::{Error, ErrorCode, Result};
 use crate::files::{LENGTH, POOLING, TOKENIZER, WEIGHTS, no_weights};
 use crate::hub::{Name, home, is_set, variable};
 use crate::unusable;
+
+/// That of `huggingface_hub`.
+const USUAL_PATIENCE: Duration = Duration::from_secs(10);
+/// A longer time could overflow a deadline.
+const MOST_PATIENCE: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Fills `own`, the model's folder in the cache.
 ///
@@ -57,10 +63,8 @@ impl Hub {
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
             .unversioned_rustls_crypto_provider(provider.into());
-        let config = Agent::config_builder()
-            .tls_config(tls.build())
-            .timeout_connect(Some(Duration::from_secs(30)))
-            .redirect_auth_headers(RedirectAuthHeaders::SameHost);
+        let config =
+            Agent::config_builder().tls_config(tls.build()).redirect_auth_headers(RedirectAuthHeaders::SameHost);
         let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
         let saved = || {
             let file = variable("HF_TOKEN_PATH").map(PathBuf::from).or_else(|| Some(home()?.join("token")));
@@ -80,23 +84,36 @@ impl Hub {
             request = request.header("authorization", format!("Bearer {}", token.trim()));
         }
         let request = self.agent.configure_request(request.body(()).map_err(failure)?).max_redirects(redirects);
-        match self.agent.run(request.build()) {
+        let limit = if method == "HEAD" { "HF_HUB_ETAG_TIMEOUT" } else { "HF_HUB_DOWNLOAD_TIMEOUT" };
+        let wait = Some(patience(limit)?);
+        match self.agent.run(request.timeout_connect(wait).timeout_per_read(wait).build()) {
             Ok(response) => Ok(Some(response)),
             Err(ureq::Error::StatusCode(404)) => Ok(None),
             // The hub does not tell a missing model from a private one.
             Err(ureq::Error::StatusCode(401 | 403)) => {
                 Err(unusable("there is no such folder, and the hub refuses it; check the name, or set HF_TOKEN"))
             }
+            Err(ureq::Error::Timeout(_)) => Err(failure(format!("the hub did not answer in time; raise {limit}"))),
             Err(error) => Err(failure(error)),
         }
     }
+}
+
+/// How long a variable lets the hub stay silent.
+fn patience(name: &str) -> Result<Duration> {
+    let Some(text) = variable(name) else { return Ok(USUAL_PATIENCE) };
+    let seconds = text.trim().parse().ok().filter(|seconds: &f64| *seconds > 0.0);
+    let seconds =
+        seconds.ok_or_else(|| unusable(format!("{name} is {text:?}; set it to a number of seconds above 0")))?;
+    Ok(Duration::from_secs_f64(seconds.min(MOST_PATIENCE.as_secs_f64())))
 }
 
 /// The file appears whole or not at all, since another process may be looking for it.
 fn save(mut bytes: impl std::io::Read, path: &Path) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
     std::fs::create_dir_all(folder).map_err(failure)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder).map_err(failure)?;
+    // A temporary file is its owner's alone unless it is opened as any other is, and users may share the cache.
+    let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path)).map_err(failure)?;
     std::io::copy(&mut bytes, &mut file).and_then(|_| file.as_file().sync_all()).map_err(failure)?;
     file.persist(path).map(drop).map_err(failure)
 }
