@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cache
-from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from . import _native
 from ._native import Answer
-from ._values import Instant, Node, Span, Statement, Validity, Value
+from ._values import Instant, Span, Statement, Validity, Value
 
 T = TypeVar("T")
 
@@ -324,20 +324,17 @@ def parse(text: str) -> Any:
 def read(kind: type[T], document: Any, **others: object) -> T:
     """The result that a JSON object describes, with `others` for the fields that JSON does not carry."""
     readers = _readers(kind)  # type: ignore[arg-type]  # Classes are hashable.
-    fields = {name: readers[name](inner) for name, inner in document.items() if name in readers}
-    return kind(**fields | others)
+    given = {name: readers[name](inner) for name, inner in document.items() if name in readers}
+    return kind(**given | others)
 
 
 @cache
 def _readers(kind: type) -> dict[str, Callable[[Any], object]]:
-    return {name: _reader(hint) for name, hint in get_type_hints(kind).items()}
+    return {own.name: _reader(own.type) for own in fields(kind)}
 
 
 def _reader(hint: Any) -> Callable[[Any], object]:
     origin, arguments = get_origin(hint), get_args(hint)
-    # `Value` is recursive, so a resolved hint never equals it. No other union has `Node`.
-    if Node in arguments:
-        return _value
     if hint in _LEAVES:
         return _LEAVES[hint]
     if origin in (list, tuple):
@@ -365,6 +362,7 @@ def _instant(text: str | None) -> object:
 
 
 _LEAVES: dict[object, Callable[[Any], object]] = {
+    Value: _value,
     Statement: _value,
     Instant: _instant,
     Instant | None: _instant,
