@@ -80,6 +80,26 @@ fn the_best_few_are_found_without_joining_the_others() {
 }
 
 #[test]
+fn a_narrow_atom_goes_before_a_search_with_many_matches() {
+    let db = Database::memory();
+    db.index_everything(&Options::new()).unwrap();
+    db.execute("assert note(N mod 1000, N, tea) :- between(1, 5000, N). note(7, 0, cake).").unwrap();
+    let rows_joined = |goal: &str| {
+        let explanation = db.explain(goal, &Options::new()).unwrap().explanation.unwrap();
+        explanation.rules.iter().flat_map(|rule| &rule.steps).map(|step| step.rows).sum::<u64>()
+    };
+    let (narrow, whole) = ("search(tea, S, X), note(999, N, _) as S", "search(tea, S, X), note(U, N, _) as S");
+    let all = rows(&db.query(whole).unwrap()).into_iter().filter(|(values, _)| values[2] == 999.into());
+    let expected = Vec::from_iter(all.map(|(values, _)| [&values[..2], &values[3..]].concat()));
+    for tail in ["", ", N > 0 order by X desc limit 5", " order by X desc limit 5"] {
+        let goal = format!("{narrow}{tail}");
+        assert_eq!(Vec::from_iter(db.query(&goal).unwrap().rows().map(|row| row.values())), expected);
+        assert!(rows_joined(&goal) < 50, "{goal}");
+    }
+    assert!(rows_joined("search(cake, S, X), note(_, N, _) as S") < 5);
+}
+
+#[test]
 fn a_limit_hides_no_error() {
     let db = notes(true);
     db.execute(r#"note(0, "w0 and a great many other words, which give it the least score")."#).unwrap();

@@ -543,6 +543,8 @@ class Server(unittest.IsolatedAsyncioTestCase):
             for as_of in ["latest", first_day]:
                 self.assertEqual(facts(await tools.ok("recall", text=" ".join(secret), as_of=as_of)), [])
             self.assertEqual(len(facts(await tools.ok("recall", **where))), 2)
+            self.assertIn("Try other words", (await tools.ok("recall", text="headache"))["note"])
+            self.assertIn('mean "bakery"', (await tools.ok("recall", text="bakerry"))["warnings"][0]["message"])
         # The index has stems in lower case, so a word's start is looked for.
         stored = b"".join(path.read_bytes() for path in self.folder.iterdir()).lower()
         self.assertEqual([word for word in secret if word[:6].lower().encode() in stored], [])

@@ -16,6 +16,11 @@ pub trait Schema {
     /// Every name that [`Schema::relation`] knows. Asked for only to find a near name.
     fn names(&self) -> Vec<Name>;
 
+    /// Whether [`Schema::relation`] knows a name only from a transaction later than the one read.
+    fn is_stored_later(&self, _name: &str) -> bool {
+        false
+    }
+
     /// Whether the rules of a later transaction define a name that is otherwise unknown.
     fn is_defined_later(&self, _name: &str) -> bool {
         false

@@ -51,5 +51,7 @@ pub fn prove(question: &Question, store: &mut dyn Store) -> Result<Proof> {
     statements::settle(evaluator.store(), &mut draft)?;
     let (roots, steps, rules) = draft.finish();
     let (fact, valid, warnings) = (fact.clone(), valid.clone(), Vec::new());
-    Ok(Proof { tx, fact, at, asked, valid, roots, steps, rules, failures, other_times, warnings }.with_plain_names())
+    let is_search = whilom_lang::is_search(&fact.relation);
+    let proof = Proof { tx, fact, at, asked, valid, roots, steps, rules, failures, other_times, is_search, warnings };
+    Ok(proof.with_plain_names())
 }

@@ -36,7 +36,9 @@ pub struct Proof {
     pub failures: Vec<Failure>,
     /// If the fact does not hold, the statements that say it of other instants.
     pub other_times: Vec<Statement>,
-    /// What the checker said of the text.
+    /// Whether it is of the built-in `search`, so that no statement could say it.
+    pub is_search: bool,
+    /// What the checker said of the text, and the score of a search that was asked about with another.
     pub warnings: Vec<Warning>,
 }
 

@@ -51,7 +51,7 @@ arguments! {
     About {
         /// The value to look up, such as a name
         value: Option<Value>,
-        /// If no fact has the string, look up the value that it spells, such as 42, 2024-01-31 or #7
+        /// With a string, also look up the value that it spells, such as 42, 2024-01-31 or #7
         loose: bool,
         ..about: AboutOptions,
         ..limits: Limits,
@@ -63,7 +63,7 @@ arguments! {
         text: String,
         /// Keep only the statements that have this value, such as a name
         about: Option<Value>,
-        /// If none of them matches, try the value that the string `about` spells, such as 42, 2024-01-31 or #7
+        /// Also keep those with the value that the string `about` spells, such as 42, 2024-01-31 or #7
         loose: bool,
         ..recall: RecallOptions,
         ..limits: Limits,

@@ -149,11 +149,6 @@ pub fn value(text: &str) -> Result<Value, String> {
     value_from_text(text).map_err(|error| error.message.clone())
 }
 
-/// Reads a value that is most often a name: as JSON, or else as the language writes one, or else as the text itself.
-pub fn loose_value(text: &str) -> Result<Value, std::convert::Infallible> {
-    Ok(value_from_text(text).ok().or_else(|| whilom_import::spelled_value(text)).unwrap_or_else(|| text.into()))
-}
-
 /// Reads `NAME=JSON`.
 pub fn param(text: &str) -> Result<(String, Value), String> {
     let (name, json) = pair(text.trim_start_matches('$'))?;

@@ -83,6 +83,10 @@ impl Store {
         Self(self.0.clone().with_model(&model.0))
     }
 
+    fn with_words_only(&self, relation: &str) -> Self {
+        Self(self.0.clone().with_words_only(relation))
+    }
+
     fn index(&self, keywords: Keywords) -> Result<String> {
         Ok(json(&call::<CallOptions>(None, keywords)?.run(keywords.py(), |options| self.0.index(options))?))
     }

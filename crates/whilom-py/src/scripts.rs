@@ -8,11 +8,19 @@ use whilom_protocol::options::RunOptions;
 
 use crate::calling::{Call, Result};
 use crate::database::{Executed, executed};
+use crate::model::Model;
 use crate::options::{Keywords, Params, parse};
 
 #[pyfunction]
-pub fn run(script: &str, params: Params, facts: Option<PathBuf>, keywords: Keywords) -> Result<Executed> {
-    let (call, import) = parse::<RunOptions>(params, keywords)?;
+pub fn run(
+    script: &str,
+    params: Params,
+    facts: Option<PathBuf>,
+    model: Option<&Model>,
+    keywords: Keywords,
+) -> Result<Executed> {
+    let (mut call, import) = parse::<RunOptions>(params, keywords)?;
+    call.options.model = model.map(|model| model.0.clone());
     call.run(keywords.py(), |options| whilom::run_with(script, facts.as_deref(), &import, options).map(executed))
 }
 

@@ -138,7 +138,10 @@ def test_a_query_ranks_an_item_by_its_best_field() -> None:
 
 
 def test_a_query_goes_by_meaning_if_the_database_has_a_model() -> None:
+    given: set[str] = set()
+
     def embed(texts: list[str]) -> list[list[bool]]:
+        given.update(text.split("\n")[-1] for text in texts)
         return [["hungry" in text or "pizza" in text, "car" in text] for text in texts]
 
     store = WhilomStore(whilom.memory(model="two topics", embed=embed))
@@ -146,6 +149,7 @@ def test_a_query_goes_by_meaning_if_the_database_has_a_model() -> None:
         store.put(("n",), key, {"text": text}, index)
     for found in (store.search((), query="So hungry"), asyncio.run(store.asearch(("n",), query="So hungry"))):
         assert [item.key for item in found if item.score] == [found[0].key] == ["food"]
+    assert given == {"text: I love pizza", "text: Sold the car", "So hungry"}
 
 
 def test_a_range_skips_what_it_cannot_compare() -> None:

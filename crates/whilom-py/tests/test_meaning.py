@@ -21,6 +21,11 @@ def is_canine(texts: list[str]) -> list[list[float]]:
     return [["dog" in text or "beagle" in text] for text in texts]
 
 
+def test_a_script_that_runs_alone_takes_a_model() -> None:
+    script = f"{NOTES} ?- search(dog, _S, _), note(Text) as _S."
+    assert [row["Text"] for row in whilom.run(script, embed=is_canine).answers[0]] == ["She has a beagle"]
+
+
 def test_a_model_in_a_folder_finds_by_meaning(tmp_path: Path) -> None:
     with whilom.create(tmp_path / "db") as db:
         db.execute(NOTES)

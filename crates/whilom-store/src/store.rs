@@ -52,6 +52,12 @@ impl Store {
         Self(self.0.clone(), Some(Arc::new(Meaning::new(name, embed))))
     }
 
+    /// A handle whose model, if it has one, is never given the texts of a relation.
+    pub fn with_words_only(&self, relation: &str) -> Self {
+        let narrowed = self.meaning().filter(|own| own.embeds(relation)).map(|own| own.with_words_only(relation));
+        Self(self.0.clone(), narrowed.map(Arc::new).or_else(|| self.1.clone()))
+    }
+
     pub(crate) fn meaning(&self) -> Option<&Meaning> {
         self.1.as_deref()
     }

@@ -76,7 +76,16 @@ impl Database {
     /// ```
     #[must_use]
     pub fn with_model(self, model: &Model) -> Self {
-        let store = self.store().with_model(model.name.as_deref(), model.embed.clone());
+        self.with_store(self.store().with_model(model.name.as_deref(), model.embed.clone()))
+    }
+
+    /// A handle that never gives its model the texts of a relation, whose statements it then finds by their words alone.
+    #[must_use]
+    pub fn with_words_only(self, relation: &str) -> Self {
+        self.with_store(self.store().with_words_only(relation))
+    }
+
+    fn with_store(&self, store: whilom_store::Store) -> Self {
         Self(Arc::new(Shared { store, caches: self.0.caches.clone(), clock: self.0.clock.clone() }))
     }
 

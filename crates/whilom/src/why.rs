@@ -15,13 +15,13 @@
 //! # Ok::<(), whilom::Error>(())
 //! ```
 
-use whilom_core::{Error, ErrorCode, Interval, Result, Time, Validity, Value};
+use whilom_core::{Error, ErrorCode, Interval, Result, Time, Validity, Value, Warning};
 use whilom_engine::Tuning;
 use whilom_lang::checked::{Atom, AtomTime, Expr, Formula, Literal, Rule};
 use whilom_lang::{Ends, Environment, Goal, parse_query};
 use whilom_plan::Rulebook;
 use whilom_proof::{Question, Store, prove};
-use whilom_store::Term;
+use whilom_store::{Term, Wanted};
 
 use crate::call::state::{NO_TABLES, State};
 use crate::call::{Call, past};
@@ -71,8 +71,24 @@ impl Database {
         };
         let mut proof = prove(&question, &mut state)?;
         proof.warnings = script.warnings;
+        if proof.is_search && !proof.holds() {
+            proof.warnings.extend(what_search_gives(state, &question.fact)?.map(|message| Warning::new(message, None)));
+        }
         Ok(proof)
     }
+}
+
+/// Says how a search differs from a fact of it that does not hold.
+fn what_search_gives(state: State, fact: &Fact) -> Result<Option<String>> {
+    let [Value::String(query), Value::Statement(id), asked] = &fact.values[..] else { return Ok(None) };
+    let (view, _) = past::locate(state.view, &fact.relation)?;
+    let found = view.search(query, Wanted::Among(&[*id]), state.guard)?;
+    Ok(Some(match found.first().and_then(|found| Value::number(found.score)) {
+        Some(score) if score == *asked => format!("#{id} has that score, but is not valid at that time"),
+        Some(score) => format!("the search gives #{id} the score {score}"),
+        None if view.statement(*id)?.is_some() => format!("#{id} does not match the query"),
+        None => format!("there is no statement #{id} as of transaction {}", view.tx()),
+    }))
 }
 
 impl Store for State<'_> {

@@ -12,6 +12,7 @@ pub const SCENARIOS: &[(&str, &str, Test)] = &[
     ("meaning", "Scores follow any history", any_history),
     ("meaning", "A model that fails keeps nothing", failing_models),
     ("meaning", "Each text is embedded once", embedded_once),
+    ("meaning", "A relation may be kept from the model", words_only),
     ("meaning", "Indexing fills the rest", indexing),
     ("meaning", "An erasure takes only its own embeddings", erasing),
 ];
@@ -189,6 +190,20 @@ fn embedded_once(plain: &Database, _: &Path) -> Result<()> {
     handle(Some("b")).execute("note(7, dog).")?;
     handle(None).execute("note(8, puppy).")?;
     assert_eq!((asked.take(), stored(plain)?), (vec!["note dog".into()], 3));
+    Ok(())
+}
+
+fn words_only(plain: &Database, _: &Path) -> Result<()> {
+    let (asked, options) = (Asked::default(), Options::new);
+    plain.execute("secret(dog).")?;
+    let db = asked.handle(plain, Some("a")).with_words_only("secret");
+    assert_eq!(found(&db, "dog", "", options())?, [(Value::Statement(1), 0.4)]);
+    db.execute("note(puppy). secret(beagle). note(car).")?;
+    assert_eq!(db.index(&options())?.texts, 2);
+    for tail in ["", "limit 2"] {
+        assert_eq!(found(&db, "dog", tail, options())?, [(Value::Statement(2), 0.6), (Value::Statement(1), 0.4)]);
+    }
+    assert_eq!(asked.take(), ["dog", "note car", "note puppy"]);
     Ok(())
 }
 

@@ -3,9 +3,10 @@
 use whilom::Interval;
 use whilom::why::{Bindings, Obstacle, Proof, Reason};
 
-/// The verdict, then a line for each step, failure and statement of another time.
+/// Any warnings and the verdict, then a line for each step, failure and statement of another time.
 pub fn lines(proof: &Proof) -> Vec<String> {
-    let mut lines = vec![if proof.holds() { "holds" } else { "does not hold" }.to_owned()];
+    let mut lines = super::render::warnings(&proof.warnings);
+    lines.push(if proof.holds() { "holds" } else { "does not hold" }.to_owned());
     for (number, step) in proof.steps.iter().enumerate() {
         let said = match &step.reason {
             Reason::Statement { fact, statement } => format!("{fact} #{} tx {}", statement.id, statement.tx),

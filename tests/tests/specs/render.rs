@@ -116,7 +116,7 @@ pub fn explanation(answer: &Answer) -> Vec<String> {
     vec![format!("{}: {} rows", explanation.goal, answer.tuples), rules.join(" ")]
 }
 
-fn warnings(warnings: &[Warning]) -> Vec<String> {
+pub fn warnings(warnings: &[Warning]) -> Vec<String> {
     warnings.iter().map(|warning| format!("warning: {}", warning.message)).collect()
 }
 

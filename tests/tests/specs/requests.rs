@@ -271,7 +271,10 @@ fn loose_values(db: &Database, _: &Path) -> Result<()> {
     assert_eq!(relations(json!("42"), false), json!([]));
     assert_eq!(relations(json!("42"), true), json!(["age"]));
     assert_eq!(relations(json!("#1"), true), json!(["source"]));
-    assert_eq!(relations(json!("94110"), true), json!(["zip"]));
+    assert_eq!(relations(json!("94110"), true), json!(["size", "zip"]));
+    assert_eq!(relations(json!("\"94110\""), true), json!(["zip"]));
+    let hits = client.ask("recall", json!({"text": "zip size age", "about": "94110", "loose": true}));
+    assert_eq!(each(&hits["hits"], "relation"), json!(["size", "zip"]));
     assert_eq!(relations(json!(94110), true), json!(["size"]));
     assert_eq!(relations(json!("null"), true), json!([]));
     client.refuses("about", json!({}), "input", "`value` is missing");

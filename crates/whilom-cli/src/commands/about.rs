@@ -1,8 +1,7 @@
 use std::path::PathBuf;
 
-use whilom::{Database, Value};
+use whilom::{Database, Options};
 use whilom_protocol::options::AboutOptions;
-use whilom_protocol::words;
 
 use crate::failure::Done;
 use crate::print;
@@ -20,16 +19,16 @@ Examples:
 pub struct About {
     /// The store
     db: PathBuf,
-    /// A string, or a value such as 42, 2024-01-31 or '#42'. Write '"42"' for a string that looks like another value
-    #[arg(allow_negative_numbers = true, value_parser = words::loose_value)]
-    value: Value,
+    /// A string, which also stands for any value that it spells, such as 42, 2024-01-31 or '#42'
+    #[arg(allow_negative_numbers = true)]
+    value: String,
     #[command(flatten)]
     options: AboutOptions,
 }
 
 impl About {
     pub fn run(self, session: &mut Session) -> Done {
-        let options = session.settings(self.options)?.options;
+        let options = Options { loose: true, ..session.settings(self.options)?.options };
         let about = session.work(|| Database::open(&self.db)?.about_with(self.value, &options))?;
         print::about(session, about)
     }

@@ -2,7 +2,6 @@ use std::path::PathBuf;
 
 use whilom::{Options, Value};
 use whilom_protocol::options::RecallOptions;
-use whilom_protocol::words;
 
 use crate::arguments::ModelOption;
 use crate::failure::Done;
@@ -26,8 +25,8 @@ pub struct Recall {
     #[arg(allow_negative_numbers = true)]
     text: String,
     /// Keep only the statements that have this value, written as for `whilom about`
-    #[arg(long, value_name = "VALUE", allow_negative_numbers = true, value_parser = words::loose_value)]
-    about: Option<Value>,
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+    about: Option<String>,
     #[command(flatten)]
     options: RecallOptions,
     #[command(flatten)]
@@ -36,7 +35,8 @@ pub struct Recall {
 
 impl Recall {
     pub fn run(self, session: &mut Session) -> Done {
-        let options = Options { about: self.about, ..session.settings(self.options)?.options };
+        let about = self.about.map(Value::from);
+        let options = Options { about, loose: true, ..session.settings(self.options)?.options };
         self.model.load(session)?;
         let db = session.open(&self.db)?;
         let recall = session.work(|| db.recall_with(&self.text, &options))?;

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use whilom_protocol::Settings;
 use whilom_protocol::options::{Params, RunOptions};
 
-use crate::arguments::Script;
+use crate::arguments::{ModelOption, Script};
 use crate::failure::Done;
 use crate::print::{self, Origin};
 use crate::session::Session;
@@ -24,12 +24,16 @@ pub struct Run {
     params: Params,
     #[command(flatten)]
     options: RunOptions,
+    #[command(flatten)]
+    model: ModelOption,
 }
 
 impl Run {
     pub fn run(self, session: &mut Session) -> Done {
         let Settings { mut options, import } = session.settings((self.params, self.options))?;
         let script = self.script.read(&mut options)?;
+        self.model.load(session)?;
+        options.model = session.model.clone();
         let outcome = session.work(|| whilom::run_with(&script, self.facts.as_deref(), &import, &options))?;
         // The process ends next, which frees a large answer sooner than dropping it does.
         let mut outcome = std::mem::ManuallyDrop::new(outcome);

@@ -91,6 +91,8 @@ fn call_verb(service: &Service, name: &str, mut arguments: Arguments, cancel: Ca
         // `recall` has a smaller default of its own.
         options.limit = if matches!(name, "why" | "recall") { options.limit } else { Some(page.rows()) };
         options.other_times = matches!(name, "query" | "execute");
+        // The model writes the goal, and may read any row.
+        options.always_offer = true;
         Ok(())
     };
     let mut reply = service.call_with(name, &arguments.into_json()?, None, &mut adjust)?;
@@ -105,6 +107,9 @@ fn call_verb(service: &Service, name: &str, mut arguments: Arguments, cancel: Ca
         "erase" => document,
         "about" if document["total"] == 0 => {
             with_note(document, "A value matches whole. `recall` finds words in texts.")
+        }
+        "recall" if document["hits"] == Json::Array(Vec::new()) && document.get("warnings").is_none() => {
+            with_note(document, "No more statements match. Try other words for it, or see `schema` for what is stored.")
         }
         _ => page.cut(document, "call again"),
     });

@@ -109,7 +109,11 @@ fn absence(proof: &Proof) -> Vec<Vec<String>> {
     let mut items: Vec<_> = proof.failures.iter().map(|failure| failure_lines(proof, failure)).collect();
     let stated = proof.other_times.iter().take(MOST_LISTED).map(statement);
     let more = proof.other_times.len().checked_sub(MOST_LISTED + 1).map(|more| format!("and {} more", more + 1));
-    let title = if proof.other_times.is_empty() { "no statement says it" } else { "it is stated of other times" };
+    let title = match proof.other_times[..] {
+        [] if proof.is_search => "the search does not give it",
+        [] => "no statement says it",
+        _ => "it is stated of other times",
+    };
     items.push(std::iter::once(title.into()).chain(stated).chain(more).collect());
     items
 }

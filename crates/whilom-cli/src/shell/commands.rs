@@ -263,7 +263,7 @@ fn recall(shell: &mut Shell, text: &str) -> Done {
 }
 
 fn about(shell: &mut Shell, value: &str) -> Done {
-    let (Ok(value), options) = (words::loose_value(value), shell.options());
+    let options = whilom::Options { loose: true, ..shell.options() };
     let (about, time) = shell.work(|pad| pad.database().about_with(value, &options))?;
     print::about(&mut shell.session, about)?;
     shell.say_time(time)

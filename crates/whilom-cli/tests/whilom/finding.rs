@@ -21,7 +21,9 @@ fn a_value_is_read_as_it_is_written() {
     assert_eq!(relations("about db -5", "facts"), ["owes"]);
     assert_eq!(relations("about db '#1'", "facts"), ["source"]);
     assert_eq!(relations(r#"about db '"94110"'"#, "facts"), ["zip"]);
-    assert!(folder.run(0, "about db 94110").out.contains(r#"did you mean "94110"?"#));
+    folder.run(0, r#"exec db -e 'size(94110). both(94110, "94110").'"#);
+    assert_eq!(relations("about db 94110", "facts"), ["both", "size", "zip"]);
+    assert_eq!(relations("recall db 'size zip' --about 94110", "hits"), ["size", "zip"]);
     assert_eq!(relations("recall db tea --about -5", "hits"), ["owes"]);
     assert_eq!(relations("recall db tea --relation said --relation likes", "hits"), ["likes", "said"]);
     assert!(folder.run(1, "recall db tea --relation zebra").err.contains("leave out --relation"));
@@ -37,6 +39,13 @@ fn each_format_has_a_record_for_each_fact_and_values_stay_text() {
         let lines = |format: &str| folder.run(0, &format!("{command} --format {format}")).out.lines().count();
         assert_eq!((lines("csv"), lines("jsonl")), (2, 1));
     }
+}
+
+#[test]
+fn the_shell_searches_the_past_though_a_relation_has_taken_the_name() {
+    let entries = "search(a, b, c).\n?- search(strong, S, _) as of 1.\n.asof 1\n?- search(chat, S, _).\n";
+    let out = notes().pipe(entries, 0, "shell db").out;
+    assert!(out.contains("#1") && out.contains("#2"), "{out}");
 }
 
 #[test]

@@ -34,6 +34,9 @@ fn the_commands_that_search_or_write_take_a_model() {
         );
     }
     assert!(folder.run(0, "recall db dog --limit 1 --model tiny").out.contains("beagle"));
+    let script = "run -e 'note(beagle). note(sedan). ?- search(dog, _S, _), note(Text) as _S.'";
+    assert!(folder.run(0, &format!("{script} --model tiny")).out.contains("beagle"));
+    assert!(!folder.run(0, script).out.contains("beagle"));
     let said = folder.pipe("?- search(coffee, _S, _), note(Text) as _S.\n", 0, "shell db --model tiny").out;
     assert!(said.contains("espresso") && !said.contains("beagle"), "{said}");
 }
@@ -96,12 +99,18 @@ mod hub {
             let output = command.current_dir(folder.path(".")).args(["index", "db", "--model", name]).output().unwrap();
             (String::from_utf8([output.stdout, output.stderr].concat()).unwrap(), requests.try_iter().count() > 0)
         };
+        // It takes connections, and answers none.
+        let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+        let silent_address = format!("http://{}", silent.local_addr().unwrap());
         let (key, offline, done) = (("HF_TOKEN", "key"), ("HF_HUB_OFFLINE", "1"), "added 0 embeddings");
+        let etag = "HF_HUB_ETAG_TIMEOUT";
         for (name, variables, expected, asks) in [
             ("acme/tiny", &[key, offline][..], "HF_HUB_OFFLINE is set", false),
             ("acme/tiny", &[], "set HF_TOKEN", true),
             ("acme/other", &[key], "the hub has no such model", true),
-            ("acme/tiny", &[key], done, true),
+            ("acme/tiny", &[("HF_ENDPOINT", &silent_address), (etag, "0.1")], "raise HF_HUB_ETAG_TIMEOUT", false),
+            ("acme/tiny", &[key, ("HF_HUB_DOWNLOAD_TIMEOUT", "soon")], "set it to a number of seconds", true),
+            ("acme/tiny", &[key, (etag, "1e300")], done, true),
             ("acme/tiny", &[], done, false),
             ("acme/tiny@1111111111111111111111111111111111111111", &[offline], done, false),
             ("acme/tiny", &[offline, ("HF_HOME", "elsewhere"), ("HF_HUB_CACHE", "home/hub")], done, false),
@@ -109,5 +118,7 @@ mod hub {
             let (said, has_asked) = index(name, variables);
             assert!(said.contains(expected) && has_asked == asks, "{name} with {variables:?}: {said}");
         }
+        let permissions = |file: &str| folder.path(file).metadata().unwrap().permissions();
+        assert_eq!(permissions("home/hub/models--acme--tiny/refs/main"), permissions("tiny/model.onnx"));
     }
 }

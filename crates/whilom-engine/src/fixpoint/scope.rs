@@ -140,7 +140,11 @@ impl Catalog for Scope<'_, '_> {
     }
 
     fn distinct(&self, relation: RelationRef, column: usize) -> Option<f64> {
-        self.finished(relation).map(|finished| finished.distinct(column))
+        // A source that must be given a column, as a search must its query, has counted the rows for one value of it.
+        let is_needed = relation.id().map(|id| &self.context.plan.relations[id]).is_some_and(|own| {
+            own.needs.contains(&column) && matches!(own.definition, whilom_plan::Definition::Stored(_))
+        });
+        if is_needed { Some(1.0) } else { self.finished(relation).map(|finished| finished.distinct(column)) }
     }
 
     fn fan_out(&mut self, probe: &Probe) -> Result<Option<f64>> {

@@ -94,7 +94,9 @@ impl<'a> Catalog<'a> {
         } else if self.vacated.contains_key(name) {
             return None;
         } else if let Some((plain, _)) = split_as_of(name) {
-            let then = self.system(plain).map(Cow::Borrowed).or_else(|| self.context.schema.relation(name));
+            let is_taken = || self.rules.defines(name) || self.context.schema.relation(name).is_some();
+            let system = Relation::system(plain).filter(|_| plain != VALUES || !is_taken());
+            let then = system.map(Cow::Borrowed).or_else(|| self.context.schema.relation(name));
             // What only the script or its files bring was empty then.
             let is_new = || (self.has_written(plain) || !self.context.against_store) && !self.rules.defines(name);
             return then.map(KnownRelation::Old).or_else(|| self.relation(plain).filter(|_| is_new()));
@@ -219,14 +221,11 @@ impl<'a> Catalog<'a> {
         if let Some(fate) = self.context.schema.fate(name) {
             return fate;
         }
-        let built_in = Yielding::named(name).map(|own| {
-            format!(
-                "the built-in is written `{}`{}",
-                own.form,
-                if own.make.is_some() { ", with no suffix" } else { "" }
-            )
-        });
-        let fix = built_in.or_else(|| self.suggestion(name, visible)).unwrap_or_else(|| match name {
+        if let Some(Yielding { form, make, .. }) = Yielding::named(name) {
+            let rest = if make.is_some() { "no suffix" } else { "no `as`, since `S` is the statement that it finds" };
+            return format!("the built-in is written `{form}`, with {rest}; and no relation is named `{name}`").into();
+        }
+        let fix = self.suggestion(name, visible).unwrap_or_else(|| match name {
             "true" | "false" => "a fact needs no body, and `1 = 2` never holds".into(),
             _ if Predicate::from_name(&format!("str_{name}")).is_some() => format!("did you mean `str_{name}`?"),
             _ => format!("check the name, or declare it with `relation {name}(…).` if it may be empty"),

@@ -4,6 +4,7 @@ mod alter;
 mod catalog;
 mod rules;
 mod search;
+mod shadowing;
 mod states;
 mod writes;
 
@@ -47,11 +48,7 @@ impl Parsed {
 
     /// The same within a call's limits, which matter where the text must be read again.
     pub fn check_within(mut self, context: Context<'_>, guard: &Guard) -> Result<Script> {
-        for name in self.built_ins.iter() {
-            if context.rules.defines(name) || context.schema.relation(name).is_some() || self.concludes(name) {
-                self = self.beside_relation(name);
-            }
-        }
+        self = self.yielding_names(context, guard);
         check(self.with_columns_of(context.schema, context.rules, guard)?, context)
     }
 }

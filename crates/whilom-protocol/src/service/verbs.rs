@@ -3,13 +3,13 @@
 use std::mem::take;
 
 use whilom::{Answer, Changes, Check, Diff, Erase, Erasure, Graph, History, Report, Result, Schema};
-use whilom::{Options, Time, Value, Warning};
+use whilom::{Options, Time, Warning};
 
 use super::{Call, Service, Unread, missing_argument};
 use crate::arguments::refuse;
 use crate::replies::{Answered, Diagnostic, Diagnostics, Explained, Formatted, FromStep, Outcome, Proved};
 use crate::replies::{Status, Written};
-use crate::{Access, Log, requests, words};
+use crate::{Access, Log, requests};
 
 /// One thing that a client can ask for.
 pub struct Verb {
@@ -114,30 +114,11 @@ fn why(Call { service, settings, .. }: &Call, requests::Why { text, .. }: reques
 
 fn about(call: &Call, request: requests::About) -> Result<whilom::About> {
     let value = request.value.ok_or_else(|| missing_argument("about", "value"))?;
-    let about = |value: &Value| call.service.db.about_with(value.clone(), &call.settings.options);
-    or_as_spelled(&value, request.loose, about, |found| found.total == 0)
+    call.service.db.about_with(value, &Options { loose: request.loose, ..call.settings.options.clone() })
 }
 
-fn recall(call: &Call, request: requests::Recall) -> Result<whilom::Recall> {
-    let recall = |options: &Options| call.service.db.recall_with(&request.text, options);
-    let Some(value) = request.about else { return recall(&call.settings.options) };
-    let about = |value: &Value| recall(&call.settings.options.clone().about(value.clone()));
-    or_as_spelled(&value, request.loose, about, |found| found.hits.is_empty())
-}
-
-/// Looks a value up. For a client that can send nothing but strings, it then tries what the string spells.
-fn or_as_spelled<T>(
-    value: &Value,
-    is_loose: bool,
-    find: impl Fn(&Value) -> Result<T>,
-    is_empty: fn(&T) -> bool,
-) -> Result<T> {
-    let found = find(value)?;
-    let Some(Ok(spelled)) = value.as_str().filter(|_| is_loose && is_empty(&found)).map(words::loose_value) else {
-        return Ok(found);
-    };
-    let other = (spelled != *value && !spelled.is_null()).then(|| find(&spelled)).transpose()?;
-    Ok(other.filter(|other| !is_empty(other)).unwrap_or(found))
+fn recall(call: &Call, requests::Recall { text, about, loose, .. }: requests::Recall) -> Result<whilom::Recall> {
+    call.service.db.recall_with(&text, &Options { about, loose, ..call.settings.options.clone() })
 }
 
 fn check(call: &Call, _: requests::Check) -> Result<Check> {

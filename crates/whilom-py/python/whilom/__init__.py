@@ -96,12 +96,21 @@ def memory(*, model: Model | None = None, embed: Embed | None = None) -> Databas
     return Database(_native.Store.memory(), _model.load(model, embed))
 
 
-def run(script: str, params: Params = None, *, facts: Path | None = None, **options: Unpack[RunOptions]) -> Report:
+def run(
+    script: str,
+    params: Params = None,
+    *,
+    facts: Path | None = None,
+    model: Model | None = None,
+    embed: Embed | None = None,
+    **options: Unpack[RunOptions],
+) -> Report:
     """Run a script in memory, and put the answer to each goal, over the whole timeline, in `answers`.
 
-    Each `NAME.csv`, `.tsv` or `.jsonl` in the folder `facts` is loaded first, as the relation `NAME`.
+    Each `NAME.csv`, `.tsv` or `.jsonl` in the folder `facts` is loaded first, as the relation `NAME`. `model` and
+    `embed` are as for `open`.
     """
-    return read_outcome(*_native.run(script, params, facts, options))
+    return read_outcome(*_native.run(script, params, facts, _model.load(model, embed), options))
 
 
 def fmt(script: str) -> str:

@@ -66,6 +66,10 @@ class Database:
             raise input_error("this database is closed; open it again")
         return store
 
+    def _keep_from_model(self, relation: str) -> None:
+        """From now on its model is never given the texts of a relation."""
+        self._handle = self._store.with_words_only(relation)
+
     @property
     def backend(self) -> Backend | None:
         """The kind of its file; `None` in memory."""

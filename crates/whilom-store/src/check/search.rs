@@ -48,7 +48,7 @@ pub fn check(view: &View, guard: &Guard) -> Result<()> {
             totals = if *term == *EVERY { totals.plus(Totals::of(&postings)) } else { totals };
         }
     };
-    indexed.each_text_of(|relation| settings.covers(relation), guard, &mut |id, text| {
+    indexed.each_text(|relation| settings.covers(relation), guard, &mut |id, text| {
         batch.add(id, text).map(|is_full| is_full.then(|| expect(&mut batch))).map(drop)
     })?;
     expect(&mut batch);

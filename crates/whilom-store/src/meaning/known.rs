@@ -117,9 +117,9 @@ impl Known {
             Some((tx, live)) => {
                 let written = view.as_of(tx.max(view.tx()))?.all_written_ids(tx.min(view.tx()), guard)?;
                 let kept = live.iter().filter(|(id, _)| written.binary_search(id).is_err());
-                (kept.copied().collect(), Text::of_ids(view, &written, guard)?)
+                (kept.copied().collect(), Text::of_ids(view, meaning, &written, guard)?)
             }
-            None => (Vec::new(), Text::of_live(view, guard)?),
+            None => (Vec::new(), Text::of_live(view, meaning, guard)?),
         };
         live.extend(self.rows(meaning, view, &texts, guard)?);
         live.sort();

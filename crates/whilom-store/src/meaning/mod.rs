@@ -10,9 +10,10 @@ mod texts;
 mod upkeep;
 mod vectors;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-use whilom_core::{Error, ErrorCode, Guard, Result};
+use whilom_core::{Error, ErrorCode, Guard, Name, Result};
 use whilom_tree::kv::lock;
 
 use self::known::Known;
@@ -31,12 +32,25 @@ pub(crate) struct Meaning {
     /// What its embeddings are stored under. Without that they are only kept in memory.
     model: Option<Digest>,
     embed: Arc<Embed>,
+    /// The relations whose texts the model is never given.
+    words_only: BTreeSet<Name>,
     known: Mutex<Arc<Known>>,
 }
 
 impl Meaning {
     pub fn new(name: Option<&str>, embed: Arc<Embed>) -> Self {
-        Self { model: name.map(|name| cell::digest(name.as_bytes())), embed, known: Mutex::default() }
+        let model = name.map(|name| cell::digest(name.as_bytes()));
+        Self { model, embed, words_only: BTreeSet::new(), known: Mutex::default() }
+    }
+
+    /// The same model, which is not given the texts of one more relation.
+    pub fn with_words_only(&self, relation: &str) -> Self {
+        let words_only = self.words_only.iter().cloned().chain([relation.into()]).collect();
+        Self { model: self.model, embed: self.embed.clone(), words_only, known: Mutex::default() }
+    }
+
+    pub fn embeds(&self, relation: &str) -> bool {
+        !self.words_only.contains(relation)
     }
 
     /// What is in memory of a view's history. An erasure makes another history, so all is forgotten then.

@@ -80,7 +80,7 @@ pub fn check(view: &View, guard: &Guard) -> Result<u64> {
     if !has_any(view.lookup())? {
         return Ok(0);
     }
-    let (texts, mut count, mut last) = (Text::of_history(view, guard)?, 0, None);
+    let (texts, mut count, mut last) = (Text::of_history(view, &|_| true, guard)?, 0, None);
     each(view.lookup(), |model, text, embedding| {
         if texts.binary_search_by_key(text, |own| own.digest).is_err() {
             return Err(damaged("an embedding is of no statement's text"));

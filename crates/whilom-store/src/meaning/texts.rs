@@ -3,6 +3,7 @@
 use whilom_core::{Guard, Result};
 use whilom_tree::bytes::{Reader, damaged};
 
+use super::Meaning;
 use crate::codes::check_guard;
 use crate::layout::{Kind, Version, cell, newest_first};
 use crate::search::text::Texts;
@@ -31,10 +32,10 @@ impl Text {
         text.ok_or_else(|| damaged("a statement has become a program"))
     }
 
-    /// Those of the live statements, in no order.
-    pub fn of_live(view: &View, guard: &Guard) -> Result<Vec<Self>> {
+    /// Those of the live statements that a model embeds, in no order.
+    pub fn of_live(view: &View, meaning: &Meaning, guard: &Guard) -> Result<Vec<Self>> {
         let mut texts = Vec::new();
-        view.each_text(guard, &mut |id, text| {
+        view.each_text(|relation| meaning.embeds(relation), guard, &mut |id, text| {
             texts.push(Self::new(text, id, view.tx()));
             Ok(())
         })?;
@@ -42,24 +43,25 @@ impl Text {
     }
 
     /// Those of some statements, which ascend. One that is not live has none.
-    pub fn of_ids(view: &View, ids: &[u64], guard: &Guard) -> Result<Vec<Self>> {
+    pub fn of_ids(view: &View, meaning: &Meaning, ids: &[u64], guard: &Guard) -> Result<Vec<Self>> {
         let (mut versions, mut reader, mut texts) = (view.lookup().versions(0), Texts::new(view.lookup()), Vec::new());
         for (count, &id) in ids.iter().enumerate() {
             check_guard(guard, count)?;
             if let Some(version) = versions.get(id, view.tx())? {
-                texts.extend(reader.of_version(&version, |_| true)?.map(|text| Self::new(text, id, view.tx())));
+                let text = reader.of_version(&version, |relation| meaning.embeds(relation))?;
+                texts.extend(text.map(|text| Self::new(text, id, view.tx())));
             }
         }
         Ok(texts)
     }
 
-    /// Every text that a statement ever had, [`distinct`].
-    pub fn of_history(view: &View, guard: &Guard) -> Result<Vec<Self>> {
+    /// Every text that a statement ever had in a relation that `is_wanted`, [`distinct`].
+    pub fn of_history(view: &View, is_wanted: &dyn Fn(&str) -> bool, guard: &Guard) -> Result<Vec<Self>> {
         let (mut reader, mut texts, mut charge) = (Texts::new(view.lookup()), Vec::new(), guard.no_charge());
         view.lookup().each(Kind::Version.space(), &[], |fields, number, bytes| {
             let (id, tx) = (Reader(fields).counted()?, newest_first(number));
             if let Some(version) = Version::read(id, tx, bytes)? {
-                texts.extend(reader.of_version(&version, |_| true)?.map(|text| Self::new(text, id, tx)));
+                texts.extend(reader.of_version(&version, is_wanted)?.map(|text| Self::new(text, id, tx)));
             }
             charge.set(texts.capacity() * size_of::<Self>())?;
             check_guard(guard, texts.len())

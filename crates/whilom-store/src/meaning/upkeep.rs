@@ -31,7 +31,7 @@ impl Store {
         let mut added = 0;
         'history: loop {
             let view = self.snapshot()?;
-            let (known, texts) = (meaning.known(&view), Text::of_history(&view, guard)?);
+            let (known, texts) = (meaning.known(&view), Text::of_history(&view, &|name| meaning.embeds(name), guard)?);
             let count = texts.len() as u64;
             let missing = stored::read(view.lookup(), model, texts, guard, |_, _| Ok(()))?;
             // No snapshot is held while the model works, as that would make the file grow and an erasure wait.
@@ -66,7 +66,7 @@ impl Writer<'_> {
         let meaning = self.meaning.clone();
         let Some((meaning, model)) = meaning.as_deref().and_then(Meaning::named) else { return Ok(()) };
         let (view, guard) = (self.view()?, self.guard);
-        let texts = distinct(Text::of_ids(&view, &view.all_written_ids(self.before().tx(), guard)?, guard)?);
+        let texts = distinct(Text::of_ids(&view, meaning, &view.all_written_ids(self.before().tx(), guard)?, guard)?);
         let (known, missing) = (meaning.known(&view), stored::read(view.lookup(), model, texts, guard, |_, _| Ok(()))?);
         known.compute(meaning, &missing, |text| text.read(&view), guard)?;
         self.store_embeddings(model, &known, &missing)
@@ -86,7 +86,7 @@ impl Writer<'_> {
         if !stored::has_any(old.lookup())? {
             return Ok(());
         }
-        let texts = Text::of_history(&self.view()?, self.guard)?;
+        let texts = Text::of_history(&self.view()?, &|_| true, self.guard)?;
         stored::each(old.lookup(), |model, text, embedding| match texts.binary_search_by_key(text, |own| own.digest) {
             Ok(_) => self.write_entries(|pending| stored::write(pending, model, text, embedding)),
             Err(_) => Ok(()),

@@ -76,6 +76,20 @@ impl Settings {
     }
 }
 
+/// What every search of one snapshot starts from.
+pub struct Setup {
+    /// That of the latest transaction.
+    pub language: Language,
+    pub settings: Settings,
+    pub index: Option<Index>,
+}
+
+impl Setup {
+    pub fn read(lookup: Lookup, latest: Tx) -> Result<Self> {
+        Ok(Self { language: language(lookup, latest)?, settings: Settings::read(lookup)?, index: Index::read(lookup)? })
+    }
+}
+
 /// The language of a transaction.
 pub fn language(lookup: Lookup, tx: Tx) -> Result<Language> {
     let read = |_, bytes: Reader| Language::named(utf8(bytes.0)?).ok_or_else(|| damaged("its language is unknown"));

@@ -10,6 +10,7 @@ pub mod index;
 pub mod postings;
 mod rank;
 mod rows;
+mod spelling;
 #[cfg(test)]
 mod tests;
 pub mod text;
@@ -22,7 +23,7 @@ use whilom_text::{Language, query_terms};
 use self::batch::{Batch, EVERY};
 pub use self::bm25::UNITS;
 use self::bm25::Weight;
-use self::index::{Index, Searchable, Settings};
+use self::index::{Index, Searchable, Settings, Setup};
 use self::postings::{List, Posting, Totals};
 use self::text::{Texts, Visit};
 use crate::View;
@@ -35,6 +36,27 @@ pub struct Match {
     pub id: u64,
     /// A whole number of millionths.
     pub score: f64,
+}
+
+impl Match {
+    /// The order of a ranking: the greatest score first, and then the least id.
+    pub fn rank(&self, other: &Self) -> std::cmp::Ordering {
+        other.score.total_cmp(&self.score).then(self.id.cmp(&other.id))
+    }
+}
+
+/// Which of its matches a search finds.
+#[derive(Clone, Copy, Debug)]
+pub enum Wanted<'a> {
+    /// The first so many by [`Match::rank`].
+    Best(usize),
+    /// Those with these ids, which ascend.
+    Among(&'a [u64]),
+}
+
+impl Wanted<'_> {
+    /// Every match.
+    pub const ALL: Self = Self::Best(usize::MAX);
 }
 
 /// Keeps the postings that some texts have for a few terms.
@@ -82,24 +104,21 @@ struct Indexed {
 }
 
 impl View {
-    /// The live statements that share a term with a query, scored by BM25 over all the live ones, whatever their
-    /// validity. The best come first, and then the least ids. With `most`, only so many are found.
-    pub(crate) fn search_words(&self, query: &str, most: Option<usize>, guard: &Guard) -> Result<Vec<Match>> {
-        let (language, most) = (self.language()?, most.unwrap_or(usize::MAX));
+    /// The live statements that share a term with a query, in order of id. Each is scored by BM25 over all the live
+    /// ones, whatever their validity.
+    pub(crate) fn search_words(&self, query: &str, wanted: Wanted, guard: &Guard) -> Result<Vec<Match>> {
+        let language = self.language()?;
         let terms = query_terms(query, language);
         if terms.is_empty() {
             return Ok(Vec::new());
         }
         let (mut came, mut went) = (Sieve::new(&terms, language, guard), Sieve::new(&terms, language, guard));
-        let (mut settings, mut indexed) = (Settings::read(self.lookup())?, Indexed::default());
-        match Index::read(self.lookup())?.filter(|index| index.recipe == settings.recipe(language)) {
-            Some(index) => indexed = self.read_index(&index, &settings, [&mut went, &mut came], guard)?,
-            None => settings = Settings::default(),
-        }
+        let (usable, read) = (self.usable_index(language)?, |(index, settings)| {
+            self.read_index(index, settings, [&mut went, &mut came], guard)
+        });
+        let indexed = usable.map(read).transpose()?.unwrap_or_default();
         let _charge = guard.charge(indexed.lists.iter().map(List::footprint).sum())?;
-        if !settings.covers_all() {
-            self.each_text_of(|relation| !settings.covers(relation), guard, &mut |id, text| came.add(id, text))?;
-        }
+        self.each_text_outside(usable, guard, &mut |id, text| came.add(id, text))?;
         came.sift()?;
         went.sift()?;
 
@@ -111,12 +130,44 @@ impl View {
         }));
         came.postings.iter_mut().for_each(|own| own.sort_unstable_by_key(|posting| posting.id));
         let others = came.postings.iter().map(|own| List::of(own)).collect::<Result<Vec<_>>>()?;
-        let best = |lists: &[List], hidden| rank::best(lists.iter().zip(weights.iter().copied()), hidden, most, guard);
-        let mut found = best(&indexed.lists, &indexed.hidden)?;
-        found.extend(best(&others, &[])?);
-        found.sort_unstable();
-        found.truncate(most);
+        let score =
+            |lists: &[List], hidden| rank::score(lists.iter().zip(weights.iter().copied()), hidden, wanted, guard);
+        let mut found = score(&indexed.lists, &indexed.hidden)?;
+        found.extend(score(&others, &[])?);
+        found.sort_by_key(|(_, id)| *id);
+        if let Wanted::Best(most) = wanted {
+            rank::keep_best(&mut found, most);
+        }
         Ok(found.into_iter().map(|(Reverse(units), id)| Match { id, score: units as f64 / UNITS }).collect())
+    }
+
+    /// About how many statements a search finds. It counts none that it would have to read, as reading them costs more
+    /// than whatever is then done with them.
+    pub fn count_matches(&self, query: &str) -> Result<u64> {
+        if self.meaning.is_some() {
+            return Ok(self.last_statement());
+        }
+        let language = self.language()?;
+        let Some((index, _)) = self.usable_index(language)? else { return Ok(0) };
+        let count = |term: &String| Ok(index.list(self.lookup(), term, index.last_id)?.totals.statements);
+        query_terms(query, language)
+            .iter()
+            .map(count)
+            .try_fold(0_u64, |sum, own: Result<_>| Ok(sum.saturating_add(own?)))
+    }
+
+    /// The index and the relations that it covers, if it has the terms of a language.
+    fn usable_index(&self, language: Language) -> Result<Option<(&Index, &Settings)>> {
+        let Setup { settings, index, .. } = self.search_setup()?;
+        Ok(index.as_ref().filter(|index| index.recipe == settings.recipe(language)).map(|index| (index, settings)))
+    }
+
+    /// Visits the texts of the relations that an index does not cover.
+    fn each_text_outside(&self, index: Option<(&Index, &Settings)>, guard: &Guard, visit: Visit) -> Result<()> {
+        match index {
+            Some((_, settings)) if settings.covers_all() => Ok(()),
+            _ => self.each_text(|name| !index.is_some_and(|(_, settings)| settings.covers(name)), guard, visit),
+        }
     }
 
     /// Reads the terms of the sieves from the index. Of the statements that have another text there than here, `went`
@@ -179,16 +230,20 @@ impl View {
 
     /// The language by which its words are stemmed.
     pub fn language(&self) -> Result<Language> {
-        index::language(self.lookup(), self.tx())
+        if self.tx() == self.latest() {
+            Ok(self.search_setup()?.language)
+        } else {
+            index::language(self.lookup(), self.tx())
+        }
     }
 
     /// The relations that the latest programs have asked to index.
     pub fn searchable(&self) -> Result<Searchable> {
-        Ok(Settings::read(self.lookup())?.searchable)
+        Ok(self.search_setup()?.settings.searchable.clone())
     }
 
     /// Whether every relation is indexed, whatever the programs say.
     pub fn indexes_everything(&self) -> Result<bool> {
-        Ok(Settings::read(self.lookup())?.everything)
+        Ok(self.search_setup()?.settings.everything)
     }
 }

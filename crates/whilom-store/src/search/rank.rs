@@ -9,8 +9,9 @@ use std::collections::BinaryHeap;
 
 use whilom_core::{Guard, Result};
 
+use super::Wanted;
 use super::bm25::Weight;
-use super::postings::{Block, List};
+use super::postings::{Block, List, Posting};
 
 /// How many ids a window has, in words of 64. Its sums fit the processor's first cache.
 const WINDOW_WORDS: usize = if cfg!(test) { 1 } else { 32 };
@@ -18,6 +19,9 @@ const WINDOW: u64 = 64 * WINDOW_WORDS as u64;
 
 /// A block that spans more ids than this is decoded to find its next id, as most of its windows are empty.
 const SPARSE_SPAN: u64 = 16 * WINDOW;
+
+/// Lists with no more postings than this are scored whole. They would have a window for nearly each posting.
+const FEW_POSTINGS: u64 = if cfg!(test) { 8 } else { 1024 };
 
 /// A score and an id. The least is the best: it has the greatest score, and then the least id.
 pub type Ranked = (Reverse<u64>, u64);
@@ -134,7 +138,56 @@ impl Window {
     }
 }
 
-/// The `most` best of the statements that are in any list and not among the ascending ids `hidden`, in no order.
+/// Scores at least the `wanted` statements that are in any list, but for the ascending ids `hidden`. They come in order
+/// of id.
+pub fn score<'a>(
+    lists: impl Iterator<Item = (&'a List, Weight)> + Clone,
+    hidden: &[u64],
+    wanted: Wanted,
+    guard: &Guard,
+) -> Result<Vec<Ranked>> {
+    let postings = lists.clone().fold(0_u64, |sum, (list, _)| sum.saturating_add(list.totals.statements));
+    match wanted {
+        Wanted::Best(most) if postings > FEW_POSTINGS.max(most as u64) => best(lists, hidden, most, guard),
+        Wanted::Best(_) => each(lists, hidden, None, guard),
+        Wanted::Among(ids) => each(lists, hidden, Some(ids), guard),
+    }
+}
+
+/// Scores every statement of the lists, or those `among` some ascending ids.
+fn each<'a>(
+    lists: impl Iterator<Item = (&'a List, Weight)>,
+    hidden: &[u64],
+    among: Option<&[u64]>,
+    guard: &Guard,
+) -> Result<Vec<Ranked>> {
+    let (mut found, mut charge) = (Vec::<Ranked>::new(), guard.no_charge());
+    for (list, weight) in lists {
+        for block in &list.blocks {
+            let within =
+                |ids: &[u64]| ids.partition_point(|id| *id < block.first)..ids.partition_point(|id| *id <= block.last);
+            let among = among.map(|ids| &ids[within(ids)]);
+            if among.is_none_or(|ids| !ids.is_empty()) {
+                list.each(block, |Posting { id, count, length }| {
+                    if among.is_none_or(|ids| ids.binary_search(&id).is_ok()) && hidden.binary_search(&id).is_err() {
+                        found.push((Reverse(weight.score(count, length)), id));
+                    }
+                })?;
+            }
+        }
+        charge.set(2 * found.capacity() * size_of::<Ranked>())?;
+        guard.check(list.blocks.len())?;
+    }
+    // The stable sort merges the lists, which are each in order already.
+    found.sort_by_key(|(_, id)| *id);
+    found.dedup_by(|(Reverse(part), id), (Reverse(sum), kept)| {
+        *sum += if id == kept { *part } else { 0 };
+        id == kept
+    });
+    Ok(found)
+}
+
+/// Scores the `most` best statements of the lists.
 pub fn best<'a>(
     lists: impl Iterator<Item = (&'a List, Weight)>,
     hidden: &[u64],
@@ -143,9 +196,6 @@ pub fn best<'a>(
 ) -> Result<Vec<Ranked>> {
     let lists = lists.filter(|(list, _)| !list.blocks.is_empty());
     let mut terms = lists.map(|(list, weight)| Term::new(list, weight)).collect::<Result<Vec<_>>>()?;
-    if terms.is_empty() {
-        return Ok(Vec::new());
-    }
     let mut window = Window { first: 0, candidates: [0; WINDOW_WORDS], sums: [0; WINDOW as usize] };
     let (mut found, mut from, mut charge) = (BinaryHeap::<Ranked>::new(), Some(0), guard.no_charge());
     let floor_of =
@@ -187,7 +237,18 @@ pub fn best<'a>(
         charge.set(found.capacity() * size_of::<Ranked>())?;
         guard.check(terms.len())?;
     }
-    Ok(found.into_vec())
+    let mut found = found.into_vec();
+    found.sort_unstable_by_key(|(_, id)| *id);
+    Ok(found)
+}
+
+/// Keeps the `most` best of some statements, which are in order of id and stay so.
+pub fn keep_best(found: &mut Vec<Ranked>, most: usize) {
+    if found.len() > most {
+        found.select_nth_unstable(most);
+        found.truncate(most);
+        found.sort_unstable_by_key(|(_, id)| *id);
+    }
 }
 
 /// An id from `from` on, before which no term has one.

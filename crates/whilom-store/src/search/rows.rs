@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashSet;
 use whilom_core::{Dictionary, Error, ErrorCode, Guard, Interval, Result, Rows, Value};
 
-use super::Match;
+use super::{Match, Wanted};
 use crate::View;
 use crate::codes::check_guard;
 
@@ -17,8 +16,8 @@ const ARITY: usize = 3;
 impl View {
     /// At least the rows of `search` whose `columns` equal one of `keys`. The query must be among those.
     ///
-    /// With `most`, each query has only its so many best statements, at any time. The last of them is then returned too,
-    /// unless there were fewer.
+    /// With `most`, and keys that name no statement, each query has only its so many best, at any time. The last of
+    /// them is then returned too, unless there were fewer.
     pub fn search_rows(
         &self,
         (columns, keys): (&[usize], &Rows),
@@ -31,19 +30,22 @@ impl View {
             return Err(Error::new(ErrorCode::Unsafe, "`search` needs a query: give its first argument a value"));
         }
         let id_in = |code: &_| if let Value::Statement(id) = dictionary.value(*code) { Some(id) } else { None };
-        let wanted = (columns.get(1) == Some(&STATEMENT)).then(|| keys.columns[1].iter().filter_map(id_in));
-        let wanted = wanted.map(HashSet::from_iter);
+        let named = (columns.get(1) == Some(&STATEMENT)).then(|| keys.columns[1].iter().filter_map(id_in));
+        let named = named.map(|ids| Vec::from_iter(BTreeSet::from_iter(ids)));
+        let most = most.filter(|_| named.is_none());
+        let wanted = named.as_deref().map_or(most.map_or(Wanted::ALL, Wanted::Best), Wanted::Among);
         let (mut rows, mut lasts, mut charge) = (Rows::new(ARITY, false), Vec::new(), guard.no_charge());
+        // Looking up a statement's validity costs more than finding it did.
+        let is_timeless = self.is_timeless()?;
         for &code in BTreeSet::from_iter(&keys.columns[QUERY]) {
             let Value::String(query) = dictionary.value(code) else { continue };
-            let mut matches = self.search(&query, most, guard)?;
-            lasts.extend(matches.last().filter(|_| Some(matches.len()) == most));
-            matches.retain(|own| wanted.as_ref().is_none_or(|wanted| wanted.contains(&own.id)));
-            matches.sort_unstable_by_key(|own| own.id);
+            let matches = self.search(&query, wanted, guard)?;
+            lasts.extend(matches.iter().copied().filter(|_| Some(matches.len()) == most).max_by(Match::rank));
             let mut versions = self.lookup().versions(0);
             for (count, Match { id, score }) in matches.into_iter().enumerate() {
                 check_guard(guard, count)?;
-                for span in versions.indexed(id, self.tx())?.valid.overlapping(window) {
+                let version = (!is_timeless).then(|| versions.indexed(id, self.tx())).transpose()?;
+                for span in version.as_ref().map_or(&[Interval::ALWAYS][..], |own| own.valid.overlapping(window)) {
                     let values = [Value::Statement(id), Value::number(score).unwrap_or(Value::Int(0))];
                     rows.push([code].into_iter().chain(values.map(|value| dictionary.intern(&value))), *span);
                 }

@@ -44,10 +44,18 @@ fn expected(view: &View, query: &str) -> Vec<Match> {
 fn compare(view: &View, random: &mut Rng) -> usize {
     let (query, guard) = (words(random, 4), Guard::default());
     let all = expected(view, &query);
-    assert_eq!(view.search(&query, None, &guard).unwrap(), all, "{query} in {view:?}");
-    for most in [1, 2, 7] {
-        assert_eq!(view.search(&query, Some(most), &guard).unwrap(), all[..most.min(all.len())], "{query} in {view:?}");
+    let ranked = |wanted| {
+        let mut found = view.search(&query, wanted, &guard).unwrap();
+        assert!(found.is_sorted_by_key(|own| own.id));
+        found.sort_by(Match::rank);
+        found
+    };
+    for most in [1, 2, 7, usize::MAX] {
+        assert_eq!(ranked(Wanted::Best(most)), all[..most.min(all.len())], "{query} in {view:?}");
     }
+    let ids = Vec::from_iter((1..=view.last_statement()).filter(|id| id % 11 < 2));
+    let among = Vec::from_iter(all.iter().copied().filter(|own| ids.contains(&own.id)));
+    assert_eq!(ranked(Wanted::Among(&ids)), among, "{query} in {view:?}");
     all.len()
 }
 

@@ -70,13 +70,8 @@ impl<'a> Texts<'a> {
 }
 
 impl View {
-    /// Visits the id and the [text](Statement::text) of each live statement but the programs, in no order.
-    pub fn each_text(&self, guard: &Guard, visit: Visit) -> Result<()> {
-        self.each_text_of(|_| true, guard, visit)
-    }
-
-    /// The same for the relations that `is_wanted` accepts.
-    pub(crate) fn each_text_of(&self, is_wanted: impl Fn(&str) -> bool, guard: &Guard, visit: Visit) -> Result<()> {
+    /// Visits the id and the [text](Statement::text) of each live statement whose relation `is_wanted`, in no order.
+    pub(crate) fn each_text(&self, is_wanted: impl Fn(&str) -> bool, guard: &Guard, visit: Visit) -> Result<()> {
         let (mut texts, mut seen) = (Texts::new(self.lookup()), 0);
         for schema in self.layouts(is_wanted)? {
             Finder::new(self.lookup(), schema.table(), &[], self.tx()).find(&[], Interval::ALWAYS, |hit| {

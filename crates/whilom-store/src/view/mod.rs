@@ -9,7 +9,7 @@ mod strings;
 mod system;
 mod values;
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use foldhash::HashMap;
 use whilom_core::{Error, ErrorCode, Guard, Interval, Name, Result, Time};
@@ -22,6 +22,7 @@ pub(crate) use self::system::System;
 use crate::layout::{BeliefSchema, Head, Kind, Lookup, TableSchema, Version, cell};
 use crate::meaning::Meaning;
 use crate::relation::PROGRAMS;
+use crate::search::index::Setup;
 use crate::{Beliefs, Program, Relation, Statement, Term, Tx, pattern};
 
 /// The head of a snapshot, and a cache of the catalog entries that were read from that snapshot.
@@ -32,6 +33,10 @@ pub(crate) struct Latest {
     schemas: Mutex<HashMap<Name, TableSchema>>,
     beliefs: Mutex<HashMap<Name, BeliefSchema>>,
     earlier: Mutex<Earlier>,
+    /// Every name that the catalog has had.
+    names: OnceLock<Vec<Name>>,
+    is_timeless: OnceLock<bool>,
+    search: OnceLock<Setup>,
 }
 
 /// The part of a transaction's log record that every read of it needs.
@@ -54,7 +59,8 @@ struct Earlier {
 
 impl Latest {
     pub fn new(head: Head, is_open: bool) -> Self {
-        Self { head, is_open, schemas: Mutex::default(), beliefs: Mutex::default(), earlier: Mutex::default() }
+        let (schemas, beliefs, earlier, names, is_timeless, search) = Default::default();
+        Self { head, is_open, schemas, beliefs, earlier, names, is_timeless, search }
     }
 
     fn earlier(&self, tx: Tx) -> MutexGuard<'_, Earlier> {
@@ -76,13 +82,15 @@ pub struct View {
     pub(crate) tree: Tree,
     pub(crate) latest: Arc<Latest>,
     tx: Tx,
+    /// The transaction whose relations may take a built-in's name, beside those of `tx`.
+    names_tx: Tx,
     /// The model of the handle that it came from.
     pub(crate) meaning: Option<Arc<Meaning>>,
 }
 
 impl View {
     pub(crate) fn new(tree: Tree, latest: Arc<Latest>) -> Self {
-        Self { tree, tx: latest.head.tx, latest, meaning: None }
+        Self { tree, tx: latest.head.tx, names_tx: latest.head.tx, latest, meaning: None }
     }
 
     pub(crate) fn with_meaning(mut self, meaning: &Option<Arc<Meaning>>) -> Self {
@@ -117,6 +125,13 @@ impl View {
             return Err(Error::new(ErrorCode::Input, message));
         }
         Ok(Self { tx, ..self.clone() })
+    }
+
+    /// The same state, where no relation that came after the transaction `tx` takes the name of a built-in one.
+    /// Otherwise a name means the same in every state of a snapshot, so that they can be compared.
+    #[must_use]
+    pub fn with_names_of(self, tx: Tx) -> Self {
+        Self { names_tx: tx.min(self.latest()), ..self }
     }
 
     /// The last transaction that changed a relation's schema or a program, so a key for cached plans.
@@ -185,8 +200,23 @@ impl View {
 
     /// Every relation but the `sys_` ones, in order of name.
     pub fn relations(&self) -> Result<Vec<Arc<Relation>>> {
-        let names = self.names(Kind::Catalog)?.into_iter().filter(|name| **name != *PROGRAMS);
-        names.filter_map(|name| self.relation(&name).transpose()).collect()
+        self.relation_names()?.filter_map(|name| self.relation(name).transpose()).collect()
+    }
+
+    /// The names that relations have had in any transaction of its snapshot, in order.
+    fn relation_names(&self) -> Result<impl Iterator<Item = &Name>> {
+        let names = read_once(&self.latest.names, || self.names(Kind::Catalog))?;
+        Ok(names.iter().filter(|name| ***name != *PROGRAMS))
+    }
+
+    /// Whether every statement is known to hold always.
+    pub(crate) fn is_timeless(&self) -> Result<bool> {
+        let read = || Ok(self.relations()?.iter().all(|relation| relation.timed == 0));
+        Ok(self.tx == self.latest() && *read_once(&self.latest.is_timeless, read)?)
+    }
+
+    pub(crate) fn search_setup(&self) -> Result<&Setup> {
+        read_once(&self.latest.search, || Setup::read(self.lookup(), self.latest()))
     }
 
     /// The names that have entries of some kind, in order.
@@ -275,6 +305,10 @@ impl View {
             since,
         })
     }
+}
+
+fn read_once<T>(cell: &OnceLock<T>, read: impl FnOnce() -> Result<T>) -> Result<&T> {
+    cell.get().map_or_else(|| read().map(|value| cell.get_or_init(|| value)), Ok)
 }
 
 impl std::fmt::Debug for View {

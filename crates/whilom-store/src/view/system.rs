@@ -30,8 +30,8 @@ pub enum System {
 /// A guess at how many values a statement has.
 const USUAL_ARITY: u64 = 3;
 
-/// What a search is said to find. It costs about the same whatever else is bound, so it should be joined early.
-const MATCHES: u64 = 16;
+/// What a search is said to find for a query that is not known. It is few, so that the search is joined early.
+const MATCHES: u64 = 2;
 
 /// Takes a row of a `sys_` relation.
 type Visit<'a> = &'a mut dyn FnMut(&[Value]) -> Result<()>;
@@ -93,7 +93,8 @@ impl View {
     /// The `sys_` relation that a name means in this store.
     pub(super) fn system(&self, name: &str) -> Result<Option<System>> {
         let system = System::named(name);
-        let is_taken = system == Some(System::Value) && self.latest_schema(name)?.or(self.schema(name)?).is_some();
+        let is_taken = system == Some(System::Value)
+            && (self.schema(name)?.is_some() || self.as_of(self.names_tx)?.schema(name)?.is_some());
         Ok(system.filter(|_| !is_taken))
     }
 

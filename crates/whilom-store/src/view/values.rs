@@ -9,7 +9,7 @@ use whilom_tree::bytes::Bytes;
 use super::View;
 use crate::codes::check_guard;
 use crate::collect::RowCollector;
-use crate::layout::{Kind, TableSchema, Version, cell};
+use crate::layout::{TableSchema, Version, cell};
 use crate::relation::PROGRAMS;
 use crate::table::{Finder, Hit};
 
@@ -97,9 +97,7 @@ impl View {
 
     /// The schemas of the relations that `is_named` accepts. Programs are not among them.
     pub(crate) fn layouts(&self, is_named: impl Fn(&str) -> bool) -> Result<Vec<TableSchema>> {
-        let mut names = self.names(Kind::Catalog)?;
-        names.retain(|name| **name != *PROGRAMS && is_named(name));
-        names.iter().filter_map(|name| self.layout(name).transpose()).collect()
+        self.relation_names()?.filter(|name| is_named(name)).filter_map(|name| self.layout(name).transpose()).collect()
     }
 
     /// Visits the rows of `sys_value` for one version of a statement.

@@ -3,38 +3,32 @@
 //! Such a goal is evaluated over just the best few statements. If it then has its rows, and the last of them comes
 //! before all that was left out, no other statement could change the answer. Otherwise it is evaluated over more.
 
-use std::sync::Arc;
-
-use whilom_core::{Bound, Dictionary, Interval, Result, Rows, Value};
-use whilom_engine::{Description, Order, Source, Table};
+use whilom_core::Value;
+use whilom_engine::{Order, Table};
 use whilom_lang::checked::{Atom, Expr, Formula, Literal};
 use whilom_lang::{Goal, is_search};
-use whilom_plan::{Definition, Plan, Stored};
+use whilom_plan::{Definition, Plan};
 use whilom_store::Match;
-
-use super::past;
-use super::state::State;
 
 /// How many times more statements each attempt takes. Each is a whole search, so there should be few.
 const GROWTH: usize = 32;
 
-/// A state in which each search has only its best statements.
-pub(super) struct Best<'a> {
-    state: State<'a>,
+/// How many statements each search has, and whether that was enough.
+pub(super) struct Best {
     limit: usize,
-    most: usize,
+    pub most: usize,
     /// The answer's column that has the score.
     score: usize,
     /// The one that has the statement, if rows with one score are in the order of that.
     statement: Option<usize>,
     /// The last statement of each search that may have had more.
-    lasts: Vec<Match>,
+    pub lasts: Vec<Match>,
 }
 
-impl<'a> Best<'a> {
+impl Best {
     /// `None` unless the rows that the other statements would give can only come later in the order, and can raise no
     /// error.
-    pub fn new(state: State<'a>, goal: &Goal, plan: &Plan, order: &Order) -> Option<Self> {
+    pub fn new(goal: &Goal, plan: &Plan, order: &Order) -> Option<Self> {
         let (search, head) = (search_in(&goal.rule.body)?, &goal.rule.heads[0].arguments);
         let has = |column: usize, argument: usize| {
             let var = search.arguments[argument].as_ref().and_then(Expr::as_var);
@@ -49,7 +43,12 @@ impl<'a> Best<'a> {
         let statement = next.filter(|&(column, is_descending)| !is_descending && has(column, 1)).map(|key| key.0);
         // A few to spare, unless neither a join nor a tie can leave it short.
         let most = if goal.rule.body.len() == 1 && statement.is_some() { limit } else { limit.saturating_mul(2) };
-        Some(Self { state, limit, most, score: first.column, statement, lasts: Vec::new() })
+        Some(Self { limit, most, score: first.column, statement, lasts: Vec::new() })
+    }
+
+    /// Whether the goal's other literals have left so few of the best statements that they may be the place to start.
+    pub fn is_mostly_filtered(&self) -> bool {
+        self.most / GROWTH / GROWTH >= self.limit
     }
 
     /// Whether an answer from it is the goal's own. If not, it has more statements from now on.
@@ -85,46 +84,4 @@ fn has_one_sure_search(plan: &Plan) -> bool {
             || relation.rules().iter().flat_map(|rule| &rule.body).any(|literal| literal.condition.can_fail())
     };
     searches.count() == 1 && !plan.relations.iter().any(can_fail)
-}
-
-impl Source for Best<'_> {
-    fn describe(&mut self, relation: &Stored) -> Result<Description> {
-        self.state.describe(relation)
-    }
-
-    fn scan(&mut self, relation: &Stored, window: Interval, dictionary: &mut Dictionary) -> Result<Arc<Rows>> {
-        self.state.scan(relation, window, dictionary)
-    }
-
-    fn probe(
-        &mut self,
-        relation: &Stored,
-        columns: &[usize],
-        keys: &Rows,
-        window: Interval,
-        dictionary: &mut Dictionary,
-    ) -> Result<Rows> {
-        self.seek(relation, &[], (columns, keys), window, dictionary)
-    }
-
-    fn rows_within(&mut self, relation: &Stored, bounds: &[(usize, Bound)]) -> Result<Option<usize>> {
-        self.state.rows_within(relation, bounds)
-    }
-
-    fn seek(
-        &mut self,
-        relation: &Stored,
-        bounds: &[(usize, Bound)],
-        key: (&[usize], &Rows),
-        window: Interval,
-        dictionary: &mut Dictionary,
-    ) -> Result<Rows> {
-        if !is_search(&relation.name) {
-            return self.state.seek(relation, bounds, key, window, dictionary);
-        }
-        let (view, _) = past::locate(self.state.view, &relation.name)?;
-        let (rows, lasts) = view.search_rows(key, window, Some(self.most), dictionary, self.state.guard)?;
-        self.lasts.extend(lasts);
-        Ok(rows)
-    }
 }

@@ -154,6 +154,12 @@ impl Schema for Catalog<'_> {
         self.attempt(past::locate(self.view, name).and_then(|(view, name)| shapes::fate(&view, name)))?
     }
 
+    fn is_stored_later(&self, name: &str) -> bool {
+        // Without `ruled`, the text is one that is followed through many states, and a name means the same in each.
+        let is_followed = self.ruled.is_none() && split_as_of(name).is_none();
+        !is_followed && self.attempt(past::relation(self.view, name)).is_some_and(|found| found.is_none())
+    }
+
     fn is_defined_later(&self, name: &str) -> bool {
         let rules = self.later_rules.get_or_init(|| self.attempt(load_rules(self.later?)));
         let name = split_as_of(name).map_or(name, |(plain, _)| plain);

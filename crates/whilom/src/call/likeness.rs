@@ -75,7 +75,7 @@ impl Nearest {
 }
 
 /// Whether a word may stand for one among many. Most texts have a short word that starts it, as `can` does `canyon`.
-fn stands_for(word: &str, among_many: &str) -> bool {
+pub(super) fn stands_for(word: &str, among_many: &str) -> bool {
     3 * among_many.len() >= 2 * word.len() && are_alike(word, among_many)
 }
 
@@ -100,7 +100,7 @@ fn is_slip(a: &str, b: &str) -> bool {
 }
 
 /// Whether one word starts the other, or they differ only in an ending, as `agency` and `agencies` do, or by a slip.
-fn are_alike(a: &str, b: &str) -> bool {
+pub(super) fn are_alike(a: &str, b: &str) -> bool {
     let shared = a.chars().zip(b.chars()).take_while(|(a, b)| a == b).count();
     if shared == 0 {
         return false;

@@ -13,6 +13,7 @@ pub(crate) mod offers;
 pub(crate) mod past;
 pub(crate) mod reading;
 pub(crate) mod schema;
+mod searches;
 pub(crate) mod shapes;
 pub(crate) mod state;
 
@@ -25,8 +26,8 @@ use whilom_lang::{Ends, Environment, Goal, Parameters, Timing};
 use whilom_plan::Plan;
 use whilom_store::View;
 
-use crate::call::best::Best;
 use crate::call::past::Past;
+use crate::call::searches::Searches;
 use crate::call::state::State;
 use crate::options::limits::{MAX_GROWTH, checked_time, checked_value};
 use crate::{Answer, Explanation, Options, When, host};
@@ -66,6 +67,17 @@ impl<'a> Call<'a> {
     /// The value of an expression in which no variable occurs.
     pub fn value(&self, expression: &Expr) -> Result<Value> {
         expression.evaluate(Environment { parameter: &|name| self.parameter(name), now: self.now })
+    }
+
+    /// The same for any expression, if it has no variable and does not fail.
+    pub fn constant(&self, expression: &Expr) -> Option<Value> {
+        let mut is_constant = true;
+        expression.for_each_leaf(&mut |leaf| is_constant &= !matches!(leaf, Expr::Var(_) | Expr::Any));
+        is_constant.then(|| self.value(expression).ok())?
+    }
+
+    pub fn string_in(&self, expression: &Expr) -> Option<Name> {
+        if let Value::String(text) = self.constant(expression)? { Some(text) } else { None }
     }
 
     /// What `as of` reads in a write, which comes after the state `latest`.
@@ -171,7 +183,8 @@ impl<'a> Call<'a> {
     /// Answers a goal of a script. An empty answer has [offers](Call::offers) as its warnings.
     pub fn answer_or_offer(&mut self, state: State, question: Question, tx: u64, default: When) -> Result<Answer> {
         let answer = self.answer(state, question, tx, default)?;
-        let warnings = if answer.tuples == 0 { self.offers(state, &question.goal.rule) } else { Vec::new() };
+        let goal = &question.goal.rule;
+        let warnings = if offers::has_nothing(&answer, state, goal) { self.offers(state, goal) } else { Vec::new() };
         Ok(Answer { warnings, ..answer })
     }
 
@@ -184,17 +197,18 @@ impl<'a> Call<'a> {
         counts_only: bool,
     ) -> Result<(Outcome, Option<Table>)> {
         let Question { goal, plan, arguments } = question;
-        let Some(order) = self.order(goal)? else {
-            return Ok((self.evaluate(state, plan, arguments, window, counts_only)?, None));
-        };
-        let mut best = Best::new(*state, goal, plan, &order);
+        let order = self.order(goal)?;
+        let mut searches = Searches::new(self, *state, question, order.as_ref());
         loop {
-            let source: &mut dyn Source = if let Some(best) = &mut best { best } else { state };
+            let source: &mut dyn Source = if let Some(searches) = &mut searches { searches } else { state };
+            let Some(order) = order else {
+                return Ok((self.evaluate(source, plan, arguments, window, counts_only)?, None));
+            };
             let outcome = self.with_settings(arguments, window, |dictionary, settings| {
                 whilom_engine::evaluate_first(plan, source, dictionary, settings, order)
             })?;
             let table = outcome.ordered(&order, &self.dictionary, self.guard)?;
-            if best.as_mut().is_none_or(|best| best.confirms(&table)) {
+            if searches.as_mut().is_none_or(|searches| searches.confirms(&table)) {
                 return Ok((outcome, Some(table)));
             }
         }

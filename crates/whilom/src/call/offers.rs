@@ -5,15 +5,16 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use whilom_core::{Comparison, Name, Place, Result, Type, Value, Warning, wording};
-use whilom_lang::checked::{Expr, Formula, Rule};
-use whilom_lang::{Dependency, split_as_of};
-use whilom_store::View;
+use foldhash::HashSet;
+use whilom_core::{Comparison, Guard, Name, Place, Result, Type, Value, Warning, wording};
+use whilom_lang::checked::{Atom, Expr, Formula, Literal, Rule};
+use whilom_lang::{BodyAtom, Dependency, is_search, split_as_of};
+use whilom_store::{View, Wanted};
 
-use super::likeness::Nearest;
+use super::likeness::{Nearest, are_alike, stands_for};
 use super::state::State;
 use super::{Call, past};
-use crate::host;
+use crate::{Answer, host};
 
 /// How many strings are compared with a constant of an empty goal, which nobody asked for.
 const STRINGS_FOR_A_GOAL: usize = 2048;
@@ -24,29 +25,66 @@ const FEWEST_A_COLUMN: usize = 24;
 /// A longer string is no name, and the store's indexes do not hold it whole.
 const LONGEST_SOUGHT: usize = 127;
 
+/// How many of the index's terms are compared for each start of a word.
+const TERMS_A_START: usize = 512;
+
 /// The relation through which a goal reads all others, and its column of values.
 const VALUES: &str = "sys_value";
 const VALUE_COLUMN: usize = 3;
+
+/// The built-in relations whose second column has the names of the others.
+const NAMING: [&str; 2] = [VALUES, "sys_statement"];
 
 /// A stored column: the state in which it is read, its relation and its position.
 type Column<'a> = (Cow<'a, View>, &'a str, usize);
 
 impl Call<'_> {
-    /// A warning for each string of a goal that nothing it reads has, and that is near some that are there.
+    /// A warning for each constant of a goal that finds nothing, and that is near some that would.
     ///
     /// Nobody asked for this, so its failure is not the call's.
     pub fn offers(&self, state: State, goal: &Rule) -> Vec<Warning> {
         // An offer quotes rows that the goal may be there to hide. Whoever wrote the goal could read them anyway, but
         // whoever gave it parameters may be someone else.
-        if !self.options.params.is_empty() && !self.options.other_times {
+        if !self.options.params.is_empty() && !self.options.always_offer {
             return Vec::new();
         }
-        let mut relations = state.rules.reach([], [goal], |_, _| true);
-        let helpers = relations.iter().filter(|name| state.rules.defines_locally(name));
-        let sought = self.strings_of(goal, helpers.flat_map(|name| state.rules.rules(name)).map(|rule| &**rule));
+        let rules = state.own_rules(goal);
+        let mut warnings = self.offer_strings(state, goal, self.strings_of(&rules));
+        let mut seen = BTreeSet::new();
+        let reads = rules.iter().flat_map(|rule| rule.reads()).filter(|read| read.dependency != Dependency::Negated);
+        let named = reads.filter_map(|read| Some((self.named_by(read.atom)?, read)));
+        for (text, read) in named.filter(|(text, _)| seen.insert(text.clone())).take(MOST_CONSTANTS) {
+            warnings.extend(self.offer_to_built_in(state, &read, &text).unwrap_or_default());
+        }
+        warnings
+    }
+
+    /// The query of a search, or the relation that a `sys_` atom names.
+    fn named_by(&self, atom: &Atom) -> Option<Name> {
+        let column =
+            if is_search(&atom.relation) { 0 } else { NAMING.contains(&plain(&atom.relation)).then_some(1)? };
+        self.string_in(atom.arguments.get(column)?.as_ref()?)
+    }
+
+    fn offer_to_built_in(&self, state: State, read: &BodyAtom, text: &str) -> Result<Vec<Warning>> {
+        let ((view, name), place) = (past::locate(state.view, &read.atom.relation)?, Some(read.place.clone()));
+        if is_search(name) {
+            let has_matches = !view.search(text, Wanted::Best(1), self.guard)?.is_empty();
+            return if has_matches { Ok(Vec::new()) } else { for_words(&view, text, place, self.guard) };
+        } else if view.relation(text)?.is_some() || (name == VALUES && !view.lists_values(name)?) {
+            return Ok(Vec::new());
+        }
+        let mut nearest = Nearest::new(text);
+        view.relations()?.iter().for_each(|relation| nearest.consider(&relation.name));
+        let message = did_you_mean(format!("no relation is named {}", wording::value(&text.into())), &nearest.finish());
+        Ok(Vec::from_iter(message.map(|message| Warning::new(message, place))))
+    }
+
+    fn offer_strings(&self, state: State, goal: &Rule, sought: Vec<(Name, &Place)>) -> Vec<Warning> {
         if sought.is_empty() {
             return Vec::new();
         }
+        let mut relations = state.rules.reach([], [goal], |_, _| true);
         if let Some(at) = relations.iter().position(|name| state.view.lists_values(name).unwrap_or(false)) {
             relations.swap_remove(at);
             relations.extend(state.view.relations().into_iter().flatten().map(|relation| relation.name.clone()));
@@ -58,23 +96,33 @@ impl Call<'_> {
         sought.into_iter().filter_map(offer).collect()
     }
 
-    /// The strings that a goal needs to find: those that it or its own rules match, or that it compares with `=`.
-    fn strings_of<'g>(&self, goal: &'g Rule, helpers: impl Iterator<Item = &'g Rule>) -> Vec<(Name, &'g Place)> {
-        let mut written = Vec::from_iter([goal].into_iter().chain(helpers).flat_map(matched));
-        for literal in &goal.body {
+    /// The strings that a goal needs to find: those that it or its own rules match, or that they give a variable with
+    /// `member`, or the goal with `=`. The goal is the first of `rules`.
+    fn strings_of<'g>(&self, rules: &[&'g Rule]) -> Vec<(Name, &'g Place)> {
+        let mut written = Vec::from_iter(rules.iter().copied().flat_map(matched));
+        for literal in &rules[0].body {
             if let Formula::Compare(Comparison::Equal, left, right) = &literal.formula {
                 let has_variable = left.as_var().or(right.as_var()).is_some();
                 written.extend([left, right].map(|side| (side, &literal.place)).into_iter().filter(|_| has_variable));
             }
         }
-        let string = |(expression, place): (&Expr, &'g Place)| match expression {
-            Expr::Const(Value::String(text)) => Some((text.clone(), place)),
-            Expr::Param(name) if let Some(Value::String(text)) = self.parameter(name) => Some((text, place)),
-            _ => None,
-        };
+        let mut strings = Vec::from_iter(written.into_iter().filter_map(|(own, at)| Some((self.string_in(own)?, at))));
+        rules.iter().for_each(|rule| self.listed_in(&rule.body, &mut strings));
         let mut seen = BTreeSet::new();
-        let strings = written.into_iter().filter_map(string).filter(|(text, _)| seen.insert(text.clone()));
-        strings.take(MOST_CONSTANTS).collect()
+        strings.into_iter().filter(|(text, _)| seen.insert(text.clone())).take(MOST_CONSTANTS).collect()
+    }
+
+    /// Adds the strings in the lists that `member` takes apart, unless that is under `not`.
+    fn listed_in<'g>(&self, body: &'g [Literal], strings: &mut Vec<(Name, &'g Place)>) {
+        for Literal { formula, place, .. } in body {
+            match formula {
+                Formula::Member { list, .. } if let Some(list) = self.constant(list) => {
+                    strings.extend(strings_in(&list).into_iter().map(|text| (text, place)));
+                }
+                Formula::Not(_) => {}
+                _ => formula.bodies().for_each(|inner| self.listed_in(inner, strings)),
+            }
+        }
     }
 
     /// The strings of some relations that are nearest to `text`, unless they have that one. It compares about `most`.
@@ -143,7 +191,7 @@ impl Call<'_> {
 fn matched(rule: &Rule) -> Vec<(&Expr, &Place)> {
     let mut all = Vec::new();
     for read in rule.reads().into_iter().filter(|read| read.dependency != Dependency::Negated) {
-        let skipped = match split_as_of(&read.atom.relation).map_or(&*read.atom.relation, |(plain, _)| plain) {
+        let skipped = match plain(&read.atom.relation) {
             VALUES => VALUE_COLUMN,
             name if whilom_lang::Relation::system(name).is_some() => continue,
             _ => 0,
@@ -153,11 +201,59 @@ fn matched(rule: &Rule) -> Vec<(&Expr, &Place)> {
     all
 }
 
+fn plain(relation: &str) -> &str {
+    split_as_of(relation).map_or(relation, |(plain, _)| plain)
+}
+
+/// The first strings of a value, at any depth.
+fn strings_in(value: &Value) -> Vec<Name> {
+    match value {
+        Value::String(text) => vec![text.clone()],
+        Value::List(items) => items.iter().flat_map(strings_in).take(MOST_CONSTANTS).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// A warning for each word of a query that is near some which statements have. The query has no matches.
+pub(crate) fn for_words(view: &View, query: &str, place: Option<Place>, guard: &Guard) -> Result<Vec<Warning>> {
+    let (language, mut seen) = (view.language()?, HashSet::default());
+    let words = whilom_text::query_words(query, language).into_iter().filter(|word| seen.insert(word.clone()));
+    let words = Vec::from_iter(words.take(MOST_CONSTANTS));
+    let terms = Vec::from_iter(words.iter().map(|word| language.stem(word)));
+    let starts = terms.iter().flat_map(|term| (1..=3).map(|length| term.chars().take(length).collect())).collect();
+    let is_near = |stored: &str| terms.iter().any(|term| are_alike(term, stored));
+    let mut nearest = Vec::from_iter(words.iter().map(|word| Nearest::new(word)));
+    view.each_word_near((&starts, TERMS_A_START), &is_near, guard, &mut |stored| {
+        for (word, nearest) in words.iter().zip(&mut nearest) {
+            if stands_for(word, stored) {
+                nearest.consider(stored);
+            }
+        }
+    })?;
+    let offer = |(word, nearest): (&String, Nearest)| {
+        warning("no statement", &word.as_str().into(), &nearest.finish(), place.clone())
+    };
+    Ok(words.iter().zip(nearest).filter_map(offer).collect())
+}
+
 /// Says that `nothing` has a value, if some strings can be offered in its place.
 pub(crate) fn warning(nothing: &str, sought: &Value, nearest: &[String], place: Option<Place>) -> Option<Warning> {
+    Some(Warning::new(did_you_mean(format!("{nothing} has {}", wording::value(sought)), nearest)?, place))
+}
+
+fn did_you_mean(cause: String, nearest: &[String]) -> Option<String> {
     let offered = Vec::from_iter(nearest.iter().map(|near| wording::value(&near.as_str().into()))).join(" or ");
-    let message = format!("{nothing} has {}: did you mean {offered}?", wording::value(sought));
-    (!nearest.is_empty()).then(|| Warning::new(message, place))
+    (!nearest.is_empty()).then(|| format!("{cause}: did you mean {offered}?"))
+}
+
+/// Whether an answer has no rows, or may only count that there are none: a goal with an aggregate, and a column of zeros.
+pub(crate) fn has_nothing(answer: &Answer, state: State, goal: &Rule) -> bool {
+    let is_zero = |column| answer.shown.clone().all(|row| *answer.table.value(row, column) == Value::Int(0));
+    let counts = |rule: &&Rule| rule.reads().iter().any(|read| read.dependency == Dependency::Aggregated);
+    answer.tuples == 0
+        || (!answer.shown.is_empty()
+            && (0..answer.columns.len()).any(is_zero)
+            && state.own_rules(goal).iter().any(counts))
 }
 
 /// Some starts of a text, in the cases that names usually have.

@@ -62,7 +62,7 @@ impl Past<'_> {
 /// The state in which a rule of `view` reads the relation `name`, and the name that it has in the store.
 pub(crate) fn locate<'v, 'n>(view: &'v View, name: &'n str) -> Result<(Cow<'v, View>, &'n str)> {
     Ok(match split_as_of(name) {
-        Some((plain, tx)) => (Cow::Owned(view.as_of(tx)?), plain),
+        Some((plain, tx)) => (Cow::Owned(view.as_of(tx)?.with_names_of(tx)), plain),
         None => (Cow::Borrowed(view), name),
     })
 }

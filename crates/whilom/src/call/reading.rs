@@ -49,7 +49,8 @@ impl Reading {
             // The empty store has no instant, and neither has `inf`.
             _ => {}
         }
-        Ok(Self { facts: Some(view.into()), ..reading })
+        let tx = view.tx();
+        Ok(Self { facts: Some(view.with_names_of(tx).into()), ..reading })
     }
 
     /// Another state of the same snapshot, as a call that named it would have read it.
@@ -65,7 +66,12 @@ impl Reading {
             return Err(Error::new(ErrorCode::Input, format!("`now` cannot be {now}: give an instant")));
         }
         let uses_clock = options.now.is_none() || matches!(options.as_of, AsOf::Time(_));
-        Ok(Self { rules, now, warning: self.warning.filter(|_| uses_clock), ..self })
+        // Later rules may read a relation that has taken a built-in's name since.
+        let mut facts = self.facts;
+        if let Some(rules) = &rules {
+            facts = facts.map(|facts| facts.with_names_of(rules.tx()).into());
+        }
+        Ok(Self { facts, rules, now, warning: self.warning.filter(|_| uses_clock), ..self })
     }
 
     /// Any state of the snapshot.

@@ -35,7 +35,18 @@ pub(crate) struct State<'a> {
     pub guard: &'a Guard,
 }
 
-impl State<'_> {
+impl<'a> State<'a> {
+    /// A goal, and then the local rules that it reaches.
+    pub fn own_rules<'r>(&self, goal: &'r Rule) -> Vec<&'r Rule>
+    where
+        'a: 'r,
+    {
+        let rules = self.rules;
+        let reached = if rules.has_local() { rules.reach([], [goal], |_, _| true) } else { Vec::new() };
+        let helpers = reached.iter().filter(|name| rules.defines_locally(name)).flat_map(|name| rules.rules(name));
+        [goal].into_iter().chain(helpers.map(|rule| &**rule)).collect()
+    }
+
     pub fn plan(&self, goal: &Rule) -> Plan {
         Plan::new(goal, self)
     }

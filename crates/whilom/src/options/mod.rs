@@ -74,10 +74,10 @@ pub struct Options {
     /// What `now` stands for in a read. With `as_of`, it makes every page of a goal that mentions `now` agree.
     pub now: Option<Time>,
     /// Whether an empty answer says how many rows the goal has at other times, where that takes little work.
-    ///
-    /// Every empty answer then also offers near strings, even if the goal has parameters. An offer may quote a row that
-    /// the goal hides, so set this only for a caller who may read the whole store.
     pub other_times: bool,
+    /// Whether every empty answer offers near strings, even if the goal has parameters or many have missed in a row.
+    /// An offer may quote a row that the goal hides, so set this only for a caller who may read the whole store.
+    pub always_offer: bool,
     /// The most rows in an answer, violations in a check, or transactions in a log.
     pub limit: Option<usize>,
     /// How many rows or violations to leave out before those.
@@ -86,6 +86,10 @@ pub struct Options {
     pub relations: Vec<String>,
     /// A value that each statement which `recall` finds must have.
     pub about: Option<Value>,
+    /// Whether a string that `about` or `recall` is about also stands for the value that it spells, such as `42`.
+    pub loose: bool,
+    /// The model of a script that runs on its own. A store's comes from [`with_model`](crate::Database::with_model).
+    pub model: Option<crate::Model>,
     /// Whether answers hold only their counts, and no rows.
     pub count: bool,
     /// Whether answers carry an [`Explanation`](crate::Explanation).

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use whilom_core::json::is_default;
+use whilom_core::json::{is_default, value_from_text};
 use whilom_core::{Error, ErrorCode, Interval, Name, Result, Time, Validity, Value, Warning, hinted, wording};
 use whilom_lang::RuleSet;
 use whilom_lang::checked::Rule;
@@ -96,7 +96,7 @@ impl Database {
 
     /// [`Database::about`], with options. A valid time or `relations` narrow it.
     pub fn about_with(&self, value: impl Into<Value>, options: &Options) -> Result<About> {
-        let (value, guard, reading) = (sought(&value.into())?, options.guard()?, self.reading(options)?);
+        let (values, guard, reading) = (sought(&value.into(), options)?, options.guard()?, self.reading(options)?);
         let rules = self.rules(reading.rules_view())?;
         let state = State { view: reading.view(), rules: &rules, tables: &NO_TABLES, guard: &guard };
         let mut call = Call::new(options, &guard, reading.now);
@@ -108,21 +108,25 @@ impl Database {
         let relations = rules.reach(&believed, [], |_, _| true);
         shapes::check_fit(&relations, reading.rules_view(), state.view)?;
 
-        let stated = state.view.statements_with(&value, window, &guard)?;
-        let mut entries = Vec::from_iter(stated.into_iter().map(|(relation, id)| (relation, Entry::Statement(id))));
-        for relation in &believed {
-            let beliefs = call.beliefs_with(state, relation, &value, reading.version(options)?.believes)?;
-            let within = beliefs.into_iter().filter(|(_, valid)| !valid.overlapping(window).is_empty());
-            entries.extend(within.map(|(values, valid)| (relation.clone(), Entry::Belief(values, valid))));
+        let mut entries = Vec::new();
+        for value in &values {
+            let stated = state.view.statements_with(value, window, &guard)?;
+            entries.extend(stated.into_iter().map(|(relation, id)| (relation, Entry::Statement(id))));
+            for relation in &believed {
+                let beliefs = call.beliefs_with(state, relation, value, reading.version(options)?.believes)?;
+                let within = beliefs.into_iter().filter(|(_, valid)| !valid.overlapping(window).is_empty());
+                entries.extend(within.map(|(values, valid)| (relation.clone(), Entry::Belief(values, valid))));
+            }
         }
         entries.retain(|(relation, _)| options.looks_in(relation));
         entries.sort_unstable();
+        entries.dedup();
         let (total, shown) = (entries.len(), options.page(entries.len()));
         let truncated = shown.end < total;
         let more_in = Vec::from_iter(entries[shown.end..].chunk_by(|a, b| a.0 == b.0).map(|same| same[0].0.clone()));
         let facts = call.list(state, entries.drain(shown))?;
 
-        let nearest = if total == 0 { call.nearest_in_store(state, relations, &value)? } else { Vec::new() };
+        let nearest = if total == 0 { call.nearest_in_store(state, relations, &values[0])? } else { Vec::new() };
         Ok(About {
             tx: state.view.tx(),
             facts,
@@ -135,13 +139,21 @@ impl Database {
     }
 }
 
-/// A value that can be looked up.
-pub(super) fn sought(value: &Value) -> Result<Value> {
+/// The values to look up for one that a call is about. Messages name the first.
+pub(super) fn sought(value: &Value, options: &Options) -> Result<Vec<Value>> {
     if value.is_null() {
         let message = "`null` is the lack of a value, so no fact is about it: ask a goal such as `job(P, null)`";
         return Err(Error::new(ErrorCode::Input, message));
     }
-    checked_value(value)
+    let spelled = |text| value_from_text(text).ok().or_else(|| whilom_import::spelled_value(text));
+    let other = value.as_str().filter(|_| options.loose).and_then(spelled).filter(|own| own != value && !own.is_null());
+    let mut values = vec![checked_value(value)?];
+    match other.and_then(|other| checked_value(&other).ok()) {
+        // It was a string in quotes.
+        Some(text @ Value::String(_)) => values.insert(0, text),
+        other => values.extend(other),
+    }
+    Ok(values)
 }
 
 /// Fails unless statements can be found under a name. A relation that only a later state has is empty.
@@ -219,7 +231,7 @@ impl Call<'_> {
             relations.extend(state.view.relations()?.iter().map(|relation| relation.name.clone()));
             return self.nearest(state, &relations, text, STRINGS_COMPARED);
         }
-        // A command line cannot tell `94110` from `"94110"`, so a value of another type is offered its own text.
+        // A caller may not know whether `94110` or `"94110"` was stored, so a value of another type is offered its own text.
         let text = if let Value::Time(time) = value { time.short() } else { value.to_string() };
         let is_stored = !state.view.statements_with(&text.as_str().into(), Interval::ALWAYS, self.guard)?.is_empty();
         Ok(Vec::from_iter(is_stored.then_some(text)))

@@ -10,6 +10,7 @@ use whilom_plan::Plan;
 use whilom_store::Tx;
 
 use crate::call::cache::{Cache, Version};
+use crate::call::offers::has_nothing;
 use crate::call::reading::Reading;
 use crate::call::state::{NO_TABLES, State};
 use crate::call::{Call, Question, own_arguments};
@@ -93,9 +94,14 @@ impl Query {
     /// Its answer, which offers near strings if it is empty.
     pub fn answer(&self, database: &Database, reading: &Reading, options: &Options, guard: &Guard) -> Result<Answer> {
         let mut answer = self.rows(reading, options, guard)?;
-        if answer.tuples == 0 {
-            let offers = || Call::new(options, guard, reading.now).offers(self.state(reading, guard), &self.goal.rule);
-            answer.warnings.extend(if options.other_times { offers() } else { database.0.caches.offers.spend(offers) });
+        let (state, goal) = (self.state(reading, guard), &self.goal.rule);
+        if has_nothing(&answer, state, goal) {
+            let offers = || Call::new(options, guard, reading.now).offers(state, goal);
+            answer.warnings.extend(if options.always_offer {
+                offers()
+            } else {
+                database.0.caches.offers.spend(offers)
+            });
         }
         Ok(answer)
     }

@@ -1,10 +1,11 @@
 //! The statements that match a text best, whichever relations have them.
 
-use foldhash::HashSet;
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use whilom_core::json::is_default;
 use whilom_core::{Guard, Interval, Name, Result, Validity, Value, Warning, wording};
-use whilom_store::{Statement, View};
+use whilom_store::{Match, Statement, View, Wanted};
 
 use super::about::{Entry, Known, check_stated, sought};
 use crate::call::state::{NO_TABLES, State};
@@ -85,14 +86,14 @@ impl Database {
         let narrowing = Narrowing::new(view, &call)?;
 
         let end = options.offset.saturating_add(options.limit.unwrap_or(Recall::USUAL_HITS));
-        let (best, matches) = narrowing.best(view, text, end.saturating_add(1), &guard)?;
+        let best = narrowing.best(view, text, end.saturating_add(1), &guard)?;
         let mut warnings = Vec::from_iter(reading.warning.clone());
         if best.is_empty() {
-            warnings.extend(narrowing.why_none(&call, state, text, matches)?);
+            warnings.extend(narrowing.why_none(&call, state, text)?);
         }
         let (truncated, mut hits, mut charge) = (best.len() > end, Vec::new(), guard.no_charge());
         let mut bytes = 0;
-        for (id, score) in best.into_iter().take(end).skip(options.offset) {
+        for Match { id, score } in best.into_iter().take(end).skip(options.offset) {
             let Some(statement) = view.statement(id)? else { continue };
             let fact = Known::stated(statement, call.now);
             let citing = view.statements_with(&Value::Statement(id), Interval::ALWAYS, &guard)?;
@@ -113,21 +114,21 @@ impl Database {
 struct Narrowing<'a> {
     window: Interval,
     options: &'a Options,
-    /// Those that have the value that the call is about.
-    ids: Option<HashSet<u64>>,
+    /// The value that the call is about, and the ids of the statements that have it, ascending.
+    about: Option<(Value, Vec<u64>)>,
 }
 
 impl<'a> Narrowing<'a> {
     fn new(view: &View, call: &Call<'a>) -> Result<Self> {
         let (window, _) = call.window(When::Ever)?;
-        let about = call.options.about.as_ref().map(sought).transpose()?;
-        let having = about.map(|value| view.statements_with(&value, Interval::ALWAYS, call.guard)).transpose()?;
-        let ids = having.map(|all| all.into_iter().map(|(_, id)| id).collect());
-        Ok(Self { window, options: call.options, ids })
-    }
-
-    fn is_empty(&self) -> bool {
-        self.ids.as_ref().is_some_and(HashSet::is_empty)
+        let having = |value: &Value| -> Result<_> {
+            let (mut values, mut ids) = (sought(value, call.options)?, BTreeSet::new());
+            for value in &values {
+                ids.extend(view.statements_with(value, Interval::ALWAYS, call.guard)?.into_iter().map(|(_, id)| id));
+            }
+            Ok((values.swap_remove(0), Vec::from_iter(ids)))
+        };
+        Ok(Self { window, options: call.options, about: call.options.about.as_ref().map(having).transpose()? })
     }
 
     fn reads_statements(&self) -> bool {
@@ -138,55 +139,60 @@ impl<'a> Narrowing<'a> {
         let fits = |Statement { relation, valid, .. }: Statement| {
             self.options.looks_in(&relation) && !valid.overlapping(self.window).is_empty()
         };
-        Ok(self.ids.as_ref().is_none_or(|ids| ids.contains(&id))
-            && (!self.reads_statements() || view.statement(id)?.is_some_and(fits)))
+        Ok(!self.reads_statements() || view.statement(id)?.is_some_and(fits))
     }
 
-    /// The ids and scores of the `wanted` best matches that it admits, and how many matches it looked at.
-    fn best(&self, view: &View, text: &str, wanted: usize, guard: &Guard) -> Result<(Vec<(u64, f64)>, usize)> {
-        let is_narrow = self.reads_statements() || self.ids.is_some();
-        let first = if is_narrow { wanted.saturating_mul(MATCHES_A_HIT) } else { wanted };
+    /// The `count` best matches that it admits.
+    fn best(&self, view: &View, text: &str, count: usize, guard: &Guard) -> Result<Vec<Match>> {
+        let first = if self.reads_statements() { count.saturating_mul(MATCHES_A_HIT) } else { count };
+        let attempts = match &self.about {
+            Some((_, ids)) if ids.is_empty() => &[][..],
+            Some((_, ids)) => &[Wanted::Among(ids)],
+            None => &[Wanted::Best(first), Wanted::ALL],
+        };
         let (mut best, mut seen) = (Vec::new(), 0);
-        for most in [Some(first), None].into_iter().filter(|_| !self.is_empty()) {
+        for &wanted in attempts {
+            let mut matches = view.search(text, wanted, guard)?;
+            matches.sort_unstable_by(Match::rank);
             // A longer list of matches starts with the shorter one.
-            for found in view.search(text, most, guard)?.into_iter().skip(seen) {
+            for found in matches.into_iter().skip(seen) {
                 seen += 1;
                 guard.check(1)?;
-                best.extend(self.admits(view, found.id)?.then_some((found.id, found.score)));
-                if best.len() == wanted {
-                    return Ok((best, seen));
+                best.extend(self.admits(view, found.id)?.then_some(found));
+                if best.len() == count {
+                    return Ok(best);
                 }
             }
             if seen < first {
                 break;
             }
         }
-        Ok((best, seen))
+        Ok(best)
     }
 
     /// Says whether the value, the text or the narrowing left no hits, where that tells what to try next.
-    fn why_none(&self, call: &Call, state: State, text: &str, matches: usize) -> Result<Option<Warning>> {
-        let offer = |sought: &Value| -> Result<_> {
-            let nearest = call.nearest_in_store(state, Vec::new(), sought)?;
-            Ok(offers::warning("no statement", sought, &nearest, None))
-        };
-        let Options { about, relations, .. } = self.options;
-        let message = match about {
-            Some(value) if self.is_empty() => match offer(value)? {
-                None => format!("no statement has {}", wording::value(value)),
-                offered => return Ok(offered),
-            },
-            _ if matches == 0 => return offer(&text.into()),
+    fn why_none(&self, call: &Call, state: State, text: &str) -> Result<Vec<Warning>> {
+        let (about, relations) = (self.about.as_ref().map(|(value, _)| value), &self.options.relations);
+        let message = match &self.about {
+            Some((value, ids)) if ids.is_empty() => {
+                match offers::warning("no statement", value, &call.nearest_in_store(state, Vec::new(), value)?, None) {
+                    None => format!("no statement has {}", wording::value(value)),
+                    Some(offered) => return Ok(vec![offered]),
+                }
+            }
+            _ if state.view.search(text, Wanted::Best(1), call.guard)?.is_empty() => {
+                return offers::for_words(state.view, text, None, call.guard);
+            }
             _ => {
                 let conditions = [
                     (!relations.is_empty()).then(|| format!("is of {}", relations.join(" or "))),
-                    about.as_ref().map(|value| format!("has {}", wording::value(value))),
+                    about.map(|value| format!("has {}", wording::value(value))),
                     (self.window != Interval::ALWAYS).then(|| "holds at that time".into()),
                 ];
                 let conditions = Vec::from_iter(conditions.into_iter().flatten()).join(" and ");
                 format!("some statements match the text, but none that {conditions}")
             }
         };
-        Ok(Some(Warning::new(message, None)))
+        Ok(vec![Warning::new(message, None)])
     }
 }

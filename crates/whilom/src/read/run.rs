@@ -68,7 +68,7 @@ fn run_over(script: &str, mut facts: Vec<DataFile>, import: &ImportOptions, opti
     for (name, _) in files::by_relation(facts.iter().copied(), None, None)? {
         parsed = parsed.beside_relation(&name);
     }
-    let database = Database::memory();
+    let database = options.model.iter().fold(Database::memory(), Database::with_model);
     let mut writer = database.store().writer(database.clock(), options.patience(), &guard)?;
     writer.infer_types(false);
     let mut writing = Writing::new(writer, RuleSet::default(), options, &guard);

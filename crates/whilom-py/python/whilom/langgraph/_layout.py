@@ -27,6 +27,8 @@ searchable langgraph_item, langgraph_txt.
 
 def install(db: Database) -> None:
     """Declare the relations, unless the store has them."""
+    # An item has its whole value, and a model is to see only the texts that were chosen from it.
+    db._keep_from_model("langgraph_item")
     if not db.query("sys_program($name, _)", {"name": _NAME}):
         db.define(_NAME, _PROGRAM)
 

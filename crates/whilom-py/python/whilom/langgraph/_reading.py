@@ -21,9 +21,6 @@ _UNDER = 'Namespace >= $prefix, Namespace < $end, str_starts(concat(Namespace, "
 
 _FOUND = "langgraph_txt(_, _Item, _) as Text, search($query, Text, Score)"
 
-# The same, with a query that waits for `Text`. The planner would otherwise start from every namespace's matches.
-_FOUND_UNDER = "langgraph_txt(_, _Item, _) as Text, _Query = coalesce($query, Text), search(_Query, Text, Score)"
-
 # Each fragment of a filter is one more literal, and after a few they rule out little.
 _MOST_FRAGMENTS = 4
 
@@ -52,7 +49,7 @@ class Reader:
         # Items that the query does not find come last, with no score, as in LangGraph's own stores.
         rows = self._rows(f"{body} order by _Item desc", params, end)
         if op.query:
-            goal = f"{body}, {_FOUND_UNDER if op.namespace_prefix else _FOUND} order by Score desc, Text"
+            goal = f"{body}, {_FOUND} order by Score desc, Text"
             rows = chain(self._rows(goal, params | {"query": op.query}, end), rows)
         parsed = ((row, json.loads(row["Value"])) for row in _first_of_each_item(rows))
         accepted = ((row, value) for row, value in parsed if wanted.accepts(value))

@@ -182,7 +182,11 @@ impl Scratchpad {
         let stored = self.database.rules(reading.rules_view())?;
         for word in yielding_names() {
             let is_kept = self.rules.iter().any(|rule| rule.heads.iter().any(|(name, _)| **name == *word));
-            if is_kept || stored.defines(word) || reading.latest().relation(word)?.is_some() {
+            // The checks decide for a text that is sound with the built-in, as they know which states it reads.
+            let is_stored = stored.defines(word) || reading.latest().relation(word)?.is_some();
+            let is_sure =
+                || parsed.errors().is_err() || (parsed.first_as_of().is_none() && !options.asks_for_the_past());
+            if is_kept || (is_stored && is_sure()) || (stored.defines(word) && parsed.first_as_of().is_none()) {
                 parsed = parsed.beside_relation(word);
             }
         }
