@@ -59,6 +59,25 @@ fn a_repeated_variable() {
 }
 
 #[test]
+fn the_next_row_as_one_with_none_between() {
+    assert_near_linear(&[
+        "r(K, T, _), r(K, U, _), T < U, not (r(K, M, _), T < M, M < U)",
+        "r(K, U, V), r(K, T, W), U > T, not (r(K, M, _), M < U, M > T)",
+        "gap(T, U) :- a(T), a(M), a(U), T < M, M < U. ?- a(T), a(U), T < U, not gap(T, U).",
+    ]);
+}
+
+#[test]
+fn a_column_of_pairs_that_no_one_reads() {
+    assert_near_linear(&[
+        "less(X, Y) :- a(X), a(Y), X < Y. ?- a(X), not less(X, _).",
+        "p(X, Y) :- c(X, Y). p(X, Z) :- p(X, Y), c(Y, Z). ?- a(X), not p(_, X).",
+        "p(X, Y) :- c(X, Y). p(X, Z) :- c(X, Y), p(Y, Z). ?- a(X), p(X, _).",
+        "p(X, Y) :- c(X, Y). p(X, Z) :- p(X, Y), p(Y, Z). ?- p(X, _), p(_, X).",
+    ]);
+}
+
+#[test]
 fn equalities_of_expressions() {
     assert_near_linear(&[
         "a(X), b(Y), X = Y + 1",

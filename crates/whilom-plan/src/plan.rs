@@ -55,7 +55,7 @@ struct KeyedTasks {
 impl Plan {
     /// Plans a goal, whose one head gives the columns and may have a time suffix. The head's name is not read.
     pub fn new(goal: &checked::Rule, rulebook: &dyn Rulebook) -> Self {
-        Self::rewritten(goal, rulebook, narrow).with_joins_rewritten().with_closures()
+        Self::rewritten(goal, rulebook, narrow).with_pairs_avoided().with_joins_rewritten().with_closures()
     }
 
     /// The same with every row and value of each stored relation, from which the plans for a change and a trace start.

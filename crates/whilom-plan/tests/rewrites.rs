@@ -445,6 +445,27 @@ fn only_a_counted_read_of_a_relation_with_copies_numbers_them() {
 }
 
 #[test]
+fn a_row_with_none_between_is_found_by_an_extreme() {
+    let printed = plan("?- e(K, T), e(K, U), T < U, not (e(K, M), T < M, M < U).").to_string();
+    assert!(printed.contains("= Min of") && printed.contains("= Max of"), "{printed}");
+    // `U` need not be among the rows of `f`.
+    let printed = plan("?- e(K, T), e(K, U), T < U, not (f(K, M), T < M, M < U).").to_string();
+    assert!(!printed.contains(" of "), "{printed}");
+}
+
+#[test]
+fn a_column_that_a_recursion_only_carries_is_projected_away() {
+    let rules = "p(X, Y) :- e(X, Y). p(X, Z) :- p(X, Y), f(Y, Z).";
+    prints(
+        plan(&format!("{rules} ?- p(_, Y).")),
+        "r4(B) :- e(A, B).
+         r4(B) :- r4(C), f(C, B).
+         goal(A) :- r4(A).",
+    );
+    prints(plan(&format!("{rules} ?- p(X, _).")), "r4(A) :- e(A, B).\ngoal(A) :- r4(A).");
+}
+
+#[test]
 fn a_symmetric_rule_turns_only_the_links() {
     prints(
         plan("p(X, Y) :- e(X, Y) ; p(Y, X). p(X, Z) :- p(X, Y), p(Y, Z). ?- p(X, Y)."),

@@ -53,6 +53,16 @@ const SHAPES: &str = "pair(X, Y) :- ok(X), e(Y, _). q(A, A) :- pair(A, A). \
     | q(A, B) :- e(A, B). q(A, C) :- q(A, B), ok(C), not (r(_, _, V), V > B, V < C). \
     | q(1, B) :- B = max V : { r(1, _, V), V < 4 }. q(2, B) :- B = min V : { r(_, _, V), V >= 2 }.";
 
+/// Whole rules for `n(A, B)`, which say that nothing lies between two rows, or leave a column of pairs unread.
+const PAIRS: &str = "n(T, U) :- d(K, T, _), d(K, U, _), T < U, not (d(K, M, _), T < M, M < U). \
+    | n(T, U) :- d(K, U, V), ok(V), d(K, T, _), U > T, not (d(K, M, _), M < U, T < M). \
+    | n(T, U) :- s(T), d(1, U, V), T < U, V > 1, not (d(1, M, _), M > T, U > M). \
+    | n(T, U) :- s(T), s(U), T < U, not (d(_, M, _), T < M, M < U). \
+    | gap(T, U) :- d(_, T, _), d(_, M, _), d(_, U, _), T < M, M < U. n(T, U) :- d(_, T, _), d(1, U, _), T < U, not gap(T, U). \
+    | less(T, U, V) :- s(T), d(_, U, V), T < U. n(T, V) :- s(T), ok(V), not less(T, _, V). \
+    | go(A, B) :- e(A, B). go(A, C) :- go(A, B), e(B, C), 6 div C > 1. n(A, B) :- go(A, _), always_past[0, 2ms] go(_, B). \
+    | go(A, B) :- e(A, B). go(A, C) :- e(A, B), go(B, C). n(A, B) :- go(_, A), ok(B), not go(B, _).";
+
 struct Writer {
     random: Rng,
     /// The type of `T` and `U`: whole numbers, fractions, times or strings.
@@ -80,6 +90,7 @@ pub fn comparisons(seed: u64, history: bool) -> Case {
     let count = if history { 2 } else { 5 };
     (0..count).for_each(|n| rules += &format!("p{n}(K, T, W, N) :- {}. ", writer.body()));
     rules += writer.pick(SHAPES);
+    rules += PAIRS.split('|').cycle().nth(seed as usize % 1000).unwrap_or_default();
     case.write(&format!("{facts} program main {{ {rules} }}"));
     if history {
         let kept = format!("materialize p0. materialize q. constraint c :- {}, W = 4.", writer.body());
@@ -95,7 +106,7 @@ pub fn comparisons(seed: u64, history: bool) -> Case {
     }
     let nearest = writer.pick("N = max U : { r(1, U, _), U < @ } | N = min U : { r(_, U, _), U >= @ }");
     case.ask(&nearest.replace('@', &writer.ordered()), writer.view());
-    case.ask("q(A, B)", writer.view()).ask("q(1, B)", writer.view());
+    case.ask("q(A, B)", writer.view()).ask("q(1, B)", writer.view()).ask("n(A, B)", writer.view());
     if history { case.following_changes() } else { case }
 }
 

@@ -23,7 +23,7 @@ impl Plan {
         if closures.is_empty() {
             return self;
         }
-        let Self { mut relations, goal, constants, parameters, .. } = self;
+        let Self { mut relations, goal, constants, parameters, plain, .. } = self;
         for (at, (closure, links)) in closures.iter_mut().zip(links).enumerate() {
             let (arity, reach) = (closure.keys.len() + 2, relations[closure.relation].reach);
             closure.links = add(&mut relations, Relation::of_rules(arity, links));
@@ -34,7 +34,7 @@ impl Plan {
             }
         }
         let mut plan = Self::assemble(relations, goal, constants, parameters);
-        plan.closures = closures;
+        (plan.closures, plan.plain) = (closures, plain);
         plan
     }
 

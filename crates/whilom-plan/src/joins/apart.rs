@@ -198,8 +198,7 @@ impl Rewrite {
             let head = terms_of(&Vec::from_iter((0..rule.variables).filter(|&var| part.binds[var] && is_used[var])));
             let inner = Rule { head: head.clone(), body: literals(&|at| part.has[at]), shift: None, ..rule.clone() };
             let relation = Relation::of_rules(head.len(), vec![inner]).auxiliary(Vec::new());
-            // No other relation is in its stratum.
-            let id = self.add(Relation { stratum: usize::MAX, ..relation });
+            let id = self.add_alone(relation);
             outer.join_hidden(RelationRef::Plan(id), head);
         }
         Some(vec![outer])

@@ -6,6 +6,8 @@
 
 mod apart;
 mod distribute;
+mod nearest;
+mod project;
 mod push;
 
 use whilom_core::Comparison;
@@ -18,6 +20,16 @@ use crate::rule::{Atom, Condition, RelationId, Rule, Var};
 const MOST_LITERALS: usize = 32;
 
 impl Plan {
+    /// These add relations that a change or a trace would know nothing of, so only the plan of a goal has them.
+    pub(crate) fn with_pairs_avoided(self) -> Self {
+        let mut rewrite = Rewrite { plan: self, has_changed: false };
+        for id in 0..rewrite.plan.relations.len() {
+            rewrite.add_nearest(id);
+        }
+        rewrite.push_projections();
+        rewrite.finish()
+    }
+
     pub(crate) fn with_joins_rewritten(self) -> Self {
         let mut rewrite = Rewrite { plan: self, has_changed: false };
         rewrite.push_comparisons();
@@ -27,10 +39,7 @@ impl Plan {
         for id in 0..rewrite.plan.relations.len() {
             rewrite.set_apart(id);
         }
-        if rewrite.has_changed {
-            rewrite.plan.stratify_again();
-        }
-        rewrite.plan
+        rewrite.finish()
     }
 }
 
@@ -40,6 +49,13 @@ struct Rewrite {
 }
 
 impl Rewrite {
+    fn finish(mut self) -> Plan {
+        if self.has_changed {
+            self.plan.stratify_again();
+        }
+        self.plan
+    }
+
     /// The relations, to change. The plan first keeps a copy of them as written.
     fn edit(&mut self) -> &mut Vec<Relation> {
         self.has_changed = true;
@@ -49,6 +65,11 @@ impl Rewrite {
 
     fn add(&mut self, relation: Relation) -> RelationId {
         add(self.edit(), relation)
+    }
+
+    /// Adds a relation that shares its stratum with no other.
+    fn add_alone(&mut self, relation: Relation) -> RelationId {
+        self.add(Relation { stratum: usize::MAX - self.plan.relations.len(), ..relation })
     }
 
     /// Replaces each rule of a relation with those that `change` gives for it, if it gives any. Returns all the rules,
