@@ -98,7 +98,8 @@ const STRUCTURES: &str = "aggregate on threads | alternative paused | magic sets
     | comparison sought | extreme searched | fold refused | group sorted | group sorted by several axes \
     | join order looked ahead | keys asked in time | nearest row sought | range searched | rules for many keys \
     | total searched | witness searched | aggregate in slices | index spread | request subsumed \
-    | sole answer indexed again | union less one code";
+    | sole answer indexed again | union less one code | aggregate of ordinals | rows in order already \
+    | sort by bitmap | index released";
 
 static OBSERVED: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
 
@@ -171,8 +172,72 @@ fn tiny_thresholds_reach_every_structure() {
         // These need programs of their own, and `classes.rs` or `changes.rs` asserts that each occurs.
         let of_changes = ["asked by one column", "compared afresh", "proofs searched"];
         observed.retain(|event| !generate::CLASS_STRUCTURES.contains(event) && !of_changes.contains(event));
+        observed.retain(|event| ![SWEPT, RANGED].contains(event));
         assert_eq!(Vec::from_iter(expected.symmetric_difference(&observed)), [] as [&&str; 0], "missed, or not listed");
     }
+}
+
+const SWEPT: &str = "recursion swept";
+const RANGED: &str = "ranges of ordinals";
+
+#[test]
+fn recursions_over_rows_that_share_an_instant() {
+    const RULES: [&str; 3] = [
+        "p(A, D) :- e(B, A), p(B, C), e(C, D).",
+        "p(A, D) :- p(B, A), p(B, C), e(C, D), A != D, not off(D).",
+        "p(A, C) :- q(A, B, _), p(B, C), C < 8. q(A, C, B) :- p(B, A), e(B, C). q(A, A, 0) :- p(A, _), on. on :- p(_, 3).",
+    ];
+    static SWEEPS: [AtomicUsize; 4] = [const { AtomicUsize::new(0) }; 4];
+    fn count<const KIND: usize>(event: &str) {
+        SWEEPS[KIND].fetch_add(usize::from(event == SWEPT), Relaxed);
+    }
+    let tally = verify(seeds(HISTORIES), |seed| {
+        let (mut random, mut case) = (fastrand::Rng::with_seed(seed), Case::large());
+        let mut edge = |_| {
+            let time = match (seed % 4, random.u8(..5), random.u8(5..10)) {
+                (0, start, _) => format!("from time({start}) to inf"),
+                (1, _, end) => format!("from -inf to time({end})"),
+                (2, 0, _) => String::new(),
+                (2, start, end) => format!("from time({start}) to time({end})"),
+                // Some of these only touch, and so share no instant.
+                (_, start, end) => format!("from time({}) to time({})", start + 1, end.max(start + 2)),
+            };
+            format!("e({}, {}) {time}. ", random.u8(..9), random.u8(..9))
+        };
+        let (edges, rules) = (String::from_iter((0..16).map(&mut edge)), RULES[seed as usize % 3]);
+        case.write(&format!("{edges} off(2). program main {{ p(A, B) :- e(A, B). {rules} }}"));
+        case.ask("p(A, B)", View::Ever).ask("p(A, B)", View::During(3, 8)).ask("p(1, B)", View::Ever);
+        let observer = Some([count::<0>, count::<1>, count::<2>, count::<3>][seed as usize % 4]);
+        let tiny = Tuning::choose(|_, tiny| tiny);
+        (case.tuned(Tuning { observer, partition_from: usize::MAX, ..tiny }), Place::Run, &Mode::ALL[..2])
+    });
+    assert_reached(&tally, HISTORIES, "linear recursion | non-linear recursion | mutual recursion");
+    assert!(SWEEPS[..3].iter().all(|sweeps| sweeps.load(Relaxed) > 1), "{SWEEPS:?}");
+}
+
+#[test]
+fn aggregates_over_ranges_with_no_time() {
+    static RANGES: AtomicUsize = AtomicUsize::new(0);
+    let tally = verify(seeds(HISTORIES), |seed| {
+        let (mut random, mut case) = (fastrand::Rng::with_seed(seed), Case::large());
+        let (kind, step) = [("", "2"), ("time", "2ms"), ("", "1.5")][seed as usize % 3];
+        let mut row = |_| {
+            let value = if random.u8(..40) == 0 { "null".into() } else { random.i64(-2..4).pow(31).to_string() };
+            format!("r({}, {kind}({}), {value}). ", random.u8(..3), random.i8(-3..6))
+        };
+        let rows = String::from_iter((0..12).map(&mut row));
+        case.write(&rows);
+        for function in ["count", "sum V", "min U", "max U", "max V"] {
+            let tests = ["U < T", "U <= T", "U > T", "T <= U", "U = T + @", "U > T - @, U <= T", "U > T, U < T"];
+            let test = tests[random.usize(..tests.len())].replace('@', step);
+            case.ask(&format!("r(K, T, _), N = {function} : {{ r(K, U, V), {test} }}"), View::Ever);
+        }
+        let observer: fn(&str) = |event| _ = RANGES.fetch_add(usize::from(event == RANGED), Relaxed);
+        let tuning = Tuning { observer: Some(observer), ordinals_from: 1, few_compared_rows: 1, ..Tuning::USUAL };
+        (case.tuned(tuning), Place::Run, &Mode::ALL[..2])
+    });
+    assert_reached(&tally, HISTORIES, "count | sum | min | max");
+    assert!(RANGES.load(Relaxed) >= seeds(HISTORIES).count());
 }
 
 fn compare_atoms(cases: u64, history: bool, tuning: impl Fn(u64) -> Tuning) -> Tally {
@@ -205,6 +270,7 @@ fn timed_rows_that_are_held_back() {
             hold_from: 0,
             tuples_per_widening: 1 << 8,
             levels: 2 + seed as usize % 4,
+            work_per_swept_row: usize::MAX >> 20,
             observer: Some(|event| _ = RELEASES.fetch_add(usize::from(event == "timed rows held back"), Relaxed)),
             ..tiny_tuning(seed)
         };

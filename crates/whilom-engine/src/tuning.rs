@@ -55,6 +55,8 @@ tuning! {
     slice_rows: 1 << 16, 1;
     /// That grows to one row for this many bytes that the call holds, since larger slices keep threads busier.
     bytes_per_slice_row: 320, 1 << 30;
+    /// Indexes that nothing will read are freed once the call has taken this many more bytes for each relation.
+    release_after_bytes: 1 << 14, 0;
 
     // Sorting.
 
@@ -138,6 +140,10 @@ tuning! {
     tuples_per_widening: 16, 1 << 8;
     /// It lets them go in this many steps.
     levels: 32, 2;
+    /// Sweeps take over from such rounds only once those have done this much work for each row that they read,
+    work_per_swept_row: 16, 0;
+    /// and this much for each step of a sweep, as its rounds cost that much however few rows they have.
+    work_per_swept_instant: 128, 0;
     /// A timed delta of more rows than this is sorted by key, so that the next round finds its sets in cache.
     regroup_above: 4096, 0;
     /// That pays only where a key has more than this many tuples on average.
@@ -166,6 +172,10 @@ tuning! {
     scans_per_sort: 8, 1;
     /// Both are this many times larger for a search that lists its matches, as that saves less.
     listing_factor: 4, 1;
+    /// From this many keys, an aggregate with no time first tries to work on ordinals alone.
+    ordinals_from: 8, 1;
+    /// With comparisons, it does so only if their groups have at most this many rows for each key.
+    rows_per_swept_key: 16, 2;
     /// About how many points a leaf of a k-d tree has.
     leaf_points: 8, 1;
     /// Before a join with a larger fan-out, the planner looks ahead for a cross product that another would avoid.

@@ -1,7 +1,10 @@
 //! Tasks: the rules to run for one request, grouped in the order in which they must run.
 
+use std::sync::OnceLock;
+
 use whilom_core::Shift;
 
+use crate::incremental::Incremental;
 use crate::relation::Relation;
 use crate::rule::{Condition, RelationId, RelationRef, Rule, Timing};
 use crate::selection::{Node, Selection};
@@ -73,6 +76,7 @@ pub struct Group {
     /// unchanged, as `path(X, Z) :- path(X, Y), edge(Y, Z)` does with `X`. Tuples that differ there never meet, so
     /// each value can have a fixpoint of its own.
     pub partitions: Vec<Vec<usize>>,
+    pub(crate) incremental: OnceLock<Option<Box<Incremental>>>,
 }
 
 impl Member {
@@ -117,9 +121,9 @@ impl Task {
 }
 
 impl Group {
-    fn new(all: &mut [Member], members: Vec<usize>) -> Self {
+    pub(crate) fn new(all: &mut [Member], members: Vec<usize>) -> Self {
         let recursive = members.iter().any(|&member| all[member].selection.is_some());
-        let mut group = Self { members, recursive, partitions: Vec::new() };
+        let mut group = Self { members, recursive, partitions: Vec::new(), incremental: OnceLock::new() };
         let mut whole = Vec::new();
         for rule in group.members.iter().flat_map(|&member| &all[member].rules) {
             for literal in &rule.body {

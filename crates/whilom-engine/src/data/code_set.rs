@@ -84,11 +84,11 @@ impl Bitmap {
 }
 
 #[inline]
-fn push_bits(mut bits: u64, word: u32, codes: &mut Vec<Code>) {
+pub(super) fn push_bits<T: From<Code>>(mut bits: u64, word: u32, codes: &mut Vec<T>) {
     codes.extend((0..bits.count_ones()).map(|_| {
         let code = word * 64 + bits.trailing_zeros();
         bits &= bits - 1;
-        code
+        T::from(code)
     }));
 }
 

@@ -89,6 +89,10 @@ impl<'a> Relation<'a> {
         Ok(index)
     }
 
+    pub fn drop_indexes(&self) {
+        self.content().indexes.drain(..).for_each(|_| self.env.tuning.note("index released"));
+    }
+
     /// Whether to scan it rather than make an index on `keys`. Scans are counted: a few cost as much as the index.
     pub fn take_scan(&self, keys: &[usize]) -> bool {
         let mut content = self.content();

@@ -8,6 +8,7 @@ use whilom_core::{
 };
 use whilom_plan::{Aggregation, Definition, RelationId};
 
+use super::ordinals;
 use super::ranked::Members;
 use crate::context::Context;
 use crate::data::index::Index;
@@ -18,6 +19,9 @@ use crate::failure::Failure;
 /// If the keys have intervals, only their instants are swept.
 pub(crate) fn aggregate(context: &Context, id: RelationId, keys: &Rows, index: &Index) -> Result<Rows> {
     let groups = index.groups(&borrowed(&keys.columns), keys.len);
+    if let Some(rows) = ordinals::of_groups(context, id, (keys, &groups), index)? {
+        return Ok(rows);
+    }
     let work: usize = groups.iter().map(|&group| index.run(group).len()).sum();
     let fill = |key: usize, sweep: &mut Sweep| {
         let column = index.values().last().filter(|_| sweep.function != Aggregation::Count);

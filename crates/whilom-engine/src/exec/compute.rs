@@ -123,7 +123,7 @@ impl Pipeline<'_, '_> {
 }
 
 /// A calculation's value in each row, if it and all that it reads are integers there.
-fn integers(calculation: &Calculation, rows: &Rows, values: &Dictionary) -> Option<Vec<i64>> {
+pub(super) fn integers(calculation: &Calculation, rows: &Rows, values: &Dictionary) -> Option<Vec<i64>> {
     fn all(items: impl ExactSizeIterator<Item = Option<i64>>) -> Option<Vec<i64>> {
         let (len, mut integers) = (items.len(), Vec::with_capacity(items.len()));
         integers.extend(items.map_while(|item| item));
@@ -143,13 +143,8 @@ fn integers(calculation: &Calculation, rows: &Rows, values: &Dictionary) -> Opti
             (function, integers(left, rows, values)?, integers(right, rows, values)?)
         }
     };
-    let pairs = left.into_iter().zip(right);
-    match function {
-        Function::Add => all(pairs.map(|(a, b)| a.checked_add(b))),
-        Function::Subtract => all(pairs.map(|(a, b)| a.checked_sub(b))),
-        Function::Multiply => all(pairs.map(|(a, b)| a.checked_mul(b))),
-        _ => all(pairs.map(|(a, b)| integer(&function.apply(&[Value::Int(a), Value::Int(b)]).ok()?))),
-    }
+    let in_general = |a, b| integer(&function.apply(&[Value::Int(a), Value::Int(b)]).ok()?);
+    all(left.into_iter().zip(right).map(|(a, b)| function.on_integers(a, b).or_else(|| in_general(a, b))))
 }
 
 #[inline]
@@ -231,7 +226,7 @@ pub(super) fn calculate<'v>(
     Ok(values.entry(code).map_or(Cow::Owned(code.into()), Cow::Borrowed))
 }
 
-/// The sum, difference or product of two integers that are their own codes, which needs no list of values.
+/// The result of arithmetic on two integers that are their own codes, which needs no list of values.
 #[inline]
 fn small_result(function: Function, operands: &[Calculation], columns: &[Vec<Code>], row: usize) -> Option<i64> {
     let small = |operand: &Calculation| match operand {
@@ -241,12 +236,7 @@ fn small_result(function: Function, operands: &[Calculation], columns: &[Vec<Cod
         Calculation::Apply(function, inner) => small_result(*function, inner, columns, row),
     };
     let [left, right] = operands else { return None };
-    match function {
-        Function::Add => small(left)?.checked_add(small(right)?),
-        Function::Subtract => small(left)?.checked_sub(small(right)?),
-        Function::Multiply => small(left)?.checked_mul(small(right)?),
-        _ => None,
-    }
+    function.on_integers(small(left)?, small(right)?)
 }
 
 fn arguments(

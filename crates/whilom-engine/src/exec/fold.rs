@@ -12,7 +12,7 @@ use whilom_plan::RelationId;
 use super::aggregate::{Sweep, sweep_keys};
 use super::limit::{limits, passes};
 use super::sorted::SortedGroup;
-use super::with_columns;
+use super::{ordinals, with_columns};
 use crate::context::Context;
 use crate::data::index::Index;
 use crate::data::kd_tree::Found;
@@ -42,9 +42,14 @@ struct Supply<'s> {
 /// must derive those, which notes the failure.
 pub(crate) fn fold(context: &Context, id: RelationId, keys: &Rows, branches: &[Branch]) -> Result<(Rows, Vec<u32>)> {
     let (window, mut supplies) = (context.window(context.plan.relations[id].reach), Vec::new());
-    for branch @ Branch { probe, index, .. } in branches {
+    for branch @ Branch { probe, index, value } in branches {
         let search = probe.search.as_deref().unwrap_or_else(|| unreachable!("a branch is planned with a search"));
         let groups = with_columns(keys, &probe.keys, |columns| index.groups(columns, keys.len));
+        if branches.len() == 1
+            && let Some(rows) = ordinals::of_ranges(context, id, (keys, &groups), index, (search, *value))?
+        {
+            return Ok((rows, Vec::new()));
+        }
         let sorted =
             context.sorted.find(context, (index, &search.order), &groups, |key| keys.span(key).intersect(window))?;
         supplies.push(Supply { branch, search, groups, sorted });

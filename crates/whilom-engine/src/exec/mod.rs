@@ -6,6 +6,7 @@ mod conclude;
 mod fold;
 mod intersect;
 mod limit;
+mod ordinals;
 mod output;
 mod probe;
 mod ranked;

@@ -11,6 +11,7 @@ use whilom_core::{Charge, Comparison, Dictionary, Interval, Result, Time, Type, 
 use super::aggregate::State;
 use super::compute::calculate;
 use super::limit::Limit;
+use super::ordinals::{between, ordinal};
 use crate::context::Context;
 use crate::data::NONE;
 use crate::data::index::Index;
@@ -289,13 +290,14 @@ impl Ranks {
         if self.hashed.len() > 0 {
             return Some(self.hashed.get(&limit.bound).map_or(0..0, |rank| rank..rank + 1));
         }
+        let all = 0..self.sorted.len() as u32;
         if let (Some(bound), None) = (ordinal(&limit.bound), &limit.test.offset)
             && !self.ordinals.is_empty()
             && self.sorted[0].kind() == limit.bound.kind()
         {
             let before = self.ordinals.partition_point(|&own| own < bound);
             let through = before + usize::from(self.ordinals.get(before) == Some(&bound));
-            return Some(self.between(limit.test.how, || before as u32, || through as u32));
+            return Some(between(all, limit.test.how, || before as u32, || through as u32));
         }
         if !limit.can_pass(&self.sorted)? {
             return Some(0..0);
@@ -304,27 +306,6 @@ impl Ranks {
         let order = |own: &Value| limit.order(own).map(|order| if is_reversed { order.reverse() } else { order });
         let before = || self.sorted.partition_point(|own| order(own) == Some(Ordering::Less)) as u32;
         let through = || self.sorted.partition_point(|own| order(own) != Some(Ordering::Greater)) as u32;
-        Some(self.between(if is_reversed { limit.test.how.mirrored() } else { limit.test.how }, before, through))
-    }
-
-    /// The ranks for a comparison with a value that has so many `before` it, and so many `through` it.
-    fn between(&self, how: Comparison, before: impl Fn() -> u32, through: impl Fn() -> u32) -> Range<u32> {
-        match how {
-            Comparison::Less => 0..before(),
-            Comparison::LessOrEqual => 0..through(),
-            Comparison::Greater => through()..self.sorted.len() as u32,
-            Comparison::GreaterOrEqual => before()..self.sorted.len() as u32,
-            Comparison::Equal | Comparison::NotEqual => before()..through(),
-        }
-    }
-}
-
-/// An integer that orders a value among those of its type, if it has one.
-fn ordinal(value: &Value) -> Option<i64> {
-    match value {
-        Value::Int(int) => Some(*int),
-        Value::Time(time) => Some(time.0),
-        Value::Duration(duration) => Some(duration.0),
-        _ => None,
+        Some(between(all, if is_reversed { limit.test.how.mirrored() } else { limit.test.how }, before, through))
     }
 }

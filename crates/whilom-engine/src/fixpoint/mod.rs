@@ -8,6 +8,7 @@ mod rounds;
 mod scope;
 mod selection;
 mod spanning;
+mod sweeps;
 mod variant;
 mod watch;
 
@@ -19,6 +20,7 @@ use whilom_plan::{Group, Task, TaskKind};
 use crate::context::Context;
 use crate::data::growing::GrowingRelation;
 use crate::data::relation::Relation;
+use crate::data::tuples::Tuples;
 use crate::demand::Demand;
 use partitions::Partitions;
 use recursion::Recursion;
@@ -45,6 +47,8 @@ pub(crate) struct Run<'a> {
 enum Fixpoint<'a> {
     Rounds(Rounds<'a>),
     Partitions(Partitions<'a>),
+    /// The tuples of each member, which sweeps have derived.
+    Swept(Vec<Tuples>),
 }
 
 impl<'a> Run<'a> {
@@ -109,12 +113,19 @@ impl<'a> Run<'a> {
                 }
                 let fixpoint = match Partitions::new(&recursion, scope, &base, until < usize::MAX)? {
                     Some(partitions) => Fixpoint::Partitions(partitions),
-                    None => Fixpoint::Rounds(Rounds::new(&recursion, scope, &base)?),
+                    None => {
+                        let mut rounds = Rounds::new(&recursion, scope, &base)?;
+                        // A sweep cannot pause, nor take more keys.
+                        let swept = (until == usize::MAX && !is_shared)
+                            .then(|| sweeps::take_over((self.task, &recursion), &mut rounds, scope, &base));
+                        swept.transpose()?.flatten().map_or(Fixpoint::Rounds(rounds), Fixpoint::Swept)
+                    }
                 };
                 Box::new((recursion, fixpoint))
             }
         };
         let is_done = match &mut *begun {
+            (_, Fixpoint::Swept(_)) => true,
             (recursion, Fixpoint::Partitions(partitions)) => partitions.advance(recursion, scope, until)?,
             (recursion, Fixpoint::Rounds(rounds)) => {
                 if !self.keys.is_empty() && is_shared {
@@ -129,6 +140,7 @@ impl<'a> Run<'a> {
             return Ok(Some(is_done));
         }
         let all = match *begun {
+            (_, Fixpoint::Swept(tuples)) => tuples,
             (_, Fixpoint::Partitions(partitions)) => partitions.finish(),
             (recursion, Fixpoint::Rounds(rounds)) => rounds.finish(&recursion, scope)?,
         };
@@ -155,9 +167,6 @@ impl<'a> Run<'a> {
     /// For a shared run that has derived all that it can: the keys that are new since the last call, whether they were
     /// given or it needed them itself, and all their tuples.
     pub fn take_news(&mut self) -> [Vec<Arc<Rows>>; 2] {
-        [Task::KEYS, Task::ANSWER].map(|member| match &mut self.members[member] {
-            MemberState::Growing(growing) => growing.take_news(),
-            _ => Vec::new(),
-        })
+        [Task::KEYS, Task::ANSWER].map(|member| self.members[member].take_news())
     }
 }

@@ -57,11 +57,7 @@ impl OutsideIn {
         tuning: &Tuning,
     ) -> Result<()> {
         let is_idle = |deltas: &[(usize, Chunk)]| deltas.iter().all(|(_, chunk)| chunk.len() == 0);
-        let is_widened = |(tuples, widenings): (usize, usize)| {
-            tuples >= tuning.hold_from && widenings * tuning.tuples_per_widening >= tuples
-        };
-        let mut starts =
-            !self.is_holding && !self.levels.is_empty() && sets.iter().map(TupleSet::widenings).any(is_widened);
+        let mut starts = !self.is_holding && !self.levels.is_empty() && is_widening(sets, tuning);
         while std::mem::take(&mut starts) || (self.is_holding && is_idle(deltas)) {
             tuning.note("timed rows held back");
             let inner = self.levels.pop();
@@ -72,4 +68,10 @@ impl OutsideIn {
         }
         Ok(())
     }
+}
+
+/// Whether many tuples of some set have been derived again for a wider interval.
+pub(super) fn is_widening(sets: &[TupleSet], tuning: &Tuning) -> bool {
+    let is_much = |(tuples, widenings)| tuples >= tuning.hold_from && widenings * tuning.tuples_per_widening >= tuples;
+    sets.iter().map(TupleSet::widenings).any(is_much)
 }

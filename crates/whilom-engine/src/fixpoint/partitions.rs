@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use whilom_core::{Charge, Code, Result, Rows, parallel};
-use whilom_plan::RelationRef;
 
 use super::recursion::Recursion;
 use super::rounds::Rounds;
@@ -61,8 +60,7 @@ impl<'a> Partitions<'a> {
     /// Solves partitions until the call's work reaches `until`, and says whether none is left.
     pub fn advance(&mut self, recursion: &Recursion<'a>, scope: &Scope<'_, 'a>, until: usize) -> Result<bool> {
         let Scope { context, key_columns, .. } = *scope;
-        let done: Vec<_> =
-            (0..scope.members.len()).map(|member| scope.finished(RelationRef::Member(member)).cloned()).collect();
+        let finished = scope.finished_members();
         let solve = |range @ (low, high): (Code, Code)| {
             if context.work.done() >= until {
                 return Ok(Err(range));
@@ -71,8 +69,7 @@ impl<'a> Partitions<'a> {
                 let start = |bound| rows.columns[*column].partition_point(|&code| code < bound);
                 vec![Arc::new(rows.slice(start(low)..start(high)))]
             };
-            let members =
-                done.iter().map(|done| done.clone().map_or(MemberState::Waiting, MemberState::Done)).collect();
+            let members = finished.iter().cloned().map(MemberState::from).collect();
             let scope = &mut Scope { context, demand: None, members, key_columns };
             let tuples = Rounds::solve(recursion, scope, &Vec::from_iter(self.base.iter().map(part)))?;
             let charge = context.env.guard.charge(tuples.iter().map(Tuples::bytes).sum())?;

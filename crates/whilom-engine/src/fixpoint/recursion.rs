@@ -55,6 +55,11 @@ impl<'t> Recursion<'t> {
         }
     }
 
+    /// The same for rows that have no time, with the history of every member kept.
+    pub fn timeless_and_watched(self) -> Self {
+        Self { timed: false, reads_history: smallvec![true; self.members.len()], ..self }
+    }
+
     /// Makes a member readable as it grows, and returns the set for its tuples.
     pub fn open<'a>(&self, scope: &mut Scope<'_, 'a>, at: usize) -> TupleSet<'a> {
         let (member, context) = (self.members[at], scope.context);

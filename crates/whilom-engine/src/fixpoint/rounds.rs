@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use whilom_core::{Charge, Result, Rows};
 use whilom_plan::RelationRef;
 
-use super::outside_in::OutsideIn;
+use super::outside_in::{OutsideIn, is_widening};
 use super::recursion::{Recursion, recursive_joins};
 use super::scope::{MemberState, Scope};
 use super::selection::Selector;
@@ -20,6 +20,7 @@ use crate::data::tuples::{Chunk, Tuples};
 use crate::planner::Catalog;
 use crate::profile::Origin;
 use crate::trace::Ranks;
+use crate::tuning::Tuning;
 
 /// A recursive group, evaluated semi-naively.
 ///
@@ -124,6 +125,16 @@ impl<'a> Rounds<'a> {
         }
         self.round = 0;
         Ok(true)
+    }
+
+    /// Whether it has time, and needs nothing that only rounds with time can give.
+    pub fn may_be_swept(&self) -> bool {
+        self.order.is_some() && self.watch.is_none() && self.forests.is_empty()
+    }
+
+    /// Whether many tuples have been derived again for a wider interval.
+    pub fn is_widening(&self, tuning: &Tuning) -> bool {
+        self.order.as_ref().is_some_and(|order| order.is_holding) || is_widening(&self.sets, tuning)
     }
 
     /// The tuples of each member.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use whilom_core::{Code, Result};
+use whilom_core::{Code, Result, Rows};
 use whilom_plan::{RelationId, RelationRef, Term};
 
 use crate::context::Context;
@@ -31,6 +31,19 @@ pub(super) enum MemberState<'a> {
     Done(Arc<Relation<'a>>),
 }
 
+impl MemberState<'_> {
+    /// The rows that it has got since the last call, if it is growing.
+    pub fn take_news(&mut self) -> Vec<Arc<Rows>> {
+        if let Self::Growing(growing) = self { growing.take_news() } else { Vec::new() }
+    }
+}
+
+impl<'a> From<Option<Arc<Relation<'a>>>> for MemberState<'a> {
+    fn from(finished: Option<Arc<Relation<'a>>>) -> Self {
+        finished.map_or(Self::Waiting, Self::Done)
+    }
+}
+
 /// Where a probe's index is.
 pub(super) enum Access {
     Fixed(Arc<Index>),
@@ -48,6 +61,11 @@ impl<'a> Scope<'_, 'a> {
             RelationRef::Member(member) if let MemberState::Done(done) = &self.members[member] => Some(done),
             RelationRef::Member(_) => None,
         }
+    }
+
+    /// Each member that is finished, for the scope of another thread.
+    pub fn finished_members(&self) -> Vec<Option<Arc<Relation<'a>>>> {
+        (0..self.members.len()).map(|member| self.finished(RelationRef::Member(member)).cloned()).collect()
     }
 
     fn growing(&self, relation: RelationRef) -> Option<&GrowingRelation<'a>> {

@@ -5,6 +5,7 @@ mod correlated;
 mod groups;
 mod proofs;
 mod race;
+mod release;
 mod seek;
 mod shared_values;
 mod slices;
@@ -45,6 +46,8 @@ pub(crate) struct Loader<'l, 'a> {
     compared: correlated::Compared<'a>,
     /// The aggregates that have had their one chance to go by slices.
     sliced: foldhash::HashSet<RelationId>,
+    /// The memory that the call held when indexes were last freed.
+    held_at_release: usize,
     /// How many requests are under way, each inside the last.
     depth: usize,
 }
@@ -179,7 +182,20 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
 impl<'l, 'a> Loader<'l, 'a> {
     pub fn new(context: &'l Context<'a>, source: &'l mut dyn Source) -> Self {
         let (answers, races, proofs, interrupted, compared, sliced) = Default::default();
-        Self { context, source, answers, races, proofs, work_in_loads: 0, interrupted, compared, sliced, depth: 0 }
+        let (work_in_loads, held_at_release, depth) = (0, 0, 0);
+        Self {
+            context,
+            source,
+            answers,
+            races,
+            proofs,
+            work_in_loads,
+            interrupted,
+            compared,
+            sliced,
+            held_at_release,
+            depth,
+        }
     }
 
     /// Whether the keys are most of the values that a derived relation's column can have, and so narrow little. That

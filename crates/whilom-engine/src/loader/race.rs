@@ -280,6 +280,7 @@ impl<'a> Loader<'_, 'a> {
             }
             self.keep(id, member);
         }
+        self.release_indexes();
         Ok(true)
     }
 

@@ -1,4 +1,4 @@
-//! Finds sorted keys of one or two codes by their leading bits.
+//! Finds sorted keys by their leading bits.
 
 use std::hint::black_box;
 
@@ -13,25 +13,26 @@ use crate::tuning::Tuning;
 /// Unlike a hash table it is built in one pass from front to back, and keys that are close are close in memory.
 #[derive(Clone)]
 pub(super) struct Spread {
-    /// The least and the greatest code of each column. A key of one code has a second that is 0.
-    bounds: [(Code, Code); 2],
+    /// The least and the greatest code of each column.
+    bounds: Vec<(Code, Code)>,
     /// How many low bits of a key its bucket leaves out.
     shift: u32,
     /// Bucket `b` is the groups `firsts[b]..firsts[b + 1]`.
     firsts: Vec<u32>,
-    /// The [number](Spread::number) of each group's key, ascending.
+    /// The [number](Spread::numbers) of each group's key, ascending.
     numbers: Vec<u64>,
 }
 
 impl Spread {
     /// For the sorted `keys` at the rows `starts`, unless too many of them would share a bucket.
     pub fn new(keys: &[&[Code]], starts: &[u32], tuning: &Tuning) -> Option<Self> {
-        if !(1..=2).contains(&keys.len()) || starts.len() < tuning.spread_from {
+        if keys.is_empty() || starts.len() < tuning.spread_from {
             return None;
         }
-        let bounds = [0, 1].map(|column| bounds(keys.get(column).copied()));
+        let bounds = Vec::from_iter(keys.iter().map(|&column| bounds([column])));
+        bounds.iter().try_fold(1u64, |all, (low, high)| all.checked_mul(u64::from(high - low) + 1))?;
         let mut spread = Self { bounds, shift: 0, firsts: Vec::new(), numbers: Vec::new() };
-        spread.numbers = starts.iter().map(|&row| spread.number(keys, row as usize)).collect();
+        spread.numbers = spread.numbers(keys, starts.iter().map(|&row| row as usize));
         let last = *spread.numbers.last()?;
         spread.shift = (last / starts.len() as u64).max(1).ilog2();
         spread.firsts = vec![0; (last >> spread.shift) as usize + 2];
@@ -41,25 +42,35 @@ impl Spread {
         (sharing <= tuning.searched_groups as u64 * starts.len() as u64).then_some(spread)
     }
 
-    /// A key's position among all that lie within the bounds. One outside them gets a number that no key has.
-    #[inline]
-    fn number(&self, keys: &[&[Code]], row: usize) -> u64 {
-        let [(low, high), (second_low, second_high)] = self.bounds;
-        let first = keys[0][row].wrapping_sub(low);
-        let second = keys.get(1).map_or(0, |column| column[row]).wrapping_sub(second_low);
-        let number = u64::from(first) * (u64::from(second_high - second_low) + 1) + u64::from(second);
-        if first <= high - low && second <= second_high - second_low { number } else { u64::MAX }
+    /// Each key's position among all that lie within the bounds. One outside them gets a number that no key has.
+    fn numbers(&self, keys: &[&[Code]], rows: impl ExactSizeIterator<Item = usize> + Clone) -> Vec<u64> {
+        let mut numbers = vec![0u64; rows.len()];
+        for (column, &(low, high)) in keys.iter().zip(&self.bounds) {
+            for (number, row) in numbers.iter_mut().zip(rows.clone()) {
+                let digit = column[row].wrapping_sub(low);
+                let next = number.saturating_mul(u64::from(high - low) + 1).saturating_add(digit.into());
+                *number = if digit <= high - low { next } else { u64::MAX };
+            }
+        }
+        numbers
     }
 
     /// The group of each row's key, or [`NONE`].
     pub fn groups(&self, keys: &[&[Code]], len: usize) -> Vec<u32> {
         let bucket = |number: u64| run(&self.firsts, u32::try_from(number >> self.shift).unwrap_or(NONE));
         // Buckets, and then their first keys, are read in loops of their own, so that their cache misses overlap.
-        let mut groups = Vec::from_iter((0..len).map(|row| bucket(self.number(keys, row)).start as u32));
+        let numbers = self.numbers(keys, 0..len);
+        let mut groups = Vec::from_iter(numbers.iter().map(|&number| bucket(number).start as u32));
         black_box(groups.iter().fold(0, |all, &group| all ^ self.numbers.get(group as usize).unwrap_or(&0)));
-        for (row, group) in groups.iter_mut().enumerate() {
-            let number = self.number(keys, row);
-            *group = self.numbers[bucket(number)].binary_search(&number).map_or(NONE, |at| *group + at as u32);
+        let mut next = 0;
+        for (group, number) in groups.iter_mut().zip(numbers) {
+            // Keys often come in order, and then the next group is the one.
+            if self.numbers.get(next) != Some(&number) {
+                next = *group as usize + self.numbers[bucket(number)].partition_point(|&own| own < number);
+            }
+            let is_found = self.numbers.get(next) == Some(&number);
+            *group = if is_found { next as u32 } else { NONE };
+            next += usize::from(is_found);
         }
         groups
     }

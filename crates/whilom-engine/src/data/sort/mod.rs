@@ -2,6 +2,7 @@
 
 mod partition;
 mod pieces;
+mod radix;
 
 use std::borrow::{Borrow, Cow};
 use std::cmp::Ordering;
@@ -10,10 +11,11 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use whilom_core::{Code, Interval, Result, Rows, parallel};
 
-use super::{Env, borrowed, bounds, select};
+use super::{Columns, Env, batches, borrowed, bounds, select};
 use crate::tuning::Tuning;
 use partition::{Bucket, buckets, close_up, partition};
 pub(crate) use pieces::sort_by;
+pub(crate) use radix::sort_by_key;
 
 /// [`normalize`], without a copy where the rows are in that form already.
 pub(crate) fn sorted(chunks: &[Arc<Rows>], columns: &[usize], keep_time: bool, env: Env) -> Result<Arc<Rows>> {
@@ -43,12 +45,49 @@ pub(crate) fn normalize<R: Borrow<Rows>>(chunks: &[R], columns: &[usize], keep_t
         let _scratch = guard.charge(len * (2 * row_bytes + 32))?;
         return sort_at_once(&chunks, columns, timed, &packing, env);
     }
-    tuning.note("sort in buckets");
     let _result = guard.charge(len * row_bytes)?;
+    if !timed && let Some(rows) = without_repeats(&chunks, columns, &packing, tuning) {
+        tuning.note("rows in order already");
+        return Ok(rows);
+    }
+    tuning.note("sort in buckets");
     let (mut rows, sizes) = partition(&chunks, columns, timed, &packing, env)?;
     let kept = parallel::map(guard.threads.get(), buckets(&mut rows, &sizes), |bucket| sort_bucket(bucket, env))?;
     close_up(&mut rows, &sizes, &kept);
     Ok(rows)
+}
+
+/// The distinct rows, if they come in order. So do the keys of a request, and the first columns of sorted rows.
+fn without_repeats(chunks: &[&Rows], columns: &[usize], packing: &Packing, tuning: &Tuning) -> Option<Rows> {
+    if packing.fields.len() < columns.len() {
+        return None;
+    }
+    // Each batch of keys starts with the last key of the one before.
+    let each_batch = |visit: &mut dyn FnMut(&mut Vec<u64>, usize) -> bool| {
+        let mut keys = Vec::with_capacity(tuning.batch_rows + 1);
+        let mut all =
+            chunks.iter().flat_map(|&rows| batches(0..rows.len, tuning.batch_rows).map(move |own| (rows, own)));
+        all.all(|(rows, range)| {
+            keys.drain(..keys.len().saturating_sub(1));
+            let (old, batch) = (keys.len(), columns.iter().map(|&column| &rows.columns[column][range.clone()]));
+            packing.pack(&Columns::from_iter(batch), range.len(), &mut keys);
+            visit(&mut keys, old)
+        })
+    };
+    let mut len = 0;
+    let is_in_order = each_batch(&mut |keys, old| {
+        len += 1 - old + keys.windows(2).filter(|pair| pair[0] != pair[1]).count();
+        keys.is_sorted()
+    });
+    is_in_order.then(|| {
+        let mut distinct = Vec::from_iter(columns.iter().map(|_| Vec::with_capacity(len)));
+        each_batch(&mut |keys, old| {
+            keys.dedup();
+            distinct.iter_mut().zip(packing.unpack(&keys[old..], |&key| key)).for_each(|(own, more)| own.extend(more));
+            true
+        });
+        Rows { len, columns: distinct, spans: None }
+    })
 }
 
 /// Normalizes the rows where they are, and returns how many are left.
@@ -70,8 +109,7 @@ fn sort_at_once(chunks: &[&Rows], columns: &[usize], timed: bool, packing: &Pack
     if !timed && packing.fields.len() == columns.len() {
         let mut keys = Vec::with_capacity(chunks.iter().map(|chunk| chunk.len).sum());
         chunks.iter().for_each(|chunk| packing.pack(&select(chunk, columns), chunk.len, &mut keys));
-        sort_by_key(&mut keys, |&key| key, env.tuning);
-        keys.dedup();
+        radix::sort_distinct(&mut keys, packing.bits, env.tuning);
         return Ok(Rows { len: keys.len(), columns: packing.unpack(&keys, |&key| key), spans: None });
     }
     let mut all = chunks.iter().copied();
@@ -105,7 +143,7 @@ fn sort_by_position(rows: &Rows, columns: &[&[Code]], timed: bool, packing: &Pac
     let mut keys = Vec::with_capacity(rows.len);
     packing.pack(columns, rows.len, &mut keys);
     let mut order: Vec<(u64, u32)> = keys.into_iter().zip(0..).collect();
-    sort_by_key(&mut order, |&(key, _)| key, env.tuning);
+    sort_by_key(&mut order, &|&(key, _)| key, packing.bits, env.tuning);
     let rest = &columns[packing.fields.len()..];
     let by_rest = |a: &(u64, u32), b: &(u64, u32)| compare(rest, a.1 as usize, b.1 as usize);
     if !rest.is_empty() {
@@ -196,16 +234,5 @@ impl Packing {
             items.iter().map(|item| (key(item) >> shift & mask) as Code + low).collect()
         };
         self.fields.iter().map(unpack).collect()
-    }
-}
-
-fn sort_by_key<T>(items: &mut [T], key: impl Fn(&T) -> u64, tuning: &Tuning) {
-    match items.len() {
-        _ if items.is_sorted_by_key(&key) => {}
-        len if len < tuning.radix_from => items.sort_unstable_by_key(&key),
-        _ => {
-            tuning.note("radix sort");
-            radsort::sort_by_key(items, &key);
-        }
     }
 }

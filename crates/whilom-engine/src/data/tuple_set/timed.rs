@@ -4,6 +4,7 @@ use whilom_core::{Code, Error, ErrorCode, Interval, Result, Rows};
 
 use super::SetOptions;
 use super::held::Held;
+use crate::data::sort::sort_by_key;
 use crate::data::timed_set::{Candidate, CandidateSink, TimedSets};
 use crate::tuning::Tuning;
 
@@ -98,7 +99,7 @@ impl TimedTuples {
             delta.len() > tuning.regroup_above && self.sets.len() > tuning.regroup_tuples_per_key * by_key.sets.len();
         if is_large && delta.windows(2).filter(|pair| pair[0].0.group != pair[1].0.group).count() > delta.len() / 8 {
             tuning.note("timed delta sorted by key");
-            radsort::sort_by_key(delta, |(new, _)| new.group);
+            sort_by_key(delta, &|(new, _)| new.group.into(), by_key.sets.len().ilog2() + 1, tuning);
         }
         let entries = || delta.iter().map(|(new, _)| new);
         let key = |column: &Vec<Code>| Vec::from_iter(entries().map(|new| column[new.group as usize]));
