@@ -31,7 +31,8 @@ impl Expr {
     }
 }
 
-pub(crate) fn missing_parameter(name: &str) -> Error {
+/// The error for a parameter that the caller has not bound.
+pub fn missing_parameter(name: &str) -> Error {
     Error::new(
         ErrorCode::Input,
         hinted(format!("`${name}` has no value"), ": bind the parameter, as with ").term(Term::Parameter(name.into())),

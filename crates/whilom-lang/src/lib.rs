@@ -54,7 +54,7 @@ pub use definitions::{Definition, DefinitionKind, definitions};
 pub use facts::{Fact, Facts};
 pub use format::format;
 pub use graph::{BodyAtom, Dependency, reach};
-pub use ground::{Ends, Environment, Timing};
+pub use ground::{Ends, Environment, Timing, missing_parameter};
 pub use lexer::CURLY_QUOTES;
 pub use lower::mark_joins;
 pub use names::{are_near_twins, check_relation_name, is_bare_word};

@@ -200,6 +200,13 @@ impl Store {
             .map(Answer::from)
     }
 
+    #[cfg(feature = "cypher")]
+    fn cypher(&self, text: &str, params: Params, keywords: Keywords) -> Result<Answer> {
+        call::<ReadOptions>(params, keywords)?
+            .run(keywords.py(), |options| whilom_cypher::query(&self.0, text, options))
+            .map(Answer::from)
+    }
+
     fn why(&self, text: &str, params: Params, keywords: Keywords) -> Result<Proved> {
         call::<WhyOptions>(params, keywords)?.run(keywords.py(), |options| self.0.why_with(text, options)).map(Proved)
     }

@@ -64,6 +64,8 @@ impl Session {
             ["run"] => show(self.folder.run(text, command.facts, options)?),
             ["exec"] => show(db().execute_with(text, options)?),
             ["query"] => render::lone_answer(&db().query_with(text, options)?, command.header),
+            #[cfg(not(target_family = "wasm"))]
+            ["cypher"] => render::lone_answer(&whilom_cypher::query(&db(), text, options)?, command.header),
             ["define", name] => render::lone_report(&db().define_with(name, text, options)?),
             ["import", ref files @ ..] => {
                 render::lone_report(&self.folder.import(&db(), files, command.relation, &command.import, options)?)

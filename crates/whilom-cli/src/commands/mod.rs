@@ -4,6 +4,8 @@ mod about;
 mod backup;
 mod check;
 mod completions;
+#[cfg(feature = "cypher")]
+mod cypher;
 mod define;
 mod diff;
 mod dump;
@@ -54,6 +56,8 @@ pub enum Command {
     Sparql(sparql::Sparql),
     Recall(recall::Recall),
     About(about::About),
+    #[cfg(feature = "cypher")]
+    Cypher(cypher::Cypher),
     Check(check::Check),
     Why(why::Why),
     Diff(diff::Diff),
@@ -93,6 +97,8 @@ impl Command {
             Self::Sparql(command) => command.run(session),
             Self::Recall(command) => command.run(session),
             Self::About(command) => command.run(session),
+            #[cfg(feature = "cypher")]
+            Self::Cypher(command) => command.run(session),
             Self::Check(command) => command.run(session),
             Self::Why(command) => command.run(session),
             Self::Diff(command) => command.run(session),

@@ -1,3 +1,4 @@
+use whilom::{Answer, Database, Options, Result};
 use whilom_protocol::options::ReadOptions;
 
 use crate::arguments::Question;
@@ -20,12 +21,21 @@ pub struct Query {
 
 impl Query {
     pub fn run(self, session: &mut Session) -> Done {
-        let (path, text, options) = self.question.read(session)?;
-        let db = session.open(&path)?;
-        let mut answers = std::mem::ManuallyDrop::new([session.work(|| db.query_with(&text, &options))?]);
-        // A slow reader of the output does not keep the store open.
-        drop(db);
-        session.warn(&mut answers[0].warnings);
-        print::answers(session, &answers[..], Origin::store(&options))
+        answer(self.question, session, Database::query_with)
     }
+}
+
+/// Prints what `ask` answers, in whichever language it reads.
+pub fn answer(
+    question: Question<ReadOptions>,
+    session: &mut Session,
+    ask: fn(&Database, &str, &Options) -> Result<Answer>,
+) -> Done {
+    let (path, text, options) = question.read(session)?;
+    let db = session.open(&path)?;
+    let mut answers = std::mem::ManuallyDrop::new([session.work(|| ask(&db, &text, &options))?]);
+    // A slow reader of the output does not keep the store open.
+    drop(db);
+    session.warn(&mut answers[0].warnings);
+    print::answers(session, &answers[..], Origin::store(&options))
 }

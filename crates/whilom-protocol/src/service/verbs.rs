@@ -26,8 +26,8 @@ pub struct Verb {
 }
 
 macro_rules! verbs {
-    ($($needs:ident $name:ident($request:ident $(, $required:ident)*) -> $reply:ty;)*) => {
-        pub(crate) static VERBS: &[Verb] = &[$(Verb {
+    ($($(#[$condition:meta])? $needs:ident $name:ident($request:ident $(, $required:ident)*) -> $reply:ty;)*) => {
+        pub(crate) static VERBS: &[Verb] = &[$($(#[$condition])? Verb {
             name: stringify!($name),
             needs: Access::$needs,
             required: &[$(stringify!($required)),*],
@@ -41,6 +41,8 @@ macro_rules! verbs {
 verbs! {
     Read status(Status) -> Status;
     Read query(Goal, text) -> Answered<Answer>;
+    #[cfg(feature = "cypher")]
+    Read cypher(Goal, text) -> Answered<Answer>;
     Read explain(Goal, text) -> Answered<Explained>;
     Read why(Why, text) -> Proved;
     Read diff(Diff, text, since) -> Answered<Diff>;
@@ -87,6 +89,17 @@ fn answered<T>(text: &str, mut answer: Answer, wrap: fn(Answer) -> T) -> Answere
 
 fn query(call: &Call, requests::Goal { text, .. }: requests::Goal) -> Result<Answered<Answer>> {
     Ok(answered(&text.text, call.service.db.query_with(&text.text, &call.settings.options)?, |answer| answer))
+}
+
+#[cfg(feature = "cypher")]
+fn cypher(call: &Call, requests::Goal { text, .. }: requests::Goal) -> Result<Answered<Answer>> {
+    Ok(translated(whilom_cypher::query(&call.service.db, &text.text, &call.settings.options)?))
+}
+
+/// Another language has its own ways to ask for `now`, so the reply always says what that was.
+#[cfg(feature = "cypher")]
+fn translated(mut answer: Answer) -> Answered<Answer> {
+    Answered { now: Some(answer.now), warnings: take(&mut answer.warnings), answer }
 }
 
 fn explain(call: &Call, requests::Goal { text, .. }: requests::Goal) -> Result<Answered<Explained>> {

@@ -137,6 +137,13 @@ class Database:
         """Prove a fact down to statements, or find the literal at which each of its rules fails."""
         return read_proof(self._store.why(fact, params, options))
 
+    def cypher(self, text: str, params: Params = None, **options: Unpack[ReadOptions]) -> Answer:
+        """Answer a Cypher query that only reads, about now unless `at`, `from_`, `to` or `ever` says otherwise.
+
+        Its rows may repeat. A node is its value, and a relationship is `[from, type, to]` and then its properties.
+        """
+        return self._store.cypher(text, params, options)
+
     def diff(
         self,
         text: str,

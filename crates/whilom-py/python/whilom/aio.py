@@ -194,6 +194,7 @@ class AsyncDatabase(_Form[Database]):
     recall = _method(Database.recall)
     about = _method(Database.about)
     why = _method(Database.why)
+    cypher = _method(Database.cypher)
     diff = _method(Database.diff)
     history = _method(Database.history)
     check = _method(Database.check)

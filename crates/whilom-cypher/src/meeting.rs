@@ -1,0 +1,83 @@
+//! A search between a few nodes, from both ends at once.
+//!
+//! A recursion cannot stop when it reaches its end, so it visits all that its start leads to. Here each step is a
+//! relation of its own, which is derived only for the pairs that have not met yet. The few that are left go to the
+//! recursion.
+
+use whilom::Result;
+use whilom_core::{Comparison, Function};
+use whilom_lang::checked::Aggregation;
+
+use crate::compiler::Compiler;
+use crate::paths::{Run, next};
+use crate::tree::{Term, apply, atom, blank, braces, compare, constant, differs, equal, not};
+
+/// Each pair costs the size of its two frontiers. With more than this, one whole search from each start is cheaper.
+const MOST_PAIRS: i64 = 64;
+/// Few nodes of a network lie further apart.
+const MOST_STEPS: i64 = 10;
+
+impl<'q> Compiler<'q> {
+    /// Searches between a run's starts and the values of the relation `ends`, and leaves it the starts that need more.
+    ///
+    /// Returns a relation of a start, another node and their distance. It has each pair that met, and with `lists_ways`
+    /// each node on a shortest way between them.
+    pub fn meet(&mut self, run: &mut Run<'q>, ends: &str, lists_ways: bool) -> Result<String> {
+        let [start, end, here, there, done, left, less] = self.variables();
+        let count =
+            |result: &Term, relation: &str| braces(result, Aggregation::Count, None, vec![atom(relation, [&blank()])]);
+        let pairs = compare(&apply(Function::Multiply, [&done, &left]), Comparison::LessOrEqual, &constant(MOST_PAIRS));
+        let few = self.define("few", [], vec![count(&done, &run.starts), count(&left, ends), pairs]);
+        let (is_start, is_end) = (atom(&run.starts, [&start]), atom(ends, [&end]));
+        let mut open =
+            self.define("apart", [&start, &end], vec![atom(&few, []), is_start.clone(), is_end, differs(&start, &end)]);
+
+        let [known, ahead, behind] = ["known", "ahead", "behind"].map(|name| self.name(name));
+        let (origins, is_met) = ([&start, &end], |met: &str| atom(met, [&start, &end, &blank()]));
+        let steps = [
+            self.step_alone(&run.links, &here, &there, false)?.1,
+            self.step_alone(&run.links, &there, &here, false)?.1,
+        ];
+        // For each side, the nodes at each distance from its origin.
+        let mut levels = origins.map(|origin| vec![self.define("level", [origin, origin], vec![atom(&open, origins)])]);
+        let last = run.lengths.most.map_or(MOST_STEPS, |most| most.min(MOST_STEPS));
+        self.rule(&known, [&start, &start, &constant(0)], vec![is_start.clone()]);
+        for length in 1..=last {
+            let side = usize::from(length % 2 == 0);
+            let (origin, earlier) = (origins[side], &levels[side]);
+            let going = self.define("going", [origin], vec![atom(&open, origins)]);
+            let mut body = vec![atom(&going, [origin]), atom(&earlier[earlier.len() - 1], [origin, &here])];
+            body.extend(
+                steps[side].iter().cloned().chain(earlier.iter().map(|level| not(vec![atom(level, [origin, &there])]))),
+            );
+            let level = self.define("level", [origin, &there], body);
+            levels[side].push(level.clone());
+            let frontiers = [0, 1].map(|side| atom(&levels[side][levels[side].len() - 1], [origins[side], &here]));
+            let met = self.define("met", [&start, &end, &here], [&[atom(&open, origins)], &frontiers[..]].concat());
+            self.rule(&known, [&start, &end, &constant(length)], vec![is_met(&met)]);
+            if lists_ways {
+                let [forward, backward] = [0, 1].map(|side| constant(levels[side].len() as i64 - 1));
+                self.rule(&ahead, [&start, &end, &here, &forward, &backward], vec![atom(&met, [&start, &end, &here])]);
+            }
+            let body = vec![atom(&open, origins), not(vec![is_met(&met)]), atom(&level, [origin, &blank()])];
+            open = self.define("apart", origins, body);
+        }
+        if lists_ways && last > 0 {
+            for (relation, own) in [&known, &behind].into_iter().zip(&levels) {
+                for (distance, level) in (0_i64..).zip(own) {
+                    self.rule(relation, [&start, &here, &constant(distance)], vec![atom(level, [&start, &here])]);
+                }
+            }
+            // From where the two sides met, the way goes on to nodes that are ever nearer to the end.
+            let so_far = atom(&ahead, [&start, &end, &here, &done, &left]);
+            let onward = [so_far.clone(), atom(&behind, [&end, &there, &less]), equal(&left, &next(&less))];
+            self.rule(&ahead, [&start, &end, &there, &next(&done), &less], [&onward[..], &steps[0]].concat());
+            self.rule(&known, [&start, &here, &done], vec![so_far]);
+        }
+        run.starts = self.define("unmet", [&start], vec![is_start, not(vec![atom(&few, [])])]);
+        if run.lengths.most != Some(last) {
+            self.rule(&run.starts, [&start], vec![atom(&open, origins)]);
+        }
+        Ok(known)
+    }
+}
