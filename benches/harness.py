@@ -58,7 +58,7 @@ class Bench:
         return self.program("whilom")
 
     def program(self, name: str) -> Path:
-        """The command `whilom`, or the timing program `store`, `sparql` or `upkeep`."""
+        """The command `whilom`, or the timing program `store`, `cypher`, `sparql` or `upkeep`."""
         kind, package = ("bin", "whilom-cli") if name == "whilom" else ("bench", "whilom-benches")
         return self.programs.get(name) or built(self.profile, kind, name, f"--package={package}")
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import cliffs
 import commands
+import cypher
 import evaluation
 import imports
 import interfaces
@@ -57,6 +58,7 @@ def sections(args: argparse.Namespace) -> dict[str, Callable[[Bench], None]]:
         "upkeep": lambda bench: upkeep.beside_differential(bench, args.updates),
         "store": the_store,
         "search": search.beside_peers,
+        "cypher": cypher.beside_ladybug,
         "sparql": sparql.beside_oxigraph,
         "imports": imports.beside_duckdb,
         "fresh-commits": store.fresh_commits,
@@ -91,6 +93,7 @@ def arguments() -> argparse.Namespace:
     add("--whilom", type=path, help="a built command, in place of the checkout's")
     add("--store", type=path, help="likewise, a build of benches/store.rs")
     add("--sparql", type=path, help="likewise, a build of benches/sparql.rs")
+    add("--cypher", type=path, help="likewise, a build of benches/cypher.rs")
     add("--upkeep", type=path, help="likewise, a build of benches/upkeep.rs")
     add(
         "--beside", type=path, metavar="WHILOM", help="another command, to take turns with in `programs` and `commands`"
@@ -109,7 +112,8 @@ def arguments() -> argparse.Namespace:
 def main() -> None:
     args = arguments()
     args.cache.mkdir(parents=True, exist_ok=True)
-    programs = {name: program for name in ("whilom", "store", "sparql", "upkeep") if (program := getattr(args, name))}
+    names = ("whilom", "store", "cypher", "sparql", "upkeep")
+    programs = {name: program for name in names if (program := getattr(args, name))}
     shared = ("profile", "cache", "seed", "runs", "limit", "real", "peers", "match")
     failed = []
     for name in args.only:

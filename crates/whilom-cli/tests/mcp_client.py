@@ -146,6 +146,27 @@ class Server(unittest.IsolatedAsyncioTestCase):
             sent = [tool.model_dump(by_alias=True, exclude_none=True) for tool in listed]
             self.assertLess(len(json.dumps(sent, separators=(",", ":"))), MOST_DEFINITION_BYTES)
 
+    async def test_one_tool_behind_an_option_answers_cypher_and_sparql(self):
+        async with self.serve() as tools:
+            await tools.ok("execute", text=ORG + "assert n(N) :- between(1, 125, N).")
+            self.assertIn("no tool", (await tools.error("graph_query", language="cypher", text="RETURN 1"))["message"])
+        async with self.serve("--graph-queries", "--read-only") as tools:
+            listed = await tools.listed()
+            self.assertEqual(set(listed), READS | {"graph_query"})
+            tool = listed["graph_query"]
+            self.assert_plain(tool.input_schema)
+            self.assertLess(len(tool.description), 1024)
+            examples = re.findall(r"^    (\w+): (.*)", tool.description, re.MULTILINE)
+            self.assertEqual({name for name, _ in examples}, set(tool.input_schema["properties"]["language"]["enum"]))
+            for language, text in examples:
+                result = await tools.ok("graph_query", language=language, text=text)
+                self.assertTrue(result["rows"] and not result.get("warnings"), text)
+            for language, text in [("cypher", "MATCH (x:n) RETURN x"), ("sparql", "SELECT ?x {?x a :n} ORDER BY ?x")]:
+                first = await tools.ok("graph_query", language=language, text=text)
+                second = await tools.ok("graph_query", language=language, text=text, **pinned(first))
+                self.assertEqual([row["values"][0] for row in first["rows"] + second["rows"]], list(range(1, 126)))
+            self.assertIn("cypher or sparql", (await tools.error("graph_query", text="RETURN 1"))["message"])
+
     async def test_pairs_stand_for_an_object(self):
         async with self.serve() as tools:
             pairs = [{"name": "s", "value": "42"}, {"name": "n", "value": 10**30 + 1}]

@@ -67,7 +67,7 @@ pub fn schema() -> Json {
         settings.with_transform(schemars::transform::RecursiveTransform(absent_is_not_null)).into_generator();
     let (mut requests, mut replies) = (Object::new(), Object::new());
     // These become the types of the npm package, which has no other language.
-    for verb in VERBS.iter().filter(|verb| verb.name != "cypher") {
+    for verb in VERBS.iter().filter(|verb| Verb::languages().all(|name| name != verb.name)) {
         requests.insert(verb.name.into(), plain(verb.schemas[0](&mut generator), verb.required));
         replies.insert(verb.name.into(), verb.schemas[1](&mut generator).to_value());
     }

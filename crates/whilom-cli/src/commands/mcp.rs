@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
 use whilom::{Backend, Database};
+use whilom_protocol::Verb;
 
 use crate::arguments::ModelOption;
-use crate::failure::Done;
+use crate::failure::{Done, Failure};
 use crate::session::Session;
 use crate::{mcp, server};
 
@@ -25,16 +26,22 @@ pub struct Mcp {
     /// Offer no tool that writes
     #[arg(long, conflicts_with = "admin")]
     read_only: bool,
+    /// Also offer the tool graph_query, which answers Cypher and SPARQL
+    #[arg(long)]
+    graph_queries: bool,
     #[command(flatten)]
     model: ModelOption,
 }
 
 impl Mcp {
     pub fn run(self, session: &mut Session) -> Done {
+        if self.graph_queries && Verb::languages().next().is_none() {
+            return Err(Failure::usage("this build has neither Cypher nor SPARQL; leave out --graph-queries"));
+        }
         self.model.load(session)?;
         if !self.read_only && !self.db.exists() {
             Database::open_or_create(&self.db, Backend::Redb)?.index_everything(&session.options())?;
         }
-        mcp::serve(server::open(&self.db, !self.read_only, self.admin, session)?)
+        mcp::serve(server::open(&self.db, !self.read_only, self.admin, session)?, self.graph_queries)
     }
 }

@@ -13,6 +13,9 @@ use super::{arguments, guide};
 /// Only an administrator is told of these. Anyone else who passes them learns from the store why they do not help.
 const WAIVERS: &[&str] = &["allow_existing", "allow_drop", "tx_time"];
 
+/// The one tool for the other query languages, each of which is a verb that takes what `query` does.
+pub const GRAPH_QUERY: &str = "graph_query";
+
 /// A tool also takes the arguments of its verb that it does not list, and the other types that the verb reads.
 pub struct Tool {
     /// That of its verb, if it has one.
@@ -40,6 +43,12 @@ const TOOLS: &[Tool] = &[
             ("timeout", "By default 30s"),
         ],
         others: "to offset now rules_as_of",
+    },
+    Tool {
+        name: GRAPH_QUERY,
+        description: include_str!("descriptions/graph_query.md"),
+        explained: &[],
+        others: "text language params at as_of rules_as_of offset limit count now timeout",
     },
     Tool {
         name: "execute",
@@ -122,16 +131,21 @@ const TOOLS: &[Tool] = &[
 
 impl Tool {
     /// Those that a client with this access may call.
-    pub fn offered(access: Access) -> impl Iterator<Item = &'static Self> {
-        TOOLS.iter().filter(move |tool| tool.needs() <= access)
+    pub fn offered(access: Access, has_graph_query: bool) -> impl Iterator<Item = &'static Self> {
+        TOOLS.iter().filter(move |tool| tool.needs() <= access && (has_graph_query || tool.name != GRAPH_QUERY))
+    }
+
+    /// The verb whose arguments it takes.
+    fn verb(&self) -> Option<&'static Verb> {
+        Verb::named(if self.name == GRAPH_QUERY { "query" } else { self.name }).ok()
     }
 
     fn needs(&self) -> Access {
-        Verb::named(self.name).map_or(Access::Read, |verb| verb.needs)
+        self.verb().map_or(Access::Read, |verb| verb.needs)
     }
 
     pub fn describe(&self, access: Access) -> rmcp::model::Tool {
-        let verb = Verb::named(self.name).ok();
+        let verb = self.verb();
         let taken = verb.map_or(Json::Null, |verb| verb.request_schema().into());
         let explained = self.explained.iter().map(|&(name, help)| (name, Some(help)));
         let mut listed = Vec::from_iter(explained.chain(self.others.split(' ').map(|name| (name, None))));
@@ -148,7 +162,11 @@ impl Tool {
         }
         let mut schema =
             Object::from_iter([("type".into(), "object".into()), ("properties".into(), properties.into())]);
-        let required = verb.map_or(&["topic"][..], |verb| verb.required);
+        let required = if self.name == GRAPH_QUERY {
+            &["text", "language"]
+        } else {
+            verb.map_or(&["topic"][..], |verb| verb.required)
+        };
         if !required.is_empty() {
             schema.insert("required".into(), json!(required));
         }
@@ -163,6 +181,7 @@ fn argument_type(name: &str, full: &Json) -> Json {
     let string = json!({"type": "string"});
     match (name, full["type"].as_str()) {
         ("topic", _) => json!({"type": "string", "enum": guide::topics()}),
+        ("language", _) => json!({"type": "string", "enum": Vec::from_iter(Verb::languages())}),
         ("offset" | "limit", _) => json!({"type": "integer"}),
         _ if arguments::MAPS.contains(&name) => {
             json!({"type": "array", "items": {"type": "object", "properties": {"name": string, "value": string}}})
@@ -180,12 +199,12 @@ mod tests {
     #[test]
     fn a_tool_lists_what_its_verb_requires_and_nothing_that_it_refuses() {
         for tool in TOOLS.iter().filter(|tool| tool.name != "guide") {
-            let verb = Verb::named(tool.name).unwrap();
+            let verb = tool.verb().unwrap();
             let (taken, listed) = (verb.request_schema(), tool.describe(Access::Admin).input_schema);
             let listed = listed["properties"].as_object().unwrap();
             assert!(verb.required.iter().all(|name| listed.contains_key(*name)), "{}", tool.name);
             for name in listed.keys().filter(|name| tool.name != "schema" || !["offset", "limit"].contains(&&***name)) {
-                assert!(taken["properties"].get(name).is_some(), "{} takes no {name}", tool.name);
+                assert!(taken["properties"].get(name).is_some() || name == "language", "{} takes no {name}", tool.name);
             }
         }
     }

@@ -28,13 +28,15 @@ use transport::{Stdio, Verbatim};
 
 struct Server {
     service: Arc<Service>,
+    tools: Vec<&'static Tool>,
     turns: Turns,
 }
 
 /// Serves one client until it closes standard input.
-pub fn serve(service: Service) -> Done {
+pub fn serve(service: Service, has_graph_query: bool) -> Done {
+    let offered = Tool::offered(service.access, has_graph_query).collect();
     let served = server::run(async {
-        let server = Server { service: Arc::new(tools::for_models(service)), turns: Turns::new() };
+        let server = Server { service: Arc::new(tools::for_models(service)), tools: offered, turns: Turns::new() };
         match server.serve(Stdio::new()).await {
             Ok(service) => service.waiting().await.map(drop).map_err(|error| error.to_string()),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -56,7 +58,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = Tool::offered(self.service.access).map(|tool| tool.describe(self.service.access));
+        let tools = self.tools.iter().map(|tool| tool.describe(self.service.access));
         Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 
@@ -70,11 +72,11 @@ impl ServerHandler for Server {
             Ok(turn) => turn,
             Err(error) => return Ok(tools::failure(error).into()),
         };
-        let (service, running) = (self.service.clone(), CancelOnDrop::default());
+        let (service, offered, running) = (self.service.clone(), self.tools.clone(), CancelOnDrop::default());
         let (written, cancel) = (context.extensions.remove::<Verbatim>().unwrap_or_default(), running.0.clone());
         let mut call = tokio::task::spawn_blocking(move || {
             let _until_return = turn;
-            tools::call(&service, &request.name, written.arguments.as_deref(), cancel)
+            tools::call(&service, &offered, &request.name, written.arguments.as_deref(), cancel)
         });
         let result = match context.ct.run_until_cancelled(&mut call).await {
             Some(result) => result,

@@ -5,10 +5,10 @@ use serde_json::value::RawValue;
 use whilom::output::{Json, to_line};
 use whilom::{AsOf, Cancel, Error, ErrorCode, Options, Result};
 use whilom_core::Term;
-use whilom_protocol::{Access, Arguments as _, Service, Settings, options};
+use whilom_protocol::{Access, Arguments as _, Service, Settings, Verb, options};
 
 use super::arguments::Arguments;
-use super::definitions::Tool;
+use super::definitions::{GRAPH_QUERY, Tool};
 use super::paging::{Page, shorten_programs};
 use super::{guide, numbers, rows, schema};
 use crate::server::DEADLINE;
@@ -17,16 +17,33 @@ use crate::server::DEADLINE;
 const TREE_BYTES: usize = 30;
 
 /// Runs a tool to its end. Every failure is a tool error, which a model gets to read.
-pub fn call(service: &Service, name: &str, arguments: Option<&RawValue>, cancel: Cancel) -> CallToolResult {
-    if !Tool::offered(service.access).any(|tool| tool.name == name) {
-        return failure(no_such_tool(service.access, name));
+pub fn call(
+    service: &Service,
+    offered: &[&Tool],
+    name: &str,
+    arguments: Option<&RawValue>,
+    cancel: Cancel,
+) -> CallToolResult {
+    if !offered.iter().any(|tool| tool.name == name) {
+        return failure(no_such_tool(service.access, offered, name));
     }
-    let called = Arguments::read(arguments).and_then(|arguments| match name {
+    let called = Arguments::read(arguments).and_then(|mut arguments| match name {
         "guide" => Ok(CallToolResult::success(vec![ContentBlock::text(guide::page(arguments)?)])),
         "schema" => Ok(result(call_schema(service, arguments, cancel)?, false)),
+        GRAPH_QUERY => Ok(result(call_verb(service, language(&mut arguments)?, arguments, cancel)?, false)),
         _ => Ok(result(call_verb(service, name, arguments, cancel)?, false)),
     });
     called.unwrap_or_else(failure)
+}
+
+/// Takes out the argument that says which verb answers a graph query.
+fn language(arguments: &mut Arguments) -> Result<&'static str> {
+    let given = arguments.take(&["language"])?;
+    let given = given.get("language").and_then(Json::as_str).unwrap_or_default();
+    Verb::languages().find(|name| name.eq_ignore_ascii_case(given)).ok_or_else(|| {
+        let names = Vec::from_iter(Verb::languages()).join(" or ");
+        Error::new(ErrorCode::Input, format!("`{GRAPH_QUERY}` needs `language`: give {names}"))
+    })
 }
 
 pub fn failure(error: Error) -> CallToolResult {
@@ -124,8 +141,8 @@ fn with_note(mut document: Json, note: &str) -> Json {
     document
 }
 
-fn no_such_tool(access: Access, name: &str) -> Error {
-    let names: Vec<_> = Tool::offered(access).map(|tool| tool.name).collect();
+fn no_such_tool(access: Access, offered: &[&Tool], name: &str) -> Error {
+    let names: Vec<_> = offered.iter().map(|tool| tool.name).collect();
     let server = if access == Access::Read { "this read-only server" } else { "this server" };
     Error::new(ErrorCode::Input, format!("{server} has no tool `{name}`: it has {}", names.join(", ")))
 }

@@ -43,6 +43,8 @@ verbs! {
     Read query(Goal, text) -> Answered<Answer>;
     #[cfg(feature = "cypher")]
     Read cypher(Goal, text) -> Answered<Answer>;
+    #[cfg(feature = "sparql")]
+    Read sparql(Goal, text) -> Answered<Answer>;
     Read explain(Goal, text) -> Answered<Explained>;
     Read why(Why, text) -> Proved;
     Read diff(Diff, text, since) -> Answered<Diff>;
@@ -64,6 +66,11 @@ verbs! {
 }
 
 impl Verb {
+    /// The verbs that answer a query in another language, of those that this build has.
+    pub fn languages() -> impl Iterator<Item = &'static str> {
+        VERBS.iter().map(|verb| verb.name).filter(|name| matches!(*name, "cypher" | "sparql"))
+    }
+
     /// The verb of this name.
     pub fn named(name: &str) -> Result<&'static Self> {
         VERBS.iter().find(|verb| verb.name == name).ok_or_else(|| {
@@ -96,8 +103,13 @@ fn cypher(call: &Call, requests::Goal { text, .. }: requests::Goal) -> Result<An
     Ok(translated(whilom_cypher::query(&call.service.db, &text.text, &call.settings.options)?))
 }
 
+#[cfg(feature = "sparql")]
+fn sparql(call: &Call, requests::Goal { text, .. }: requests::Goal) -> Result<Answered<Answer>> {
+    Ok(translated(whilom_sparql::query(&call.service.db, &text.text, &call.settings.options)?))
+}
+
 /// Another language has its own ways to ask for `now`, so the reply always says what that was.
-#[cfg(feature = "cypher")]
+#[cfg(any(feature = "cypher", feature = "sparql"))]
 fn translated(mut answer: Answer) -> Answered<Answer> {
     Answered { now: Some(answer.now), warnings: take(&mut answer.warnings), answer }
 }

@@ -48,6 +48,18 @@ fn replies_have_the_command_lines_json() {
 }
 
 #[test]
+#[cfg(feature = "cypher")]
+fn cypher_is_a_verb_that_only_reads() {
+    let (folder, server) = serving("--write");
+    let text = "MATCH (p)-[:job]->(c) WHERE c = $c RETURN p";
+    let reply = server.call(200, "cypher", json!({"text": text, "params": {"c": "acme"}, "ever": true}));
+    assert_eq!(reply["rows"], json!([{"values": ["secret"], "valid": [["2020-01-01T00:00:00Z", null]]}]));
+    assert_eq!(reply["rows"], folder.json(0, &format!("cypher db '{text}' --param 'c=\"acme\"' --ever"))[0]["rows"]);
+    let refusal = server.call(400, "cypher", json!({"text": "MATCH (n)\nDELETE n"}));
+    assert_eq!((&refusal["error"]["code"], &refusal["error"]["line"]), (&json!("syntax"), &json!(2)));
+}
+
+#[test]
 fn nothing_of_the_store_is_shown_without_the_token() {
     let (folder, server) = serving("--admin");
     let (host, token) = (format!("Host: {}\r\n", server.host), &server.token);
