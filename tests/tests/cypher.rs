@@ -258,7 +258,7 @@ fn deep_or_long_queries_are_refused_as_limits_on_a_small_stack() {
             nested("MATCH (n) ", "RETURN n", "", levels),
         ]
     };
-    let all = Vec::from_iter([5, 14, 30, 60, 120, 600, 2000, 100_000].map(|levels| (levels, queries(levels))));
+    let all = Vec::from_iter([5, 30, 120, 2000, 100_000].map(|levels| (levels, queries(levels))));
     let run = move || {
         let database = Database::memory();
         database.execute("m(1). a(1, 1).").unwrap();

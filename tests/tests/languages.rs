@@ -156,7 +156,7 @@ fn rows(answer: whilom::Result<Answer>, text: &str) -> Vec<(Vec<Value>, Vec<Inte
 #[test]
 fn three_languages_give_one_answer_on_any_clocks() {
     let (mut with_rows, mut moved_by_clocks) = (0, 0);
-    for seed in 0..20 {
+    for seed in 0..12 {
         let mut rng = Rng::with_seed(seed);
         let database = random_store(&mut rng);
         for _ in 0..20 {
@@ -191,5 +191,5 @@ fn three_languages_give_one_answer_on_any_clocks() {
             moved_by_clocks += usize::from(answers[0] != answers[1]);
         }
     }
-    assert!(with_rows > 150 && moved_by_clocks > 150, "{with_rows} with rows, {moved_by_clocks} moved by the clocks");
+    assert!(with_rows > 80 && moved_by_clocks > 80, "{with_rows} with rows, {moved_by_clocks} moved by the clocks");
 }

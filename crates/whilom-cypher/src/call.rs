@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use open_cypher::Span;
 use open_cypher::ast::{CallClause, CallTarget, Expr, ExprKind, ProjectionItemKind};
-use whilom::{ErrorCode, Result, SourceText};
+use whilom::{ErrorCode, Result, SourceText, When};
 use whilom_lang::checked::{self, Aggregation};
 use whilom_lang::syntax::{Atom, FormulaKind, Operator, Suffix};
 use whilom_lang::{Order, Parsed, TokenClass, missing_parameter, parse_query, tokens, yielding_names};
@@ -31,6 +31,13 @@ struct Called {
     /// The text of each key of its `order by`, with whether that is `desc`.
     keys: Vec<(String, bool)>,
     limit: Option<usize>,
+}
+
+/// A start for the names of variables, which no name in a text has.
+fn unused(start: &str, text: &str) -> String {
+    let longest =
+        text.match_indices(start).map(|(at, _)| text[at + start.len()..].bytes().take_while(|c| *c == b'_').count());
+    format!("{start}{}", "_".repeat(longest.max().map_or(0, |longest| longest + 1)))
 }
 
 /// Cuts the `order by` and `limit` off the text of a goal that has them, and returns the keys.
@@ -95,6 +102,10 @@ impl<'q> Compiler<'q> {
             yielded.extend(columns.iter().map(|name| (name.clone(), name.clone(), span)));
         }
         let is_timed = yielded.iter().any(|(name, ..)| ENDS.contains(&&**name));
+        if is_timed && !matches!(self.reader.options().when, None | Some(When::Now | When::At(_))) {
+            let message = "`valid_from` and `valid_to` already ask the goal about all time: yield neither, or ask the query about one instant";
+            return Err(self.error(ErrorCode::Input, span, message));
+        }
 
         // The head has the given variables too, by which each row finds its own answers.
         columns.retain(|column| given.iter().all(|(name, _)| name != column));
@@ -108,7 +119,7 @@ impl<'q> Compiler<'q> {
             let names = columns[columns.len() - given.len()..].join(", ");
             source = format!("{}{goal}_given({names}), ", if is_timed { "ever " } else { "" });
         }
-        let key_names = Vec::from_iter((0..keys.len()).map(|at| format!("Sort_key_{at}")));
+        let key_names = Vec::from_iter((0..keys.len()).map(|at| format!("{}{at}", unused("Key_", &body))));
         let sorted =
             String::from_iter(keys.iter().zip(&key_names).map(|((key, _), name)| format!(", {name} = ({key}\n)")));
         let head = format!("{goal}({})", [&columns[..], &key_names].concat().join(", "));
@@ -132,7 +143,9 @@ impl<'q> Compiler<'q> {
         self.rows.identity.extend(variables.iter().cloned());
         let mut values = Vec::new();
         for (column, name, span) in yielded {
-            let Some(position) = columns.iter().position(|own| *own == column) else {
+            let Some(position) =
+                columns.iter().position(|own| *own == column || own.strip_prefix('?') == Some(&column))
+            else {
                 let message = format!(
                     "the goal has no column `{column}`: yield one of {}",
                     [&columns[..], &ENDS.map(String::from)[..2 * usize::from(!is_timed)]].concat().join(", ")
@@ -217,7 +230,7 @@ impl<'q> Compiler<'q> {
         // The goal may be safe only with the values that it is given.
         parsed.errors().or_else(|error| if error.code == ErrorCode::Unsafe { Ok(()) } else { Err(error) })?;
         let Some(goal) = parsed.goals().first() else { return self.refuse(written.span, "a call with no goal") };
-        let range = goal.rule.place.range.clone();
+        let (range, prefix) = (goal.rule.place.range.clone(), unused("Given_", text));
         let (own, mut body, mut given, mut copied) =
             (&text[range.clone()], String::new(), Vec::<(String, Typed)>::new(), 0);
         for (class, token) in tokens(own) {
@@ -232,7 +245,7 @@ impl<'q> Compiler<'q> {
                 (TokenClass::Symbol, _) if matches!(word, "?-" | ".") => String::new(),
                 (TokenClass::Variable | TokenClass::Parameter, Some(value)) if word != "_" => {
                     let variable =
-                        if class == TokenClass::Variable { word.to_owned() } else { format!("Given_{name}") };
+                        if class == TokenClass::Variable { word.to_owned() } else { format!("{prefix}{name}") };
                     if given.iter().all(|(earlier, _)| *earlier != variable) {
                         given.push((variable.clone(), value.clone()));
                     }
@@ -245,7 +258,7 @@ impl<'q> Compiler<'q> {
         }
         body.push_str(&own[copied..]);
         let is_used = |key: &str| {
-            given.iter().any(|(name, _)| name.trim_start_matches('?') == key || *name == format!("Given_{key}"))
+            given.iter().any(|(name, _)| name.trim_start_matches('?') == key || *name == format!("{prefix}{key}"))
         };
         if let Some((key, _)) = passed.iter().find(|(key, _)| !is_used(&key.kind.text)) {
             let message = format!(

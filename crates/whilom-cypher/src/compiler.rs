@@ -69,6 +69,11 @@ pub fn translate(reader: &Reader, text: &str) -> Result<Translation> {
     let goal = Statement::Goal(compiler.placed(body), order);
     compiler.statements.push((goal, compiler.place()));
     let mut query = build_query(compiler.source, compiler.statements);
+    // The other errors would only say that the rule which is too large is missing.
+    if let Some(error) = query.errors().err().filter(|error| error.code == ErrorCode::Limit) {
+        let message = format!("this query makes too large a rule, so split it with `WITH`: {}", error.message);
+        return Err(Error::new(ErrorCode::Limit, message).at(&place(&reader.source(text), span)));
+    }
     query.add_kept_rules(compiler.called);
     let columns = columns.into_iter().map(Name::from).collect();
     Ok(Translation { query, columns, skipped, warnings: compiler.warnings, fixed: compiler.fixed })

@@ -72,11 +72,12 @@ impl<'q> Compiler<'q> {
             }
             ExprKind::Binary { left, operator, right } if operator.kind == BinaryOperator::In => {
                 let (item, items) = (self.required(left)?, self.required(right)?);
-                let test = self.is_in(&item, &items, span)?;
+                self.is_in(&item, &items, span)?;
                 let (own, once) = (self.bind(&item.term), self.attempt(DISTINCT, [&items.term]));
-                self.add(FormulaKind::Member(vec![own, once]).into());
-                if may_hide_null(&item.kind, &items.kind.item()) && item.is_nullable {
-                    self.add(is_true(&test));
+                self.add(FormulaKind::Member(vec![own.clone(), once]).into());
+                if may_hide_null(&item.kind, &items.kind.item()) {
+                    // A list equals itself unless it has `null` inside.
+                    self.add(is_true(&apply(EQUAL, [&own, &own])));
                 }
             }
             ExprKind::Binary { left, operator, right } if operator.kind == BinaryOperator::StartsWith => {
@@ -146,10 +147,17 @@ impl<'q> Compiler<'q> {
     }
 
     /// A comparison's truth value.
-    pub fn comparison(&self, a: &Typed, comparison: Comparison, b: &Typed, span: Span) -> Result<Term> {
+    pub fn comparison(&mut self, a: &Typed, comparison: Comparison, b: &Typed, span: Span) -> Result<Term> {
         let is_equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
         if a.kind.is_mixed() || b.kind.is_mixed() || !(is_equality || (a.kind.is_plain() && b.kind.is_plain())) {
             return self.refuse(span, &format!("this comparison of {} with {}", a.kind.name(), b.kind.name()));
+        }
+        if matches!((&a.kind, &b.kind), (&Kind::TIME, &Kind::STRING) | (&Kind::STRING, &Kind::TIME)) {
+            self.warn(
+                span,
+                "a time never equals a string, and is in no order with one: write `date('…')` or `datetime('…')`"
+                    .into(),
+            );
         }
         Ok(match (comparison, ordering(comparison)) {
             (Comparison::Equal, _) => apply(EQUAL, [&a.term, &b.term]),
@@ -160,7 +168,7 @@ impl<'q> Compiler<'q> {
         })
     }
 
-    pub fn is_in(&self, item: &Typed, items: &Typed, span: Span) -> Result<Term> {
+    pub fn is_in(&mut self, item: &Typed, items: &Typed, span: Span) -> Result<Term> {
         self.expect(items, &[Kind::Value.listed()], span)?;
         self.comparison(item, Comparison::Equal, items, span)?;
         Ok(self.attempt(IN, [&item.term, &items.term]))

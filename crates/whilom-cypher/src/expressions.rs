@@ -11,6 +11,7 @@ use whilom_lang::syntax::TermKind;
 
 use crate::compiler::Compiler;
 use crate::conditions::{chain, comparison};
+use crate::functions::time_field;
 use crate::operators::*;
 use crate::survey::Survey;
 use crate::tree::{self, Term, apply, constant, list, null};
@@ -73,7 +74,7 @@ impl<'q> Compiler<'q> {
         let text = &name.kind.text;
         self.rows.scope.get(text).map(|value| self.rows.refined(value)).ok_or_else(|| {
             let message = format!(
-                "`{text}` is not bound here: match it first, and keep it in each `WITH` and grouping on the way"
+                "`{text}` is not bound here: match it first and keep it in each `WITH`. Beside an aggregate, it must be an item too"
             );
             self.error(ErrorCode::Unsafe, name.span, message)
         })
@@ -163,7 +164,10 @@ impl<'q> Compiler<'q> {
     fn binary(&mut self, left: &'q Expr, operator: BinaryOperator, right: &'q Expr, span: Span) -> Result<Typed> {
         use BinaryOperator::*;
         if let Some((_, function)) = [(And, AND), (Or, OR), (Xor, XOR)].iter().find(|(own, _)| *own == operator) {
-            return truth_value(apply(*function, [&self.truth(left)?, &self.truth(right)?]));
+            let (mut a, decisive) = (self.truth(left)?, constant((operator != Xor).then_some(operator == Or)));
+            let is_needed = |a: &Term| apply(CASE, [&apply(EQUAL, [a, &decisive]), &constant(false), &constant(true)]);
+            let b = self.after(&mut a, is_needed, right, Self::truth)?;
+            return truth_value(apply(*function, [&a, &b]));
         }
         let (a, b) = (self.expression(left)?, self.expression(right)?);
         let tests = [(StartsWith, STARTS), (EndsWith, ENDS), (Contains, CONTAINS), (RegexMatch, MATCHES)];
@@ -180,7 +184,7 @@ impl<'q> Compiler<'q> {
         let (is_sum, is_list) = (matches!(operator, Add | Concat), |value: &Typed| matches!(value.kind, Kind::List(_)));
         if is_sum && (is_list(a) || is_list(b)) && !has(Kind::Mixed) {
             let as_list = |value: &Typed| match value.kind {
-                Kind::Relationship | Kind::Path => value.listed(list([&value.term])),
+                Kind::Relationship | Kind::Path => value.listed(tree::unless_null([&value.term], list([&value.term]))),
                 Kind::List(_) => value.clone(),
                 _ => value.listed(value.term.clone()),
             };
@@ -218,6 +222,8 @@ impl<'q> Compiler<'q> {
             (&Kind::NUMBER, &Kind::NUMBER) => Kind::NUMBER,
             (&Kind::STRING, &Kind::STRING) => Kind::STRING,
             (&Kind::TIME, &Kind::DURATION) => Kind::TIME,
+            (&Kind::TIME, &Kind::TIME) => Kind::DURATION,
+            (&Kind::DURATION, &Kind::DURATION) if is_sum || operator == Subtract => Kind::DURATION,
             _ => Kind::Value,
         };
         let value = Typed { is_nullable: a.is_nullable || b.is_nullable, ..Typed::new(term, kind) }.with_floats(floats);
@@ -259,17 +265,12 @@ impl<'q> Compiler<'q> {
 
     /// Whether `owner.key` reads a relation, and neither a relationship's column nor a part of a time.
     pub fn is_node_property(&self, owner: &Typed, key: &Name) -> Result<bool> {
-        let may_be_time = owner.kind.may_be(&Kind::TIME) && crate::functions::time_field(&key.kind.text).is_some();
-        let is_own = matches!(owner.kind, Kind::Relationship | Kind::Null | Kind::TIME | Kind::DURATION);
-        Ok(
-            if owner.kind == Kind::Value && may_be_time
-                || is_own && owner.kind.known_type().is_some() && owner.kind != Kind::Relationship && !may_be_time
-            {
-                self.reader.relation(&key.kind.text)?.is_some()
-            } else {
-                !is_own
-            },
-        )
+        Ok(match owner.kind {
+            Kind::Relationship | Kind::Null => false,
+            Kind::TIME | Kind::Value if time_field(&key.kind.text).is_some() => false,
+            Kind::TIME | Kind::DURATION => self.reader.relation(&key.kind.text)?.is_some(),
+            _ => true,
+        })
     }
 
     pub fn property(&mut self, owner: &Typed, key: &'q Name, span: Span) -> Result<Typed> {
@@ -277,17 +278,43 @@ impl<'q> Compiler<'q> {
             self.check_node(owner, span)?;
             return self.node_property(owner, key, false);
         }
-        match (&owner.kind, crate::functions::time_field(&key.kind.text)) {
+        match (&owner.kind, time_field(&key.kind.text)) {
             (Kind::Null, _) => Ok(Typed::constant(Value::Null)),
             (Kind::Relationship, _) => {
                 self.check_relationship_key(key)?;
                 Ok(self.relationship_property(&owner.term, key))
             }
             (&(Kind::TIME | Kind::Value), Some(field)) => {
-                Ok(Typed::new(self.attempt(field, [&apply(IF_TIME, [&owner.term])]), Kind::NUMBER))
+                let owner = self.settle(owner.clone());
+                let field = self.attempt(field, [&apply(IF_TIME, [&owner.term])]);
+                if owner.kind == Kind::TIME || self.reader.relation(&key.kind.text)?.is_none() {
+                    return Ok(Typed::new(field, Kind::NUMBER));
+                }
+                // Only a row can tell a time from a node that has such a property.
+                let own = self.node_property(&owner, key, false)?;
+                Ok(Typed::new(apply(Function::Coalesce, [&field, &own.term]), own.kind.or(&Kind::NUMBER)))
             }
             _ => self.refuse(key.span, &format!("the field `{}` of {}", key.kind.text, owner.kind.name())),
         }
+    }
+
+    /// Translates an operand that counts only where `is_needed` says so of the one before. If it divides, it is told that.
+    pub fn after<T>(
+        &mut self,
+        before: &mut Term,
+        is_needed: impl FnOnce(&Term) -> Term,
+        operand: &'q Expr,
+        work: fn(&mut Self, &'q Expr) -> Result<T>,
+    ) -> Result<T> {
+        let outer = self.rows.guard.clone();
+        if Survey::of([operand]).divides {
+            *before = self.bind(before);
+            let reached = outer.clone().unwrap_or(constant(true));
+            self.rows.guard = Some(apply(CASE, [&is_needed(before), &reached, &constant(false)]));
+        }
+        let value = work(self, operand);
+        self.rows.guard = outer;
+        value
     }
 
     fn integer(&mut self, expression: &'q Expr) -> Result<Term> {
@@ -307,10 +334,13 @@ impl<'q> Compiler<'q> {
     }
 
     fn index(&mut self, items: &'q Expr, index: &'q Expr) -> Result<Typed> {
-        let source = self.expression(items)?;
+        let (source, position) = (self.expression(items)?, self.expression(index)?);
+        if position.kind == Kind::STRING {
+            return self.refuse(index.span, "a key in brackets: write `n.key`");
+        }
         self.expect(&source, &[Kind::Value.listed()], items.span)?;
-        let index = self.integer(index)?;
-        Ok(source.item(self.attempt(INDEX, [&source.term, &index])))
+        self.expect_integer(&position, index.span)?;
+        Ok(source.item(self.attempt(INDEX, [&source.term, &position.term])))
     }
 
     fn slice(&mut self, items: &'q Expr, [from, to]: [&'q Option<Box<Expr>>; 2]) -> Result<Typed> {

@@ -90,9 +90,15 @@ impl<'q> Compiler<'q> {
             ("exists", [test]) if matches!(bare(test).kind, ExprKind::Pattern(_)) => {
                 return Ok(Typed::new(self.truth(test)?, Kind::BOOL));
             }
-            ("coalesce", [_, ..]) => {
-                let choices = self.expressions(&call.arguments)?;
-                let value = Typed::one_of(apply(Function::Coalesce, choices.iter().map(|own| &own.term)), &choices);
+            ("exists", _) => return self.refuse(span, "`exists` of a value: write `… IS NOT NULL`"),
+            ("coalesce", [first, rest @ ..]) => {
+                let mut choices = vec![self.expression(first)?];
+                let mut term = choices[0].term.clone();
+                for operand in rest {
+                    let choice = self.after(&mut term, |term| apply(IS_NULL, [term]), operand, Self::expression)?;
+                    term = apply(Function::Coalesce, [&term, &choices.push_mut(choice).term]);
+                }
+                let value = Typed::one_of(term, &choices);
                 return Ok(Typed { is_nullable: choices.iter().all(|own| own.is_nullable), ..value });
             }
             ("date", [Expr { kind: ExprKind::Map(entries), .. }]) => return self.date(entries, span),

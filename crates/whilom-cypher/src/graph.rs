@@ -204,7 +204,11 @@ impl<'q> Compiler<'q> {
                 let ((), inner) = self.nested(|this| this.require_labels(node, inner))?;
                 self.add(not(inner));
             }
-            _ => self.add(any(self.labels()?.iter().map(|label| atom(&label.name, [node])).collect())),
+            _ => self.add(tree::exists(vec![any(self
+                .labels()?
+                .iter()
+                .map(|label| atom(&label.name, [node]))
+                .collect())])),
         }
         Ok(())
     }

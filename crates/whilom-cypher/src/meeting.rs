@@ -9,8 +9,8 @@ use whilom_core::{Comparison, Function};
 use whilom_lang::checked::Aggregation;
 
 use crate::compiler::Compiler;
-use crate::paths::{Run, next};
-use crate::tree::{Term, apply, atom, blank, braces, compare, constant, differs, equal, not};
+use crate::paths::Run;
+use crate::tree::{Term, apply, atom, blank, braces, compare, constant, differs, not};
 
 /// Each pair costs the size of its two frontiers. With more than this, one whole search from each start is cheaper.
 const MOST_PAIRS: i64 = 64;
@@ -23,7 +23,7 @@ impl<'q> Compiler<'q> {
     /// Returns a relation of a start, another node and their distance. It has each pair that met, and with `lists_ways`
     /// each node on a shortest way between them.
     pub fn meet(&mut self, run: &mut Run<'q>, ends: &str, lists_ways: bool) -> Result<String> {
-        let [start, end, here, there, done, left, less] = self.variables();
+        let [start, end, here, there, done, left] = self.variables();
         let count =
             |result: &Term, relation: &str| braces(result, Aggregation::Count, None, vec![atom(relation, [&blank()])]);
         let pairs = compare(&apply(Function::Multiply, [&done, &left]), Comparison::LessOrEqual, &constant(MOST_PAIRS));
@@ -32,7 +32,7 @@ impl<'q> Compiler<'q> {
         let mut open =
             self.define("apart", [&start, &end], vec![atom(&few, []), is_start.clone(), is_end, differs(&start, &end)]);
 
-        let [known, ahead, behind] = ["known", "ahead", "behind"].map(|name| self.name(name));
+        let (known, mut meetings) = (self.name("known"), Vec::new());
         let (origins, is_met) = ([&start, &end], |met: &str| atom(met, [&start, &end, &blank()]));
         let steps = [
             self.step_alone(&run.links, &here, &there, false)?.1,
@@ -55,24 +55,28 @@ impl<'q> Compiler<'q> {
             let frontiers = [0, 1].map(|side| atom(&levels[side][levels[side].len() - 1], [origins[side], &here]));
             let met = self.define("met", [&start, &end, &here], [&[atom(&open, origins)], &frontiers[..]].concat());
             self.rule(&known, [&start, &end, &constant(length)], vec![is_met(&met)]);
-            if lists_ways {
-                let [forward, backward] = [0, 1].map(|side| constant(levels[side].len() as i64 - 1));
-                self.rule(&ahead, [&start, &end, &here, &forward, &backward], vec![atom(&met, [&start, &end, &here])]);
-            }
+            meetings.extend(lists_ways.then(|| (met.clone(), [0, 1].map(|side| levels[side].len() - 1))));
             let body = vec![atom(&open, origins), not(vec![is_met(&met)]), atom(&level, [origin, &blank()])];
             open = self.define("apart", origins, body);
         }
-        if lists_ways && last > 0 {
-            for (relation, own) in [&known, &behind].into_iter().zip(&levels) {
-                for (distance, level) in (0_i64..).zip(own) {
-                    self.rule(relation, [&start, &here, &constant(distance)], vec![atom(level, [&start, &here])]);
-                }
+        // From where the two sides met, a shortest way leads down each side's levels.
+        for side in (0..2).filter(|_| !meetings.is_empty()) {
+            let way = |relation: &str, node: &Term| atom(relation, [&start, &end, node, &done]);
+            let ways = Vec::from_iter(levels[side].iter().map(|_| self.name("way")));
+            for (met, depths) in &meetings {
+                let distance = constant(depths[0] as i64);
+                self.rule(
+                    &ways[depths[side]],
+                    [&start, &end, &here, &distance],
+                    vec![atom(met, [&start, &end, &here])],
+                );
             }
-            // From where the two sides met, the way goes on to nodes that are ever nearer to the end.
-            let so_far = atom(&ahead, [&start, &end, &here, &done, &left]);
-            let onward = [so_far.clone(), atom(&behind, [&end, &there, &less]), equal(&left, &next(&less))];
-            self.rule(&ahead, [&start, &end, &there, &next(&done), &less], [&onward[..], &steps[0]].concat());
-            self.rule(&known, [&start, &here, &done], vec![so_far]);
+            let distance = apply(Function::Add, [&done, &constant([-1, 1][side])]);
+            for depth in 1..ways.len() {
+                let lower = [way(&ways[depth], &here), atom(&levels[side][depth - 1], [origins[side], &there])];
+                self.rule(&ways[depth - 1], [&start, &end, &there, &distance], [&lower[..], &steps[1 - side]].concat());
+            }
+            ways.iter().for_each(|own| self.rule(&known, [&start, &here, &done], vec![way(own, &here)]));
         }
         run.starts = self.define("unmet", [&start], vec![is_start, not(vec![atom(&few, [])])]);
         if run.lengths.most != Some(last) {

@@ -37,7 +37,7 @@ functions! {
     ENDS "ENDS WITH" { [a, b] => a.as_str().zip(b.as_str()).map(|(a, b)| a.ends_with(b)) }
     CONTAINS "CONTAINS" { [a, b] => a.as_str().zip(b.as_str()).map(|(a, b)| a.contains(b)) }
     MATCHES "=~" {
-        [a @ Value::String(_), Value::String(b)] => Predicate::Matches.holds(&[a.clone(), format!("^(?:{b})$").into()])?,
+        [a @ Value::String(_), Value::String(b)] => matches_whole(a, b)?,
         [_, _] => Null
     }
     /// Conditions and results in turn, and then the result if no condition is true.
@@ -183,6 +183,12 @@ fn add(a: &Value, b: &Value) -> Result<Value> {
         }
         _ => Function::Add.apply(&[a.clone(), b.clone()]),
     }
+}
+
+/// The pattern is first tried alone, as one such as `a)|(b` would get out of the anchors.
+fn matches_whole(text: &Value, pattern: &str) -> Result<bool> {
+    let holds = |pattern: &str| Predicate::Matches.holds(&[text.clone(), pattern.into()]);
+    Ok(holds(pattern)? && holds(&format!("^(?:{pattern})$"))?)
 }
 
 fn is_float(value: &Value) -> bool {

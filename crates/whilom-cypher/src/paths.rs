@@ -60,7 +60,7 @@ pub struct Run<'q> {
     pub is_reversed: bool,
 }
 
-pub fn next(length: &Term) -> Term {
+fn next(length: &Term) -> Term {
     apply(Function::Add, [length, &constant(1)])
 }
 

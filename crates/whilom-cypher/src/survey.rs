@@ -21,6 +21,7 @@ pub struct Survey<'q> {
     pub tells_floats: bool,
     /// Whether it computes anything that can fail.
     pub may_fail: bool,
+    pub divides: bool,
     /// Its outermost aggregates, but for those of subqueries.
     pub aggregates: Vec<(&'q Expr, &'q FunctionInvocation)>,
     is_enclosed: bool,
@@ -81,6 +82,7 @@ impl<'q> Visitor<'q> for Survey<'q> {
             }
             ExprKind::Binary { operator, .. } => {
                 self.tells_floats |= operator.kind == Divide;
+                self.divides |= matches!(operator.kind, Divide | Remainder);
                 self.may_fail |= matches!(operator.kind, Add | Subtract | Multiply | Divide | Remainder | Power | In);
             }
             ExprKind::Subquery(_) => self.is_enclosed = true,
