@@ -63,6 +63,8 @@ fn the_next_row_as_one_with_none_between() {
     assert_near_linear(&[
         "r(K, T, _), r(K, U, _), T < U, not (r(K, M, _), T < M, M < U)",
         "r(K, U, V), r(K, T, W), U > T, not (r(K, M, _), M < U, M > T)",
+        "a(T), U = T + 2, a(U), T < U, (U - T) mod 2 = 0, not (a(M), T < M, M < U, (M - T) mod 2 = 0)",
+        "l(X - 9000, X) :- a(X). late(X) from time(-X) :- a(X). ?- l(T, U), late(U), T < U, not (late(M), T < M, M < U).",
         "gap(T, U) :- a(T), a(M), a(U), T < M, M < U. ?- a(T), a(U), T < U, not gap(T, U).",
     ]);
 }

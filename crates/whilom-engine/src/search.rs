@@ -10,7 +10,7 @@ use crate::stage::{Calculation, Operand};
 /// After `a(X)`, the join `b(Y)` with `X < Y, Y < X + 5` has the one axis `Y`, and two tests of it. The comparisons stay
 /// in the rule as later steps, and decide every answer and every error. So a search may yield any rows of the group,
 /// and leaves out only those of which a test is false, or which another row makes needless.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Search {
     pub order: Order,
     pub tests: Vec<Test>,
@@ -56,7 +56,7 @@ pub(crate) enum Wanted {
 }
 
 /// A comparison with an axis on its left.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Test {
     pub axis: usize,
     pub how: Comparison,
@@ -67,7 +67,7 @@ pub(crate) struct Test {
 }
 
 /// A sum or difference on the left side of a test, as in `T - U < 7`. It keeps or reverses the order of the axis.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Offset {
     pub function: Function,
     pub other: Calculation,

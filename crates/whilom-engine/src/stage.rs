@@ -64,7 +64,7 @@ pub(crate) enum Action {
 }
 
 /// A lookup of each row's key in an index on a relation.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Probe {
     pub relation: RelationRef,
     pub index: IndexSpec,

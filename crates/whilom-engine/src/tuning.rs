@@ -175,7 +175,7 @@ tuning! {
     /// From this many keys, an aggregate with no time first tries to work on ordinals alone.
     ordinals_from: 8, 1;
     /// With comparisons, it does so only if their groups have at most this many rows for each key.
-    rows_per_swept_key: 16, 2;
+    ordinal_rows_per_key: 16, 2;
     /// About how many points a leaf of a k-d tree has.
     leaf_points: 8, 1;
     /// Before a join with a larger fan-out, the planner looks ahead for a cross product that another would avoid.

@@ -1,6 +1,8 @@
 //! A recursion whose inputs are members too, so that it can go on when they get more rows.
 
-use crate::rule::{Condition, RelationRef, Role, Rule, Timing};
+use whilom_core::Comparison;
+
+use crate::rule::{Atom, Condition, RelationRef, Role, Rule, Term, Timing};
 use crate::task::{Group, Member, Task, TaskKind};
 
 /// The recursive rules of one group, with a member in the place of each relation that they join.
@@ -55,8 +57,16 @@ impl Incremental {
 fn is_pointwise(rule: &Rule) -> bool {
     let fits = |condition: &Condition| match condition {
         Condition::Join(atom, Timing::Same) | Condition::Subtract(atom) => atom.needs.is_empty(),
-        Condition::Compare(..) | Condition::Test(..) | Condition::Between(..) => !condition.invents(),
+        Condition::Compare(..) | Condition::Test(..) | Condition::Between(..) => {
+            !condition.invents() && !is_searched(rule, condition)
+        }
         Condition::Join(..) | Condition::From(_) | Condition::To(_) | Condition::At(_) => false,
     };
     rule.shift.is_none() && rule.body.iter().all(|literal| fits(&literal.condition))
+}
+
+/// Whether a comparison picks the rows of one atom by those of another. A member that grows cannot be searched so.
+fn is_searched(rule: &Rule, condition: &Condition) -> bool {
+    let has_all = |atom: &Atom| condition.vars().into_iter().all(|var| atom.terms.contains(&Term::Var(var)));
+    condition.is_searchable() && condition.compares(Comparison::NotEqual).is_none() && !rule.atoms().any(has_all)
 }

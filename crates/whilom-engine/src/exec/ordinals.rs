@@ -75,7 +75,7 @@ pub(super) fn of_ranges(
     let runs = || sharing().map(|same| index.run(groups[same[0] as usize]));
     let len: usize = runs().map(|run| run.len()).sum();
     // These sorts serve one request, so they must cost little more than its keys do.
-    if len > keys.len.saturating_mul(context.env.tuning.rows_per_swept_key) {
+    if len > keys.len.saturating_mul(context.env.tuning.ordinal_rows_per_key) {
         return Ok(None);
     }
     let _scratch = context.env.guard.charge(48 * len + 24 * keys.len)?;
@@ -108,7 +108,7 @@ pub(super) fn of_ranges(
                     (_, range) if range.is_empty() => Outcome::Nothing,
                     (Aggregation::Count, range) => Outcome::Total(range.len() as i64),
                     (Aggregation::Sum, range) => Outcome::Total(sums[range.end].checked_sub(sums[range.start])?),
-                    // The value of a `min` or a `max` is an axis, and so it is this one.
+                    // The value of a `min` or a `max` is always an axis, and there is only one.
                     (Aggregation::Min, range) => Outcome::Member(code(group[range.start].1)),
                     (_, range) => Outcome::Member(code(group[range.end - 1].1)),
                 };

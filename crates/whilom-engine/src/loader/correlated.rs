@@ -185,7 +185,8 @@ impl Loader<'_, '_> {
         }
         let rules = self.bulk_in_turn(input).filter(|_| !are_few).map_or(written, |bulk| relations[bulk].rules());
         let planned = rules.iter().map(|rule| plan_fold(rule, keys.columns.len(), function, &context.constants));
-        let Some(planned) = planned.collect::<Option<Vec<_>>>() else { return Ok(None) };
+        let Some(mut planned) = planned.collect::<Option<Vec<_>>>() else { return Ok(None) };
+        planned.dedup_by(|own, before| is_extreme && own == before);
         let mut branches = Vec::new();
         for (probe, value) in planned {
             let Some(read) = probe.relation.id() else { return Ok(None) };

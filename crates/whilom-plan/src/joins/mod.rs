@@ -20,7 +20,8 @@ use crate::rule::{Atom, Condition, RelationId, Rule, Var};
 const MOST_LITERALS: usize = 32;
 
 impl Plan {
-    /// These add relations that a change or a trace would know nothing of, so only the plan of a goal has them.
+    /// Applies [`nearest`] and [`project`]. A change or a trace would know nothing of the relations that they add, so
+    /// only the plan of a goal gets them.
     pub(crate) fn with_pairs_avoided(self) -> Self {
         let mut rewrite = Rewrite { plan: self, has_changed: false };
         for id in 0..rewrite.plan.relations.len() {

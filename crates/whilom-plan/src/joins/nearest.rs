@@ -7,7 +7,7 @@
 use whilom_core::Comparison;
 use whilom_lang::checked::Aggregation;
 
-use super::{Rewrite, conditions, free_join, has_variable};
+use super::{Rewrite, conditions, connects, free_join, has_variable};
 use crate::relation::{Definition, Relation};
 use crate::rule::{Atom, Condition, Expr, Literal, RelationId, RelationRef, Role, Rule, Term, Timing, Var, terms_of};
 
@@ -48,7 +48,8 @@ impl Rewrite {
         let is_bound =
             |key: Var| body.iter().filter_map(|own| free_join(&own.condition)).any(|own| has_variable(own, key));
         let needs = (0..keys.len()).filter(|&column| !is_bound(keys[column])).collect();
-        // The two rules have the same tuples. A comparison that fails must be noted in both places where it is written.
+        // The two rules have the same tuples. One notes a failed comparison at its site inside the negation, and the
+        // other at its site outside, as either may be the one at which it is an error.
         let head = terms_of(&[&keys[..], &[var]].concat());
         let rules = bodies.map(|body| Rule { head: head.clone(), body, ..Rule::empty(rule.variables, &rule.place) });
         let input = self.add_alone(Relation::of_rules(head.len(), rules.into()).auxiliary(needs));
@@ -105,12 +106,31 @@ fn extremes(outer: &Rule, negated: &Rule) -> Vec<Extreme> {
                 [false, _] => {}
             }
         }
-        // Values that all pass one comparison have one type, so their extreme cannot fail.
         let all = || bodies[0].iter().map(|own| &own.condition);
-        let is_typed = all().filter_map(ordered).any(|sides| sides.contains(&var));
-        (is_typed && all().any(|own| free_join(own).is_some())).then_some(Extreme { function, var, bodies })
+        let shared = Vec::from_iter(all().filter(|own| free_join(own).is_some()).flat_map(Condition::vars));
+        // Values that all pass one comparison have one type, so their extreme cannot fail.
+        let other = all().filter_map(ordered).filter(|sides| sides.contains(&var)).flatten().find(|&own| own != var)?;
+        let is_searched = all().all(|own| !connects(own) || own.atom().is_some() || ordered(own).is_some());
+        let pays = is_searched && !shared.is_empty() && !leads_to(outer, [var, other], &shared);
+        pays.then_some(Extreme { function, var, bodies })
     };
     negated.body.iter().enumerate().filter_map(extreme).collect()
+}
+
+/// Whether joins and equalities lead from one variable to another, through none of those that all their rows share.
+/// The rule then tries few pairs as it is.
+fn leads_to(rule: &Rule, [from, to]: [Var; 2], shared: &[Var]) -> bool {
+    let ties = |own: &&Condition| matches!(own, Condition::Join(..) | Condition::Compare(Comparison::Equal, ..));
+    let (mut reached, mut at) = (vec![from], 0);
+    while let Some(&var) = reached.get(at) {
+        for own in conditions(rule).filter(ties).map(Condition::vars).filter(|own| own.contains(&var)).flatten() {
+            if !reached.contains(&own) && !shared.contains(&own) {
+                reached.push(own);
+            }
+        }
+        at += 1;
+    }
+    reached.contains(&to)
 }
 
 /// Whether `own` holds wherever `given` does.

@@ -41,8 +41,8 @@ impl Rewrite {
         }
     }
 
-    /// A copy of a relation with only the `kept` columns, if that may spare it most of its rows. It is the next to be
-    /// added.
+    /// A copy of a relation with only the `kept` columns, if that may spare it most of its rows. The caller must add it
+    /// next, since its own rules read it by that id.
     fn projected(&self, id: RelationId, kept: &[usize]) -> Option<Relation> {
         let (relations, own) = (&self.plan.relations, RelationRef::Plan(id));
         let whole = Some(&relations[id]).filter(|whole| whole.needs.is_empty() && !whole.is_in_selection())?;

@@ -57,7 +57,7 @@ pub(crate) fn normalize<R: Borrow<Rows>>(chunks: &[R], columns: &[usize], keep_t
     Ok(rows)
 }
 
-/// The distinct rows, if they come in order. So do the keys of a request, and the first columns of sorted rows.
+/// The distinct rows, if they come in order. That is so of the keys of a request, and of a prefix of sorted rows.
 fn without_repeats(chunks: &[&Rows], columns: &[usize], packing: &Packing, tuning: &Tuning) -> Option<Rows> {
     if packing.fields.len() < columns.len() {
         return None;
