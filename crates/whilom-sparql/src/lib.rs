@@ -9,6 +9,7 @@ mod graphs;
 mod results;
 mod rows;
 mod text;
+mod xml;
 
 use spargebra::Query;
 use spargebra::algebra::GraphPattern;

@@ -9,6 +9,7 @@ use whilom::{Answer, Error, ErrorCode, Result, Row, Value, Warning};
 use whilom_import::rdf::{as_iri, term_of};
 
 use crate::NAMESPACE;
+use crate::xml::{self, Xml};
 
 /// The results of a query, with each term as the value that a store would keep for it.
 #[derive(Clone, Debug)]
@@ -88,12 +89,12 @@ impl Results {
         }
         match format {
             Format::Json => self.write_solutions(QueryResultsFormat::Json, out),
-            Format::Xml => self.write_solutions(QueryResultsFormat::Xml, out),
+            Format::Xml => self.write_solutions(QueryResultsFormat::Xml, &mut Xml(out)),
             Format::Csv => self.write_solutions(QueryResultsFormat::Csv, out),
             Format::Tsv => self.write_solutions(QueryResultsFormat::Tsv, out),
             Format::Turtle => self.write_triples(RdfFormat::Turtle, out),
             Format::NTriples => self.write_triples(RdfFormat::NTriples, out),
-            Format::RdfXml => self.write_triples(RdfFormat::RdfXml, out),
+            Format::RdfXml => self.write_triples(RdfFormat::RdfXml, &mut Xml(out)),
         }
     }
 
@@ -116,6 +117,7 @@ impl Results {
         let (mut writer, mut left_out) = (RdfSerializer::from_format(format).for_writer(out), 0);
         for row in &self.answer {
             match triple_of(row) {
+                Some(triple) if format == RdfFormat::RdfXml => writer.serialize_triple(&xml::writable(triple)?)?,
                 Some(triple) => writer.serialize_triple(&triple)?,
                 None => left_out += 1,
             }

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
+use oxrdf::Term;
 use whilom::front_end::Reader;
 use whilom::{Answer, Decimal, Name, Result, Time, Value};
-use whilom_import::rdf::as_iri;
+use whilom_import::rdf::{as_iri, term_of};
 
 use crate::text::XSD;
 
@@ -79,6 +80,10 @@ pub(crate) fn bytes_of(row: &[Value]) -> usize {
 pub(crate) fn plain(value: &Value) -> Option<Value> {
     let Value::List(list) = value else { return None };
     let [Value::String(text), datatype] = &list[..] else { return None };
+    // A store's own list may look like a literal that is kept as a plain value, and is then only a list.
+    if !matches!(term_of(value)?, Term::Literal(own) if own.value() == &**text) {
+        return None;
+    }
     let number = || text.parse::<Decimal>().ok().map(Value::from);
     match as_iri(datatype)?.strip_prefix(XSD)? {
         "date" | "dateTime" | "dateTimeStamp" => Time::parse(text).filter(|time| time.is_finite()).map(Value::Time),

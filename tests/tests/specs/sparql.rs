@@ -75,6 +75,12 @@ fn mapping(db: &Database, _: &Path) -> Result<()> {
     ] {
         assert_eq!(rows(db, text)?, expected, "{text}");
     }
+    db.execute("born(alice, 1990-01-01). born(bob, 2000-01-01).")?;
+    for group in ["?p :born ?day", "?p :born ?day OPTIONAL { ?p :age ?n }"] {
+        assert_eq!(rows(db, &format!("SELECT ?p {{ {group} FILTER(?day < '2000-01-01'^^xsd:date) }}"))?, "alice");
+    }
+    let unquoted = whilom_sparql::query(db, "ASK { :alice :job ?c }", &Options::new())?;
+    assert!(unquoted.warnings[0].message.contains(r#"write "alice""#));
     let misspelt = whilom_sparql::query(db, "ASK { ?p :jobs ?c }", &Options::new())?;
     assert!(misspelt.is_empty() && misspelt.warnings[0].message.contains("`:jobs` names no relation"));
     Ok(())
@@ -114,6 +120,11 @@ fn options(db: &Database, _: &Path) -> Result<()> {
     assert_eq!(rows_with(db, bosses, &Options::new().as_of(1).rules_as_of(AsOf::Latest))?, "bob alice; cy bob");
     let bob = Options::new().param("p", "bob");
     assert_eq!(rows_with(db, "SELECT $p ?c ?n { $p :job ?c BIND(STRLEN($p) AS ?n) }", &bob)?, "bob globex 3");
+    for right in ["?p a :person", "{ ?p a :person } UNION { ?p a :person }"] {
+        assert_eq!(rows_with(db, &format!("SELECT * {{ ?p :job ?c MINUS {{ {right} }} }}"), &bob)?, "");
+    }
+    assert_eq!(rows_with(db, "SELECT ?p ?n { OPTIONAL { ?p :age ?n } }", &bob)?, "bob null");
+    assert_eq!(rows_with(db, "SELECT * { SERVICE :goal { [] :text 'job(?p, C)' } }", &bob)?, "bob globex");
     // One text is asked again with other values, and after the relations have changed.
     let relation = |name: &str| whilom::Value::list([format!("urn:whilom:{name}").into()]);
     let about = |who: whilom::Value, name| {
@@ -208,6 +219,10 @@ fn depth(db: &Database, _: &Path) -> Result<()> {
         assert_eq!(ask(shape, 250)?.len(), 1, "{shape:?}");
         assert_eq!(ask(shape, 100_000).unwrap_err().code, ErrorCode::Limit, "{shape:?}");
     }
+    for start in ["ASK { FILTERxsd:boolean(1<", "ASK { ?s ?p 1FILTER(1<", "ASK { ?s ?p :.FILTER(1<"] {
+        assert_eq!(ask((start, "(", "1", ")", ") }"), 20_000).unwrap_err().code, ErrorCode::Limit, "{start}");
+    }
+    assert_eq!(ask(("ASK { ", "<<", "", "", ""), 20_000).unwrap_err().code, ErrorCode::Limit);
     // Each level of these doubles the time that the libraries take.
     for shape in [("ASK { FILTER(", "!(", "1", ")", ") }"), ("ASK { ", "OPTIONAL { ", "", "}", "}")] {
         assert_eq!(ask(shape, 4)?.len(), 1);
@@ -277,10 +292,15 @@ fn round_trip(_: &Database, _: &Path) -> Result<()> {
         let named = format.supports_datasets().then_some(("GRAPH <http://e/g>", name.into()));
         for (graph, name) in [("", oxrdf::GraphNameRef::DefaultGraph)].into_iter().chain(named) {
             let (text, mut out) = (format!("CONSTRUCT {{ ?s ?p ?o }} {{ {graph} {{ ?s ?p ?o }} }}"), Vec::new());
+            let written = if format == RdfFormat::RdfXml {
+                (Format::RdfXml, format)
+            } else {
+                (Format::Turtle, RdfFormat::Turtle)
+            };
             whilom_sparql::results(&db, &text, &Default::default(), &Options::new())?
-                .write(Format::Turtle, &mut out)
+                .write(written.0, &mut out)
                 .unwrap();
-            let built = parse(RdfFormat::Turtle, &out);
+            let built = parse(written.1, &out);
             assert_eq!(
                 canonical(built.graph(oxrdf::GraphNameRef::DefaultGraph)),
                 canonical(original.graph(name)),
@@ -314,8 +334,13 @@ fn broken_files(db: &Database, _: &Path) -> Result<()> {
         assert!(error.code == ErrorCode::Input && error.message.starts_with(&format!("{name}, line 2")), "{error}");
     }
     let entities = String::from_iter((0..40).map(|at| format!("<!ENTITY e{} \"&e{at};&e{at};\">", at + 1)));
-    let error = import(db, "a.rdf", format!("<!DOCTYPE r [<!ENTITY e0 \"x\">{entities}]><r>&e40;</r>")).unwrap_err();
-    assert_eq!((error.code, db.status(&Options::new())?.tx), (ErrorCode::Limit, 0));
+    for comment in [String::new(), format!("<!--{}-->", " ".repeat(1 << 20))] {
+        let text = format!("{comment}<!DOCTYPE r [<!ENTITY e0 \"x\">{entities}]><r>&e40;</r>");
+        assert_eq!(
+            (import(db, "a.rdf", text).unwrap_err().code, db.status(&Options::new())?.tx),
+            (ErrorCode::Limit, 0)
+        );
+    }
     import(db, "a.nt", good)?;
     assert_eq!(rows(db, "SELECT ?s { ?s ?p 'x'@en }")?, "[e:a]");
     Ok(())

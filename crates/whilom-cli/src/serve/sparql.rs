@@ -6,10 +6,10 @@ use std::sync::Arc;
 use axum::extract::{Request, State};
 use axum::http::header::{ACCEPT, CONTENT_TYPE, VARY};
 use axum::http::{HeaderName, Method, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::response::{AppendHeaders, IntoResponse, Response};
 use percent_encoding::percent_decode;
 use whilom::{Cancel, Error, ErrorCode};
-use whilom_protocol::options::{Limits, ReadOptions};
+use whilom_protocol::options::{Limits, Params, ReadOptions};
 use whilom_protocol::{Access, Arguments, Object, Service};
 use whilom_sparql::{Format, Graphs};
 
@@ -54,12 +54,19 @@ pub async fn query(State(server): State<Arc<Server>>, request: Request) -> Resul
         }
         asked.answer(service, &accept, cancel)
     };
-    let (format, reply) = api::run(server, body, Access::Read, work).await?;
+    let (format, reply, warnings) = api::run(server, body, Access::Read, work).await?;
     let Some(format) = format else {
         return Err(Refusal::new(StatusCode::NOT_ACCEPTABLE, String::from_utf8_lossy(&reply)));
     };
     let charset = if format.media_type().starts_with("text/") { "; charset=utf-8" } else { "" };
-    Ok(([(CONTENT_TYPE, format!("{}{charset}", format.media_type())), (VARY, "Accept".into())], reply).into_response())
+    let headers = [(CONTENT_TYPE, format!("{}{charset}", format.media_type())), (VARY, "Accept".into())];
+    // A header is short and ASCII.
+    let brief = |message: &String| {
+        message.chars().take(300).map(|own| if own.is_ascii_graphic() { own } else { ' ' }).collect::<String>()
+    };
+    let warnings =
+        AppendHeaders(Vec::from_iter(warnings.iter().take(8).map(|message| ("whilom-warning", brief(message)))));
+    Ok((headers, warnings, reply).into_response())
 }
 
 impl Asked {
@@ -76,6 +83,10 @@ impl Asked {
                 "update" => return Err(no_updates()),
                 "default-graph-uri" if !value.is_empty() => self.graphs.default.push(value),
                 "named-graph-uri" if !value.is_empty() => self.graphs.named.push(value),
+                "params" => {
+                    let not_json = |_| Error::new(ErrorCode::Input, "`params` is not JSON: give an object");
+                    self.options.insert(name, whilom_core::json::parse(value.as_bytes()).map_err(not_json)?);
+                }
                 _ if <(ReadOptions, Limits)>::takes(&name) => _ = self.options.insert(name, value.into()),
                 _ => {}
             }
@@ -83,12 +94,18 @@ impl Asked {
         Ok(())
     }
 
-    /// The format and the results. If the client accepts no format that can hold them, the text says so.
-    fn answer(self, service: &Service, accept: &str, cancel: Cancel) -> whilom::Result<(Option<Format>, Vec<u8>)> {
+    /// The format, the results and their warnings. If the client accepts no format that can hold them, the text says so.
+    fn answer(
+        self,
+        service: &Service,
+        accept: &str,
+        cancel: Cancel,
+    ) -> whilom::Result<(Option<Format>, Vec<u8>, Vec<String>)> {
         let [text] = &self.queries[..] else {
             return Err(Error::new(ErrorCode::Input, "a request has one query: give it as `query=…`, or as the body"));
         };
-        let (given, mut chosen) = ((self.options_of::<ReadOptions>()?, self.options_of::<Limits>()?), None);
+        let given = (self.options_of::<Params>()?, (self.options_of::<ReadOptions>()?, self.options_of::<Limits>()?));
+        let (mut chosen, mut warnings) = (None, Vec::new());
         let reply = service.read_with(given, cancel, |options, out: &mut dyn Write| {
             let mut results =
                 whilom_sparql::results(&service.db, text, &self.graphs, options).map_err(io::Error::other)?;
@@ -96,11 +113,16 @@ impl Asked {
             chosen = preferred(formats, accept);
             let types = || Vec::from_iter(formats.iter().map(|format| format.media_type())).join(", ");
             match chosen {
-                Some(format) => results.write(format, out),
-                None => write!(out, "Accept names no format of these results: ask for one of {}", types()),
+                Some(format) => results.write(format, out)?,
+                None => write!(out, "Accept names no format of these results: ask for one of {}", types())?,
             }
+            warnings.extend(results.answer.warnings.iter().map(|warning| warning.message.clone()));
+            warnings.extend(
+                results.answer.cut.then(|| format!("limit left out some of the {} rows", results.answer.tuples)),
+            );
+            Ok(())
         })?;
-        Ok((chosen, reply))
+        Ok((chosen, reply, warnings))
     }
 
     fn options_of<A: Arguments + serde::de::DeserializeOwned + Default>(&self) -> whilom::Result<A> {

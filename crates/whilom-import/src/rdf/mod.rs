@@ -204,6 +204,9 @@ fn failure(error: RdfParseError) -> Error {
         RdfParseError::Io(error) if error.kind() == io::ErrorKind::OutOfMemory => {
             return Error::new(ErrorCode::Limit, "a term has over 16 MiB, the limit for a value; split it");
         }
+        RdfParseError::Io(error) if error.kind() == io::ErrorKind::FileTooLarge => {
+            return Error::new(ErrorCode::Limit, "an XML entity is declared after the file's first MiB; move it up");
+        }
         RdfParseError::Io(error) => return io_error(error),
     };
     let (message, place) = (error.to_string(), error.location());

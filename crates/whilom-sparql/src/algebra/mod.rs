@@ -187,7 +187,7 @@ impl<'a> Evaluation<'a> {
 fn note_unknown(goal: &mut Goal, warnings: &mut Vec<Warning>) {
     const MOST_WARNINGS: usize = 8;
     for cause in goal.take_unknown() {
-        let warning = Warning::new(format!("{cause}: check its spelling, or declare the prefix `:`"), None);
+        let warning = Warning::new(format!("{cause}, or declare the prefix `:`"), None);
         if warnings.len() < MOST_WARNINGS && !warnings.contains(&warning) {
             warnings.push(warning);
         }

@@ -17,7 +17,7 @@ use super::note_unknown;
 use super::services::{self, Service};
 use super::tables::{Tables, metered};
 use super::tree::{Node, any, in_scope, key_of, operands, parts};
-use crate::goal::{ActiveGraph, Context, Goal, Site, is_basic};
+use crate::goal::{ActiveGraph, Context, Goal, Site, is_basic, start_of_date};
 use crate::rows::Rows;
 use crate::text::MOST_TOKENS;
 
@@ -289,8 +289,7 @@ impl Rewriter<'_> {
         }
         if let GraphPattern::Project { inner, variables } | GraphPattern::Group { inner, variables, .. } = pattern {
             known.retain(|(variable, _)| variables.contains(variable));
-            let bound = in_scope(inner);
-            for variable in variables.iter().filter(|variable| !bound.contains(variable)) {
+            for variable in variables.iter() {
                 scope.param(variable).into_iter().for_each(|value| extend(inner, variable.clone(), constant(value)));
             }
         }
@@ -318,6 +317,7 @@ impl Rewriter<'_> {
 
     /// Rewrites an expression, and says how large the library will make it.
     fn expression(&mut self, expression: &mut Expression, scope: &Scope) -> Result<usize> {
+        compare_dates_with_times(expression);
         let sizes = operands(expression).into_iter().map(|operand| self.expression(operand, scope));
         let sizes = sizes.collect::<Result<Vec<_>>>()?;
         let mut size = 1 + sizes.iter().sum::<usize>();
@@ -338,6 +338,22 @@ impl Rewriter<'_> {
         }
         let message = "an expression is too large, as the left side of IN counts once for each item: BIND it first";
         if size > MOST_TOKENS { Err(Error::new(ErrorCode::Limit, message)) } else { Ok(size) }
+    }
+}
+
+/// Where a variable is compared with a constant date, makes that date a time if the variable holds one.
+fn compare_dates_with_times(comparison: &mut Expression) {
+    use Expression as E;
+    let (E::Equal(a, b) | E::Less(a, b) | E::LessOrEqual(a, b) | E::Greater(a, b) | E::GreaterOrEqual(a, b)) =
+        comparison
+    else {
+        return;
+    };
+    let (variable, date) = if matches!(**a, E::Variable(_)) { (a, b) } else { (b, a) };
+    if let (E::Variable(_), Some(time)) = (&**variable, start_of_date(date)) {
+        let datatype = E::FunctionCall(Function::Datatype, vec![(**variable).clone()]);
+        let is_time = E::SameTerm(datatype.into(), E::from(oxrdf::vocab::xsd::DATE_TIME.into_owned()).into());
+        **date = E::Coalesce(vec![E::If(is_time.into(), constant(&time).into(), date.clone()), (**date).clone()]);
     }
 }
 

@@ -3,7 +3,7 @@
 use spargebra::algebra::GraphPattern;
 use spargebra::term::{NamedNodePattern, TermPattern, TriplePattern, Variable};
 use whilom::front_end::Reader;
-use whilom::{AsOf, Error, ErrorCode, Name, Result, Time, Value, When};
+use whilom::{AsOf, Error, ErrorCode, Name, Result, Row, Time, Value, When};
 
 use crate::NAMESPACE;
 use crate::rows::{Rows, bytes_of};
@@ -77,16 +77,18 @@ pub(super) fn ask(group: &GraphPattern, has_validity: bool, reader: &Reader) -> 
     let mut answer = reader.on(None, has_validity.then_some(When::Ever))?.ask_text(text_of(group)?, [])?;
     let warnings = std::mem::take(&mut answer.warnings).into_iter().filter(|own| own.place.is_some()).collect();
     let mut columns = Vec::from_iter(answer.columns.iter().map(|column| Name::from(variable_of(column))));
-    if !has_validity {
+    let fixed = Vec::from_iter(columns.iter().map(|column| reader.options().params.get(column)));
+    if !has_validity && fixed.iter().all(Option::is_none) {
         return Ok((Rows::of_goal(columns, answer, true), warnings));
     }
-    columns.extend(VALIDITY.map(Name::from));
+    columns.extend(VALIDITY.map(Name::from).into_iter().filter(|_| has_validity));
     let (mut rows, mut charge) = (Vec::new(), reader.guard().no_charge());
     charge.set(answer.intervals * bytes_of(&vec![Value::Null; columns.len()]))?;
-    for row in &answer {
+    let agrees = |row: &Row| row.cells().zip(&fixed).all(|(cell, param)| param.is_none_or(|param| *param == *cell));
+    for row in answer.rows().filter(agrees) {
         for span in row.intervals().iter().map(|span| span.on_timeline()) {
             let ends = [span.from, span.to].map(|end| Value::from(end.is_finite().then_some(end)));
-            rows.push(row.values().into_iter().chain(ends).collect());
+            rows.push(row.values().into_iter().chain(ends).take(columns.len()).collect());
         }
         reader.guard().check(1)?;
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use oxrdf::vocab::rdf;
 use whilom::front_end::Reader;
-use whilom::{Name, Result, Type, Value};
+use whilom::{ErrorCode, Name, Result, Type, Value};
 use whilom_import::rdf::as_iri;
 
 use crate::NAMESPACE;
@@ -39,7 +39,10 @@ impl Compiled {
             self.constants.iter().map(|(name, own, param)| (name.clone(), given(param).unwrap_or(own).clone()));
         let mut answer = reader.ask_text(&self.text, constants).map_err(|mut error| {
             // An error in a stored rule keeps its place, but nobody wrote this text.
-            error.place.take_if(|place| place.source.text == self.text);
+            if error.place.take_if(|place| place.source.text == self.text).is_some() && error.code == ErrorCode::Limit {
+                error.message =
+                    "a group has too many variables, triple patterns or paths: put some in a subquery".into();
+            }
             error.more.clear();
             error
         })?;

@@ -3,8 +3,9 @@
 //! SPARQL compares values of different types by rules of its own, and a failed comparison only drops its row. So a
 //! filter moves into a goal only if it compares terms as they are, or values that are known to have one type.
 
+use oxrdf::vocab::xsd;
 use spargebra::algebra::{Expression, Function, GraphPattern};
-use whilom::{Result, Type, Value};
+use whilom::{Result, Time, Type, Value};
 use whilom_import::rdf::{as_iri, value_of};
 
 use super::program::Slot;
@@ -67,12 +68,21 @@ impl Goal<'_> {
         }
     }
 
+    /// One side of a comparison. Beside a column of times, a date is its first instant.
+    fn compared(&mut self, side: &Expression, other: &Expression) -> Option<Slot> {
+        let other = if let Expression::Variable(variable) = other { self.column(variable) } else { None };
+        match start_of_date(side).filter(|_| other.is_some_and(|other| self.body.kind_of(other) == Some(Type::Time))) {
+            Some(time) => Some(self.program.constant(time)),
+            None => self.operand(side),
+        }
+    }
+
     fn same_term(&mut self, left: &Expression, operator: &str, right: &Expression) -> Option<String> {
         Some(format!("{} {operator} {}", self.operand(left)?, self.operand(right)?))
     }
 
     fn compare(&mut self, left: &Expression, operator: &str, right: &Expression) -> Option<String> {
-        let sides @ [left, right] = [self.operand(left)?, self.operand(right)?];
+        let sides @ [left, right] = [self.compared(left, right)?, self.compared(right, left)?];
         let has = |test: fn(&Value) -> bool| sides.iter().any(|&side| self.program.value(side).is_some_and(test));
         let is_exact = match operator {
             "=" => has(equals_only_itself),
@@ -133,6 +143,15 @@ fn constant(expression: &Expression) -> Option<Value> {
         Expression::Literal(literal) => value_of(literal.into()).ok(),
         _ => None,
     }
+}
+
+/// The first instant, in UTC, of a constant `xsd:date`. We have no type for dates, so a time is compared with that.
+pub(crate) fn start_of_date(expression: &Expression) -> Option<Value> {
+    let Expression::Literal(literal) = expression else { return None };
+    (literal.datatype() == xsd::DATE)
+        .then(|| Time::parse(literal.value()))?
+        .filter(|time| time.is_finite())
+        .map(Value::Time)
 }
 
 /// Whether SPARQL's `=` is true of a value and no other term.

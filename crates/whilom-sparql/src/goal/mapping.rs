@@ -56,6 +56,19 @@ impl Program<'_> {
         Ok(())
     }
 
+    /// Notes an end such as `:alice`, which is probably meant as the value `"alice"`.
+    pub fn check_ends(&mut self, [subject, predicate, object]: [Slot; 3]) -> Result<()> {
+        let is_type = self.value(predicate).and_then(as_iri) == Some(rdf::TYPE.as_str());
+        for end in [subject].into_iter().chain((!is_type).then_some(object)) {
+            if let Some(name) = self.value(end).and_then(as_iri).and_then(|iri| iri.strip_prefix(NAMESPACE))
+                && self.reader.relation(name)?.is_none()
+            {
+                self.unknown.push(format!("`:{name}` names no relation, and values are literals: write \"{name}\""));
+            }
+        }
+        Ok(())
+    }
+
     /// Adds that a named graph exists.
     pub fn graph_exists(&mut self, body: &mut Body, graph: Graph) -> Result<()> {
         let Some(name) = graph.name() else { return Ok(()) };
@@ -126,7 +139,7 @@ impl Program<'_> {
         let found = self.reader.relation(name)?.filter(fits);
         if found.is_none() {
             let shape = if is_type { "one column" } else { "two or more columns" };
-            self.unknown.push(format!("`:{name}` names no relation of {shape}"));
+            self.unknown.push(format!("`:{name}` names no relation of {shape}: check its spelling"));
         }
         Ok(Vec::from_iter(found))
     }

@@ -8,6 +8,7 @@ mod compiled;
 mod filters;
 mod groups;
 mod mapping;
+mod order;
 mod paths;
 mod program;
 
@@ -18,6 +19,7 @@ use whilom::{Name, Result, Type, Value};
 use whilom_import::rdf::{COLUMNS, value_of};
 
 pub(crate) use self::compiled::Compiled;
+pub(crate) use self::filters::start_of_date;
 use self::mapping::Graph;
 use self::program::{Body, Program, Slot, listed, variables};
 use crate::rows::Rows;
@@ -191,8 +193,12 @@ impl<'a> Goal<'a> {
         self.program.param(variable.as_str()).or_else(|| self.column(variable))
     }
 
+    /// A variable that a parameter fixes is a column too, since `MINUS` asks which variables two patterns share.
     fn variable(&mut self, variable: &Variable) -> Slot {
-        self.bound(variable).unwrap_or_else(|| self.columns.push_mut((variable.clone(), self.program.variable())).1)
+        self.column(variable).unwrap_or_else(|| {
+            let slot = self.program.param(variable.as_str()).unwrap_or_else(|| self.program.variable());
+            self.columns.push_mut((variable.clone(), slot)).1
+        })
     }
 
     fn slot(&mut self, term: &TermPattern) -> Result<Slot> {
@@ -238,11 +244,20 @@ impl<'a> Goal<'a> {
         paths: &mut Vec<LatePath<'p, 'a>>,
     ) -> Result<()> {
         match pattern {
-            GraphPattern::Bgp { patterns } if !patterns.is_empty() => patterns.iter().try_for_each(|triple| {
-                let (subject, predicate) = (self.slot(&triple.subject)?, self.slot(&triple.predicate.clone().into())?);
-                let triple = [subject, predicate, self.slot(&triple.object)?];
-                self.program.triple(&mut self.body, triple, graph)
-            }),
+            GraphPattern::Bgp { patterns } if !patterns.is_empty() => {
+                let params = &self.site.reader.options().params;
+                let is_fixed = |term: &TermPattern| match term {
+                    TermPattern::Variable(variable) => params.contains_key(variable.as_str()),
+                    _ => !matches!(term, TermPattern::BlankNode(_)),
+                };
+                order::selective_first(patterns, is_fixed).into_iter().try_for_each(|triple| {
+                    let (subject, predicate) =
+                        (self.slot(&triple.subject)?, self.slot(&triple.predicate.clone().into())?);
+                    let triple = [subject, predicate, self.slot(&triple.object)?];
+                    self.program.check_ends(triple)?;
+                    self.program.triple(&mut self.body, triple, graph)
+                })
+            }
             GraphPattern::Path { subject, path, object } => {
                 paths.push(([self.slot(subject)?, self.slot(object)?], path, graph));
                 Ok(())

@@ -113,8 +113,13 @@ impl Program<'_> {
         match path {
             Path::ZeroOrOne(inner) => return self.moves(inner, graph),
             Path::ZeroOrMore(inner) | Path::OneOrMore(inner) => {
-                // With a plain link, the engine sees a closure over one of the store's relations.
-                let link = if is_one_step(inner) { None } else { Some(self.moves(inner, graph)?) };
+                // A link that is one atom of the store's stands in both rules, and any other gets a relation.
+                let names = self.names;
+                if is_one_step(inner) {
+                    self.path(&mut Body::default(), [from, to], inner, graph)?;
+                }
+                let link =
+                    if is_one_step(inner) && self.names == names { None } else { Some(self.moves(inner, graph)?) };
                 for (start, before) in [(from, None), (middle, Some(step(&name, [from, middle])))] {
                     let mut body = Body { literals: Vec::from_iter(before), ..Body::default() };
                     match &link {

@@ -69,8 +69,11 @@ impl fmt::Display for Body {
 pub(super) struct Program<'a> {
     pub reader: &'a Reader,
     rules: String,
-    names: usize,
+    /// How many local relations there are.
+    pub names: usize,
     constants: Vec<Value>,
+    /// The number of each constant that the query itself has.
+    numbers: foldhash::HashMap<Value, usize>,
     /// The name of the call's parameter that each constant came from, by its number.
     from_params: foldhash::HashMap<usize, Name>,
     /// For each variable, the type of the first typed column that it has stood in.
@@ -97,8 +100,8 @@ pub(super) fn variables(slots: impl IntoIterator<Item = Slot>) -> Vec<Slot> {
 
 impl<'a> Program<'a> {
     pub fn new(reader: &'a Reader) -> Self {
-        let (rules, constants, from_params, column_kinds, unknown) = Default::default();
-        Self { reader, rules, names: 0, constants, from_params, column_kinds, reads_rdf: false, unknown }
+        let (rules, constants, numbers, from_params, column_kinds, unknown) = Default::default();
+        Self { reader, rules, names: 0, constants, numbers, from_params, column_kinds, reads_rdf: false, unknown }
     }
 
     pub fn variable(&mut self) -> Slot {
@@ -106,16 +109,21 @@ impl<'a> Program<'a> {
         Slot::Variable(self.column_kinds.len() - 1)
     }
 
+    /// Equal constants are one parameter. The engine knows a closure only if both its rules read the same link.
     pub fn constant(&mut self, value: Value) -> Slot {
-        self.constants.push(value);
-        Slot::Constant(self.constants.len() - 1)
+        let add = |value: &Value| {
+            self.constants.push(value.clone());
+            self.constants.len() - 1
+        };
+        Slot::Constant(*self.numbers.entry(value).or_insert_with_key(add))
     }
 
     /// A constant with the value of one of the call's parameters, if it has one of this name.
     pub fn param(&mut self, name: &str) -> Option<Slot> {
         let (name, value) = self.reader.options().params.get_key_value(name)?;
         self.from_params.insert(self.constants.len(), name.clone());
-        Some(self.constant(value.clone()))
+        self.constants.push(value.clone());
+        Some(Slot::Constant(self.constants.len() - 1))
     }
 
     pub fn value(&self, slot: Slot) -> Option<&Value> {

@@ -51,6 +51,8 @@ struct Bracket {
     /// The height of the highest bracket in it.
     inner_levels: usize,
     has_path: bool,
+    /// Whether it is a parenthesis among patterns, which holds a collection or a part of a path.
+    is_collection: bool,
     /// Each token in it is read two to this power times.
     doublings: u32,
 }
@@ -94,6 +96,8 @@ struct Pass<'t> {
     previous: [&'t str; 2],
     tokens: usize,
     has_form: bool,
+    /// Levels whose ends cannot be told, and which therefore count to the end of the query.
+    hidden_levels: usize,
 }
 
 impl<'t> Pass<'t> {
@@ -111,6 +115,7 @@ impl<'t> Pass<'t> {
         match token {
             "(" | "[" | "{" => self.open(token),
             ")" | "]" | "}" => self.close(),
+            "<<" => self.hidden_levels += 1,
             _ if current.holds == Content::Values => {}
             "*" if current.is_query && is_after(&["SELECT", "DISTINCT", "REDUCED"]) => self.outline.stars.push(at),
             // Each object of a path is a join of its own.
@@ -118,13 +123,20 @@ impl<'t> Pass<'t> {
             "|" | "/" | "*" | "+" | "?" | "!" | "^" | "-" | "&&" | "||" => {
                 (current.links, current.has_path) = (current.links + 1, true)
             }
+            // This may be a comparison after all, in an expression that was taken for a collection.
+            _ if token.starts_with('<')
+                && current.is_collection
+                && !matches!(self.previous[0], "(" | "|" | "/" | "^" | "!") =>
+            {
+                self.hidden_levels += token.matches(['(', '[', '{', '<', '+', '-', '*', '/', '|', '&', '!']).count()
+            }
             _ if token.starts_with(['?', '$']) => self.outline.variables += 1,
             _ if token.starts_with(is_name) => self.word(token)?,
             _ => {}
         }
         self.previous = [token, self.previous[0]];
         let Bracket { outer_links, links, inner_levels, doublings, .. } = self.current;
-        self.outline.levels = self.outline.levels.max(outer_links + links + inner_levels);
+        self.outline.levels = self.outline.levels.max(outer_links + links + inner_levels + self.hidden_levels);
         self.tokens += 1 << doublings;
         let message = if self.outline.levels > MOST_LEVELS {
             format!(
@@ -156,7 +168,9 @@ impl<'t> Pass<'t> {
         }
         self.has_form |= is_any(&["SELECT", "ASK", "CONSTRUCT", "DESCRIBE"]);
         self.current.is_query |= is_any(&["SELECT"]);
-        if is_any(&["FILTER", "BIND"]) {
+        // Nor does it need one before a keyword, as in `1FILTER(`.
+        let start = word.split(':').next().unwrap_or_default().to_ascii_uppercase();
+        if start.ends_with("BIND") || start.contains("FILTER") {
             self.current.next = Some(Content::Expression);
         } else if is_any(&["VALUES"]) && self.current.holds == Content::Patterns {
             self.current.next = Some(Content::Values);
@@ -184,7 +198,8 @@ impl<'t> Pass<'t> {
             + u32::from(is_negated)
             + 2 * u32::from(is(&"GROUP_CONCAT"));
         let (outer_links, doublings) = (outer.outer_links + outer.links, outer.doublings + doublings);
-        let inner = Bracket { holds, outer_links, links: 1, doublings, ..Bracket::default() };
+        let is_collection = bracket == "(" && holds == Content::Patterns;
+        let inner = Bracket { holds, is_collection, outer_links, links: 1, doublings, ..Bracket::default() };
         self.outer.push(std::mem::replace(&mut self.current, inner));
     }
 
@@ -211,6 +226,7 @@ pub(super) fn next_token(text: &str, mut start: usize, expects_operator: bool) -
                 continue;
             }
             '"' | '\'' => string_length(rest),
+            '<' if rest.starts_with("<<") => 2,
             '<' if !expects_operator => rest.find('>').map_or(rest.len(), |end| end + 1),
             '?' | '$' => 1 + rest[1..].find(|letter| !is_name(letter)).unwrap_or(rest.len() - 1),
             first if is_name(first) || matches!(first, ':' | '@') => name_length(rest),

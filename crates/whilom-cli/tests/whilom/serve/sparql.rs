@@ -22,7 +22,9 @@ fn a_query_comes_in_the_address_in_a_form_or_as_the_body() {
     assert_eq!(send(&server, "POST /sparql", QUERY, "SELECT ?c { ?p :job ?c }").json(), expected);
     let printed = folder.run(0, "sparql db 'SELECT ?c { ?p :job ?c }' --results json").out;
     assert_eq!(serde_json::from_str::<crate::Json>(&printed).unwrap(), expected);
-    for option in ["at=2019-01-01", "as_of=0"] {
+    let misspelt = send(&server, "POST /sparql", QUERY, "ASK { ?p :jb ?c }");
+    assert!(misspelt.head.contains("whilom-warning: `:jb` names no relation"), "{}", misspelt.head);
+    for option in ["at=2019-01-01", "as_of=0", "params=%7B%22p%22:%22bob%22%7D"] {
         assert_eq!(
             send(&server, &format!("GET /sparql?{JOBS}&{option}"), "", "").json()["results"]["bindings"],
             json!([])
