@@ -2,12 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::hint::select_unpredictable;
 
 use whilom_core::{Guard, Result};
 
 use super::Meaning;
 use crate::search::UNITS;
+use crate::search::rank::{Ranked, keep_best};
 use crate::{Match, View, Wanted};
 
 /// What the best match by words gets for them. The nearest in meaning gets the rest of 1. On the first three
@@ -39,46 +39,55 @@ impl Meaning {
         }
         let _charge = guard.charge(live.len() * 2 * size_of::<Match>())?;
         let cosines = known.cosines(self, query, guard)?;
-        let widen = |(least, greatest): (f32, f32), cosine: f32| (least.min(cosine), greatest.max(cosine));
-        let (least, greatest) = live.iter().map(|(_, row)| cosines[*row]).fold((f32::MAX, f32::MIN), widen);
+        let (mut least, mut greatest) = (f32::MAX, f32::MIN);
+        for cosine in live.iter().map(|(_, row)| cosines[*row]) {
+            // This is seldom true, so no step waits for the one before it.
+            if cosine < least || cosine > greatest {
+                (least, greatest) = (least.min(cosine), greatest.max(cosine));
+            }
+        }
         // Where all are equally near, all are the nearest.
         let least = if least == greatest { least - 1.0 } else { least };
         let per_cosine = (1.0 - WORDS_SHARE) / f64::from(greatest - least);
 
         let words = view.search_words(query, Wanted::ALL, guard)?;
         let per_bm25 = words.iter().map(|own| own.score).reduce(f64::max).map_or(0.0, |best| WORDS_SHARE / best);
-        let units = |score: f64| (score * UNITS + 0.5) as i32;
-        let has_no_embedding = |id| !self.words_only.is_empty() && live.binary_search_by_key(&id, |own| own.0).is_err();
-        let (by_words_alone, words): (Vec<_>, Vec<_>) = words.into_iter().partition(|own| has_no_embedding(own.id));
-        let mut words = words.into_iter().peekable();
-        let scores = live.iter().map(|&(id, row)| {
-            let (bm25, cosine) = (words.next_if(|own| own.id == id).map(|own| own.score), cosines[row]);
-            let score = bm25.unwrap_or(0.0) * per_bm25 + f64::from(cosine - least) * per_cosine;
-            // Whether a cosine is above 0 may be a toss-up, so a statement that does not match is ranked last, not skipped.
-            (Reverse(select_unpredictable(bm25.is_some() | (cosine > 0.0), units(score), -1)), id)
-        });
-        let scores = scores.chain(by_words_alone.iter().map(|own| (Reverse(units(own.score * per_bm25)), own.id)));
-        let mut found = match wanted {
-            Wanted::Best(most) if most < live.len() + by_words_alone.len() => least_of(scores, most),
-            Wanted::Best(_) => scores.collect(),
-            Wanted::Among(ids) => scores.filter(|(_, id)| ids.binary_search(id).is_ok()).collect(),
+        let units = |bm25: f64, cosine: Option<f32>| {
+            let score = bm25 * per_bm25 + cosine.map_or(0.0, |cosine| f64::from(cosine - least) * per_cosine);
+            Reverse((score * UNITS + 0.5) as u64)
         };
-        found.retain(|(Reverse(units), _)| *units >= 0);
+        let (most, among) = match wanted {
+            Wanted::Best(most) => (most, None),
+            Wanted::Among(ids) => (usize::MAX, Some(ids)),
+        };
+        let is_among = |id: &u64| among.is_none_or(|ids| ids.binary_search(id).is_ok());
+
+        // Each of the best either has a word of the query, or is among the best by its meaning alone.
+        let mut rest = &live[..];
+        let mut found = Vec::from_iter(words.iter().filter(|own| is_among(&own.id)).map(|&Match { id, score }| {
+            rest = &rest[rest.iter().take_while(|(own, _)| *own < id).count()..];
+            (units(score, rest.first().filter(|(own, _)| *own == id).map(|(_, row)| cosines[*row])), id)
+        }));
+        let all = live.iter().filter(|(id, _)| is_among(id)).map(|&(id, row)| (id, cosines[row]));
+        found.extend(nearest(all, most, |cosine| units(0.0, Some(cosine))));
+        // The sort is stable, so a statement that is there twice keeps the score that counts its words.
         found.sort_by_key(|(_, id)| *id);
-        Ok(found.into_iter().map(|(Reverse(units), id)| Match { id, score: f64::from(units) / UNITS }).collect())
+        found.dedup_by_key(|(_, id)| *id);
+        keep_best(&mut found, most);
+        Ok(found.into_iter().map(Match::of).collect())
     }
 }
 
-/// The `most` least items, in no order.
-fn least_of<T: Ord + Copy>(mut items: impl Iterator<Item = T>, most: usize) -> Vec<T> {
-    let mut kept = BinaryHeap::from_iter(items.by_ref().take(most));
-    let Some(mut greatest) = kept.peek().copied() else { return Vec::new() };
-    items.for_each(|item| {
-        if item < greatest {
-            kept.push(item);
-            kept.pop();
-            greatest = kept.peek().copied().unwrap_or(item);
+/// The `most` best of some ascending ids whose cosine is above 0, in no order. A greater cosine has no fewer `units`.
+fn nearest(all: impl Iterator<Item = (u64, f32)>, most: usize, units: impl Fn(f32) -> Reverse<u64>) -> Vec<Ranked> {
+    let (mut kept, mut floor) = (BinaryHeap::new(), 0.0);
+    for (id, cosine) in all {
+        if cosine > floor {
+            kept.push(((units(cosine), id), cosine.to_bits()));
+            if kept.len() > most {
+                floor = kept.pop().map_or(floor, |(_, cosine)| f32::from_bits(cosine));
+            }
         }
-    });
-    kept.into_vec()
+    }
+    kept.into_iter().map(|(ranked, _)| ranked).collect()
 }

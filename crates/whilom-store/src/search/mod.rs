@@ -8,7 +8,7 @@ pub mod batch;
 mod bm25;
 pub mod index;
 pub mod postings;
-mod rank;
+pub mod rank;
 mod rows;
 mod spelling;
 #[cfg(test)]
@@ -39,6 +39,10 @@ pub struct Match {
 }
 
 impl Match {
+    pub(crate) fn of((Reverse(units), id): rank::Ranked) -> Self {
+        Self { id, score: units as f64 / UNITS }
+    }
+
     /// The order of a ranking: the greatest score first, and then the least id.
     pub fn rank(&self, other: &Self) -> std::cmp::Ordering {
         other.score.total_cmp(&self.score).then(self.id.cmp(&other.id))
@@ -138,7 +142,7 @@ impl View {
         if let Wanted::Best(most) = wanted {
             rank::keep_best(&mut found, most);
         }
-        Ok(found.into_iter().map(|(Reverse(units), id)| Match { id, score: units as f64 / UNITS }).collect())
+        Ok(found.into_iter().map(Match::of).collect())
     }
 
     /// About how many statements a search finds. It counts none that it would have to read, as reading them costs more
