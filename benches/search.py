@@ -1,22 +1,20 @@
-"""Times `search` and its index on a million statements, beside SQLite's FTS5 and tantivy."""
+"""Times `search` and its index on a million statements, beside SQLite's FTS5 and tantivy. All are called from Python."""
 
 import csv
 import importlib
 import itertools
-import json
+import os
 import random
 import sqlite3
-import subprocess
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from harness import Bench, agree, copy_store, duration, is_importable, once, seconds, table
 
 STATEMENTS = 1_000_000
-COMMITS = 1000
+COMMITS, TURNS = 1000, 50
 # Consonants alone, so that no word is a stop word and no stemmer makes two of them one.
 WORDS = ["".join(letters) for letters in itertools.islice(itertools.product("bcfhjkmnpqrtvwxz", repeat=5), 0, None, 11)]
 # Zipf's law. The commonest word is in seven statements of ten, and the 10,000th in about 120 in all.
@@ -30,8 +28,10 @@ QUERIES = {
     "A common, a middling and a rare word": ([range(10), range(100, 1000), range(10_000, 50_000)], 4),
 }
 
-# Runs some queries, and returns how many statements each found.
-Search = Callable[[list[str]], list[int]]
+# Each gives the ten best for a query: the first with their ids and scores, and the second with their texts too.
+Search: TypeAlias = Callable[[str], list[Any]]
+Searches: TypeAlias = tuple[Search, Search]
+Rows: TypeAlias = list[tuple[int, str]]
 
 
 def texts(rng: random.Random, count: int) -> Iterator[str]:
@@ -43,38 +43,28 @@ def write_notes(seed: int, folder: Path) -> None:
         csv.writer(out).writerows([("number", "text"), *enumerate(texts(random.Random(seed), STATEMENTS))])
 
 
-@contextmanager
-def shell(whilom: Path, store: Path) -> Iterator[Callable[[list[str]], list[Any]]]:
-    """Gives entries to one `whilom shell`, and returns what it prints for each."""
-    command = [str(whilom), "shell", str(store), "--format", "json"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
+def whilom_searches(db: Any) -> Searches:
+    def search(body: str) -> Search:
+        goal = db.prepare(f"{body} order by Score desc limit 10")
+        return lambda query: [row.values for row in goal.query({"q": query})]
 
-        def enter(entries: list[str]) -> list[Any]:
-            assert child.stdin and child.stdout
-            # No more than a pipe holds, or each side would wait for the other.
-            assert sum(map(len, entries)) < 60_000
-            print(*entries, sep="\n", file=child.stdin, flush=True)
-            return [json.loads(child.stdout.readline()) for _ in entries]
-
-        yield enter
+    return search("search($q, S, Score)"), search("search($q, _S, Score), note(Number, Text) as _S")
 
 
-def in_whilom(enter: Callable[[list[str]], list[Any]], queries: list[str]) -> list[int]:
-    answers = enter([f'?- search("{query}", S, Score) order by Score desc limit 10.' for query in queries])
-    return [len(answer["rows"]) for answer in answers]
+def fts5_searches(db: sqlite3.Connection) -> Searches:
+    def search(columns: str) -> Search:
+        sql = f"SELECT {columns} FROM words WHERE words MATCH ? ORDER BY rank LIMIT 10"
+        return lambda query: db.execute(sql, [query.replace(" ", " OR ")]).fetchall()
+
+    return search("rowid, rank"), search("rowid, rank, text")
 
 
-def in_fts5(db: sqlite3.Connection, queries: list[str]) -> list[int]:
-    sql = "SELECT rowid, rank FROM words WHERE words MATCH ? ORDER BY rank LIMIT 10"
-    return [len(db.execute(sql, [query.replace(" ", " OR ")]).fetchall()) for query in queries]
-
-
-def tantivy_search(notes: list[str], folder: Path) -> Search:
+def tantivy_searches(notes: list[str], folder: Path) -> Searches:
     """One segment, with counts of words and no positions, which is its quickest form."""
     tantivy = importlib.import_module("tantivy")
-    schema = tantivy.SchemaBuilder().add_text_field("text", tokenizer_name="en_stem", index_option="freq").build()
+    schema = tantivy.SchemaBuilder().add_text_field("text", stored=True, tokenizer_name="en_stem", index_option="freq")
     folder.mkdir()
-    index = tantivy.Index(schema, path=str(folder))
+    index = tantivy.Index(schema.build(), path=str(folder))
     writer = index.writer(1_000_000_000, 1)
     for text in notes:
         writer.add_document(tantivy.Document(text=text))
@@ -82,7 +72,11 @@ def tantivy_search(notes: list[str], folder: Path) -> Search:
     writer.wait_merging_threads()
     index.reload()
     searcher = index.searcher()
-    return lambda queries: [len(searcher.search(index.parse_query(own), 10, count=False).hits) for own in queries]
+
+    def hits(query: str) -> Any:
+        return searcher.search(index.parse_query(query), 10, count=False).hits
+
+    return hits, lambda query: [(score, searcher.doc(at).get_first("text")) for score, at in hits(query)]
 
 
 def build_fts5(notes: list[str], path: Path) -> tuple[sqlite3.Connection, float, int]:
@@ -99,55 +93,60 @@ def build_fts5(notes: list[str], path: Path) -> tuple[sqlite3.Connection, float,
     return db, seconds(lambda: db.executescript(script)), path.stat().st_size - size
 
 
-def commit_to_fts5(db: sqlite3.Connection, commits: list[list[tuple[int, str]]]) -> None:
-    for rows in commits:
-        with db:
-            db.executemany("INSERT INTO note VALUES (?, ?)", rows)
-            db.executemany("INSERT INTO words(rowid, text) VALUES (?, ?)", rows)
+def commit_to_fts5(db: sqlite3.Connection, rows: Rows) -> None:
+    with db:
+        db.executemany("INSERT INTO note VALUES (?, ?)", rows)
+        db.executemany("INSERT INTO words(rowid, text) VALUES (?, ?)", rows)
 
 
-def commit_to_whilom(enter: Callable[[list[str]], list[Any]], commits: list[list[tuple[int, str]]]) -> None:
-    enter([", ".join(f'note({number}, "{text}")' for number, text in rows) + "." for rows in commits])
+def time_each(call: Callable[[Any], object], inputs: list[Any]) -> float:
+    return seconds(lambda: list(map(call, inputs))) / len(inputs)
 
 
-def time_commits(rng: random.Random, engines: dict[str, Callable[[Any], None]]) -> dict[str, float]:
+def time_commits(rng: random.Random, engines: dict[str, Callable[[Rows], object]]) -> dict[str, float]:
     """The mean time of a commit of 10, which counts the rare ones that tidy the index. The engines take turns."""
-    rows, totals = enumerate(texts(rng, 10 * COMMITS), STATEMENTS), dict.fromkeys(engines, 0.0)
-    for _ in range(COMMITS // 20):
-        commits = [list(itertools.islice(rows, 10)) for _ in range(20)]
+    rows, means = enumerate(texts(rng, 10 * COMMITS), STATEMENTS), dict.fromkeys(engines, 0.0)
+    for _ in range(TURNS):
+        commits = [list(itertools.islice(rows, 10)) for _ in range(COMMITS // TURNS)]
         for name, commit in engines.items():
-            totals[name] += seconds(partial(commit, commits))
-    return {name: total / COMMITS for name, total in totals.items()}
+            means[name] += time_each(commit, commits) / TURNS
+    return means
 
 
-def time_queries(bench: Bench, rng: random.Random, engines: dict[str, Search]) -> Iterator[list[str]]:
+def time_queries(bench: Bench, rng: random.Random, engines: list[Searches]) -> Iterator[list[str]]:
     for kind, (ranks, count) in QUERIES.items():
         queries = [" ".join(WORDS[rng.choice(own)] for own in ranks) for _ in range(count)]
-        agree(kind, *(search(queries) for search in engines.values()))
-        rounds = [[seconds(partial(search, queries)) for search in engines.values()] for _ in range(bench.runs)]
-        yield [kind, *(duration(min(times) / count) for times in zip(*rounds, strict=True))]
+        for gives, searches in zip(["Ids", "Texts"], zip(*engines, strict=True), strict=True):
+            agree(kind, *([len(search(query)) for query in queries] for search in searches))
+            rounds = [[time_each(search, queries) for search in searches] for _ in range(bench.runs)]
+            yield [kind, gives, *(duration(min(times)) for times in zip(*rounds, strict=True))]
 
 
 def beside_peers(bench: Bench) -> None:
+    if not is_importable("whilom"):
+        return
     folder, rng = bench.folder("notes", partial(write_notes, bench.seed)), random.Random(bench.seed + 1)
     notes = [text for _, text in csv.reader((folder / "note.csv").open())][1:]
-    stores, built = {backend: bench.store(folder, backend, "") for backend in ["redb", "sqlite"]}, {}
-    plain = copy_store(stores["redb"], "plain")
-    for backend, store in stores.items():
+    stores = {f"whilom on {backend}": bench.store(folder, backend, "") for backend in ["redb", "sqlite"]}
+    built, open_store = {}, importlib.import_module("whilom").open
+    plain = open_store(copy_store(stores["whilom on redb"], "plain"))
+    for name, store in stores.items():
         size = store.stat().st_size
         timing = once([bench.whilom, "define", store, "main", "-e", "searchable note."])
-        built[f"whilom on {backend}"] = (timing.seconds, store.stat().st_size - size)
-    db, *fts5 = build_fts5(notes, bench.fresh("fts5"))
-    built["FTS5"] = (fts5[0], int(fts5[1]))
-    open_shell = partial(shell, bench.whilom)
-    with open_shell(stores["redb"]) as redb, open_shell(stores["sqlite"]) as sqlite, open_shell(plain) as unindexed:
-        engines: dict[str, Search] = {"whilom": partial(in_whilom, redb), "FTS5": partial(in_fts5, db)}
-        if is_importable("tantivy"):
-            engines["tantivy"] = tantivy_search(notes, bench.scratch / "tantivy")
-        table("The ten best of a million", f"Query | {' | '.join(engines)}", time_queries(bench, rng, engines))
-        print(f"\nWith no index: {duration(seconds(partial(in_whilom, unindexed, WORDS[-1:])))}.")
-        writers = [partial(commit_to_whilom, redb), partial(commit_to_whilom, sqlite), partial(commit_to_fts5, db)]
-        commits = time_commits(rng, dict(zip([*built, "plain"], [*writers, partial(commit_to_whilom, unindexed)])))
+        built[name] = (timing.seconds, store.stat().st_size - size)
+    fts5, time, size = build_fts5(notes, bench.fresh("fts5"))
+    built["FTS5"], ours = (time, size), {name: open_store(store) for name, store in stores.items()}
+
+    engines = {"whilom": whilom_searches(ours["whilom on redb"]), "FTS5": fts5_searches(fts5)}
+    if is_importable("tantivy"):
+        engines["tantivy"] = tantivy_searches(notes, bench.scratch / "tantivy")
+    headings = " | ".join(["Query", "Gives", *engines])
+    table("The ten best of a million", headings, time_queries(bench, rng, list(engines.values())))
+    print(f"\nWith no index: {duration(time_each(whilom_searches(plain)[0], WORDS[-1:]))}.")
+
+    writers = {name: partial(db.load, "note") for name, db in (ours | {"plain": plain}).items()}
+    os.sync()
+    commits = time_commits(rng, {**writers, "FTS5": partial(commit_to_fts5, fts5)})
     rows = [
         [name, duration(time), f"{size / 1e6:.0f} MB", duration(commits[name])] for name, (time, size) in built.items()
     ]
