@@ -17,6 +17,12 @@ const MOST_PAIRS: i64 = 64;
 /// Few nodes of a network lie further apart.
 const MOST_STEPS: i64 = 10;
 
+/// The same value, in a column by which a relation cannot be asked for. To derive a level for given nodes, the engine
+/// would search back from each of them, though it has the whole level already.
+pub fn whole(value: &Term) -> Term {
+    apply(Function::Coalesce, [value])
+}
+
 impl<'q> Compiler<'q> {
     /// Searches between a run's starts and the values of the relation `ends`, and leaves it the starts that need more.
     ///
@@ -73,10 +79,13 @@ impl<'q> Compiler<'q> {
             }
             let distance = apply(Function::Add, [&done, &constant([-1, 1][side])]);
             for depth in 1..ways.len() {
-                let lower = [way(&ways[depth], &here), atom(&levels[side][depth - 1], [origins[side], &there])];
+                let level = atom(&levels[side][depth - 1], [&start, &here]);
+                let level = self.define("whole", [&start, &whole(&here)], vec![level]);
+                let lower = [way(&ways[depth], &here), atom(&level, [origins[side], &there])];
                 self.rule(&ways[depth - 1], [&start, &end, &there, &distance], [&lower[..], &steps[1 - side]].concat());
             }
-            ways.iter().for_each(|own| self.rule(&known, [&start, &here, &done], vec![way(own, &here)]));
+            ways.iter()
+                .for_each(|own| self.rule(&known, [&start, &whole(&here), &whole(&done)], vec![way(own, &here)]));
         }
         run.starts = self.define("unmet", [&start], vec![is_start, not(vec![atom(&few, [])])]);
         if run.lengths.most != Some(last) {

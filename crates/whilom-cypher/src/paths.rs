@@ -6,6 +6,7 @@ use whilom_lang::checked::Aggregation;
 
 use crate::compiler::Compiler;
 use crate::graph::Links;
+use crate::meeting::whole;
 use crate::operators::DISJOINT;
 use crate::rows::Rows;
 use crate::tree::{
@@ -205,8 +206,9 @@ impl<'q> Compiler<'q> {
         let known = run.ends.clone().map(|ends| self.meet(&mut run, &ends, lists_ways)).transpose()?;
         let (mut distances, length) = (self.distances(&run, false)?, self.variable());
         if let Some(known) = known {
-            let columns = self.variables::<3>();
-            self.rule(&known, &columns, vec![atom(&distances, &columns)]);
+            let [start, here, distance] = self.variables();
+            let found = atom(&distances, [&start, &here, &distance]);
+            self.rule(&known, [&start, &whole(&here), &whole(&distance)], vec![found]);
             distances = known;
         }
         self.add(atom(&distances, [&run.start, &run.end, &length]));
