@@ -80,6 +80,21 @@ fn a_column_of_pairs_that_no_one_reads() {
 }
 
 #[test]
+fn constants_start_a_join_from_the_fewest_stored_rows_in_any_order() {
+    let facts = "assert has(X, 0, -1) :- between(1, #, X). assert has(X, 1, X div 4) :- between(1, #, X).
+        assert has(Y, 0, -2) :- between(1, # div 4, Y). has(-5, 2, 7).";
+    let db = store(facts, 4000);
+    for goal in [
+        "has(X, 0, -1), has(X, 1, 7)",
+        "has(X, 1, 7), has(X, 0, -1)",
+        "has(X, 0, -1), has(Y, 0, -2), has(X, 1, Y), has(-5, 2, Y)",
+    ] {
+        let rows = handled(&db, goal, Options::new());
+        assert!(rows < 200, "{goal} handles {rows} rows");
+    }
+}
+
+#[test]
 fn equalities_of_expressions() {
     assert_near_linear(&[
         "a(X), b(Y), X = Y + 1",

@@ -29,6 +29,8 @@ pub(crate) trait Demand<'a> {
 
     /// Finds one of several requests to recursions that is cheap to answer, and returns its position. A
     /// [`Demand::fetch`] of it then costs nothing more. Their keys come from `rows` rows, which sets the first budget.
+    ///
+    /// They may instead be for one key each of stored relations, whose rows it then only counts.
     fn cheapest(&mut self, requests: &[Request], rows: usize) -> Result<usize>;
 }
 

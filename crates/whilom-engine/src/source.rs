@@ -44,7 +44,7 @@ pub trait Source {
         self.probe(relation, columns, keys, window, dictionary)
     }
 
-    /// Whether [`Source::has_few_rows`] can ever be true.
+    /// Whether many keys are worth reading by one of their columns, where [`Source::has_few_rows`] allows it.
     fn counts_rows(&self) -> bool {
         false
     }

@@ -238,6 +238,10 @@ tuning! {
     sorted_answers_from: 1024, 1;
     /// From this many keys, a stored relation may be read by just one of their columns.
     shared_values_from: 16, 2;
+    /// From this many stored rows, a rule that could start from several atoms with constants counts their rows.
+    count_keys_from: 1024, 1;
+    /// An atom with no more rows than this is taken at once.
+    narrow_rows: 32, 1;
     /// From this many groups, an aggregate over a join derives its input a slice at a time.
     sliced_groups_from: 1 << 14, 1;
     /// About how many rows such a slice should have.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use whilom_core::{Code, Result, Rows};
-use whilom_plan::{RelationId, RelationRef, Term};
+use whilom_plan::{Definition, RelationId, RelationRef, Term};
 
 use crate::context::Context;
 use crate::data::growing::GrowingRelation;
@@ -173,6 +173,12 @@ impl Catalog for Scope<'_, '_> {
 
     fn prefers_load(&self, id: RelationId, keys: usize) -> bool {
         self.demand.as_ref().is_some_and(|demand| demand.prefers_load(id, keys))
+    }
+
+    fn is_worth_counting(&self, id: RelationId) -> bool {
+        let (Context { plan, settings, .. }, stored) = (self.context, self.context.estimates[id]);
+        let is_large = stored.indexed && stored.rows >= self.tuning().count_keys_from;
+        is_large && settings.demand && matches!(plan.relations[id].definition, Definition::Stored(_))
     }
 
     fn is_keyed_recursion(&self, id: RelationId, columns: &[usize]) -> bool {

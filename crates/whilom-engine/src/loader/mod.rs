@@ -3,6 +3,7 @@
 mod answers;
 mod correlated;
 mod groups;
+mod narrowest;
 mod proofs;
 mod race;
 mod release;
@@ -165,6 +166,9 @@ impl<'a> Demand<'a> for Loader<'_, 'a> {
     /// cheapest, whichever it is.
     fn cheapest(&mut self, requests: &[Request], rows: usize) -> Result<usize> {
         let (id, work, tuning) = (requests[0].id, &self.context.work, self.context.env.tuning);
+        if !self.context.is_recursive(id) {
+            return self.narrowest(requests);
+        }
         tuning.note("requests interleaved");
         let resumed = self.interrupted.remove(&id).inspect(|_| tuning.note("interleaving resumed"));
         let (mut at, mut budget) = (0, resumed.unwrap_or(0).max(tuning.budget_per_key * rows));

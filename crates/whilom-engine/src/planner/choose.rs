@@ -123,7 +123,12 @@ pub(super) fn fan_out(condition: &Condition, progress: &Progress, catalog: &dyn 
     match has_choice.then(|| keys.clone().try_fold(rows, selected)).flatten() {
         Some(selected) => selected.max(rows.min(1.0)),
         // A first column tends to name the subject, and so to select more than another does.
-        None => keys.fold(rows, |rows, column| if column == 0 { rows.sqrt().sqrt() } else { rows.sqrt() }),
+        None => {
+            // Between two such guesses, the atom that is no cross product goes first.
+            let is_apart = !progress.layout.is_empty() && !atom.terms.iter().any(|&term| progress.is_column(term));
+            let guess = keys.fold(rows, |rows, column| if column == 0 { rows.sqrt().sqrt() } else { rows.sqrt() });
+            if is_apart { 2.0 * guess } else { guess }
+        }
     }
 }
 

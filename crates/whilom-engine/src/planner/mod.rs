@@ -42,6 +42,8 @@ pub(crate) trait Catalog {
     fn prefers_load(&self, id: RelationId, keys: usize) -> bool;
     /// Whether it is a recursion that can be derived for keys in these columns.
     fn is_keyed_recursion(&self, id: RelationId, columns: &[usize]) -> bool;
+    /// Whether it is stored, and so large that counting the rows of a key may pay.
+    fn is_worth_counting(&self, id: RelationId) -> bool;
 }
 
 /// A stage, or what must happen before one can be planned.
@@ -51,7 +53,8 @@ pub(crate) enum Planned {
     Stage(Stage, Option<Progress>),
     /// The stage wants to intersect this relation with others. Load it, and plan again.
     Load(RelationId),
-    /// The stage can start with any of these joins, each a literal and its request to a recursion. No estimate tells
-    /// which answer is the smallest. Find out, and plan again with that literal as [`StageInput::first`].
+    /// The stage can start with any of these joins, each a literal and its request to a recursion or to the store.
+    /// No estimate tells which answer is the smallest. Find out, and plan again with that literal as
+    /// [`StageInput::first`].
     Choose(Vec<(usize, Probe)>),
 }

@@ -85,12 +85,19 @@ type Side<'p> = (usize, &'p Atom, usize);
 
 impl<'p> Planner<'p> {
     /// If `chosen` asks a recursion for keys, and other joins could too: all of those requests, with its own first.
+    /// Likewise if it starts the rule by asking the store for constants.
     fn rival_requests(&self, chosen: usize) -> Option<Vec<(usize, Probe)>> {
+        let is_counted = |id| self.progress.layout.is_empty() && self.catalog.is_worth_counting(id);
+        let counts = self.catalog.unloaded(self.ready_join(chosen)?.relation).is_some_and(is_counted);
         let request = |&literal: &usize| {
             let atom = self.ready_join(literal)?;
             let id = self.catalog.unloaded(atom.relation)?;
             let probe = self.probe(atom, wanted(atom, &self.progress).map(|(column, _)| column));
-            self.catalog.is_keyed_recursion(id, &probe.index.keys).then_some((literal, probe))
+            let fits = match counts {
+                true => is_counted(id) && !probe.index.keys.is_empty() && !probe.index.values.is_empty(),
+                false => self.catalog.is_keyed_recursion(id, &probe.index.keys),
+            };
+            fits.then_some((literal, probe))
         };
         let others = self.progress.pending.iter().filter(|&&literal| literal != chosen);
         let first = others.clone().next().and_then(|_| request(&chosen))?;

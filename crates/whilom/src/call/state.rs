@@ -136,6 +136,17 @@ impl Source for State<'_> {
         view.probe(read, columns, keys, dictionary, self.guard)
     }
 
+    fn has_few_rows(
+        &mut self,
+        relation: &Stored,
+        values: (usize, &Rows),
+        most: usize,
+        dictionary: &Dictionary,
+    ) -> Result<bool> {
+        let (view, read) = locate(self.view, read(relation, Interval::ALWAYS))?;
+        view.has_few_rows(read, values, most, dictionary, self.guard)
+    }
+
     fn rows_within(&mut self, relation: &Stored, bounds: &[(usize, Bound)]) -> Result<Option<usize>> {
         let (view, read) = locate(self.view, read(relation, Interval::ALWAYS))?;
         view.rows_within(read, bounds)
