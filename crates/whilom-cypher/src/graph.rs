@@ -9,7 +9,7 @@ use whilom_lang::checked::Aggregation;
 use whilom_lang::syntax::{FormulaKind, TermKind};
 
 use crate::compiler::Compiler;
-use crate::operators::{AS_NODE, IN, PROPERTY, RELATIONSHIP};
+use crate::operators::{AS_NODE, AT_MOST_ONE, IN, PROPERTY, RELATIONSHIP};
 use crate::rows::Rows;
 use crate::tree::{self, Formula, Term, all, any, apply, atom, blank, constant, differs, equal, never, not, null};
 use crate::typed::{Kind, Typed};
@@ -229,7 +229,7 @@ impl<'q> Compiler<'q> {
         Ok(tree::unless_null([&node], names))
     }
 
-    /// A node's property, which gives a row for each value. With `is_required`, a node that has none gives no row.
+    /// A node's property. With `is_required`, a node that has none gives no row.
     pub fn node_property(&mut self, node: &Typed, key: &'q Name, is_required: bool) -> Result<Typed> {
         let is_read =
             |(own, own_key, _): &&(Term, &str, Typed)| tree::is_same(own, &node.term) && *own_key == key.kind.text;
@@ -238,6 +238,7 @@ impl<'q> Compiler<'q> {
         }
         let Some(relation) = self.relation(key, &[Role::Pair])? else { return Ok(Typed::constant(Value::Null)) };
         let (owner, value) = (self.bind_for_atom(node), self.variable());
+        self.require_one_value(&relation.name, &owner);
         if is_required {
             self.read(&relation, &[owner, value.clone()], 2);
         } else {
@@ -255,6 +256,16 @@ impl<'q> Compiler<'q> {
         let value = Typed { is_nullable: !is_required, ..Typed::new(value, Kind::of(relation.columns[1].kind)) };
         self.rows.properties.push((node.term.clone(), &key.kind.text, value.clone()));
         Ok(value)
+    }
+
+    /// Fails for a node with several values. A row for each would count the node again in every aggregate beside it.
+    fn require_one_value(&mut self, property: &str, node: &Term) {
+        let [own, value, count] = self.variables();
+        // A rule's conclusions have no copies, so a repeated row is one value.
+        let values = self.define("values", [&own, &value], vec![atom(property, [&own, &value])]);
+        let body = vec![atom(&values, [&own, &value]), equal(&own, node)];
+        self.add(tree::braces(&count, Aggregation::Count, None, body));
+        self.add(tree::is_true(&apply(AT_MOST_ONE, [&constant(property), node, &count])));
     }
 
     pub fn relationship_property(&mut self, relationship: &Term, key: &Name) -> Typed {

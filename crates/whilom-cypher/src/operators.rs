@@ -90,6 +90,8 @@ functions! {
 
     /// A value, which must have the type that is named.
     AS_NODE "a function of nodes of this type" { [a, Value::String(name)] if a.kind().name() == &**name => a.clone() }
+    /// Of a property's name, a node, and how many values that has.
+    AT_MOST_ONE "one value" { [_, _, Int(0 | 1)] => true, [Value::String(key), node, count] => several_values(key, node, count)? }
     /// Of two ends with a type between them, a copy's number, and then keys and values in turn.
     RELATIONSHIP "relationship" { [from, name, to, copy, rest @ ..] => relationship([from, name, to], copy, rest)? }
     PROPERTY "property" { [List(own), key] => own.iter().skip(3).map(items).find(|pair| pair.first() == Some(key)).map(|pair| pair[1].clone()) }
@@ -116,6 +118,15 @@ fn misfit(name: &str, arguments: &[Value]) -> Result<Value> {
     }
     let found = Vec::from_iter(arguments.iter().map(|value| format!("the {} {}", value.kind(), value.brief())));
     Err(Error::new(ErrorCode::Type, format!("{name} cannot take {}", found.join(" and "))))
+}
+
+fn several_values(key: &str, node: &Value, count: &Value) -> Result<Value> {
+    let message = format!(
+        "{} has {count} values of `{key}`, and a property has one: match `(n)-[:{key}]->(v)` for a row each, \
+         or write `[(n)-[:{key}]->(v) | v]` for a list",
+        node.brief()
+    );
+    Err(Error::new(ErrorCode::Type, message))
 }
 
 fn items(value: &Value) -> &[Value] {
