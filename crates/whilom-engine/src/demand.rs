@@ -30,7 +30,7 @@ pub(crate) trait Demand<'a> {
     /// Finds one of several requests to recursions that is cheap to answer, and returns its position. A
     /// [`Demand::fetch`] of it then costs nothing more. Their keys come from `rows` rows, which sets the first budget.
     ///
-    /// They may instead be for one key each of stored relations, whose rows it then only counts.
+    /// If the requests are to stored relations, each has one key. It then counts their rows, and fetches none.
     fn cheapest(&mut self, requests: &[Request], rows: usize) -> Result<usize>;
 }
 

@@ -17,7 +17,8 @@ pub struct Incremental {
 }
 
 impl Task {
-    /// The incremental form of a recursive group. It has one if its rules treat all instants alike, and make no values.
+    /// The incremental form of a recursive group. It has one if its rules treat all instants alike, make no values,
+    /// and search no atom by a comparison.
     pub fn incremental<'t>(&self, group: &'t Group) -> Option<&'t Incremental> {
         group.incremental.get_or_init(|| Incremental::new(self, group).map(Box::new)).as_deref()
     }

@@ -9,7 +9,7 @@ use whilom_plan::Definition;
 use super::Loader;
 use crate::demand::Request;
 
-/// Each count may go this many times as far as the one before. A start that is nearer than that to the best will do.
+/// The limit on each count is this many times the last. So the atom chosen has at most that many times the fewest rows.
 const GROWTH: usize = 8;
 /// With more counts than this, they would cost as much as a bad start does.
 const COUNTS: u32 = 4;

@@ -124,7 +124,7 @@ pub(super) fn fan_out(condition: &Condition, progress: &Progress, catalog: &dyn 
         Some(selected) => selected.max(rows.min(1.0)),
         // A first column tends to name the subject, and so to select more than another does.
         None => {
-            // Between two such guesses, the atom that is no cross product goes first.
+            // A cross product counts double, so that it loses to a join with the same guess.
             let is_apart = !progress.layout.is_empty() && !atom.terms.iter().any(|&term| progress.is_column(term));
             let guess = keys.fold(rows, |rows, column| if column == 0 { rows.sqrt().sqrt() } else { rows.sqrt() });
             if is_apart { 2.0 * guess } else { guess }
